@@ -1,0 +1,1 @@
+"""Decisions: measured points in, commands out."""

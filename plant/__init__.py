@@ -1,0 +1,1 @@
+"""What is there and how it behaves: equipment, fluids, hydraulics and the point table."""

@@ -1,0 +1,52 @@
+"""The one exception for bad input, in every layer."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something that the user gave cannot be used.
+
+    The message names the file, the place in it, the cause and the fix::
+
+        hall.yaml, line 12: tanks.volume: "250 kW" is a power, and a volume is needed.
+        Write, for example, "250 m3" or "66000 gal".
+
+    Code that does not know where a value came from leaves `place` empty, and its caller adds
+    it with `at`.
+    """
+
+    def __init__(self, cause: str, fix: str = "", place: str = "") -> None:
+        super().__init__(cause, fix, place)
+        self.cause = cause
+        self.fix = fix
+        self.place = place
+
+    def at(self, place: str) -> InputError:
+        """The same error, inside `place`."""
+        return InputError(self.cause, self.fix, ": ".join(filter(None, (place, self.place))))
+
+    def __str__(self) -> str:
+        first = f"{self.place}: {self.cause}" if self.place else self.cause
+        return f"{first}\n{self.fix}" if self.fix else first
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    """A user's text as a message shows it: in quotes, on one line, and cut short if long."""
+    text = "".join(c if c.isprintable() else " " for c in str(value)[: limit + 1])
+    return f'"{text[:limit]}..."' if len(text) > limit else f'"{text}"'
+
+
+def suggest(word: str, known: Iterable[str], what: str = "choices") -> str:
+    """The fix for an unknown name: the nearest known one, or else a short list of them."""
+    by_lower = {name.lower(): name for name in known}
+    word = word.lower()[:100]
+    nearest = difflib.get_close_matches(word, by_lower, n=1, cutoff=0.6)
+    nearest = nearest or [name for name in by_lower if len(word) > 2 and word in name][:1]
+    if nearest:
+        return f"Did you mean {quoted(by_lower[nearest[0]])}?"
+    names = list(by_lower.values())
+    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
+    return f"The {what} are: {', '.join(names[:20])}{more}."

@@ -1,0 +1,1 @@
+"""Stepping the plant, its controllers and the events together."""

@@ -1,0 +1,1 @@
+"""Site and scenario files: reading, layering and validation."""

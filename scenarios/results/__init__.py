@@ -1,0 +1,1 @@
+"""What a run found: its checks, its verdict and its folder."""

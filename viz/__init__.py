@@ -1,0 +1,1 @@
+"""Pictures of a run: plots, the floor plan and the report."""
