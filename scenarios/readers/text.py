@@ -1,0 +1,100 @@
+"""Read a text file, in whichever encoding the program that saved it chose."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import stat
+from pathlib import Path
+
+from plant.errors import InputError
+
+_SAVE_AS_TEXT = "Save it as plain text (from a spreadsheet, as CSV) and name that file."
+_SIGNATURES = {
+    b"PK\x03\x04": (
+        "this is a zip archive or a workbook such as .xlsx, not a text file.",
+        "Unzip it, or save the sheet as CSV, and name that file.",
+    ),
+    b"\x1f\x8b": ("this is a gzip archive, not a text file.", "Unpack it and name that file."),
+    b"\xd0\xcf\x11\xe0": ("this is an Office file such as .xls, not a text file.", _SAVE_AS_TEXT),
+    b"%PDF-": ("this is a PDF, not a text file.", _SAVE_AS_TEXT),
+}
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The text of a file, with no byte-order mark and every line ending as a line feed.
+
+    UTF-8 and UTF-16 are recognised with or without a mark. Anything else is taken to be
+    Windows-1252, which is what Excel's "CSV" means in the Americas and western Europe.
+    """
+    try:
+        text = _decode(_read_bytes(path, max_bytes))
+    except InputError as error:
+        raise error.at(str(path)) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_bytes(path: Path, max_bytes: int) -> bytes:
+    if "\x00" in str(path):
+        raise InputError("this is not a possible file name.", "Remove the null character from it.")
+    try:
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise InputError("this is a folder, not a file.", "Name a file inside it.")
+        # Opening a pipe would wait for a writer, and a device may never end.
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError("this is a pipe or a device, not a file.", "Name a saved file.")
+        if status.st_size > max_bytes:
+            raise InputError(
+                f"the file is too large: {_size(status.st_size)}, "
+                f"and the limit is {_size(max_bytes)}.",
+                "Check that it is the right file, or make it smaller.",
+            )
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError("there is no such file.", "Check its name and folder.") from None
+    except OSError as error:
+        raise InputError(
+            f"the file cannot be read ({error.strerror}).",
+            "Check its permissions, and that no other program has it locked.",
+        ) from None
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e6:,.1f} MB" if count >= 1e6 else f"{count:,} bytes"
+
+
+def _decode(data: bytes) -> str:
+    for signature, (cause, fix) in _SIGNATURES.items():
+        if data.startswith(signature):
+            raise InputError(cause, fix)
+    if wide := _utf16(data):
+        try:
+            text = data.decode(wide)
+        except UnicodeDecodeError:
+            raise InputError("the file is cut short, or is not text.", _SAVE_AS_TEXT) from None
+    else:
+        data = data.removeprefix(codecs.BOM_UTF8)
+        try:
+            text = data.decode("utf-8")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", errors="replace")
+    # Some loggers still end a file with the DOS end-of-file character.
+    text = text.lstrip("\ufeff").rstrip("\x1a")
+    if "\x00" in text or _CONTROL.search(text, 0, 4096):
+        raise InputError("this is a binary file, not a text file.", _SAVE_AS_TEXT)
+    if not text or text.isspace():
+        raise InputError("the file is empty.", "Check that it was saved or downloaded in full.")
+    return text
+
+
+def _utf16(data: bytes) -> str | None:
+    """The UTF-16 codec that fits, if any: in mostly Latin text, every other byte is zero."""
+    head = data[:4096]
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if head.startswith(codecs.BOM_UTF16_LE) or odd - even > len(head) / 4:
+        return "utf-16-le"
+    if head.startswith(codecs.BOM_UTF16_BE) or even - odd > len(head) / 4:
+        return "utf-16-be"
+    return None

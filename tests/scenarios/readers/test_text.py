@@ -1,0 +1,58 @@
+import os
+
+import pytest
+
+from plant.errors import InputError
+from scenarios.readers.text import read_text
+
+TEXT = "supply: 30 °C\nprice: 5 €\n"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+)
+def test_encodings_and_line_endings(tmp_path, encoding, newline):
+    path = tmp_path / "a.txt"
+    path.write_bytes(TEXT.replace("\n", newline).encode(encoding))
+    assert read_text(path, 1000) == TEXT
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "empty"),
+        (b"\xef\xbb\xbf \r\n", "empty"),
+        (b"x" * 1001, "1,001 bytes, and the limit is 1,000 bytes"),
+        (b"PK\x03\x04abc", ".xlsx"),
+        (b"\x1f\x8b\x08abc", "gzip"),
+        (bytes(range(256)), "binary"),
+        (bytes(100), "binary"),
+        (TEXT.encode("utf-16")[:-1], "cut short"),
+    ],
+    ids=range(8),
+)
+def test_unusable_contents(tmp_path, data, cause):
+    path = tmp_path / "a.txt"
+    path.write_bytes(data)
+    with pytest.raises(InputError, match=cause) as caught:
+        read_text(path, 1000)
+    assert caught.value.place == str(path)
+    assert caught.value.fix
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("absent", "no such file"), (".", "folder"), ("x" * 5000, "cannot be read"), ("a\0", "name")],
+    ids=range(4),
+)
+def test_unusable_paths(tmp_path, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read_text(tmp_path / name, 1000)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="this system has no named pipes")
+def test_a_pipe_is_refused_without_waiting_for_a_writer(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="pipe"):
+        read_text(tmp_path / "pipe", 1000)
