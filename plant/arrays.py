@@ -1,0 +1,127 @@
+"""Parameters and state as arrays shaped (plant, unit).
+
+The first axis runs over independent plants: every building of the first ensemble member, then
+every building of the second, and so on. Nothing ever reduces across it, so one plant cannot alter
+another's result. The second axis runs over the units of one kind, such as the chillers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plant.spec import Section, choices_of
+
+Array = NDArray[Any]
+
+# Times closer than this [s] are the same instant.
+INSTANT = 1e-6
+# Keeps a division finite where its numerator vanishes too.
+TINY = 1e-12
+
+
+class Parameters:
+    """The keys of one section as arrays, with the constants that equipment derives from them.
+
+    A choice is stored as its index, and a size that is still to be worked out as NaN.
+    """
+
+    def __init__(self, sections: Sequence[Section], buildings: int, units: int) -> None:
+        self.shape: tuple[int, int] = (len(sections) * buildings, units)
+        for name in type(sections[0]).model_fields:
+            values = [as_number(section, name) for section in sections]
+            if isinstance(values[0], bool | int | float):
+                column = np.repeat(np.array(values), buildings)[:, None]
+                setattr(self, name, np.repeat(column, units, axis=1))
+
+    def __getattr__(self, name: str) -> Array:
+        raise AttributeError(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self.__dict__[name] = value
+
+    def fill(self, name: str, size: Array | float) -> None:
+        """Give a key that was left at `auto` its size."""
+        given = getattr(self, name)
+        setattr(self, name, np.where(np.isnan(given), size, given))
+
+
+def as_number(section: Section, name: str) -> Any:
+    """A key's value as `Parameters` stores it."""
+    value = getattr(section, name)
+    if choices := choices_of(type(section).model_fields[name]):
+        return choices.index(value)
+    return np.nan if value is None else value
+
+
+class Stateful:
+    """Something whose memory is exactly its array attributes, and those of its stateful parts.
+
+    Nothing has to be listed, so nothing can be forgotten when a run is forked or saved.
+    Constants belong in `Parameters`.
+    """
+
+    def get_state(self) -> dict[str, Array]:
+        """A copy of every array, by dotted name."""
+        state = {}
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                state[name] = value.copy()
+            elif isinstance(value, Stateful):
+                state.update(prefixed(name, value.get_state()))
+        return state
+
+    def set_state(self, state: Mapping[str, Array], where: Array | None = None) -> None:
+        """Take on a state: for all plants, or only for those marked in `where`."""
+        for name, value in list(vars(self).items()):
+            if isinstance(value, np.ndarray):
+                setattr(self, name, blend(where, state[name], value))
+            elif isinstance(value, Stateful):
+                value.set_state(within(name, state), where)
+
+
+def blend(where: Array | None, new: Array, old: Array) -> Array:
+    """`new` for the plants marked in `where`, or for all, and `old` for the rest."""
+    if where is None:
+        return new.copy()
+    return np.where(where.reshape(-1, *[1] * (new.ndim - 1)), new, old)
+
+
+def prefixed(prefix: str, state: Mapping[str, Array]) -> dict[str, Array]:
+    """A part's state under the part's name."""
+    return {f"{prefix}.{name}": value for name, value in state.items()}
+
+
+def within(prefix: str, state: Mapping[str, Array]) -> dict[str, Array]:
+    """The inverse of `prefixed`."""
+    start = f"{prefix}."
+    return {name[len(start) :]: value for name, value in state.items() if name.startswith(start)}
+
+
+def total(values: Array) -> Array:
+    """The sum over units, shaped (plant, 1)."""
+    return np.add.reduce(values, axis=1, keepdims=True)
+
+
+def some(mask: Array) -> bool:
+    """Whether any element is set, in a third of the time of `mask.any()`."""
+    return bool(np.count_nonzero(mask))
+
+
+def limit(values: Array, low: Array | float, high: Array | float) -> Array:
+    """`np.clip` without its overhead, which on small arrays is most of its cost."""
+    return np.minimum(np.maximum(values, low), high)
+
+
+def slew(value: Array, target: Array, stroke_time: Array, dt: Array) -> tuple[Array, Array]:
+    """Move towards `target` at one full stroke per `stroke_time` [s].
+
+    Returns the value at the end of the step and its exact mean over the step.
+    """
+    reach = dt / stroke_time
+    move = limit(target - value, -reach, reach)
+    end = value + move
+    return end, end - 0.5 * move * np.abs(move) / reach

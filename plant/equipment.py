@@ -1,0 +1,134 @@
+"""What every kind of equipment has in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, get_args
+
+import numpy as np
+
+from plant.arrays import Array, Parameters, Stateful
+from plant.layout import Layout
+from plant.log import Log
+from plant.spec import key
+from plant.units import NUMBER, Dimension
+
+Feed = Literal["utility", "generator", "ups", "cooling_ups"]
+FEEDS: tuple[str, ...] = get_args(Feed)
+
+Kind = Literal["measurement", "status", "command"]
+
+
+def feed_key(default: Feed, what: str) -> Any:
+    """Declare the key that names an electrical feed."""
+    return key(default, f"What powers {what}.")
+
+
+@dataclass(frozen=True)
+class Point:
+    """One value that each unit of a kind shows to the outside.
+
+    It is the equipment's attribute of the same name, unless `read` says how to get it. The range
+    is in the unit of the point list. Of two commands at one priority the later wins, or with
+    `lowest_wins` the lower.
+    """
+
+    name: str
+    kind: Kind
+    dimension: Dimension
+    description: str
+    low: float
+    high: float
+    read: Callable[[Any], Array] | None = None
+    lowest_wins: bool = False
+
+    @property
+    def unit(self) -> str:
+        """The unit of the point list."""
+        return self.dimension.si
+
+
+_SPANS = {"degC": (-60.0, 150.0), "K": (-100.0, 100.0), "%": (0.0, 100.0), "kPa": (0.0, 5e3)}
+
+
+def measurement(
+    name: str,
+    dimension: Dimension,
+    description: str,
+    read: Callable[[Any], Array] | None = None,
+    high: float | None = None,
+) -> Point:
+    """Declare a point that a sensor measures."""
+    low, usual_high = _SPANS.get(dimension.si, (0.0, 1e9))
+    return Point(name, "measurement", dimension, description, low, high or usual_high, read)
+
+
+def status(name: str, description: str, states: int = 2) -> Point:
+    """Declare a point that holds a state, counted from 0."""
+    return Point(name, "status", NUMBER, description, 0, states - 1)
+
+
+def command(
+    name: str,
+    description: str,
+    dimension: Dimension = NUMBER,
+    high: float = 1,
+    lowest_wins: bool = False,
+) -> Point:
+    """Declare a point that can be written. Without a dimension it is on (1) or off (0)."""
+    return Point(name, "command", dimension, description, 0, high, lowest_wins=lowest_wins)
+
+
+class Equipment(Stateful):
+    """All the units of one kind, in every plant, as arrays shaped (plant, unit)."""
+
+    kind: ClassVar[str]
+    """The word in its points' names."""
+    section: ClassVar[str] = ""
+    """The dotted name of its section of the site file."""
+    one_per: ClassVar[Literal["site", "plant", "count", "row", "rack"]] = "count"
+    points: ClassVar[tuple[Point, ...]] = ()
+    failure: ClassVar[str] = ""
+    """What a `fail` event does to it, or nothing if it cannot be failed."""
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        self.p = p
+        self.names = names
+        self.log = log
+        self.failed = np.zeros(p.shape, bool)
+        self.powered = np.ones(p.shape, bool)
+        self.power = self.zeros()
+
+    @classmethod
+    def unit_names(cls, layout: Layout, section: Any) -> list[str]:
+        """Each unit's name, less the building's letter."""
+        match cls.one_per:
+            case "site":
+                return [f"site.{cls.kind}"]
+            case "plant":
+                return [f".{cls.kind}"]
+            case "row":
+                return [f"{row}.{cls.kind}" for row in layout.row_labels()]
+            case "rack":
+                return [f"{rack}.{cls.kind}" for rack in layout.rack_labels()]
+        return [f".{cls.kind}{number:02d}" for number in range(1, section.count + 1)]
+
+    def zeros(self) -> Array:
+        """A new array with a zero for each unit."""
+        return np.zeros(self.p.shape)
+
+    def full(self, value: Array | float) -> Array:
+        """A new array with `value` for each unit."""
+        return np.zeros(self.p.shape, np.asarray(value).dtype) + value
+
+    def repair(self, where: Array) -> None:
+        """Clear whatever has latched in the marked units."""
+
+    def stored_heat(self) -> Array:
+        """The heat [J] in each unit, counted from 0 °C."""
+        return self.zeros()
+
+    def note(self, now: Array, where: Array, action: str, reason: str, **values: Array) -> None:
+        """Log something that the marked units did by themselves."""
+        self.log.add(now, where, "plant", self.names, action, reason, **values)

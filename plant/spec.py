@@ -1,0 +1,140 @@
+"""How a section of a site file is declared: its keys, their units, ranges and sources."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic.fields import FieldInfo
+
+from plant import units
+from plant.errors import InputError, quoted, suggest
+from plant.units import Dimension
+
+REQUIRED: Any = ...
+AUTO = "auto"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a default comes from.
+
+    The grade says how far to trust it: A, the maker's own document or a capture from the device;
+    B, second-hand from a specification; C, press or a talk; U, unverified or assumed.
+    """
+
+    grade: Literal["A", "B", "C", "U"]
+    text: str
+
+
+ASSUMED = Source("U", "assumed")
+
+
+@dataclass(frozen=True)
+class Key:
+    """What a key holds, beyond its Python type."""
+
+    dimension: Dimension | None
+    low: str | int | None
+    high: str | int | None
+    source: Source
+    per_unit: bool
+
+
+def key(
+    default: object,
+    description: str,
+    dimension: Dimension | None = None,
+    low: str | int | None = None,
+    high: str | int | None = None,
+    source: Source = ASSUMED,
+    per_unit: bool = True,
+    alias: str | None = None,
+) -> Any:
+    """Declare a key. Its default and limits are written as a user would write them.
+
+    A default of `AUTO` is worked out from the design load. `per_unit` says whether `overrides`
+    may give one piece of equipment a value of its own.
+    """
+    field: FieldInfo = Field(default, description=description, alias=alias)
+    field.metadata.append(Key(dimension, low, high, source, per_unit))
+    return field
+
+
+def section(description: str) -> Any:
+    """Declare a nested section, which may be left out."""
+    return Field({}, description=description)
+
+
+def key_of(field: FieldInfo) -> Key | None:
+    """The declaration behind a field, if `key` made it."""
+    return next((item for item in field.metadata if isinstance(item, Key)), None)
+
+
+def choices_of(field: FieldInfo) -> tuple[Any, ...]:
+    """The words that a key may hold, or none if it is not a choice."""
+    return get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+
+
+class Section(BaseModel):
+    """A group of keys. Once validated, every quantity is a float in the unit inside."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read(cls, value: Any, info: ValidationInfo) -> Any:
+        field = cls.model_fields[str(info.field_name)]
+        declared = key_of(field)
+        if declared is None:
+            return {} if value is None and field.default == {} else value
+        if value is None and field.default is None:
+            return None
+        if field.default == AUTO and str(value).strip().lower() == AUTO:
+            return None
+        if choices := choices_of(field):
+            return _choice(value, choices)
+        if declared.dimension is not None:
+            return bounded(value, declared.dimension, declared.low, declared.high)
+        if field.annotation is int:
+            return _whole(value, declared)
+        return value
+
+
+def bounded(
+    value: object, dimension: Dimension, low: str | int | None, high: str | int | None
+) -> float:
+    """Parse a quantity and hold it to its range."""
+    number = units.parse(value, dimension)
+    too_low = low is not None and number < units.parse(low, dimension)
+    if too_low or (high is not None and number > units.parse(high, dimension)):
+        fault = "negative" if number < 0 and dimension is not units.TEMPERATURE else "too small"
+        fix = f"Give a value from {low} to {high}."
+        if dimension is units.SHARE and not too_low and "%" not in str(value):
+            fix = f"For a percentage write {quoted(f'{value}%')}. The range is {low} to {high}."
+        raise InputError(f"{quoted(value)} is {fault if too_low else 'too large'}.", fix)
+    return number
+
+
+def _whole(value: object, declared: Key) -> int:
+    fix = f"Give a whole number from {declared.low} to {declared.high}."
+    try:
+        number = bounded(value, units.NUMBER, None, None)
+    except InputError:
+        raise InputError(f"{quoted(value)} is not a whole number.", fix) from None
+    if not number.is_integer():
+        raise InputError(f"{quoted(value)} is not a whole number.", fix)
+    if not int(declared.low or 0) <= number <= int(declared.high or 0):
+        raise InputError(f"{quoted(value)} is {'negative' if number < 0 else 'out of range'}.", fix)
+    return int(number)
+
+
+def _choice(value: object, choices: tuple[str, ...]) -> str:
+    word = str(value).strip().lower().replace("-", "_").replace(" ", "_")
+    if word not in choices:
+        fix = suggest(word, choices)
+        if fix.startswith("Did"):
+            fix += f" The choices are: {', '.join(choices)}."
+        raise InputError(f"{quoted(value)} is not one of the choices.", fix)
+    return word
