@@ -30,7 +30,7 @@ _BRACKETS = re.compile(r"\s*[\[(]\s*(?:in )?([^\[\]()]*?)\s*[\])]")
 _WORD = re.compile(rf"(?:^|[\s_/,.\[(]|(?=%))(?:in[ _])?({_UNIT.pattern})(?![^\s_/,.\])])", re.I)
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(KW|Kw|MW|Watts|Ms|Sec|Seconds|Min|Minutes|Hours)$")
 _TIME_NAME = re.compile(
-    r"(local|utc|unix|epoch|elapsed|sample|sim|simulation)?"
+    r"(local|utc|unix|epoch|elapsed|sample|sim|simulation|excel)?"
     r"(t|ts|time|timestamp|date|datetime|dateandtime|elapsed|epoch|zeit|uhrzeit|zeitstempel|datum)"
     r"(utc|gmt|local|elapsed)?"
 )
@@ -68,7 +68,7 @@ def parse_heading(text: str, below: str = "") -> Heading:
         is_time = len(unit) > 3 and not name
         if name and not is_time and (len(unit) == 1 or unit.lower() == "min"):
             name, unit = text, ""
-    if (stated := below.strip("[]() -")) and (not unit or is_unit(stated)):
+    if (stated := below.strip("[]() -–")) and (not unit or is_unit(stated)):
         unit = stated
     return Heading(text, name or text, unit_name(unit), f"{text} {below}".lower(), is_time)
 
@@ -85,6 +85,10 @@ def split_unit(text: str) -> tuple[str, str]:
     for word in words:
         if word.end() == len(text):
             return text[: word.start()].rstrip(" ,/"), word[1]
-        if word[1] == "%" or (len(word[1]) > 1 and unit_name(word[1]) not in _TIME_UNITS):
+        if (
+            word[1] == "%"
+            or word[0] in ("(W", "[W")
+            or (len(word[1]) > 1 and unit_name(word[1]) not in _TIME_UNITS)
+        ):
             return text, word[1]
     return text, ""

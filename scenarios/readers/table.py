@@ -60,7 +60,7 @@ def find_table(text: str) -> Table:
     if text.count("\n") > MAX_LINES:
         raise _too_large(f"{MAX_LINES:,} lines")
     lines = text.split("\n")
-    if declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE):
+    if declared := re.match(r'"?sep=([^\w"])', lines[0], re.IGNORECASE):
         separator, lines[0] = declared[1], ""
     else:
         separator = _separator(lines)
@@ -129,17 +129,14 @@ def _rows(lines: list[str], separator: str) -> Iterator[Row]:
     """The rows that are not blank. A quoted cell may span lines."""
     # The added blank line is a row of its own unless a quote is still open.
     reader = csv.reader(
-        (line + "\n" for line in [*lines, ""]),
-        delimiter=separator,
-        skipinitialspace=True,
-        quotechar='"' if separator != '"' else "'",
+        (line + "\n" for line in [*lines, ""]), delimiter=separator, skipinitialspace=True
     )
     line = 1
     try:
         for cells in reader:
             if cells and reader.line_num > len(lines):
                 raise csv.Error
-            cells = [cell.strip() for cell in cells]
+            cells = list(map(str.strip, cells))
             if any(cells):
                 yield Row(line, cells)
             line = reader.line_num + 1
@@ -162,14 +159,14 @@ def _find_header(rows: list[Row]) -> tuple[Row | None, list[str], int, int]:
     for index, row in enumerate(rows[:MAX_TITLE_ROWS]):
         filled = [i for i, cell in enumerate(row.cells) if cell]
         key = filled[0] if named_key is None else named_key
-        wide_header = header is not None and len(header.cells) > 1 and any(header.cells[1:])
+        wide_header = header is not None and any(header.cells[1:])
         if (len(filled) > 1 or wide_header) and _has_value(row, key):
-            # Under a header that does not name the time, rows in between are more titles.
+            # Rows between a header that names the time and this one are data with a bad time.
             if header and wide_header and (named_key is not None or start == index):
                 return header, units, start, key
-            if index and len(rows[index - 1].cells) >= len(row.cells) and rows[index - 1].cells[1]:
-                return rows[index - 1], [], index, key
-            return None, [], index, key
+            # Names that are numbers, such as those of racks, pass for values.
+            above = rows[index - 1] if index and any(rows[index - 1].cells[1:]) else None
+            return above, [], index, key
         times = [i for i in filled if parse_heading(row.cells[i]).is_time]
         values = any(looks_like_value(row.cells[i]) for i in filled)
         if wide_header and not values and _is_units_row(row, times):
@@ -189,6 +186,9 @@ def _has_value(row: Row, column: int) -> bool:
 
 
 def _is_units_row(row: Row, times: list[int]) -> bool:
+    """Whether a row holds units, or placeholders for them, rather than the columns' names."""
+    if all(re.fullmatch(r"[-–\s]*|\[.*\]|\(.*\)", cell) for cell in row.cells):
+        return True
     return any(map(is_unit, row.cells)) and all(is_unit(row.cells[i]) for i in times)
 
 

@@ -35,6 +35,15 @@ def read_text(path: Path, max_bytes: int) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def stamp(path: Path) -> tuple[int, int, int] | None:
+    """Something that changes whenever a file does, for keying a cache of its contents."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 def _read_bytes(path: Path, max_bytes: int) -> bytes:
     if "\x00" in str(path):
         raise InputError("this is not a possible file name.", "Remove the null character from it.")

@@ -78,7 +78,8 @@ def _counts(table: Table, column: int) -> tuple[NDArray[np.float64], str]:
     if all(map(_PACKED_DATE.fullmatch, cells)):
         raise table.error(0, column, "could be a date or a count of seconds.", _FIX)
     # A spreadsheet counts days, and those from 2000 to 2100 are also plausible seconds.
-    if 36526 <= values[0] < 73051 and np.abs(np.diff(values)).min(initial=2) < 0.05:
+    dated = "date" in heading.hint or np.abs(np.diff(values)).min(initial=1) < 1
+    if dated and 36526 <= values[0] < 73051:
         fix = f'Name the column "{heading.name} [d]" for days, or "{heading.name} [s]" for seconds.'
         raise table.error(0, column, "could be a spreadsheet's date or seconds.", fix)
     for per_second in (1e9, 1e6, 1e3):
