@@ -43,6 +43,9 @@ class Parameters:
     def __setattr__(self, name: str, value: Any) -> None:
         self.__dict__[name] = value
 
+    def __deepcopy__(self, memo: object) -> Parameters:
+        return self  # constant, so a fork shares them
+
     def fill(self, name: str, size: Array | float) -> None:
         """Give a key that was left at `auto` its size."""
         given = getattr(self, name)

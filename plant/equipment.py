@@ -30,8 +30,8 @@ class Point:
     """One value that each unit of a kind shows to the outside.
 
     It is the equipment's attribute of the same name, unless `read` says how to get it. The range
-    is in the unit of the point list. Of two commands at one priority the later wins, or with
-    `lowest_wins` the lower.
+    is in the unit of the point list. Of two sources at one priority the one whose name sorts last
+    wins, or with `lowest_wins` the one with the lower value.
     """
 
     name: str
@@ -97,6 +97,7 @@ class Equipment(Stateful):
         self.names = names
         self.log = log
         self.failed = np.zeros(p.shape, bool)
+        self.fed = np.ones(p.shape, bool)
         self.powered = np.ones(p.shape, bool)
         self.power = self.zeros()
 
@@ -131,4 +132,4 @@ class Equipment(Stateful):
 
     def note(self, now: Array, where: Array, action: str, reason: str, **values: Array) -> None:
         """Log something that the marked units did by themselves."""
-        self.log.add(now, where, "plant", self.names, action, reason, **values)
+        self.log.add(now, where, "plant", self.names, action, reason, values)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -31,6 +32,15 @@ class InputError(ValueError):
     def __str__(self) -> str:
         first = f"{self.place}: {self.cause}" if self.place else self.cause
         return f"{first}\n{self.fix}" if self.fix else first
+
+
+@contextmanager
+def within(*places: str) -> Iterator[None]:
+    """Put any InputError in the block inside these places, the outermost first."""
+    try:
+        yield
+    except InputError as error:
+        raise error.at(": ".join(filter(None, places))) from None
 
 
 def quoted(value: object, limit: int = 60) -> str:

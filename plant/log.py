@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,8 @@ class Entry(NamedTuple):
     equipment: str
     action: str
     reason: str
+    units: int = 1
+    """How many units it happened to. `equipment` is the first of them."""
 
 
 class Log:
@@ -28,6 +30,11 @@ class Log:
         self.buildings = tuple(buildings)
         self.entries: list[Entry] = []
 
+    def __deepcopy__(self, memo: object) -> Log:
+        twin = Log(self.buildings)
+        twin.entries = list(self.entries)
+        return twin
+
     def add(
         self,
         now: Array | float,
@@ -35,23 +42,30 @@ class Log:
         source: str,
         names: Sequence[str],
         action: str,
-        reason: str = "",
-        **values: Array | float,
+        reason: str,
+        values: Mapping[str, Any],
+        whole_site: bool = False,
     ) -> None:
         """Add an entry for each plant that has a unit marked in `where`.
 
-        `names` are the units' names less the building's letter. `action` and `reason` are
-        formatted with `values`, taken at the first marked unit.
+        `names` are the units' names less the building's letter. With `whole_site` they are whole
+        names, and `where` has a row for each member. `action` and `reason` are formatted with
+        `values`, taken at the first marked unit.
         """
         if not some(where):
             return
-        for plant in np.flatnonzero(where.any(axis=1)):
-            marked = np.flatnonzero(where[plant])
-            building = self.buildings[plant % len(self.buildings)]
-            equipment = building + names[marked[0]] if names else building
-            if len(marked) > 1:
-                equipment += f" and {len(marked) - 1} more"
-            at = {n: np.broadcast_to(v, where.shape)[plant, marked[0]] for n, v in values.items()}
-            time = float(np.broadcast_to(now, where.shape)[plant, 0])
+        for row in np.flatnonzero(where.any(axis=1)):
+            marked = np.flatnonzero(where[row])
+            plant = int(row) * (len(self.buildings) if whole_site else 1)
+            building = "" if whole_site else self.buildings[plant % len(self.buildings)]
+            equipment = building + names[marked[0]] if names else building or "site"
+            at = {name: _at(value, row, marked[0]) for name, value in values.items()}
             words = (action.format(**at), reason.format(**at)) if at else (action, reason)
-            self.entries.append(Entry(int(plant), time, source, equipment, *words))
+            time, units = float(_at(now, row, 0)), len(marked) if names else 1
+            self.entries.append(Entry(plant, time, source, equipment, *words, units))
+
+
+def _at(value: Any, row: int, unit: int) -> Any:
+    """The element that broadcasting would put at a row and a unit."""
+    value = np.atleast_2d(value)
+    return value[min(row, value.shape[0] - 1), min(unit, value.shape[1] - 1)]

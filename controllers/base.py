@@ -1,0 +1,130 @@
+"""What a controller is: declared points, settings and state, and one `step`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+from plant.arrays import Array
+from plant.errors import InputError, quoted, suggest
+from plant.spec import Section, key
+from plant.units import TIME, Dimension
+
+
+class Scan:
+    """What a controller sees at one scan: each input as an attribute, and the time.
+
+    Values are sensed, in the units of the point list. One that is bad or stale is NaN.
+    """
+
+    def __init__(
+        self, time: float, dt: float, inputs: Mapping[str, Any], log: Callable[..., None]
+    ) -> None:
+        self.time = time
+        """Seconds from the start of the run."""
+        self.dt = dt
+        """Seconds from one scan to the next."""
+        self._log = log
+        vars(self).update(inputs)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"{name!r} is not among the controller's inputs")
+
+    def log(self, where: Any, action: str, reason: str, on: str = "", **values: Any) -> None:
+        """Record an action and its reason, for the members marked in `where`.
+
+        Both texts are formatted with `values`. If `where` marks units, `on` names the input or
+        output that they are the units of.
+        """
+        self._log(where, action, reason, on, values)
+
+
+class Controller:
+    """Measured points in, commands out.
+
+    A subclass declares what it reads, writes and remembers, and defines `step`::
+
+        class CapOnWarmReturn(Controller):
+            inputs = {"back": "A.primary.return_temp"}
+            outputs = {"cap": "A*.rack.power_cap"}
+            settings = {"limit": 40.0}
+            state = {"latched": False}
+
+            def step(self, scan):
+                self.latched = self.latched | (scan.back > self.limit)
+                return {"cap": numpy.where(self.latched, 60, numpy.nan)}
+
+    Inputs and state are arrays shaped (member, unit). All memory must be in `state`, so that a
+    run can be forked and saved; setting any other attribute is an error.
+    """
+
+    inputs: ClassVar[Mapping[str, str]] = {}
+    """A name for each glob that it reads. "rack.flow" is short for that point of every rack."""
+    outputs: ClassVar[Mapping[str, str]] = {}
+    """A name for each glob that it commands."""
+    settings: ClassVar[Mapping[str, Any]] = {}
+    """Attributes with their defaults, which the constructor's keywords replace."""
+    state: ClassVar[Mapping[str, float | bool]] = {}
+    """Attributes that it remembers, with their first values."""
+    period: ClassVar[float] = 5.0
+    """Seconds between scans."""
+    priority: ClassVar[str] = "automatic"
+    """"safety", which beats an operator, or "automatic", which does not."""
+    per_building: ClassVar[bool] = False
+    """Run one copy in each building. The first axis is then over members and their buildings."""
+    plain: ClassVar[bool] = False
+    """Step one member at a time, on floats (lists, where a glob matches several points)."""
+
+    def __init__(self, **settings: Any) -> None:
+        for name in settings.keys() - self.settings.keys():
+            raise InputError(
+                f"{type(self).__name__} has no setting {quoted(name)}.",
+                suggest(name, self.settings, "settings"),
+            )
+        vars(self).update(self.settings, **settings)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"{type(self).__name__} declares no setting or state {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in self.state:
+            raise InputError(
+                f"{type(self).__name__} sets self.{name}, which is not in its declared state, so "
+                "a fork or a saved run would lose it.",
+                f'Declare it, as in state = {{"{name}": 0.0}}, or in settings if it is constant.',
+            )
+        vars(self)[name] = value
+
+    def step(self, scan: Scan) -> Mapping[str, Any] | None:
+        """Return a value for each output to command. NaN or None gives a point up."""
+        raise NotImplementedError
+
+
+class ControllerSpec(Section):
+    """The keys that every built-in controller has."""
+
+    enabled: bool = key(True, "Whether it runs. If not, its commands stay as they started.")
+    scan: float = key("5 s", "Time between its scans.", TIME, "0.1 s", "1 min")
+
+
+class BuiltIn(Controller):
+    """A controller that the site file sets up. It has one copy in each building.
+
+    Each key of `spec` and each name in `nameplate` is an attribute, as an array in the units of
+    the point list.
+    """
+
+    name: ClassVar[str]
+    """Its key under `controllers`."""
+    spec: ClassVar[type[ControllerSpec]]
+    nameplate: ClassVar[Mapping[str, tuple[str, Dimension]]] = {}
+    """Constants of the equipment that a commissioning engineer would type into it."""
+    shapes_start: ClassVar[bool] = False
+    """Whether the steady state from which a run starts depends on it."""
+    per_building = True
+
+    def watch_input(self, scan: Scan, bad: Array, what: str, action: str, on: str = "") -> None:
+        """Log when an input goes bad or recovers. The controller's state must hold `blind`."""
+        scan.log(bad & ~self.blind, action, f"no good reading of {what}", on)
+        scan.log(self.blind & ~bad, "back in control", f"{what} reads again", on)
+        self.blind: Array = bad

@@ -1,0 +1,209 @@
+"""Run controllers against a point table: read the sensors, step, write the commands."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from controllers.base import BuiltIn, Controller, ControllerSpec, Scan
+from controllers.wiring import Wire
+from plant import units
+from plant.arrays import INSTANT, Array, Parameters, some
+from plant.errors import InputError, quoted, suggest, within
+from plant.log import Log
+from plant.sensors import Sensors
+from plant.spec import key_of
+from plant.table import Priority
+
+_PRIORITIES = {"safety": Priority.SAFETY, "automatic": Priority.AUTOMATIC}
+_PERIODS = (0.1, 86400.0)
+
+
+class Runner:
+    """One controller at work in every member. Its state is that which the controller declares."""
+
+    def __init__(
+        self, controller: Controller, name: str, rows: int, sensors: Sensors, log: Log
+    ) -> None:
+        self.controller = copy.deepcopy(controller)
+        self.name, self.sensors, self.log = name, sensors, log
+        self.period, self.is_users = controller.period, not isinstance(controller, BuiltIn)
+        self.enabled = np.ones((rows, 1), bool)
+        with within(f"controller {name}"):
+            _check(controller)
+            self.inputs, self.outputs = (
+                self._wire(controller.inputs),
+                self._wire(controller.outputs),
+            )
+            for wire in self.outputs.values():
+                wire.block.require_command()
+        self.holding = {name: np.zeros((rows, 1), bool) for name in self.outputs}
+        for attribute, first in controller.state.items():
+            kind = bool if isinstance(first, bool) else float
+            setattr(self.controller, attribute, np.full((rows, 1), first, kind))
+
+    @classmethod
+    def built_in(
+        cls, kind: type[BuiltIn], specs: Sequence[ControllerSpec], sensors: Sensors, log: Log
+    ) -> Runner:
+        """A built-in controller with each member's settings. They share one scan period."""
+        p = Parameters(specs, len(log.buildings), 1)
+        controller = kind()
+        for name, field in kind.spec.model_fields.items():
+            dimension = getattr(key_of(field), "dimension", None)
+            value = getattr(p, name)
+            vars(controller)[name] = units.to_shown(value, dimension) if dimension else value
+        for name, (constant, dimension) in kind.nameplate.items():
+            vars(controller)[name] = units.to_shown(sensors.table.nameplate(constant), dimension)
+        runner = cls(controller, kind.name, p.shape[0], sensors, log)
+        runner.period, runner.enabled = specs[0].scan, p.enabled
+        return runner
+
+    def _wire(self, patterns: Mapping[str, str]) -> dict[str, Wire]:
+        points, per_building = self.sensors.table.points, self.controller.per_building
+        return {name: Wire(pattern, points, per_building) for name, pattern in patterns.items()}
+
+    def is_due(self, now: float) -> bool:
+        """Whether `now` is one of its scan times."""
+        return abs(now - round(now / self.period) * self.period) < INSTANT
+
+    def scan(self, now: float, exact: bool = False) -> None:
+        """Read, step and write, wherever it is enabled. `exact` reads past the sensors' noise."""
+        if not some(self.enabled):
+            return
+        read = self.sensors.table.true if exact else partial(self.sensors.read, now=now)
+        inputs = {name: np.array(w.gather(read(w.block)), float) for name, w in self.inputs.items()}
+        logged = len(self.log.entries)
+        commands = (self._step_plain if self.controller.plain else self._step)(now, inputs)
+        explained = {entry.plant for entry in self.log.entries[logged:]}
+        priority = _PRIORITIES[self.controller.priority]
+        for name, values in commands.items():
+            wire = self.outputs[name]
+            self.sensors.table.write(
+                wire.block, *wire.scatter(values, self.enabled), priority, self.name
+            )
+            if self.is_users:
+                self._log_unexplained(now, name, values, inputs, explained)
+
+    def _step(self, now: float, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        scan = Scan(now, self.period, inputs, partial(self._log, now, self.enabled))
+        try:
+            commands = self.controller.step(scan) or {}
+        except (ValueError, TypeError) as error:
+            if "truth value" in str(error) or "converted to Python scalars" in str(error):
+                error.add_note(f"{self.name} is given arrays. For floats, give it plain = True.")
+            if "non-broadcastable output" in str(error):
+                error.add_note("State starts with one column. Write x = x + y, not x += y.")
+            raise
+        return {name: self._fit(name, value, len(self.enabled)) for name, value in commands.items()}
+
+    def _step_plain(self, now: float, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        """Step a controller that was written for plain numbers, one member at a time."""
+        controller, rows = self.controller, len(self.enabled)
+        state = {name: np.array(getattr(controller, name), float) for name in controller.state}
+        commands = {name: self._held(name) for name in self.outputs}
+        for row in range(rows):
+            for name, first in controller.state.items():
+                value = state[name][row, 0].item()
+                setattr(controller, name, bool(value) if isinstance(first, bool) else value)
+            seen = {
+                n: v[row].tolist() if v.shape[1] > 1 else v.item(row) for n, v in inputs.items()
+            }
+            log = partial(self._log, now, np.arange(rows)[:, None] == row)
+            for name, value in (controller.step(Scan(now, self.period, seen, log)) or {}).items():
+                fitted = self._fit(name, value, 1)
+                commands[name][row] = fitted
+            for name in state:
+                state[name][row] = getattr(controller, name)
+        for name, values in state.items():
+            setattr(controller, name, values)
+        return commands
+
+    def _held(self, output: str) -> Array:
+        """What it now commands on an output."""
+        wire, priority = self.outputs[output], _PRIORITIES[self.controller.priority]
+        return wire.gather(self.sensors.table.held(wire.block, priority, self.name)).copy()
+
+    def _fit(self, output: str, value: Any, rows: int) -> Array:
+        """A returned value, with one element for each point of its output."""
+        place = f"controller {self.name}"
+        if output not in self.outputs:
+            cause = f"step returned {quoted(output)}, which is not among its outputs."
+            raise InputError(cause, suggest(output, self.outputs, "outputs"), place)
+        shape = (rows, len(self.outputs[output].columns))
+        try:
+            return np.broadcast_to(np.asarray(value, float), shape)
+        except (ValueError, TypeError):
+            fix = f"Return one number, or numbers that broadcast to the shape {shape}."
+            raise InputError(f"its value for {quoted(output)} does not fit.", fix, place) from None
+
+    def _log(
+        self,
+        now: float,
+        rows: Array,
+        where: Any,
+        action: str,
+        reason: str,
+        on: str,
+        values: Mapping[str, Any],
+    ) -> None:
+        where = rows & where
+        if not some(where):
+            return
+        names = (self.outputs | self.inputs)[on].names if on else ()
+        whole_site = not self.controller.per_building
+        self.log.add(now, where, self.name, names, action, reason, values, whole_site)
+
+    def _log_unexplained(
+        self, now: float, output: str, values: Array, inputs: Mapping[str, Array], done: set[int]
+    ) -> None:
+        """Log when a controller takes or gives up a point without giving its own reason."""
+        held, wire = ~np.isnan(values), self.outputs[output]
+        before, self.holding[output] = self.holding[output], held
+        if not some(held != before):
+            return
+        rows = self.enabled.copy()
+        rows[[plant // wire.buildings for plant in done]] = False
+        seen = {f"v{i}": np.fmax.reduce(v, 1, keepdims=True) for i, v in enumerate(inputs.values())}
+        reason = ", ".join(
+            f"{name} at {'up to ' * (len(w.columns) > 1)}{{v{i}:.4g}} {_symbol(w)}".strip()
+            for i, (name, w) in enumerate(self.inputs.items())
+        )
+        name, seen["value"] = wire.block.point.name, values
+        taken = f"set {name} to {{value:.4g}} {_symbol(wire)}".strip()
+        self._log(now, rows, held & ~before, taken, reason, output, seen)
+        self._log(now, rows, before & ~held, f"gave up {name}", reason, output, seen)
+
+    def get_state(self) -> dict[str, Array]:
+        """The controller's declared state, and the points that it holds."""
+        state = {name: np.array(getattr(self.controller, name)) for name in self.controller.state}
+        return state | {f"holding.{name}": held.copy() for name, held in self.holding.items()}
+
+    def set_state(self, state: Mapping[str, Array]) -> None:
+        """Take on the state of `get_state`."""
+        for name in self.controller.state:
+            setattr(self.controller, name, state[name].copy())
+        self.holding = {name: state[f"holding.{name}"].copy() for name in self.holding}
+
+
+def _symbol(wire: Wire) -> str:
+    return wire.block.point.unit.replace("degC", "°C")
+
+
+def _check(controller: Controller) -> None:
+    if controller.priority not in _PRIORITIES:
+        cause = f"{quoted(controller.priority)} is not a priority."
+        raise InputError(cause, suggest(str(controller.priority), _PRIORITIES, "priorities"))
+    if not _PERIODS[0] <= controller.period <= _PERIODS[1]:
+        fix = f"Give seconds, from {_PERIODS[0]:g} to {_PERIODS[1]:g}."
+        raise InputError(f"a period of {controller.period} is out of range.", fix)
+    for name in controller.inputs.keys() & {"time", "dt", "log"}:
+        raise InputError(f"an input cannot be called {quoted(name)}.", "Give it another name.")
+    for name, first in controller.state.items():
+        if not isinstance(first, bool | int | float):
+            cause = f"its state {quoted(name)} does not start as a number."
+            raise InputError(cause, "Give it a number, True or False.")

@@ -1,0 +1,174 @@
+"""The air in each row: a cold aisle, a hot aisle, and the coil and fans between them.
+
+The two aisles are well-mixed volumes in a loop (equations in `heat.circulate`). The loop carries
+the larger of the fans' airflow and the servers' own: what the fans supply beyond the servers'
+need bypasses them, and what they fall short is drawn back from the hot aisle. Only the fans' share
+passes the coil. Steel and structure are one more mass, tied to the cold aisle.
+
+The coil is counterflow and dry. A pressure-independent valve holds its water flow constant, so
+the cold aisle follows the primary supply temperature.
+
+Limits: these are row means. A hot spot at the top of one rack needs CFD. No heat passes through
+the building's walls or between rows.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from plant import heat
+from plant.arrays import Array, Parameters, limit, some
+from plant.equipment import Equipment, Feed, feed_key, measurement, status
+from plant.errors import InputError
+from plant.fluids import AIR_HEAT_PER_VOLUME
+from plant.log import Log
+from plant.spec import AUTO, Section, key
+from plant.units import (
+    AIRFLOW,
+    COOLING,
+    DIFFERENCE,
+    FLOW,
+    HEAT_CAPACITY,
+    POWER,
+    PRESSURE,
+    SHARE,
+    TEMPERATURE,
+    TIME,
+    VOLUME,
+)
+
+# The coil's rise when its water flow is left at auto [K].
+_WATER_RISE = 8.0
+
+
+class AirSpec(Section):
+    """The aisles, with the coil and fans that serve each row."""
+
+    capacity: float | None = key(
+        AUTO,
+        "Heat that a row's coil takes at its approach. Auto: a full row's heat to air.",
+        *(COOLING, "0.1 kW", "20 MW"),
+    )
+    approach: float = key(
+        "5 K", "Air leaving the coil above water entering, at capacity.", DIFFERENCE, "1 K", "30 K"
+    )
+    airflow: float | None = key(
+        AUTO, "A row's fans. Auto: 110% of what its servers draw.", AIRFLOW, "1 L/s", "2000 m3/s"
+    )
+    water_flow: float | None = key(
+        AUTO, "Through a row's coil. Auto: an 8 K rise at capacity.", FLOW, "0.001 L/s", "1 m3/s"
+    )
+    pressure_drop: float = key(
+        "40 kPa", "Across the coil's water side.", PRESSURE, "0 kPa", "1000 kPa"
+    )
+    server_rise: float = key("12 K", "Of the air through a server.", DIFFERENCE, "6 K", "30 K")
+    fan_pressure: float = key("400 Pa", "The fans' total pressure.", PRESSURE, "0 Pa", "2 kPa")
+    fan_efficiency: float = key("60%", "From the wire to the air.", SHARE, "30%", "100%")
+    fan_restart: float = key("15 s", "From power on until the fans turn.", TIME, "0 s", "2 h")
+    fan_ramp: float = key("10 s", "From rest to full airflow.", TIME, "0.1 s", "30 min")
+    feed: Feed = feed_key("cooling_ups", "the fans")
+    volume_per_rack: float = key("20 m3", "Air in both aisles.", VOLUME, "0.5 m3", "1000 m3")
+    thermal_mass_per_rack: float = key(
+        "150 kJ/K", "Steel and structure that the air warms.", HEAT_CAPACITY, "0 J/K", "1e5 kJ/K"
+    )
+    mass_lag: float = key("10 min", "Time constant of that mass.", TIME, "10 s", "24 h")
+
+
+class Aisles(Equipment):
+    kind = "aisle"
+    section = "air"
+    one_per = "row"
+    failure = "its fans stop"
+    points = (
+        measurement("hot_temp", TEMPERATURE, "Hot aisle air"),
+        measurement("cold_temp", TEMPERATURE, "Cold aisle air"),
+        measurement("airflow", AIRFLOW, "Air through the coil"),
+        measurement("coil_flow", FLOW, "Water through the coil"),
+        measurement("cooling", COOLING, "Heat passed to the primary water"),
+        measurement("power", POWER, "Fan power"),
+        status("running", "The fans are on"),
+    )
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        self.running = self.full(True)
+        self.turning_from = self.full(-np.inf)
+        self.hot_temp = self.zeros()
+        self.cold_temp = self.zeros()
+        self.mass_temp = self.zeros()
+        self.airflow = self.zeros()
+        self.coil_flow = self.zeros()
+        self.cooling = self.zeros()
+
+    def size(self, row_heat: Array, racks_per_row: int, water: Array) -> None:
+        """Size what is left at auto for `row_heat` [W], and rate the coil."""
+        p = self.p
+        row_heat = np.maximum(row_heat, 100.0)
+        p.fill("airflow", 1.1 * row_heat / (p.server_rise * AIR_HEAT_PER_VOLUME))
+        p.fan_power = p.airflow * p.fan_pressure / p.fan_efficiency
+        p.fill("capacity", row_heat + p.fan_power)
+        p.fill("water_flow", p.capacity / (_WATER_RISE * water))
+        air_drop = p.capacity / (p.airflow * AIR_HEAT_PER_VOLUME)
+        hot_end = p.approach + air_drop - p.capacity / (p.water_flow * water)
+        if some(hot_end <= 0):
+            raise InputError(
+                "no coil can meet this rating: its water would leave hotter than its air enters.",
+                "Raise air.water_flow or air.approach, or lower air.airflow or air.capacity.",
+                "air",
+            )
+        p.ua = heat.rated_conductance(p.capacity, hot_end, p.approach)
+        p.resistance = p.pressure_drop / p.water_flow**2
+        p.air_mass = 0.5 * p.volume_per_rack * racks_per_row * AIR_HEAT_PER_VOLUME
+        p.steel_mass = p.thermal_mass_per_rack * racks_per_row
+
+    def _loop(self, it_heat: Array, water: Array) -> tuple[Array, Array]:
+        """The loop's rate and the coil's heat per kelvin, both in W/K."""
+        p = self.p
+        fans = self.airflow * AIR_HEAT_PER_VOLUME
+        ua = heat.conductance(p.ua, self.airflow / p.airflow, self.coil_flow / p.water_flow)
+        coil = heat.transfer(ua, fans, self.coil_flow * water)
+        return np.maximum(fans, it_heat / p.server_rise), coil
+
+    def settle(self, it_heat: Array, water_temp: Array, water: Array, too_hot: Array) -> Array:
+        """Solve the steady temperatures. Returns the rows whose cold aisle would be `too_hot`.
+
+        Those start at the coil's approach instead.
+        """
+        self.airflow, self.power = self.p.airflow.copy(), self.p.fan_power.copy()
+        rate, coil = self._loop(it_heat, water)
+        cold = water_temp + (it_heat + self.power) / coil - it_heat / rate
+        unsteady = cold >= too_hot
+        self.cold_temp = self.mass_temp = np.where(unsteady, water_temp + self.p.approach, cold)
+        self.hot_temp = self.cold_temp + it_heat / rate
+        self.cooling = coil * (self.hot_temp - water_temp)
+        return unsteady
+
+    def switch(self, now: Array) -> None:
+        """Stop the fans, or begin their restart."""
+        running = self.fed & ~self.failed
+        if some(running != self.running):
+            self.note(now, self.running & ~self.fed, "fans stopped", "their feed is dead")
+            turning_from = np.where(self.running, self.turning_from, now + self.p.fan_restart)
+            self.turning_from = np.where(running, turning_from, np.inf)
+            self.running = running
+
+    def step(self, it_heat: Array, water_temp: Array, water: Array, now: Array, dt: Array) -> None:
+        """Carry the heat that the racks give to the air into the primary water."""
+        p = self.p
+        speed = limit((now + 0.5 * dt - self.turning_from) / p.fan_ramp, 0.0, 1.0)
+        self.airflow, self.power = p.airflow * speed, p.fan_power * speed**3
+        rate, coil = self._loop(it_heat, water)
+        closes = -np.expm1(-dt / p.mass_lag)
+        self.hot_temp, self.cold_temp, mean_hot, mean_cold = heat.circulate(
+            heat.Node(self.hot_temp, p.air_mass, it_heat),
+            heat.Node(self.cold_temp, p.air_mass, self.power),
+            *(rate, coil, water_temp, dt),
+            leak=p.steel_mass * closes / dt,
+            leak_temp=self.mass_temp,
+        )
+        self.mass_temp = self.mass_temp + (mean_cold - self.mass_temp) * closes
+        self.cooling = coil * (mean_hot - water_temp)
+
+    def stored_heat(self) -> Array:
+        p = self.p
+        return p.air_mass * (self.hot_temp + self.cold_temp) + p.steel_mass * self.mass_temp

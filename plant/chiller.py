@@ -1,0 +1,263 @@
+"""Air-cooled chillers and their restart sequence.
+
+A running chiller cools its flow to the set point, or as far as its capacity allows:
+
+    capacity = rated × (1 − derate × (condenser air − rated air)
+                          + leaving_gain × (set point − rated supply))
+
+The condenser air is the outdoor air plus the yard's recirculation. Power is a fraction of Carnot
+between the evaporating and condensing temperatures, with a fixed part that makes low load costly:
+
+    power = (cooling × (1 − fixed) + capacity × fixed) × lift / (carnot_fraction × T_evaporating)
+
+A loss of power stops it. `restart_delay` after power returns the first chiller starts, and the
+others follow `start_stagger` apart, each ramping from nothing to full capacity. Its pump and valve
+are called `prestart` earlier. It trips, and cannot start, on condenser air or entering water that
+is too hot, and it trips on low flow. No start comes within `anti_recycle` of the last, and after
+`lockout_trips` trips it stays off until it is repaired.
+
+Limits: water warmer than the set point earns no extra capacity, because a high-temperature
+machine is already at the edge of its envelope. There is no lowest load and no freezing.
+"""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+
+from plant.arrays import INSTANT, TINY, Array, Parameters, limit, some
+from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
+from plant.log import Log
+from plant.spec import AUTO, REQUIRED, Section, Source, key
+from plant.units import (
+    COOLING,
+    DIFFERENCE,
+    FLOW,
+    POWER,
+    SHARE,
+    SHARE_PER_KELVIN,
+    TEMPERATURE,
+    TIME,
+)
+
+STATES = ("standby", "no power", "waiting to start", "ramping", "running", "tripped", "locked out")
+
+_MEDIAN = Source("B", "median of 37 air-cooled screw chillers in PNNL's Copper library")
+_EVAPORATOR_APPROACH, _CONDENSER_APPROACH, _LEAST_LIFT = 3.0, 15.0, 10.0
+_MOST_CAPACITY = 1.1
+# A flow switch opens below this share of the lowest flow, and trips after this long [s].
+_SWITCH_SHARE, _SWITCH_DELAY = 0.8, 30.0
+
+
+class ChillerSpec(Section):
+    """The chillers."""
+
+    kind: Literal["air_cooled"] = key("air_cooled", "How heat is rejected.", per_unit=False)
+    count: int = key(REQUIRED, "Chillers, spares included.", None, 1, 99, per_unit=False)
+    capacity: float = key(REQUIRED, "Each chiller's, at its rating.", COOLING, "1 kW", "200 MW")
+    rated_air_temp: float = key(
+        "35 degC",
+        "Condenser air at the rating.",
+        *(TEMPERATURE, "0 degC", "60 degC"),
+        Source("B", "AHRI 550/590"),
+    )
+    rated_supply_temp: float | None = key(
+        AUTO,
+        "Leaving water at the rating. Auto: primary.supply_temp.",
+        *(TEMPERATURE, "2 degC", "50 degC"),
+    )
+    derate: float = key(
+        "1.25 %/K",
+        "Capacity lost with hotter air. Some machines lose 2.1 %/K.",
+        *(SHARE_PER_KELVIN, "0 %/K", "10 %/K", _MEDIAN),
+    )
+    leaving_gain: float = key(
+        "3 %/K",
+        "Capacity gained with a warmer set point.",
+        *(SHARE_PER_KELVIN, "0 %/K", "10 %/K", _MEDIAN),
+    )
+    recirculation: float = key(
+        "3 K", "Yard air above outdoor air, from recirculation.", DIFFERENCE, "0 K", "20 K"
+    )
+    carnot_fraction: float = key(
+        "48.5%",
+        "Its COP at full load, against Carnot's.",
+        *(SHARE, "10%", "90%"),
+        Source("A", "Carrier 30XA500: COP 2.9 at 6.67 °C leaving and 35 °C air"),
+    )
+    fixed_power: float = key("5%", "Power at no load, against full load.", SHARE, "0%", "60%")
+    restart_delay: float = key(
+        "10 min",
+        "From the return of power to the first cooling.",
+        *(TIME, "0 s", "48 h"),
+        Source("B", "10 to 15 min is standard; rapid restart begins at 64 s"),
+    )
+    start_stagger: float = key("5 s", "Between one restart and the next.", TIME, "0 s", "30 min")
+    ramp_time: float = key("3 min", "From first cooling to full capacity.", TIME, "1 s", "2 h")
+    prestart: float = key("15 s", "Its pump runs this long before it.", TIME, "0 s", "30 min")
+    anti_recycle: float = key("5 min", "The least time from start to start.", TIME, "0 s", "2 h")
+    lockout_trips: int = key(3, "Trips that lock it out until repaired.", None, 1, 1000)
+    max_air_temp: float = key(
+        "52 degC", "Condenser air that trips it.", TEMPERATURE, "20 degC", "80 degC"
+    )
+    max_entering_temp: float = key(
+        "50 degC",
+        "Entering water that trips it or blocks its start.",
+        *(TEMPERATURE, "10 degC", "100 degC"),
+        Source("U", "assumes a high-temperature machine; a Carrier 30XA starts at up to 35 °C"),
+    )
+    min_flow: float | None = key(
+        AUTO, "Lowest flow. Auto: 30% of its flow at capacity.", FLOW, "0 L/s", "10 m3/s"
+    )
+    feed: Feed = feed_key("generator", "the chillers")
+
+
+class Chillers(Equipment):
+    kind = "chiller"
+    section = "chillers"
+    failure = "stops"
+    points = (
+        status("running", "The compressors are on"),
+        command("enable", "Let the chiller run"),
+        command("setpoint", "Leaving temperature to hold", TEMPERATURE, 50),
+        status("available", "It is running, or could start without waiting"),
+        status("state", "; ".join(f"{n} {s}" for n, s in enumerate(STATES)), len(STATES)),
+        measurement("cooling", COOLING, "Heat taken from the water"),
+        measurement("capacity", COOLING, "The most cooling that it can give now"),
+        measurement("full_capacity", COOLING, "The same, once fully ramped"),
+        measurement("power", POWER, "Electrical power"),
+        measurement("flow", FLOW, "Water flow"),
+        measurement("entering_temp", TEMPERATURE, "Water entering"),
+        measurement("leaving_temp", TEMPERATURE, "Water leaving"),
+        measurement("condenser_temp", TEMPERATURE, "Air entering the condenser"),
+    )
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        p.restart_wait = p.restart_delay + p.start_stagger * np.arange(p.shape[1])
+        self.enable = self.full(1.0)
+        self.allowed = self.full(True)
+        self.running = self.full(True)
+        self.calling = self.full(True)
+        self.blocked = self.full(False)
+        self.ready_at = self.full(-np.inf)
+        self.start_at = self.full(-np.inf)
+        self.last_start = self.full(-np.inf)
+        self.flowing_at = self.zeros()
+        self.trips = self.zeros()
+        self.available = self.full(True)
+        self.state = self.zeros()
+        self.flow = self.zeros()
+        self.cooling = self.zeros()
+        self.capacity = self.zeros()
+        self.full_capacity = self.zeros()
+        self.entering_temp = self.zeros()
+        self.leaving_temp = self.zeros()
+        self.condenser_temp = self.zeros()
+
+    def size(self, setpoint: Array, design_rise: Array, water: Array) -> None:
+        """Size what is left at auto for the loop's design temperatures."""
+        p = self.p
+        self.setpoint, p.water = self.full(setpoint), water
+        p.fill("rated_supply_temp", setpoint)
+        p.design_flow = p.capacity / (water * design_rise)
+        p.fill("min_flow", 0.3 * p.design_flow)
+        p.rated_power = p.capacity * self._power_per_cooling(setpoint, p.rated_air_temp, 1.0)
+
+    def _power_per_cooling(self, leaving: Array, air: Array, part_load: Array | float) -> Array:
+        evaporating = leaving - _EVAPORATOR_APPROACH
+        lift = np.maximum(air + _CONDENSER_APPROACH * part_load - evaporating, _LEAST_LIFT)
+        return lift / (self.p.carnot_fraction * (evaporating + 273.15))
+
+    def sense_air(self, dry_bulb: Array) -> None:
+        """Take the outdoor temperature."""
+        p = self.p
+        self.condenser_temp = dry_bulb + p.recirculation
+        share = 1 - p.derate * (self.condenser_temp - p.rated_air_temp)
+        share += p.leaving_gain * (self.setpoint - p.rated_supply_temp)
+        self.full_capacity = p.capacity * limit(share, 0.0, _MOST_CAPACITY)
+
+    def _too_hot(self) -> tuple[Array, Array]:
+        p = self.p
+        return self.condenser_temp > p.max_air_temp, self.entering_temp > p.max_entering_temp
+
+    def settle(self) -> None:
+        """Every chiller that is enabled, and can run, has been running for a long time."""
+        self.available = ~np.logical_or(*self._too_hot())
+        self.allowed = self.running = self.calling = self.available & (self.enable > 0)
+        self.start_at = np.where(self.running, -np.inf, np.inf)
+        self.capacity = self.full_capacity * self.running
+
+    def switch(self, now: Array) -> None:
+        """Run the state machine."""
+        p = self.p
+        restarts = self.fed & ~self.powered
+        if some(self.fed != self.powered):
+            self.note(now, self.running & ~self.fed, "stopped", "its feed is dead")
+            self.ready_at = np.where(restarts, now + p.restart_wait, self.ready_at)
+            self.powered = self.fed
+            reason = "power is back, and the restart delay is {delay:g} s"
+            self.note(now, restarts & ~self.failed, "rebooting", reason, delay=p.restart_delay)
+        fit = self.powered & ~self.failed & ~self._protect(now)
+        allowed = fit & (self.enable > 0)
+        earliest = np.maximum(self.ready_at, self.last_start + p.anti_recycle)
+        if some(allowed != self.allowed):
+            start_at = np.maximum(earliest, now + p.prestart * ~restarts)
+            start_at = np.where(self.allowed, self.start_at, start_at)
+            self.start_at = np.where(allowed, start_at, np.inf)
+            self.allowed = allowed
+        running = self.start_at <= now + INSTANT
+        if some(running != self.running):
+            starts = running & ~self.running
+            self.note(now, starts, "started", "entering water at {t:.1f} °C", t=self.entering_temp)
+            self.last_start = np.where(starts, self.start_at, self.last_start)
+            self.running = running
+        self.calling = self.start_at - p.prestart <= now + INSTANT
+        self.available = running | (fit & (earliest <= now + INSTANT))
+        state = np.where(running, 4.0 - (now < self.start_at + p.ramp_time), 2.0 * allowed)
+        state = np.where(fit, state, 5.0 + (self.trips >= p.lockout_trips))
+        self.state = np.where(self.powered, state, 1.0)
+
+    def _protect(self, now: Array) -> Array:
+        """Trip on the safeties. Returns the chillers that they keep from running."""
+        p = self.p
+        flowing = (self.flow >= _SWITCH_SHARE * p.min_flow) | ~self.running
+        self.flowing_at = np.where(flowing, now, self.flowing_at)
+        low_flow = now - self.flowing_at >= _SWITCH_DELAY - INSTANT
+        hot_air, hot_water = self._too_hot()
+        unsafe = low_flow | hot_air | hot_water
+        fresh = unsafe & ~self.blocked & self.powered & ~self.failed
+        if some(fresh):
+            values = {"air": self.condenser_temp, "water": self.entering_temp}
+            for cause, reason in (
+                (low_flow, "its water flow is too low"),
+                (hot_air, "condenser air at {air:.1f} °C is above its limit"),
+                (hot_water, "entering water at {water:.1f} °C is above its limit"),
+            ):
+                self.note(now, fresh & cause & self.running, "tripped", reason, **values)
+                self.note(now, fresh & cause & ~self.running, "cannot start", reason, **values)
+            self.trips = self.trips + (fresh & self.running)
+            locks = fresh & self.running & (self.trips >= p.lockout_trips)
+            self.note(now, locks, "locked out", "it has tripped {n:.0f} times", n=self.trips)
+        self.blocked = unsafe & self.powered & ~self.failed
+        return unsafe | (self.trips >= p.lockout_trips)
+
+    def ramp(self, time: Array) -> None:
+        """Set the capacity at `time`."""
+        share = limit((time - self.start_at) / self.p.ramp_time, 0.0, 1.0)
+        self.capacity = self.full_capacity * share
+
+    def cool(self, flow: Array, entering_temp: Array) -> None:
+        """Cool `flow` [m³/s] towards the set point."""
+        p = self.p
+        rate = flow * p.water
+        self.flow, self.entering_temp = flow, entering_temp
+        self.cooling = limit(rate * (entering_temp - self.setpoint), 0.0, self.capacity)
+        self.leaving_temp = entering_temp - self.cooling / (rate + TINY)
+        part_load = self.cooling / (self.full_capacity + TINY)
+        duty = self.cooling + p.fixed_power * (self.capacity - self.cooling)
+        self.power = duty * self._power_per_cooling(self.setpoint, self.condenser_temp, part_load)
+
+    def repair(self, where: Array) -> None:
+        self.trips = self.trips * ~where

@@ -1,0 +1,81 @@
+"""Standby generators, paralleled on one bus.
+
+Each is on line `power.generator_start` after it is called. The bus takes load in `load_steps`
+equal steps: the chillers and pumps come first, and the UPSs get what is left, drawing the rest
+from their batteries. If the load without the UPSs exceeds the rating of those running, they all
+trip, and stay off until they are repaired. Limits: fuel never runs out, and the rating does not
+fall in hot weather.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from plant.arrays import INSTANT, TINY, Array, Parameters, some, total
+from plant.equipment import Equipment, measurement, status
+from plant.log import Log
+from plant.spec import AUTO, Section, key
+from plant.units import POWER, TIME
+
+
+class GeneratorSpec(Section):
+    """The standby generators."""
+
+    count: int = key(2, "Generators, spares included.", None, 0, 99, per_unit=False)
+    rating: float | None = key(
+        AUTO,
+        "Each one's output. Auto: all but one of them carry the design load, with the "
+        "chillers at 125% of their rated power and the UPSs recharging.",
+        *(POWER, "1 kW", "1000 MW"),
+    )
+    load_steps: int = key(4, "Steps in which they take full load.", None, 1, 100)
+    step_time: float = key("5 s", "Between those steps.", TIME, "0.1 s", "30 min")
+
+
+class Generators(Equipment):
+    kind = "generator"
+    section = "power.generators"
+    failure = "does not start, or stops"
+    points = (
+        status("running", "It is on line"),
+        measurement("output", POWER, "Electrical output"),
+    )
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        self.tripped = self.full(False)
+        self.running = self.full(False)
+        self.online_at = self.full(np.inf)
+        self.output = self.zeros()
+
+    def size(self, load: Array) -> None:
+        """Size what is left at auto for `load` [W]."""
+        self.p.fill("rating", load / max(self.p.shape[1] - 1, 1))
+
+    def switch(self, now: Array, called: Array, start_time: Array, fixed_load: Array) -> None:
+        """Start, stop, or trip on a `fixed_load` [W] that they cannot carry."""
+        fit = called & ~self.failed & ~self.tripped
+        self.online_at = np.where(fit, np.minimum(self.online_at, now + start_time), np.inf)
+        running = self.online_at <= now + INSTANT
+        self.note(now, running & ~self.running, "on line", "the utility is out")
+        rating = total(self.p.rating * running)
+        trips = running & (fixed_load > rating)
+        if some(trips):
+            reason = "{load:,.0f} kW of load on {rating:,.0f} kW of generators"
+            self.note(now, trips, "tripped", reason, load=fixed_load / 1e3, rating=rating / 1e3)
+            self.tripped = self.tripped | trips
+        self.running = running & ~trips
+
+    def available(self, now: Array) -> Array:
+        """The power [W] that they can give at `now`, shaped (plant, 1)."""
+        p = self.p
+        steps = 1 + np.floor(np.maximum(now + INSTANT - self.online_at, 0.0) / p.step_time)
+        return total(p.rating * self.running * np.minimum(steps / p.load_steps, 1.0))
+
+    def carry(self, load: Array) -> None:
+        """Share `load` [W] by rating."""
+        rating = self.p.rating * self.running
+        self.output = load * rating / (total(rating) + TINY)
+
+    def repair(self, where: Array) -> None:
+        self.tripped = self.tripped & ~where

@@ -1,0 +1,50 @@
+"""The air-cooled network rack in each row: a constant load that all goes to the hot aisle."""
+
+from __future__ import annotations
+
+from plant.arrays import Array, Parameters, some
+from plant.equipment import Equipment, Feed, feed_key, measurement, status
+from plant.log import Log
+from plant.spec import Section, key
+from plant.units import POWER, TEMPERATURE
+
+
+class NetworkSpec(Section):
+    """The air-cooled network equipment."""
+
+    power: float = key("30 kW", "Network power in each row.", POWER, "0 kW", "2 MW")
+    air_shutdown_temp: float = key(
+        "55 degC", "The cold-aisle air that shuts it down.", TEMPERATURE, "25 degC", "150 degC"
+    )
+    feed: Feed = feed_key("ups", "the network racks")
+
+
+class NetworkRacks(Equipment):
+    kind = "network"
+    section = "network"
+    one_per = "row"
+    points = (
+        measurement("power", POWER, "Electrical power"),
+        status("powered", "The rack is on"),
+    )
+    failure = "loses power"
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        self.tripped = self.full(False)
+        self.power = p.power.copy()
+
+    def switch(self, now: Array, air_temp: Array) -> None:
+        """Trip, or lose or regain power."""
+        trips = (air_temp >= self.p.air_shutdown_temp) & self.powered
+        if some(trips):
+            self.note(now, trips, "shut down", "intake air at {t:.1f} °C", t=air_temp)
+            self.tripped = self.tripped | trips
+        self.powered = self.fed & ~(self.failed | self.tripped)
+
+    def step(self) -> None:
+        """Draw power."""
+        self.power = self.p.power * self.powered
+
+    def repair(self, where: Array) -> None:
+        self.tripped = self.tripped & ~where

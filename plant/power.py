@@ -1,0 +1,166 @@
+"""The electrical system: the utility, the transfer switch, and what is live on each feed.
+
+    utility ──┬──────────────────────────────────── feed `utility`
+              └─ transfer switch ── bus ─┬───────── feed `generator`
+    generators ───────┘                  ├─ UPS ─── feed `ups`
+                                         └─ UPS ─── feed `cooling_ups`
+
+The bus is dead from the loss of the utility until a generator is on line. `retransfer_delay` after
+the utility returns, the switch goes back to it: without a break, or with one that stops whatever
+is not on a UPS. Limits: this is a balance of power, with no voltage, frequency or fault current.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from plant.arrays import INSTANT, Array, Parameters, some, total
+from plant.equipment import FEEDS, Equipment, measurement, status
+from plant.generator import Generators, GeneratorSpec
+from plant.log import Log
+from plant.spec import Section, Source, key, section
+from plant.units import NUMBER, POWER, SHARE, TIME
+from plant.ups import CoolingUps, CoolingUpsSpec, Ups, UpsSpec
+
+
+class PowerSpec(Section):
+    """The utility, generators, transfer switch and UPSs."""
+
+    generator_start: float = key(
+        "30 s",
+        "From the loss of the utility until the generators feed the bus.",
+        *(TIME, "0 s", "48 h"),
+        Source("B", "10 s (NFPA 110) to 60 s"),
+    )
+    retransfer_delay: float = key(
+        "5 min", "How long the utility must be back before it is used.", TIME, "0 s", "48 h"
+    )
+    transition: Literal["closed", "open"] = key(
+        "closed", "The return to the utility. An open one breaks the supply, and stops chillers."
+    )
+    open_break: float = key("2 s", "The break in an open transition.", TIME, "0.01 s", "1 h")
+    generators: GeneratorSpec = section("The standby generators.")
+    ups: UpsSpec = section("The UPS of the IT load.")
+    cooling_ups: CoolingUpsSpec = section("The UPS of the pumps, CDUs, valves and fans.")
+
+
+class TransferSwitch(Equipment):
+    kind = "transfer_switch"
+    one_per = "plant"
+    failure = "sticks where it is"
+    points = (status("on_generator", "The bus is connected to the generators"),)
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        self.on_generator = self.full(False)
+        self.utility_from = self.full(-np.inf)
+        self.closes_at = self.full(-np.inf)
+
+    def switch(self, now: Array, utility_ok: Array, generating: Array, power: Parameters) -> Array:
+        """Pick a source. Returns whether the bus is live."""
+        proven_at = np.minimum(self.utility_from, now + power.retransfer_delay)
+        self.utility_from = np.where(utility_ok, proven_at, np.inf)
+        leaves = ~self.on_generator & ~utility_ok & generating & ~self.failed
+        proven = (self.utility_from <= now + INSTANT) | (utility_ok & ~generating)
+        returns = self.on_generator & proven & ~self.failed
+        breaks = returns & (power.transition == 1)
+        self.note(now, leaves, "moved to the generators", "the utility is out")
+        self.note(now, returns & ~breaks, "moved to the utility", "closed transition: no break")
+        self.note(now, breaks, "moved to the utility", "open transition: the bus goes dead")
+        self.on_generator = (self.on_generator | leaves) & ~returns
+        self.closes_at = np.where(breaks, now + power.open_break, self.closes_at)
+        closed = self.closes_at <= now + INSTANT
+        return np.where(self.on_generator, generating, utility_ok & closed)
+
+
+class Power(Equipment):
+    kind = "power"
+    section = "power"
+    one_per = "plant"
+    points = (
+        measurement("power", POWER, "What the building draws", lambda e: total(e.loads)),
+        status("utility_ok", "The utility is present"),
+        status("bus_live", "The bus after the transfer switch is live"),
+        status("on_generator", "The transfer switch is on the generators"),
+        measurement("generators_running", NUMBER, "Generators on line", high=99),
+        status("on_battery", "A UPS is discharging"),
+        measurement("ups_charge", SHARE, "Energy in the emptier UPS"),
+    )
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        self.utility_ok = self.full(True)
+        self.bus_live = self.full(True)
+        self.on_generator = self.full(False)
+        self.on_battery = self.full(False)
+        self.generators_running = self.zeros()
+        self.ups_charge = self.full(1.0)
+        self.next_change = self.full(np.inf)
+        self.live = np.ones((p.shape[0], len(FEEDS)), bool)
+        self.loads = np.zeros(self.live.shape)
+
+    def connect(
+        self,
+        consumers: Sequence[Equipment],
+        sources: tuple[Generators, TransferSwitch, Ups, CoolingUps],
+    ) -> None:
+        """Wire each consumer to the feed that it names."""
+        self.consumers, self.sources = tuple(consumers), sources
+        feeds = np.concatenate([consumer.p.feed for consumer in consumers], axis=1)
+        self.p.circuits = (feeds + len(FEEDS) * np.arange(len(feeds))[:, None]).ravel()
+
+    def by_feed(self, powers: Sequence[Array]) -> Array:
+        """Sum one power [W] for each consumer into the load on each feed."""
+        drawn = np.concatenate(powers, axis=1).ravel()
+        return np.bincount(self.p.circuits, drawn, self.live.size).reshape(self.live.shape)
+
+    def meter(self) -> None:
+        """Take the consumers' loads."""
+        _, _, ups, cooling_ups = self.sources
+        self.loads = self.by_feed([consumer.power for consumer in self.consumers])
+        ups.load, cooling_ups.load = self.loads[:, 2:3], self.loads[:, 3:4]
+        self.ups_charge = np.minimum(ups.charge, cooling_ups.charge)
+
+    def switch(self, now: Array) -> None:
+        """Decide what is live from now on, and when that may next change by itself."""
+        generators, transfer, ups, cooling_ups = self.sources
+        calm = self.utility_ok & self.bus_live & ~self.on_generator & (self.ups_charge >= 1)
+        if not some(~calm | self.on_battery):
+            ups.drain, cooling_ups.drain = self.zeros(), self.zeros()
+            return
+        fixed = self.loads[:, 1:2] * transfer.on_generator
+        generators.switch(now, ~self.utility_ok | self.on_generator, self.p.generator_start, fixed)
+        self.generators_running = total(generators.running * 1.0)
+        self.bus_live = transfer.switch(now, self.utility_ok, self.generators_running > 0, self.p)
+        self.on_generator = transfer.on_generator
+        # Back on the utility, the generators stop at once.
+        generators.switch(now, ~self.utility_ok | self.on_generator, self.p.generator_start, fixed)
+        self.generators_running = total(generators.running * 1.0)
+
+        spare = np.maximum(generators.available(now) - fixed, 0.0)
+        supply = np.where(self.bus_live, np.where(self.on_generator, spare, np.inf), 0.0)
+        drawn = cooling_ups.switch(now, supply)
+        drawn = drawn + ups.switch(now, np.maximum(supply - drawn, 0.0))
+        generators.carry(fixed + drawn)
+        self.on_battery = ups.on_battery | cooling_ups.on_battery
+
+        live = np.concatenate((self.utility_ok, self.bus_live, ups.live, cooling_ups.live), axis=1)
+        if some(live != self.live):
+            self.live = live
+            for consumer in self.consumers:
+                consumer.fed = np.take_along_axis(live, consumer.p.feed, axis=1)
+        timers = (generators.online_at, transfer.utility_from, transfer.closes_at)
+        times = np.concatenate((*timers, ups.empty_at(now), cooling_ups.empty_at(now)), axis=1)
+        times[:, -4:-3][~self.on_generator] = np.inf
+        self.next_change = np.where(times > now + INSTANT, times, np.inf).min(axis=1, keepdims=True)
+
+    def step(self, dt: Array) -> None:
+        """Run the batteries, and take the loads of the step."""
+        _, _, ups, cooling_ups = self.sources
+        if some(ups.drain) or some(cooling_ups.drain):
+            ups.step(dt)
+            cooling_ups.step(dt)
+        self.meter()

@@ -1,0 +1,220 @@
+"""Liquid-cooled GPU racks.
+
+A rack draws `load` times its rated power. The GPUs' part of that is limited by the power cap and
+by their own slow-down; the rest is not. `liquid_fraction` of the heat goes to the coolant and the
+rest to the hot aisle.
+
+The cold plates and the coolant in them are one mass at the outlet temperature (see `cdu.py` for
+the loop). The hottest GPU stands above that by a rise that follows its power with a lag:
+
+    τ dθ/dt = R (1 + spread) P_gpu − θ,    T_gpu = T_outlet + θ
+
+At `slow_down_temp` the GPUs shed just enough power to stay there, down to `slow_down_floor`. At
+`shutdown_temp`, or on too hot an air intake, the rack trips and stays off until it is repaired.
+
+Limits: all GPUs in a rack slow together, as they do in one synchronous job. The rise does not
+grow as the flow falls, other than through the outlet temperature.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from plant.arrays import INSTANT, Array, Parameters, limit, some, total
+from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
+from plant.log import Log
+from plant.spec import REQUIRED, Section, Source, key
+from plant.units import (
+    DIFFERENCE,
+    FLOW,
+    HEAT_CAPACITY,
+    POWER,
+    RESISTANCE,
+    SHARE,
+    TEMPERATURE,
+    TIME,
+)
+
+_SMI = Source("A", "nvidia-smi captures in NVIDIA/k8s-test-infra")
+
+
+class RackSpec(Section):
+    """The liquid-cooled racks. The defaults describe a GB200 NVL72."""
+
+    power: float = key(REQUIRED, "A rack's power at 100% load.", POWER, "1 kW", "2 MW")
+    liquid_fraction: float = key(
+        "87%",
+        "The share of a rack's heat that goes to the coolant.",
+        *(SHARE, "10%", "100%"),
+        Source("C", "HPE's GB200 NVL72: 115 kW to liquid and 17 kW to air"),
+    )
+    flow: float = key(
+        "130 L/min",
+        "Coolant flow through a rack.",
+        *(FLOW, "1 L/min", "5000 L/min"),
+        Source("B", "NVIDIA's OCP contribution for GB200 NVL72"),
+    )
+    gpus: int = key(72, "GPUs in a rack.", None, 1, 2000, Source("C", "NVL72"))
+    gpu_fraction: float = key(
+        "65.5%",
+        "The GPUs' share of a rack's power, which is all that a cap can reduce.",
+        *(SHARE, "1%", "100%"),
+        Source("A", "72 GPUs at their 1,200 W limit, in a 132 kW rack"),
+    )
+    gpu_spread: float = key(
+        "8%",
+        "How much further above the coolant the hottest GPU runs than the mean one.",
+        *(SHARE, "0%", "50%"),
+        Source("C", "about ±8% between GPUs"),
+    )
+    gpu_resistance: float = key(
+        "0.0207 K/W",
+        "From one GPU's die to the coolant leaving the rack.",
+        *(RESISTANCE, "0.001 K/W", "1 K/W"),
+        Source("U", "puts the hottest GPU at 85 °C with 45 °C coolant at 130 L/min"),
+    )
+    gpu_lag: float = key("4 s", "Time constant of a die on its plate.", TIME, "0.1 s", "20 s")
+    thermal_mass: float = key(
+        "150 kJ/K",
+        "Cold plates and the coolant in them. It sets the time to trip after loss of flow.",
+        *(HEAT_CAPACITY, "1 kJ/K", "10000 kJ/K"),
+        Source("U", "108 plates of about 1.4 kJ/K; no figure is published"),
+    )
+    slow_down_temp: float = key(
+        "89 degC", "Where the GPUs slow down.", TEMPERATURE, "40 degC", "150 degC", _SMI
+    )
+    slow_down_floor: float = key(
+        "50%",
+        "The least GPU power that the slow-down reaches.",
+        *(SHARE, "0%", "100%"),
+        Source("U", "NVML: the slow-down cuts the clocks by a factor of 2 or more"),
+    )
+    shutdown_temp: float = key(
+        "92 degC", "Where the GPUs shut the rack down.", TEMPERATURE, "40 degC", "150 degC", _SMI
+    )
+    air_shutdown_temp: float = key(
+        "55 degC", "The cold-aisle air that shuts a rack down.", TEMPERATURE, "25 degC", "150 degC"
+    )
+    cap_delay: float = key("5 s", "From a cap's command to its effect.", TIME, "0 s", "30 min")
+    accepts_cap: bool = key(True, "False for racks on which a power cap fails to apply.")
+    idle_load: float = key("15%", "Load of a spare, or of a rack that boots.", SHARE, "0%", "100%")
+    boot_time: float = key("10 min", "From power on to useful work.", TIME, "0 s", "24 h")
+    feed: Feed = feed_key("ups", "the racks")
+
+
+class Racks(Equipment):
+    kind = "rack"
+    section = "racks"
+    one_per = "rack"
+    failure = "loses power"
+    points = (
+        measurement("power", POWER, "Electrical power"),
+        command("power_cap", "Limit, as a share of rated GPU power", SHARE, 100, lowest_wins=True),
+        measurement("applied_cap", SHARE, "The cap that the GPUs now obey"),
+        status("powered", "The rack is on"),
+        status("slowed", "The GPUs have slowed themselves down"),
+        status("tripped", "The rack has shut itself down on temperature"),
+        measurement("inlet_temp", TEMPERATURE, "Coolant entering"),
+        measurement("outlet_temp", TEMPERATURE, "Coolant leaving"),
+        measurement("flow", FLOW, "Coolant flow"),
+        measurement("gpu_temp", TEMPERATURE, "The hottest GPU"),
+        measurement("gpu_rise", DIFFERENCE, "The hottest GPU above the coolant leaving"),
+    )
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        p.gpu_power = p.power * p.gpu_fraction
+        p.other_power = p.power - p.gpu_power
+        p.full_rise = p.gpu_resistance * (1 + p.gpu_spread) * p.gpu_power / p.gpus
+        p.die_mass = p.gpu_lag * p.liquid_fraction * p.gpu_power / p.full_rise
+        self.load = self.full(1.0)
+        self.tripped = self.full(False)
+        self.slowed = self.full(False)
+        self.working_from = self.full(-np.inf)
+        self.power_cap = self.full(1.0)
+        self.applied_cap = self.full(1.0)
+        self.next_cap = self.full(1.0)
+        self.next_cap_at = self.full(np.inf)
+        self.shortfall = self.zeros()
+        self.liquid_heat = self.zeros()
+        self.air_heat = self.zeros()
+        self.flow = p.flow.copy()
+        self.gpu_rise = self.zeros()
+        self.gpu_temp = self.zeros()
+        self.inlet_temp = self.zeros()
+        self.outlet_temp = self.zeros()
+        self.warming = self.zeros()
+
+    def settle(self) -> None:
+        """Draw the power that the load asks for, with the dies warmed to it."""
+        self.power = self.load * self.p.power
+        self.liquid_heat = self.power * self.p.liquid_fraction
+        self.air_heat = self.power - self.liquid_heat
+        self.gpu_rise = self.load * self.p.full_rise
+
+    def set_coolant(self, inlet_temp: Array, outlet_temp: Array) -> None:
+        """Take the coolant temperatures that the loop arrived at."""
+        self.inlet_temp, self.outlet_temp = inlet_temp, outlet_temp
+        self.gpu_temp = outlet_temp + self.gpu_rise
+
+    def switch(self, now: Array, air_temp: Array) -> None:
+        """Trip, lose or regain power, and take up a new cap."""
+        p = self.p
+        hot_gpu, hot_air = self.gpu_temp >= p.shutdown_temp, air_temp >= p.air_shutdown_temp
+        trips = (hot_gpu | hot_air) & self.powered
+        if some(trips):
+            self.tripped = self.tripped | trips
+            self.note(now, trips & hot_gpu, "shut down", "GPU at {t:.1f} °C", t=self.gpu_temp)
+            self.note(now, trips & ~hot_gpu, "shut down", "intake air at {t:.1f} °C", t=air_temp)
+        powered = self.fed & ~(self.failed | self.tripped)
+        if some(powered != self.powered):
+            boots = powered & ~self.powered
+            self.note(now, self.powered & ~self.fed, "lost power", "its feed is dead")
+            self.note(now, boots, "booting", "power is back")
+            working_from = np.where(boots, now + p.boot_time, self.working_from)
+            self.working_from = np.where(powered, working_from, np.inf)
+            self.powered = powered
+        if some((self.power_cap != self.applied_cap) | (self.next_cap_at < np.inf)):
+            self._pass_cap_on(now)
+
+    def _pass_cap_on(self, now: Array) -> None:
+        """One cap is on its way at a time; when it lands, the latest command follows it."""
+        for _ in range(2):  # the second pass lands a cap that has no delay
+            lands = self.next_cap_at <= now + INSTANT
+            self.applied_cap = np.where(lands, self.next_cap, self.applied_cap)
+            self.next_cap_at = np.where(lands, np.inf, self.next_cap_at)
+            sends = (self.next_cap_at == np.inf) & (self.power_cap != self.applied_cap)
+            sends &= self.p.accepts_cap
+            self.next_cap = np.where(sends, self.power_cap, self.next_cap)
+            self.next_cap_at = np.where(sends, now + self.p.cap_delay, self.next_cap_at)
+
+    def step(self, now: Array, dt: Array) -> None:
+        """Draw power, and give its heat to the coolant and the air."""
+        p = self.p
+        working = self.working_from <= now
+        load = np.where(working, self.load, p.idle_load * self.powered)
+        # A cap of 100% is no cap: a load above the rating passes.
+        gpu = np.where(self.applied_cap < 1, np.minimum(load, self.applied_cap), load)
+        closes = -np.expm1(-dt / p.gpu_lag)
+        change = (gpu * p.full_rise - self.gpu_rise) * closes
+        room = p.slow_down_temp - self.gpu_temp - self.warming * dt
+        slowed = (change > room) & self.powered
+        if some(slowed):
+            holds = (self.gpu_rise + room / closes) / p.full_rise
+            gpu = np.where(slowed, limit(holds, p.slow_down_floor, gpu), gpu)
+            change = (gpu * p.full_rise - self.gpu_rise) * closes
+            fresh = slowed & (total(self.slowed) == 0)
+            self.note(now, fresh, "slowed down", "GPU at {t:.1f} °C", t=p.slow_down_temp)
+        self.slowed = slowed
+        self.gpu_rise = self.gpu_rise + change
+        self.power = gpu * p.gpu_power + load * p.other_power
+        to_liquid = self.power * p.liquid_fraction
+        self.air_heat = self.power - to_liquid
+        self.liquid_heat = to_liquid - p.die_mass * change / dt
+        self.shortfall = self.load - gpu * working
+
+    def repair(self, where: Array) -> None:
+        self.tripped = self.tripped & ~where
+
+    def stored_heat(self) -> Array:
+        return self.p.thermal_mass * self.outlet_temp + self.p.die_mass * self.gpu_rise

@@ -1,0 +1,21 @@
+"""Root finding over whole arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from plant.arrays import Array
+
+
+def bisect(rising: Callable[[Array], Array], low: Array, high: Array) -> Array:
+    """Where each element of a rising function crosses zero, or the nearer end if it does not.
+
+    The number of halvings is fixed, so that no element's answer depends on another's.
+    """
+    for _ in range(50):
+        middle = 0.5 * (low + high)
+        above = rising(middle) > 0
+        low, high = np.where(above, low, middle), np.where(above, middle, high)
+    return high

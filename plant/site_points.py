@@ -1,0 +1,77 @@
+"""Points that belong to no piece of equipment: the weather, the clock and the IT totals."""
+
+from __future__ import annotations
+
+from plant.aisle import Aisles
+from plant.arrays import Array, Parameters, total
+from plant.equipment import Equipment, measurement
+from plant.log import Log
+from plant.network import NetworkRacks
+from plant.rack import Racks
+from plant.units import POWER, SHARE, TEMPERATURE, TIME
+
+
+class Outdoors(Equipment):
+    kind = "weather"
+    one_per = "site"
+    points = (
+        measurement("dry_bulb", TEMPERATURE, "Outdoor air"),
+        measurement("wet_bulb", TEMPERATURE, "Outdoor wet bulb"),
+    )
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        self.dry_bulb = self.zeros()
+        self.wet_bulb = self.zeros()
+
+
+class Clock(Equipment):
+    kind = "clock"
+    one_per = "site"
+    points = (measurement("time", TIME, "Simulated time"),)
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        self.time = self.zeros()
+
+
+def _highest(values: Array) -> Array:
+    return values.max(axis=1, keepdims=True)
+
+
+class ItTotals(Equipment):
+    kind = "it"
+    one_per = "plant"
+    points = (
+        measurement(
+            "power",
+            POWER,
+            "All racks, network racks included",
+            lambda e: total(e.parts[0].power) + total(e.parts[1].power),
+        ),
+        measurement(
+            "lowest_cap",
+            SHARE,
+            "The lowest power cap commanded",
+            lambda e: e.parts[0].power_cap.min(axis=1, keepdims=True),
+        ),
+        measurement(
+            "max_inlet_temp",
+            TEMPERATURE,
+            "The warmest rack inlet",
+            lambda e: _highest(e.parts[0].inlet_temp),
+        ),
+        measurement(
+            "max_gpu_temp", TEMPERATURE, "The hottest GPU", lambda e: _highest(e.parts[0].gpu_temp)
+        ),
+        measurement(
+            "max_cold_temp",
+            TEMPERATURE,
+            "The warmest cold aisle",
+            lambda e: _highest(e.parts[2].cold_temp),
+        ),
+    )
+
+    def connect(self, racks: Racks, network: NetworkRacks, aisles: Aisles) -> None:
+        """Name what it sums."""
+        self.parts = (racks, network, aisles)

@@ -1,0 +1,120 @@
+"""The point table: the one way in and out of a running plant.
+
+Values are in the units of the point list, shaped (plant, unit). Checks and recorders read the
+truth here, controllers read it through `sensors.py`, and both commands and overrides come in by
+priority.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import IntEnum
+
+import numpy as np
+
+from plant import units
+from plant.arrays import Array, limit
+from plant.plant import Plant
+from plant.points import Block, PointList
+
+
+class Priority(IntEnum):
+    """Who wins when commands conflict. The numbers are BACnet's, so the lowest does."""
+
+    SAFETY = 5
+    OPERATOR = 8
+    AUTOMATIC = 12
+    DEFAULT = 17
+
+
+class PointTable:
+    """Reads points from the plant's equipment, and resolves the commands written to it."""
+
+    def __init__(self, plant: Plant, points: PointList) -> None:
+        self.plant = plant
+        self.points = points
+        # For each command that has been written, one array for each priority and source in use.
+        # NaN marks a unit that the source leaves alone.
+        self._layers: dict[str, dict[tuple[int, str], Array]] = {}
+
+    def raw(self, block: Block) -> Array:
+        """True values in the units inside. The array may be the plant's own: do not change it."""
+        equipment, point = self.plant.equipment[block.kind], block.point
+        return point.read(equipment) if point.read else getattr(equipment, point.name)
+
+    def true(self, block: Block) -> Array:
+        """True values."""
+        return units.to_shown(self.raw(block), block.point.dimension)
+
+    def nameplate(self, name: str) -> Array:
+        """A constant of the equipment, such as "valve.max_flow", in the unit inside."""
+        kind, _, constant = name.partition(".")
+        return getattr(self.plant.equipment[kind].p, constant)
+
+    def snapshot(self) -> Array:
+        """Every point's true value at its slot, shaped (member, slot)."""
+        buildings = len(self.points.buildings)
+        parts = []
+        for block in self.points.blocks.values():
+            values = self.true(block)
+            values = values.reshape(len(values) // buildings, buildings, values.shape[1])
+            parts.append(values[:, : len(block.units)].reshape(len(values), -1))
+        return np.concatenate(parts, axis=1)
+
+    def write(
+        self, block: Block, values: Array | float, where: Array, priority: int, source: str
+    ) -> None:
+        """Command the marked units, within the point's range. NaN gives a unit up."""
+        point = block.point
+        layers = self._layers.get(block.key)
+        if layers is None:
+            layers = self._layers[block.key] = {(Priority.DEFAULT, ""): self.true(block)}
+        values = limit(np.asarray(values, float), point.low, point.high)
+        if point.dimension is units.NUMBER:
+            values = np.round(values)
+        layers[priority, source] = np.where(where, values, self.held(block, priority, source))
+        self._resolve(block)
+
+    def held(self, block: Block, priority: int, source: str) -> Array:
+        """What one source commands, with NaN for the units that it leaves alone."""
+        held = self._layers.get(block.key, {}).get((priority, source))
+        return np.full(self.raw(block).shape, np.nan) if held is None else held
+
+    def commanded(self, block: Block, without: int) -> Array | None:
+        """The lowest value that any source holds, leaving one priority out."""
+        layers = self._layers.get(block.key, {})
+        held = [v for (p, _), v in layers.items() if p not in (without, Priority.DEFAULT)]
+        return np.fmin.reduce(held) if held else None
+
+    def adopt_defaults(self) -> None:
+        """Make the present commands those that hold when every source has given them up."""
+        for key, layers in self._layers.items():
+            block = self.points.blocks[key]
+            if not block.point.lowest_wins:
+                layers[Priority.DEFAULT, ""] = self.true(block)
+
+    def _resolve(self, block: Block) -> None:
+        layers = self._layers[block.key]
+        value, ranking = layers[Priority.DEFAULT, ""], sorted(layers, key=lambda k: (-k[0], k[1]))
+        level, last = value, int(Priority.DEFAULT)
+        for priority, source in ranking[1:]:
+            layer = layers[priority, source]
+            level = np.fmin(level, layer) if block.point.lowest_wins and priority == last else layer
+            value, last = np.where(np.isnan(level), value, level), priority
+        equipment = self.plant.equipment[block.kind]
+        setattr(equipment, block.point.name, units.from_shown(value, block.point.dimension))
+
+    def get_state(self) -> dict[str, Array]:
+        """Every source's commands."""
+        return {
+            f"{key}@{int(priority)}@{source}": values.copy()
+            for key, layers in self._layers.items()
+            for (priority, source), values in layers.items()
+        }
+
+    def set_state(self, state: Mapping[str, Array]) -> None:
+        """Take on the commands of `get_state`."""
+        self._layers = {}
+        for name, values in state.items():
+            key, priority, source = name.split("@", 2)
+            self._layers.setdefault(key, {})[int(priority), source] = values.copy()

@@ -1,0 +1,170 @@
+"""Stratified storage tanks, in parallel with the chillers.
+
+The tanks carry the difference between the hall's flow and the chillers'. When the hall takes more,
+warm return enters at the top and cold water leaves at the bottom; when the chillers give more,
+the flow reverses.
+
+A tank is a well-mixed zone at each diffuser, each a share m of the volume, with plug flow between
+them. After a share x of the volume has been drawn, the outlet has gone this far from cold to warm:
+
+    1 − (1 + u) e^(−u),    u = (x − 1 + 2m) / m
+
+The figure of merit is the share that can be drawn before the outlet has gone 10% of the way. That
+is u = 0.532, so m = (1 − figure of merit) / 1.468, whatever the number of parcels or the step.
+Water that is warmer than the water above it rises and mixes until the column is stable.
+
+Limits: the figure of merit does not change with flow, although a real diffuser mixes more above
+its design flow. Conduction and standing losses, which take hours to matter, are left out. With
+every tank shut or none built, a bypass carries the difference.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from plant.arrays import TINY, Array, Parameters, limit, some, total
+from plant.equipment import Equipment, Point, measurement, status
+from plant.log import Log
+from plant.plug_flow import PlugFlow
+from plant.spec import REQUIRED, Section, Source, key
+from plant.units import FLOW, SHARE, TEMPERATURE, VOLUME
+
+SENSORS = 10
+_HEIGHTS = (np.arange(SENSORS) + 0.5) / SENSORS
+_LOST_PER_MIXED = 2 - 0.5318
+
+
+class TankSpec(Section):
+    """The chilled-water storage."""
+
+    count: int = key(REQUIRED, "Storage tanks.", None, 0, 99, per_unit=False)
+    volume: float = key(REQUIRED, "Water in each tank.", VOLUME, "0 m3", "2e5 m3")
+    figure_of_merit: float = key(
+        "90%",
+        "The share of a tank that can be drawn before its outlet is 10% of the way to warm.",
+        *(SHARE, "50%", "99%"),
+        Source("U", "0.85 to 0.95 is usual"),
+    )
+
+
+def _sensor(index: int, tanks: Tanks) -> Array:
+    return tanks.sensor_temps[..., index]
+
+
+class Tanks(Equipment):
+    kind = "tank"
+    section = "tanks"
+    failure = "its valves shut"
+    points = (
+        measurement("charge", SHARE, "Cooling stored between design return and design supply"),
+        Point("flow", "measurement", FLOW, "Discharge; negative while charging", -1e9, 1e9),
+        status("in_service", "Its valves are open"),
+        *(
+            measurement(
+                f"temp_{index + 1:02d}",
+                TEMPERATURE,
+                f"Water at {height:.0%} of the height",
+                partial(_sensor, index),
+            )
+            for index, height in enumerate(_HEIGHTS)
+        ),
+    )
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        p.mixed = (1 - p.figure_of_merit) / _LOST_PER_MIXED
+        p.between = 1 - 2 * p.mixed
+        self.flow = self.zeros()
+
+    def settle(self, cold: Array, warm: Array, water: Array, parcels: int = 64) -> None:
+        """Start full, between the design supply (`cold`) and return (`warm`) temperatures."""
+        p = self.p
+        p.cold, p.warm, p.water = cold, warm, water
+        self.top, self.bottom = self.full(cold), self.full(cold)
+        # The column runs from the top down, as the water does in a discharge.
+        self.column = PlugFlow(self.full(cold), parcels)
+        self._measure(*self._profile())
+
+    @property
+    def in_service(self) -> Array:
+        return ~self.failed & (self.p.volume > 0)
+
+    def usable_charge(self) -> Array:
+        """The charge of all the tanks together, shaped (plant, 1). A shut tank gives none."""
+        return total(self.charge * self.p.volume * self.in_service) / (total(self.p.volume) + TINY)
+
+    def step(self, discharge: Array, warm_temp: Array, cold_temp: Array, dt: Array) -> Array:
+        """Pass `discharge` [m³/s], which is negative while charging.
+
+        `warm_temp` enters at the top in a discharge and `cold_temp` at the bottom in a charge.
+        Returns the mean temperature of what leaves at the other end.
+        """
+        p = self.p
+        open_volume = p.volume * self.in_service
+        weight = open_volume / (total(open_volume) + TINY)
+        self.flow = discharge * weight
+        share = np.abs(self.flow) * dt / (p.volume + TINY)
+        charging = self.full(discharge < 0)
+        entering = np.where(discharge < 0, cold_temp, warm_temp)
+
+        first = np.where(charging, self.bottom, self.top)
+        last = np.where(charging, self.top, self.bottom)
+        turnover = share / p.mixed + TINY
+        kept = -np.expm1(-turnover)
+        mixed = entering + (first - entering) * kept / turnover
+        first = first + (entering - first) * kept
+
+        self.column.reverse(charging)
+        through = share / p.between
+        held = np.minimum(through, 1.0)  # any more passes straight through within the step
+        passed = mixed + (self.column.outflow(held) - mixed) / np.maximum(through, 1.0)
+        self.column.push(held, mixed)
+        self.column.reverse(charging)
+
+        leaving = passed + (last - passed) * kept / turnover
+        last = last + (passed - last) * kept
+        self.top, self.bottom = np.where(charging, last, first), np.where(charging, first, last)
+        self._measure(*self._stabilise())
+        return entering + total(weight * (leaving - entering))
+
+    def _profile(self) -> tuple[Array, Array]:
+        """The temperature and the share of the volume of each layer, from the top down."""
+        mixed = self.p.mixed[..., None]
+        temps = (self.top[..., None], self.column.temps, self.bottom[..., None])
+        shares = (mixed, self.column.shares() * self.p.between[..., None], mixed)
+        return np.concatenate(temps, axis=2), np.concatenate(shares, axis=2)
+
+    def _stabilise(self) -> tuple[Array, Array]:
+        """Sink a top zone that is too cold, and lift a bottom zone that is too warm."""
+        temps, shares = self._profile()
+        sinks, rises = temps[..., 0] < temps[..., 2] - 1e-3, temps[..., -1] > temps[..., -3] + 1e-3
+        if some(sinks):
+            temps[sinks] = _overturn(temps[sinks], shares[sinks])
+        if some(rises):
+            temps[rises] = -_overturn(-temps[rises, ::-1], shares[rises, ::-1])[:, ::-1]
+        self.top, self.bottom = temps[..., 0], temps[..., -1]
+        self.column.temps = temps[..., 1:-1]
+        return temps, shares
+
+    def _measure(self, temps: Array, shares: Array) -> None:
+        p = self.p
+        cold = limit((p.warm[..., None] - temps) / (p.warm - p.cold)[..., None], 0.0, 1.0)
+        self.charge = np.add.reduce(cold * shares, axis=2) * (p.volume > 0)
+        depth = (1 - _HEIGHTS - p.mixed[..., None]) / p.between[..., None]
+        layer = depth * self.column.parcels + (2 - self.column.filled[..., None])
+        layer = np.where(depth < 0, 0, np.where(depth >= 1, temps.shape[2] - 1, layer.astype(int)))
+        self.sensor_temps = np.take_along_axis(temps, layer, axis=2)
+
+    def stored_heat(self) -> Array:
+        temps, shares = self._profile()
+        return self.p.water * self.p.volume * (temps * shares).sum(axis=2)
+
+
+def _overturn(temps: Array, shares: Array) -> Array:
+    """Mix the first layer with those after it, for as far as that warms the mixture."""
+    mixtures = np.cumsum(temps * shares, axis=1) / np.cumsum(shares, axis=1)
+    reach = mixtures.argmax(axis=1)[:, None]
+    joined = np.arange(temps.shape[1]) <= reach
+    return np.where(joined, np.take_along_axis(mixtures, reach, axis=1), temps)

@@ -1,0 +1,94 @@
+"""The pressure-independent valve at each rack.
+
+The actuator's position sets a flow, `position × max_flow`, which a regulator holds while the
+pressure across the valve is in range. Outside it the regulator is at a stop and the valve is a
+fixed orifice:
+
+    flow = set flow × √(dp / min_dp)  below the range,   set flow × √(dp / max_dp)  above it
+
+A check valve on the return keeps the flow from reversing. Limits: the regulator is ideal; a real
+one holds about ±5%.
+"""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+from pydantic import model_validator
+
+from plant.arrays import TINY, Array, Parameters, slew
+from plant.equipment import Equipment, Feed, command, feed_key, measurement
+from plant.errors import InputError
+from plant.log import Log
+from plant.spec import Section, Source, key
+from plant.units import DIFFERENCE, FLOW, PRESSURE, SHARE, TIME
+
+_BELIMO = Source("B", "Belimo DN40")
+_FAIL_POSITIONS = np.array([1.0, 0.0, np.nan])
+
+
+class ValveSpec(Section):
+    """The pressure-independent valve at each rack."""
+
+    max_flow: float = key("10 m3/h", "Flow fully open.", FLOW, "1 L/min", "20000 L/min", _BELIMO)
+    min_dp: float = key(
+        "5 psi", "Least pressure at which it holds flow.", PRESSURE, "1 kPa", "500 kPa", _BELIMO
+    )
+    max_dp: float = key(
+        "50 psi", "Most pressure at which it holds flow.", PRESSURE, "10 kPa", "5000 kPa", _BELIMO
+    )
+    stroke_time: float = key("90 s", "From shut to open.", TIME, "0.1 s", "30 min")
+    fail_stroke_time: float = key("35 s", "The same, without power.", TIME, "0.1 s", "30 min")
+    fail_position: Literal["open", "shut", "last"] = key("open", "Where it goes without power.")
+    feed: Feed = feed_key("cooling_ups", "the valves' actuators")
+
+    @model_validator(mode="after")
+    def _has_a_range(self) -> ValveSpec:
+        if self.max_dp <= self.min_dp:
+            raise InputError("this is not above min_dp.", "Raise it, or lower min_dp.", "max_dp")
+        return self
+
+
+class Valves(Equipment):
+    kind = "valve"
+    section = "valves"
+    one_per = "rack"
+    failure = "sticks where it is"
+    points = (
+        measurement("flow", FLOW, "Water flow"),
+        command("flow_setpoint", "Flow to hold", FLOW, 400),
+        measurement("position", SHARE, "Actuator position"),
+        measurement("dp", PRESSURE, "Pressure across the valve"),
+        measurement("delta_t", DIFFERENCE, "Water leaving above water entering"),
+        command("shutoff", "Shut the valve, whatever the set point"),
+    )
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        p.unpowered_position = _FAIL_POSITIONS[p.fail_position]
+        self.flow_setpoint = self.zeros()
+        self.shutoff = self.zeros()
+        self.position = self.zeros()
+        self.flow = self.zeros()
+        self.dp = self.zeros()
+        self.delta_t = self.zeros()
+
+    def settle(self, set_flow: Array) -> None:
+        """Stand at the position for `set_flow`."""
+        self.flow_setpoint = np.minimum(set_flow, self.p.max_flow)
+        self.position = self.flow_setpoint / self.p.max_flow
+
+    def step(self, dt: Array) -> Array:
+        """Move the actuators. Returns the mean flow that they set over the step."""
+        p = self.p
+        wanted = np.minimum(self.flow_setpoint / p.max_flow, 1 - self.shutoff)
+        target = np.where(self.fed, wanted, p.unpowered_position)
+        target = np.where(self.failed | np.isnan(target), self.position, target)
+        stroke = np.where(self.fed, p.stroke_time, p.fail_stroke_time)
+        self.position, mean = slew(self.position, target, stroke, dt)
+        return np.maximum(mean, 0.0) * p.max_flow
+
+    def meter(self, heat: Array, water: Array) -> None:
+        """Measure the rise of the water that carries `heat` [W] away."""
+        self.delta_t = heat / (self.flow * water + TINY) * (self.flow > 1e-9)

@@ -1,0 +1,7 @@
+format: 1
+extends: outage
+description: The same outage with rapid-restart chillers
+set:
+  # Makers quote a start at 64 s and 80% of capacity at 160 s.
+  chillers.restart_delay: 64 s
+  chillers.ramp_time: 120 s

@@ -1,0 +1,214 @@
+"""The closed loop: events, plant, sensors and controllers, for many cases in one pass."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from controllers.base import Controller
+from controllers.catalogue import BUILT_IN
+from controllers.runner import Runner
+from plant.arrays import INSTANT, Array, prefixed, some, within
+from plant.errors import InputError
+from plant.log import Log
+from plant.plant import Plant
+from plant.sensors import Sensors
+from plant.table import PointTable
+from scenarios.engine import start
+from scenarios.engine.monitor import Monitor
+from scenarios.engine.recorder import Recorder
+from scenarios.engine.timeline import Timeline
+from scenarios.events.base import Stage
+from scenarios.files.case import Case
+from scenarios.files.document import Node
+
+
+def shape(case: Case) -> tuple[object, ...]:
+    """What cases must share to be members of one ensemble."""
+    scans = tuple(getattr(case.site.spec.controllers, kind.name).scan for kind in BUILT_IN)
+    checks = tuple((check.subject, check.sign) for check in case.checks)
+    return case.site.points.shape, case.run.duration, case.run.step, scans, checks
+
+
+class Ensemble:
+    """Cases of one `shape`, stepped together.
+
+    They all stop at every step and every scan. In between, each member has a clock of its own,
+    so that it stops for its own events and for nobody else's.
+    """
+
+    def __init__(self, cases: Sequence[Case], controllers: Sequence[Controller] = ()) -> None:
+        self.cases = list(cases)
+        specs = [case.site.spec for case in cases]
+        self.buildings, self.now = len(specs[0].buildings), 0.0
+        self.log = Log(specs[0].buildings)
+        self.plant = _build_plant(cases, self.log)
+        self.table = PointTable(self.plant, cases[0].site.points)
+        seeds = [case.run.seed for case in cases]
+        self.sensors = Sensors(self.table, [spec.sensors for spec in specs], seeds)
+        self.runners = self._runners(controllers)
+        self.timelines = [
+            Timeline(case.actions, Stage(self.plant, self.sensors, self.rows(member)), self.log)
+            for member, case in enumerate(cases)
+        ]
+        self.recorders: list[Recorder] = []
+
+        for timeline in self.timelines:
+            timeline.shape_start()
+        self.start = start.settle(self.table, self.runners)
+        self.log.entries.clear()
+        self.monitor = Monitor(self.table, cases)
+        for timeline in self.timelines:
+            timeline.arrive(0.0)
+        self._find_next_events()
+        self.plant.switch(self._clock())
+        self._scan()
+
+    def rows(self, member: int) -> slice:
+        """A member's plants, along the first axis of every array."""
+        return slice(member * self.buildings, (member + 1) * self.buildings)
+
+    def _runners(self, controllers: Sequence[Controller]) -> list[Runner]:
+        settings = [case.site.spec.controllers for case in self.cases]
+        runners = [
+            Runner.built_in(kind, [getattr(s, kind.name) for s in settings], self.sensors, self.log)
+            for kind in BUILT_IN
+        ]
+        for controller in controllers:
+            if not isinstance(controller, Controller):
+                fix = "Pass an instance of a subclass of twin.Controller, as in [MyController()]."
+                raise InputError(f"{controller!r} is not a controller.", fix, "controllers")
+            name = type(controller).__name__
+            taken = sum(runner.name.partition(" ")[0] == name for runner in runners)
+            name += f" {taken + 1}" * (taken > 0)
+            rows = len(self.cases) * (self.buildings if controller.per_building else 1)
+            runners.append(Runner(controller, name, rows, self.sensors, self.log))
+        return runners
+
+    def record(self, recorder: Recorder) -> Recorder:
+        """Keep a recorder fed from now on."""
+        self.recorders.append(recorder)
+        recorder.observe(self.now)
+        return recorder
+
+    def advance(self, until: float, progress: Callable[[float], object] | None = None) -> None:
+        """Run to the time `until` [s], telling `progress` each time that is reached."""
+        periods = {self.cases[0].run.step, *(runner.period for runner in self.runners)}
+        while self.now < until - INSTANT:
+            stop = min((math.floor((self.now + INSTANT) / p) + 1) * p for p in periods)
+            stop = round(stop if stop < until + INSTANT else until, 9)
+            self._move_to(stop)
+            self.now = stop
+            self._scan()
+            for recorder in self.recorders:
+                recorder.observe(stop)
+            if progress:
+                progress(stop)
+
+    def _clock(self) -> Array:
+        return np.full((len(self.cases) * self.buildings, 1), self.now)
+
+    def _move_to(self, stop: float) -> None:
+        """Bring every member to `stop`, in as many steps as its own events need."""
+        now = self._clock()
+        while some(now < stop):
+            until = np.minimum(self.plant.next_stop(now), self.next_event)
+            if self.buildings > 1:
+                until = (
+                    until.reshape(-1, self.buildings).min(axis=1).repeat(self.buildings)[:, None]
+                )
+            until = np.where(until > stop - INSTANT, stop, until)
+            waiting = now >= stop
+            if some(waiting):
+                self._step_all_but(waiting, now, until)
+            else:
+                self._step(now, until, until - now)
+            now = until
+
+    def _step(self, now: Array, until: Array, dt: Array) -> None:
+        for timeline in self.timelines:
+            if timeline.varying:
+                row = timeline.stage.rows.start
+                timeline.drive(now.item(row) + 0.5 * dt.item(row))
+        self.plant.step(now, dt)
+        self.sensors.follow(dt)
+        due = self.next_event <= until + INSTANT
+        for member in np.flatnonzero(due[:: self.buildings]) if some(due) else ():
+            rows = self.rows(member)
+            self.timelines[member].arrive(until.item(rows.start))
+            self.next_event[rows] = self.timelines[member].next_after(until.item(rows.start))
+        self.plant.switch(until)
+        self.monitor.observe(until, dt)
+
+    def _step_all_but(self, waiting: Array, now: Array, until: Array) -> None:
+        """Arrays step together, so the members that are waiting take a step and have it undone."""
+        parts = (self.plant, self.sensors, self.monitor)
+        states, logged = [part.get_state() for part in parts], len(self.log.entries)
+        self._step(now, until, np.where(waiting, 1e-3, until - now))
+        for part, state in zip(parts, states, strict=True):
+            part.set_state(state, waiting[:, 0])
+        self.log.entries[logged:] = [
+            e for e in self.log.entries[logged:] if not waiting[e.plant, 0]
+        ]
+
+    def _scan(self) -> None:
+        due = [runner for runner in self.runners if runner.is_due(self.now)]
+        for runner in due:
+            runner.scan(self.now)
+        if due:
+            self.commands_changed()
+
+    def commands_changed(self) -> None:
+        """Let the plant act on what has just been written."""
+        now = self._clock()
+        self.plant.switch(now)
+        self.monitor.observe_commands(now)
+
+    def inject(self, event: Node) -> None:
+        """Add an event to every member. It must not begin in the past."""
+        cases = [case.with_event(event) for case in self.cases]
+        if cases[0].actions[-1].start < self.now - INSTANT:
+            cause = f"that time has passed: it is now {self.now:g} s."
+            raise event.error("event: at", cause, 'Leave out "at", or give a later time.')
+        self.cases = cases
+        for case, timeline in zip(cases, self.timelines, strict=True):
+            timeline.add(case.actions[-1], self.now)
+        self._find_next_events()
+        self.commands_changed()
+
+    def _find_next_events(self) -> None:
+        times = [timeline.next_after(self.now) for timeline in self.timelines]
+        self.next_event = np.repeat(times, self.buildings)[:, None]
+
+    def _parts(self) -> dict[str, Plant | PointTable | Sensors | Monitor | Runner]:
+        runners = {f"controller.{runner.name}": runner for runner in self.runners}
+        core = {"plant": self.plant, "commands": self.table, "sensors": self.sensors}
+        return {**core, "monitor": self.monitor, **runners}  # type: ignore[dict-item]
+
+    def get_state(self) -> dict[str, Array]:
+        """Everything that the future depends on, as named arrays."""
+        state = {"time": np.array(self.now)}
+        for name, part in self._parts().items():
+            state |= prefixed(name, part.get_state())
+        return state
+
+    def set_state(self, state: Mapping[str, Array]) -> None:
+        """Take on the state of an ensemble of the same cases."""
+        for name, part in self._parts().items():
+            part.set_state(within(name, state))
+        self.now = float(state["time"])
+        for timeline in self.timelines:
+            timeline.resume(self.now)
+        self._find_next_events()
+
+
+def _build_plant(cases: Sequence[Case], log: Log) -> Plant:
+    """The plant, with a fault in its design reported at the line of the site that has it."""
+    try:
+        return Plant([c.site.spec for c in cases], [c.site.overrides for c in cases], log)
+    except InputError as error:
+        for case in cases if len(cases) > 1 else ():
+            _build_plant([case], log)
+        raise cases[0].site.given.locate(error) from None

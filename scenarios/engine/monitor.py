@@ -1,0 +1,101 @@
+"""What is measured of the true state at every step: peaks, first times, losses and energy."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from plant import units
+from plant.arrays import Array, Stateful, some, total
+from plant.table import PointTable, Priority
+from scenarios.engine.watch import Bound, Watch
+from scenarios.files.case import Case
+
+# Each key of a site's `limits`, with the points that it bounds.
+LIMITS = {"cold_aisle": "aisle.cold_temp", "rack_inlet": "rack.inlet_temp", "gpu": "rack.gpu_temp"}
+
+
+class Monitor(Stateful):
+    """Each plant's figures so far, shaped (plant, 1) or (plant, unit)."""
+
+    def __init__(self, table: PointTable, cases: Sequence[Case]) -> None:
+        self.table = table
+        plant, buildings = table.plant, len(table.points.buildings)
+
+        def column(values: Sequence[float]) -> Array:
+            return np.repeat(values, buildings)[:, None]
+
+        self.limits: dict[str, Watch] = {}
+        for name, key in LIMITS.items():
+            limit = column([getattr(case.site.spec.limits, name) for case in cases])
+            self.limits[name] = Watch(table, Bound(table.points.blocks[key], None, 1, limit))
+        self.checks: list[list[Watch]] = []
+        for index, check in enumerate(cases[0].checks):
+            limit = column([case.checks[index].limit for case in cases])
+            limit = units.from_shown(limit, check.dimension) if check.selection else limit
+            masks = {
+                block: np.tile(mask, (len(cases), 1)) for block, mask in check.selection.items()
+            }
+            self.checks.append(
+                [Watch(table, Bound(b, m, check.sign, limit)) for b, m in masks.items()]
+            )
+        self.watches = [*self.limits.values(), *(w for group in self.checks for w in group)]
+        # As attributes too, which makes them part of the state.
+        vars(self).update({f"watch_{index}": watch for index, watch in enumerate(self.watches)})
+
+        zeros, never = plant.primary.zeros, plant.primary.full(np.inf)
+        self.peak_supply = plant.primary.supply_temp.copy()
+        self.peak_return = plant.primary.return_temp.copy()
+        self.peak_it_power = self._it_power()
+        self.least_charge = plant.tanks.usable_charge()
+        self.least_ups_charge = plant.power.ups_charge.copy()
+        self.least_cap = plant.primary.full(100.0)
+        self.first_throttle, self.first_trip = never.copy(), never.copy()
+        self.first_unpowered = never.copy()
+        self.tripped = plant.racks.full(False)
+        self.unpowered = plant.racks.full(False)
+        self.slowed = plant.racks.full(False)
+        self.lost_seconds = plant.racks.zeros()
+        self.heat_in, self.heat_out = zeros(), zeros()
+        self.first_stored = plant.stored_heat()
+
+    def _it_power(self) -> Array:
+        return self.table.raw(self.table.points.blocks["it.power"])
+
+    def observe(self, now: Array, dt: Array) -> None:
+        """Take in the step of `dt` that ended at `now`."""
+        plant, racks = self.table.plant, self.table.plant.racks
+        for watch in self.watches:
+            watch.observe(now, dt)
+        self.peak_supply = np.maximum(self.peak_supply, plant.primary.supply_temp)
+        self.peak_return = np.maximum(self.peak_return, plant.primary.return_temp)
+        self.peak_it_power = np.maximum(self.peak_it_power, self._it_power())
+        self.least_charge = np.minimum(self.least_charge, plant.tanks.usable_charge())
+        self.least_ups_charge = np.minimum(self.least_ups_charge, plant.power.ups_charge)
+        self.lost_seconds = self.lost_seconds + racks.shortfall * dt
+        self.slowed = self.slowed | racks.slowed
+        self.heat_in = self.heat_in + self.heat_gain() * dt
+        self.heat_out = self.heat_out + total(plant.chillers.cooling) * dt
+        if some(~racks.powered):
+            self.tripped, self.unpowered = self.tripped | racks.tripped, self.unpowered | ~racks.fed
+            self.first_trip = _first(self.first_trip, total(racks.tripped) > 0, now)
+            self.first_unpowered = _first(self.first_unpowered, total(~racks.fed) > 0, now)
+
+    def heat_gain(self) -> Array:
+        """The heat [W] going into each plant: all that it draws, but for its compressors."""
+        plant = self.table.plant
+        return total(plant.power.loads) - total(plant.chillers.power)
+
+    def observe_commands(self, now: Array) -> None:
+        """Take in what the controllers have just commanded."""
+        for watch in self.watches[len(self.limits) :]:
+            watch.observe(now, 0 * now)
+        caps = self.table.commanded(self.table.points.blocks["rack.power_cap"], Priority.OPERATOR)
+        if caps is not None:
+            self.least_cap = np.fmin(self.least_cap, np.fmin.reduce(caps, axis=1, keepdims=True))
+            self.first_throttle = _first(self.first_throttle, self.least_cap < 100, now)
+
+
+def _first(so_far: Array, happens: Array, now: Array) -> Array:
+    return np.where(happens, np.minimum(so_far, now), so_far)

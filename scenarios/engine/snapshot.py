@@ -1,0 +1,88 @@
+"""Save a run part-way as named arrays in one .npz file, and resume it."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from controllers.base import Controller
+from plant.arrays import prefixed, within
+from plant.errors import InputError
+from plant.log import Entry
+from scenarios.engine.ensemble import Ensemble
+from scenarios.engine.recorder import Recorder, plant_points
+from scenarios.files.case import Case, build_scenario
+from scenarios.files.document import Node
+from scenarios.files.resolved import scenario_document, site_document
+from scenarios.files.site import build_site
+
+FORMAT = 1
+
+
+def recorded(cases: Sequence[Case], controllers: Sequence[Controller]) -> Ensemble:
+    """An ensemble that records its first member as that member's scenario asks."""
+    ensemble, case = Ensemble(cases, controllers), cases[0]
+    selection = plant_points(case.site.points, case.record)
+    ensemble.record(Recorder(ensemble.table, selection, 1, case.run.record_every or case.run.step))
+    return ensemble
+
+
+def save(ensemble: Ensemble, path: Path) -> None:
+    """Write the state, the inputs, the log and the record. Data files are named, not copied."""
+    case, recorder = ensemble.cases[0], ensemble.recorders[0]
+
+    def absolute(file: Path) -> str:
+        return str(file.resolve())
+
+    about = {
+        "format": FORMAT,
+        "names": [case.name, case.site.name],
+        "site": site_document(case.site, absolute),
+        "scenario": scenario_document(case, "", absolute),
+        "controllers": [runner.name for runner in ensemble.runners if runner.is_users],
+        "recorded": recorder.names,
+        "log": ensemble.log.entries,
+    }
+    arrays = prefixed("state", ensemble.get_state()) | prefixed("record", recorder.get_state())
+    arrays["about"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
+            np.savez_compressed(Path(folder, "state.npz"), allow_pickle=False, **arrays)
+            Path(folder, "state.npz").replace(path)
+    except OSError as error:
+        fix = "Check that its folder exists and can be written."
+        raise InputError(f"it cannot be written ({error.strerror}).", fix, str(path)) from None
+
+
+def resume(path: Path, controllers: Sequence[Controller]) -> Ensemble:
+    """The run that `save` wrote. It needs the user's controllers that it had then."""
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            arrays = dict(stored)
+        about = json.loads(arrays["about"].tobytes())
+        version = about["format"]
+    except (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        fix = "Name a file that Simulation.save wrote."
+        raise InputError("this is not a whole saved simulation.", fix, str(path)) from None
+    if version != FORMAT:
+        cause = f"this release reads format {FORMAT}, and the file is format {version}."
+        raise InputError(cause, "Upgrade ridethrough.", str(path))
+
+    site, scenario = (Node.of(about[k], str(path)).without("format") for k in ("site", "scenario"))
+    name, site_name = about["names"]
+    case = build_scenario(name, [scenario], build_site(site_name, [site])).case()
+    ensemble = recorded([case], controllers)
+    if [runner.name for runner in ensemble.runners if runner.is_users] != about["controllers"]:
+        cause = f"it was saved with these controllers: {', '.join(about['controllers']) or 'none'}."
+        raise InputError(cause, "Pass the same ones, in the same order.", str(path))
+    # State that a later release adds keeps its starting value.
+    ensemble.set_state(ensemble.get_state() | within("state", arrays))
+    ensemble.log.entries[:] = [Entry(*entry) for entry in about["log"]]
+    ensemble.recorders[0].set_state(within("record", arrays), about["recorded"])
+    return ensemble

@@ -1,0 +1,78 @@
+"""One member's events, in time. Which have happened follows from the clock alone."""
+
+from __future__ import annotations
+
+import bisect
+import math
+from collections.abc import Sequence
+
+from plant.arrays import INSTANT
+from plant.log import Entry, Log
+from scenarios.events.base import Action, Stage
+
+
+class Timeline:
+    """The first action is the site's own weather, which is not logged."""
+
+    def __init__(self, actions: Sequence[Action], stage: Stage, log: Log) -> None:
+        self.stage, self.log, self.weather = stage, log, actions[0]
+        self.actions = sorted(actions, key=lambda action: action.start)
+        self.times = sorted({t for a in actions for t in (a.start, a.end)} | {math.inf})
+        self.varying: list[Action] = []
+
+    def next_after(self, now: float) -> float:
+        """When an event next begins or ends."""
+        return self.times[bisect.bisect_right(self.times, now + INSTANT)]
+
+    def shape_start(self) -> None:
+        """Impose the load and the weather from which the run starts."""
+        for action in self._in_force(0.0):
+            if action.shapes_start:
+                action.hold(self.stage, 0.0)
+
+    def arrive(self, now: float) -> None:
+        """End and begin whatever is due at this instant."""
+        ending = [a for a in self.actions if abs(a.end - now) <= INSTANT]
+        self._change(now, ending, [a for a in self.actions if abs(a.start - now) <= INSTANT])
+
+    def add(self, action: Action, now: float) -> None:
+        """Take one more event, which begins now or later."""
+        bisect.insort(self.actions, action, key=lambda each: each.start)
+        self.times = sorted({*self.times, action.start, action.end})
+        if action.start <= now + INSTANT:
+            self._change(now, [], [action])
+
+    def drive(self, now: float) -> None:
+        """Follow traces and weather files."""
+        for action in self.varying:
+            action.hold(self.stage, now)
+
+    def resume(self, now: float) -> None:
+        """Find what must be driven from now on."""
+        in_force = self._in_force(now)
+        channels = {action.channel for action in in_force if action.varies}
+        self.varying = [action for action in in_force if action.channel in channels]
+
+    def _in_force(self, now: float) -> list[Action]:
+        return [action for action in self.actions if action.start <= now + INSTANT < action.end]
+
+    def _change(self, now: float, ending: list[Action], beginning: list[Action]) -> None:
+        for action in ending:
+            action.finish(self.stage)
+            self._log(now, action, action.words[1])
+        for action in beginning:
+            action.begin(self.stage)
+            self._log(now, action, action.words[0])
+        channels = {action.channel for action in ending + beginning}
+        for action in ending:
+            action.clear(self.stage)
+        for action in self._in_force(now):
+            if action.channel in channels:
+                action.hold(self.stage, now)
+        self.resume(now)
+
+    def _log(self, now: float, action: Action, words: str) -> None:
+        if action is not self.weather:
+            plant = self.stage.rows.start
+            entry = Entry(plant, now, "scenario", action.equipment, words, "", action.units)
+            self.log.entries.append(entry)

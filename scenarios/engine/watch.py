@@ -1,0 +1,62 @@
+"""Follow the true values of one kind of point against a bound."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plant.arrays import TINY, Array, Stateful, some
+from plant.points import Block
+from plant.table import PointTable
+
+# The trend is taken over about this long [s].
+_TREND_TIME = 30.0
+
+
+class Bound(NamedTuple):
+    """`mask` is shaped (plant, unit), or None for all. `limit` is in the unit inside."""
+
+    block: Block
+    mask: Array | None
+    sign: int
+    limit: Array
+
+
+class Watch(Stateful):
+    """The worst that each unit has been, and when each plant first crossed the bound.
+
+    Values are kept times `sign`, so that worse is always higher.
+    """
+
+    def __init__(self, table: PointTable, bound: Bound) -> None:
+        self.table = table
+        self.bound = bound._replace(limit=bound.sign * bound.limit + 1e-9 * np.abs(bound.limit))
+        self.worst = self._values()
+        self.now = self.worst.max(axis=1, keepdims=True)
+        self.lagged = self.now.copy()
+        self.crossed_at = np.where(self.now > self.bound.limit, 0.0, np.inf)
+        self.crossed_by = self.worst.argmax(axis=1, keepdims=True)
+
+    def _values(self) -> Array:
+        values = self.table.raw(self.bound.block) * float(self.bound.sign)
+        # Far from any bound, and yet safe to subtract.
+        return values if self.bound.mask is None else np.where(self.bound.mask, values, -1e300)
+
+    def observe(self, time: Array, dt: Array) -> None:
+        """Take the values at `time`. A measurement crosses where a line from the last one does."""
+        values, last = self._values(), self.now
+        self.worst = np.maximum(self.worst, values)
+        self.now = np.maximum.reduce(values, axis=1, keepdims=True)
+        self.lagged = self.lagged + (self.now - self.lagged) * (dt / _TREND_TIME)
+        crosses = (self.now > self.bound.limit) & (self.crossed_at == np.inf)
+        if some(crosses):
+            over = np.where(crosses, self.now - self.bound.limit, 0.0)
+            smooth = self.bound.block.point.kind == "measurement"
+            early = dt * over / np.maximum(self.now - last, over + TINY) * smooth
+            self.crossed_at = np.where(crosses, time - early, self.crossed_at)
+            self.crossed_by = np.where(crosses, values.argmax(1, keepdims=True), self.crossed_by)
+
+    def crosses_within(self, seconds: float) -> Array:
+        """Which plants would cross the bound that soon, if the present trend held."""
+        return self.now + (self.now - self.lagged) * seconds / _TREND_TIME > self.bound.limit

@@ -1,0 +1,95 @@
+"""What every kind of event has in common."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from plant.arrays import Array
+from plant.plant import Plant
+from plant.sensors import Sensors
+from plant.spec import Section, key
+from plant.units import TIME
+from scenarios.files.document import Node
+
+if TYPE_CHECKING:
+    from scenarios.files.site import Site
+
+LONGEST_RUN = "7 d"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The part of a running ensemble that one member's events act on."""
+
+    plant: Plant
+    sensors: Sensors
+    rows: slice
+
+    def where(self, mask: Array) -> Array:
+        """A (building, unit) mask as one over every member."""
+        where = np.zeros((len(self.plant.clock.time), mask.shape[1]), bool)
+        where[self.rows] = mask
+        return where
+
+
+class Event(Section):
+    """One item under `events`, as it is written."""
+
+    word: ClassVar[str]
+    """What `do` says."""
+
+    at: float = key("0 s", "When it begins, from the start of the run.", TIME, "0 s", LONGEST_RUN)
+    do: str = key("", "The kind of event.")
+    lasts: float | None = key(
+        None, "How long it lasts. Without this, to the end.", TIME, "0.01 s", "366 d", alias="for"
+    )
+
+    def bind(self, site: Site, given: Node, duration: float) -> Action:
+        """Find its targets and read its files. `given` is the section that it came from."""
+        raise NotImplementedError
+
+
+class Action:
+    """An event, bound to a site. It holds no state, so forks share it.
+
+    Events may overlap, so a lasting condition is never undone directly. An action that
+    ends is cleared; and whenever one begins or ends, all those of its `channel` that are in force
+    are held again, in the order in which they began.
+    """
+
+    channel: ClassVar[str]
+    shapes_start: ClassVar[bool] = False
+    """At 0 s, it is part of the steady state from which the run starts."""
+    varies = False
+    """It must be held again at every step."""
+    notes: tuple[str, ...] = ()
+    """What a reader of the result should know about how it was understood."""
+
+    def __init__(self, event: Event, equipment: str, units: int, begins: str, ends: str) -> None:
+        self.start = event.at
+        self.end = event.at + (np.inf if event.lasts is None else event.lasts)
+        self.equipment, self.units = equipment, units
+        self.words = begins, ends
+
+    def __deepcopy__(self, memo: object) -> Action:
+        return self
+
+    def begin(self, stage: Stage) -> None:
+        """Whatever happens once, at its start."""
+
+    def finish(self, stage: Stage) -> None:
+        """Whatever happens once, at its end."""
+
+    def clear(self, stage: Stage) -> None:
+        """Put back to normal whatever `hold` changes."""
+
+    def hold(self, stage: Stage, now: float) -> None:
+        """Impose its condition."""
+
+
+def first_and_count(names: list[str]) -> tuple[str, int]:
+    """Several targets, as the log names them."""
+    return names[0], len(names)

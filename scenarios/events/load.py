@@ -1,0 +1,160 @@
+"""The racks' load changes: to a value, or along a trace.
+
+100% is a rack's rated power. A trace gives the shape of the load, not its size: its columns are
+dealt to the selected racks in equal blocks, in order, and one value in the trace stands for 100%.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import model_validator
+
+from plant import units
+from plant.arrays import Array
+from plant.errors import InputError, quoted, within
+from plant.spec import bounded, key
+from plant.wording import count, figure, show, span
+from scenarios.events.base import Action, Event, Stage, first_and_count
+from scenarios.files.document import Node
+from scenarios.readers.text import stamp
+from scenarios.readers.trace import Trace, read_trace
+
+if TYPE_CHECKING:
+    from scenarios.files.site import Site
+
+_HIGHEST = 1.5
+
+
+class Load(Event):
+    """The load of compute racks changes. Warm spares stay idle."""
+
+    word = "load"
+    target: str = key("*", 'A glob of racks\' labels, such as "A07*".')
+    value: float | None = key(None, "Against rated power.", units.SHARE, "0%", f"{_HIGHEST:.0%}")
+    file: str | None = key(None, "A CSV trace of load against time, in place of value.")
+    column: str | None = key(None, "A name or a glob, if the trace has several columns.")
+    full: str | None = key(
+        None,
+        "The value in the trace that means 100%. Without this, a trace in % is taken as it is, "
+        "and any other is scaled so that its highest value is 100%.",
+    )
+    start: str | None = key(
+        None, 'Where in the trace to begin: a time from its first row, or "peak".'
+    )
+
+    @model_validator(mode="after")
+    def _value_or_file(self) -> Load:
+        if (self.value is None) == (self.file is None):
+            fix = 'Give either "value: 80%" or "file: trace.csv".'
+            raise InputError("a load event needs a value or a file, and not both.", fix)
+        for name in ("column", "full", "start") if self.file is None else ():
+            if getattr(self, name) is not None:
+                raise InputError("this is only for a load from a file.", "Remove it.", name)
+        return self
+
+    def bind(self, site: Site, given: Node, duration: float) -> Action:
+        with within("target"):
+            racks = site.points.select_equipment(self.target).get("rack")
+        if racks is None or not (racks := racks & ~site.spec.layout.is_spare()).any():
+            fix = 'Write a glob of racks\' labels, such as "A*". Spares stay idle.'
+            raise InputError(f"{quoted(self.target)} matches no compute rack.", fix, "target")
+        names = list(site.points.units["rack"][racks])
+        if self.value is not None:
+            return Loading(self, racks, names, f"load set to {show(self.value, units.SHARE)}")
+        path = given.nearest(["file"]).path()
+        with within("file"):
+            trace = _trace(path, self.column, stamp(path))
+        return TraceLoading(self, racks, names, trace, path.name, duration)
+
+
+@lru_cache(maxsize=4)
+def _trace(path: Path, column: str | None, _stamp: object) -> Trace:
+    """Every case of a sweep names the same file."""
+    return read_trace(path, column)
+
+
+class Loading(Action):
+    channel = "load"
+    shapes_start = True
+
+    def __init__(self, event: Load, racks: Array, names: list[str], begins: str) -> None:
+        super().__init__(event, *first_and_count(names), begins, "load change ended")
+        self.racks, self.value = racks, event.value
+
+    def clear(self, stage: Stage) -> None:
+        stage.plant.racks.load[stage.rows][self.racks] = 1.0
+
+    def hold(self, stage: Stage, now: float) -> None:
+        stage.plant.racks.load[stage.rows][self.racks] = self.value
+
+
+class TraceLoading(Loading):
+    varies = True
+
+    def __init__(
+        self, event: Load, racks: Array, names: list[str], trace: Trace, file: str, duration: float
+    ) -> None:
+        super().__init__(event, racks, names, f"load follows {file}")
+        full, meaning = _full(event.full, trace)
+        offset = _offset(event.start, trace)
+        columns = len(trace.columns)
+        # With more columns than racks, each rack takes the mean of its own block of them.
+        blocks = np.array_split(trace.values / full, min(columns, len(names)), axis=1)
+        self.shares = np.column_stack([block.mean(axis=1) for block in blocks])
+        self.column_of = np.arange(len(names)) * len(blocks) // len(names)
+        self.times = trace.time - offset + self.start
+        if self.shares.max() > _HIGHEST:
+            cause = f"the trace reaches {self.shares.max():.0%} of rated power."
+            raise InputError(cause, "Set full to the value that means 100%.", "full")
+        dealt = f"{count(columns, 'column')} dealt in order to {count(len(names), 'rack')}"
+        self.notes = (
+            f"{file}: {dealt}, from {span(offset)} into the trace. 100% load is {meaning}.",
+            *(f"{file}: {note}" for note in trace.notes),
+        )
+        if self.times[-1] < min(self.end, duration) < np.inf:
+            self.notes += (f"{file} ends at {span(self.times[-1])}, and its last row is held.",)
+
+    def hold(self, stage: Stage, now: float) -> None:
+        after = min(int(self.times.searchsorted(now, "right")), len(self.times) - 1)
+        before = max(after - 1, 0)
+        gap = self.times[after] - self.times[before]
+        way = min((now - self.times[before]) / gap, 1.0) if gap else 0.0
+        shares = self.shares[before] + way * (self.shares[after] - self.shares[before])
+        stage.plant.racks.load[stage.rows][self.racks] = shares[self.column_of]
+
+
+def _full(text: str | None, trace: Trace) -> tuple[float, str]:
+    """The value in a trace that is 100% load, and the same in words."""
+    if text is None and trace.unit == "%":
+        return 100.0, "100% in the trace"
+    if text is None:
+        highest = float(trace.values.max())
+        if highest <= 0:
+            raise InputError("the trace is zero throughout.", "Check the column.", "file")
+        words = show(highest, units.POWER) if trace.unit else figure(highest)
+        return highest, f"its highest value, {words}"
+    try:
+        if trace.unit == "%":
+            return 100 * bounded(text, units.SHARE, "0.01%", "1e6%"), f"{text} in the trace"
+        if trace.unit == "W":
+            return bounded(text, units.POWER, "0.001 W", "1e6 MW"), f"{text} in one column"
+        return bounded(text, units.NUMBER, "1e-9", "1e15"), f"{text} in one column"
+    except InputError as error:
+        stated = f"is in {trace.unit}" if trace.unit else "states no unit"
+        raise InputError(f"{error.cause} The trace {stated}.", error.fix, "full") from None
+
+
+def _offset(text: str | None, trace: Trace) -> float:
+    """Seconds into the trace at which to begin."""
+    if text is None:
+        return 0.0
+    if text.strip().lower() == "peak":
+        return float(trace.time[trace.values.sum(axis=1).argmax()])
+    try:
+        return bounded(text, units.TIME, "0 s", f"{trace.time[-1]:.12g} s")
+    except InputError as error:
+        raise InputError(error.cause, f'{error.fix} Or write "peak".', "start") from None

@@ -1,0 +1,53 @@
+"""The weather changes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import model_validator
+
+from plant import units
+from plant.errors import InputError
+from plant.wording import show
+from scenarios.events.base import Action, Event, Stage
+from scenarios.files.document import Node
+from scenarios.files.weather import WeatherSpec
+from scenarios.readers.weather import WeatherWindow
+
+if TYPE_CHECKING:
+    from scenarios.files.site import Site
+
+
+class Weather(WeatherSpec, Event):
+    """The outdoor air changes at once, to a temperature or to an EPW file."""
+
+    word = "weather"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _value_is_the_dry_bulb(cls, keys: Any) -> Any:
+        if "value" in keys and "dry_bulb" not in keys:
+            return {"dry_bulb" if name == "value" else name: each for name, each in keys.items()}
+        return keys
+
+    def bind(self, site: Site, given: Node, duration: float) -> Action:
+        if self.dry_bulb is None and not self.file:
+            raise InputError("this gives no weather.", 'Add "dry_bulb: 40 degC", or a file.')
+        return Outdoors(self, self.window(given, duration - self.at))
+
+
+class Outdoors(Action):
+    channel = "weather"
+    shapes_start = True
+
+    def __init__(self, event: Event, window: WeatherWindow) -> None:
+        words = window.description or show(window.dry_bulb[0], units.TEMPERATURE)
+        super().__init__(event, "site.weather", 1, f"weather: {words}", "weather change ended")
+        self.window = window
+        self.varies = bool(np.ptp(window.dry_bulb) or np.ptp(window.wet_bulb))
+
+    def hold(self, stage: Stage, now: float) -> None:
+        outdoors, window = stage.plant.outdoors, self.window
+        outdoors.dry_bulb[stage.rows] = np.interp(now - self.start, window.time, window.dry_bulb)
+        outdoors.wet_bulb[stage.rows] = np.interp(now - self.start, window.time, window.wet_bulb)

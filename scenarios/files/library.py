@@ -1,0 +1,109 @@
+"""Find a site or a scenario by its bundled name or its path, with all that it extends."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from plant.errors import InputError, quoted, suggest
+from scenarios.files.document import Node
+from scenarios.files.yaml_text import read_yaml
+
+FORMAT = 1
+MAX_EXTENDS = 20
+
+Kind = Literal["site", "scenario"]
+_BUNDLED = Path(__file__).parents[1] / "bundled"
+_ONLY_IN_SCENARIOS = {"site", "duration", "events", "checks", "set", "step"}
+
+
+def bundled(kind: Kind) -> dict[str, Path]:
+    """The bundled files of a kind, by name."""
+    paths = (_BUNDLED / f"{kind}s").glob("*.yaml")
+    return {path.stem: path for path in sorted(paths, key=lambda path: path.stem)}
+
+
+def locate(name: Node, kind: Kind) -> Path:
+    """The file that a node names. A bundled name wins: write "./hall" for a file of that name."""
+    text = name.text(kind)
+    if path := bundled(kind).get(text):
+        return path
+    path = name.path()
+    # A run folder stands for the files in it.
+    for candidate in (path / f"{kind}.yaml", path, Path(f"{path}.yaml"), Path(f"{path}.yml")):
+        if os.path.isfile(candidate):  # noqa: PTH113 (Path.is_file raises on a name too long)
+            return candidate
+    other: Kind = "site" if kind == "scenario" else "scenario"
+    if text in bundled(other):
+        fix = f"The bundled {kind}s are: {', '.join(bundled(kind))}."
+        raise InputError(f"{quoted(text)} is a {other}, and a {kind} is needed.", fix)
+    fix = suggest(text, bundled(kind), f"bundled {kind}s")
+    if "/" in text or "." in text:
+        fix = f"Check its name and folder: it was looked for at {quoted(path, 200)}."
+    raise InputError(f"{quoted(text, 200)} is neither a file nor a bundled {kind}.", fix)
+
+
+def kind_of(name: str | Path) -> Kind:
+    """Whether a name or a file is a site or a scenario."""
+    if str(name) in bundled("site"):
+        return "site"
+    node = Node.of(name, "")
+    for _ in range(MAX_EXTENDS):
+        if node.value in bundled("site"):
+            break
+        try:
+            path = locate(node, "scenario")
+        except InputError:
+            if node.place:
+                break
+            raise
+        keys = _read(path).section("the file")
+        if keys.keys() & _ONLY_IN_SCENARIOS:
+            return "scenario"
+        if "extends" not in keys or not isinstance(keys["extends"].value, str):
+            break
+        node = keys["extends"]
+    return "site"
+
+
+def layers(name: Node, kind: Kind) -> list[Node]:
+    """A file and everything that it extends, the most basic first."""
+    chain: list[Path] = []
+    found: list[Node] = []
+    reference: Node | None = name
+    while reference:
+        with reference.blamed("extends" if chain else ""):
+            path = locate(reference, kind)
+            if path.resolve() in [earlier.resolve() for earlier in chain]:
+                cycle = " extends ".join(each.name for each in (*chain, path))
+                fix = 'Remove one "extends". A bundled site is named without ".yaml".'
+                raise InputError(f"this is a cycle: {cycle}.", fix)
+            if len(chain) == MAX_EXTENDS:
+                raise InputError(f"over {MAX_EXTENDS} files extend each other.", "Merge some.")
+        chain.append(path)
+        node = _read(path)
+        check_format(node)
+        found.append(node.without("format", "extends"))
+        reference = node.get("extends")
+    return found[::-1]
+
+
+def check_format(node: Node) -> None:
+    """Refuse a file from a later release. One that does not state its format is format 1."""
+    stated = node.section("the file").get("format")
+    if stated and stated.value not in (str(FORMAT), f"{FORMAT}.0"):
+        cause = f"this release reads format {FORMAT}, and the file says {quoted(stated.plain())}."
+        raise stated.error("format", cause, f'Upgrade ridethrough, or write "format: {FORMAT}".')
+
+
+def _read(path: Path) -> Node:
+    shown = f"{path.name} (bundled)" if _BUNDLED in path.parents else _short(path)
+    node = read_yaml(path, shown)
+    if node.value is None:
+        raise node.error("", "the file holds no keys.", 'Run "twin init" for files to start from.')
+    return node
+
+
+def _short(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -1,0 +1,50 @@
+"""A case written out again as files that need nothing else, not even today's defaults."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from scenarios.files.case import Case, RunSpec
+from scenarios.files.document import Node, keys_of, subsection
+from scenarios.files.library import FORMAT
+from scenarios.files.site import Site, SiteSpec
+
+Rename = Callable[[Path], str]
+
+
+def site_document(site: Site, rename: Rename) -> dict[str, Any]:
+    """Every key of a site, defaults included. `rename` gives the new name of a data file."""
+    document = {"format": FORMAT, **_filled(SiteSpec, site.given)}
+    if file := site.given.get("weather", "file"):
+        document["weather"]["file"] = file.value and rename(file.path())
+    if overrides := site.given.get("overrides"):
+        document["overrides"] = overrides.plain()
+    return document
+
+
+def scenario_document(case: Case, site: str, rename: Rename) -> dict[str, Any]:
+    """A case's scenario, on the site file called `site`."""
+    document = {"format": FORMAT, "site": site, **_filled(RunSpec, case.given)}
+    document |= case.given.without(*keys_of(RunSpec)).plain()
+    events = case.given.get("events")
+    for event, given in zip(
+        document.get("events") or (), events.items("") if events else (), strict=True
+    ):
+        if (file := given.get("file")) and file.value:
+            event["file"] = rename(file.path())
+    return document
+
+
+def _filled(model: type[BaseModel], given: Node | None) -> dict[str, Any]:
+    document = {}
+    for name, field in keys_of(model).items():
+        node = given.get(name) if given else None
+        if inner := subsection(field):
+            document[name] = _filled(inner, node)
+        elif (value := node.plain() if node else field.default) not in (None, ""):
+            document[name] = list(value) if isinstance(value, tuple) else value
+    return document

@@ -1,0 +1,161 @@
+"""A site: the plant, its weather, limits, sensors and controllers, from layers of files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from controllers.catalogue import ControllersSpec
+from plant import units
+from plant.arrays import as_number
+from plant.errors import suggest
+from plant.plant_spec import Override, PlantSpec
+from plant.points import PointList
+from plant.sensors import SensorSpec
+from plant.spec import Section, Source, key, key_of, section
+from scenarios.files import library
+from scenarios.files.document import Node, keys_of, merge, undot, validate
+from scenarios.files.weather import WeatherSpec, supersede
+
+MAX_RACKS = 26 * 1024
+
+
+class Limits(Section):
+    """What a scenario without `checks` is judged on."""
+
+    rack_inlet: float = key(
+        "45 degC",
+        "Coolant entering a rack.",
+        *(units.TEMPERATURE, "5 degC", "150 degC"),
+        Source("B", "GB300 NVL72; ASHRAE class W45"),
+    )
+    cold_aisle: float = key(
+        "32 degC",
+        "Air entering the racks.",
+        *(units.TEMPERATURE, "5 degC", "150 degC"),
+        Source("B", "ASHRAE class A1, allowable"),
+    )
+    gpu: float = key(
+        "87 degC",
+        "The hottest GPU.",
+        *(units.TEMPERATURE, "5 degC", "150 degC"),
+        Source("A", "maximum operating temperature in nvidia-smi captures"),
+    )
+
+
+class SiteSpec(PlantSpec):
+    """A site file."""
+
+    description: str = key("", "What the site is, for lists and reports.")
+    weather: WeatherSpec = section("The outdoor air.")
+    limits: Limits = section("What a scenario without checks is judged on.")
+    sensors: SensorSpec = section("The sensors that controllers read.")
+    controllers: ControllersSpec = section("The controllers.")
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """A checked site. Its contents are not public; pass it to `run` or `Simulation`."""
+
+    name: str
+    spec: SiteSpec = field(repr=False)
+    overrides: tuple[Override, ...] = field(repr=False)
+    points: PointList = field(repr=False)
+    given: Node = field(repr=False)
+    """All its layers merged, as the user wrote them."""
+
+    def __deepcopy__(self, memo: object) -> Site:
+        return self
+
+    def changed(self, changes: Sequence[Node]) -> Site:
+        """The same site with further layers on top."""
+        if not any(change.value for change in changes):
+            return self
+        return build_site(self.name, [self.given, *changes], self.points)
+
+
+def read_site(name: Node) -> Site:
+    """The site with a bundled name or a path."""
+    layers = library.layers(name, "site")
+    if misplaced := layers[-1].get("events") or layers[-1].get("duration"):
+        fix = 'Name a site here, and give the scenario to "twin run".'
+        raise misplaced.error("", "this is a scenario, and a site is needed.", fix)
+    return build_site(Path(name.text("site")).stem, layers)
+
+
+def build_site(name: str, layers: Sequence[Node], known: PointList | None = None) -> Site:
+    """Merge and check layers. `known` is reused as the point list if it fits."""
+    given = reduce(_over, map(undot, layers))
+    spec = validate(SiteSpec, given.without("overrides"))
+    racks = len(spec.buildings) * spec.layout.racks
+    if racks > MAX_RACKS:
+        cause = f"the site has {racks:,} racks, and the limit is {MAX_RACKS:,}."
+        raise given.nearest(["layout"]).error("layout", cause, "Split it into several sites.")
+    points = known if known and known.shape == spec.shape() else PointList(spec)
+    overrides = [
+        override
+        for group in _override_groups(given)
+        for pattern, node in group.section("overrides").items()
+        for override in _overrides(pattern, node, given, points)
+    ]
+    return Site(name, spec, tuple(overrides), points, given)
+
+
+def _over(base: Node, top: Node) -> Node:
+    """Overrides are not merged but listed, so that each layer's are applied after the last's."""
+    merged = merge(supersede(base, top), top)
+    if later := top.get("overrides"):
+        listed = later.holding(_override_groups(base) + _override_groups(top))
+        return merged.holding(merged.section("") | {"overrides": listed})
+    return merged
+
+
+def _override_groups(layer: Node) -> list[Node]:
+    node = layer.get("overrides")
+    if node is None or node.value is None:
+        return []
+    return node.value if isinstance(node.value, list) else [node]
+
+
+def _overrides(pattern: str, node: Node, given: Node, points: PointList) -> list[Override]:
+    """What one entry under `overrides` does to each kind of equipment that it matches."""
+    place = f"overrides: {pattern}"
+    with node.blamed("overrides"):
+        matched = points.select_equipment(pattern)
+    models = {kind: _model(points.kinds[kind].section) for kind in matched}
+    takes = {kind: _per_unit_keys(model) for kind, model in models.items()}
+    for name, child in node.section(place).items():
+        if not any(name in keys for keys in takes.values()):
+            if any(name in keys_of(model) for model in models.values()):
+                raise child.error(f"{place}: {name}", *_SHARED)
+            known = [each for keys in takes.values() for each in keys]
+            fix = (
+                suggest(name, known, "keys") if known else "This equipment has no keys of its own."
+            )
+            raise child.error(f"{place}: {name}", "there is no such key.", fix)
+    found = []
+    for kind, where in matched.items():
+        own = node.holding({n: v for n, v in node.section(place).items() if n in takes[kind]})
+        if own.value:
+            common = given.get(*points.kinds[kind].section.split(".")) or node.holding({})
+            checked = validate(models[kind], merge(common, own), place)
+            found.append(Override(kind, where, {n: as_number(checked, n) for n in own.section("")}))
+    return found
+
+
+_SHARED = ("this key cannot differ from one unit to the next.", "Set it in its own section.")
+
+
+def _model(dotted: str) -> Any:
+    model: Any = SiteSpec
+    for name in dotted.split(".") if dotted else ():
+        model = model.model_fields[name].annotation
+    return model if dotted else Section
+
+
+def _per_unit_keys(model: type[Section]) -> list[str]:
+    declared = {name: key_of(each) for name, each in model.model_fields.items()}
+    return [name for name, each in declared.items() if each and each.per_unit]

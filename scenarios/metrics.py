@@ -1,0 +1,38 @@
+"""The metrics of a run: their names, units and meanings."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from plant.units import NUMBER, POWER, SHARE, TEMPERATURE, TIME, Dimension
+
+_LITRES = Dimension("a volume", "m3", "L", "gal", ("20 L", "5 gal"))
+
+
+class Metric(NamedTuple):
+    """A metric is in the `si` unit of its dimension. A time is None if it never came."""
+
+    dimension: Dimension
+    description: str
+
+
+METRICS = {
+    "first_throttle_s": Metric(TIME, "A controller's first cap below 100%"),
+    "first_limit_s": Metric(TIME, "The first breach of the site's limits"),
+    "first_trip_s": Metric(TIME, "The first thermal shutdown of a rack"),
+    "peak_primary_supply_c": Metric(TEMPERATURE, "The warmest primary supply"),
+    "peak_rack_inlet_c": Metric(TEMPERATURE, "The warmest rack inlet"),
+    "peak_cold_aisle_c": Metric(TEMPERATURE, "The warmest cold aisle"),
+    "peak_gpu_c": Metric(TEMPERATURE, "The hottest GPU"),
+    "peak_it_power_kw": Metric(POWER, "The highest IT power in any one building"),
+    "min_tank_charge_pct": Metric(SHARE, "The lowest charge of a building's tanks together"),
+    "min_ups_charge_pct": Metric(SHARE, "The lowest charge of any UPS"),
+    "min_power_cap_pct": Metric(SHARE, "The lowest cap that a controller commanded"),
+    "racks_tripped": Metric(NUMBER, "Racks that shut down on temperature"),
+    "racks_unpowered": Metric(NUMBER, "Racks whose feed went dead"),
+    "racks_isolated": Metric(NUMBER, "Racks shut by leak protection; no leak is modelled yet"),
+    "lost_gpu_hours": Metric(NUMBER, "GPU power asked for and not drawn, in GPU-hours at 100%"),
+    "spilled_l": Metric(_LITRES, "Fluid spilled; no leak is modelled yet"),
+    "start_shortfall_kw": Metric(POWER, "Heat that the chillers could not take at the start"),
+    "energy_balance_error_pct": Metric(SHARE, "Heat in, less heat out and stored, against heat in"),
+}
