@@ -16,6 +16,8 @@ While a trigger that is in use has a bad reading, the cap can fall on the others
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from pydantic import model_validator
 
@@ -89,7 +91,7 @@ class Throttle(BuiltIn):
         chillers = 100 * total(scan.capacity * scan.available) / (total(scan.capacity) + TINY)
         asked = self._asked(scan.supply, charge, chillers)
         allowed = self._asked(scan.supply + self.hysteresis, charge - _CHARGE_BAND, chillers)
-        self.watch_input(scan, np.isnan(asked).any(axis=0), "a trigger", "will not raise the cap")
+        self.watch_input(scan, np.isnan(asked.sum(axis=0)), "a trigger", "will not raise the cap")
 
         raised = np.minimum(allowed.min(axis=0), self.cap + self.release_rate * scan.dt)
         cap = np.fmin(np.fmax(self.cap, raised), np.fmin.reduce(asked))
@@ -108,7 +110,7 @@ class Throttle(BuiltIn):
         lost = np.where(self.chiller_loss_cap < 100, lost, 100.0)
         return np.concatenate((100 - shares * (100 - self.floor), lost[None]))
 
-    def _explain(self, scan: Scan, cap: Array, asked: Array, values: dict[str, Array]) -> None:
+    def _explain(self, scan: Scan, cap: Array, asked: Array, values: dict[str, Any]) -> None:
         falls, rises = cap < self.cap, cap > self.cap
         news = (self.cap == 100) | self.easing | (cap <= self.logged - _LOG_EVERY)
         news = falls & (news | (cap <= self.floor + 1e-9))

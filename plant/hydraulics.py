@@ -70,7 +70,7 @@ def solve(ladder: Ladder, pumps: PumpCurve, set_flow: Array, guess: Array) -> Fl
     outside = (flows.valve_dp < ladder.min_dp) | (flows.valve_dp > ladder.max_dp)
     if not some(outside):
         return flows
-    hard = outside.any(axis=(1, 2))
+    hard = np.logical_or.reduce(outside, axis=(1, 2))
     branch = set_flow.copy()
     curve = PumpCurve(pumps.shutoff[hard], pumps.conductance[hard])
     branch[hard] = _newton(ladder.only(hard), curve, set_flow[hard], guess[hard])

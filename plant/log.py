@@ -54,9 +54,9 @@ class Log:
         """
         if not some(where):
             return
-        for row in np.flatnonzero(where.any(axis=1)):
+        for row in np.flatnonzero(where.any(axis=1)).tolist():
             marked = np.flatnonzero(where[row])
-            plant = int(row) * (len(self.buildings) if whole_site else 1)
+            plant = row * (len(self.buildings) if whole_site else 1)
             building = "" if whole_site else self.buildings[plant % len(self.buildings)]
             equipment = building + names[marked[0]] if names else building or "site"
             at = {name: _at(value, row, marked[0]) for name, value in values.items()}

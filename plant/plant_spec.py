@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -76,7 +75,7 @@ class PlantSpec(Section):
 
     def section_of(self, kind: type[Equipment]) -> Section:
         """The section that describes a kind of equipment."""
-        return reduce(getattr, kind.section.split("."), self) if kind.section else Section()
+        return self.lookup(kind.section) if kind.section else Section()
 
     def unit_names(self, kind: type[Equipment]) -> list[str]:
         """The names of a kind's units, less the building's letter."""

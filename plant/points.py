@@ -120,9 +120,9 @@ class PointList:
         if "." not in pattern and re.match(r"[A-Za-z]?[\d*?\[]", pattern + "*"):
             return f"Names are case-sensitive, and this site's racks run from {first} to {last}."
         for units in self.units.values():
-            if units.size > 1 and _form(pattern).startswith(_form(units[0, 0])):
-                if not any(pattern.startswith(unit) for unit in units.ravel()):
-                    return f"This site has {units[0, 0]} to {units[-1, -1]}."
+            alike = units.size > 1 and _form(pattern).startswith(_form(units[0, 0]))
+            if alike and not any(pattern.startswith(unit) for unit in units.ravel()):
+                return f"This site has {units[0, 0]} to {units[-1, -1]}."
         return suggest(pattern, known, "names")
 
 

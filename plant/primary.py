@@ -101,5 +101,10 @@ class Primary(Equipment):
         """The share of each pipe that `flows` replace in a step."""
         return flows * dt / self.p.volumes
 
+    def warmest_supply(self) -> Array:
+        """The warmest water that is on its way from the plant to the racks."""
+        temps = np.where(self.pipes.shares() > 0, self.pipes.temps, -np.inf).max(axis=2)
+        return np.maximum(temps[:, SUPPLY, None], temps[:, self.to_rows].max(axis=1, keepdims=True))
+
     def stored_heat(self) -> Array:
         return self.p.water * total(self.p.volumes * self.pipes.mean())

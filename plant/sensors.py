@@ -72,7 +72,7 @@ class _Faults(Stateful):
 
     def distort(self, value: Array, now: Array | float) -> Array:
         drifted = value + self.size * (now - self.since)
-        return np.choose(self.kind, (value, self.size, value + self.size, drifted, np.nan))
+        return np.choose(self.kind, (value, self.size, value + self.size, drifted, value * np.nan))
 
 
 class Sensors:

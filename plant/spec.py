@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
@@ -57,7 +58,7 @@ def key(
     A default of `AUTO` is worked out from the design load. `per_unit` says whether `overrides`
     may give one piece of equipment a value of its own.
     """
-    field: FieldInfo = Field(default, description=description, alias=alias)
+    field: Any = Field(default, description=description, alias=alias)
     field.metadata.append(Key(dimension, low, high, source, per_unit))
     return field
 
@@ -81,6 +82,10 @@ class Section(BaseModel):
     """A group of keys. Once validated, every quantity is a float in the unit inside."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True, defer_build=True)
+
+    def lookup(self, dotted: str) -> Any:
+        """The value of a key, or a section, somewhere under this one."""
+        return reduce(getattr, dotted.split("."), self)
 
     @field_validator("*", mode="before")
     @classmethod

@@ -18,6 +18,7 @@ _IN_TEXT = {
     "L/s": units.FLOW,
     "kPa": units.PRESSURE,
     "m³": units.VOLUME,
+    "m³/s": Dimension("a flow", "m3/s", "m3/s", "cfm", ()),
 }
 _QUANTITY = re.compile(rf"(?<![\w.])(-?\d[\d,]*(?:\.\d+)?) ({'|'.join(_IN_TEXT)})(?![\w/])")
 

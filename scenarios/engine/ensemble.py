@@ -10,7 +10,7 @@ import numpy as np
 from controllers.base import Controller
 from controllers.catalogue import BUILT_IN
 from controllers.runner import Runner
-from plant.arrays import INSTANT, Array, prefixed, some, within
+from plant.arrays import INSTANT, Array, Stateful, prefixed, some, within
 from plant.errors import InputError
 from plant.log import Log
 from plant.plant import Plant
@@ -135,7 +135,7 @@ class Ensemble:
         self.plant.step(now, dt)
         self.sensors.follow(dt)
         due = self.next_event <= until + INSTANT
-        for member in np.flatnonzero(due[:: self.buildings]) if some(due) else ():
+        for member in np.flatnonzero(due[:: self.buildings]).tolist() if some(due) else ():
             rows = self.rows(member)
             self.timelines[member].arrive(until.item(rows.start))
             self.next_event[rows] = self.timelines[member].next_after(until.item(rows.start))
@@ -144,7 +144,7 @@ class Ensemble:
 
     def _step_all_but(self, waiting: Array, now: Array, until: Array) -> None:
         """Arrays step together, so the members that are waiting take a step and have it undone."""
-        parts = (self.plant, self.sensors, self.monitor)
+        parts: list[Stateful | Sensors] = [self.plant, self.sensors, self.monitor]
         states, logged = [part.get_state() for part in parts], len(self.log.entries)
         self._step(now, until, np.where(waiting, 1e-3, until - now))
         for part, state in zip(parts, states, strict=True):
@@ -182,10 +182,14 @@ class Ensemble:
         times = [timeline.next_after(self.now) for timeline in self.timelines]
         self.next_event = np.repeat(times, self.buildings)[:, None]
 
-    def _parts(self) -> dict[str, Plant | PointTable | Sensors | Monitor | Runner]:
-        runners = {f"controller.{runner.name}": runner for runner in self.runners}
-        core = {"plant": self.plant, "commands": self.table, "sensors": self.sensors}
-        return {**core, "monitor": self.monitor, **runners}  # type: ignore[dict-item]
+    def _parts(self) -> dict[str, Stateful | PointTable | Sensors | Runner]:
+        return {
+            "plant": self.plant,
+            "commands": self.table,
+            "sensors": self.sensors,
+            "monitor": self.monitor,
+            **{f"controller.{runner.name}": runner for runner in self.runners},
+        }
 
     def get_state(self) -> dict[str, Array]:
         """Everything that the future depends on, as named arrays."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from controllers.runner import Runner
 from plant.arrays import Array, total
-from plant.table import PointTable
 from plant.steady import settle_chillers, settle_hall
+from plant.table import PointTable
 
 # Staging picks the chillers, the flow is shared among them, and their entering water follows.
 _ROUNDS = 5
@@ -18,12 +18,17 @@ _HOLDS = 1e-3
 
 @dataclass(frozen=True)
 class Start:
-    """What keeps each plant from a steady state. All are zero in one that holds its set points."""
+    """Each plant at the start. The first four are zero in one that holds its set points."""
 
     shortfall: Array
     """Heat [W] that the chillers cannot take."""
     hot_racks: Array
     hot_rows: Array
+    warm_racks: Array
+    """Racks whose CDU cannot bring the coolant down to its set point."""
+    dry_bulb: Array
+    chiller_capacity: Array
+    """Of each chiller that can run in that air."""
 
 
 def settle(table: PointTable, runners: Sequence[Runner]) -> Start:
@@ -38,4 +43,12 @@ def settle(table: PointTable, runners: Sequence[Runner]) -> Start:
                 shortfall = settle_chillers(plant)
     table.adopt_defaults()
     shortfall = shortfall * (shortfall > _HOLDS * plant.design.heat)
-    return Start(shortfall, total(hall.hot_racks), total(hall.hot_rows))
+    warm = hall.hot_racks | (plant.cdus.supply_temp > plant.cdus.supply_setpoint + 0.5)
+    return Start(
+        shortfall,
+        hot_racks=total(hall.hot_racks),
+        hot_rows=total(hall.hot_rows),
+        warm_racks=total(warm),
+        dry_bulb=plant.outdoors.dry_bulb.copy(),
+        chiller_capacity=plant.chillers.full_capacity * plant.chillers.available,
+    )

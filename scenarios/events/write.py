@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plant.errors import InputError, within
+from plant.errors import within
 from plant.points import Block, PointList, Selection
 from plant.spec import REQUIRED, key
 from plant.table import Priority

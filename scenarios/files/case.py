@@ -96,6 +96,11 @@ def read_scenario(name: str | Path, site: Site | str | Path | None = None) -> Sc
     return build_scenario(stem, layers, site)
 
 
+def quiet_scenario(site: Site) -> Scenario:
+    """A long while in which nothing happens, and which the largest site may still run."""
+    return Scenario("steady", site, Node.of({"duration": "20 h"}, ""))
+
+
 def build_scenario(name: str, layers: Sequence[Node], site: Site | str | Path | None) -> Scenario:
     """Merge a scenario's layers. Their events, checks and records add up."""
     given = reduce(_extend, layers)

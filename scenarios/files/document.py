@@ -197,8 +197,7 @@ def _explain(model: type[BaseModel], path: list[str], kind: str, given: Any) -> 
         return InputError("this key is missing.", f"Add it. {field.description}{start}")
     found = "a list or a section" if isinstance(given, list | dict) else quoted(given or "")
     if inner := subsection(field):
-        first = next(iter(keys_of(inner)))
-        fix = f"Give its keys, as in {path[-1]}: {{{first}: ...}}. {suggest('', keys_of(inner), 'keys')}"
+        fix = f"Write {path[-1]}: {{key: value}}. {suggest('', keys_of(inner), 'keys')}"
         return InputError(f"this is a section, and {found} is not.", fix)
     if field.annotation is bool:
         return InputError(f"{found} is neither true nor false.", "Write true or false.")

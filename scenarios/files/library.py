@@ -24,6 +24,11 @@ def bundled(kind: Kind) -> dict[str, Path]:
     return {path.stem: path for path in sorted(paths, key=lambda path: path.stem)}
 
 
+def starter_scenario() -> str:
+    """The commented scenario that `twin init` writes."""
+    return (_BUNDLED / "starter-scenario.yaml").read_text(encoding="utf-8")
+
+
 def locate(name: Node, kind: Kind) -> Path:
     """The file that a node names. A bundled name wins: write "./hall" for a file of that name."""
     text = name.text(kind)

@@ -40,7 +40,7 @@ def scenario_document(case: Case, site: str, rename: Rename) -> dict[str, Any]:
 
 
 def _filled(model: type[BaseModel], given: Node | None) -> dict[str, Any]:
-    document = {}
+    document: dict[str, Any] = {}
     for name, field in keys_of(model).items():
         node = given.get(name) if given else None
         if inner := subsection(field):

@@ -22,7 +22,7 @@ MAX_VALUES = 100_000
 MAX_DEPTH = 20
 
 _LOOKALIKES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
-_CURLY_QUOTES = re.compile("[“„](.*)[”“]|[‘‚](.*)[’‘]")
+_CURLY_QUOTES = re.compile("[“„](.*)[”“]|‘(.*)’")
 
 
 def read_yaml(path: Path, shown: str = "") -> Node:

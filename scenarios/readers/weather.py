@@ -28,6 +28,7 @@ class WeatherWindow:
     dry_bulb: NDArray[np.float64]  # [degC]
     wet_bulb: NDArray[np.float64]  # [degC]
     description: str
+    extreme: float | None = None  # [degC], the place's 50-year dry bulb if that is known
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,7 @@ class WeatherYear:
             dry_bulb=dry_bulb,
             wet_bulb=moist_air.wet_bulb(dry_bulb, humidity, pressure),
             description=f"{self.location}, {self._name(instant)}{remark}",
+            extreme=self.design.get("50-year"),
         )
 
     def _design_window(self, key: str, duration: float) -> WeatherWindow:
@@ -81,6 +83,7 @@ class WeatherYear:
             dry_bulb=dry_bulb,
             wet_bulb=moist_air.wet_bulb(dry_bulb, humidity, self.pressure[hottest]),
             description=f"{self.location}, held at the {key} {kind} dry bulb",
+            extreme=self.design.get("50-year"),
         )
 
     def _hottest(self) -> int:

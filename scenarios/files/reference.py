@@ -1,0 +1,151 @@
+"""What the declarations of the keys are turned into: JSON Schemas, and a commented site file."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from plant.spec import AUTO, choices_of, key_of
+from scenarios.events.catalogue import EVENTS
+from scenarios.files.case import RunSpec
+from scenarios.files.checks import CheckSpec
+from scenarios.files.document import Node, keys_of, subsection
+from scenarios.files.library import FORMAT, Kind
+from scenarios.files.site import Site, SiteSpec
+from scenarios.files.yaml_text import dump_yaml
+from scenarios.metrics import METRICS
+
+_SCALAR = ["string", "number", "boolean"]
+_NUMBER_AND_UNIT = r"^\s*[-+]?[0-9.][0-9., ]*([eE][-+]?[0-9]+)?\s*[^0-9., ].*$"
+
+
+def json_schema(kind: Kind) -> dict[str, Any]:
+    """For editors. It checks keys and the form of values; `twin check` does units and ranges."""
+    shared = {
+        "format": {"const": FORMAT, "description": "The version of the file's format."},
+        "extends": {"type": "string", "description": f"A bundled {kind} or a path to build on."},
+    }
+    schema = _section(SiteSpec if kind == "site" else RunSpec)
+    schema["properties"] = (
+        shared | schema["properties"] | (_site() if kind == "site" else _scenario())
+    )
+    title = {"$schema": "http://json-schema.org/draft-07/schema#", "title": f"ridethrough {kind}"}
+    return title | schema
+
+
+def _site() -> dict[str, Any]:
+    globs = {"type": "object", "additionalProperties": {"type": "object"}}
+    return {
+        "buildings": {"type": "array", "items": {"type": "string", "pattern": "^[A-Z]$"}},
+        "overrides": {
+            "description": 'Values for single units, by glob: "A07*.rack": {power: 120 kW}',
+            "anyOf": [globs, {"type": "array", "items": globs}],
+        },
+    }
+
+
+def _scenario() -> dict[str, Any]:
+    event = {
+        "type": "object",
+        "required": ["do"],
+        "properties": {"do": {"enum": list(EVENTS)}},
+        "allOf": [
+            {"if": {"properties": {"do": {"const": word}}}, "then": _section(model, required=True)}
+            for word, model in EVENTS.items()
+        ],
+    }
+    weather = event["allOf"][list(EVENTS).index("weather")]["then"]["properties"]  # type: ignore[index]
+    weather["value"] = weather["dry_bulb"]
+    check = _section(CheckSpec)
+    check["properties"]["metric"] = {"enum": list(METRICS)}
+    return {
+        "site": {"type": "string", "description": "A bundled site or a path."},
+        "set": {"type": "object", "description": "Dotted keys of the site, to change."},
+        "events": {"type": ["array", "null"], "items": event},
+        "checks": {"type": ["array", "null"], "items": check},
+        "record": {"type": ["array", "string"], "items": {"type": "string"}},
+    }
+
+
+def _section(model: type[BaseModel], required: bool = False) -> dict[str, Any]:
+    """Only an event's keys are required: any other may come from the file that is extended."""
+    fields = keys_of(model)
+    schema = {
+        "type": "object",
+        "properties": {name: _key(field) for name, field in fields.items()},
+        "additionalProperties": False,
+    }
+    needed = [name for name, field in fields.items() if field.is_required()]
+    return schema | ({"required": needed} if required else {})
+
+
+def _key(field: Any) -> dict[str, Any]:
+    declared, about = key_of(field), {"description": describe(field)}
+    if inner := subsection(field):
+        return _section(inner) | about | {"type": ["object", "null"]}
+    if not field.is_required() and field.default is not None:
+        about["default"] = field.default
+    if choices := choices_of(field):
+        return about | {"enum": list(choices)}
+    if field.annotation is bool:
+        return about | {"type": "boolean"}
+    if declared and field.annotation is int:
+        return about | {"type": "integer", "minimum": declared.low, "maximum": declared.high}
+    if declared and declared.dimension and declared.dimension.base:
+        pattern = _NUMBER_AND_UNIT + "|^auto$" * (field.default == AUTO)
+        return about | {
+            "type": "string",
+            "pattern": pattern,
+            "examples": declared.dimension.examples,
+        }
+    return about | {"type": _SCALAR}
+
+
+def describe(field: Any) -> str:
+    """A key's description, with its choices or its range."""
+    declared, text = key_of(field), field.description or ""
+    if choices := choices_of(field):
+        return f"{text} One of: {', '.join(choices)}."
+    if declared and declared.low is not None:
+        return f"{text} From {declared.low} to {declared.high}."
+    return text
+
+
+def commented_site(site: Site) -> str:
+    """Every key with what it means. Those that `site` does not set are commented out."""
+    head = [
+        "# yaml-language-server: $schema=site.schema.json",
+        "# Values carry units, SI or US: 250 m3, 66000 gal, 68 degF, 600 ton.",
+        "# A line that is commented out shows a default. Its grade says how far to trust it:",
+        "# A, the maker's own figure; B, from a specification; C, press; U, assumed.",
+        f"format: {FORMAT}",
+    ]
+    tail = [
+        "",
+        "# Values for single units, by glob.",
+        "# overrides:",
+        '#   "A01*.rack": {power: 120 kW}',
+    ]
+    return "\n".join([*head, *_commented(SiteSpec, site.given, ""), *tail, ""])
+
+
+def _commented(model: type[BaseModel], given: Node | None, indent: str) -> Iterator[str]:
+    for name, field in keys_of(model).items():
+        node, declared = given.get(name) if given else None, key_of(field)
+        if inner := subsection(field):
+            yield from ("", f"{indent}{name}:  # {field.description}")
+            yield from _commented(inner, node, f"{indent}  ")
+            continue
+        text = describe(field)
+        if declared and not node and declared.source.text != "assumed":
+            text += f" ({declared.source.grade}: {declared.source.text})"
+        value = node.plain() if node else field.default
+        listed = isinstance(value, list | tuple)
+        line = f"{name}: [{', '.join(value)}]" if listed else dump_yaml({name: value}).strip()
+        yield from textwrap.wrap(
+            text, 100, initial_indent=f"{indent}## ", subsequent_indent=f"{indent}## "
+        )
+        yield f"{indent}{'' if node else '# '}{line.removesuffix(' null')}"

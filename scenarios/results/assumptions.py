@@ -1,0 +1,63 @@
+"""Every value that a result rests on, with where it came from."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from plant.spec import ASSUMED, AUTO, key_of
+from plant.wording import System, show
+from scenarios.files.document import dotted_keys
+from scenarios.files.site import Site, SiteSpec
+
+# The defaults that move an outage's answer most; docs/validation.md has the sensitivities.
+DECISIVE = (
+    "chillers.restart_delay",
+    "chillers.start_stagger",
+    "chillers.ramp_time",
+    "chillers.recirculation",
+    "chillers.derate",
+    "chillers.max_entering_temp",
+    "tanks.volume",
+    "tanks.figure_of_merit",
+    "primary.volume",
+    "pumps.feed",
+    "air.feed",
+    "air.approach",
+    "air.thermal_mass_per_rack",
+    "racks.thermal_mass",
+    "power.ups.runtime",
+)
+
+
+class Assumption(NamedTuple):
+    """One key. Its grade is empty if the user gave the value."""
+
+    key: str
+    value: str
+    grade: str
+    source: str
+    description: str
+
+
+def assumptions(site: Site, system: System) -> list[Assumption]:
+    """Each key of a site that has a value."""
+    found = []
+    for name, field in dotted_keys(SiteSpec):
+        node, declared = site.given.get(*name.split(".")), key_of(field)
+        given = node.plain() if node else field.default
+        if given is None or name == "description":
+            continue
+        value = site.spec.lookup(name)
+        if declared and declared.dimension and isinstance(value, float):
+            text = show(value, declared.dimension, system)
+        else:
+            text = ", ".join(value) if isinstance(value, tuple) else str(given).lower()
+        source = declared.source if declared and str(given) == str(field.default) else ASSUMED
+        if value is None and field.default == AUTO:
+            grade, origin = "U", "sized to fit the design load"
+        elif node and "(bundled)" not in node.place:
+            grade, origin = "", node.place
+        else:
+            grade, origin = source.grade, source.text
+        found.append(Assumption(name, text, grade, origin, field.description or ""))
+    return found

@@ -1,0 +1,89 @@
+"""The figures by which an engineer recognises their plant, and the sizes chosen for them."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+from plant import units
+from plant.arrays import Array, total
+from plant.wording import count, figure, show
+from scenarios.engine.ensemble import Ensemble
+
+
+class Figure(NamedTuple):
+    """One line, in SI units. `auto` lists the keys in it that the site left to be sized."""
+
+    label: str
+    text: str
+    auto: tuple[str, ...] = ()
+
+
+def design_point(ensemble: Ensemble) -> tuple[Figure, ...]:
+    """The first building of the first member at 100% load, in the weather at the start."""
+    plant, spec = ensemble.plant, ensemble.cases[0].site.spec
+    design, layout = plant.design, spec.layout
+    tanks, pumps, air, generators = plant.tanks.p, plant.pumps.p, plant.aisles.p, plant.generators.p
+    power, flow = partial(_first, units.POWER), partial(_first, units.FLOW)
+    temp, pressure = partial(_first, units.TEMPERATURE), partial(_first, units.PRESSURE)
+
+    def left(*keys: str) -> tuple[str, ...]:
+        return tuple(key for key in keys if spec.lookup(key) is None)
+
+    spares = f", of which {count(layout.spare_count, 'spare')}" * (layout.spare_count > 0)
+    each = f", in each of {len(spec.buildings)} buildings" * (len(spec.buildings) > 1)
+    capacity = total(ensemble.start.chiller_capacity)
+    needed = "none can run"
+    if capacity.item(0):
+        needed = f"{math.ceil(design.heat.item(0) / capacity.item(0) * spec.chillers.count)} needed"
+    lasts = total(tanks.volume * tanks.figure_of_merit) / design.flow
+    return (
+        Figure("Racks", f"{layout.racks} in {count(layout.rows, 'row')}{spares}{each}"),
+        Figure("Load", f"{power(design.it_power)} of IT; {power(design.heat)} with pumps and fans"),
+        Figure(
+            "Primary loop",
+            f"{flow(design.flow)} at {pressure(design.head)}, "
+            f"from {temp(plant.primary.p.supply_temp)} to {temp(design.return_temp)}",
+        ),
+        Figure(
+            "Chillers",
+            f"{spec.chillers.count} give {power(capacity)} "
+            f"at {temp(ensemble.start.dry_bulb)} outdoors; {needed}",
+        ),
+        Figure(
+            "Tanks",
+            f"{_first(units.VOLUME, total(tanks.volume))}, "
+            f"which lasts {_first(units.TIME, lasts)} at the design flow",
+        ),
+        Figure(
+            "Pumps",
+            f"{spec.pumps.count} of {flow(pumps.flow)} at {pressure(pumps.head)}",
+            left("pumps.flow", "pumps.head"),
+        ),
+        Figure(
+            "Air, each row",
+            f"{power(air.capacity)} coil, on {flow(air.water_flow)} of water "
+            f"and {figure(air.airflow.item(0))} m³/s of air",
+            left("air.capacity", "air.airflow", "air.water_flow"),
+        ),
+        Figure(
+            "Generators",
+            f"{generators.shape[1]} of {power(generators.rating)}",
+            left("power.generators.rating"),
+        )
+        if generators.shape[1]
+        else Figure("Generators", "none"),
+        *(
+            Figure(
+                label,
+                f"{power(ups.p.rating)} for {_first(units.TIME, ups.p.runtime)}",
+                left(f"{ups.section}.rating"),
+            )
+            for label, ups in (("UPS, IT", plant.ups), ("UPS, cooling", plant.cooling_ups))
+        ),
+    )
+
+
+def _first(dimension: units.Dimension, values: Array) -> str:
+    return show(values.item(0), dimension)

@@ -1,0 +1,131 @@
+"""The files of a run folder, other than its report."""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from plant.log import Entry
+from scenarios.engine.recorder import Recording
+from scenarios.files.case import Case
+from scenarios.files.resolved import scenario_document, site_document
+from scenarios.files.yaml_text import dump_yaml
+from scenarios.results.folder import FORMAT
+from scenarios.results.run import Run
+from scenarios.results.verdict import verdict_of
+
+EVENT_COLUMNS = ("time [s]", "source", "equipment", "count", "action", "reason")
+
+
+def header() -> dict[str, Any]:
+    """What every stored result begins with."""
+    return {"format": FORMAT, "ridethrough": version("ridethrough")}
+
+
+def write_run(run: Run, folder: Path) -> None:
+    """Write everything but the report."""
+    write_inputs(run.outcome.case, folder)
+    _write_points(run.recording, folder / "points.csv")
+    write_table(folder / "events.csv", EVENT_COLUMNS, map(event_row, run.outcome.log))
+    text = json.dumps(summary(run), indent=2, allow_nan=False)
+    (folder / "summary.json").write_text(text + "\n", encoding="utf-8")
+
+
+def summary(run: Run) -> dict[str, Any]:
+    """The contents of summary.json."""
+    outcome, verdict = run.outcome, verdict_of(run)
+    first = outcome.first_limit
+    return header() | {
+        "scenario": outcome.case.name,
+        "site": outcome.case.site.name,
+        "passed": outcome.passed,
+        "conclusive": outcome.conclusive,
+        "outcome": verdict.kind,
+        "verdict": verdict.lines(),
+        "first_limit": first and first.name,
+        "checks": [
+            {
+                "name": check.name,
+                "passed": check.passed,
+                "value": check.value,
+                "limit": check.limit,
+                "bound": "max" if check.sign > 0 else "min",
+                "unit": check.dimension.si,
+                "worst_point": check.worst_at or None,
+                "first_breach_s": check.crossed_s,
+            }
+            for check in outcome.checks
+        ],
+        "metrics": outcome.metrics,
+        "what_if": {
+            name: {"passed": other.passed, "metrics": other.metrics}
+            for name, (other, _) in run.what_ifs.items()
+        },
+        "user_controllers": list(run.user_controllers),
+    }
+
+
+def event_row(entry: Entry) -> tuple[object, ...]:
+    """A log entry, under EVENT_COLUMNS. Its units are spelt as in points.csv."""
+    action, reason = (text.replace("°", "deg") for text in (entry.action, entry.reason))
+    return round(entry.time, 3), entry.source, entry.equipment, entry.units, action, reason
+
+
+def write_inputs(case: Case, folder: Path) -> None:
+    """Write site.yaml and scenario.yaml, with a copy of each data file that they name."""
+    copies: dict[Path, str] = {}
+
+    def copied(file: Path) -> str:
+        source = file.resolve()
+        if source not in copies:
+            name = f"inputs/{file.name}"
+            copies[source] = (
+                f"inputs/{len(copies)}-{file.name}" if name in copies.values() else name
+            )
+            (folder / "inputs").mkdir(exist_ok=True)
+            shutil.copyfile(source, folder / copies[source])
+        return copies[source]
+
+    note = (
+        f"# As resolved by ridethrough {version('ridethrough')}, with every default written out.\n"
+    )
+    for name, document in (
+        ("site.yaml", site_document(case.site, copied)),
+        ("scenario.yaml", scenario_document(case, "site.yaml", copied)),
+    ):
+        (folder / name).write_text(note + dump_yaml(document), encoding="utf-8")
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a CSV in which a spreadsheet will take no text for a formula."""
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([map(_cell, row) for row in (columns, *rows)])
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and re.match(r"\s*[-=+@]", value):
+        return value if re.fullmatch(r"[-+][\d.]+%?", value) else f"'{value}"
+    return value
+
+
+def column_names(recording: Recording) -> list[str]:
+    """Each point's heading in points.csv."""
+    return [f"{n} [{u}]" if u else n for n, u in zip(recording.names, recording.units, strict=True)]
+
+
+def _write_points(recording: Recording, path: Path) -> None:
+    formats = ("%.10g" if unit == "s" else "%.6g" for unit in ("s", *recording.units))
+    line = ",".join(formats) + "\n"
+    with path.open("w", encoding="utf-8") as file:
+        file.write(",".join(["time [s]", *column_names(recording)]) + "\n")
+        for time, row in zip(recording.time, recording.values, strict=True):
+            # Rounding clears the dust of order 1e-12 that keeps divisions finite, and any "-0".
+            file.write(line % (time, *(row.round(7) + 0.0).tolist()))

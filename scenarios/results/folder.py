@@ -1,0 +1,92 @@
+"""Write a folder of results so that nothing of the user's is lost, and nothing looks done early."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from plant.errors import InputError
+
+FORMAT = 1
+# Lists the files that we wrote, which are the only ones that we will remove.
+_MARKER = ".ridethrough"
+# The file that is put in place last, and whose presence says that the folder is complete.
+_LAST = {"run": "summary.json", "sweep": "sweep.csv"}
+_STAGING = ".ridethrough-partial-"
+
+
+def check_target(folder: Path, kind: str) -> None:
+    """Refuse a folder that results cannot or must not go into. Call it before a long run."""
+    try:
+        existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        if not existing.is_dir():
+            raise InputError(
+                f"{existing} is a file, not a folder.", "Name a new folder.", str(folder)
+            )
+        tempfile.TemporaryFile(dir=existing).close()
+        held = folder.iterdir() if existing is folder and _owner(folder) != kind else ()
+        if any(not path.name.startswith(_STAGING) for path in held):
+            cause = f"this folder holds files, and is not a {kind} folder. Nothing was changed."
+            raise InputError(cause, "Name a new or an empty folder.", str(folder))
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+@contextmanager
+def writing(folder: Path, kind: str) -> Iterator[Path]:
+    """A folder to write into. Its files replace the last results only if the block ends well."""
+    check_target(folder, kind)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for abandoned in folder.glob(f"{_STAGING}*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder) as name:
+            yield Path(name)
+            _move_in(Path(name), folder, kind)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def _move_in(staged: Path, folder: Path, kind: str) -> None:
+    last = _LAST[kind]
+    names = [path.relative_to(staged).as_posix() for path in staged.rglob("*") if path.is_file()]
+    stale = set(_marker(folder).get("files", ())) - set(names)
+    (staged / _MARKER).write_text(json.dumps({"format": FORMAT, "kind": kind, "files": names}))
+    (staged / _MARKER).replace(folder / _MARKER)
+    (folder / last).unlink(missing_ok=True)
+    for path in folder.glob("inputs/*"):
+        if path.relative_to(folder).as_posix() in stale:
+            path.unlink()
+    for name in sorted(names, key=lambda name: name == last):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (staged / name).replace(folder / name)
+
+
+def _json(path: Path) -> dict[str, object]:
+    try:
+        found = json.loads(path.read_bytes()) if path.stat().st_size < 5e6 else None
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def _marker(folder: Path) -> dict[str, list[str]]:
+    files = _json(folder / _MARKER).get("files")
+    return {"files": [str(name) for name in files]} if isinstance(files, list) else {}
+
+
+def _owner(folder: Path) -> object:
+    """What kind of results a folder holds. Copying one can drop its hidden marker."""
+    for kind, name in (("run", "summary.json"), ("sweep", "sweep.json")):
+        if {"format", "ridethrough"} <= _json(folder / name).keys():
+            return kind
+    return _json(folder / _MARKER).get("kind")
+
+
+def _unwritable(folder: Path, error: OSError) -> InputError:
+    fix = "Check its permissions and the free space, and close any of its files that are open."
+    return InputError(f"results cannot be written here ({error.strerror}).", fix, str(folder))

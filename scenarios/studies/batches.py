@@ -1,0 +1,42 @@
+"""Run many cases, as members of as few ensembles as their shapes and memory allow."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from controllers.base import Controller
+from scenarios.engine.ensemble import Ensemble, shape
+from scenarios.files.case import Case
+from scenarios.results.outcome import Outcome, outcomes
+
+# Beyond this, an ensemble's arrays outgrow the processor's cache and it gains nothing.
+_RACKS_AT_ONCE = 20_000
+_MEMBERS_AT_ONCE = 256
+
+
+def run_cases(
+    cases: Sequence[Case],
+    controllers: Sequence[Controller] = (),
+    progress: Callable[[float], object] | None = None,
+) -> list[Outcome]:
+    """Each case's outcome, in order. `progress` is told how many are done, with fractions."""
+    groups: dict[object, list[int]] = defaultdict(list)
+    for index, case in enumerate(cases):
+        groups[shape(case)].append(index)
+    found: dict[int, Outcome] = {}
+    for group in groups.values():
+        spec, duration = cases[group[0]].site.spec, cases[group[0]].run.duration
+        size = _RACKS_AT_ONCE // (len(spec.buildings) * spec.layout.racks)
+        size = min(max(size, 1), _MEMBERS_AT_ONCE)
+        for start in range(0, len(group), size):
+            batch = group[start : start + size]
+
+            def tell(now: float, share: float = len(batch) / duration) -> None:
+                if progress:
+                    progress(len(found) + now * share)
+
+            ensemble = Ensemble([cases[index] for index in batch], controllers)
+            ensemble.advance(duration, tell)
+            found.update(zip(batch, outcomes(ensemble), strict=True))
+    return [found[index] for index in range(len(cases))]

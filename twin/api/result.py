@@ -1,0 +1,98 @@
+"""The result of a run, as pandas frames and as a run folder."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from plant.errors import InputError, quoted
+from plant.wording import System
+from scenarios.results import files, folder
+from scenarios.results.run import Run
+from scenarios.results.verdict import verdict_of
+from viz.report import render_report
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Result:
+    """What `run` and `Simulation.result` return."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    @property
+    def passed(self) -> bool:
+        """Whether every check held. See `conclusive` too."""
+        return self._run.outcome.passed
+
+    @property
+    def conclusive(self) -> bool:
+        """False if it passed, but ended before the plant had recovered."""
+        return self._run.outcome.conclusive
+
+    @property
+    def verdict(self) -> str:
+        """The answer in plain words, as the terminal prints it."""
+        return "\n".join(verdict_of(self._run).lines())
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        """The metrics of summary.json."""
+        return dict(self._run.outcome.metrics)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """All of summary.json."""
+        return files.summary(self._run)
+
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        """A row for each check."""
+        import pandas as pd
+
+        return pd.DataFrame(self.summary["checks"])
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """True values, with a column for each point's name, indexed by time [s]."""
+        import pandas as pd
+
+        recording = self._run.recording
+        index = pd.Index(recording.time, name="time [s]")
+        return pd.DataFrame(recording.values, index, list(recording.names), copy=True)
+
+    @property
+    def units(self) -> dict[str, str]:
+        """The unit of each column of `points`."""
+        return dict(zip(self._run.recording.names, self._run.recording.units, strict=True))
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        """Events, and what the equipment and the controllers did, with their reasons."""
+        import pandas as pd
+
+        rows = map(files.event_row, self._run.outcome.log)
+        return pd.DataFrame(rows, columns=list(files.EVENT_COLUMNS))
+
+    def save(self, out: str | Path, units: str = "si") -> Path:
+        """Write the run folder, with a report in "si" or "us" units. Returns the report's path."""
+        report = render_report(self._run, unit_system(units))
+        with folder.writing(Path(out), "run") as staged:
+            files.write_run(self._run, staged)
+            (staged / "report.html").write_text(report, encoding="utf-8")
+        return Path(out) / "report.html"
+
+    def __repr__(self) -> str:
+        return f"<Result: {verdict_of(self._run).headline}>"
+
+
+def unit_system(name: str) -> System:
+    """The system of units that a user named."""
+    if name.lower() not in ("si", "us"):
+        raise InputError(
+            f"{quoted(name)} is not a system of units.", 'Write "si" or "us".', "units"
+        )
+    return "si" if name.lower() == "si" else "us"

@@ -1,0 +1,145 @@
+"""A run that the caller steps, reads, writes and forks."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from controllers.base import Controller
+from plant import units
+from plant.errors import InputError
+from plant.log import Entry
+from plant.points import Selection
+from plant.spec import bounded
+from plant.table import Priority
+from scenarios.engine import snapshot
+from scenarios.engine.ensemble import Ensemble
+from scenarios.events.base import LONGEST_RUN
+from scenarios.events.write import commands
+from scenarios.files import library
+from scenarios.files.case import Scenario, quiet_scenario, read_scenario
+from scenarios.files.document import Node
+from scenarios.files.site import Site
+from scenarios.results.run import run_so_far
+from twin.api.result import Result
+from twin.api.running import load_site, options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Simulation:
+    """A plant and its controllers in steady state at 0 s, ready to be stepped.
+
+    `source` is a scenario, whose events then happen as time passes, or a site, to which nothing
+    happens until you `write` or `inject`. The other arguments are those of `run`.
+    """
+
+    def __init__(
+        self,
+        source: Site | str | Path,
+        site: Site | str | Path | None = None,
+        *,
+        set: Mapping[str, object] | None = None,
+        step: str | float | None = None,
+        seed: int | None = None,
+        record: str | Sequence[str] = (),
+        controllers: Sequence[Controller] = (),
+    ) -> None:
+        case = _scenario(source, site).case(options(set, step, seed, record))
+        self._ensemble = snapshot.recorded([case], controllers)
+        self._selections: dict[str, Selection] = {}
+
+    @classmethod
+    def _of(cls, ensemble: Ensemble) -> Simulation:
+        simulation = cls.__new__(cls)
+        simulation._ensemble, simulation._selections = ensemble, {}
+        return simulation
+
+    @property
+    def time(self) -> float:
+        """Seconds from the start."""
+        return self._ensemble.now
+
+    def step(self, duration: str | float | None = None) -> None:
+        """Advance by `duration`, in seconds or as text with a unit. By default, one step."""
+        seconds = self._ensemble.cases[0].run.step
+        if duration is not None:
+            text = duration if isinstance(duration, str) else f"{duration} s"
+            seconds = bounded(text, units.TIME, "0 s", LONGEST_RUN)
+        self._ensemble.advance(self.time + seconds)
+
+    def read(self, point: str, *, sensed: bool = False) -> float | pd.Series[float]:
+        """A point's true value, or a series of them for a glob, in the units of points.csv.
+
+        With `sensed`, it is what a controller would read, and NaN if that is bad.
+        """
+        ensemble = self._ensemble
+        if point not in self._selections:
+            self._selections[point] = ensemble.table.points.select(point)
+        found: dict[str, float] = {}
+        for block, mask in self._selections[point].items():
+            values = (
+                ensemble.sensors.read(block, self.time) if sensed else ensemble.table.true(block)
+            )
+            rows = len(block.units)
+            found.update(zip(block.names(mask), values[:rows][mask[:rows]].tolist(), strict=True))
+        if point in found:
+            return float(found[point])
+        import pandas as pd
+
+        return pd.Series(found, dtype=float, name=self.time)
+
+    def write(self, point: str, value: str | float | None) -> None:
+        """Command the points that a glob matches, as an operator. None gives them up.
+
+        A number is in the unit of points.csv; text carries its own.
+        """
+        ensemble = self._ensemble
+        if not isinstance(value, str):
+            unit = next(iter(ensemble.table.points.select(point))).point.unit
+            released = value is None or math.isnan(value)
+            value = (
+                "release" if value is None or released else f"{float(value):.12g} {unit}".strip()
+            )
+        selection, values = commands(ensemble.table.points, point, value)
+        for block, mask in selection.items():
+            ensemble.table.write(block, values[block], mask, Priority.OPERATOR, "user")
+            names = block.names(mask)
+            words = "released" if math.isnan(values[block]) else f"set to {value}"
+            ensemble.log.entries.append(
+                Entry(0, self.time, "operator", names[0], words, "", len(names))
+            )
+        ensemble.commands_changed()
+
+    def inject(self, event: Mapping[str, Any]) -> None:
+        """Add an event, with the keys that it has in a scenario. Without `at`, it begins now."""
+        self._ensemble.inject(Node.of({"at": f"{self.time:.12g} s", **event}, ""))
+
+    def fork(self) -> Simulation:
+        """An independent copy, which goes on exactly as this one would."""
+        return self._of(copy.deepcopy(self._ensemble))
+
+    def save(self, path: str | Path) -> None:
+        """Write the whole state to a file, for `resume`."""
+        snapshot.save(self._ensemble, Path(path))
+
+    @classmethod
+    def resume(cls, path: str | Path, *, controllers: Sequence[Controller] = ()) -> Simulation:
+        """The simulation that `save` wrote. Pass the same controllers again: code is not saved."""
+        return cls._of(snapshot.resume(Path(path), controllers))
+
+    def result(self) -> Result:
+        """Everything so far. Unlike that of `run`, its verdict has no what-ifs."""
+        return Result(run_so_far(self._ensemble))
+
+
+def _scenario(source: Site | str | Path, site: Site | str | Path | None) -> Scenario:
+    if not isinstance(source, Site) and library.kind_of(source) == "scenario":
+        return read_scenario(source, site)
+    if site is not None:
+        raise InputError("there are two sites and no scenario.", "Give one site.", "Simulation")
+    return quiet_scenario(source if isinstance(source, Site) else load_site(source))

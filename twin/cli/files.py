@@ -1,0 +1,91 @@
+"""`twin list`, `twin init` and `twin check`."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from plant.errors import InputError, quoted, suggest
+from twin.cli import options
+
+
+def list_bundled() -> None:
+    """Show the bundled sites and scenarios."""
+    from scenarios.files.library import bundled
+    from scenarios.files.yaml_text import read_yaml
+
+    for title, paths in (("Sites", bundled("site")), ("Scenarios", bundled("scenario"))):
+        print(title)
+        for name, path in paths.items():
+            print(f"  {name:<23}{read_yaml(path).plain()['description']}")
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
+    site: Annotated[
+        str, typer.Option("--site", metavar="SITE", help="The bundled site to start from.")
+    ] = "hall",
+) -> None:
+    """Write a commented site and scenario to edit, with schemas for your editor."""
+    from scenarios.files import library, reference
+    from twin.api.running import load_site
+
+    if site not in (sites := library.bundled("site")):
+        raise InputError(f"{quoted(site)} is not bundled.", suggest(site, sites, "sites"), "--site")
+    texts = {
+        "site.yaml": reference.commented_site(load_site(site)),
+        "scenario.yaml": library.starter_scenario(),
+        "site.schema.json": json.dumps(reference.json_schema("site"), indent=1) + "\n",
+        "scenario.schema.json": json.dumps(reference.json_schema("scenario"), indent=1) + "\n",
+    }
+    try:
+        if taken := [name for name in texts if (folder / name).exists()]:
+            cause = f"it already holds {', '.join(taken)}. Nothing was changed."
+            raise InputError(cause, "Name another folder.", str(folder))
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in texts.items():
+            (folder / name).write_text(text, encoding="utf-8")
+    except OSError as error:
+        cause = f"files cannot be written here ({error.strerror})."
+        raise InputError(cause, "Name another folder.", str(folder)) from None
+    print(f"Wrote {', '.join(texts)} in {folder}.")
+    print(f"Next: twin check {folder / 'site.yaml'}, and then twin run {folder / 'scenario.yaml'}")
+
+
+def check(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A site or a scenario.")],
+    settings: options.Settings = None,
+    units: options.Units = "si",
+) -> None:
+    """Check a file and all that it names, and print the design point."""
+    from plant.wording import count, restate, span
+    from scenarios.engine.ensemble import Ensemble
+    from scenarios.files.case import quiet_scenario, read_scenario
+    from scenarios.files.library import kind_of
+    from scenarios.results.design_point import design_point
+    from scenarios.results.outcome import outcomes
+    from twin.api.result import unit_system
+    from twin.api.running import load_site
+
+    system, kind = unit_system(units), kind_of(file)
+    scenario = read_scenario(file) if kind == "scenario" else quiet_scenario(load_site(file))
+    case = scenario.case(options.layers(settings))
+    ensemble = Ensemble([case])
+    events = count(len(case.actions) - 1, "event")
+    about = f": {events} in {span(case.run.duration)} on {case.site.name}"
+    lines = [f"{file} is a valid {kind}{about * (kind == 'scenario')}.", "At 100% load:"]
+    for figure in design_point(ensemble):
+        lines.append(f"  {figure.label:<15}{figure.text}{' (auto)' * bool(figure.auto)}")
+    lines.append("(auto) is sized to fit the load, since the site does not give it.")
+    lines += dict.fromkeys(note for action in case.actions for note in action.notes)
+    outcome = outcomes(ensemble)[0]
+    lines += [f"Warning: the plant cannot hold its set point: {why}." for why in outcome.unsteady]
+    lines += [
+        f"Warning: {limit.crossed_by} is over limits.{limit.name} from the start."
+        for limit in outcome.limits
+        if not limit.passed
+    ]
+    print(restate("\n".join(lines), system))

@@ -1,0 +1,72 @@
+"""Arguments that several subcommands share, and the progress bar."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from plant.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from scenarios.files.document import Node
+
+ScenarioName = Annotated[str, Argument(metavar="SCENARIO", help="A bundled name or a path.")]
+SiteName = Annotated[
+    str | None, Option("--site", metavar="SITE", help="Run on this site, not the scenario's own.")
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help='Change a key, as in "tanks.volume=300 m3".'),
+]
+Step = Annotated[str | None, Option("--step", metavar="TIME", help="The time step; 1s by default.")]
+Seed = Annotated[int | None, Option("--seed", metavar="N", help="Seed of the sensors' noise.")]
+Units = Annotated[str, Option("--units", metavar="si|us", help="Units to show results in.")]
+
+
+def split_setting(text: str, flag: str, example: str) -> tuple[str, str]:
+    """The two sides of KEY=VALUE."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals and value):
+        fix = f'Write, for example, {flag} "{example}", in quotes if it has spaces.'
+        raise InputError(f"{quoted(text)} is not KEY=VALUE.", fix, flag)
+    return key, value
+
+
+def layers(settings: list[str] | None, **flags: object) -> list[Node]:
+    """`--set` and the flags that stand for a key, as layers of keys."""
+    from scenarios.files.document import Node
+
+    found = []
+    for text in settings or ():
+        key, value = split_setting(text, "--set", "tanks.volume=300 m3")
+        found.append(Node.of({key: _read_value(value)}, "--set"))
+    return found + [Node.of({k: v}, f"--{k}") for k, v in flags.items() if v not in (None, [])]
+
+
+def _read_value(text: str) -> object:
+    """Text as it is, unless it is a YAML list or section, or is in quotes."""
+    from scenarios.files.yaml_text import parse_yaml
+
+    if text[0] + text[-1] in ("[]", "{}"):
+        return parse_yaml(text, "--set", Path()).plain()
+    return text[1:-1] if len(text) > 1 and text[0] + text[-1] in ('""', "''") else text
+
+
+@contextmanager
+def progress_bar(title: str, total: float) -> Iterator[Callable[[float], object] | None]:
+    """A function to tell the amount done, which draws on stderr if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task(escape(title), total=total)
+        yield lambda done: bar.update(task, completed=done)

@@ -1,0 +1,146 @@
+"""The report's plots, as plotly figures in plain dictionaries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from plant import units
+from plant.arrays import Array
+from plant.wording import System, show, symbol
+from scenarios.events.outage import Outage
+from scenarios.results.run import NO_CHILLERS, UNCAPPED, Run
+
+# Colours that stay apart for the colour-blind (Okabe and Ito 2008).
+_BLUE, _ORANGE, _GREEN, _RED, _GREY = "#0072b2", "#e69f00", "#009e73", "#c43c00", "#6b7280"
+_WHAT_IF_LINES = {UNCAPPED: (_ORANGE, "dash"), NO_CHILLERS: (_GREY, "dot")}
+_MOST_POINTS = 3000
+_LIMIT_PLOTS = {
+    "cold_aisle": ("Warmest cold aisle", "it.max_cold_temp"),
+    "rack_inlet": ("Warmest rack inlet", "it.max_inlet_temp"),
+    "gpu": ("Hottest GPU", "it.max_gpu_temp"),
+}
+
+
+class Plot:
+    """One quantity against time. It takes values in the units of the point list."""
+
+    def __init__(self, title: str, dimension: units.Dimension, run: Run, system: System) -> None:
+        self.title, self.dimension, self.system, self.run = title, dimension, system, run
+        self.per_time, time_unit = (3600, "h") if run.outcome.end > 6 * 3600 else (60, "min")
+        self.data: list[dict[str, Any]] = []
+        self.layout: dict[str, Any] = {
+            "xaxis": {"title": {"text": f"Time [{time_unit}]", "standoff": 4}, **_AXIS},
+            "yaxis": {"title": {"text": symbol(dimension, system), "standoff": 6}, **_AXIS},
+            "margin": {"l": 58, "r": 12, "t": 28, "b": 40},
+            "legend": {"orientation": "h", "x": 0, "y": 1.0, "yanchor": "bottom"},
+            "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#1f2937"},
+            "showlegend": True,
+            "hovermode": "x unified",
+            "shapes": [],
+            "annotations": [],
+        }
+        self.layout["xaxis"]["range"] = [0, max(run.outcome.end, 1) / self.per_time]
+        for action in run.outcome.case.actions:
+            if isinstance(action, Outage) and action.start < run.outcome.end:
+                x0, x1 = (
+                    min(t, run.outcome.end) / self.per_time for t in (action.start, action.end)
+                )
+                band = {"type": "rect", "x0": x0, "x1": x1, "y0": 0, "y1": 1, "yref": "paper"}
+                style = {"fillcolor": "#64748b", "opacity": 0.09, "line": {"width": 0}}
+                self.layout["shapes"].append(band | style | {"layer": "below"})
+
+    def _shown(self, value: Any) -> Any:
+        dimension = self.dimension
+        return units.convert(value, dimension, dimension.si, getattr(dimension, self.system))
+
+    def line(
+        self, name: str, values: Array, colour: str, dash: str = "solid", time: Array | None = None
+    ) -> Plot:
+        """Add a line: of the run itself, unless it has a `time` of its own."""
+        time = self.run.recording.time if time is None else time
+        keep = _extremes(values)
+        self.data.append(
+            {
+                "name": name,
+                "x": (time[keep] / self.per_time).round(4).tolist(),
+                "y": self._shown(values[keep]).round(2).tolist(),
+                "mode": "lines",
+                "line": {"color": colour, "dash": dash, "width": 2 if dash == "solid" else 1.5},
+            }
+        )
+        return self
+
+    def level(self, name: str, value: float, colour: str) -> Plot:
+        """Add a labelled horizontal line."""
+        y, text = self._shown(value), show(value, self.dimension, self.system)
+        across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
+        self.layout["shapes"].append(across | {"line": {"color": colour, "width": 1.5}})
+        place = {"xref": "paper", "x": 1, "xanchor": "right", "y": y, "yanchor": "bottom"}
+        label = {"text": f"{name} {text}", "showarrow": False, "font": {"color": colour}}
+        self.layout["annotations"].append(place | label)
+        return self
+
+    def between(self, low: float, high: float) -> Plot:
+        """Fix the vertical range, with some room at each end."""
+        room = 0.06 * (high - low) or 1.0
+        self.layout["yaxis"]["range"] = [self._shown(low - room), self._shown(high + 2 * room)]
+        return self
+
+
+_AXIS = {"gridcolor": "#e5e7eb", "zeroline": False, "linecolor": "#9ca3af", "ticks": "outside"}
+
+
+def _extremes(values: Array) -> Array:
+    """The rows to draw: all, or the lowest and highest of each stretch, so that no peak is lost."""
+    if len(values) <= _MOST_POINTS:
+        return np.arange(len(values))
+    stretches = np.array_split(np.arange(len(values)), _MOST_POINTS // 2)
+    picks = [(rows[values[rows].argmin()], rows[values[rows].argmax()]) for rows in stretches]
+    return np.unique([0, *np.ravel(picks), len(values) - 1])
+
+
+def plots(run: Run, system: System) -> Iterator[Plot]:
+    """With several buildings: the worst temperature or charge, and the total power or flow."""
+    of, spec = run.recording.of, run.outcome.case.site.spec
+    throttled = run.outcome.metrics["first_throttle_s"] is not None
+    shown = {UNCAPPED: throttled, NO_CHILLERS: run.outcome.first_limit is None}
+    for limit in run.outcome.limits:
+        title, key = _LIMIT_PLOTS[limit.name]
+        plot, values = Plot(title, units.TEMPERATURE, run, system), of(key).max(axis=1)
+        plot.line("this run", values, _BLUE).level("limit", limit.limit, _RED)
+        for name, (_, other) in run.what_ifs.items():
+            if shown[name]:
+                plot.line(name, other.of(key).max(axis=1), *_WHAT_IF_LINES[name], other.time)
+        yield plot.between(min(values.min(), limit.limit), max(values.max(), limit.limit + 2))
+
+    plot = Plot("Primary loop", units.TEMPERATURE, run, system)
+    plot.line("supply", of("primary.supply_temp").max(axis=1), _BLUE)
+    plot.line("return", of("primary.return_temp").max(axis=1), _ORANGE)
+    if (throttle := spec.controllers.throttle).enabled:
+        plot.level("throttle starts", throttle.start, _GREY)
+    yield plot
+
+    plot = Plot("Reserves, and the power cap", units.SHARE, run, system).between(0, 100)
+    if spec.tanks.count:
+        plot.line("emptiest tank", of("tank.charge").min(axis=1), _BLUE)
+    plot.line("emptiest UPS", of("power.ups_charge").min(axis=1), _GREEN, "dash")
+    yield plot.line("lowest cap", of("it.lowest_cap").min(axis=1), _ORANGE)
+
+    plot = Plot("Load and cooling", units.POWER, run, system)
+    plot.line("IT power", of("it.power").sum(axis=1), _ORANGE)
+    plot.layout["yaxis"] |= {"rangemode": "tozero", "tickformat": ",.0f"}
+    yield plot.line("chillers' cooling", of("chiller.cooling").sum(axis=1), _BLUE)
+
+    plot = Plot("Flow; the tanks make up the difference", units.FLOW, run, system)
+    plot.line("to the hall", of("primary.flow").sum(axis=1), _ORANGE)
+    plot.layout["yaxis"] |= {"rangemode": "tozero", "tickformat": ",~g"}
+    yield plot.line("through the chillers", of("chiller.flow").sum(axis=1), _BLUE)
+
+    plot = Plot("Air at the chillers", units.TEMPERATURE, run, system)
+    outdoors, yard = of("weather.dry_bulb")[:, 0], of("chiller.condenser_temp").max(axis=1)
+    plot.line("outdoors", outdoors, _BLUE).line("with recirculation", yard, _ORANGE)
+    plot.level("chillers trip", spec.chillers.max_air_temp, _RED)
+    yield plot.between(outdoors.min() - 1, max(yard.max(), spec.chillers.max_air_temp))

@@ -1,0 +1,60 @@
+"""report.html: one file that needs no network."""
+
+from __future__ import annotations
+
+from functools import partial
+from importlib import resources
+from importlib.metadata import version
+
+import jinja2
+
+from plant.wording import System, restate, span
+from scenarios.results.assumptions import DECISIVE, assumptions
+from scenarios.results.run import Run
+from scenarios.results.verdict import value_of, verdict_of
+from viz.floor_plan import plans
+from viz.plots import plots
+from viz.timeline import MOST_ROWS, timeline
+
+
+def render_report(run: Run, system: System = "si") -> str:
+    """The whole page."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("viz"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"said": partial(restate, system=system), "span": span}
+    case, keys = run.outcome.case, assumptions(run.outcome.case.site, system)
+    by_key = {each.key: each for each in keys}
+    figures = list(plots(run, system))
+    overrides = case.site.given.get("overrides")
+    return environment.get_template("report.html").render(
+        run=run,
+        case=case,
+        verdict=verdict_of(run),
+        value_of=partial(value_of, system=system),
+        plots=figures,
+        figures=[{"data": plot.data, "layout": plot.layout} for plot in figures],
+        plans=plans(run.outcome, system),
+        timeline=timeline(run.outcome, system),
+        most_rows=MOST_ROWS,
+        notes=list(dict.fromkeys(note for action in case.actions for note in action.notes)),
+        decisive=[by_key[key] for key in DECISIVE],
+        keys=keys,
+        overrides=_listed(overrides.plain() if overrides else None),
+        version=version("ridethrough"),
+        plotly=(resources.files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
+    )
+
+
+def _listed(overrides: object) -> list[tuple[str, str]]:
+    groups = overrides if isinstance(overrides, list) else [overrides]
+    return [
+        (pattern, ", ".join(f"{key}: {value}" for key, value in (values or {}).items()))
+        for group in groups
+        if isinstance(group, dict)
+        for pattern, values in group.items()
+    ]
