@@ -6,7 +6,8 @@ need bypasses them, and what they fall short is drawn back from the hot aisle. O
 passes the coil. Steel and structure are one more mass, tied to the cold aisle.
 
 The coil is counterflow and dry. A pressure-independent valve holds its water flow constant, so
-the cold aisle follows the primary supply temperature.
+the cold aisle follows the primary supply temperature. The coil's own water and metal are a mixed
+volume ahead of it, which takes the edge off a short slug of warm water.
 
 Limits: these are row means. A hot spot at the top of one rack needs CFD. No heat passes through
 the building's walls or between rows.
@@ -17,7 +18,7 @@ from __future__ import annotations
 import numpy as np
 
 from plant import heat
-from plant.arrays import Array, Parameters, limit, some
+from plant.arrays import TINY, Array, Parameters, limit, some
 from plant.equipment import Equipment, Feed, feed_key, measurement, status
 from plant.errors import InputError
 from plant.fluids import AIR_HEAT_PER_VOLUME
@@ -61,6 +62,13 @@ class AirSpec(Section):
     pressure_drop: float = key(
         "40 kPa", "Across the coil's water side.", PRESSURE, "0 kPa", "1000 kPa"
     )
+    coil_lag: float = key(
+        "20 s",
+        "Heat capacity of the coil's water and metal, over its flow's.",
+        TIME,
+        "0 s",
+        "10 min",
+    )
     server_rise: float = key("12 K", "Of the air through a server.", DIFFERENCE, "6 K", "30 K")
     fan_pressure: float = key("400 Pa", "The fans' total pressure.", PRESSURE, "0 Pa", "2 kPa")
     fan_efficiency: float = key("60%", "From the wire to the air.", SHARE, "30%", "100%")
@@ -84,7 +92,7 @@ class Aisles(Equipment):
         measurement("cold_temp", TEMPERATURE, "Cold aisle air"),
         measurement("airflow", AIRFLOW, "Air through the coil"),
         measurement("coil_flow", FLOW, "Water through the coil"),
-        measurement("cooling", COOLING, "Heat passed to the primary water"),
+        measurement("cooling", COOLING, "Heat that the coil takes from the air"),
         measurement("power", POWER, "Fan power"),
         status("running", "The fans are on"),
     )
@@ -98,7 +106,9 @@ class Aisles(Equipment):
         self.mass_temp = self.zeros()
         self.airflow = self.zeros()
         self.coil_flow = self.zeros()
+        self.coil_temp = self.zeros()
         self.cooling = self.zeros()
+        self.to_water = self.zeros()
 
     def size(self, row_heat: Array, racks_per_row: int, water: Array) -> None:
         """Size what is left at auto for `row_heat` [W], and rate the coil."""
@@ -118,6 +128,7 @@ class Aisles(Equipment):
             )
         p.ua = heat.rated_conductance(p.capacity, hot_end, p.approach)
         p.resistance = p.pressure_drop / p.water_flow**2
+        p.coil_mass = p.coil_lag * p.water_flow * water + 1.0
         p.air_mass = 0.5 * p.volume_per_rack * racks_per_row * AIR_HEAT_PER_VOLUME
         p.steel_mass = p.thermal_mass_per_rack * racks_per_row
 
@@ -140,7 +151,8 @@ class Aisles(Equipment):
         unsteady = cold >= too_hot
         self.cold_temp = self.mass_temp = np.where(unsteady, water_temp + self.p.approach, cold)
         self.hot_temp = self.cold_temp + it_heat / rate
-        self.cooling = coil * (self.hot_temp - water_temp)
+        self.cooling = self.to_water = coil * (self.hot_temp - water_temp)
+        self.coil_temp = self.full(water_temp)
         return unsteady
 
     def switch(self, now: Array) -> None:
@@ -158,6 +170,9 @@ class Aisles(Equipment):
         speed = limit((now + 0.5 * dt - self.turning_from) / p.fan_ramp, 0.0, 1.0)
         self.airflow, self.power = p.airflow * speed, p.fan_power * speed**3
         rate, coil = self._loop(it_heat, water)
+        turnover = self.coil_flow * water * dt / p.coil_mass + TINY
+        warming = (self.coil_temp - water_temp) * np.expm1(-turnover)
+        water_temp, self.coil_temp = water_temp - warming / turnover, self.coil_temp + warming
         closes = -np.expm1(-dt / p.mass_lag)
         self.hot_temp, self.cold_temp, mean_hot, mean_cold = heat.circulate(
             heat.Node(self.hot_temp, p.air_mass, it_heat),
@@ -168,7 +183,9 @@ class Aisles(Equipment):
         )
         self.mass_temp = self.mass_temp + (mean_cold - self.mass_temp) * closes
         self.cooling = coil * (mean_hot - water_temp)
+        self.to_water = self.cooling - p.coil_mass * warming / dt
 
     def stored_heat(self) -> Array:
         p = self.p
-        return p.air_mass * (self.hot_temp + self.cold_temp) + p.steel_mass * self.mass_temp
+        air = p.air_mass * (self.hot_temp + self.cold_temp)
+        return air + p.steel_mass * self.mass_temp + p.coil_mass * self.coil_temp

@@ -1,7 +1,9 @@
 """Air-cooled chillers and their restart sequence.
 
-A running chiller cools its flow to the set point, or as far as its capacity allows:
+The water in a chiller's evaporator and branch pipes is one mixed volume at the leaving temperature.
+A running chiller cools it to the set point, or as far as its capacity allows:
 
+    heat per volume × volume × dT/dt = heat per volume × flow × (entering − T) − cooling
     capacity = rated × (1 − derate × (condenser air − rated air)
                           + leaving_gain × (set point − rated supply))
 
@@ -39,6 +41,7 @@ from plant.units import (
     SHARE_PER_KELVIN,
     TEMPERATURE,
     TIME,
+    VOLUME,
 )
 
 STATES = ("standby", "no power", "waiting to start", "ramping", "running", "tripped", "locked out")
@@ -110,6 +113,13 @@ class ChillerSpec(Section):
     min_flow: float | None = key(
         AUTO, "Lowest flow. Auto: 30% of its flow at capacity.", FLOW, "0 L/s", "10 m3/s"
     )
+    water_volume: float | None = key(
+        AUTO,
+        "In its evaporator and branch pipes. Auto: 20 s of its flow at capacity.",
+        VOLUME,
+        "1 L",
+        "1000 m3",
+    )
     feed: Feed = feed_key("generator", "the chillers")
 
 
@@ -163,6 +173,8 @@ class Chillers(Equipment):
         p.fill("rated_supply_temp", setpoint)
         p.design_flow = p.capacity / (water * design_rise)
         p.fill("min_flow", 0.3 * p.design_flow)
+        p.fill("water_volume", 20.0 * p.design_flow)
+        p.mass = p.water_volume * water
         p.rated_power = p.capacity * self._power_per_cooling(setpoint, p.rated_air_temp, 1.0)
 
     def _power_per_cooling(self, leaving: Array, air: Array, part_load: Array | float) -> Array:
@@ -248,16 +260,44 @@ class Chillers(Equipment):
         share = limit((time - self.start_at) / self.p.ramp_time, 0.0, 1.0)
         self.capacity = self.full_capacity * share
 
-    def cool(self, flow: Array, entering_temp: Array) -> None:
-        """Cool `flow` [m³/s] towards the set point."""
-        p = self.p
-        rate = flow * p.water
+    def settle_water(self, flow: Array, entering_temp: Array) -> None:
+        """Cool a steady `flow` [m³/s]. The water in one that has no flow is still cold."""
+        rate = flow * self.p.water
         self.flow, self.entering_temp = flow, entering_temp
-        self.cooling = limit(rate * (entering_temp - self.setpoint), 0.0, self.capacity)
-        self.leaving_temp = entering_temp - self.cooling / (rate + TINY)
-        part_load = self.cooling / (self.full_capacity + TINY)
-        duty = self.cooling + p.fixed_power * (self.capacity - self.cooling)
+        self._draw(limit(rate * (entering_temp - self.setpoint), 0.0, self.capacity))
+        cooled = entering_temp - self.cooling / (rate + TINY)
+        self.leaving_temp = np.where(flow > 0, cooled, self.setpoint)
+
+    def outflow(self, flow: Array, dt: Array) -> Array:
+        """The mean temperature at which `flow` [m³/s] will leave over the next step.
+
+        What enters depends on this, through the tanks, so it is predicted from what last entered.
+        """
+        self.flow = flow
+        return self.leaving_temp + 0.5 * self._balance(self.leaving_temp, dt)[0]
+
+    def step(self, entering_temp: Array, outflow: Array, dt: Array) -> None:
+        """Take in water at `entering_temp`, in place of what left at `outflow`."""
+        self.entering_temp = entering_temp
+        rise, cooling = self._balance(outflow, dt)
+        self.leaving_temp = self.leaving_temp + rise
+        self._draw(cooling)
+
+    def _balance(self, outflow: Array, dt: Array) -> tuple[Array, Array]:
+        """The rise [K] of the water over a step, and the cooling [W] that limits it."""
+        inertia = self.p.mass / dt
+        gain = self.flow * self.p.water * (self.entering_temp - outflow)
+        cooling = limit(gain + inertia * (self.leaving_temp - self.setpoint), 0.0, self.capacity)
+        return (gain - cooling) / inertia, cooling
+
+    def _draw(self, cooling: Array) -> None:
+        self.cooling = cooling
+        part_load = cooling / (self.full_capacity + TINY)
+        duty = cooling + self.p.fixed_power * (self.capacity - cooling)
         self.power = duty * self._power_per_cooling(self.setpoint, self.condenser_temp, part_load)
+
+    def stored_heat(self) -> Array:
+        return self.p.mass * self.leaving_temp
 
     def repair(self, where: Array) -> None:
         self.trips = self.trips * ~where

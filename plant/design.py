@@ -19,8 +19,6 @@ from plant.hydraulics import Ladder
 if TYPE_CHECKING:
     from plant.plant import Plant
 
-# The chillers and their headers hold this long a flow at capacity [s].
-_CHILLER_WATER = 20.0
 _SHORTEST_STEP = 0.02
 
 
@@ -73,7 +71,7 @@ def size_plant(plant: Plant) -> Design:
     chillers, chiller_pumps = plant.chillers.p, plant.chiller_pumps.p
     plant.chillers.size(supply_temp, rise, water)
     plant.chiller_pumps.size(chillers.design_flow)
-    plant.primary.size(layout.rows, _CHILLER_WATER * total(chiller_pumps.flow) / 1.25)
+    plant.primary.size(layout.rows)
 
     powers[plant.chillers.kind] = 1.25 * chillers.rated_power
     powers[plant.chiller_pumps.kind] = (
@@ -111,12 +109,12 @@ def _size_power(plant: Plant, powers: dict[str, Array]) -> None:
 
 
 def _longest_step(plant: Plant) -> Array:
-    """The longest step [s] in which no pipe can pass more water than it holds."""
+    """The longest step [s] in which no pipe or chiller can pass more water than it holds."""
     layout, primary, valves = plant.layout, plant.primary, plant.valves.p
     row = layout.row_total(valves.max_flow) + plant.aisles.p.water_flow
     pressure = plant.pumps.p.shutoff.max(axis=1, keepdims=True)
     row = row * np.sqrt(np.maximum(pressure / valves.max_dp.min(axis=1, keepdims=True), 1.0))
-    most = primary.in_order(total(row), total(row), total(plant.chiller_pumps.p.flow), row, row)
+    most = primary.in_order(total(row), total(row), row, row)
     longest = (primary.p.volumes / most).min(axis=1, keepdims=True)
     if some(longest < _SHORTEST_STEP):
         needed = float((primary.p.volume * _SHORTEST_STEP / longest).max())
@@ -125,4 +123,8 @@ def _longest_step(plant: Plant) -> Array:
             f"Give the volume of the whole loop, which is well over {needed:.2g} m3.",
             "primary.volume",
         )
-    return longest
+    flushed = plant.chillers.p.water_volume / plant.chiller_pumps.p.flow
+    if some(flushed < _SHORTEST_STEP):
+        cause = "so little water cannot carry the flow of the chiller's pump."
+        raise InputError(cause, "Raise it, or lower chiller_pumps.flow.", "chillers.water_volume")
+    return np.minimum(longest, flushed.min(axis=1, keepdims=True))

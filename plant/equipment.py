@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
 from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 
-from plant.arrays import Array, Parameters, Stateful
+from plant.arrays import Array, Parameters, Stateful, some
 from plant.layout import Layout
 from plant.log import Log
 from plant.spec import key
@@ -42,6 +44,11 @@ class Point:
     high: float
     read: Callable[[Any], Array] | None = None
     lowest_wins: bool = False
+
+    @cached_property
+    def reader(self) -> Callable[[Any], Array]:
+        """Takes the equipment, and gives the point's true values in the unit inside."""
+        return self.read or attrgetter(self.name)
 
     @property
     def unit(self) -> str:
@@ -132,4 +139,5 @@ class Equipment(Stateful):
 
     def note(self, now: Array, where: Array, action: str, reason: str, **values: Array) -> None:
         """Log something that the marked units did by themselves."""
-        self.log.add(now, where, "plant", self.names, action, reason, values)
+        if some(where):
+            self.log.add(now, where, "plant", self.names, action, reason, values)

@@ -66,6 +66,11 @@ class Generators(Equipment):
             self.tripped = self.tripped | trips
         self.running = running & ~trips
 
+    def stop(self, where: Array) -> None:
+        """Stop at once, in the marked plants."""
+        self.running = self.running & ~where
+        self.online_at = np.where(where, np.inf, self.online_at)
+
     def available(self, now: Array) -> Array:
         """The power [W] that they can give at `now`, shaped (plant, 1)."""
         p = self.p

@@ -20,7 +20,7 @@ from plant.log import Log
 from plant.network import NetworkRacks
 from plant.plant_spec import Override, PlantSpec, parameters
 from plant.power import Power, TransferSwitch
-from plant.primary import CHILLED, RETURN, SUPPLY, Primary
+from plant.primary import RETURN, SUPPLY, Primary
 from plant.pump import PumpCurve, Pumps
 from plant.rack import Racks
 from plant.site_points import Clock, ItTotals, Outdoors
@@ -70,9 +70,13 @@ class Plant(Stateful):
         """Start, stop and trip whatever must at this instant. A second call changes nothing."""
         self.clock.time = now
         self.power.switch(now)
-        self.chillers.switch(now)
         self.aisles.switch(now)
         self.network.switch(now, self.aisles.cold_temp)
+        self.obey(now)
+
+    def obey(self, now: Array) -> None:
+        """The part of `switch` that a command can change."""
+        self.chillers.switch(now)
         self.racks.switch(now, self.layout.per_rack(self.aisles.cold_temp))
 
     def next_stop(self, now: Array) -> Array:
@@ -89,14 +93,17 @@ class Plant(Stateful):
         # Valves and pumps move, and the flows follow.
         flows = self.solve_flows(self.valves.step(dt), self.pumps.step(dt))
         self.chiller_pumps.step(self.chillers, dt)
-        chiller_flow = total(self.chiller_pumps.flow)
+        self.chillers.sense_air(self.outdoors.dry_bulb)
+        self.chillers.ramp(now + 0.5 * dt)
 
-        # Water comes out of every pipe.
-        through = primary.in_order(flows.total, flows.total, chiller_flow, flows.row, flows.row)
+        # Water comes out of every pipe, and out of the chillers.
+        through = primary.in_order(flows.total, flows.total, flows.row, flows.row)
         moved = primary.moved(through, dt)
         out = primary.pipes.outflow(moved)
-        at_rows = out[:, primary.to_rows]
-        returned, chilled = out[:, RETURN, None], out[:, CHILLED, None]
+        at_rows, returned = out[:, primary.to_rows], out[:, RETURN, None]
+        leaving = self.chillers.outflow(self.chiller_pumps.flow, dt)
+        chiller_flow = total(self.chillers.flow)
+        chilled = merge(leaving, self.chillers.flow, chiller_flow)
 
         # The racks make heat, which the CDUs and coils pass to the water.
         self.racks.step(now, dt)
@@ -112,16 +119,14 @@ class Plant(Stateful):
         primary.return_temp = returned
 
         # The chillers cool what reaches them.
-        self.chillers.sense_air(self.outdoors.dry_bulb)
-        self.chillers.ramp(now + 0.5 * dt)
-        leaving = self.chill(mix(returned, flows.total, from_tanks, np.maximum(-discharge, 0.0)))
+        header = mix(returned, flows.total, from_tanks, np.maximum(-discharge, 0.0))
+        self.chillers.step(self.chiller_pumps.warmed(header, water), leaving, dt)
 
         # Water goes into every pipe.
         to_rows = out[:, SUPPLY, None].repeat(self.layout.rows, axis=1)
         back = self.hall_return(out[:, primary.from_rows], flows)
-        entering = primary.in_order(
-            primary.supply_temp, back, leaving, to_rows, self.row_return(at_rows, flows)
-        )
+        from_rows = self.row_return(at_rows, flows)
+        entering = primary.in_order(primary.supply_temp, back, to_rows, from_rows)
         primary.pipes.push(moved, entering)
 
         self.power.step(dt)
@@ -149,26 +154,23 @@ class Plant(Stateful):
 
     def row_return(self, at_rows: Array, flows: hydraulics.Flows) -> Array:
         """The water leaving each row."""
-        heat = self.layout.row_total(self.cdus.cooling) + self.aisles.cooling
+        heat = self.layout.row_total(self.cdus.cooling) + self.aisles.to_water
         return at_rows + heat / (flows.row * self.primary.p.water + 1e-6)
 
     def hall_return(self, from_rows: Array, flows: hydraulics.Flows) -> Array:
         """The water leaving the hall. Friction has turned the pumps' work into heat by then."""
-        first = from_rows[:, :1]
-        carried = total(flows.row * (from_rows - first))
-        carried += total(self.pumps.power) / self.primary.p.water
-        return first + carried / (flows.total + TINY)
-
-    def chill(self, header_temp: Array) -> Array:
-        """Pass the water in the chillers' return header through them. Returns their mixed flow."""
-        flow = self.chiller_pumps.flow
-        self.chillers.cool(flow, self.chiller_pumps.warmed(header_temp, self.primary.p.water))
-        change = total(flow * (self.chillers.leaving_temp - header_temp))
-        return header_temp + change / (total(flow) + TINY)
+        friction = total(self.pumps.power) / (flows.total * self.primary.p.water + 1e-6)
+        return merge(from_rows, flows.row, flows.total) + friction
 
     def stored_heat(self) -> Array:
         """All the heat [J] in each plant, counted from 0 °C."""
         return sum((total(each.stored_heat()) for each in self.equipment.values()), np.zeros(1))
+
+
+def merge(temps: Array, flows: Array, total_flow: Array) -> Array:
+    """The temperature of many streams together; with no flow at all, that of the first."""
+    first = temps[:, :1]
+    return first + total(flows * (temps - first)) / (total_flow + TINY)
 
 
 def mix(temp: Array, flow: Array, other_temp: Array, other_flow: Array) -> Array:

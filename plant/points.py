@@ -6,6 +6,7 @@ import fnmatch
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Block:
     def __deepcopy__(self, memo: object) -> Block:
         return self
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Its name without a place: "rack.inlet_temp"."""
         return f"{self.kind}.{self.point.name}"

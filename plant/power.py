@@ -133,11 +133,10 @@ class Power(Equipment):
             return
         fixed = self.loads[:, 1:2] * transfer.on_generator
         generators.switch(now, ~self.utility_ok | self.on_generator, self.p.generator_start, fixed)
-        self.generators_running = total(generators.running * 1.0)
-        self.bus_live = transfer.switch(now, self.utility_ok, self.generators_running > 0, self.p)
+        generating = total(generators.running) > 0
+        self.bus_live = transfer.switch(now, self.utility_ok, generating, self.p)
         self.on_generator = transfer.on_generator
-        # Back on the utility, the generators stop at once.
-        generators.switch(now, ~self.utility_ok | self.on_generator, self.p.generator_start, fixed)
+        generators.stop(self.utility_ok & ~self.on_generator)
         self.generators_running = total(generators.running * 1.0)
 
         spare = np.maximum(generators.available(now) - fixed, 0.0)

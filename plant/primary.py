@@ -2,9 +2,8 @@
 
 Half of `volume` is in the supply and return trunks between the plant and the hall. The other half
 is in the mains and headers, where each row has its own path, out and back: that of the last row
-is three times as long as that of the first. The chillers' own water is one more pipe, on their
-leaving side. Every pipe is plug flow (see `plug_flow.py`), so its delay is its volume over its
-flow at every moment.
+is three times as long as that of the first. Every pipe is plug flow (see `plug_flow.py`), so
+its delay is its volume over its flow at every moment.
 
 Limits: a row's share of the mains moves with that row's flow, which is exact while the rows'
 flows keep their proportions. Pipe walls hold no heat and lose none, and fronts do not spread
@@ -23,8 +22,8 @@ from plant.plug_flow import PlugFlow
 from plant.spec import REQUIRED, Section, key
 from plant.units import COOLING, FLOW, PRESSURE, SHARE, TEMPERATURE, VOLUME
 
-# The order of the pipes: these three, then the path to each row, then the path from each.
-SUPPLY, RETURN, CHILLED = 0, 1, 2
+# The order of the pipes: these two, then the path to each row, then the path from each.
+SUPPLY, RETURN = 0, 1
 _PARCELS = 24
 
 
@@ -77,20 +76,18 @@ class Primary(Equipment):
         self.dp = self.zeros()
         self.head = self.zeros()
 
-    def size(self, rows: int, chiller_volume: Array) -> None:
+    def size(self, rows: int) -> None:
         """Divide the volume among the pipes."""
         length = 1 + 2 * np.linspace(0, 1, rows)
         paths = 0.25 * self.p.volume * length / length.sum()
         trunk = 0.25 * self.p.volume
-        self.p.volumes = self.in_order(trunk, trunk, chiller_volume, paths, paths)
-        self.to_rows, self.from_rows = slice(3, 3 + rows), slice(3 + rows, None)
+        self.p.volumes = self.in_order(trunk, trunk, paths, paths)
+        self.to_rows, self.from_rows = slice(2, 2 + rows), slice(2 + rows, None)
 
     @staticmethod
-    def in_order(
-        supply: Array, back: Array, chilled: Array, to_rows: Array, from_rows: Array
-    ) -> Array:
+    def in_order(supply: Array, back: Array, to_rows: Array, from_rows: Array) -> Array:
         """One value for each pipe."""
-        return np.concatenate((supply, back, chilled, to_rows, from_rows), axis=1)
+        return np.concatenate((supply, back, to_rows, from_rows), axis=1)
 
     def settle(self, temps: Array, row_dp: Array) -> None:
         """Fill each pipe with water at one temperature."""

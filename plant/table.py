@@ -39,8 +39,7 @@ class PointTable:
 
     def raw(self, block: Block) -> Array:
         """True values in the units inside. The array may be the plant's own: do not change it."""
-        equipment, point = self.plant.equipment[block.kind], block.point
-        return point.read(equipment) if point.read else getattr(equipment, point.name)
+        return block.point.reader(self.plant.equipment[block.kind])
 
     def true(self, block: Block) -> Array:
         """True values."""

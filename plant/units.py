@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pint
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dimension:
     """A kind of quantity: its name in a message, its unit inside, and those it is shown in."""
 

@@ -163,7 +163,7 @@ class Ensemble:
     def commands_changed(self) -> None:
         """Let the plant act on what has just been written."""
         now = self._clock()
-        self.plant.switch(now)
+        self.plant.obey(now)
         self.monitor.observe_commands(now)
 
     def inject(self, event: Node) -> None:
@@ -176,6 +176,7 @@ class Ensemble:
         for case, timeline in zip(cases, self.timelines, strict=True):
             timeline.add(case.actions[-1], self.now)
         self._find_next_events()
+        self.plant.switch(self._clock())
         self.commands_changed()
 
     def _find_next_events(self) -> None:

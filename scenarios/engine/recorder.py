@@ -53,10 +53,11 @@ class Recorder:
     def __init__(
         self, table: PointTable, selection: Selection, members: int, interval: float
     ) -> None:
-        self.table, self.blocks, self.interval = table, tuple(selection), interval
+        self.table, self.interval = table, interval
+        self.readers = [(block.kind, block.point.reader) for block in selection]
         self.members, buildings = members, len(table.points.buildings)
         # A sample is every block side by side, and then the buildings side by side.
-        width = sum(block.units.shape[1] for block in self.blocks)
+        width = sum(block.units.shape[1] for block in selection)
         found, start = [], 0
         for block, mask in selection.items():
             for building, unit in np.argwhere(mask[: len(block.units)]):
@@ -77,7 +78,8 @@ class Recorder:
         return twin
 
     def _sample(self) -> Array:
-        values = np.concatenate([self.table.raw(block) for block in self.blocks], axis=1)
+        equipment = self.table.plant.equipment
+        values = np.concatenate([read(equipment[kind]) for kind, read in self.readers], axis=1)
         return values[: self.plants].reshape(self.members, -1)[:, self.columns]
 
     def observe(self, now: float) -> None:
