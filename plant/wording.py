@@ -55,7 +55,7 @@ def span(seconds: float) -> str:
         return f"{figure(seconds) if abs(seconds) < 1 else f'{round(seconds, 1):g}'} s"
     minutes, rest = divmod(round(abs(seconds)), 60)
     parts = zip((*divmod(minutes, 60), rest), ("h", "min", "s"), strict=True)
-    return "-" * (seconds < 0) + " ".join(f"{n} {unit}" for n, unit in parts if n)
+    return ("-" if seconds < 0 else "") + " ".join(f"{n} {unit}" for n, unit in parts if n)
 
 
 def count(number: int, noun: str) -> str:

@@ -1,0 +1,23 @@
+import pytest
+from CoolProp.CoolProp import PropsSI
+
+from plant import fluids
+
+
+@pytest.mark.parametrize("temp", [5, 20, 37, 60, 85])
+@pytest.mark.parametrize(
+    ("glycol", "name", "tolerances"),
+    [
+        (0, "Water", (3e-4, 5e-4)),
+        (0.25, "INCOMP::APG[0.25]", (2e-3, 0.012)),
+        (0.5, "INCOMP::APG[0.5]", (2e-3, 0.012)),
+    ],
+)
+def test_agrees_with_coolprop(temp, glycol, name, tolerances):
+    density, heat = (PropsSI(what, "T", temp + 273.15, "P", 3e5, name) for what in "DC")
+    assert fluids.density(temp, glycol) == pytest.approx(density, rel=tolerances[0])
+    assert fluids.specific_heat(temp, glycol) == pytest.approx(heat, rel=tolerances[1])
+
+
+def test_agrees_with_a_data_sheet_for_pg25():
+    assert fluids.heat_per_volume(40, 0.25) == pytest.approx(1022.5 * 3920, rel=0.015)

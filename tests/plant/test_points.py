@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+from plant.table import Priority
+from scenarios.engine.ensemble import Ensemble
+from tests.cases import case
+
+CONTRACT = {
+    "site.weather": "dry_bulb wet_bulb",
+    "site.clock": "time",
+    "A.primary": "supply_temp return_temp flow dp",
+    "A.it": "power",
+    "A.power": "utility_ok",
+    "A.chiller01": "running enable cooling power flow entering_temp leaving_temp condenser_temp",
+    "A.tank01": "charge temp_01",
+    "A.pump01": "speed running",
+    "A07.aisle": "hot_temp cold_temp airflow",
+    "A073.cdu": "supply_temp return_temp flow",
+    "A073.rack": "power power_cap powered inlet_temp outlet_temp flow gpu_temp",
+    "A073.valve": "flow flow_setpoint position dp delta_t shutoff",
+}
+
+
+def names(points, pattern):
+    return [name for block, mask in points.select(pattern).items() for name in block.names(mask)]
+
+
+def test_the_promised_names_exist_once_each_in_the_promised_units():
+    ensemble = Ensemble([case(site="hall", set={"buildings": ["A", "C"]})])
+    points = ensemble.table.points
+    everything = names(points, "*")
+    promised = {f"{unit}.{p}" for unit, listed in CONTRACT.items() for p in listed.split()}
+    assert promised <= set(everything)
+    assert len(everything) == len(set(everything)) == ensemble.table.snapshot().shape[1]
+    allowed = {"degC", "K", "kW", "L/s", "kPa", "%", "s", ""}
+    assert {block.point.unit for block in points.blocks.values()} <= allowed
+
+
+def test_globs_are_case_sensitive_and_cross_dots():
+    points = case(set={"layout.racks_per_row": 12}).site.points
+    assert names(points, "A0112*inlet_temp") == ["A0112.rack.inlet_temp"]
+    assert len(names(points, "A011*.rack.flow")) == 4
+    with pytest.raises(ValueError, match="matches no point"):
+        points.select("a011.rack.flow")
+
+
+def test_safety_beats_operator_beats_automatic_and_each_can_let_go():
+    table = Ensemble([case()]).table
+    cap, everywhere = table.points.blocks["rack.power_cap"], np.ones((1, 8), bool)
+    for priority, source, value, expected in [
+        (Priority.AUTOMATIC, "a", 60, 60),
+        (Priority.AUTOMATIC, "b", 70, 60),
+        (Priority.OPERATOR, "c", 90, 90),
+        (Priority.SAFETY, "d", 20, 20),
+        (Priority.SAFETY, "d", np.nan, 90),
+        (Priority.OPERATOR, "c", np.nan, 60),
+        (Priority.AUTOMATIC, "a", np.nan, 70),
+        (Priority.AUTOMATIC, "b", 250, 100),
+    ]:
+        table.write(cap, value, everywhere, priority, source)
+        assert table.true(cap) == pytest.approx(np.full((1, 8), expected))

@@ -1,0 +1,99 @@
+"""Members do not touch each other, and state is a value."""
+
+import numpy as np
+import pytest
+
+import twin
+from scenarios.engine.ensemble import Ensemble
+from scenarios.results.outcome import outcomes
+from tests.cases import OUTAGE, THREE_ROWS, case
+from tests.user_controllers import CapOnCharge, PlainCapOnCharge
+
+NOISY = {"sensors.temperature_noise": "0.2 K", "sensors.pressure_noise": "1%"}
+QUICK = {"chillers.restart_delay": "90 s", "tanks.volume": "3 m3"}
+
+
+@pytest.mark.parametrize("buildings", [["A"], ["A", "B"]])
+def test_a_member_equals_the_same_case_run_alone(buildings):
+    def member(*events, seed=0, **changes):
+        changes = {key.replace("__", "."): value for key, value in changes.items()}
+        common = THREE_ROWS | NOISY | QUICK | {"buildings": buildings}
+        return case(*events, duration="5 min", step="2 s", seed=seed, set=common | changes)
+
+    cases = [
+        member(),
+        member(OUTAGE | {"at": "20.4 s", "target": "A"}, seed=7),
+        member(OUTAGE, power__ups__runtime="11.1 s", controllers__throttle__enabled=False),
+        member({"at": "33.3 s", "do": "fail", "target": "*.pump0[12]"}, racks__power="150 kW"),
+        member(
+            {"do": "load", "value": "40%"},
+            {"at": "7.7 s", "do": "sensor_fault", "target": "*.dp", "kind": "dead"},
+            {"at": "51 s", "do": "write", "target": "A02*.power_cap", "value": "20%", "for": "9 s"},
+            controllers__staging__enabled=False,
+            primary__volume="0.4 m3",
+        ),
+    ]
+    together = Ensemble(cases, [CapOnCharge()])
+    together.advance(300)
+    for index, one in enumerate(cases):
+        alone = Ensemble([one], [CapOnCharge()])
+        alone.advance(300)
+        ours, theirs = outcomes(together)[index], outcomes(alone)[0]
+        assert together.table.snapshot()[index] == pytest.approx(
+            alone.table.snapshot()[0], rel=1e-9, abs=1e-9
+        )
+        assert ours.metrics == pytest.approx(theirs.metrics, abs=1e-8)
+        assert [entry[1:] for entry in ours.log] == [entry[1:] for entry in theirs.log]
+    assert len({outcome.metrics["peak_primary_supply_c"] for outcome in outcomes(together)}) == 5
+
+
+@pytest.mark.parametrize("kind", [CapOnCharge, PlainCapOnCharge])
+@pytest.mark.parametrize("when", [0, 75, 201])
+def test_a_fork_and_a_resumed_run_equal_an_unbroken_one(kind, when, tmp_path):
+    (tmp_path / "trace.csv").write_text("time [s],load [%]\n0,80\n100,100\n300,70\n")
+
+    def start():
+        changes = NOISY | QUICK | {"overrides.A012.power": "100 kW"}
+        simulation = twin.Simulation("outage", "row", set=changes, seed=3, controllers=[kind()])
+        simulation.inject({"do": "load", "at": "5 s", "file": tmp_path / "trace.csv"})
+        simulation.inject(
+            {"do": "sensor_fault", "at": "70 s", "target": "A015.cdu.supply_temp", "for": "3 min"}
+        )
+        simulation.write("A016.valve.flow_setpoint", "60 L/min")
+        return simulation
+
+    unbroken, first = start(), start()
+    unbroken.step(330)
+    first.step(when)
+    first.save(tmp_path / "state.npz")
+    others = [first.fork(), twin.Simulation.resume(tmp_path / "state.npz", controllers=[kind()])]
+    first.write("*.valve.shutoff", 1)
+    first.inject({"do": "fail", "target": "*"})
+    first.step(20)
+
+    expected = unbroken.result()
+    assert expected.metrics["lost_gpu_hours"] > 0
+    for other in others:
+        other.step(330 - when)
+        assert np.array_equal(other.read("*"), unbroken.read("*"))
+        assert other.result().metrics == expected.metrics
+        assert other.result().points.equals(expected.points)
+        assert other.result().events.equals(expected.events)
+
+
+def test_resume_refuses_a_damaged_file_and_other_controllers(tmp_path):
+    path = tmp_path / "state.npz"
+    twin.Simulation("row", controllers=[CapOnCharge()]).save(path)
+    with pytest.raises(twin.InputError, match="saved with these controllers: CapOnCharge"):
+        twin.Simulation.resume(path)
+    path.write_bytes(path.read_bytes()[:5000])
+    with pytest.raises(twin.InputError, match="not a whole saved simulation"):
+        twin.Simulation.resume(path)
+
+
+def test_a_record_that_outgrows_its_limit_is_thinned_evenly(monkeypatch):
+    monkeypatch.setattr("scenarios.engine.recorder.MAX_VALUES", 5000)
+    simulation = twin.Simulation("row")
+    simulation.step(101)
+    times = simulation.result().points.index
+    assert list(times) == [*range(0, 101, 4), 101]

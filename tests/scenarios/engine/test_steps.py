@@ -1,0 +1,67 @@
+"""Every bundled scenario conserves energy, and gives the same answer at any step."""
+
+import pytest
+
+from scenarios.files.case import read_scenario, settings_of
+from scenarios.files.library import bundled
+from scenarios.studies.batches import run_cases
+from tests.cases import OUTAGE, at, logged, run
+
+
+def outcome(name, site, step):
+    return run_cases([read_scenario(name, site).case(settings_of({"step": f"{step} s"}, "set"))])[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("outage", None),
+        ("rapid-restart", None),
+        ("generator-fails", "racks_unpowered"),
+        ("chillers-never-return", "cold_aisle"),
+        ("second-trip", "cold_aisle"),
+    ],
+)
+def test_bundled_scenarios_conserve_energy_and_end_as_they_say(name, kind):
+    assert len(bundled("scenario")) == 5
+    found = outcome(name, None, 1)
+    assert found.metrics["energy_balance_error_pct"] < 1e-4
+    failed = [check.name for check in found.checks if not check.passed]
+    assert kind in failed if kind else not failed
+    assert found.conclusive
+
+
+CASES = [
+    pytest.param(
+        name, site, marks=[] if (name, site) == ("second-trip", "row") else pytest.mark.long
+    )
+    for name in bundled("scenario")
+    for site in ("row", "hall")
+]
+
+
+@pytest.mark.parametrize(("name", "site"), CASES)
+def test_steps_agree_on_peaks_and_times(name, site):
+    fine = outcome(name, site, 0.25).metrics
+    for step in (1, 5):
+        for metric, value in outcome(name, site, step).metrics.items():
+            if metric.endswith("_c"):
+                assert value == pytest.approx(fine[metric], abs=0.3), metric
+            elif fine[metric] is None:
+                assert value is None, metric
+            elif metric.endswith("_s"):
+                assert value == pytest.approx(fine[metric], rel=0.02, abs=step), metric
+
+
+def test_an_event_between_steps_happens_at_its_own_time():
+    late = run(OUTAGE | {"at": "61.3 s"}, duration="2 min", step="5 s")
+    assert [logged(late, action)[0].time for action in ("stopped", "on line")] == [61.3, 91.3]
+    assert at(late, "A.ups.charge", 70) == pytest.approx(100 * (1 - 8.7 / 300))
+
+
+def test_the_balance_would_show_heat_that_went_missing(monkeypatch):
+    from plant.plug_flow import PlugFlow
+
+    push = PlugFlow.push
+    monkeypatch.setattr(PlugFlow, "push", lambda self, share, temp: push(self, share, temp - 0.01))
+    assert run(duration="2 min").outcome.metrics["energy_balance_error_pct"] > 0.1

@@ -1,0 +1,135 @@
+"""A false pass is the worst fault, so each way to fail has a case."""
+
+import pytest
+
+from scenarios.results.run import NO_CHILLERS, UNCAPPED, run_case
+from scenarios.results.verdict import verdict_of
+from tests.cases import LOSE_CHILLERS, OUTAGE, case, run, series, shared
+from tests.weather_files import write_epw
+
+
+def judge(*events, duration="40 min", **keys):
+    result = run_case(case(*events, duration=duration, step="5 s", **keys))
+    verdict = verdict_of(result)
+    assert len(verdict.lines()) <= 9
+    return result, verdict, "\n".join(verdict.lines())
+
+
+def test_full_power_with_the_conditions_the_margin_and_how_long_it_would_last():
+    result, verdict, text = judge(OUTAGE)
+    assert (verdict.kind, result.outcome.passed) == ("full_power", True)
+    assert "IT load 1,086 kW (100% of design); outdoor air 35.0 °C" in text
+    assert f"cold aisle {32 - result.outcome.metrics['peak_cold_aisle_c']:.1f} K" in text
+    assert "If the chillers never return, the cold aisle of A01 passes 32.0 °C at 17 min" in text
+    alone = run(OUTAGE, LOSE_CHILLERS, duration="40 min", step="5 s").outcome
+    assert result.what_ifs[NO_CHILLERS][0].metrics == pytest.approx(alone.metrics, abs=1e-6)
+
+
+def test_only_by_throttling_says_what_happens_without():
+    changes = {"tanks.volume": "9 m3", "controllers.throttle.chiller_loss_cap": "30%"}
+    result, verdict, text = judge(OUTAGE, set=changes)
+    assert verdict.headline == "RIDES THROUGH ONLY BY THROTTLING."
+    assert "Without throttling: it fails, as the cold aisle of A01 passes 32.0 °C" in text
+    off = run(
+        OUTAGE, set=changes | {"controllers.throttle.enabled": False}, duration="40 min", step="5 s"
+    )
+    assert (
+        result.what_ifs[UNCAPPED][0].metrics["first_limit_s"]
+        == off.outcome.metrics["first_limit_s"]
+    )
+
+
+def test_a_throttle_that_was_not_needed_is_told_apart():
+    _, verdict, text = judge(OUTAGE, set={"controllers.throttle.chiller_loss_cap": "80%"})
+    assert verdict.headline == "RIDES THROUGH, but throttles."
+    assert "it would still pass" in text
+
+
+def test_a_failure_names_the_first_limit_and_its_time():
+    result, verdict, text = judge(OUTAGE, LOSE_CHILLERS)
+    cold, time = series(result, "A.it.max_cold_temp"), result.recording.time
+    assert 0 <= time[(cold > 32).argmax()] - result.outcome.metrics["first_limit_s"] < 5
+    assert verdict.headline.startswith("FAILS: the cold aisle of A01 passes 32.0 °C at 17 min")
+    assert "rack inlet at 35 min" in text
+
+
+@pytest.mark.parametrize(
+    ("events", "why"),
+    [
+        ([OUTAGE], "the chillers are not carrying the load"),
+        ([{"at": "290 s", "do": "fail", "target": "A011.cdu"}], "still rising"),
+        ([{"at": "200 s", "do": "fail", "target": "A.pump*"}], None),
+    ],
+)
+def test_a_run_that_ends_too_soon_is_not_called_a_ride_through(events, why):
+    result, verdict, text = judge(*events, duration="5 min")
+    assert "RIDES" not in text
+    assert verdict.kind == ("undecided" if why else "fails")
+    assert not why or (why in text and not result.outcome.conclusive)
+
+
+def test_cool_racks_without_power_are_a_failure():
+    result, verdict, _ = judge(OUTAGE, set={"power.generators.count": 0}, duration="8 min")
+    assert result.outcome.metrics["first_limit_s"] is None
+    assert not result.outcome.passed
+    assert verdict.headline == "FAILS: racks lose power at 6 min (5 min into the outage)."
+
+
+@pytest.mark.parametrize(
+    ("changes", "why"),
+    [({"chillers.count": 1}, "kW short"), ({"cdus.capacity": "60 kW"}, "CDUs of 8 racks")],
+)
+def test_a_plant_that_cannot_hold_its_set_point_says_so_first(changes, why):
+    _, verdict, _ = judge(set=changes, duration="1 min")
+    assert "cannot hold its set point" in verdict.lines()[0]
+    assert why in verdict.lines()[0]
+
+
+def test_lenient_checks_do_not_hide_a_crossed_limit():
+    result, verdict, _ = judge(LOSE_CHILLERS, checks=[{"metric": "racks_tripped", "max": 0}])
+    assert result.outcome.passed
+    assert verdict.headline.startswith("FAILS the site's limits, though its own checks pass")
+
+
+def test_checks_on_points_and_metrics():
+    checks = [
+        {"point": "A.tank*.charge", "min": "80%"},
+        {"point": "*.rack.inlet_temp", "min": "30 degC", "max": "113 degF"},
+        {"point": "A.power.utility_ok", "min": 1},
+        {"metric": "first_limit_s", "min": "10 min"},
+        {"metric": "first_throttle_s", "max": 600},
+        {"metric": "peak_gpu_c", "max": "70 degC"},
+    ]
+    result, _, text = judge(OUTAGE, duration="5 min", checks=checks)
+    found = result.outcome.checks
+    assert [check.passed for check in found] == [False, True, True, False, True, False, False]
+    assert found[0].value == pytest.approx(series(result, "A.tank01.charge").min())
+    assert (found[2].limit, found[3].crossed_s, found[5].value) == (45, 60, None)
+    assert "A.tank*.charge min 80%" in text
+
+
+def test_part_load_and_a_typical_year_carry_a_caution(tmp_path):
+    changes = {"weather.file": write_epw(tmp_path / "year.epw")}
+    _, _, text = judge({"do": "load", "value": "50%"}, set=changes, duration="1 min")
+    assert "Testville" in text
+    assert "part load and weather below the 50-year 45.2 °C can flatter a design" in text
+
+
+def test_real_weather_and_a_real_trace():
+    weather = {"weather.file": shared("weather/dallas-fort-worth.epw")}
+    trace = {
+        "do": "load",
+        "file": shared("frontier/cdu-heat.csv"),
+        "column": "power*",
+        "start": "peak",
+    }
+    result, _, text = judge(trace, OUTAGE, site="hall", set=weather, duration="45 min")
+    assert "outdoor air 40.0 °C" in text
+    assert "part load" in text
+    assert result.outcome.metrics["energy_balance_error_pct"] < 0.1
+    assert series(result, "A.it.power").std() > 500
+
+    result, verdict, text = judge(OUTAGE, site="hall", set=weather | {"weather.start": "50-year"})
+    assert "(100% of design); outdoor air 44.9 °C" in text
+    assert verdict.preface
+    assert not result.outcome.passed

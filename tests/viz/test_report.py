@@ -1,0 +1,92 @@
+"""The report, in a real browser with no network."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+import twin
+from viz.plots import _extremes
+
+HOSTILE = '</script><img src=x onerror="document.title=1">{{ 7*7 }}'
+
+
+@pytest.fixture(scope="module")
+def result():
+    changes = {"layout.rows": 2, "layout.racks_per_row": 4, "description": HOSTILE}
+    changes |= {"checks": [{"name": HOSTILE, "point": "*.cold_temp", "max": "32 degC"}]}
+    return twin.run("chillers-never-return", "row", step=5, set=changes)
+
+
+@pytest.fixture(scope="module")
+def open_report(result, tmp_path_factory):
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    assert program, "These tests need Chromium or Chrome on PATH, or its path in CHROMIUM."
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        browser = playwright.chromium.launch(executable_path=program, args=quiet)
+
+        def visit(units, width=1200):
+            page = browser.new_page(offline=True, viewport={"width": width, "height": 900})
+            problems = []
+            page.on("pageerror", problems.append)
+            page.on(
+                "request", lambda r: r.url.startswith(("file:", "data:")) or problems.append(r.url)
+            )
+            page.goto(result.save(tmp_path_factory.mktemp(units), units).as_uri())
+            page.wait_for_selector("body[data-drawn]")
+            assert not problems
+            return page
+
+        yield visit
+        browser.close()
+
+
+def test_it_has_the_verdict_the_timeline_the_plots_the_plan_and_the_assumptions(
+    result, open_report
+):
+    page = open_report("si")
+    assert page.inner_text(".headline") == result.verdict.splitlines()[0]
+    timeline = page.inner_text("#timeline")
+    assert "utility failed" in timeline
+    assert "is above 26.0 °C" in timeline
+    assert "cold aisle passed 32.0 °C" in timeline
+
+    assert page.locator(".plot:has(.scatterlayer path)").count() == 8
+    plotted = page.evaluate("document.querySelector('.plot').data[0].y")
+    assert max(plotted) == pytest.approx(result.metrics["peak_cold_aisle_c"], abs=0.01)
+    assert page.locator(".plot").first.locator(".annotation").text_content() == "limit 32.0 °C"
+
+    inlets = page.locator(".plan").nth(1).locator("rect title").all_text_contents()
+    assert len(inlets) == 8
+    assert max(float(text.split()[1]) for text in inlets) == round(
+        result.metrics["peak_rack_inlet_c"], 1
+    )
+    assert "chillers.restart_delay" in page.inner_text("#assumptions")
+
+
+def test_users_text_stays_text(open_report):
+    page = open_report("si")
+    assert HOSTILE in page.inner_text("header")
+    assert HOSTILE in page.inner_text("#checks")
+    assert page.locator("img").count() == 0
+
+
+def test_us_units_throughout_and_on_a_phone(result, open_report):
+    page = open_report("us", width=390)
+    assert "passes 89.6 °F" in page.inner_text(".headline")
+    for part in ("#verdict", "#plots", "#timeline", "#floor"):
+        assert "°C" not in page.text_content(part)
+    plotted = page.evaluate("document.querySelector('.plot').data[0].y")
+    assert max(plotted) == pytest.approx(result.metrics["peak_cold_aisle_c"] * 1.8 + 32, abs=0.01)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_long_record_is_drawn_without_losing_a_spike():
+    values = np.zeros(100_000)
+    values[54_321] = 1
+    assert 54_321 in _extremes(values)
+    assert len(_extremes(values)) < 3010
