@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-from plant.arrays import Array
+from plant.arrays import Array, some
 from plant.errors import InputError, quoted, suggest
 from plant.spec import Section, key
 from plant.units import TIME, Dimension
@@ -125,6 +125,7 @@ class BuiltIn(Controller):
 
     def watch_input(self, scan: Scan, bad: Array, what: str, action: str, on: str = "") -> None:
         """Log when an input goes bad or recovers. The controller's state must hold `blind`."""
-        scan.log(bad & ~self.blind, action, f"no good reading of {what}", on)
-        scan.log(self.blind & ~bad, "back in control", f"{what} reads again", on)
+        if some(bad != self.blind):
+            scan.log(bad & ~self.blind, action, f"no good reading of {what}", on)
+            scan.log(self.blind & ~bad, "back in control", f"{what} reads again", on)
         self.blind: Array = bad

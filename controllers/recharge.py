@@ -61,7 +61,7 @@ class Recharge(BuiltIn):
         deficit = storage.deficit(scan, self.tank_volume)
         extra = self.rate / 100 * total(self.design_flow) * limit(deficit / _TAPER, 0.0, 1.0)
         wanted = scan.flow * (1 + self.surplus / 100) + extra
-        share = wanted * scan.capacity / (total(np.nan_to_num(scan.capacity)) + TINY)
+        share = wanted * scan.capacity / (total(np.fmax(scan.capacity, 0.0)) + TINY)
         drop = np.maximum(scan.entering - scan.setpoint, 1e-3)
         flow = np.minimum(share, 1e6 * scan.capacity / (self.water * drop))
         self.watch_input(scan, np.isnan(flow), "an input", "set the design flow", "flow")

@@ -76,7 +76,7 @@ class Runner:
         if not some(self.enabled):
             return
         read = self.sensors.table.true if exact else partial(self.sensors.read, now=now)
-        inputs = {name: np.array(w.gather(read(w.block)), float) for name, w in self.inputs.items()}
+        inputs = {name: w.gather(read(w.block)) for name, w in self.inputs.items()}
         logged = len(self.log.entries)
         commands = (self._step_plain if self.controller.plain else self._step)(now, inputs)
         explained = {entry.plant for entry in self.log.entries[logged:]}
@@ -136,7 +136,9 @@ class Runner:
             raise InputError(cause, suggest(output, self.outputs, "outputs"), place)
         shape = (rows, len(self.outputs[output].columns))
         try:
-            return np.broadcast_to(np.asarray(value, float), shape)
+            fitted = np.empty(shape)
+            fitted[:] = np.asarray(value, float)
+            return fitted
         except (ValueError, TypeError):
             fix = f"Return one number, or numbers that broadcast to the shape {shape}."
             raise InputError(f"its value for {quoted(output)} does not fit.", fix, place) from None
@@ -151,7 +153,7 @@ class Runner:
         on: str,
         values: Mapping[str, Any],
     ) -> None:
-        where = rows & where
+        where = np.logical_and(rows, where)
         if not some(where):
             return
         names = (self.outputs | self.inputs)[on].names if on else ()

@@ -64,7 +64,7 @@ class Staging(BuiltIn):
 
         def short(capacity: Array, margin: float) -> Array:
             """Which chillers come after too little capacity or flow. A bad reading counts as 0."""
-            carried = _before(np.nan_to_num(capacity)) * self.stage_up / 100
+            carried = _before(np.fmax(capacity, 0.0)) * self.stage_up / 100
             passed = _before(self.design_flow * (capacity > 0))
             return (carried * margin <= load) | (passed * margin <= scan.flow)
 
@@ -76,7 +76,7 @@ class Staging(BuiltIn):
 
         if some(on != self.on):
             starts = on & ~self.on & ~self.blind
-            values = {"load": load, "ready": _before(np.nan_to_num(ready)), "charge": charge}
+            values = {"load": load, "ready": _before(np.fmax(ready, 0.0)), "charge": charge}
             reason = "the load is {load:,.0f} kW, and the chillers before it offer {ready:,.0f} kW"
             scan.log(starts & for_load, "enabled", reason, "enable", **values)
             scan.log(self.on & ~on, "disabled", reason, "enable", **values)
@@ -88,4 +88,4 @@ class Staging(BuiltIn):
 
 def _before(values: Array) -> Array:
     """For each chiller, the sum over those before it."""
-    return np.cumsum(values, axis=1) - values
+    return np.add.accumulate(values, 1) - values

@@ -105,7 +105,7 @@ class Throttle(BuiltIn):
         """Each trigger's cap [%], along a new first axis. NaN where its reading is bad."""
         warm = (supply - self.start) / (self.full - self.start)
         spent = (self.charge_start - charge) / (self.charge_start - self.charge_full + 1e-6)
-        shares = limit(np.stack((warm, np.where(self.charge_start > 0, spent, 0.0))), 0.0, 1.0)
+        shares = limit(np.array((warm, np.where(self.charge_start > 0, spent, 0.0))), 0.0, 1.0)
         lost = np.where(chillers < 50, self.chiller_loss_cap, 100 + 0 * chillers)
         lost = np.where(self.chiller_loss_cap < 100, lost, 100.0)
         return np.concatenate((100 - shares * (100 - self.floor), lost[None]))

@@ -37,11 +37,15 @@ class Wire:
 
     def gather(self, values: Array) -> Array:
         """From the table's shape to the controller's."""
+        if self.whole and self.buildings == 1:
+            return values
         values = values.reshape(len(values) // self.buildings, self.buildings * self.units)
         return values if self.whole else values[:, self.columns]
 
     def scatter(self, values: Array, rows: Array) -> tuple[Array, Array]:
         """From the controller's shape to the table's: the values, and a mask of what to write."""
+        if self.whole and self.buildings == 1:
+            return values, rows
         shape = (len(rows), self.buildings * self.units)
         spread, where = np.zeros(shape), np.zeros(shape, bool)
         columns = slice(None) if self.whole else self.columns

@@ -18,7 +18,7 @@ from __future__ import annotations
 import numpy as np
 
 from plant import heat
-from plant.arrays import TINY, Array, Parameters, limit, some
+from plant.arrays import TINY, Array, Memo, Parameters, closing, limit, some
 from plant.equipment import Equipment, Feed, feed_key, measurement, status
 from plant.errors import InputError
 from plant.fluids import AIR_HEAT_PER_VOLUME
@@ -99,6 +99,7 @@ class Aisles(Equipment):
 
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
+        self._coil, self._closes = Memo(self._rate_coil), closing(p.mass_lag)
         self.running = self.full(True)
         self.turning_from = self.full(-np.inf)
         self.hot_temp = self.zeros()
@@ -134,11 +135,13 @@ class Aisles(Equipment):
 
     def _loop(self, it_heat: Array, water: Array) -> tuple[Array, Array]:
         """The loop's rate and the coil's heat per kelvin, both in W/K."""
-        p = self.p
-        fans = self.airflow * AIR_HEAT_PER_VOLUME
-        ua = heat.conductance(p.ua, self.airflow / p.airflow, self.coil_flow / p.water_flow)
-        coil = heat.transfer(ua, fans, self.coil_flow * water)
-        return np.maximum(fans, it_heat / p.server_rise), coil
+        fans, coil = self._coil(self.airflow, self.coil_flow, water)
+        return np.maximum(fans, it_heat / self.p.server_rise), coil
+
+    def _rate_coil(self, airflow: Array, coil_flow: Array, water: Array) -> tuple[Array, Array]:
+        p, fans = self.p, airflow * AIR_HEAT_PER_VOLUME
+        ua = heat.conductance(p.ua, airflow / p.airflow, coil_flow / p.water_flow)
+        return fans, heat.transfer(ua, fans, coil_flow * water)
 
     def settle(self, it_heat: Array, water_temp: Array, water: Array, too_hot: Array) -> Array:
         """Solve the steady temperatures. Returns the rows whose cold aisle would be `too_hot`.
@@ -167,13 +170,14 @@ class Aisles(Equipment):
     def step(self, it_heat: Array, water_temp: Array, water: Array, now: Array, dt: Array) -> None:
         """Carry the heat that the racks give to the air into the primary water."""
         p = self.p
-        speed = limit((now + 0.5 * dt - self.turning_from) / p.fan_ramp, 0.0, 1.0)
-        self.airflow, self.power = p.airflow * speed, p.fan_power * speed**3
+        if some((self.airflow < p.airflow) | (self.turning_from + p.fan_ramp > now)):
+            speed = limit((now + 0.5 * dt - self.turning_from) / p.fan_ramp, 0.0, 1.0)
+            self.airflow, self.power = p.airflow * speed, p.fan_power * speed**3
         rate, coil = self._loop(it_heat, water)
         turnover = self.coil_flow * water * dt / p.coil_mass + TINY
         warming = (self.coil_temp - water_temp) * np.expm1(-turnover)
         water_temp, self.coil_temp = water_temp - warming / turnover, self.coil_temp + warming
-        closes = -np.expm1(-dt / p.mass_lag)
+        closes = self._closes(dt)
         self.hot_temp, self.cold_temp, mean_hot, mean_cold = heat.circulate(
             heat.Node(self.hot_temp, p.air_mass, it_heat),
             heat.Node(self.cold_temp, p.air_mass, self.power),

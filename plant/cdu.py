@@ -130,7 +130,8 @@ class Cdus(Equipment):
         rise = racks.liquid_heat / (self.flow * p.coolant)
         outlet = water_temp + duty / exchanger
         too_hot = outlet + racks.gpu_rise > racks.p.slow_down_temp
-        self.return_temp = np.where(too_hot | (duty == 0), p.supply_temp + rise, outlet)
+        design = np.maximum(p.supply_temp, water_temp) + rise
+        self.return_temp = np.where(too_hot | (duty == 0), design, outlet)
         self.supply_temp = self.return_temp - rise
         self.cooling = exchanger * (self.return_temp - water_temp)
         racks.set_coolant(self.supply_temp, self.return_temp)

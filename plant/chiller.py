@@ -28,7 +28,7 @@ from typing import Literal
 
 import numpy as np
 
-from plant.arrays import INSTANT, TINY, Array, Parameters, limit, some
+from plant.arrays import INSTANT, TINY, Array, Memo, Parameters, limit, some, total
 from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
 from plant.log import Log
 from plant.spec import AUTO, REQUIRED, Section, Source, key
@@ -146,6 +146,7 @@ class Chillers(Equipment):
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         p.restart_wait = p.restart_delay + p.start_stagger * np.arange(p.shape[1])
+        self._rating = Memo(self._rate)
         self.enable = self.full(1.0)
         self.allowed = self.full(True)
         self.running = self.full(True)
@@ -154,7 +155,8 @@ class Chillers(Equipment):
         self.ready_at = self.full(-np.inf)
         self.start_at = self.full(-np.inf)
         self.last_start = self.full(-np.inf)
-        self.flowing_at = self.zeros()
+        self.starved_from = self.full(np.inf)
+        self.obeyed = self.full(1.0)
         self.trips = self.zeros()
         self.available = self.full(True)
         self.state = self.zeros()
@@ -174,6 +176,7 @@ class Chillers(Equipment):
         p.design_flow = p.capacity / (water * design_rise)
         p.fill("min_flow", 0.3 * p.design_flow)
         p.fill("water_volume", 20.0 * p.design_flow)
+        p.switch_flow = _SWITCH_SHARE * p.min_flow
         p.mass = p.water_volume * water
         p.rated_power = p.capacity * self._power_per_cooling(setpoint, p.rated_air_temp, 1.0)
 
@@ -184,11 +187,14 @@ class Chillers(Equipment):
 
     def sense_air(self, dry_bulb: Array) -> None:
         """Take the outdoor temperature."""
+        self.condenser_temp, self.full_capacity = self._rating(dry_bulb, self.setpoint)
+
+    def _rate(self, dry_bulb: Array, setpoint: Array) -> tuple[Array, Array]:
         p = self.p
-        self.condenser_temp = dry_bulb + p.recirculation
-        share = 1 - p.derate * (self.condenser_temp - p.rated_air_temp)
-        share += p.leaving_gain * (self.setpoint - p.rated_supply_temp)
-        self.full_capacity = p.capacity * limit(share, 0.0, _MOST_CAPACITY)
+        air = dry_bulb + p.recirculation
+        share = 1 - p.derate * (air - p.rated_air_temp)
+        share += p.leaving_gain * (setpoint - p.rated_supply_temp)
+        return air, p.capacity * limit(share, 0.0, _MOST_CAPACITY)
 
     def _too_hot(self) -> tuple[Array, Array]:
         p = self.p
@@ -202,7 +208,16 @@ class Chillers(Equipment):
         self.capacity = self.full_capacity * self.running
 
     def switch(self, now: Array) -> None:
-        """Run the state machine."""
+        """Run the state machine, if anything has happened that could move it."""
+        hot_air, hot_water = self._too_hot()
+        changed = (self.fed != self.powered) | (self.enable != self.obeyed)
+        if some(changed | hot_air | hot_water | self._starved()) or self.wakes(now):
+            self._sequence(now)
+
+    def _starved(self) -> Array:
+        return (self.flow < self.p.switch_flow) & self.running
+
+    def _sequence(self, now: Array) -> None:
         p = self.p
         restarts = self.fed & ~self.powered
         if some(self.fed != self.powered):
@@ -211,7 +226,8 @@ class Chillers(Equipment):
             self.powered = self.fed
             reason = "power is back, and the restart delay is {delay:g} s"
             self.note(now, restarts & ~self.failed, "rebooting", reason, delay=p.restart_delay)
-        fit = self.powered & ~self.failed & ~self._protect(now)
+        unsafe = self._protect(now)
+        fit = self.powered & ~self.failed & ~unsafe & (self.trips < p.lockout_trips)
         allowed = fit & (self.enable > 0)
         earliest = np.maximum(self.ready_at, self.last_start + p.anti_recycle)
         if some(allowed != self.allowed):
@@ -230,13 +246,19 @@ class Chillers(Equipment):
         state = np.where(running, 4.0 - (now < self.start_at + p.ramp_time), 2.0 * allowed)
         state = np.where(fit, state, 5.0 + (self.trips >= p.lockout_trips))
         self.state = np.where(self.powered, state, 1.0)
+        self.obeyed = self.enable
+        self.sleep(
+            now, earliest, self.start_at - p.prestart, self.start_at, self.start_at + p.ramp_time
+        )
+        # A safety that has acted, or is timing, must be seen to clear.
+        watchful = total(unsafe | (self.starved_from < np.inf)) > 0
+        self.asleep_until[watchful] = -np.inf
 
     def _protect(self, now: Array) -> Array:
         """Trip on the safeties. Returns the chillers that they keep from running."""
         p = self.p
-        flowing = (self.flow >= _SWITCH_SHARE * p.min_flow) | ~self.running
-        self.flowing_at = np.where(flowing, now, self.flowing_at)
-        low_flow = now - self.flowing_at >= _SWITCH_DELAY - INSTANT
+        self.starved_from = np.where(self._starved(), np.minimum(self.starved_from, now), np.inf)
+        low_flow = now - self.starved_from >= _SWITCH_DELAY - INSTANT
         hot_air, hot_water = self._too_hot()
         unsafe = low_flow | hot_air | hot_water
         fresh = unsafe & ~self.blocked & self.powered & ~self.failed
@@ -253,7 +275,7 @@ class Chillers(Equipment):
             locks = fresh & self.running & (self.trips >= p.lockout_trips)
             self.note(now, locks, "locked out", "it has tripped {n:.0f} times", n=self.trips)
         self.blocked = unsafe & self.powered & ~self.failed
-        return unsafe | (self.trips >= p.lockout_trips)
+        return unsafe
 
     def ramp(self, time: Array) -> None:
         """Set the capacity at `time`."""

@@ -16,7 +16,7 @@ from typing import Literal
 
 import numpy as np
 
-from plant.arrays import TINY, Array, Parameters, slew
+from plant.arrays import TINY, Array, Memo, Parameters, slew
 from plant.chiller import Chillers
 from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
 from plant.log import Log
@@ -61,6 +61,9 @@ class ChillerPumps(Equipment):
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         p.ignores_chiller = p.runs == 1
+        self._full_speed_flow = Memo(
+            lambda x: p.flow * x / np.sqrt(VALVE_SHARE + (1 - VALVE_SHARE) * x**2)
+        )
         self.running = self.full(True)
         self.flow_setpoint = self.zeros()
         self.speed = self.zeros()
@@ -93,8 +96,7 @@ class ChillerPumps(Equipment):
 
     def _pump(self, speed: Array, position: Array) -> None:
         p = self.p
-        share = np.abs(speed * position) / np.sqrt(VALVE_SHARE + (1 - VALVE_SHARE) * position**2)
-        self.flow = p.flow * share
+        self.flow = speed * self._full_speed_flow(position)
         self.power = self.flow * p.head * speed**2 / p.efficiency
 
     def warmed(self, temp: Array, water: Array) -> Array:

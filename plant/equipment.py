@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 
-from plant.arrays import Array, Parameters, Stateful, some
+from plant.arrays import INSTANT, Array, Parameters, Stateful, some, soonest
 from plant.layout import Layout
 from plant.log import Log
 from plant.spec import key
@@ -107,6 +107,8 @@ class Equipment(Stateful):
         self.fed = np.ones(p.shape, bool)
         self.powered = np.ones(p.shape, bool)
         self.power = self.zeros()
+        # Until this time, or an event, its switching logic need only watch its inputs.
+        self.asleep_until = np.full((p.shape[0], 1), -np.inf)
 
     @classmethod
     def unit_names(cls, layout: Layout, section: Any) -> list[str]:
@@ -129,6 +131,14 @@ class Equipment(Stateful):
     def full(self, value: Array | float) -> Array:
         """A new array with `value` for each unit."""
         return np.zeros(self.p.shape, np.asarray(value).dtype) + value
+
+    def wakes(self, now: Array) -> bool:
+        """Whether a timer has run out, or an event has happened, in any plant."""
+        return some(self.asleep_until <= now)
+
+    def sleep(self, now: Array, *timers: Array) -> None:
+        """Sleep until the first of these times that is still to come."""
+        self.asleep_until = soonest(now, *timers) - INSTANT
 
     def repair(self, where: Array) -> None:
         """Clear whatever has latched in the marked units."""

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import INSTANT, TINY, Array, Parameters, some, total
+from plant.arrays import INSTANT, TINY, Array, Memo, Parameters, some, total
 from plant.equipment import Equipment, measurement, status
 from plant.log import Log
 from plant.spec import AUTO, Section, key
@@ -43,6 +43,7 @@ class Generators(Equipment):
 
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
+        self._shares = Memo(lambda on: p.rating * on / (total(p.rating * on) + TINY))
         self.tripped = self.full(False)
         self.running = self.full(False)
         self.online_at = self.full(np.inf)
@@ -71,16 +72,28 @@ class Generators(Equipment):
         self.running = self.running & ~where
         self.online_at = np.where(where, np.inf, self.online_at)
 
+    def rating(self) -> Array:
+        """The rating [W] of those on line, shaped (plant, 1)."""
+        return total(self.p.rating * self.running)
+
+    def _steps_taken(self, now: Array) -> Array:
+        return np.maximum(1 + np.floor((now + INSTANT - self.online_at) / self.p.step_time), 0.0)
+
     def available(self, now: Array) -> Array:
         """The power [W] that they can give at `now`, shaped (plant, 1)."""
-        p = self.p
-        steps = 1 + np.floor(np.maximum(now + INSTANT - self.online_at, 0.0) / p.step_time)
-        return total(p.rating * self.running * np.minimum(steps / p.load_steps, 1.0))
+        share = np.minimum(self._steps_taken(now) / self.p.load_steps, 1.0)
+        return total(self.p.rating * self.running * share)
+
+    def next_step(self, now: Array) -> Array:
+        """When each comes on line, or next takes more load."""
+        steps = self._steps_taken(now)
+        return np.where(
+            steps < self.p.load_steps, self.online_at + steps * self.p.step_time, np.inf
+        )
 
     def carry(self, load: Array) -> None:
         """Share `load` [W] by rating."""
-        rating = self.p.rating * self.running
-        self.output = load * rating / (total(rating) + TINY)
+        self.output = load * self._shares(self.running)
 
     def repair(self, where: Array) -> None:
         self.tripped = self.tripped & ~where

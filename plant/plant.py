@@ -72,18 +72,22 @@ class Plant(Stateful):
         self.power.switch(now)
         self.aisles.switch(now)
         self.network.switch(now, self.aisles.cold_temp)
-        self.obey(now)
+        self.chillers.switch(now)
+        self.racks.switch(now, self.layout.per_rack(self.aisles.cold_temp))
 
     def obey(self, now: Array) -> None:
         """The part of `switch` that a command can change."""
         self.chillers.switch(now)
-        self.racks.switch(now, self.layout.per_rack(self.aisles.cold_temp))
+        self.racks.obey(now)
+
+    def wake(self, plants: slice) -> None:
+        """Have the next `switch` look at everything, because an event has changed something."""
+        for each in self.equipment.values():
+            each.asleep_until[plants] = -np.inf
 
     def next_stop(self, now: Array) -> Array:
         """The latest time to which each plant may go in one step."""
-        cap_lands = self.racks.next_cap_at.min(axis=1, keepdims=True)
-        change = np.minimum(self.power.next_change, cap_lands)
-        change = np.where(change > now + INSTANT, change, np.inf)
+        change = np.minimum(self.power.next_change, self.racks.asleep_until + INSTANT)
         return np.minimum(change, now + self.design.longest_step)
 
     def step(self, now: Array, dt: Array) -> None:

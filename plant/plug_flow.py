@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import TINY, Array, Stateful, some
+from plant.arrays import TINY, Array, Stateful, choose, limit, some
 
 
 class PlugFlow(Stateful):
@@ -25,14 +25,13 @@ class PlugFlow(Stateful):
         """The mean temperature of the next `share` to leave, which is at most the whole column."""
         amount = share * self.parcels
         last = self.temps[..., -1]
-        left = amount - (1 - self.filled)
+        left, index = amount + self.filled - 1, self.parcels - 1
+        if not some(left > 0):
+            return last.copy()
         excess = np.zeros(last.shape)
-        for index in range(self.parcels - 1, -1, -1):
-            left = np.maximum(left, 0.0)
-            if not some(left):
-                break
-            excess += np.minimum(left, 1.0) * (self.temps[..., index] - last)
-            left = left - 1
+        while index >= 0 and some(left > 0):
+            excess = excess + limit(left, 0.0, 1.0) * (self.temps[..., index] - last)
+            left, index = left - 1, index - 1
         return last + excess / np.maximum(amount, TINY)
 
     def push(self, share: Array, temp: Array) -> None:
@@ -51,11 +50,18 @@ class PlugFlow(Stateful):
             self.filled[full] = 0.0
             left = left - part
 
-    def reverse(self, where: Array) -> None:
-        """Swap inlet and outlet in the marked columns."""
-        if some(where):
-            self.temps[where] = self.temps[where, ::-1]
-            self.filled = np.where(where, 1 - self.filled, self.filled)
+    def pass_through(self, share: Array, temp: Array) -> Array:
+        """Let any `share` in at `temp`. Returns the mean temperature of what comes out."""
+        held = np.minimum(share, 1.0)
+        leaving = self.outflow(held)
+        self.push(held, temp)
+        return temp + (leaving - temp) / np.maximum(share, 1.0) if some(share > held) else leaving
+
+    def reverse(self, plants: Array) -> None:
+        """Swap inlet and outlet in every column of the plants marked in a (plant, 1) mask."""
+        if some(plants):
+            self.temps = choose(plants[..., None], self.temps[..., ::-1], self.temps)
+            self.filled = choose(plants, 1 - self.filled, self.filled)
 
     def shares(self) -> Array:
         """Each parcel's share of the volume."""

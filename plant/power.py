@@ -17,7 +17,7 @@ from typing import Literal
 
 import numpy as np
 
-from plant.arrays import INSTANT, Array, Parameters, some, total
+from plant.arrays import INSTANT, Array, Parameters, some, soonest, total
 from plant.equipment import FEEDS, Equipment, measurement, status
 from plant.generator import Generators, GeneratorSpec
 from plant.log import Log
@@ -99,6 +99,10 @@ class Power(Equipment):
         self.generators_running = self.zeros()
         self.ups_charge = self.full(1.0)
         self.next_change = self.full(np.inf)
+        # What the bus's source can give [W]: now, and once the generators have taken every step.
+        self.supply, self.source_rating = self.full(np.inf), self.full(np.inf)
+        # A battery is charging or discharging, or a UPS is off.
+        self.unsettled = self.full(False)
         self.live = np.ones((p.shape[0], len(FEEDS)), bool)
         self.loads = np.zeros(self.live.shape)
 
@@ -126,40 +130,59 @@ class Power(Equipment):
 
     def switch(self, now: Array) -> None:
         """Decide what is live from now on, and when that may next change by itself."""
-        generators, transfer, ups, cooling_ups = self.sources
-        calm = self.utility_ok & self.bus_live & ~self.on_generator & (self.ups_charge >= 1)
-        if not some(~calm | self.on_battery):
-            ups.drain, cooling_ups.drain = self.zeros(), self.zeros()
-            return
-        fixed = self.loads[:, 1:2] * transfer.on_generator
-        generators.switch(now, ~self.utility_ok | self.on_generator, self.p.generator_start, fixed)
-        generating = total(generators.running) > 0
-        self.bus_live = transfer.switch(now, self.utility_ok, generating, self.p)
+        generators, _, ups, cooling_ups = self.sources
+        fixed = self.loads[:, 1:2]
+        woken = self.wakes(now) or some(fixed > self.source_rating)
+        if woken:
+            self._pick_source(now, fixed)
+        drawn = ups.load + cooling_ups.load
+        if woken or some((fixed + drawn >= self.supply) | (self.ups_charge < 1) | self.unsettled):
+            drawn = self._run_upss(now, np.maximum(self.supply - fixed, 0.0))
+        if woken or some(self.on_generator):
+            generators.carry(fixed + drawn)
+
+    def _pick_source(self, now: Array, fixed: Array) -> None:
+        """Start the generators and move the switch. `fixed` is the load that has no UPS."""
+        generators, transfer, _, _ = self.sources
+        called = ~self.utility_ok | self.on_generator
+        generators.switch(now, called, self.p.generator_start, fixed * self.on_generator)
+        self.bus_live = transfer.switch(now, self.utility_ok, total(generators.running) > 0, self.p)
         self.on_generator = transfer.on_generator
         generators.stop(self.utility_ok & ~self.on_generator)
         self.generators_running = total(generators.running * 1.0)
+        generating = self.on_generator & self.bus_live
+        self.source_rating = np.where(generating, generators.rating(), np.inf)
+        self.supply = np.where(
+            generating, generators.available(now), np.where(self.bus_live, np.inf, 0)
+        )
+        returns_at = np.where(self.on_generator, transfer.utility_from, np.inf)
+        self.sleep(now, generators.next_step(now), returns_at, transfer.closes_at)
 
-        spare = np.maximum(generators.available(now) - fixed, 0.0)
-        supply = np.where(self.bus_live, np.where(self.on_generator, spare, np.inf), 0.0)
+    def _run_upss(self, now: Array, supply: Array) -> Array:
+        """Give the UPSs what the bus has to spare, the cooling's first. Returns what they draw."""
+        _, _, ups, cooling_ups = self.sources
         drawn = cooling_ups.switch(now, supply)
         drawn = drawn + ups.switch(now, np.maximum(supply - drawn, 0.0))
-        generators.carry(fixed + drawn)
         self.on_battery = ups.on_battery | cooling_ups.on_battery
-
+        self.unsettled = (
+            (ups.drain != 0) | (cooling_ups.drain != 0) | ~(ups.live & cooling_ups.live)
+        )
         live = np.concatenate((self.utility_ok, self.bus_live, ups.live, cooling_ups.live), axis=1)
         if some(live != self.live):
             self.live = live
             for consumer in self.consumers:
                 consumer.fed = np.take_along_axis(live, consumer.p.feed, axis=1)
-        timers = (generators.online_at, transfer.utility_from, transfer.closes_at)
-        times = np.concatenate((*timers, ups.empty_at(now), cooling_ups.empty_at(now)), axis=1)
-        times[:, -4:-3][~self.on_generator] = np.inf
-        self.next_change = np.where(times > now + INSTANT, times, np.inf).min(axis=1, keepdims=True)
+        self.next_change = self.asleep_until + INSTANT
+        if some(self.on_battery):
+            self.next_change = soonest(
+                now, self.next_change, ups.empty_at(now), cooling_ups.empty_at(now)
+            )
+        return drawn
 
     def step(self, dt: Array) -> None:
         """Run the batteries, and take the loads of the step."""
         _, _, ups, cooling_ups = self.sources
-        if some(ups.drain) or some(cooling_ups.drain):
+        if some(self.unsettled):
             ups.step(dt)
             cooling_ups.step(dt)
         self.meter()

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plant.arrays import TINY, Array, Parameters, limit, slew, some, total
+from plant.arrays import TINY, Array, Parameters, slew, some, total
 from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
 from plant.log import Log
 from plant.roots import bisect
@@ -54,7 +54,7 @@ class PumpCurve:
 
     def head(self, flow: Array) -> tuple[Array, Array]:
         """The head [Pa] at a total flow, and how fast it falls with more [Pa·s/m³]."""
-        highest = self.shutoff.max(axis=1, keepdims=True)
+        highest = np.maximum.reduce(self.shutoff, 1)[:, None]
         leading = self.shutoff == highest
         conductance = total(self.conductance * leading)
         root = flow / conductance
@@ -127,7 +127,7 @@ class Pumps(Equipment):
         running = self.running
         time = np.where(running, self.p.ramp_time, self.p.coast_time)
         self.speed, mean = slew(self.speed, self.speed_setpoint * running, time, dt)
-        return self.curve(limit(mean, 0.0, 1.0))
+        return self.curve(mean)
 
     def deliver(self, curve: PumpCurve, flow: Array, head: Array) -> None:
         """Share the flow that the network took."""

@@ -20,7 +20,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import INSTANT, Array, Parameters, limit, some, total
+from plant.arrays import INSTANT, Array, Parameters, closing, limit, some, total
 from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
 from plant.log import Log
 from plant.spec import REQUIRED, Section, Source, key
@@ -127,10 +127,12 @@ class Racks(Equipment):
         p.other_power = p.power - p.gpu_power
         p.full_rise = p.gpu_resistance * (1 + p.gpu_spread) * p.gpu_power / p.gpus
         p.die_mass = p.gpu_lag * p.liquid_fraction * p.gpu_power / p.full_rise
+        self._closes = closing(p.gpu_lag)
         self.load = self.full(1.0)
         self.tripped = self.full(False)
         self.slowed = self.full(False)
         self.working_from = self.full(-np.inf)
+        self.working = self.full(True)
         self.power_cap = self.full(1.0)
         self.applied_cap = self.full(1.0)
         self.next_cap = self.full(1.0)
@@ -158,7 +160,7 @@ class Racks(Equipment):
         self.gpu_temp = outlet_temp + self.gpu_rise
 
     def switch(self, now: Array, air_temp: Array) -> None:
-        """Trip, lose or regain power, and take up a new cap."""
+        """Trip, and lose or regain power."""
         p = self.p
         hot_gpu, hot_air = self.gpu_temp >= p.shutdown_temp, air_temp >= p.air_shutdown_temp
         trips = (hot_gpu | hot_air) & self.powered
@@ -167,15 +169,23 @@ class Racks(Equipment):
             self.note(now, trips & hot_gpu, "shut down", "GPU at {t:.1f} °C", t=self.gpu_temp)
             self.note(now, trips & ~hot_gpu, "shut down", "intake air at {t:.1f} °C", t=air_temp)
         powered = self.fed & ~(self.failed | self.tripped)
-        if some(powered != self.powered):
+        switches = some(powered != self.powered)
+        if switches:
             boots = powered & ~self.powered
             self.note(now, self.powered & ~self.fed, "lost power", "its feed is dead")
             self.note(now, boots, "booting", "power is back")
             working_from = np.where(boots, now + p.boot_time, self.working_from)
             self.working_from = np.where(powered, working_from, np.inf)
             self.powered = powered
+        if switches or self.wakes(now):
+            self.obey(now)
+
+    def obey(self, now: Array) -> None:
+        """Send a new cap on its way, land one that is due, and finish booting."""
         if some((self.power_cap != self.applied_cap) | (self.next_cap_at < np.inf)):
             self._pass_cap_on(now)
+        self.working = self.working_from <= now + INSTANT
+        self.sleep(now, self.next_cap_at, self.working_from)
 
     def _pass_cap_on(self, now: Array) -> None:
         """One cap is on its way at a time; when it lands, the latest command follows it."""
@@ -191,11 +201,13 @@ class Racks(Equipment):
     def step(self, now: Array, dt: Array) -> None:
         """Draw power, and give its heat to the coolant and the air."""
         p = self.p
-        working = self.working_from <= now
-        load = np.where(working, self.load, p.idle_load * self.powered)
+        gpu = load = self.load
+        if some(~self.working):
+            gpu = load = np.where(self.working, load, p.idle_load * self.powered)
         # A cap of 100% is no cap: a load above the rating passes.
-        gpu = np.where(self.applied_cap < 1, np.minimum(load, self.applied_cap), load)
-        closes = -np.expm1(-dt / p.gpu_lag)
+        if some(capped := self.applied_cap < 1):
+            gpu = np.where(capped, np.minimum(load, self.applied_cap), load)
+        closes = self._closes(dt)
         change = (gpu * p.full_rise - self.gpu_rise) * closes
         room = p.slow_down_temp - self.gpu_temp - self.warming * dt
         slowed = (change > room) & self.powered
@@ -211,7 +223,7 @@ class Racks(Equipment):
         to_liquid = self.power * p.liquid_fraction
         self.air_heat = self.power - to_liquid
         self.liquid_heat = to_liquid - p.die_mass * change / dt
-        self.shortfall = self.load - gpu * working
+        self.shortfall = self.load - gpu * self.working
 
     def repair(self, where: Array) -> None:
         self.tripped = self.tripped & ~where

@@ -17,7 +17,7 @@ from enum import IntEnum
 import numpy as np
 
 from plant import units
-from plant.arrays import INSTANT, Array, Parameters, Stateful, prefixed, some, within
+from plant.arrays import INSTANT, Array, Memo, Parameters, Stateful, prefixed, some, within
 from plant.points import Block
 from plant.spec import Section, key
 from plant.table import PointTable
@@ -56,12 +56,12 @@ _FAMILIES = {
 class _Lag(Stateful):
     """A first-order lag, exact while its input changes linearly over each step."""
 
-    def __init__(self, value: Array) -> None:
-        self.last, self.value = value.copy(), value.copy()
+    def __init__(self, true: Array) -> None:
+        self.true, self.behind = true.copy(), np.zeros(true.shape)
 
     def follow(self, true: Array, weights: tuple[Array, Array]) -> None:
-        self.value = true + (self.value - self.last) * weights[0] - (true - self.last) * weights[1]
-        self.last = true.copy()
+        self.behind = self.behind * weights[0] + (true - self.true) * weights[1]
+        self.true = true.copy()
 
 
 class _Faults(Stateful):
@@ -85,6 +85,7 @@ class Sensors:
         self.table = table
         self.p = Parameters(specs, buildings, 1)
         self._seeds = _scramble(np.repeat(np.array(seeds, np.uint64), buildings)[:, None])
+        self._weights = Memo(self._weigh)
         self._streams: dict[str, Array] = {}
         self._lags: dict[str, _Lag] = {}
         self._faults: dict[str, _Faults] = {}
@@ -97,9 +98,10 @@ class Sensors:
         else:
             if block.key not in self._lags:
                 self._lags[block.key] = _Lag(self.table.raw(block))
-            value = units.to_shown(self._lags[block.key].value, block.point.dimension)
+            lag = self._lags[block.key]
+            value = units.to_shown(lag.true - lag.behind, block.point.dimension)
             noise = getattr(self.p, f"{family}_noise")
-            if some(noise):
+            if some(noise > 0):
                 size = noise if family == "temperature" else noise * value
                 value = value + size * self._normal(block, now)
         faults = self._faults.get(block.key)
@@ -107,14 +109,14 @@ class Sensors:
 
     def follow(self, dt: Array) -> None:
         """Let every sensor in use catch up with a step of the plant."""
-        weights: dict[str, tuple[Array, Array]] = {}
+        weights = self._weights(dt)
         for name, lag in self._lags.items():
             block = self.table.points.blocks[name]
-            family = _FAMILIES[block.point.dimension]
-            if family not in weights:
-                steps = dt / (getattr(self.p, f"{family}_lag") + 1e-12)
-                weights[family] = np.exp(-steps), -np.expm1(-steps) / steps
-            lag.follow(self.table.raw(block), weights[family])
+            lag.follow(self.table.raw(block), weights[_FAMILIES[block.point.dimension]])
+
+    def _weigh(self, dt: Array) -> dict[str, tuple[Array, Array]]:
+        steps = {f: dt / (getattr(self.p, f"{f}_lag") + 1e-12) for f in set(_FAMILIES.values())}
+        return {family: (np.exp(-x), -np.expm1(-x) / x) for family, x in steps.items()}
 
     def set_fault(self, block: Block, where: Array, kind: Fault, size: float, now: float) -> None:
         """Give the marked sensors a fault. One stuck at a `size` of NaN keeps its reading."""
@@ -153,7 +155,7 @@ class Sensors:
         """Take on the state of `get_state`, for all plants or for those marked."""
         lags, faults = within("lag", state), within("fault", state)
         if where is None:
-            self._lags = {n[:-6]: _Lag(v) for n, v in lags.items() if n.endswith(".value")}
+            self._lags = {n[:-5]: _Lag(v) for n, v in lags.items() if n.endswith(".true")}
             self._faults = {
                 n[:-5]: _Faults(v.shape) for n, v in faults.items() if n[-5:] == ".kind"
             }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from plant.aisle import Aisles
 from plant.arrays import Array, Parameters, total
 from plant.equipment import Equipment, measurement
@@ -36,7 +38,7 @@ class Clock(Equipment):
 
 
 def _highest(values: Array) -> Array:
-    return values.max(axis=1, keepdims=True)
+    return np.maximum.reduce(values, 1)[:, None]
 
 
 class ItTotals(Equipment):
@@ -53,7 +55,7 @@ class ItTotals(Equipment):
             "lowest_cap",
             SHARE,
             "The lowest power cap commanded",
-            lambda e: e.parts[0].power_cap.min(axis=1, keepdims=True),
+            lambda e: np.minimum.reduce(e.parts[0].power_cap, 1)[:, None],
         ),
         measurement(
             "max_inlet_temp",

@@ -24,7 +24,7 @@ from functools import partial
 
 import numpy as np
 
-from plant.arrays import TINY, Array, Parameters, limit, some, total
+from plant.arrays import TINY, Array, Memo, Parameters, choose, limit, some, total
 from plant.equipment import Equipment, Point, measurement, status
 from plant.log import Log
 from plant.plug_flow import PlugFlow
@@ -76,12 +76,18 @@ class Tanks(Equipment):
         super().__init__(p, names, log)
         p.mixed = (1 - p.figure_of_merit) / _LOST_PER_MIXED
         p.between = 1 - 2 * p.mixed
+        self._sharing = Memo(self._share_flow)
         self.flow = self.zeros()
 
     def settle(self, cold: Array, warm: Array, water: Array, parcels: int = 64) -> None:
         """Start full, between the design supply (`cold`) and return (`warm`) temperatures."""
         p = self.p
-        p.cold, p.warm, p.water = cold, warm, water
+        p.warm, p.span, p.water = warm[..., None], (warm - cold)[..., None], water
+        p.weights = p.volume / (total(p.volume) + TINY)
+        # Each sensor's depth below the top zone, in parcels. Those in a mixed zone are far outside.
+        depth = (1 - _HEIGHTS - p.mixed[..., None]) / p.between[..., None]
+        p.depth = np.where(depth < 0, -2, np.where(depth < 1, depth, 3)) * parcels + 2
+        p.first_layer = (parcels + 3) * np.arange(p.volume.size).reshape(*p.shape, 1)
         self.top, self.bottom = self.full(cold), self.full(cold)
         # The column runs from the top down, as the water does in a discharge.
         self.column = PlugFlow(self.full(cold), parcels)
@@ -93,7 +99,13 @@ class Tanks(Equipment):
 
     def usable_charge(self) -> Array:
         """The charge of all the tanks together, shaped (plant, 1). A shut tank gives none."""
-        return total(self.charge * self.p.volume * self.in_service) / (total(self.p.volume) + TINY)
+        return total(self.charge * self.p.weights * ~self.failed)
+
+    def _share_flow(self, failed: Array) -> tuple[Array, Array]:
+        """Each tank's share of the flow, and that over its volume."""
+        open_volume = self.p.volume * ~failed
+        weight = open_volume / (total(open_volume) + TINY)
+        return weight, weight / (self.p.volume + TINY)
 
     def step(self, discharge: Array, warm_temp: Array, cold_temp: Array, dt: Array) -> Array:
         """Pass `discharge` [m³/s], which is negative while charging.
@@ -101,61 +113,59 @@ class Tanks(Equipment):
         `warm_temp` enters at the top in a discharge and `cold_temp` at the bottom in a charge.
         Returns the mean temperature of what leaves at the other end.
         """
-        p = self.p
-        open_volume = p.volume * self.in_service
-        weight = open_volume / (total(open_volume) + TINY)
+        p, (weight, per_volume) = self.p, self._sharing(self.failed)
         self.flow = discharge * weight
-        share = np.abs(self.flow) * dt / (p.volume + TINY)
-        charging = self.full(discharge < 0)
-        entering = np.where(discharge < 0, cold_temp, warm_temp)
+        share = np.abs(discharge * dt) * per_volume
+        charging = discharge < 0
+        entering = choose(charging, cold_temp, warm_temp)
 
-        first = np.where(charging, self.bottom, self.top)
-        last = np.where(charging, self.top, self.bottom)
+        first, last = (
+            choose(charging, self.bottom, self.top),
+            choose(charging, self.top, self.bottom),
+        )
         turnover = share / p.mixed + TINY
         kept = -np.expm1(-turnover)
         mixed = entering + (first - entering) * kept / turnover
         first = first + (entering - first) * kept
 
         self.column.reverse(charging)
-        through = share / p.between
-        held = np.minimum(through, 1.0)  # any more passes straight through within the step
-        passed = mixed + (self.column.outflow(held) - mixed) / np.maximum(through, 1.0)
-        self.column.push(held, mixed)
+        passed = self.column.pass_through(share / p.between, mixed)
         self.column.reverse(charging)
 
         leaving = passed + (last - passed) * kept / turnover
         last = last + (passed - last) * kept
-        self.top, self.bottom = np.where(charging, last, first), np.where(charging, first, last)
+        self.top, self.bottom = choose(charging, last, first), choose(charging, first, last)
         self._measure(*self._stabilise())
         return entering + total(weight * (leaving - entering))
 
     def _profile(self) -> tuple[Array, Array]:
         """The temperature and the share of the volume of each layer, from the top down."""
-        mixed = self.p.mixed[..., None]
-        temps = (self.top[..., None], self.column.temps, self.bottom[..., None])
-        shares = (mixed, self.column.shares() * self.p.between[..., None], mixed)
-        return np.concatenate(temps, axis=2), np.concatenate(shares, axis=2)
+        p, column = self.p, self.column
+        temps = np.concatenate((self.top[..., None], column.temps, self.bottom[..., None]), axis=2)
+        parcel, shares = p.between / column.parcels, np.empty(temps.shape)
+        shares[:] = parcel[..., None]
+        shares[..., 0] = shares[..., -1] = p.mixed
+        shares[..., 1] = inlet = parcel * column.filled
+        shares[..., -2] = parcel - inlet
+        return temps, shares
 
     def _stabilise(self) -> tuple[Array, Array]:
         """Sink a top zone that is too cold, and lift a bottom zone that is too warm."""
         temps, shares = self._profile()
-        sinks, rises = temps[..., 0] < temps[..., 2] - 1e-3, temps[..., -1] > temps[..., -3] + 1e-3
-        if some(sinks):
+        sinks, rises = self.top < temps[..., 2] - 1e-3, self.bottom > temps[..., -3] + 1e-3
+        if some(sinks | rises):
             temps[sinks] = _overturn(temps[sinks], shares[sinks])
-        if some(rises):
             temps[rises] = -_overturn(-temps[rises, ::-1], shares[rises, ::-1])[:, ::-1]
-        self.top, self.bottom = temps[..., 0], temps[..., -1]
-        self.column.temps = temps[..., 1:-1]
+            self.top, self.bottom = temps[..., 0], temps[..., -1]
+            self.column.temps = temps[..., 1:-1]
         return temps, shares
 
     def _measure(self, temps: Array, shares: Array) -> None:
         p = self.p
-        cold = limit((p.warm[..., None] - temps) / (p.warm - p.cold)[..., None], 0.0, 1.0)
-        self.charge = np.add.reduce(cold * shares, axis=2) * (p.volume > 0)
-        depth = (1 - _HEIGHTS - p.mixed[..., None]) / p.between[..., None]
-        layer = depth * self.column.parcels + (2 - self.column.filled[..., None])
-        layer = np.where(depth < 0, 0, np.where(depth >= 1, temps.shape[2] - 1, layer.astype(int)))
-        self.sensor_temps = np.take_along_axis(temps, layer, axis=2)
+        cold = limit((p.warm - temps) / p.span, 0.0, 1.0)
+        self.charge = np.add.reduce(cold * shares, 2) * (p.volume > 0)
+        layer = limit(p.depth - self.column.filled[..., None], 0, temps.shape[2] - 1)
+        self.sensor_temps = temps.take(p.first_layer + layer.astype(int))
 
     def stored_heat(self) -> Array:
         temps, shares = self._profile()

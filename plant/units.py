@@ -132,14 +132,20 @@ def convert(value: Any, dimension: Dimension, source: str, target: str) -> Any:
     return value * scale + offset if offset else value * scale
 
 
+@cache
+def _scale(dimension: Dimension) -> float:
+    """The unit inside and that of the point list always share their zero."""
+    return convert(1.0, dimension, dimension.base, dimension.si)
+
+
 def to_shown(value: Any, dimension: Dimension) -> Any:
     """From the unit inside to the unit of the point list."""
-    return convert(value, dimension, dimension.base, dimension.si)
+    return value * _scale(dimension)
 
 
 def from_shown(value: Any, dimension: Dimension) -> Any:
     """From the unit of the point list to the unit inside."""
-    return convert(value, dimension, dimension.si, dimension.base)
+    return value / _scale(dimension)
 
 
 def parse(value: object, dimension: Dimension) -> float:

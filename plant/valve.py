@@ -17,7 +17,7 @@ from typing import Literal
 import numpy as np
 from pydantic import model_validator
 
-from plant.arrays import TINY, Array, Parameters, slew
+from plant.arrays import TINY, Array, Parameters, slew, some
 from plant.equipment import Equipment, Feed, command, feed_key, measurement
 from plant.errors import InputError
 from plant.log import Log
@@ -82,12 +82,16 @@ class Valves(Equipment):
     def step(self, dt: Array) -> Array:
         """Move the actuators. Returns the mean flow that they set over the step."""
         p = self.p
-        wanted = np.minimum(self.flow_setpoint / p.max_flow, 1 - self.shutoff)
-        target = np.where(self.fed, wanted, p.unpowered_position)
-        target = np.where(self.failed | np.isnan(target), self.position, target)
-        stroke = np.where(self.fed, p.stroke_time, p.fail_stroke_time)
+        target, stroke = (
+            np.minimum(self.flow_setpoint / p.max_flow, 1 - self.shutoff),
+            p.stroke_time,
+        )
+        if some(self.failed | ~self.fed):
+            target = np.where(self.fed, target, p.unpowered_position)
+            target = np.where(self.failed | np.isnan(target), self.position, target)
+            stroke = np.where(self.fed, stroke, p.fail_stroke_time)
         self.position, mean = slew(self.position, target, stroke, dt)
-        return np.maximum(mean, 0.0) * p.max_flow
+        return mean * p.max_flow
 
     def meter(self, heat: Array, water: Array) -> None:
         """Measure the rise of the water that carries `heat` [W] away."""

@@ -80,7 +80,7 @@ class Recorder:
     def _sample(self) -> Array:
         equipment = self.table.plant.equipment
         values = np.concatenate([read(equipment[kind]) for kind, read in self.readers], axis=1)
-        return values[: self.plants].reshape(self.members, -1)[:, self.columns]
+        return values[: self.plants].reshape(self.members, -1).take(self.columns, axis=1)
 
     def observe(self, now: float) -> None:
         """Take a row, if one is due."""

@@ -32,14 +32,15 @@ class Watch(Stateful):
     def __init__(self, table: PointTable, bound: Bound) -> None:
         self.table = table
         self.bound = bound._replace(limit=bound.sign * bound.limit + 1e-9 * np.abs(bound.limit))
-        self.worst = self._values()
+        self.worst = self._values().copy()
         self.now = self.worst.max(axis=1, keepdims=True)
         self.lagged = self.now.copy()
         self.crossed_at = np.where(self.now > self.bound.limit, 0.0, np.inf)
         self.crossed_by = self.worst.argmax(axis=1, keepdims=True)
 
     def _values(self) -> Array:
-        values = self.table.raw(self.bound.block) * float(self.bound.sign)
+        values = self.table.raw(self.bound.block)
+        values = np.asarray(values, float) if self.bound.sign > 0 else -1.0 * values
         # Far from any bound, and yet safe to subtract.
         return values if self.bound.mask is None else np.where(self.bound.mask, values, -1e300)
 
@@ -47,7 +48,7 @@ class Watch(Stateful):
         """Take the values at `time`. A measurement crosses where a line from the last one does."""
         values, last = self._values(), self.now
         self.worst = np.maximum(self.worst, values)
-        self.now = np.maximum.reduce(values, axis=1, keepdims=True)
+        self.now = np.maximum.reduce(values, 1)[:, None]
         self.lagged = self.lagged + (self.now - self.lagged) * (dt / _TREND_TIME)
         crosses = (self.now > self.bound.limit) & (self.crossed_at == np.inf)
         if some(crosses):

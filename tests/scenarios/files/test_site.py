@@ -69,7 +69,8 @@ def test_later_layers_win_and_their_overrides_come_after(tmp_path):
         'extends: row\ntanks: {count: 3}\noverrides: {"A*": {power: 100 kW}, A012: {power: 90 kW}}'
     )
     (tmp_path / "sub/top.yaml").write_text(
-        'extends: base.yaml\ntanks.volume: 1 m3\noverrides: {"A*": {flow: 2 L/s}, A013: {power: 80 kW}}'
+        'extends: base.yaml\ntanks.volume: 1 m3\n'
+        'overrides: {"A*": {flow: 2 L/s}, A013: {power: 80 kW}}'
     )
     site = twin.load_site(tmp_path / "sub/top.yaml", {"overrides.A014.rack.power": "70 kW"})
     assert (site.spec.tanks.count, site.spec.tanks.volume) == (3, 1)
@@ -81,7 +82,8 @@ def test_later_layers_win_and_their_overrides_come_after(tmp_path):
     [
         (
             "tanks: {volume: 250 kW}",
-            'site.yaml, line 3: tanks.volume: "250 kW" is a power, and a volume is needed.\nWrite, for example, "250 m3" or "66000 gal".',
+            'site.yaml, line 3: tanks.volume: "250 kW" is a power, and a volume is needed.\n'
+            'Write, for example, "250 m3" or "66000 gal".',
         ),
         ("tanks:\n  count: 2\n  volume: 250", 'line 5: tanks.volume: "250" has no unit'),
         ("tanks: {volum: 250 m3}", 'tanks.volum: there is no such key.\nDid you mean "volume"?'),

@@ -14,7 +14,8 @@ from tests.weather_files import write_epw
 
 SHORT = ("run", "outage", "--site", "row", "--set", "duration=2 min")
 METRICS = """first_throttle_s first_limit_s peak_primary_supply_c peak_rack_inlet_c peak_gpu_c
-min_tank_charge_pct racks_tripped racks_isolated lost_gpu_hours spilled_l energy_balance_error_pct"""
+min_tank_charge_pct racks_tripped racks_isolated lost_gpu_hours spilled_l
+energy_balance_error_pct"""
 
 
 def test_it_holds_what_is_promised(cli):
@@ -46,7 +47,8 @@ def test_it_runs_again_by_itself_with_the_same_result(cli, tmp_path):
     Path("in/trace.csv").write_text("time,load [%]\n0,50\n99,90\n")
     Path("in/s.yaml").write_text(
         "extends: outage\nsite: row\nduration: 2 min\nevents: [{do: load, file: trace.csv}]\n"
-        "set: {weather.file: year.epw, sensors.temperature_noise: 1 K, overrides.A011.power: 99 kW}\n"
+        "set: {weather.file: year.epw, sensors.temperature_noise: 1 K,"
+        " overrides.A011.power: 99 kW}\n"
     )
     cli("run", "in/s.yaml", "--seed", "5", "--step", "3s", "--record", "A011.*", "--out", "first")
     shutil.rmtree("in")
