@@ -10,6 +10,7 @@ It exits 1 if the ratio at 320 racks is below the target.
 
 from __future__ import annotations
 
+import itertools
 import os
 import platform
 import resource
@@ -26,7 +27,7 @@ import twin
 
 TARGET = 30
 ROUNDS = 5
-PEER_STEPS = 60
+TURNS, PEER_STEPS = 15, 6
 RACKS_PER_ROW, RACK_HEAT, RACK_FLOW = 8, 132e3, 2.0  # W and kg/s
 
 
@@ -54,33 +55,40 @@ def peer_network(rows: int) -> Any:
     return net
 
 
-def peer_speed(rows: int) -> Callable[[], float]:
-    """A function that steps pandapipes on, and gives simulated seconds per CPU second."""
+def peer_stepper(rows: int) -> Callable[[], None]:
+    """A function that takes pandapipes one second further."""
     import pandapipes as pp
 
-    net, done = peer_network(rows), 0
+    net, steps = peer_network(rows), itertools.count()
 
-    def advance(steps: int = PEER_STEPS) -> float:
-        nonlocal done
-        started = time.process_time()
-        for step in range(done, done + steps):
-            pp.pipeflow(net, mode="sequential", transient=True, dt=1.0, simulation_time_step=step)
-        done += steps
-        return steps / (time.process_time() - started)
+    def step() -> None:
+        pp.pipeflow(
+            net, mode="sequential", transient=True, dt=1.0, simulation_time_step=next(steps)
+        )
 
-    advance(5)  # its compilation is not counted
+    for _ in range(5):  # its compilation is not counted
+        step()
     rise = net.res_heat_exchanger.t_outlet_k.iloc[0] - 293.15
     if abs(rise - RACK_HEAT / RACK_FLOW / 4182) > 0.5:
         raise RuntimeError(f"pandapipes did not solve the case: a rack's rise is {rise} K")
-    return advance
+    return step
 
 
-def our_speed(site: str) -> float:
-    """The whole outage at 1 s steps, with sensors, controllers, checks and recording."""
-    simulation = twin.Simulation("outage", site)
-    started = time.process_time()
-    simulation.step("45 min")
-    return simulation.time / (time.process_time() - started)
+def speeds(site: str, peer_step: Callable[[], None]) -> tuple[float, float]:
+    """Ours and the peer's simulated seconds per CPU second, over one whole outage.
+
+    Ours runs with sensors, controllers, checks and recording. The two take turns many times, so
+    that a machine whose speed wanders slows both alike.
+    """
+    simulation, ours, theirs = twin.Simulation("outage", site), 0.0, 0.0
+    for _ in range(TURNS):
+        started = time.process_time()
+        simulation.step(2700 / TURNS)
+        between = time.process_time()
+        for _ in range(PEER_STEPS):
+            peer_step()
+        ours, theirs = ours + between - started, theirs + time.process_time() - between
+    return simulation.time / ours, TURNS * PEER_STEPS / theirs
 
 
 def whole_command() -> tuple[list[float], float]:
@@ -107,13 +115,11 @@ def main() -> int:
     # First, while this process is small: a child's peak memory starts from its parent's.
     seconds, memory = whole_command()
     print(f"twin run outage, with its what-ifs and report: {spread(seconds, 1)} s, {memory:.0f} MB")
-    print(f"Simulated seconds per CPU second; median (range) of {ROUNDS} alternating rounds")
+    print(f"Simulated seconds per CPU second; median (range) of {ROUNDS} rounds")
     ratios = []
     for site, rows in (("row", 1), ("hall", 40)):
-        peer = peer_speed(rows)
-        ours, theirs = map(
-            list, zip(*((our_speed(site), peer()) for _ in range(ROUNDS)), strict=True)
-        )
+        peer = peer_stepper(rows)
+        ours, theirs = map(list, zip(*(speeds(site, peer) for _ in range(ROUNDS)), strict=True))
         ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
         print(
             f"{rows * RACKS_PER_ROW:4} racks: ridethrough {spread(ours)}, "

@@ -95,9 +95,12 @@ class PointList:
         return found
 
     def select_equipment(self, pattern: str) -> dict[str, Array]:
-        """The equipment that a glob matches, by kind. One without a dot matches racks' labels."""
-        whole = pattern if "." in pattern else f"{pattern}.{Racks.kind}"
-        found = {kind: self._mask(whole, units) for kind, units in self.units.items()}
+        """The equipment that a glob matches, by kind. One that fits racks' labels means those."""
+        if "." not in pattern:
+            racks = self._mask(f"{pattern}.{Racks.kind}", self.units[Racks.kind])
+            if racks.any():
+                return {Racks.kind: racks}
+        found = {kind: self._mask(pattern, units) for kind, units in self.units.items()}
         found = {kind: mask for kind, mask in found.items() if mask.any()}
         if not found:
             known = [str(name) for units in self.units.values() for name in units[0, :1]]

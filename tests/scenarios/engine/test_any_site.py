@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from plant.errors import InputError
@@ -68,7 +68,7 @@ SITES = st.fixed_dictionaries(
     },
 )
 TARGETS = [
-    "*",
+    "*.*",
     "A011",
     "*.pump01",
     "*.pump*",
@@ -102,7 +102,7 @@ WHEN = st.fixed_dictionaries({"at": amounts(0, 100, "s")}, optional={"for": amou
 EVENTS = st.lists(
     st.one_of(
         st.builds(dict.__or__, WHAT, WHEN),
-        amounts(0, 150, "s").map(lambda at: {"at": at, "do": "repair", "target": "*"}),
+        amounts(0, 150, "s").map(lambda at: {"at": at, "do": "repair", "target": "*.*"}),
     ),
     max_size=5,
 )
@@ -138,13 +138,13 @@ def holds(site, events, step):
 @example({}, [{"do": "load", "value": "0%"}], "1 s")
 @example({"network.power": "0 kW", "cdus.pump_power": "0 kW"}, [{"do": "load", "value": 0}], "3 s")
 @example({}, [{"do": "fail", "target": "*.pump*"}], "10 s")
-@example({}, [{"do": "fail", "target": "*"}], "1 s")
+@example({}, [{"do": "fail", "target": "*.*"}], "1 s")
 def test_a_few(site, events, step):
     holds(site, events, step)
 
 
 @pytest.mark.long
-@settings(max_examples=1500)
+@settings(max_examples=1500, phases=[Phase.generate])
 @given(SITES, EVENTS, STEPS)
 def test_many(site, events, step):
     holds(site, events, step)
