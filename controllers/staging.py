@@ -55,6 +55,7 @@ class Staging(BuiltIn):
     }
     state = {"on": False, "needed_at": -np.inf, "blind": False}
     on: Array
+    needed_at: Array
 
     def step(self, scan: Scan) -> dict[str, Array]:
         rise = np.maximum(scan.back - scan.setpoint.min(axis=1, keepdims=True), 0.0)
@@ -68,10 +69,14 @@ class Staging(BuiltIn):
             passed = _before(self.design_flow * (capacity > 0))
             return (carried * margin <= load) | (passed * margin <= scan.flow)
 
+        for_tanks = charge < self.all_on_below
+        if not some(~(for_tanks & self.on)):
+            self.needed_at = np.full(self.on.shape, scan.time)
+            return {}
         ready = scan.full_capacity * scan.available
-        for_load, for_tanks = short(ready, 1.0), charge < self.all_on_below
+        for_load = short(ready, 1.0)
         needed = for_load | for_tanks | self.blind | (self.on & short(scan.capacity, _STAGE_DOWN))
-        self.needed_at: Array = np.where(needed, scan.time, self.needed_at)
+        self.needed_at = np.where(needed, scan.time, self.needed_at)
         on = needed | (scan.time - self.needed_at < self.stage_down_delay)
 
         if some(on != self.on):

@@ -87,6 +87,9 @@ class Throttle(BuiltIn):
     cap: Array
 
     def step(self, scan: Scan) -> dict[str, Array]:
+        armed = (self.charge_start > 0) | (self.chiller_loss_cap < 100)
+        if not some(armed | self.blind | (self.cap < 100) | ~(scan.supply <= self.start)):
+            return {}
         charge = storage.charge(scan, self.tank_volume)
         chillers = 100 * total(scan.capacity * scan.available) / (total(scan.capacity) + TINY)
         asked = self._asked(scan.supply, charge, chillers)

@@ -1,6 +1,6 @@
 """The air in each row: a cold aisle, a hot aisle, and the coil and fans between them.
 
-The two aisles are well-mixed volumes in a loop (equations in `heat.circulate`). The loop carries
+The two aisles are well-mixed volumes in a loop (equations in `heat.Loop`). The loop carries
 the larger of the fans' airflow and the servers' own: what the fans supply beyond the servers'
 need bypasses them, and what they fall short is drawn back from the hot aisle. Only the fans' share
 passes the coil. Steel and structure are one more mass, tied to the cold aisle.
@@ -100,6 +100,7 @@ class Aisles(Equipment):
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         self._coil, self._closes = Memo(self._rate_coil), closing(p.mass_lag)
+        self._loop, self._flushing = Memo(self._air_loop), Memo(self._flush)
         self.running = self.full(True)
         self.turning_from = self.full(-np.inf)
         self.hot_temp = self.zeros()
@@ -133,14 +134,14 @@ class Aisles(Equipment):
         p.air_mass = 0.5 * p.volume_per_rack * racks_per_row * AIR_HEAT_PER_VOLUME
         p.steel_mass = p.thermal_mass_per_rack * racks_per_row
 
-    def _loop(self, it_heat: Array, water: Array) -> tuple[Array, Array]:
+    def _rates(self, it_heat: Array, water: Array) -> tuple[Array, Array]:
         """The loop's rate and the coil's heat per kelvin, both in W/K."""
         fans, coil = self._coil(self.airflow, self.coil_flow, water)
         return np.maximum(fans, it_heat / self.p.server_rise), coil
 
     def _rate_coil(self, airflow: Array, coil_flow: Array, water: Array) -> tuple[Array, Array]:
         p, fans = self.p, airflow * AIR_HEAT_PER_VOLUME
-        ua = heat.conductance(p.ua, airflow / p.airflow, coil_flow / p.water_flow)
+        ua = p.ua / (heat.film(airflow / p.airflow) + heat.film(coil_flow / p.water_flow))
         return fans, heat.transfer(ua, fans, coil_flow * water)
 
     def settle(self, it_heat: Array, water_temp: Array, water: Array, too_hot: Array) -> Array:
@@ -149,7 +150,7 @@ class Aisles(Equipment):
         Those start at the coil's approach instead.
         """
         self.airflow, self.power = self.p.airflow.copy(), self.p.fan_power.copy()
-        rate, coil = self._loop(it_heat, water)
+        rate, coil = self._rates(it_heat, water)
         cold = water_temp + (it_heat + self.power) / coil - it_heat / rate
         unsteady = cold >= too_hot
         self.cold_temp = self.mass_temp = np.where(unsteady, water_temp + self.p.approach, cold)
@@ -173,21 +174,28 @@ class Aisles(Equipment):
         if some((self.airflow < p.airflow) | (self.turning_from + p.fan_ramp > now)):
             speed = limit((now + 0.5 * dt - self.turning_from) / p.fan_ramp, 0.0, 1.0)
             self.airflow, self.power = p.airflow * speed, p.fan_power * speed**3
-        rate, coil = self._loop(it_heat, water)
-        turnover = self.coil_flow * water * dt / p.coil_mass + TINY
-        warming = (self.coil_temp - water_temp) * np.expm1(-turnover)
-        water_temp, self.coil_temp = water_temp - warming / turnover, self.coil_temp + warming
-        closes = self._closes(dt)
-        self.hot_temp, self.cold_temp, mean_hot, mean_cold = heat.circulate(
-            heat.Node(self.hot_temp, p.air_mass, it_heat),
-            heat.Node(self.cold_temp, p.air_mass, self.power),
-            *(rate, coil, water_temp, dt),
-            leak=p.steel_mass * closes / dt,
-            leak_temp=self.mass_temp,
+        rate, coil = self._rates(it_heat, water)
+        replaced, lingers = self._flushing(self.coil_flow, water, dt)
+        behind = water_temp - self.coil_temp
+        water_temp, warming = water_temp - behind * lingers, behind * replaced
+        self.coil_temp = self.coil_temp + warming
+        hot, cold = heat.Node(self.hot_temp, it_heat), heat.Node(self.cold_temp, self.power)
+        self.hot_temp, self.cold_temp, mean_hot, mean_cold = self._loop(rate, dt).step(
+            hot, cold, coil, water_temp, self.mass_temp
         )
-        self.mass_temp = self.mass_temp + (mean_cold - self.mass_temp) * closes
+        self.mass_temp = self.mass_temp + (mean_cold - self.mass_temp) * self._closes(dt)
         self.cooling = coil * (mean_hot - water_temp)
         self.to_water = self.cooling - p.coil_mass * warming / dt
+
+    def _air_loop(self, rate: Array, dt: Array) -> heat.Loop:
+        p = self.p
+        return heat.Loop(p.air_mass, p.air_mass, rate, dt, p.steel_mass * self._closes(dt) / dt)
+
+    def _flush(self, coil_flow: Array, water: Array, dt: Array) -> tuple[Array, Array]:
+        """The share of the coil's gap to its inlet that a step closes, and the mean share left."""
+        turnover = coil_flow * water * dt / self.p.coil_mass + TINY
+        replaced = -np.expm1(-turnover)
+        return replaced, replaced / turnover
 
     def stored_heat(self) -> Array:
         p = self.p

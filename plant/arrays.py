@@ -8,7 +8,7 @@ another's result. The second axis runs over the units of one kind, such as the c
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,11 +38,11 @@ class Parameters:
                 column = np.repeat(np.array(values), buildings)[:, None]
                 setattr(self, name, np.repeat(column, units, axis=1))
 
-    def __getattr__(self, name: str) -> Array:
-        raise AttributeError(name)
+    if TYPE_CHECKING:  # at run time these would slow every look-up
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        self.__dict__[name] = value
+        def __getattr__(self, name: str) -> Array: ...
+
+        def __setattr__(self, name: str, value: Any) -> None: ...
 
     def __deepcopy__(self, memo: object) -> Parameters:
         return self  # constant, so a fork shares them
@@ -107,7 +107,7 @@ def within(prefix: str, state: Mapping[str, Array]) -> dict[str, Array]:
 
 def total(values: Array) -> Array:
     """The sum over units, shaped (plant, 1)."""
-    return np.add.reduce(values, 1)[:, None]
+    return np.add.reduce(values, 1, keepdims=True)
 
 
 def some(mask: Array) -> bool:

@@ -3,7 +3,7 @@
 A counterflow plate exchanger passes heat from the rack's loop to the primary water. Its UA comes
 from the rating (`capacity` at `approach`, with `rated_flow` on both sides) and falls with either
 flow. The loop has two masses: the rack's cold plates at the outlet temperature, and the coolant in
-the CDU, hoses and manifolds at the inlet temperature (equations in `heat.circulate`).
+the CDU, hoses and manifolds at the inlet temperature (equations in `heat.Loop`).
 
 Limits: the pump gives the rack's set flow or, once stopped, none; there is no thermosiphon. The
 exchanger's own metal and primary water hold no heat.
@@ -14,7 +14,7 @@ from __future__ import annotations
 import numpy as np
 
 from plant import fluids, heat
-from plant.arrays import Array, Parameters, slew
+from plant.arrays import Array, Memo, Parameters, slew
 from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
 from plant.log import Log
 from plant.rack import Racks
@@ -90,6 +90,8 @@ class Cdus(Equipment):
         # With equal flows the temperature difference is the approach all along the plates.
         p.ua = p.capacity / p.approach
         p.resistance = p.pressure_drop / p.rated_flow**2
+        self._coolant_film = Memo(lambda flow: heat.film(flow / p.rated_flow))
+        self._loop = Memo(lambda plates, flow, dt: heat.Loop(plates, p.mass, flow * p.coolant, dt))
         self.supply_setpoint = p.supply_temp.copy()
         self.speed = self.full(1.0)
         self.power = p.pump_power.copy()
@@ -105,7 +107,7 @@ class Cdus(Equipment):
     def exchanger(self, flow: Array, primary_flow: Array, water: Array) -> Array:
         """Heat passed per kelvin of coolant return above primary supply [W/K]."""
         p = self.p
-        ua = heat.conductance(p.ua, flow / p.rated_flow, primary_flow / p.rated_flow)
+        ua = p.ua / (self._coolant_film(flow) + heat.film(primary_flow / p.rated_flow))
         return heat.transfer(ua, flow * p.coolant, primary_flow * water)
 
     def needed_flow(
@@ -142,18 +144,17 @@ class Cdus(Equipment):
     ) -> None:
         """Carry the racks' heat round their loops and into the primary water."""
         p = self.p
-        self.speed, speed = slew(self.speed, self.running, p.pump_ramp, dt)
+        running = self.running
+        self.speed, speed = slew(self.speed, running, p.pump_ramp, dt)
         self.flow = racks.flow = racks.p.flow * speed
-        self.power = p.pump_power * self.running
+        self.power = p.pump_power * running
         exchanger = self.exchanger(self.flow, primary_flow, water)
-        outlet, inlet, mean_outlet, _ = heat.circulate(
-            heat.Node(self.return_temp, racks.p.thermal_mass, racks.liquid_heat),
-            heat.Node(self.supply_temp, p.mass, self.power),
-            self.flow * p.coolant,
-            exchanger,
-            water_temp,
-            dt,
+        hot, cold = (
+            heat.Node(self.return_temp, racks.liquid_heat),
+            heat.Node(self.supply_temp, self.power),
         )
+        loop = self._loop(racks.p.thermal_mass, self.flow, dt)
+        outlet, inlet, mean_outlet, _ = loop.step(hot, cold, exchanger, water_temp)
         self.cooling = exchanger * (mean_outlet - water_temp)
         racks.warming = (outlet - self.return_temp) / dt
         self.supply_temp, self.return_temp = inlet, outlet

@@ -16,7 +16,7 @@ from typing import Literal
 
 import numpy as np
 
-from plant.arrays import TINY, Array, Memo, Parameters, slew
+from plant.arrays import TINY, Array, Memo, Parameters, choose, slew
 from plant.chiller import Chillers
 from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
 from plant.log import Log
@@ -64,6 +64,7 @@ class ChillerPumps(Equipment):
         self._full_speed_flow = Memo(
             lambda x: p.flow * x / np.sqrt(VALVE_SHARE + (1 - VALVE_SHARE) * x**2)
         )
+        self._orders = Memo(self._obey)
         self.running = self.full(True)
         self.flow_setpoint = self.zeros()
         self.speed = self.zeros()
@@ -76,10 +77,16 @@ class ChillerPumps(Equipment):
 
     def _targets(self, chillers: Chillers) -> tuple[Array, Array]:
         """The speed and the valve position to make for."""
-        called = chillers.calling | (self.p.ignores_chiller & (chillers.enable > 0))
-        self.running = called & self.fed & ~self.failed
-        speed = np.minimum(self.flow_setpoint / self.p.flow, 1.0) * self.running
-        return speed, np.where(self.fed, called, self.valve_position)
+        inputs = (chillers.calling, chillers.enable, self.fed, self.failed, self.flow_setpoint)
+        called, self.running, speed = self._orders(*inputs)
+        return speed, choose(self.fed, called, self.valve_position)
+
+    def _obey(
+        self, calling: Array, enable: Array, fed: Array, failed: Array, flow: Array
+    ) -> tuple[Array, Array, Array]:
+        called = calling | (self.p.ignores_chiller & (enable > 0))
+        running = called & fed & ~failed
+        return 1.0 * called, running, np.minimum(flow / self.p.flow, 1.0) * running
 
     def settle(self, chillers: Chillers) -> None:
         """Run at the set flow wherever the chiller calls for it."""

@@ -15,6 +15,7 @@ Limits: water is incompressible and has no inertia, so there is no water hammer.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,8 +52,7 @@ class Ladder:
         return Ladder(*(array[plants] for array in vars(self).values()))
 
 
-@dataclass(frozen=True)
-class Flows:
+class Flows(NamedTuple):
     """A solved ladder, in m³/s and Pa. `far_dp` is across the mains at the last row."""
 
     branch: Array

@@ -10,7 +10,7 @@ in the water. Limits: efficiency is constant, and cavitation is not modelled.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,8 +41,7 @@ class PumpSpec(Section):
     feed: Feed = feed_key("cooling_ups", "the distribution pumps")
 
 
-@dataclass(frozen=True)
-class PumpCurve:
+class PumpCurve(NamedTuple):
     """The pumps of each plant together, at their present speeds."""
 
     shutoff: Array
@@ -59,8 +58,7 @@ class PumpCurve:
         conductance = total(self.conductance * leading)
         root = flow / conductance
         head, fall = highest - root**2, 2 * root / conductance
-        joins = ~leading & (self.shutoff > np.maximum(head, 0.0))
-        if some(joins):
+        if some(~leading) and some(joins := ~leading & (self.shutoff > np.maximum(head, 0.0))):
             unequal = joins.any(axis=1, keepdims=True)
             joint_head, joint_fall = self._unequal_head(flow)
             return np.where(unequal, joint_head, head), np.where(unequal, joint_fall, fall)

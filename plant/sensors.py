@@ -17,7 +17,7 @@ from enum import IntEnum
 import numpy as np
 
 from plant import units
-from plant.arrays import INSTANT, Array, Memo, Parameters, Stateful, prefixed, some, within
+from plant.arrays import INSTANT, Array, Memo, Parameters, Stateful, prefixed, within
 from plant.points import Block
 from plant.spec import Section, key
 from plant.table import PointTable
@@ -86,6 +86,7 @@ class Sensors:
         self.p = Parameters(specs, buildings, 1)
         self._seeds = _scramble(np.repeat(np.array(seeds, np.uint64), buildings)[:, None])
         self._weights = Memo(self._weigh)
+        self._noisy = {f for f in _FAMILIES.values() if getattr(self.p, f"{f}_noise").any()}
         self._streams: dict[str, Array] = {}
         self._lags: dict[str, _Lag] = {}
         self._faults: dict[str, _Faults] = {}
@@ -100,8 +101,8 @@ class Sensors:
                 self._lags[block.key] = _Lag(self.table.raw(block))
             lag = self._lags[block.key]
             value = units.to_shown(lag.true - lag.behind, block.point.dimension)
-            noise = getattr(self.p, f"{family}_noise")
-            if some(noise > 0):
+            if family in self._noisy:
+                noise = getattr(self.p, f"{family}_noise")
                 size = noise if family == "temperature" else noise * value
                 value = value + size * self._normal(block, now)
         faults = self._faults.get(block.key)

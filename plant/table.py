@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from enum import IntEnum
+from functools import reduce
 
 import numpy as np
 
 from plant import units
-from plant.arrays import Array, limit
+from plant.arrays import Array, choose, limit
 from plant.plant import Plant
 from plant.points import Block, PointList
 
@@ -25,6 +26,9 @@ class Priority(IntEnum):
     OPERATOR = 8
     AUTOMATIC = 12
     DEFAULT = 17
+
+
+_DEFAULT = (int(Priority.DEFAULT), "")
 
 
 class PointTable:
@@ -67,11 +71,11 @@ class PointTable:
         point = block.point
         layers = self._layers.get(block.key)
         if layers is None:
-            layers = self._layers[block.key] = {(Priority.DEFAULT, ""): self.true(block)}
+            layers = self._layers[block.key] = {_DEFAULT: self.true(block)}
         values = limit(np.asarray(values, float), point.low, point.high)
         if point.dimension is units.NUMBER:
-            values = np.round(values)
-        layers[priority, source] = np.where(where, values, self.held(block, priority, source))
+            values = np.rint(values)
+        layers[int(priority), source] = np.where(where, values, self.held(block, priority, source))
         self._resolve(block)
 
     def held(self, block: Block, priority: int, source: str) -> Array:
@@ -83,23 +87,23 @@ class PointTable:
         """The lowest value that any source holds, leaving one priority out."""
         layers = self._layers.get(block.key, {})
         held = [v for (p, _), v in layers.items() if p not in (without, Priority.DEFAULT)]
-        return np.fmin.reduce(held) if held else None
+        return reduce(np.fmin, held) if held else None
 
     def adopt_defaults(self) -> None:
         """Make the present commands those that hold when every source has given them up."""
         for key, layers in self._layers.items():
             block = self.points.blocks[key]
             if not block.point.lowest_wins:
-                layers[Priority.DEFAULT, ""] = self.true(block)
+                layers[_DEFAULT] = self.true(block)
 
     def _resolve(self, block: Block) -> None:
         layers = self._layers[block.key]
-        value, ranking = layers[Priority.DEFAULT, ""], sorted(layers, key=lambda k: (-k[0], k[1]))
+        value, ranking = layers[_DEFAULT], sorted(layers, key=lambda k: (-k[0], k[1]))
         level, last = value, int(Priority.DEFAULT)
         for priority, source in ranking[1:]:
             layer = layers[priority, source]
             level = np.fmin(level, layer) if block.point.lowest_wins and priority == last else layer
-            value, last = np.where(np.isnan(level), value, level), priority
+            value, last = choose(np.isnan(level), value, level), priority
         equipment = self.plant.equipment[block.kind]
         setattr(equipment, block.point.name, units.from_shown(value, block.point.dimension))
 

@@ -73,8 +73,9 @@ class Monitor(Stateful):
         self.peak_it_power = np.maximum(self.peak_it_power, self._it_power())
         self.least_charge = np.minimum(self.least_charge, plant.tanks.usable_charge())
         self.least_ups_charge = np.minimum(self.least_ups_charge, plant.power.ups_charge)
-        self.lost_seconds = self.lost_seconds + racks.shortfall * dt
-        self.slowed = self.slowed | racks.slowed
+        if some(racks.shortfall > 0):
+            self.lost_seconds = self.lost_seconds + np.maximum(racks.shortfall, 0.0) * dt
+            self.slowed = self.slowed | racks.slowed
         self.heat_in = self.heat_in + self.heat_gain() * dt
         self.heat_out = self.heat_out + total(plant.chillers.cooling) * dt
         if some(~racks.powered):

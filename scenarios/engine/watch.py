@@ -50,8 +50,8 @@ class Watch(Stateful):
         self.worst = np.maximum(self.worst, values)
         self.now = np.maximum.reduce(values, 1)[:, None]
         self.lagged = self.lagged + (self.now - self.lagged) * (dt / _TREND_TIME)
-        crosses = (self.now > self.bound.limit) & (self.crossed_at == np.inf)
-        if some(crosses):
+        beyond = self.now > self.bound.limit
+        if some(beyond) and some(crosses := beyond & (self.crossed_at == np.inf)):
             over = np.where(crosses, self.now - self.bound.limit, 0.0)
             smooth = self.bound.block.point.kind == "measurement"
             early = dt * over / np.maximum(self.now - last, over + TINY) * smooth

@@ -51,7 +51,7 @@ def test_a_weather_file_and_a_temperature_replace_each_other(tmp_path):
         (
             "events:\n- do: fail\n  target: A.chiller25",
             'line 4: event 2: target: "A.chiller25" matches no equipment.\n'
-            'This site has A.chiller01 to A.chiller24.',
+            "This site has A.chiller01 to A.chiller24.",
         ),
         ("events: [{do: fail, target: a073}]", "case-sensitive"),
         ("events: [{do: fail, target: A07}]", 'write "A07*"'),

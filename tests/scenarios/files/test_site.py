@@ -69,7 +69,7 @@ def test_later_layers_win_and_their_overrides_come_after(tmp_path):
         'extends: row\ntanks: {count: 3}\noverrides: {"A*": {power: 100 kW}, A012: {power: 90 kW}}'
     )
     (tmp_path / "sub/top.yaml").write_text(
-        'extends: base.yaml\ntanks.volume: 1 m3\n'
+        "extends: base.yaml\ntanks.volume: 1 m3\n"
         'overrides: {"A*": {flow: 2 L/s}, A013: {power: 80 kW}}'
     )
     site = twin.load_site(tmp_path / "sub/top.yaml", {"overrides.A014.rack.power": "70 kW"})
