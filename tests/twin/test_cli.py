@@ -8,14 +8,6 @@ import pytest
 import twin
 
 
-def test_the_first_command_answers_within_ten_lines_and_writes_the_report(cli):
-    done = cli("run", "outage")
-    assert (done.code, done.err) == (0, "")
-    assert done.out.startswith("RIDES THROUGH")
-    assert len(done.out.splitlines()) <= 10
-    assert Path(done.out.splitlines()[-1].removeprefix("Report: ")).stat().st_size > 1e6
-
-
 def test_a_failed_check_exits_1_and_us_units_reach_the_terminal(cli):
     done = cli("run", "chillers-never-return", "--site", "row", "--step", "5s", "--units", "us")
     assert done.code == 1

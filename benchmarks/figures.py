@@ -1,0 +1,93 @@
+"""Print the tables of docs/controllers.md and docs/validation.md: python benchmarks/figures.py"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from plant.wording import span
+from scenarios.files.case import read_scenario, settings_of
+from scenarios.results.outcome import Outcome
+from scenarios.studies.batches import run_cases
+
+THROTTLE = "controllers.throttle."
+TRIGGERS = {
+    "None": {THROTTLE + "enabled": False},
+    "Supply, 26 to 36 °C (the default)": {},
+    "The same, and charge from 50% to 0%": {THROTTLE + "charge_start": "50%"},
+    "The same, and charge from 90% to 50%": {
+        THROTTLE + "charge_start": "90%",
+        THROTTLE + "charge_full": "50%",
+    },
+    "The same, and 30% on loss of chillers": {THROTTLE + "chiller_loss_cap": "30%"},
+}
+SENSITIVITIES = {
+    "tanks.volume": ("200 m3", "225 m3"),
+    "tanks.figure_of_merit": ("80%", "95%"),
+    "chillers.restart_delay": ("11 min", "15 min"),
+    "chillers.start_stagger": ("0 s", "15 s"),
+    "chillers.ramp_time": ("1 min", "6 min"),
+    "chillers.water_volume": ("150 L", "2000 L"),
+    "chillers.derate": ("2.1 %/K",),
+    "chillers.recirculation": ("8 K",),
+    "chillers.max_entering_temp": ("35 degC",),
+    "primary.volume": ("125 m3",),
+    "air.feed": ("generator",),
+    "air.approach": ("8 K",),
+    "air.coil_lag": ("0 s",),
+    "air.thermal_mass_per_rack": ("0 kJ/K",),
+    "pumps.feed": ("generator",),
+    "cdus.feed": ("generator",),
+    "racks.thermal_mass": ("50 kJ/K",),
+}
+
+
+def outcomes(scenario: str, changes: Sequence[Mapping[str, object]]) -> list[Outcome]:
+    found = read_scenario(scenario)
+    return run_cases([found.case(settings_of(each, "set")) for each in changes])
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|")
+
+
+def throttle_gains() -> None:
+    runs = outcomes("chillers-never-return", [c | {"duration": "2 h"} for c in TRIGGERS.values()])
+    times = [[limit.crossed_s for limit in o.limits] + [o.metrics["first_trip_s"]] for o in runs]
+    for label, outcome, found in zip(TRIGGERS, runs, times, strict=True):
+        first = outcome.metrics["first_throttle_s"]
+        cells = [
+            "never" if t is None else f"{t - 60:,.0f} s" + f" (+{t - base:,.0f})" * (t != base)
+            for t, base in zip(found, times[0], strict=True)
+            if base is not None
+        ]
+        row(label, "" if first is None else f"{first - 60:.0f} s", *cells)
+
+
+def sensitivities() -> None:
+    changes = [{}, *({key: v} for key, values in SENSITIVITIES.items() for v in values)]
+    for change, o, lost in zip(
+        changes,
+        outcomes("outage", changes),
+        outcomes("chillers-never-return", changes),
+        strict=True,
+    ):
+        label = ", ".join(f"`{key}` {value}" for key, value in change.items()) or "As bundled"
+        result = "throttles" if o.metrics["first_throttle_s"] else "full power"
+        figures = (f"{o.metrics[name]:.1f}" for name in ("peak_cold_aisle_c", "peak_gpu_c"))
+        lasts = span((lost.metrics["first_limit_s"] or 0) - 60)
+        row(label, result if o.passed else "**fails**", *figures, lasts)
+
+
+def loss_of_flow() -> None:
+    stop = {"duration": "6 min", "events": [{"do": "fail", "target": "A011.cdu"}]}
+    masses = ("50 kJ/K", "150 kJ/K", "450 kJ/K")
+    runs = outcomes("outage", [stop | {"racks.thermal_mass": m, "step": "0.25 s"} for m in masses])
+    for mass, outcome in zip(masses, runs, strict=True):
+        times = (outcome.metrics[name] for name in ("first_limit_s", "first_trip_s"))
+        row(mass, *(f"{time:.0f} s" for time in times))
+
+
+if __name__ == "__main__":
+    for table in (throttle_gains, sensitivities, loss_of_flow):
+        print(f"\n{table.__name__}")
+        table()

@@ -1,0 +1,59 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from scenarios.events.catalogue import EVENTS
+from scenarios.metrics import METRICS
+from tests.weather_files import write_epw
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", text(page), re.DOTALL)
+    assert found
+    return found
+
+
+def test_the_readme_shows_what_the_first_command_prints(cli):
+    done = cli("run", "outage")
+    assert (done.code, done.out, done.err) == (0, blocks("README.md", "text")[0], "")
+    assert Path("runs/outage/report.html").stat().st_size > 1e6
+
+
+def test_the_python_examples_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks("docs/python.md", "python")), {})
+    assert "RIDES THROUGH, but throttles" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", ["docs/files.md", "docs/data-files.md"])
+def test_the_yaml_examples_are_valid(page, cli, tmp_path):
+    write_epw(tmp_path / "my-city.epw")
+    Path("my-load.csv").write_text("time,power1 [kW],power2 [kW]\n0,5,6\n60,7,8\n")
+    for example in blocks(page, "yaml"):
+        Path("example.yaml").write_text(example)
+        done = cli("check", "example.yaml")
+        assert (done.code, done.err) == (0, "")
+        assert "Warning" not in done.out
+
+
+def test_every_event_and_metric_is_described():
+    assert not [name for name in EVENTS if f"`{name}`" not in text("docs/files.md")]
+    assert not [name for name in METRICS if f"`{name}`" not in text("docs/results.md")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", text(page)):
+        headings = re.findall(r"(?m)^#+ (.*)", text(page.parent / path if path else page))
+        slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+        assert not anchor or anchor in slugs, (path, anchor)
