@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -27,8 +28,16 @@ class Runner:
     """One controller at work in every member. Its state is that which the controller declares."""
 
     def __init__(
-        self, controller: Controller, name: str, rows: int, sensors: Sensors, log: Log
+        self,
+        controller: Controller,
+        name: str,
+        sensors: Sensors,
+        log: Log,
+        guard: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
+        """`guard` is entered round each of the controller's steps."""
+        rows = sensors.p.shape[0] // (1 if controller.per_building else len(log.buildings))
+        self.guard = guard
         self.controller = copy.deepcopy(controller)
         self.name, self.sensors, self.log = name, sensors, log
         self.period, self.is_users = controller.period, not isinstance(controller, BuiltIn)
@@ -59,7 +68,7 @@ class Runner:
             vars(controller)[name] = units.to_shown(value, dimension) if dimension else value
         for name, (constant, dimension) in kind.nameplate.items():
             vars(controller)[name] = units.to_shown(sensors.table.nameplate(constant), dimension)
-        runner = cls(controller, kind.name, p.shape[0], sensors, log)
+        runner = cls(controller, kind.name, sensors, log)
         runner.period, runner.enabled = specs[0].scan, p.enabled
         return runner
 
@@ -78,7 +87,8 @@ class Runner:
         read = self.sensors.table.true if exact else partial(self.sensors.read, now=now)
         inputs = {name: w.gather(read(w.block)) for name, w in self.inputs.items()}
         logged = len(self.log.entries)
-        commands = (self._step_plain if self.controller.plain else self._step)(now, inputs)
+        with self.guard():
+            commands = (self._step_plain if self.controller.plain else self._step)(now, inputs)
         explained = {entry.plant for entry in self.log.entries[logged:]}
         priority = _PRIORITIES[self.controller.priority]
         for name, values in commands.items():

@@ -94,8 +94,8 @@ class Section(BaseModel):
         declared = key_of(field)
         if declared is None:
             return {} if value is None and field.default == {} else value
-        if value is None and field.default is None:
-            return None
+        if value is None and field.default in (None, ""):
+            return field.default
         if field.default == AUTO and str(value).strip().lower() == AUTO:
             return None
         if choices := choices_of(field):

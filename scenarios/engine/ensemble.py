@@ -29,7 +29,8 @@ def shape(case: Case) -> tuple[object, ...]:
     """What cases must share to be members of one ensemble."""
     scans = tuple(getattr(case.site.spec.controllers, kind.name).scan for kind in BUILT_IN)
     checks = tuple((check.subject, check.sign) for check in case.checks)
-    return case.site.points.shape, case.run.duration, case.run.step, scans, checks
+    own = tuple(each.identity() for each in case.site.own_controllers)
+    return case.site.points.shape, case.run.duration, case.run.step, scans, checks, own
 
 
 class Ensemble:
@@ -76,6 +77,8 @@ class Ensemble:
             Runner.built_in(kind, [getattr(s, kind.name) for s in settings], self.sensors, self.log)
             for kind in BUILT_IN
         ]
+        for own, controller in self.cases[0].controllers:
+            runners.append(Runner(controller, own.name, self.sensors, self.log, own.blamed))
         for controller in controllers:
             if not isinstance(controller, Controller):
                 fix = "Pass an instance of a subclass of twin.Controller, as in [MyController()]."
@@ -83,8 +86,7 @@ class Ensemble:
             name = type(controller).__name__
             taken = sum(runner.name.partition(" ")[0] == name for runner in runners)
             name += f" {taken + 1}" * (taken > 0)
-            rows = len(self.cases) * (self.buildings if controller.per_building else 1)
-            runners.append(Runner(controller, name, rows, self.sensors, self.log))
+            runners.append(Runner(controller, name, self.sensors, self.log))
         return runners
 
     def record(self, recorder: Recorder) -> Recorder:

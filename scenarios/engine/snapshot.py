@@ -60,7 +60,7 @@ def save(ensemble: Ensemble, path: Path) -> None:
         raise InputError(f"it cannot be written ({error.strerror}).", fix, str(path)) from None
 
 
-def resume(path: Path, controllers: Sequence[Controller]) -> Ensemble:
+def resume(path: Path, controllers: Sequence[Controller], allow_code: bool) -> Ensemble:
     """The run that `save` wrote. It needs the user's controllers that it had then."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
@@ -76,7 +76,7 @@ def resume(path: Path, controllers: Sequence[Controller]) -> Ensemble:
 
     site, scenario = (Node.of(about[k], str(path)).without("format") for k in ("site", "scenario"))
     name, site_name = about["names"]
-    case = build_scenario(name, [scenario], build_site(site_name, [site])).case()
+    case = build_scenario(name, [scenario], build_site(site_name, [site])).case((), allow_code)
     ensemble = recorded([case], controllers)
     if [runner.name for runner in ensemble.runners if runner.is_users] != about["controllers"]:
         cause = f"it was saved with these controllers: {', '.join(about['controllers']) or 'none'}."

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
+from typing import Literal
 
+from controllers.base import Controller
 from plant import units
 from plant.errors import InputError, suggest
 from plant.spec import REQUIRED, Section, key
@@ -17,6 +19,7 @@ from scenarios.events.weather import Outdoors
 from scenarios.files import library
 from scenarios.files.checks import Check, read_checks
 from scenarios.files.document import Node, keys_of, merge, undot, validate
+from scenarios.files.own_controllers import OwnController
 from scenarios.files.site import Site, SiteSpec, read_site
 
 MAX_STEPS = 1_000_000
@@ -30,6 +33,10 @@ class RunSpec(Section):
     """The plain keys of a scenario."""
 
     description: str = key("", "What the scenario shows, for lists and reports.")
+    teaches: str = key("", "What a reader should take from it, for its report.")
+    expects: Literal["anything", "full_power", "throttled", "reduced", "fails"] = key(
+        "anything", "The outcome that `twin run --as-expected` holds it to."
+    )
     duration: float = key(REQUIRED, "How long it runs.", units.TIME, "1 s", LONGEST_RUN)
     step: float = key("1 s", "The time step.", units.TIME, "0.01 s", "10 s")
     seed: int = key(0, "Seed of the sensors' noise.", None, 0, 2**32 - 1)
@@ -52,6 +59,8 @@ class Case:
     checks: tuple[Check, ...]
     """Empty if the site's limits are the checks."""
     record: tuple[str, ...]
+    controllers: tuple[tuple[OwnController, Controller], ...]
+    """Those of the user's own that the site names."""
     given: Node
     """The scenario as it was written, without `site` and `set`."""
 
@@ -74,13 +83,14 @@ class Scenario:
     site: Site
     given: Node
 
-    def case(self, settings: Sequence[Node] = ()) -> Case:
+    def case(self, settings: Sequence[Node] = (), allow_code: bool = False) -> Case:
         """The case with these layers of dotted keys on top."""
-        given, changes = self.given, []
-        for layer in map(undot, settings):
-            given = _apply(given, layer)
-            changes.append(layer.without(*keys_of(RunSpec), *_LISTS))
-        return _build(self.name, self.site.changed(changes), given)
+        given = reduce(_apply, map(undot, settings), self.given)
+        return _build(self.name, self.changed_site(settings), given, allow_code)
+
+    def changed_site(self, settings: Sequence[Node]) -> Site:
+        """The site with those of the settings that belong to it."""
+        return self.site.changed([undot(s).without(*keys_of(RunSpec), *_LISTS) for s in settings])
 
 
 def settings_of(settings: Mapping[str, object] | None, place: str) -> list[Node]:
@@ -128,7 +138,9 @@ def _extend(base: Node, top: Node) -> Node:
         for name in _LISTS
         if (node := top.get(name))
     }
-    return merge(base.without("description"), top.holding(top.section("") | joined))
+    return merge(
+        base.without("description", "teaches", "expects"), top.holding(top.section("") | joined)
+    )
 
 
 def _check_keys(given: Node) -> None:
@@ -162,7 +174,7 @@ def _apply(given: Node, layer: Node) -> Node:
     return given
 
 
-def _build(name: str, site: Site, given: Node) -> Case:
+def _build(name: str, site: Site, given: Node, allow_code: bool) -> Case:
     run = validate(RunSpec, given.without(*_LISTS))
     _check_size(run, site, given)
     weather = site.given.get("weather") or site.given.holding({})
@@ -183,7 +195,8 @@ def _build(name: str, site: Site, given: Node) -> Case:
         record.append(item.text("record"))
         with item.blamed("" if item.place.startswith("--") else "record"):
             site.points.select(record[-1])
-    return Case(name, site, run, tuple(actions), tuple(checks), tuple(record), given)
+    own = tuple((each, each.load(allow_code)) for each in site.own_controllers)
+    return Case(name, site, run, tuple(actions), tuple(checks), tuple(record), own, given)
 
 
 def _check_size(run: RunSpec, site: Site, given: Node) -> None:

@@ -19,6 +19,12 @@ from scenarios.files.yaml_text import dump_yaml
 from scenarios.metrics import METRICS
 
 _SCALAR = ["string", "number", "boolean"]
+_OWN_CONTROLLER = {
+    "description": "A controller of your own, with its settings.",
+    "type": "object",
+    "required": ["class"],
+    "properties": {"class": {"type": "string", "description": "path.py:Class"}},
+}
 _NUMBER_AND_UNIT = r"^\s*[-+]?[0-9.][0-9., ]*([eE][-+]?[0-9]+)?\s*[^0-9., ].*$"
 
 
@@ -32,6 +38,8 @@ def json_schema(kind: Kind) -> dict[str, Any]:
     schema["properties"] = (
         shared | schema["properties"] | (_site() if kind == "site" else _scenario())
     )
+    if kind == "site":
+        schema["properties"]["controllers"]["additionalProperties"] = _OWN_CONTROLLER
     title = {"$schema": "http://json-schema.org/draft-07/schema#", "title": f"ridethrough {kind}"}
     return title | schema
 

@@ -21,6 +21,9 @@ def site_document(site: Site, rename: Rename) -> dict[str, Any]:
     document = {"format": FORMAT, **_filled(SiteSpec, site.given)}
     if file := site.given.get("weather", "file"):
         document["weather"]["file"] = file.value and rename(file.path())
+    for own in site.own_controllers:
+        reference = {"class": f"{rename(own.path)}:{own.class_name}"}
+        document["controllers"][own.name] = own.given.plain() | reference
     if overrides := site.given.get("overrides"):
         document["overrides"] = overrides.plain()
     return document

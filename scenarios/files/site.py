@@ -18,6 +18,7 @@ from plant.sensors import SensorSpec
 from plant.spec import Section, Source, key, key_of, section
 from scenarios.files import library
 from scenarios.files.document import Node, keys_of, merge, undot, validate
+from scenarios.files.own_controllers import OwnController, split_own
 from scenarios.files.weather import WeatherSpec, supersede
 
 MAX_RACKS = 26 * 1024
@@ -64,6 +65,7 @@ class Site:
     spec: SiteSpec = field(repr=False)
     overrides: tuple[Override, ...] = field(repr=False)
     points: PointList = field(repr=False)
+    own_controllers: tuple[OwnController, ...] = field(repr=False)
     given: Node = field(repr=False)
     """All its layers merged, as the user wrote them."""
 
@@ -89,7 +91,8 @@ def read_site(name: Node) -> Site:
 def build_site(name: str, layers: Sequence[Node], known: PointList | None = None) -> Site:
     """Merge and check layers. `known` is reused as the point list if it fits."""
     given = reduce(_over, map(undot, layers))
-    spec = validate(SiteSpec, given.without("overrides"))
+    plain, own = split_own(given.without("overrides"))
+    spec = validate(SiteSpec, plain)
     racks = len(spec.buildings) * spec.layout.racks
     if racks > MAX_RACKS:
         cause = f"the site has {racks:,} racks, and the limit is {MAX_RACKS:,}."
@@ -101,7 +104,7 @@ def build_site(name: str, layers: Sequence[Node], known: PointList | None = None
         for pattern, node in group.section("overrides").items()
         for override in _overrides(pattern, node, given, points)
     ]
-    return Site(name, spec, tuple(overrides), points, given)
+    return Site(name, spec, tuple(overrides), points, own, given)
 
 
 def _over(base: Node, top: Node) -> Node:

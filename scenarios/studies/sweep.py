@@ -64,7 +64,11 @@ class Sweep:
 
 
 def plan_sweep(
-    scenario: Scenario, settings: Sequence[Node], vary: Mapping[str, Sequence[object]], place: str
+    scenario: Scenario,
+    settings: Sequence[Node],
+    vary: Mapping[str, Sequence[object]],
+    place: str,
+    allow_code: bool,
 ) -> Sweep:
     """The last key varies fastest. `place` is what messages call `vary`."""
     for name, given in vary.items() or [("", ())]:
@@ -79,7 +83,9 @@ def plan_sweep(
         raise InputError(cause, "Give fewer values.", place)
     combinations = list(itertools.product(*texts.values()))
     cases = [
-        scenario.case([*settings, *settings_of(dict(zip(texts, values, strict=True)), place)])
+        scenario.case(
+            [*settings, *settings_of(dict(zip(texts, values, strict=True)), place)], allow_code
+        )
         for values in combinations
     ]
     return Sweep(texts, combinations, cases)

@@ -34,6 +34,7 @@ def run(
     seed: int | None = None,
     record: str | Sequence[str] = (),
     controllers: Sequence[Controller] = (),
+    allow_code: bool = False,
     out: str | Path | None = None,
     units: str = "si",
 ) -> Result:
@@ -41,9 +42,10 @@ def run(
 
     `step` is text with a unit, or seconds. `controllers` run beside the site's own. They also run
     in the what-ifs behind the verdict, which are further members of the same ensemble.
+    `allow_code` lets the files run the controllers that they name.
     """
     system = unit_system(units)
-    case = read_scenario(scenario, site).case(options(set, step, seed, record))
+    case = read_scenario(scenario, site).case(options(set, step, seed, record), allow_code)
     if out is not None:
         folder.check_target(Path(out), "run")
     result = Result(run_case(case, controllers))
@@ -61,11 +63,14 @@ def sweep(
     step: str | float | None = None,
     seed: int | None = None,
     controllers: Sequence[Controller] = (),
+    allow_code: bool = False,
 ) -> pd.DataFrame:
     """Run every combination of the values in `vary`. Returns the table of sweep.csv."""
     import pandas as pd
 
-    plan = plan_sweep(read_scenario(scenario, site), options(set, step, seed, ()), vary, "vary")
+    plan = plan_sweep(
+        read_scenario(scenario, site), options(set, step, seed, ()), vary, "vary", allow_code
+    )
     table = pd.DataFrame(plan.rows(run_cases(plan.cases, controllers)), columns=plan.columns)
     return table.astype({name: float for name in plan.columns if name.endswith("_s")})
 

@@ -48,8 +48,9 @@ class Simulation:
         seed: int | None = None,
         record: str | Sequence[str] = (),
         controllers: Sequence[Controller] = (),
+        allow_code: bool = False,
     ) -> None:
-        case = _scenario(source, site).case(options(set, step, seed, record))
+        case = _scenario(source, site).case(options(set, step, seed, record), allow_code)
         self._ensemble = snapshot.recorded([case], controllers)
         self._selections: dict[str, Selection] = {}
 
@@ -128,9 +129,11 @@ class Simulation:
         snapshot.save(self._ensemble, Path(path))
 
     @classmethod
-    def resume(cls, path: str | Path, *, controllers: Sequence[Controller] = ()) -> Simulation:
+    def resume(
+        cls, path: str | Path, *, controllers: Sequence[Controller] = (), allow_code: bool = False
+    ) -> Simulation:
         """The simulation that `save` wrote. Pass the same controllers again: code is not saved."""
-        return cls._of(snapshot.resume(Path(path), controllers))
+        return cls._of(snapshot.resume(Path(path), controllers, allow_code))
 
     def result(self) -> Result:
         """Everything so far. Unlike that of `run`, its verdict has no what-ifs."""

@@ -59,11 +59,12 @@ def check(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A site or a scenario.")],
     settings: options.Settings = None,
     units: options.Units = "si",
+    allow_code: options.AllowCode = False,
 ) -> None:
     """Check a file and all that it names, and print the design point."""
     from plant.wording import count, restate, span
     from scenarios.engine.ensemble import Ensemble
-    from scenarios.files.case import quiet_scenario, read_scenario
+    from scenarios.files.case import quiet_scenario, read_scenario, settings_of
     from scenarios.files.library import kind_of
     from scenarios.results.design_point import design_point
     from scenarios.results.outcome import outcomes
@@ -72,7 +73,10 @@ def check(
 
     system, kind = unit_system(units), kind_of(file)
     scenario = read_scenario(file) if kind == "scenario" else quiet_scenario(load_site(file))
-    case = scenario.case(options.layers(settings))
+    layers = options.layers(settings)
+    unread = () if allow_code else scenario.changed_site(layers).own_controllers
+    off = settings_of({f"controllers.{own.name}.enabled": False for own in unread}, "")
+    case = scenario.case(layers + off, allow_code)
     ensemble = Ensemble([case])
     events = count(len(case.actions) - 1, "event")
     about = f": {events} in {span(case.run.duration)} on {case.site.name}"
@@ -81,6 +85,9 @@ def check(
         lines.append(f"  {figure.label:<15}{figure.text}{' (auto)' * bool(figure.auto)}")
     lines.append("(auto) is sized to fit the load, since the site does not give it.")
     lines += dict.fromkeys(note for action in case.actions for note in action.notes)
+    lines += [
+        f"{own.path} was not run, and so not checked. --allow-code runs it." for own in unread
+    ]
     outcome = outcomes(ensemble)[0]
     lines += [f"Warning: the plant cannot hold its set point: {why}." for why in outcome.unsteady]
     lines += [

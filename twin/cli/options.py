@@ -26,6 +26,9 @@ Settings = Annotated[
 Step = Annotated[str | None, Option("--step", metavar="TIME", help="The time step; 1s by default.")]
 Seed = Annotated[int | None, Option("--seed", metavar="N", help="Seed of the sensors' noise.")]
 Units = Annotated[str, Option("--units", metavar="si|us", help="Units to show results in.")]
+AllowCode = Annotated[
+    bool, Option("--allow-code", help="Run the Python controllers that the files name.")
+]
 
 
 def split_setting(text: str, flag: str, example: str) -> tuple[str, str]:

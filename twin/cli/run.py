@@ -3,44 +3,97 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument, Exit, Option
 
+from plant.errors import InputError, quoted
 from twin.cli import options
+
+if TYPE_CHECKING:
+    from scenarios.files.case import Case
 
 
 def run(
-    scenario: options.ScenarioName,
+    scenarios: Annotated[
+        list[str], Argument(metavar="SCENARIO...", help="Bundled names or paths.")
+    ],
     site: options.SiteName = None,
     settings: options.Settings = None,
     step: options.Step = None,
     seed: options.Seed = None,
     record: Annotated[
-        list[str] | None,
-        typer.Option("--record", metavar="GLOB", help="Add these points to points.csv."),
+        list[str] | None, Option("--record", metavar="GLOB", help="Add these points to points.csv.")
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option("--out", metavar="DIR", help="The run folder; runs/SCENARIO by default."),
+        Option(
+            "--out",
+            metavar="DIR",
+            help="The run folder; runs/SCENARIO by default. With several scenarios, it holds one "
+            "for each.",
+        ),
     ] = None,
     units: options.Units = "si",
+    allow_code: options.AllowCode = False,
+    junit: Annotated[
+        Path | None, Option("--junit", metavar="FILE", help="Write the results as JUnit XML too.")
+    ] = None,
+    as_expected: Annotated[
+        bool,
+        Option(
+            "--as-expected", help='Judge each scenario by what it "expects", not by its checks.'
+        ),
+    ] = False,
 ) -> None:
-    """Run one scenario: print the verdict, and write a report."""
+    """Run scenarios: print the verdict, and write a report."""
     from plant.wording import restate
     from scenarios.files.case import read_scenario
-    from scenarios.results.folder import check_target
+    from scenarios.results.junit import check_junit_target, grade, write_junit
     from scenarios.results.run import run_case
     from twin.api.result import Result, unit_system
 
     system = unit_system(units)
     layers = options.layers(settings, step=step, seed=seed, record=record)
-    case = read_scenario(scenario, site).case(layers)
-    out = out or Path("runs", case.name)
-    check_target(out, "run")
-    with options.progress_bar(f"{case.name} on {case.site.name}", case.run.duration) as tell:
-        result = Result(run_case(case, progress=tell))
-    report = result.save(out, system)
-    print(restate(result.verdict, system))
-    print(f"Report: {report}")
-    raise typer.Exit(0 if result.passed else 1)
+    cases = [read_scenario(name, site).case(layers, allow_code) for name in scenarios]
+    folders = _folders(cases, out)
+    if junit:
+        check_junit_target(junit)
+
+    graded, width = [], max(len(case.name) for case in cases)
+    for case, folder in zip(cases, folders, strict=True):
+        with options.progress_bar(f"{case.name} on {case.site.name}", case.run.duration) as tell:
+            finished = run_case(case, progress=tell)
+        result = Result(finished)
+        report = result.save(folder, system)
+        graded.append(grade(finished, as_expected))
+        surprise = f" (It expects {case.run.expects}.)" * (as_expected and bool(graded[-1].fault))
+        if len(cases) == 1:
+            print(f"{restate(result.verdict, system)}\nReport: {report}{surprise}")
+        else:
+            print(
+                f"{case.name:<{width}}  {restate(graded[-1].headline, system)}{surprise}",
+                flush=True,
+            )
+    if junit:
+        write_junit(graded, junit)
+    if len(cases) > 1:
+        good = sum(not (test.fault or test.undecided) for test in graded)
+        how = "are as expected" if as_expected else "pass"
+        print(f"{good} of {len(cases)} {how}. Reports: {folders[0].parent / '*' / 'report.html'}")
+    raise Exit(int(any(test.fault for test in graded)))
+
+
+def _folders(cases: list[Case], out: Path | None) -> list[Path]:
+    """Each case's run folder, all checked before anything is run."""
+    from scenarios.results.folder import check_target
+
+    names = [case.name for case in cases]
+    for name in names:
+        if names.count(name) > 1:
+            cause = f"two scenarios are called {quoted(name)}, and would share a run folder."
+            raise InputError(cause, "Rename one, or run them apart.")
+    folders = [out] if out and len(cases) == 1 else [(out or Path("runs")) / n for n in names]
+    for folder in folders:
+        check_target(folder, "run")
+    return folders

@@ -35,6 +35,7 @@ def sweep(
         typer.Option("--out", metavar="DIR", help="The folder; runs/SCENARIO-sweep by default."),
     ] = None,
     units: options.Units = "si",
+    allow_code: options.AllowCode = False,
 ) -> None:
     """Run a scenario for several values of some keys, and write sweep.csv."""
     from plant.wording import restate
@@ -46,7 +47,7 @@ def sweep(
     from twin.api.result import unit_system
 
     system, layers = unit_system(units), options.layers(settings, step=step, seed=seed)
-    plan = plan_sweep(read_scenario(scenario, site), layers, _values(vary), "--vary")
+    plan = plan_sweep(read_scenario(scenario, site), layers, _values(vary), "--vary", allow_code)
     out = out or Path("runs", f"{plan.cases[0].name}-sweep")
     folder.check_target(out, "sweep")
     with options.progress_bar(f"{len(plan.cases)} cases", len(plan.cases)) as tell:

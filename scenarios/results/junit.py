@@ -1,0 +1,82 @@
+"""Results as JUnit XML, so that a change of design can be tested like code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+from plant.errors import InputError
+from scenarios.results.run import Run
+from scenarios.results.verdict import verdict_of
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Graded:
+    """One scenario as a test. `fault` is why it is not a success, or empty."""
+
+    scenario: str
+    site: str
+    headline: str
+    lines: tuple[str, ...]
+    fault: str
+    undecided: bool
+
+
+def grade(run: Run, as_expected: bool) -> Graded:
+    """Judge a run by its checks or, if asked and it has one, by what its scenario `expects`."""
+    case, verdict = run.outcome.case, verdict_of(run)
+    fault, undecided = "" if run.outcome.passed else verdict.headline, not run.outcome.conclusive
+    if as_expected and case.run.expects != "anything":
+        wrong = f"It expects {case.run.expects}, and got {verdict.kind}: {verdict.headline}"
+        fault, undecided = wrong * (verdict.kind != case.run.expects), False
+    return Graded(
+        case.name, case.site.name, verdict.headline, tuple(verdict.lines()), fault, undecided
+    )
+
+
+def check_junit_target(path: Path) -> None:
+    """Refuse, before a long run, to replace anything but an earlier JUnit file."""
+    try:
+        if path.exists() and path.stat().st_size:
+            with path.open("rb") as file:
+                if b"<testsuite" not in file.read(1000):
+                    cause = "this file exists, and is not JUnit XML. Nothing was changed."
+                    raise InputError(cause, "Name a new file.", str(path))
+    except OSError as error:
+        raise _unwritable(path, error) from None
+
+
+def write_junit(tests: Sequence[Graded], path: Path) -> None:
+    """An undecided run is marked as skipped, so that it is not counted as a success."""
+    counts = {
+        "tests": len(tests),
+        "failures": sum(bool(test.fault) for test in tests),
+        "errors": 0,
+        "skipped": sum(test.undecided for test in tests),
+    }
+    root = ElementTree.Element("testsuites")
+    attributes = {"name": "ridethrough"} | {name: str(number) for name, number in counts.items()}
+    suite = ElementTree.SubElement(root, "testsuite", attributes)
+    for test in tests:
+        case = ElementTree.SubElement(suite, "testcase", classname=test.site, name=test.scenario)
+        if test.fault:
+            ElementTree.SubElement(case, "failure", message=test.fault).text = "\n".join(test.lines)
+        elif test.undecided:
+            ElementTree.SubElement(case, "skipped", message="The run ended too soon to tell.")
+        ElementTree.SubElement(case, "system-out").text = "\n".join(test.lines)
+    ElementTree.indent(root)
+    text = _NOT_XML.sub("?", ElementTree.tostring(root, "unicode"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n', encoding="utf-8")
+    except OSError as error:
+        raise _unwritable(path, error) from None
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(f"it cannot be written ({error.strerror}).", "Name another file.", str(path))
