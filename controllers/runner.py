@@ -38,6 +38,7 @@ class Runner:
         """`guard` is entered round each of the controller's steps."""
         rows = sensors.p.shape[0] // (1 if controller.per_building else len(log.buildings))
         self.guard = guard
+        self._heeded: dict[str, Array] = {}
         self.controller = copy.deepcopy(controller)
         self.name, self.sensors, self.log = name, sensors, log
         self.period, self.is_users = controller.period, not isinstance(controller, BuiltIn)
@@ -76,6 +77,17 @@ class Runner:
         points, per_building = self.sensors.table.points, self.controller.per_building
         return {name: Wire(pattern, points, per_building) for name, pattern in patterns.items()}
 
+    def restrict(self, key: str, members: Array) -> None:
+        """Let its commands to one kind of point through in the marked members only."""
+        self._heeded[key] = self.enabled & members.repeat(len(self.enabled) // len(members), axis=0)
+
+    def rivals(self, other: Runner) -> str:
+        """A kind of point that both would command at one priority, with no rule to settle it."""
+        if self.controller.priority != other.controller.priority or not some(other.enabled):
+            return ""
+        ours, theirs = ({wire.block for wire in r.outputs.values()} for r in (self, other))
+        return min((b.key for b in ours & theirs if not b.point.lowest_wins), default="")
+
     def is_due(self, now: float) -> bool:
         """Whether `now` is one of its scan times."""
         return abs(now - round(now / self.period) * self.period) < INSTANT
@@ -93,9 +105,8 @@ class Runner:
         priority = _PRIORITIES[self.controller.priority]
         for name, values in commands.items():
             wire = self.outputs[name]
-            self.sensors.table.write(
-                wire.block, *wire.scatter(values, self.enabled), priority, self.name
-            )
+            rows = self._heeded.get(wire.block.key, self.enabled)
+            self.sensors.table.write(wire.block, *wire.scatter(values, rows), priority, self.name)
             if self.is_users:
                 self._log_unexplained(now, name, values, inputs, explained)
 

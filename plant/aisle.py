@@ -108,6 +108,7 @@ class Aisles(Equipment):
         self.mass_temp = self.zeros()
         self.airflow = self.zeros()
         self.coil_flow = self.zeros()
+        self.warming = self.zeros()
         self.coil_temp = self.zeros()
         self.cooling = self.zeros()
         self.to_water = self.zeros()
@@ -177,15 +178,16 @@ class Aisles(Equipment):
         rate, coil = self._rates(it_heat, water)
         replaced, lingers = self._flushing(self.coil_flow, water, dt)
         behind = water_temp - self.coil_temp
-        water_temp, warming = water_temp - behind * lingers, behind * replaced
-        self.coil_temp = self.coil_temp + warming
+        water_temp, soaked = water_temp - behind * lingers, behind * replaced
+        self.coil_temp = self.coil_temp + soaked
         hot, cold = heat.Node(self.hot_temp, it_heat), heat.Node(self.cold_temp, self.power)
         self.hot_temp, self.cold_temp, mean_hot, mean_cold = self._loop(rate, dt).step(
             hot, cold, coil, water_temp, self.mass_temp
         )
+        self.warming = (self.cold_temp - cold.temp) / dt
         self.mass_temp = self.mass_temp + (mean_cold - self.mass_temp) * self._closes(dt)
         self.cooling = coil * (mean_hot - water_temp)
-        self.to_water = self.cooling - p.coil_mass * warming / dt
+        self.to_water = self.cooling - p.coil_mass * soaked / dt
 
     def _air_loop(self, rate: Array, dt: Array) -> heat.Loop:
         p = self.p

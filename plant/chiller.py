@@ -15,8 +15,8 @@ between the evaporating and condensing temperatures, with a fixed part that make
 A loss of power stops it. `restart_delay` after power returns the first chiller starts, and the
 others follow `start_stagger` apart, each ramping from nothing to full capacity. Its pump and valve
 are called `prestart` earlier. It trips, and cannot start, on condenser air or entering water that
-is too hot, and it trips on low flow. No start comes within `anti_recycle` of the last, and after
-`lockout_trips` trips it stays off until it is repaired.
+is too hot, and it trips on low flow. No start comes within `anti_recycle` of the last, nor within
+`reset_delay` of a trip clearing, and after `lockout_trips` trips it stays off until it is repaired.
 
 Limits: water warmer than the set point earns no extra capacity, because a high-temperature
 machine is already at the edge of its envelope. There is no lowest load and no freezing.
@@ -100,6 +100,13 @@ class ChillerSpec(Section):
     ramp_time: float = key("3 min", "From first cooling to full capacity.", TIME, "1 s", "2 h")
     prestart: float = key("15 s", "Its pump runs this long before it.", TIME, "0 s", "30 min")
     anti_recycle: float = key("5 min", "The least time from start to start.", TIME, "0 s", "2 h")
+    reset_delay: float = key(
+        "5 min",
+        "From when the cause of a trip has cleared until it may start.",
+        TIME,
+        "0 s",
+        "24 h",
+    )
     lockout_trips: int = key(3, "Trips that lock it out until repaired.", None, 1, 1000)
     max_air_temp: float = key(
         "52 degC", "Condenser air that trips it.", TEMPERATURE, "20 degC", "80 degC"
@@ -224,8 +231,7 @@ class Chillers(Equipment):
             self.note(now, self.running & ~self.fed, "stopped", "its feed is dead")
             self.ready_at = np.where(restarts, now + p.restart_wait, self.ready_at)
             self.powered = self.fed
-            reason = "power is back, and the restart delay is {delay:g} s"
-            self.note(now, restarts & ~self.failed, "rebooting", reason, delay=p.restart_delay)
+            self.note(now, restarts & ~self.failed, "rebooting", "power is back")
         unsafe = self._protect(now)
         fit = self.powered & ~self.failed & ~unsafe & (self.trips < p.lockout_trips)
         allowed = fit & (self.enable > 0)
@@ -274,6 +280,8 @@ class Chillers(Equipment):
             self.trips = self.trips + (fresh & self.running)
             locks = fresh & self.running & (self.trips >= p.lockout_trips)
             self.note(now, locks, "locked out", "it has tripped {n:.0f} times", n=self.trips)
+        cleared_at = np.where(self.blocked & ~unsafe, now + p.reset_delay, -np.inf)
+        self.ready_at = np.maximum(self.ready_at, cleared_at)
         self.blocked = unsafe & self.powered & ~self.failed
         return unsafe
 

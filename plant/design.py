@@ -104,8 +104,8 @@ def _size_power(plant: Plant, powers: dict[str, Array]) -> None:
     loads = plant.power.by_feed([powers.get(c.kind, c.zeros()) for c in plant.power.consumers])
     plant.ups.size(loads[:, 2:3])
     plant.cooling_ups.size(loads[:, 3:4])
-    protected = sum(u.p.rating * (1 + u.p.recharge) for u in (plant.ups, plant.cooling_ups))
-    plant.generators.size(loads[:, 1:2] + protected)
+    chargers = sum(ups.p.rating * ups.p.recharge for ups in (plant.ups, plant.cooling_ups))
+    plant.generators.size(total(loads[:, 1:]) + chargers)
 
 
 def _longest_step(plant: Plant) -> Array:

@@ -108,7 +108,7 @@ class Equipment(Stateful):
         self.powered = np.ones(p.shape, bool)
         self.power = self.zeros()
         # Until this time, or an event, its switching logic need only watch its inputs.
-        self.asleep_until = np.full((p.shape[0], 1), -np.inf)
+        self.asleep_until: Array = np.full((p.shape[0], 1), -np.inf)
 
     @classmethod
     def unit_names(cls, layout: Layout, section: Any) -> list[str]:

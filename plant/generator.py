@@ -65,6 +65,7 @@ class Generators(Equipment):
             reason = "{load:,.0f} kW of load on {rating:,.0f} kW of generators"
             self.note(now, trips, "tripped", reason, load=fixed_load / 1e3, rating=rating / 1e3)
             self.tripped = self.tripped | trips
+            self.online_at = np.where(trips, np.inf, self.online_at)
         self.running = running & ~trips
 
     def stop(self, where: Array) -> None:

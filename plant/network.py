@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from plant.arrays import Array, Parameters, some
 from plant.equipment import Equipment, Feed, feed_key, measurement, status
 from plant.log import Log
@@ -37,9 +39,12 @@ class NetworkRacks(Equipment):
     def switch(self, now: Array, air_temp: Array) -> None:
         """Trip, or lose or regain power."""
         trips = (air_temp >= self.p.air_shutdown_temp) & self.powered
-        if some(trips):
-            self.note(now, trips, "shut down", "intake air at {t:.1f} °C", t=air_temp)
-            self.tripped = self.tripped | trips
+        if not (some(trips) or self.wakes(now)):
+            return
+        self.asleep_until = np.full(now.shape, np.inf)
+        self.note(now, trips, "shut down", "intake air at {t:.1f} °C", t=air_temp)
+        self.tripped = self.tripped | trips
+        self.note(now, self.powered & ~self.fed, "lost power", "its feed is dead")
         self.powered = self.fed & ~(self.failed | self.tripped)
 
     def step(self) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from plant import hydraulics
 from plant.aisle import Aisles
-from plant.arrays import INSTANT, TINY, Array, Stateful, total
+from plant.arrays import INSTANT, TINY, Array, Stateful, some, total
 from plant.cdu import Cdus
 from plant.chiller import Chillers
 from plant.chiller_pump import ChillerPumps
@@ -29,6 +29,9 @@ from plant.ups import CoolingUps, Ups
 from plant.valve import Valves
 
 E = TypeVar("E", bound=Equipment)
+
+# A step is cut so that no rack or aisle changes by more than this [K], down to the finest [s].
+_MOST_CHANGE, _FINEST_STEP = 0.25, 0.25
 
 
 class Plant(Stateful):
@@ -65,11 +68,15 @@ class Plant(Stateful):
             (self.generators, self.transfer_switch, self.ups, self.cooling_ups),
         )
         self.design = size_plant(self)
+        # The longest next step [s] that temperatures, as they are now moving, allow.
+        self.pace = self.design.longest_step.copy()
 
     def switch(self, now: Array) -> None:
         """Start, stop and trip whatever must at this instant. A second call changes nothing."""
         self.clock.time = now
         self.power.switch(now)
+        if some(jolted := self.power.changed_at == now):
+            self.pace = np.where(jolted, np.minimum(self.pace, _FINEST_STEP), self.pace)
         self.aisles.switch(now)
         self.network.switch(now, self.aisles.cold_temp)
         self.chillers.switch(now)
@@ -84,11 +91,12 @@ class Plant(Stateful):
         """Have the next `switch` look at everything, because an event has changed something."""
         for each in self.equipment.values():
             each.asleep_until[plants] = -np.inf
+        self.pace[plants] = np.minimum(self.pace[plants], _FINEST_STEP)
 
     def next_stop(self, now: Array) -> Array:
         """The latest time to which each plant may go in one step."""
         change = np.minimum(self.power.next_change, self.racks.asleep_until + INSTANT)
-        return np.minimum(change, now + self.design.longest_step)
+        return np.minimum(change, now + self.pace)
 
     def step(self, now: Array, dt: Array) -> None:
         """Advance each plant from `now` by its own `dt` [s]."""
@@ -134,6 +142,25 @@ class Plant(Stateful):
         primary.pipes.push(moved, entering)
 
         self.power.step(dt)
+        self._set_pace(dt)
+
+    def _set_pace(self, dt: Array) -> None:
+        """Steps start short after an event, and stay short while a temperature moves fast.
+
+        Trips are looked for between steps, so otherwise a long step would find them late.
+        """
+        rates = np.concatenate((self.racks.warming, self.aisles.warming), axis=1)
+        fastest = np.maximum.reduce(np.abs(rates), 1, keepdims=True)
+        allowed = np.maximum(_MOST_CHANGE / (fastest + TINY), _FINEST_STEP)
+        self.pace = np.minimum(np.minimum(self.pace + dt, allowed), self.design.longest_step)
+
+    def heat_gain(self) -> Array:
+        """The heat [W] going into each plant: all that it draws, but for its compressors."""
+        return total(self.power.loads) - total(self.chillers.power)
+
+    def heat_rejected(self) -> Array:
+        """The heat [W] leaving each plant."""
+        return total(self.chillers.cooling)
 
     def solve_flows(self, rack_set_flow: Array, curve: PumpCurve) -> hydraulics.Flows:
         """Find the flows on the hall's side, and give them to the equipment."""

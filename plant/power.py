@@ -98,7 +98,7 @@ class Power(Equipment):
         self.on_battery = self.full(False)
         self.generators_running = self.zeros()
         self.ups_charge = self.full(1.0)
-        self.next_change = self.full(np.inf)
+        self.changed_at, self.next_change = self.full(-np.inf), self.full(np.inf)
         # What the bus's source can give [W]: now, and once the generators have taken every step.
         self.supply, self.source_rating = self.full(np.inf), self.full(np.inf)
         # A battery is charging or discharging, or a UPS is off.
@@ -144,8 +144,11 @@ class Power(Equipment):
     def _pick_source(self, now: Array, fixed: Array) -> None:
         """Start the generators and move the switch. `fixed` is the load that has no UPS."""
         generators, transfer, _, _ = self.sources
+        # However quick a generator is, the bus goes dead first.
         called = ~self.utility_ok | self.on_generator
-        generators.switch(now, called, self.p.generator_start, fixed * self.on_generator)
+        generators.switch(
+            now, called, np.maximum(self.p.generator_start, 0.01), fixed * self.on_generator
+        )
         self.bus_live = transfer.switch(now, self.utility_ok, total(generators.running) > 0, self.p)
         self.on_generator = transfer.on_generator
         generators.stop(self.utility_ok & ~self.on_generator)
@@ -169,8 +172,10 @@ class Power(Equipment):
         )
         live = np.concatenate((self.utility_ok, self.bus_live, ups.live, cooling_ups.live), axis=1)
         if some(live != self.live):
-            self.live = live
+            changed = total(live != self.live) > 0
+            self.live, self.changed_at = live, np.where(changed, now, self.changed_at)
             for consumer in self.consumers:
+                consumer.asleep_until[changed] = -np.inf
                 consumer.fed = np.take_along_axis(live, consumer.p.feed, axis=1)
         self.next_change = self.asleep_until + INSTANT
         if some(self.on_battery):

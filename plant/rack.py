@@ -135,6 +135,8 @@ class Racks(Equipment):
         self.working = self.full(True)
         self.power_cap = self.full(1.0)
         self.applied_cap = self.full(1.0)
+        self.last_cap = self.full(1.0)
+        self.commanded_at = self.zeros()
         self.next_cap = self.full(1.0)
         self.next_cap_at = self.full(np.inf)
         self.shortfall = self.zeros()
@@ -182,21 +184,25 @@ class Racks(Equipment):
 
     def obey(self, now: Array) -> None:
         """Send a new cap on its way, land one that is due, and finish booting."""
-        if some((self.power_cap != self.applied_cap) | (self.next_cap_at < np.inf)):
+        if some((self.power_cap != self.last_cap) | (self.next_cap_at < np.inf)):
             self._pass_cap_on(now)
         self.working = self.working_from <= now + INSTANT
         self.sleep(now, self.next_cap_at, self.working_from)
 
     def _pass_cap_on(self, now: Array) -> None:
-        """One cap is on its way at a time; when it lands, the latest command follows it."""
-        for _ in range(2):  # the second pass lands a cap that has no delay
+        """Each cap that lands is `cap_delay` old. Those between it and the latest are skipped."""
+        self.commanded_at = np.where(self.power_cap != self.last_cap, now, self.commanded_at)
+        self.last_cap = self.power_cap
+        for _ in range(2):  # the second pass lands a cap that is already due
             lands = self.next_cap_at <= now + INSTANT
             self.applied_cap = np.where(lands, self.next_cap, self.applied_cap)
             self.next_cap_at = np.where(lands, np.inf, self.next_cap_at)
             sends = (self.next_cap_at == np.inf) & (self.power_cap != self.applied_cap)
             sends &= self.p.accepts_cap
             self.next_cap = np.where(sends, self.power_cap, self.next_cap)
-            self.next_cap_at = np.where(sends, now + self.p.cap_delay, self.next_cap_at)
+            self.next_cap_at = np.where(
+                sends, self.commanded_at + self.p.cap_delay, self.next_cap_at
+            )
 
     def step(self, now: Array, dt: Array) -> None:
         """Draw power, and give its heat to the coolant and the air."""
@@ -213,7 +219,9 @@ class Racks(Equipment):
         slowed = (change > room) & self.powered
         if some(slowed):
             holds = (self.gpu_rise + room / closes) / p.full_rise
-            gpu = np.where(slowed, limit(holds, p.slow_down_floor, gpu), gpu)
+            held = limit(holds, p.slow_down_floor, gpu)
+            slowed &= held < gpu
+            gpu = np.where(slowed, held, gpu)
             change = (gpu * p.full_rise - self.gpu_rise) * closes
             fresh = slowed & (total(self.slowed) == 0)
             self.note(now, fresh, "slowed down", "GPU at {t:.1f} °C", t=p.slow_down_temp)

@@ -1,15 +1,16 @@
 """Uninterruptible supplies: one for the IT load and one for the cooling that must not stop.
 
 A battery holds `rating × runtime`. It makes up whatever the bus cannot give, and recharges from
-whatever the bus has to spare. When it is empty its load is dropped, until the bus can carry its
-rating again. Limits: runtime is inversely proportional to load, and losses are left out.
+whatever the bus has to spare. When it is empty, or is asked on battery for more than `overload`,
+its load is dropped until the bus can carry it again. Limits: runtime is inversely proportional to
+load, and losses are left out.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import INSTANT, TINY, Array, Parameters, limit
+from plant.arrays import INSTANT, TINY, Array, Parameters, limit, some
 from plant.equipment import Equipment, measurement, status
 from plant.log import Log
 from plant.spec import AUTO, Section, key
@@ -23,6 +24,9 @@ class UpsSpec(Section):
         AUTO, "The load that `runtime` is for. Auto: its design load.", POWER, "0.1 kW", "2000 MW"
     )
     runtime: float = key("5 min", "On battery, at the rating.", TIME, "0 s", "48 h")
+    overload: float = key(
+        "150%", "The most that it gives, against the rating.", SHARE, "100%", "1000%"
+    )
     recharge: float = key("10%", "Charging power, against the rating.", SHARE, "0%", "100%")
 
 
@@ -51,6 +55,7 @@ class Ups(Equipment):
         self.on_battery = self.full(False)
         self.load = self.zeros()
         self.drain = self.zeros()
+        self.dropped = self.zeros()
 
     def size(self, load: Array) -> None:
         """Size what is left at auto for `load` [W]."""
@@ -62,11 +67,19 @@ class Ups(Equipment):
         p = self.p
         stored = self.charge * p.energy * ~self.failed
         short = self.load - supply
-        carries = (stored > short * 2 * INSTANT) | ((supply > 0) & (short <= 0))
-        live = carries & (self.live | (supply >= p.rating))
-        self.note(now, self.live & ~live & ~self.failed, "dropped its load", "its battery is empty")
-        self.note(now, self.live & ~live & self.failed, "dropped its load", "it has no battery")
-        self.note(now, live & ~self.live, "is live again", "the bus can carry it")
+        overloaded = (short > 0) & (self.load > p.rating * p.overload * (1 + 1e-9))
+        carries = ((stored > short * 2 * INSTANT) & ~overloaded) | ((supply > 0) & (short <= 0))
+        live = carries & (self.live | (supply >= np.maximum(p.rating, self.dropped)))
+        if some(live != self.live):
+            drops = self.live & ~live
+            self.dropped = np.where(drops, self.load, self.dropped)
+            for cause, reason in (
+                (self.failed, "it has no battery"),
+                (overloaded & ~self.failed, "{load:,.0f} kW is too much for it"),
+                (~overloaded & ~self.failed, "its battery is empty"),
+            ):
+                self.note(now, drops & cause, "dropped its load", reason, load=self.load / 1e3)
+            self.note(now, live & ~self.live, "is live again", "the bus can carry it")
         charger = p.rating * p.recharge * ((self.charge < 1) & ~self.failed)
         self.drain = np.maximum(self.load * live - supply, -charger)
         on_battery = self.drain > 0

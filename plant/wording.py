@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Literal
 
 from plant import units
 from plant.units import Dimension
 
 System = Literal["si", "us"]
+SYSTEMS: tuple[System, ...] = ("si", "us")
+_SPOKEN: ContextVar[System] = ContextVar("system", default="si")
 
 _SYMBOLS = {"degC": "°C", "degF": "°F", "delta_degF": "°F", "m3": "m³", "ton": "tons"}
 _IN_TEXT = {
@@ -18,7 +23,6 @@ _IN_TEXT = {
     "L/s": units.FLOW,
     "kPa": units.PRESSURE,
     "m³": units.VOLUME,
-    "m³/s": Dimension("a flow", "m3/s", "m3/s", "cfm", ()),
 }
 _QUANTITY = re.compile(rf"(?<![\w.])(-?\d[\d,]*(?:\.\d+)?) ({'|'.join(_IN_TEXT)})(?![\w/])")
 
@@ -29,8 +33,19 @@ def symbol(dimension: Dimension, system: System = "si") -> str:
     return _SYMBOLS.get(unit, unit.replace("degF", "°F"))
 
 
-def show(value: float, dimension: Dimension, system: System = "si") -> str:
+@contextmanager
+def speaking(system: System) -> Iterator[None]:
+    """Have `show` use this system in the block, in place of SI."""
+    token = _SPOKEN.set(system)
+    try:
+        yield
+    finally:
+        _SPOKEN.reset(token)
+
+
+def show(value: float, dimension: Dimension, system: System | None = None) -> str:
     """A value in the unit inside, as text with its unit."""
+    system = system or _SPOKEN.get()
     if dimension is units.TIME:
         return span(value)
     number = units.convert(value, dimension, dimension.base, getattr(dimension, system))
@@ -66,7 +81,7 @@ def count(number: int, noun: str) -> str:
 def restate(sentence: str, system: System) -> str:
     """A sentence with its SI quantities in `system`.
 
-    Logs and verdicts are stored in SI, so that one run can be read in either system.
+    Logs are stored in SI, so that one run can be read in either system.
     """
 
     def swap(match: re.Match[str]) -> str:

@@ -30,6 +30,7 @@ METRICS = {
     "min_power_cap_pct": Metric(SHARE, "The lowest cap that a controller commanded"),
     "racks_tripped": Metric(NUMBER, "Racks that shut down on temperature"),
     "racks_unpowered": Metric(NUMBER, "Racks whose feed went dead"),
+    "networks_lost": Metric(NUMBER, "Network racks that shut down or whose feed went dead"),
     "racks_isolated": Metric(NUMBER, "Racks shut by leak protection; no leak is modelled yet"),
     "lost_gpu_hours": Metric(NUMBER, "GPU power asked for and not drawn, in GPU-hours at 100%"),
     "spilled_l": Metric(_LITRES, "Fluid spilled; no leak is modelled yet"),

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from scenarios.engine.snapshot import recorded
+from scenarios.engine.ensemble import recorded
 from scenarios.files.case import build_scenario, settings_of
 from scenarios.files.document import Node
 from scenarios.results.run import run_so_far

@@ -15,8 +15,8 @@ from scenarios.results.verdict import NOUNS
 # From far below the limit up to it, growing darker all the way. Over the limit is red, and marked.
 _RAMP = np.array([(236, 244, 250), (178, 214, 226), (240, 205, 120), (226, 140, 46)])
 _OVER = "#b3261e"
-# The scale runs from this far below the limit [K].
-_SPAN = 15.0
+# The scale runs from at least this far below the limit [K].
+_SPAN = 10.0
 _COLUMN, _RACK, _LEFT, _TOP = 26, 15, 52, 18
 
 
@@ -60,6 +60,8 @@ def _plan(outcome: Outcome, limit: Judged, system: System) -> Plan:
     def degrees(value: float) -> str:
         return show(value, units.TEMPERATURE, system)
 
+    working = peaks[~spare] if of_racks else peaks
+    coolest = min(limit.limit - _SPAN, np.floor(working.min()) - 3)
     cells = []
     for index, peak in enumerate(peaks):
         row, place = divmod(index, deep)
@@ -70,19 +72,23 @@ def _plan(outcome: Outcome, limit: Judged, system: System) -> Plan:
             mark, note = mark or "s", f"{note}, spare"
         box = (_LEFT + row * _COLUMN, _TOP + place * _RACK, _COLUMN - 5, _RACK - 1)
         label = f"{letter}{labels[index]}: {degrees(peak)}{note}"
-        cells.append(Cell(*box, _colour(peak, limit.limit), mark, label))
+        cells.append(Cell(*box, _colour(peak, coolest, limit.limit), mark, label))
     texts = [(_LEFT + r * _COLUMN + 10, 12, label) for r, label in enumerate(layout.row_labels())]
     texts += [(24, 12, "row")]
     texts += [(24, _TOP + 11 + p * _RACK, f"rack {p + 1}") for p in range(deep) if of_racks]
-    steps = limit.limit - _SPAN * np.linspace(1, 0, 6)
+    steps = np.linspace(coolest, limit.limit, 6)
     return Plan(
-        title=f"Peak {NOUNS[limit.name]}" + f", building {letter}" * (len(spec.buildings) > 1),
+        title=f"Peak {NOUNS[limit.name]}"
+        + f" in building {letter}, the warmest" * (len(spec.buildings) > 1),
         summary=_summary(peaks, [letter + label for label in labels], system),
         width=_LEFT + layout.rows * _COLUMN,
         height=_TOP + deep * _RACK + 2,
         cells=cells,
         texts=texts,
-        scale=[*((_colour(t, limit.limit), degrees(t)) for t in steps), (_OVER, "over the limit")],
+        scale=[
+            *((_colour(t, coolest, limit.limit), degrees(t)) for t in steps),
+            (_OVER, "over the limit"),
+        ],
     )
 
 
@@ -94,8 +100,8 @@ def _summary(peaks: Array, labels: list[str], system: System) -> str:
     return f"from {low} to {high}" if len(peaks) > 1 else high
 
 
-def _colour(value: float, limit: float) -> str:
+def _colour(value: float, coolest: float, limit: float) -> str:
     if value > limit:
         return _OVER
-    stops = np.linspace(limit - _SPAN, limit, len(_RAMP))
+    stops = np.linspace(coolest, limit, len(_RAMP))
     return "#" + "".join(f"{round(np.interp(value, stops, channel)):02x}" for channel in _RAMP.T)

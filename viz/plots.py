@@ -90,7 +90,13 @@ class Plot:
         return self
 
 
-_AXIS = {"gridcolor": "#e5e7eb", "zeroline": False, "linecolor": "#9ca3af", "ticks": "outside"}
+_AXIS = {
+    "gridcolor": "#e5e7eb",
+    "zeroline": False,
+    "linecolor": "#9ca3af",
+    "ticks": "outside",
+    "automargin": True,
+}
 
 
 def _extremes(values: Array) -> Array:
@@ -105,7 +111,7 @@ def _extremes(values: Array) -> Array:
 def plots(run: Run, system: System) -> Iterator[Plot]:
     """With several buildings: the worst temperature or charge, and the total power or flow."""
     of, spec = run.recording.of, run.outcome.case.site.spec
-    throttled = run.outcome.metrics["first_throttle_s"] is not None
+    throttled = run.outcome.throttled
     shown = {UNCAPPED: throttled, NO_CHILLERS: run.outcome.first_limit is None}
     for limit in run.outcome.limits:
         title, key = _LIMIT_PLOTS[limit.name]
@@ -114,7 +120,10 @@ def plots(run: Run, system: System) -> Iterator[Plot]:
         for name, (_, other) in run.what_ifs.items():
             if shown[name]:
                 plot.line(name, other.of(key).max(axis=1), *_WHAT_IF_LINES[name], other.time)
-        yield plot.between(min(values.min(), limit.limit), max(values.max(), limit.limit + 2))
+        highest = max(values.max(), limit.limit + 2)
+        if throttled and UNCAPPED in run.what_ifs:
+            highest = max(highest, run.what_ifs[UNCAPPED][1].of(key).max())
+        yield plot.between(min(values.min(), limit.limit), highest)
 
     plot = Plot("Primary loop", units.TEMPERATURE, run, system)
     plot.line("supply", of("primary.supply_temp").max(axis=1), _BLUE)

@@ -31,10 +31,14 @@ def render_report(run: Run, system: System = "si") -> str:
     by_key = {each.key: each for each in keys}
     figures = list(plots(run, system))
     overrides = case.site.given.get("overrides")
+    # A bundled site's description stops being true as soon as a key is changed.
+    bundled = "(bundled)" in case.site.given.nearest(["description"]).place
     return environment.get_template("report.html").render(
         run=run,
         case=case,
-        verdict=verdict_of(run),
+        site_description="" if bundled else case.site.spec.description,
+        verdict=verdict_of(run, system),
+        design=run.design[system],
         value_of=partial(value_of, system=system),
         plots=figures,
         figures=[{"data": plot.data, "layout": plot.layout} for plot in figures],

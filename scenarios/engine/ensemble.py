@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 
@@ -18,11 +19,11 @@ from plant.sensors import Sensors
 from plant.table import PointTable
 from scenarios.engine import start
 from scenarios.engine.monitor import Monitor
-from scenarios.engine.recorder import Recorder
+from scenarios.engine.recorder import Recorder, plant_points
 from scenarios.engine.timeline import Timeline
 from scenarios.events.base import Stage
 from scenarios.files.case import Case
-from scenarios.files.document import Node
+from scenarios.files.document import Node, merge
 
 
 def shape(case: Case) -> tuple[object, ...]:
@@ -55,6 +56,8 @@ class Ensemble:
             for member, case in enumerate(cases)
         ]
         self.recorders: list[Recorder] = []
+        self.writes: list[dict[str, str]] = []
+        """What a caller has written directly, as the events that would do the same."""
 
         for timeline in self.timelines:
             timeline.shape_start()
@@ -87,6 +90,10 @@ class Ensemble:
             taken = sum(runner.name.partition(" ")[0] == name for runner in runners)
             name += f" {taken + 1}" * (taken > 0)
             runners.append(Runner(controller, name, self.sensors, self.log))
+        _check_rivals(runners, self.cases[0])
+        heeded = np.array([[not case.uncapped] for case in self.cases])
+        for runner in runners:
+            runner.restrict("rack.power_cap", heeded)
         return runners
 
     def record(self, recorder: Recorder) -> Recorder:
@@ -174,6 +181,10 @@ class Ensemble:
         if cases[0].actions[-1].start < self.now - INSTANT:
             cause = f"that time has passed: it is now {self.now:g} s."
             raise event.error("event: at", cause, 'Leave out "at", or give a later time.')
+        if cases[0].actions[-1].start <= INSTANT and cases[0].actions[-1].shapes_start:
+            # The start is already solved. It must be the same when this run is resumed or repeated.
+            later = merge(event, Node.of({"at": f"{10 * INSTANT:g} s"}, event.place))
+            cases = [case.with_event(later) for case in self.cases]
         self.cases = cases
         for case, timeline in zip(cases, self.timelines, strict=True):
             timeline.add(case.actions[-1], self.now)
@@ -209,6 +220,29 @@ class Ensemble:
         for timeline in self.timelines:
             timeline.resume(self.now)
         self._find_next_events()
+
+
+def _check_rivals(runners: Sequence[Runner], case: Case) -> None:
+    """Refuse a controller that is missing, or that a built-in one would silently overrule."""
+    mine = [runner for runner in runners if runner.is_users]
+    for name in set(case.run.needs.split(", ")) - {"", *(runner.name for runner in mine)}:
+        fix = 'Pass it in controllers=[...] from Python, or remove "needs" to run without it.'
+        raise case.given.nearest(["needs"]).error("needs", f"{name} is missing.", fix)
+    for own, built_in in itertools.product(mine, runners[: len(runners) - len(mine)]):
+        if key := own.rivals(built_in):
+            cause = f"it commands {key}, and so does the built-in {built_in.name}."
+            fix = (
+                f'Set controllers.{built_in.name}.enabled to false, or give it priority = "safety".'
+            )
+            raise InputError(cause, fix, f"controller {own.name}")
+
+
+def recorded(cases: Sequence[Case], controllers: Sequence[Controller]) -> Ensemble:
+    """An ensemble that records its first member as that member's scenario asks."""
+    ensemble, case = Ensemble(cases, controllers), cases[0]
+    selection = plant_points(case.site.points, case.record)
+    ensemble.record(Recorder(ensemble.table, selection, 1, case.run.record_every or case.run.step))
+    return ensemble
 
 
 def _build_plant(cases: Sequence[Case], log: Log) -> Plant:

@@ -52,9 +52,12 @@ class Monitor(Stateful):
         self.least_ups_charge = plant.power.ups_charge.copy()
         self.least_cap = plant.primary.full(100.0)
         self.first_throttle, self.first_trip = never.copy(), never.copy()
-        self.first_unpowered = never.copy()
+        self.first_unpowered, self.first_network_lost = never.copy(), never.copy()
+        self.network_lost = plant.network.full(False)
+        self.throttled = plant.primary.full(False)
         self.tripped = plant.racks.full(False)
         self.unpowered = plant.racks.full(False)
+        self.off = plant.racks.full(False)
         self.slowed = plant.racks.full(False)
         self.lost_seconds = plant.racks.zeros()
         self.heat_in, self.heat_out = zeros(), zeros()
@@ -76,26 +79,30 @@ class Monitor(Stateful):
         if some(racks.shortfall > 0):
             self.lost_seconds = self.lost_seconds + np.maximum(racks.shortfall, 0.0) * dt
             self.slowed = self.slowed | racks.slowed
-        self.heat_in = self.heat_in + self.heat_gain() * dt
-        self.heat_out = self.heat_out + total(plant.chillers.cooling) * dt
+        self.heat_in = self.heat_in + plant.heat_gain() * dt
+        self.heat_out = self.heat_out + plant.heat_rejected() * dt
         if some(~racks.powered):
             self.tripped, self.unpowered = self.tripped | racks.tripped, self.unpowered | ~racks.fed
+            self.off = self.off | ~racks.powered
             self.first_trip = _first(self.first_trip, total(racks.tripped) > 0, now)
             self.first_unpowered = _first(self.first_unpowered, total(~racks.fed) > 0, now)
-
-    def heat_gain(self) -> Array:
-        """The heat [W] going into each plant: all that it draws, but for its compressors."""
-        plant = self.table.plant
-        return total(plant.power.loads) - total(plant.chillers.power)
+        if some(~plant.network.powered):
+            lost = (plant.network.tripped | ~plant.network.fed) & (plant.network.p.power > 0)
+            self.network_lost = self.network_lost | lost
+            self.first_network_lost = _first(self.first_network_lost, total(lost) > 0, now)
 
     def observe_commands(self, now: Array) -> None:
         """Take in what the controllers have just commanded."""
         for watch in self.watches[len(self.limits) :]:
             watch.observe(now, 0 * now)
         caps = self.table.commanded(self.table.points.blocks["rack.power_cap"], Priority.OPERATOR)
-        if caps is not None:
+        if caps is not None and some(caps < 100):
             self.least_cap = np.fmin(self.least_cap, np.fmin.reduce(caps, axis=1, keepdims=True))
             self.first_throttle = _first(self.first_throttle, self.least_cap < 100, now)
+            racks = self.table.plant.racks
+            in_force = np.abs(caps - 100 * racks.power_cap) < 1e-6
+            bites = in_force & (caps < 100 * np.minimum(racks.load, 1.0)) & racks.working
+            self.throttled = self.throttled | (total(bites & racks.p.accepts_cap) > 0)
 
 
 def _first(so_far: Array, happens: Array, now: Array) -> Array:

@@ -15,22 +15,13 @@ from controllers.base import Controller
 from plant.arrays import prefixed, within
 from plant.errors import InputError
 from plant.log import Entry
-from scenarios.engine.ensemble import Ensemble
-from scenarios.engine.recorder import Recorder, plant_points
-from scenarios.files.case import Case, build_scenario
+from scenarios.engine.ensemble import Ensemble, recorded
+from scenarios.files.case import build_scenario
 from scenarios.files.document import Node
 from scenarios.files.resolved import scenario_document, site_document
 from scenarios.files.site import build_site
 
 FORMAT = 1
-
-
-def recorded(cases: Sequence[Case], controllers: Sequence[Controller]) -> Ensemble:
-    """An ensemble that records its first member as that member's scenario asks."""
-    ensemble, case = Ensemble(cases, controllers), cases[0]
-    selection = plant_points(case.site.points, case.record)
-    ensemble.record(Recorder(ensemble.table, selection, 1, case.run.record_every or case.run.step))
-    return ensemble
 
 
 def save(ensemble: Ensemble, path: Path) -> None:
@@ -47,6 +38,7 @@ def save(ensemble: Ensemble, path: Path) -> None:
         "scenario": scenario_document(case, "", absolute),
         "controllers": [runner.name for runner in ensemble.runners if runner.is_users],
         "recorded": recorder.names,
+        "writes": ensemble.writes,
         "log": ensemble.log.entries,
     }
     arrays = prefixed("state", ensemble.get_state()) | prefixed("record", recorder.get_state())
@@ -83,6 +75,7 @@ def resume(path: Path, controllers: Sequence[Controller], allow_code: bool) -> E
         raise InputError(cause, "Pass the same ones, in the same order.", str(path))
     # State that a later release adds keeps its starting value.
     ensemble.set_state(ensemble.get_state() | within("state", arrays))
+    ensemble.writes = about["writes"]
     ensemble.log.entries[:] = [Entry(*entry) for entry in about["log"]]
     ensemble.recorders[0].set_state(within("record", arrays), about["recorded"])
     return ensemble

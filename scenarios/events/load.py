@@ -89,7 +89,11 @@ class Loading(Action):
         stage.plant.racks.load[stage.rows][self.racks] = 1.0
 
     def hold(self, stage: Stage, now: float) -> None:
-        stage.plant.racks.load[stage.rows][self.racks] = self.value
+        stage.plant.racks.load[stage.rows][self.racks] = self.at(now)
+
+    def at(self, now: float) -> Array | float | None:
+        """The load of its racks."""
+        return self.value
 
 
 class TraceLoading(Loading):
@@ -110,21 +114,27 @@ class TraceLoading(Loading):
         if self.shares.max() > _HIGHEST:
             cause = f"the trace reaches {self.shares.max():.0%} of rated power."
             raise InputError(cause, "Set full to the value that means 100%.", "full")
-        dealt = f"{count(columns, 'column')} dealt in order to {count(len(names), 'rack')}"
+        named = " to ".join(dict.fromkeys(map(quoted, (trace.columns[0], trace.columns[-1]))))
+        dealt = (
+            f"{count(columns, 'column')} ({named}) dealt in order to {count(len(names), 'rack')}"
+        )
         self.notes = (
             f"{file}: {dealt}, from {span(offset)} into the trace. 100% load is {meaning}.",
             *(f"{file}: {note}" for note in trace.notes),
         )
+        highest = trace.values.max(axis=0)
+        for name in np.compress(highest < 1e-3 * highest.max(), trace.columns)[:3]:
+            self.notes += (f"Warning: {quoted(name)} is next to nothing. Is it a load?",)
         if self.times[-1] < min(self.end, duration) < np.inf:
             self.notes += (f"{file} ends at {span(self.times[-1])}, and its last row is held.",)
 
-    def hold(self, stage: Stage, now: float) -> None:
+    def at(self, now: float) -> Array:
         after = min(int(self.times.searchsorted(now, "right")), len(self.times) - 1)
         before = max(after - 1, 0)
         gap = self.times[after] - self.times[before]
         way = min((now - self.times[before]) / gap, 1.0) if gap else 0.0
         shares = self.shares[before] + way * (self.shares[after] - self.shares[before])
-        stage.plant.racks.load[stage.rows][self.racks] = shares[self.column_of]
+        return shares[self.column_of]
 
 
 def _full(text: str | None, trace: Trace) -> tuple[float, str]:

@@ -37,6 +37,7 @@ class RunSpec(Section):
     expects: Literal["anything", "full_power", "throttled", "reduced", "fails"] = key(
         "anything", "The outcome that `twin run --as-expected` holds it to."
     )
+    needs: str = key("", "Controllers that must be passed to it from Python, by class name.")
     duration: float = key(REQUIRED, "How long it runs.", units.TIME, "1 s", LONGEST_RUN)
     step: float = key("1 s", "The time step.", units.TIME, "0.01 s", "10 s")
     seed: int = key(0, "Seed of the sensors' noise.", None, 0, 2**32 - 1)
@@ -64,6 +65,9 @@ class Case:
     given: Node
     """The scenario as it was written, without `site` and `set`."""
 
+    uncapped: bool = False
+    """Controllers' power caps are ignored, as a what-if."""
+
     def __deepcopy__(self, memo: object) -> Case:
         return self
 
@@ -73,6 +77,18 @@ class Case:
         events = _items(self.given, "events")
         given = merge(self.given, event.holding({"events": event.holding([*events, event])}))
         return replace(self, actions=(*self.actions, action), given=given)
+
+    def as_run(
+        self, duration: float, writes: Sequence[Mapping[str, str]], needs: Sequence[str]
+    ) -> Case:
+        """The same case, written down as it was run from Python."""
+        events = [*_items(self.given, "events"), *(Node.of(write, "") for write in writes)]
+        changes = {
+            "duration": Node.of(f"{max(duration, 1):.12g} s", ""),
+            "events": self.given.holding(events),
+        }
+        changes |= {"needs": Node.of(", ".join(needs), "")} if needs else {}
+        return replace(self, given=merge(self.given, self.given.holding(changes)))
 
 
 @dataclass(frozen=True)

@@ -104,6 +104,9 @@ def check_format(node: Node) -> None:
 
 def _read(path: Path) -> Node:
     shown = f"{path.name} (bundled)" if _BUNDLED in path.parents else _short(path)
+    if path.suffix.lower() in (".epw", ".csv", ".tsv"):
+        fix = "Name it in one: as weather.file, or as the file of a load event."
+        raise InputError("this is a data file, not a site or a scenario.", fix, shown)
     node = read_yaml(path, shown)
     if node.value is None:
         raise node.error("", "the file holds no keys.", 'Run "twin init" for files to start from.')

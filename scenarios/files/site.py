@@ -10,7 +10,7 @@ from typing import Any
 
 from controllers.catalogue import ControllersSpec
 from plant import units
-from plant.arrays import as_number
+from plant.arrays import Array, as_number
 from plant.errors import suggest
 from plant.plant_spec import Override, PlantSpec
 from plant.points import PointList
@@ -76,7 +76,24 @@ class Site:
         """The same site with further layers on top."""
         if not any(change.value for change in changes):
             return self
-        return build_site(self.name, [self.given, *changes], self.points)
+        site = build_site(self.name, [self.given, *changes], self.points)
+        if site.points is self.points:
+            for change in changes:
+                self._refuse_masked(undot(change))
+        return site
+
+    def _refuse_masked(self, change: Node) -> None:
+        """A value that the overrides keep from every unit would look as if it had been tried."""
+        covered: dict[tuple[str, str], Array] = {}
+        for override in self.overrides:
+            for name in override.values:
+                key = (self.points.kinds[override.kind].section, name)
+                covered[key] = override.where | covered.get(key, False)
+        for (section_name, name), where in covered.items():
+            if where.all() and (node := change.get(*section_name.split("."), name)):
+                cause = "this would have no effect, as the site's overrides set it for every unit."
+                fix = f"Set overrides.GLOB.{name} instead, or move the value out of overrides."
+                raise node.error(f"{section_name}.{name}", cause, fix)
 
 
 def read_site(name: Node) -> Site:
@@ -85,6 +102,8 @@ def read_site(name: Node) -> Site:
     if misplaced := layers[-1].get("events") or layers[-1].get("duration"):
         fix = 'Name a site here, and give the scenario to "twin run".'
         raise misplaced.error("", "this is a scenario, and a site is needed.", fix)
+    # What a base says of itself is seldom true of what extends it.
+    layers[:-1] = [layer.without("description") for layer in layers[:-1]]
     return build_site(Path(name.text("site")).stem, layers)
 
 

@@ -14,7 +14,6 @@ DECISIVE = (
     "chillers.restart_delay",
     "chillers.start_stagger",
     "chillers.ramp_time",
-    "chillers.water_volume",
     "chillers.recirculation",
     "chillers.derate",
     "chillers.max_entering_temp",
@@ -22,12 +21,13 @@ DECISIVE = (
     "tanks.figure_of_merit",
     "primary.volume",
     "pumps.feed",
+    "cdus.feed",
     "air.feed",
     "air.approach",
-    "air.coil_lag",
     "air.thermal_mass_per_rack",
     "racks.thermal_mass",
     "power.ups.runtime",
+    "power.transition",
 )
 
 
@@ -43,7 +43,8 @@ class Assumption(NamedTuple):
 
 def assumptions(site: Site, system: System) -> list[Assumption]:
     """Each key of a site that has a value."""
-    found = []
+    found, kinds = [], site.points.kinds
+    overridden = {f"{kinds[o.kind].section}.{name}" for o in site.overrides for name in o.values}
     for name, field in dotted_keys(SiteSpec):
         node, declared = site.given.get(*name.split(".")), key_of(field)
         given = node.plain() if node else field.default
@@ -61,5 +62,7 @@ def assumptions(site: Site, system: System) -> list[Assumption]:
             grade, origin = "", node.place
         else:
             grade, origin = source.grade, source.text
+        if name in overridden:
+            text += "; overridden in part"
         found.append(Assumption(name, text, grade, origin, field.description or ""))
     return found

@@ -8,20 +8,25 @@ from typing import NamedTuple
 
 from plant import units
 from plant.arrays import Array, total
-from plant.wording import count, figure, show
+from plant.wording import System, count, show, speaking
 from scenarios.engine.ensemble import Ensemble
 
 
 class Figure(NamedTuple):
-    """One line, in SI units. `auto` lists the keys in it that the site left to be sized."""
+    """One line. `auto` lists the keys in it that the site left to be sized."""
 
     label: str
     text: str
     auto: tuple[str, ...] = ()
 
 
-def design_point(ensemble: Ensemble) -> tuple[Figure, ...]:
+def design_point(ensemble: Ensemble, system: System) -> tuple[Figure, ...]:
     """The first building of the first member at 100% load, in the weather at the start."""
+    with speaking(system):
+        return _figures(ensemble)
+
+
+def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
     plant, spec = ensemble.plant, ensemble.cases[0].site.spec
     design, layout = plant.design, spec.layout
     tanks, pumps, air, generators = plant.tanks.p, plant.pumps.p, plant.aisles.p, plant.generators.p
@@ -32,7 +37,8 @@ def design_point(ensemble: Ensemble) -> tuple[Figure, ...]:
         return tuple(key for key in keys if spec.lookup(key) is None)
 
     spares = f", of which {count(layout.spare_count, 'spare')}" * (layout.spare_count > 0)
-    each = f", in each of {len(spec.buildings)} buildings" * (len(spec.buildings) > 1)
+    which = f"; these figures are for {spec.buildings[0]}"
+    each = f", in each of {len(spec.buildings)} buildings{which}" * (len(spec.buildings) > 1)
     capacity = total(ensemble.start.chiller_capacity)
     needed = "none can run"
     if capacity.item(0):
@@ -64,7 +70,7 @@ def design_point(ensemble: Ensemble) -> tuple[Figure, ...]:
         Figure(
             "Air, each row",
             f"{power(air.capacity)} coil, on {flow(air.water_flow)} of water "
-            f"and {figure(air.airflow.item(0))} m³/s of air",
+            f"and {_first(units.AIRFLOW, air.airflow)} of air",
             left("air.capacity", "air.airflow", "air.water_flow"),
         ),
         Figure(

@@ -21,7 +21,6 @@ class Graded:
 
     scenario: str
     site: str
-    headline: str
     lines: tuple[str, ...]
     fault: str
     undecided: bool
@@ -34,9 +33,7 @@ def grade(run: Run, as_expected: bool) -> Graded:
     if as_expected and case.run.expects != "anything":
         wrong = f"It expects {case.run.expects}, and got {verdict.kind}: {verdict.headline}"
         fault, undecided = wrong * (verdict.kind != case.run.expects), False
-    return Graded(
-        case.name, case.site.name, verdict.headline, tuple(verdict.lines()), fault, undecided
-    )
+    return Graded(case.name, case.site.name, tuple(verdict.lines()), fault, undecided)
 
 
 def check_junit_target(path: Path) -> None:

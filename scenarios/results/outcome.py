@@ -8,20 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from plant import units
-from plant.arrays import Array, total
+from plant.arrays import Array
 from plant.log import Entry
-from plant.wording import count
 from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.watch import Watch
 from scenarios.files.case import Case
 from scenarios.metrics import METRICS
+from scenarios.results.recovery import unsettled_signs, unsteady
 
 # What a scenario without checks must keep at zero, besides keeping within the site's limits.
-_MUST_BE_ZERO = ("racks_tripped", "racks_unpowered", "start_shortfall_kw")
-# A run is cut short if its last trend would reach a limit this soon [s].
-_LOOK_AHEAD = 900.0
-# The supply has recovered when it is this close to its set point [K].
-_RECOVERED = 1.0
+_MUST_BE_ZERO = ("racks_tripped", "racks_unpowered", "networks_lost", "start_shortfall_kw")
 
 
 @dataclass(frozen=True)
@@ -59,7 +55,12 @@ class Outcome:
     unsettled: tuple[str, ...]
     """Why worse may have come after the end of the run."""
     first_unpowered_s: float | None
+    first_network_lost_s: float | None
+    throttled: bool
+    """A controller's cap held a rack below its load."""
     racks_slowed: int
+    racks_off: int
+    """Turned off or failed on purpose, rather than tripped or without a feed."""
     peak_return: float
     peaks: dict[str, Array]
     """For each limit, every unit's worst value, shaped (building, unit)."""
@@ -87,7 +88,7 @@ def outcomes(ensemble: Ensemble) -> list[Outcome]:
     """Every member's result so far."""
     monitor, found = ensemble.monitor, []
     stored = ensemble.plant.stored_heat() - monitor.first_stored
-    signs = _unsettled_signs(ensemble)
+    signs = unsettled_signs(ensemble)
     logs: list[list[Entry]] = [[] for _ in ensemble.cases]
     for entry in sorted(ensemble.log.entries, key=lambda entry: entry.time):
         logs[entry.plant // ensemble.buildings].append(entry)
@@ -112,9 +113,12 @@ def outcomes(ensemble: Ensemble) -> list[Outcome]:
                 metrics=metrics,
                 limits=limits,
                 checks=checks or usual,
-                unsteady=_unsteady(ensemble, rows),
+                unsteady=unsteady(ensemble, rows),
                 unsettled=tuple(words for words, where in signs.items() if where[rows].any()),
                 first_unpowered_s=_time(monitor.first_unpowered[rows]),
+                first_network_lost_s=_time(monitor.first_network_lost[rows]),
+                throttled=bool(monitor.throttled[rows].any()),
+                racks_off=int((monitor.off & ~monitor.tripped & ~monitor.unpowered)[rows].sum()),
                 racks_slowed=int(monitor.slowed[rows].sum()),
                 peak_return=float(monitor.peak_return[rows].max()),
                 peaks={name: watch.worst[rows].copy() for name, watch in monitor.limits.items()},
@@ -151,6 +155,7 @@ def _metrics(
         "min_power_cap_pct": float(monitor.least_cap[rows].min()),
         "racks_tripped": int(monitor.tripped[rows].sum()),
         "racks_unpowered": int(monitor.unpowered[rows].sum()),
+        "networks_lost": int(monitor.network_lost[rows].sum()),
         "racks_isolated": 0,
         "lost_gpu_hours": float((monitor.lost_seconds * racks.p.gpus * working)[rows].sum()) / 3600,
         "spilled_l": 0.0,
@@ -184,35 +189,3 @@ def _measured(
     value = metrics[metric]
     passed = sign * (np.inf if value is None else value) <= sign * limit + 1e-9 * abs(limit)
     return Judged(name, METRICS[metric].dimension, sign, limit, value, bool(passed))
-
-
-def _unsteady(ensemble: Ensemble, rows: slice) -> tuple[str, ...]:
-    start = ensemble.start
-    short, racks, aisles = (
-        a[rows].sum() for a in (start.shortfall, start.hot_racks, start.hot_rows)
-    )
-    warm = start.warm_racks[rows].sum() - racks
-    reasons = {
-        f"the chillers are {short / 1e3:,.0f} kW short of the load": short,
-        f"{count(int(racks), 'rack')} would overheat": racks,
-        f"the CDUs of {count(int(warm), 'rack')} cannot reach theirs": max(warm, 0),
-        f"the air in {count(int(aisles), 'row')} would overheat": aisles,
-    }
-    return tuple(words for words, amount in reasons.items() if amount)
-
-
-def _unsettled_signs(ensemble: Ensemble) -> dict[str, Array]:
-    """Each sign that a run stopped too soon, with the plants that show it."""
-    plant, monitor = ensemble.plant, ensemble.monitor
-    primary, chillers = plant.primary, plant.chillers
-    supply = primary.warmest_supply() - chillers.setpoint.max(axis=1, keepdims=True)
-    draining = total(plant.tanks.flow) > 0.02 * primary.flow
-    capacity = total(chillers.full_capacity * (chillers.running & ~chillers.failed))
-    short = (capacity < monitor.heat_gain()) | (total(chillers.cooling) < 0.9 * monitor.heat_gain())
-    rising = [watch.crosses_within(_LOOK_AHEAD) for watch in monitor.limits.values()]
-    return {
-        "the chillers are not carrying the load": short & (draining | (supply > _RECOVERED)),
-        "a UPS is on battery": plant.power.on_battery,
-        "the supply is still warm": supply > _RECOVERED,
-        "temperatures are still rising towards a limit": np.logical_or.reduce(rising),
-    }

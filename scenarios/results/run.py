@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from controllers.base import Controller
-from scenarios.engine.ensemble import Ensemble
+from plant.arrays import Array
+from plant.wording import SYSTEMS, System
+from scenarios.engine.ensemble import Ensemble, recorded
 from scenarios.engine.recorder import Recorder, Recording
-from scenarios.engine.snapshot import recorded
+from scenarios.events.load import Loading
 from scenarios.events.outage import Outage
 from scenarios.files.case import Case
 from scenarios.files.document import Node
@@ -27,11 +29,21 @@ class Run:
 
     outcome: Outcome
     recording: Recording
-    design: tuple[Figure, ...]
+    design: dict[System, tuple[Figure, ...]]
     design_it_power: float
     """[W], of all the buildings."""
+    rack_power: Array
+    """Each rack's rating [W]."""
     user_controllers: tuple[str, ...]
     what_ifs: dict[str, tuple[Outcome, Recording]] = field(default_factory=dict)
+
+    def asked_power(self, time: float) -> float:
+        """The IT power [W] that the scenario asks for at a time, whatever the racks then drew."""
+        load = np.ones(self.rack_power.shape)
+        for action in sorted(self.outcome.case.actions, key=lambda action: action.start):
+            if isinstance(action, Loading) and action.start <= time < action.end:
+                load[action.racks] = action.at(time)
+        return self.design_it_power - float(((1 - load) * self.rack_power).sum())
 
 
 def run_case(
@@ -57,12 +69,18 @@ def run_case(
 
 def run_so_far(ensemble: Ensemble) -> Run:
     """The result of a recorded ensemble's first member, up to now."""
+    outcome = outcomes(ensemble)[0]
+    own = tuple(runner.name for runner in ensemble.runners if runner.is_users)
+    passed = own[len(outcome.case.controllers) :]
+    if passed or ensemble.writes or ensemble.now != outcome.case.run.duration:
+        outcome = replace(outcome, case=outcome.case.as_run(ensemble.now, ensemble.writes, passed))
     return Run(
-        outcome=outcomes(ensemble)[0],
+        outcome=outcome,
         recording=ensemble.recorders[0].recording(0, ensemble.now),
-        design=design_point(ensemble),
+        design={system: design_point(ensemble, system) for system in SYSTEMS},
         design_it_power=float(ensemble.plant.design.it_power[ensemble.rows(0)].sum()),
-        user_controllers=tuple(runner.name for runner in ensemble.runners if runner.is_users),
+        rack_power=ensemble.plant.racks.p.power[ensemble.rows(0)],
+        user_controllers=own,
     )
 
 
@@ -73,8 +91,7 @@ def outage_start(case: Case) -> float | None:
 
 
 def _what_ifs(case: Case) -> dict[str, Case]:
-    deaf = Node.of({"overrides": {"*.rack": {"accepts_cap": False}}}, "")
-    variants = {UNCAPPED: replace(case, site=case.site.changed([deaf]))}
+    variants = {UNCAPPED: replace(case, uncapped=True)}
     if (start := outage_start(case)) is not None:
         lost = {"at": f"{start:.12g} s", "do": "fail", "target": "*.chiller??"}
         # A repair would bring them back, so the failure is renewed after each.

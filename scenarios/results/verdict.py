@@ -1,4 +1,4 @@
-"""The answer in plain words: nine lines at the most, in SI units."""
+"""The answer in plain words: nine lines at the most."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from plant import units
-from plant.wording import System, count, figure, show, span
+from plant.wording import System, count, figure, show, span, speaking
 from scenarios.events.weather import Outdoors
 from scenarios.results.outcome import Judged, Outcome
 from scenarios.results.run import NO_CHILLERS, UNCAPPED, Run, outage_start
@@ -38,10 +38,15 @@ class Verdict:
         return [*filter(None, [self.preface]), self.headline, *details]
 
 
-def verdict_of(run: Run) -> Verdict:
+def verdict_of(run: Run, system: System = "si") -> Verdict:
     """Put a run into words."""
+    with speaking(system):
+        return _verdict(run)
+
+
+def _verdict(run: Run) -> Verdict:
     outcome, clock = run.outcome, _Clock(run.outcome)
-    kind, headline = _headline(run, clock)
+    kind, headline = _headline(outcome, run.what_ifs[UNCAPPED][0] if run.what_ifs else None, clock)
     details = {
         "Without throttling": _uncapped(run, clock),
         clock.moment: _conditions(run, clock),
@@ -60,15 +65,12 @@ def verdict_of(run: Run) -> Verdict:
 
 def brief(outcome: Outcome) -> str:
     """One line for one case of a study."""
-    if not outcome.passed:
-        failed = [check for check in outcome.checks if not check.passed]
-        first = min(failed, key=lambda check: (check.crossed_s is None, check.crossed_s or 0))
-        return f"FAILS      {_first_failure(outcome, _Clock(outcome)) or first.name}"
-    if not outcome.conclusive:
-        return f"UNDECIDED  {outcome.unsettled[0]} at the end"
+    kind, headline = _headline(outcome, None, _Clock(outcome))
+    if kind in ("fails", "undecided"):
+        return headline
     lost = outcome.metrics["lost_gpu_hours"]
-    compute = f"{figure(lost)} GPU-hours lost" if lost else "at full power"
-    return f"passes     {_tightest(outcome)}, {compute}"
+    compute = f"losing {figure(lost)} GPU-hours" if lost else "at full power"
+    return f"passes {_tightest(outcome)}, {compute}."
 
 
 def _tightest(outcome: Outcome) -> str:
@@ -88,7 +90,7 @@ class _Clock:
     def at(self, time: float) -> str:
         if not self.outage or time < self.outage:
             return f"at {span(time)}" if time else "from the start"
-        return f"at {span(time)} ({span(time - self.outage)} into the outage)"
+        return f"at {span(time)} ({span(time - self.outage)} after the utility failed)"
 
 
 def _first_failure(outcome: Outcome, clock: _Clock) -> str:
@@ -98,6 +100,8 @@ def _first_failure(outcome: Outcome, clock: _Clock) -> str:
         found.append((limit.crossed_s, _crossing(limit)))
     if (time := outcome.first_unpowered_s) is not None:
         found.append((time, "racks lose power"))
+    if (time := outcome.first_network_lost_s) is not None and time != outcome.first_unpowered_s:
+        found.append((time, "network racks go down"))
     if (time := outcome.metrics["first_trip_s"]) is not None:
         found.append((time, "racks shut down on temperature"))
     return f"{min(found)[1]} {clock.at(min(found)[0])}" if found else ""
@@ -108,8 +112,8 @@ def _crossing(limit: Judged) -> str:
     return f"the {NOUNS[limit.name]} of {label} passes {show(limit.limit, limit.dimension)}"
 
 
-def _headline(run: Run, clock: _Clock) -> tuple[Kind, str]:
-    outcome, failure = run.outcome, _first_failure(run.outcome, clock)
+def _headline(outcome: Outcome, uncapped: Outcome | None, clock: _Clock) -> tuple[Kind, str]:
+    failure = _first_failure(outcome, clock)
     if not outcome.passed:
         if not failure and not outcome.case.checks:
             failure = "no limit was reached in this run, but the chillers cannot carry the load"
@@ -120,10 +124,11 @@ def _headline(run: Run, clock: _Clock) -> tuple[Kind, str]:
     if outcome.unsettled:
         why = f"no limit is reached in {span(outcome.end)}, but {outcome.unsettled[0]}"
         return "undecided", f"UNDECIDED: {why}. Run it for longer."
-    if outcome.metrics["first_throttle_s"] is not None and outcome.metrics["lost_gpu_hours"]:
-        if UNCAPPED not in run.what_ifs:
+    if outcome.racks_off:
+        return "reduced", f"RIDES THROUGH, but with {count(outcome.racks_off, 'rack')} off."
+    if outcome.throttled:
+        if uncapped is None:
             return "throttled", "RIDES THROUGH, with throttling."
-        uncapped = run.what_ifs[UNCAPPED][0]
         if _first_failure(uncapped, clock) or not uncapped.passed or uncapped.unsettled:
             return "throttled", "RIDES THROUGH ONLY BY THROTTLING."
         return "throttled", "RIDES THROUGH, but throttles."
@@ -133,8 +138,7 @@ def _headline(run: Run, clock: _Clock) -> tuple[Kind, str]:
 
 
 def _uncapped(run: Run, clock: _Clock) -> str:
-    metrics = run.outcome.metrics
-    if UNCAPPED not in run.what_ifs or metrics["first_throttle_s"] is None:
+    if UNCAPPED not in run.what_ifs or not run.outcome.throttled:
         return ""
     outcome = run.what_ifs[UNCAPPED][0]
     if failure := _first_failure(outcome, clock):
@@ -150,12 +154,11 @@ def _uncapped(run: Run, clock: _Clock) -> str:
 
 def _moment(run: Run, clock: _Clock) -> tuple[float, float, Outdoors]:
     """The IT load [W], the outdoor air and where that comes from, as the outage begins."""
-    time, recording = clock.outage or 0.0, run.recording
-    row = max(int(np.searchsorted(recording.time, time, "right")) - 1, 0)
+    time = clock.outage or 0.0
     weather = [a for a in run.outcome.case.actions if isinstance(a, Outdoors)]
     source = max(reversed([a for a in weather if a.start <= time < a.end]), key=lambda a: a.start)
     air = float(np.interp(time - source.start, source.window.time, source.window.dry_bulb))
-    return 1e3 * float(recording.of("it.power")[row].sum()), air, source
+    return run.asked_power(time), air, source
 
 
 def _conditions(run: Run, clock: _Clock) -> str:
@@ -177,7 +180,9 @@ def _margin(outcome: Outcome) -> str:
     left = (
         f"the tanks fall to {charge:.0f}%" if tanks.count * tanks.volume else "there are no tanks"
     )
-    return f"{', '.join(parts)}; {left}."
+    battery = outcome.metrics["min_ups_charge_pct"] or 0.0
+    ups = f", and a UPS to {battery:.0f}%" * (battery < 99.5)
+    return f"{', '.join(parts)}; {left}{ups}."
 
 
 def _first_limit(run: Run, clock: _Clock) -> str:
@@ -185,6 +190,8 @@ def _first_limit(run: Run, clock: _Clock) -> str:
     crossed = sorted(
         (x.crossed_s, NOUNS[x.name]) for x in outcome.limits if x.crossed_s is not None
     )
+    if outcome.first_unpowered_s is not None:
+        crossed = sorted([*crossed, (outcome.first_unpowered_s, "the racks' power")])
     if crossed:
         later = "".join(f"; {noun} at {span(time)}" for time, noun in crossed[1:])
         return f"{crossed[0][1]} {clock.at(crossed[0][0])}{later}."
@@ -199,13 +206,17 @@ def _compute(outcome: Outcome) -> str:
     hours = metrics["lost_gpu_hours"]
     parts = [f"{figure(hours)} GPU-hours" if hours else "none"]
     if (first := metrics["first_throttle_s"]) is not None:
-        parts.append(f"capped from {span(first)}, down to {metrics['min_power_cap_pct']:.0f}%")
+        cap = f"capped from {span(first)}, down to {metrics['min_power_cap_pct']:.0f}%"
+        parts.append(cap if outcome.throttled else f"{cap}, which held no rack back")
     for number, what in (
         (outcome.racks_slowed, "slowed down"),
+        (outcome.racks_off, "off"),
         (metrics["racks_tripped"], "tripped"),
         (metrics["racks_unpowered"], "lost power"),
     ):
         parts += [f"{count(int(number), 'rack')} {what}"] if number else []
+    if networks := metrics["networks_lost"]:
+        parts.append(f"{count(int(networks), 'network rack')} went down")
     return "; ".join(parts) + "."
 
 
@@ -217,7 +228,7 @@ def _failed_checks(outcome: Outcome) -> str:
     )
 
 
-def value_of(check: Judged, value: float | None, system: System = "si") -> str:
+def value_of(check: Judged, value: float | None, system: System | None = None) -> str:
     """A check's value or its limit, with its unit."""
     if value is None:
         return "never"
@@ -225,16 +236,19 @@ def value_of(check: Judged, value: float | None, system: System = "si") -> str:
 
 
 def _cautions(run: Run, clock: _Clock) -> str:
-    outcome, (load, air, source) = run.outcome, _moment(run, clock)
+    outcome, (_, air, source) = run.outcome, _moment(run, clock)
     found = []
     if outcome.passed:
-        flattering = ["part load"] * (load < _PART_LOAD * run.design_it_power)
+        # The first half hour is what decides an outage.
+        start = clock.outage or 0.0
+        times = np.linspace(start, min(start + 1800, outcome.end), 30, endpoint=False)
+        flattering = ["part load"] * (
+            float(np.mean(list(map(run.asked_power, times)))) < _PART_LOAD * run.design_it_power
+        )
         if (extreme := source.window.extreme) is not None and air < extreme - 0.05:
             flattering.append(f"weather below the 50-year {show(extreme, units.TEMPERATURE)}")
         if flattering:
             found.append(f"{' and '.join(flattering)} can flatter a design")
     if outcome.peak_return > _BOILING:
         found.append("the water nears boiling, which the model does not cover")
-    if late := [a for a in outcome.case.actions if a.start >= outcome.case.run.duration]:
-        found.append(f"the run ends before {count(len(late), 'event')}")
     return "; ".join(found) + "." * bool(found)

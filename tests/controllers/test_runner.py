@@ -73,6 +73,7 @@ def remembers(self, scan):
             controller(lambda s, scan: {"cap": np.ones(3)}, outputs={"cap": "rack.power_cap"}),
             "(1, 8)",
         ),
+        (controller(outputs={"s": "pump.speed_setpoint"}), "pump_pressure.enabled to false"),
         (controller(period=0), "out of range"),
         (controller(state={"seen": []}), "does not start as a number"),
         (CapOnCharge, "is not a controller"),

@@ -23,6 +23,11 @@ def test_hot_air_costs_capacity_and_then_trips_it():
     assert "condenser air at 53.0 °C" in logged(result, "tripped")[0].reason
 
 
+def test_after_a_trip_it_waits_out_its_reset_delay():
+    result = run({"at": "10 s", "do": "weather", "dry_bulb": "50 degC", "for": "2 s"}, step="5 s")
+    assert logged(result, "started")[0].time == pytest.approx(12 + 300, abs=5)
+
+
 def test_restart_runs_from_the_return_of_power_staggered_and_ramped():
     result = run(OUTAGE, set=QUICK, duration="6 min")
     assert at(result, "A.chiller01.cooling", 61) == 0
@@ -64,7 +69,12 @@ def test_a_loop_that_is_too_hot_keeps_it_from_restarting():
 def test_it_trips_on_low_flow_and_locks_out_until_repaired():
     stop = {"at": "10 s", "do": "fail", "target": "A.evap_pump01", "for": "5 min"}
     repair = {"at": "8 min", "do": "repair", "target": "A.chiller01"}
-    result = run(stop, repair, set={"chillers.anti_recycle": "0 s"}, duration="9 min")
+    result = run(
+        stop,
+        repair,
+        set={"chillers.anti_recycle": "0 s", "chillers.reset_delay": "0 s"},
+        duration="9 min",
+    )
     assert [entry.reason for entry in logged(result, "tripped")] == [
         "its water flow is too low"
     ] * 3

@@ -21,6 +21,15 @@ def test_a_cap_acts_on_gpu_power_only_and_after_its_delay():
     assert result.outcome.metrics["first_throttle_s"] is None
 
 
+def test_a_cap_does_not_queue_behind_an_earlier_one():
+    caps = [
+        {"at": f"{time} s", "do": "write", "target": "A011.rack.power_cap", "value": value}
+        for time, value in ((10, "99%"), (15, "30%"))
+    ]
+    result = run(*caps, set={"racks.cap_delay": "60 s"}, duration="80 s", record=RECORD)
+    assert [at(result, "A011.rack.applied_cap", t) for t in (69, 70, 74, 75)] == [100, 99, 99, 30]
+
+
 def test_a_cap_can_fail_to_apply():
     cap = {"do": "write", "target": "*.rack.power_cap", "value": "30%"}
     result = run(

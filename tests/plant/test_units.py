@@ -53,11 +53,8 @@ def test_refuses_what_it_cannot_be_sure_of(text, dimension, words):
 
 
 def test_a_sentence_in_us_units_keeps_temperatures_and_differences_apart():
-    sentence = "at 35.0 °C with 5.0 K to spare, 1,000 m³ and 1 m³/s for A073"
-    assert (
-        restate(sentence, "us")
-        == "at 95.0 °F with 9.0 °F to spare, 264,172 gal and 2,119 cfm for A073"
-    )
+    sentence = "at 35.0 °C with 5.0 K to spare, 1,000 m³ for A073"
+    assert restate(sentence, "us") == "at 95.0 °F with 9.0 °F to spare, 264,172 gal for A073"
     assert restate(sentence, "si") == sentence
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import twin
+from tests.user_controllers import CapOnCharge
 
 
 def test_every_public_name_exists():
@@ -64,6 +65,13 @@ def test_mistakes_raise_and_change_nothing(mistake, words):
     with pytest.raises(twin.InputError, match=words):
         mistake(simulation)
     assert simulation.read("*").equals(before)
+
+
+def test_a_folder_does_not_run_again_without_the_controller_that_it_had(tmp_path):
+    twin.run("outage", "row", set={"duration": "9 s"}, controllers=[CapOnCharge()], out=tmp_path)
+    with pytest.raises(twin.InputError, match="CapOnCharge is missing"):
+        twin.run(tmp_path)
+    assert twin.run(tmp_path, controllers=[CapOnCharge()]).passed
 
 
 def test_a_users_file_that_hides_one_of_our_packages_is_named(tmp_path):

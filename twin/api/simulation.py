@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 from controllers.base import Controller
 from plant import units
-from plant.errors import InputError
+from plant.errors import InputError, quoted
 from plant.log import Entry
 from plant.points import Selection
 from plant.spec import bounded
 from plant.table import Priority
 from scenarios.engine import snapshot
-from scenarios.engine.ensemble import Ensemble
+from scenarios.engine.ensemble import Ensemble, recorded
 from scenarios.events.base import LONGEST_RUN
 from scenarios.events.write import commands
 from scenarios.files import library
@@ -51,7 +51,7 @@ class Simulation:
         allow_code: bool = False,
     ) -> None:
         case = _scenario(source, site).case(options(set, step, seed, record), allow_code)
-        self._ensemble = snapshot.recorded([case], controllers)
+        self._ensemble = recorded([case], controllers)
         self._selections: dict[str, Selection] = {}
 
     @classmethod
@@ -100,6 +100,8 @@ class Simulation:
         A number is in the unit of points.csv; text carries its own.
         """
         ensemble = self._ensemble
+        if not isinstance(value, str | None) and not hasattr(value, "__float__"):
+            raise InputError(f"{quoted(value)} is not one value.", "Give a number or text.", point)
         if not isinstance(value, str):
             unit = next(iter(ensemble.table.points.select(point))).point.unit
             released = value is None or math.isnan(value)
@@ -114,6 +116,9 @@ class Simulation:
             ensemble.log.entries.append(
                 Entry(0, self.time, "operator", names[0], words, "", len(names))
             )
+        ensemble.writes.append(
+            {"at": f"{self.time:.12g} s", "do": "write", "target": point, "value": value}
+        )
         ensemble.commands_changed()
 
     def inject(self, event: Mapping[str, Any]) -> None:

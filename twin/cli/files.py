@@ -62,7 +62,7 @@ def check(
     allow_code: options.AllowCode = False,
 ) -> None:
     """Check a file and all that it names, and print the design point."""
-    from plant.wording import count, restate, span
+    from plant.wording import count, span
     from scenarios.engine.ensemble import Ensemble
     from scenarios.files.case import quiet_scenario, read_scenario, settings_of
     from scenarios.files.library import kind_of
@@ -81,7 +81,7 @@ def check(
     events = count(len(case.actions) - 1, "event")
     about = f": {events} in {span(case.run.duration)} on {case.site.name}"
     lines = [f"{file} is a valid {kind}{about * (kind == 'scenario')}.", "At 100% load:"]
-    for figure in design_point(ensemble):
+    for figure in design_point(ensemble, system):
         lines.append(f"  {figure.label:<15}{figure.text}{' (auto)' * bool(figure.auto)}")
     lines.append("(auto) is sized to fit the load, since the site does not give it.")
     lines += dict.fromkeys(note for action in case.actions for note in action.notes)
@@ -95,4 +95,11 @@ def check(
         for limit in outcome.limits
         if not limit.passed
     ]
-    print(restate("\n".join(lines), system))
+    lines += [
+        f"Warning: {ups.section}.rating is below the load on it."
+        for ups in (ensemble.plant.ups, ensemble.plant.cooling_ups)
+        if (ups.load > 1.01 * ups.p.rating).any()
+    ]
+    if late := sum(action.start >= case.run.duration for action in case.actions):
+        lines.append(f"Warning: the run ends before {count(late, 'event')}.")
+    print("\n".join(lines))

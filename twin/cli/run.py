@@ -47,10 +47,10 @@ def run(
     ] = False,
 ) -> None:
     """Run scenarios: print the verdict, and write a report."""
-    from plant.wording import restate
     from scenarios.files.case import read_scenario
     from scenarios.results.junit import check_junit_target, grade, write_junit
     from scenarios.results.run import run_case
+    from scenarios.results.verdict import verdict_of
     from twin.api.result import Result, unit_system
 
     system = unit_system(units)
@@ -64,15 +64,14 @@ def run(
     for case, folder in zip(cases, folders, strict=True):
         with options.progress_bar(f"{case.name} on {case.site.name}", case.run.duration) as tell:
             finished = run_case(case, progress=tell)
-        result = Result(finished)
-        report = result.save(folder, system)
+        report, verdict = Result(finished).save(folder, system), verdict_of(finished, system)
         graded.append(grade(finished, as_expected))
         surprise = f" (It expects {case.run.expects}.)" * (as_expected and bool(graded[-1].fault))
         if len(cases) == 1:
-            print(f"{restate(result.verdict, system)}\nReport: {report}{surprise}")
+            print(*verdict.lines(), f"Report: {report}{surprise}", sep="\n")
         else:
             print(
-                f"{case.name:<{width}}  {restate(graded[-1].headline, system)}{surprise}",
+                f"{case.name:<{width}}  {verdict.headline}{surprise}",
                 flush=True,
             )
     if junit:

@@ -38,7 +38,7 @@ def sweep(
     allow_code: options.AllowCode = False,
 ) -> None:
     """Run a scenario for several values of some keys, and write sweep.csv."""
-    from plant.wording import restate
+    from plant.wording import speaking
     from scenarios.files.case import read_scenario
     from scenarios.results import folder
     from scenarios.results.verdict import brief
@@ -58,8 +58,9 @@ def sweep(
     labels = [", ".join(values) for values in plan.combinations[:_MOST_SHOWN]]
     width = max(map(len, labels))
     print(", ".join(plan.vary))
-    for label, outcome in zip(labels, outcomes, strict=False):
-        print(f"  {label:<{width}}  {restate(brief(outcome), system)}")
+    with speaking(system):
+        for label, outcome in zip(labels, outcomes, strict=False):
+            print(f"  {label:<{width}}  {brief(outcome)}")
     if resized := plan.resized():
         print(f"Left at auto, and so sized afresh for each case: {', '.join(resized)}.")
     passed = sum(outcome.passed and outcome.conclusive for outcome in outcomes)

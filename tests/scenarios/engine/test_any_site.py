@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import Phase, example, given, settings
+from hypothesis import Phase, example, given, reject, settings
 from hypothesis import strategies as st
 
 from plant.errors import InputError
@@ -114,7 +114,7 @@ def holds(site, events, step):
         result = run(*events, set=site, duration="150 s", step=step, record=["*"])
     except InputError as error:
         assert error.place.endswith(("primary.volume", ": air")), error
-        return
+        reject()
     of = result.recording.of
     assert np.isfinite(result.recording.values).all()
     assert result.outcome.metrics["energy_balance_error_pct"] < 0.1

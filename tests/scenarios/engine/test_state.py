@@ -81,6 +81,21 @@ def test_a_fork_and_a_resumed_run_equal_an_unbroken_one(kind, when, tmp_path):
         assert other.result().events.equals(expected.events)
 
 
+def test_what_was_done_by_hand_survives_a_resume_and_a_repeat(tmp_path):
+    simulation = twin.Simulation("row", step=5, set={"chillers.capacity": "350 kW"})
+    simulation.inject({"do": "load", "value": "90%"})
+    simulation.step(12)
+    simulation.write("A01[12].rack.power_cap", 30)
+    simulation.step(48)
+    simulation.save(tmp_path / "state.npz")
+    expected = simulation.result().metrics
+    resumed = twin.Simulation.resume(tmp_path / "state.npz").result()
+    resumed.save(tmp_path / "run")
+    assert expected["start_shortfall_kw"] > 0
+    assert resumed.metrics == expected
+    assert twin.run(tmp_path / "run").metrics == pytest.approx(expected, abs=0.02)
+
+
 def test_resume_refuses_a_damaged_file_and_other_controllers(tmp_path):
     path = tmp_path / "state.npz"
     twin.Simulation("row", controllers=[CapOnCharge()]).save(path)

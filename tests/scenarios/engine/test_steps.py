@@ -53,6 +53,27 @@ def test_steps_agree_on_peaks_and_times(name, site):
                 assert value == pytest.approx(fine[metric], rel=0.02, abs=step), metric
 
 
+@pytest.mark.parametrize(
+    ("event", "changes"),
+    [
+        (OUTAGE, {"cdus.feed": "generator", "power.generator_start": "51 s"}),
+        (OUTAGE, {"pumps.feed": "generator"}),
+        (OUTAGE, {"air.feed": "generator"}),
+        ({"at": "10 s", "do": "fail", "target": "A011.cdu"}, {}),
+    ],
+)
+def test_steps_agree_when_flow_stops_and_racks_trip(event, changes):
+    fine, coarse = (
+        run(event, set=changes, duration="3 min", step=s).outcome for s in ("0.25 s", "5 s")
+    )
+    assert coarse.metrics["racks_tripped"] == fine.metrics["racks_tripped"]
+    assert coarse.metrics["lost_gpu_hours"] == pytest.approx(
+        fine.metrics["lost_gpu_hours"], rel=0.05
+    )
+    for name in ("peak_gpu_c", "peak_cold_aisle_c", "peak_rack_inlet_c"):
+        assert coarse.metrics[name] == pytest.approx(fine.metrics[name], abs=0.3), name
+
+
 def test_an_event_between_steps_happens_at_its_own_time():
     late = run(OUTAGE | {"at": "61.3 s"}, duration="2 min", step="5 s")
     assert [logged(late, action)[0].time for action in ("stopped", "on line")] == [61.3, 91.3]

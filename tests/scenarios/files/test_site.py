@@ -132,6 +132,14 @@ def test_bad_sites_exit_2_with_the_place_the_cause_and_the_fix(text, words, cli,
     assert done.err.count("\n") == 2
 
 
+def test_a_setting_that_overrides_would_hide_is_refused(cli, tmp_path):
+    (tmp_path / "site.yaml").write_text('extends: row\noverrides: {"A.tank*": {volume: 20 m3}}')
+    done = cli("sweep", "outage", "--site", "site.yaml", "--vary", "tanks.volume=1,5 m3")
+    assert done.code == 2
+    assert "would have no effect" in done.err
+    assert twin.load_site(tmp_path / "site.yaml").spec.description == ""
+
+
 def test_a_cycle_a_later_format_and_a_missing_key(cli, tmp_path):
     for name, text in {
         "a": "extends: b.yaml",

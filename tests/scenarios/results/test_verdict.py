@@ -3,7 +3,7 @@
 import pytest
 
 from scenarios.results.run import NO_CHILLERS, UNCAPPED, run_case
-from scenarios.results.verdict import verdict_of
+from scenarios.results.verdict import brief, verdict_of
 from tests.cases import LOSE_CHILLERS, OUTAGE, case, run, series, shared
 from tests.weather_files import write_epw
 
@@ -68,11 +68,72 @@ def test_a_run_that_ends_too_soon_is_not_called_a_ride_through(events, why):
     assert not why or (why in text and not result.outcome.conclusive)
 
 
+@pytest.mark.parametrize(
+    ("events", "changes", "why"),
+    [
+        (
+            [OUTAGE],
+            {"power.transition": "open", "power.retransfer_delay": "30 min"},
+            "open transition",
+        ),
+        (
+            [{"do": "write", "target": "*.evap*.flow_setpoint", "value": "5 L/s"}],
+            {},
+            "still draining",
+        ),
+        ([OUTAGE | {"at": "1 h"}], {}, "an event is still to come"),
+    ],
+)
+def test_nor_is_one_with_worse_still_to_come(events, changes, why):
+    result, verdict, text = judge(*events, set=changes)
+    assert (verdict.kind, result.outcome.conclusive) == ("undecided", False)
+    assert why in text
+
+
+@pytest.mark.parametrize(
+    ("changes", "what"),
+    [
+        ({"network.feed": "utility"}, "network racks go down at 1 min"),
+        ({"network.air_shutdown_temp": "26 degC"}, "network racks go down"),
+        ({"power.ups.rating": "100 kW", "power.ups.runtime": "1 h"}, "racks lose power at 1 min"),
+        ({"power.generator_start": "0 s", "tanks.volume": "1 m3"}, "the cold aisle"),
+    ],
+)
+def test_other_ways_not_to_ride_through(changes, what):
+    result, verdict, _ = judge(OUTAGE, set=changes, duration="20 min")
+    assert not result.outcome.passed
+    assert what in verdict.headline
+
+
+def test_racks_that_were_failed_are_named_as_the_loss():
+    _, verdict, _ = judge(OUTAGE, {"at": "5 min", "do": "fail", "target": "A01*"})
+    assert verdict.headline == "RIDES THROUGH, but with 8 racks off."
+
+
+def test_the_load_is_that_which_the_outage_sees():
+    _, _, text = judge(OUTAGE, {"at": "60 s", "do": "load", "value": "50%"})
+    assert "IT load 558 kW (51% of design)" in text
+    assert "part load" in text
+
+
+@pytest.mark.parametrize(
+    ("event", "kind"),
+    [
+        ({"do": "load", "value": "60%"}, "full_power"),
+        ({"do": "write", "target": "*.power_cap", "value": "30%"}, "reduced"),
+    ],
+)
+def test_a_cap_that_holds_nothing_back_gets_no_credit(event, kind):
+    _, verdict, text = judge(OUTAGE, event, set={"controllers.throttle.chiller_loss_cap": "70%"})
+    assert verdict.kind == kind
+    assert "held no rack back" in text
+
+
 def test_cool_racks_without_power_are_a_failure():
     result, verdict, _ = judge(OUTAGE, set={"power.generators.count": 0}, duration="8 min")
     assert result.outcome.metrics["first_limit_s"] is None
     assert not result.outcome.passed
-    assert verdict.headline == "FAILS: racks lose power at 6 min (5 min into the outage)."
+    assert verdict.headline == "FAILS: racks lose power at 6 min (5 min after the utility failed)."
 
 
 @pytest.mark.parametrize(
@@ -89,6 +150,7 @@ def test_lenient_checks_do_not_hide_a_crossed_limit():
     result, verdict, _ = judge(LOSE_CHILLERS, checks=[{"metric": "racks_tripped", "max": 0}])
     assert result.outcome.passed
     assert verdict.headline.startswith("FAILS the site's limits, though its own checks pass")
+    assert brief(result.outcome) == verdict.headline
 
 
 def test_checks_on_points_and_metrics():

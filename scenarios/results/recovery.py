@@ -1,0 +1,53 @@
+"""Whether a run began in a steady state, and whether it ran long enough to be believed."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from plant.arrays import INSTANT, Array, total
+from plant.wording import count
+from scenarios.engine.ensemble import Ensemble
+
+# A run is cut short if its last trend would reach a limit this soon [s].
+_LOOK_AHEAD = 900.0
+# The supply has recovered when it is this close to its set point [K].
+_RECOVERED = 1.0
+# Tanks that are fuller than this may be discharging only to smooth a change of load.
+_FULL = 0.97
+
+
+def unsteady(ensemble: Ensemble, rows: slice) -> tuple[str, ...]:
+    """Why a member could not start from a steady state."""
+    start = ensemble.start
+    short, racks = start.shortfall[rows].sum(), int(start.hot_racks[rows].sum())
+    warm, aisles = int(start.warm_racks[rows].sum()) - racks, int(start.hot_rows[rows].sum())
+    letters = np.compress(start.shortfall[rows, 0] > 0, ensemble.log.buildings)
+    whose = f" of {', '.join(letters)}" * (ensemble.buildings > 1)
+    reasons = {
+        f"the chillers{whose} are {short / 1e3:,.0f} kW short of the load": short,
+        f"{count(racks, 'rack')} would overheat": racks,
+        f"the CDUs of {count(warm, 'rack')} cannot reach theirs": max(warm, 0),
+        f"the air in {count(aisles, 'row')} would overheat": aisles,
+    }
+    return tuple(words for words, amount in reasons.items() if amount)
+
+
+def unsettled_signs(ensemble: Ensemble) -> dict[str, Array]:
+    """Each sign that worse may come after the end, with the plants that show it."""
+    plant, monitor = ensemble.plant, ensemble.monitor
+    primary, chillers, power = plant.primary, plant.chillers, plant.power
+    warm = primary.warmest_supply() - chillers.setpoint.max(axis=1, keepdims=True) > _RECOVERED
+    draining = total(plant.tanks.flow) > 0.01 * primary.flow
+    short = plant.heat_rejected() < 0.9 * plant.heat_gain()
+    rising = [watch.crosses_within(_LOOK_AHEAD) for watch in monitor.limits.values()]
+    waiting = [any(a.start > ensemble.now - INSTANT > 0 for a in c.actions) for c in ensemble.cases]
+    return {
+        "an event is still to come": np.repeat(waiting, ensemble.buildings),
+        "the chillers are not carrying the load": short & (draining | warm),
+        "the tanks are still draining": draining & (plant.tanks.usable_charge() < _FULL),
+        "a UPS is on battery": power.on_battery,
+        "the open transition back to the utility is still to come": power.on_generator
+        & (power.p.transition == 1),
+        "the supply is still warm": warm,
+        "temperatures are still rising towards a limit": np.logical_or.reduce(rising),
+    }
