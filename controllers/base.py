@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from plant.arrays import Array, some
 from plant.errors import InputError, quoted, suggest
+from plant.points import PointList
 from plant.spec import Section, key
 from plant.units import TIME, Dimension
 
@@ -18,17 +19,20 @@ class Scan:
     """
 
     def __init__(
-        self, time: float, dt: float, inputs: Mapping[str, Any], log: Callable[..., None]
+        self, time: float, dt: float, read: Callable[[str], Any], log: Callable[..., None]
     ) -> None:
         self.time = time
         """Seconds from the start of the run."""
         self.dt = dt
         """Seconds from one scan to the next."""
-        self._log = log
-        vars(self).update(inputs)
+        self._read, self._log = read, log
 
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"{name!r} is not among the controller's inputs")
+        """An input is read when it is first looked at."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        value = vars(self)[name] = self._read(name)
+        return value
 
     def log(self, where: Any, action: str, reason: str, on: str = "", **values: Any) -> None:
         """Record an action and its reason, for the members marked in `where`.
@@ -106,6 +110,13 @@ class ControllerSpec(Section):
     enabled: bool = key(True, "Whether it runs. If not, its commands stay as they started.")
     scan: float = key("5 s", "Time between its scans.", TIME, "0.1 s", "1 min")
 
+    def layout(self) -> object:
+        """What the members of an ensemble must agree on."""
+        return self.scan
+
+    def check(self, points: PointList) -> None:
+        """Refuse settings that do not fit the site."""
+
 
 class BuiltIn(Controller):
     """A controller that the site file sets up. It has one copy in each building.
@@ -119,9 +130,19 @@ class BuiltIn(Controller):
     spec: ClassVar[type[ControllerSpec]]
     nameplate: ClassVar[Mapping[str, tuple[str, Dimension]]] = {}
     """Constants of the equipment that a commissioning engineer would type into it."""
-    shapes_start: ClassVar[bool] = False
-    """Whether the steady state from which a run starts depends on it."""
+    shapes_start: ClassVar[str] = ""
+    """The part of the starting steady state that depends on it: "hall", "chillers" or neither."""
     per_building = True
+
+    @classmethod
+    def for_site(cls, points: PointList) -> type[BuiltIn] | None:
+        """The form of it that a site needs, if any."""
+        return cls
+
+    @classmethod
+    def constants(cls, specs: Sequence[Any], points: PointList) -> dict[str, Array]:
+        """Further attributes, from settings that are not single numbers."""
+        return {}
 
     def watch_input(self, scan: Scan, bad: Array, what: str, action: str, on: str = "") -> None:
         """Log when an input goes bad or recovers. The controller's state must hold `blind`."""

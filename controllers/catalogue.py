@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from controllers.base import BuiltIn
+from controllers.cdu_failover import CduFailover, CduFailoverSpec
 from controllers.cdu_temperature import CduTemperature, CduTemperatureSpec
+from controllers.leak import Leak, LeakSpec
+from controllers.loss_watch import LossWatch, LossWatchSpec
+from controllers.power_cap import PowerCap, PowerCapSpec
 from controllers.pump_pressure import PumpPressure, PumpPressureSpec
 from controllers.recharge import Recharge, RechargeSpec
 from controllers.staging import Staging, StagingSpec
 from controllers.throttle import Throttle, ThrottleSpec
-from plant.spec import Section, key, section
+from plant.spec import Section, section
 
-BUILT_IN: tuple[type[BuiltIn], ...] = (Throttle, PumpPressure, Staging, Recharge, CduTemperature)
-
-
-class LeakSpec(Section):
-    """Accepted so that a site can state it. No leak is modelled, so it has no effect."""
-
-    enabled: bool = key(True, "Whether the site has leak protection.")
+BUILT_IN: tuple[type[BuiltIn], ...] = (
+    *(Leak, LossWatch, Throttle, PowerCap),
+    *(PumpPressure, Staging, Recharge, CduTemperature, CduFailover),
+)
 
 
 class ControllersSpec(Section):
@@ -27,4 +28,7 @@ class ControllersSpec(Section):
     staging: StagingSpec = section("Starts and stops chillers.")
     recharge: RechargeSpec = section("Sets the chillers' flow, and recharges the tanks.")
     cdu_temperature: CduTemperatureSpec = section("Holds each rack's coolant temperature.")
-    leak: LeakSpec = section("Leak protection.")
+    cdu_failover: CduFailoverSpec = section("Runs row CDUs, and fails over between them.")
+    leak: LeakSpec = section("Isolates what leaks.")
+    loss_watch: LossWatchSpec = section("Finds leaks that no sensor sees.")
+    power_cap: PowerCapSpec = section("Holds the site and its zones under power limits.")

@@ -1,4 +1,4 @@
-"""Hold each rack's coolant at its set point, with the flow through its valve.
+"""Hold each CDU's coolant at its set point, with the flow through its primary valve.
 
 This is a PI controller in velocity form: each scan moves the flow now commanded. It cannot wind
 up, and it takes over from an operator without a bump. As the primary supply warms it asks for
@@ -13,6 +13,7 @@ import numpy as np
 
 from controllers.base import BuiltIn, ControllerSpec, Scan
 from plant.arrays import Array, limit, total
+from plant.points import PointList
 from plant.spec import key
 from plant.units import FLOW, SHARE_PER_KELVIN, TIME
 
@@ -38,6 +39,10 @@ class CduTemperature(BuiltIn):
     nameplate = {"max_flow": ("valve.max_flow", FLOW)}
     state = {"error": np.nan, "blind": False, "short": False}
 
+    @classmethod
+    def for_site(cls, points: PointList) -> type[BuiltIn] | None:
+        return RowCduTemperature if points.units["cdu_valve"].size else cls
+
     def step(self, scan: Scan) -> dict[str, Array]:
         error = scan.temp - scan.wanted
         self.watch_input(scan, np.isnan(error), "its coolant", "opened the valve fully", "temp")
@@ -54,3 +59,21 @@ class CduTemperature(BuiltIn):
         scan.log(self.short & ~short, "back in control", "every rack's coolant is at its set point")
         self.short: Array = short
         return {"flow": flow}
+
+
+class RowCduTemperature(CduTemperature):
+    """A row CDU that is stopped takes no water, and one that starts begins with half its flow."""
+
+    inputs = {**CduTemperature.inputs, "flow": "cdu_valve.flow_setpoint", "running": "cdu.running"}
+    outputs = {"flow": "cdu_valve.flow_setpoint"}
+    nameplate = {"max_flow": ("cdu_valve.max_flow", FLOW)}
+    state = {**CduTemperature.state, "stopped": False}
+
+    def step(self, scan: Scan) -> dict[str, Array]:
+        stopped = scan.running == 0
+        vars(scan)["temp"] = np.where(stopped | self.stopped, scan.wanted, scan.temp)
+        self.error = np.where(stopped | self.stopped | (scan.flow == 0), np.nan, self.error)
+        flow = np.where(self.stopped, 0.5 * self.max_flow, super().step(scan)["flow"])
+        self.error = np.where(self.stopped, np.nan, self.error)
+        self.stopped: Array = stopped
+        return {"flow": np.where(stopped, 0.0, flow)}

@@ -40,12 +40,14 @@ class RechargeSpec(ControllerSpec):
 class Recharge(BuiltIn):
     name = "recharge"
     spec = RechargeSpec
-    shapes_start = True
+    shapes_start = "chillers"
     inputs = {
         "flow": "primary.flow",
         "capacity": "chiller.capacity",
         "entering": "chiller.entering_temp",
         "setpoint": "chiller.setpoint",
+        "dry_capacity": "dry_cooler.capacity",
+        "dry_entering": "dry_cooler.entering_temp",
         **storage.INPUTS,
     }
     outputs = {"flow": "evap_pump.flow_setpoint"}
@@ -58,16 +60,19 @@ class Recharge(BuiltIn):
     state = {"blind": False, "charging": False}
 
     def step(self, scan: Scan) -> dict[str, Array]:
+        capacity, entering = scan.capacity, scan.entering
+        if scan.dry_capacity.size:
+            capacity, entering = capacity + scan.dry_capacity, scan.dry_entering
         deficit = storage.deficit(scan, self.tank_volume)
         extra = self.rate / 100 * total(self.design_flow) * limit(deficit / _TAPER, 0.0, 1.0)
         wanted = scan.flow * (1 + self.surplus / 100) + extra
-        share = wanted * scan.capacity / (total(np.fmax(scan.capacity, 0.0)) + TINY)
-        drop = np.maximum(scan.entering - scan.setpoint, 1e-3)
-        flow = np.minimum(share, 1e6 * scan.capacity / (self.water * drop))
+        share = wanted * capacity / (total(np.fmax(capacity, 0.0)) + TINY)
+        drop = np.maximum(entering - scan.setpoint, 1e-3)
+        flow = np.minimum(share, 1e6 * capacity / (self.water * drop))
         self.watch_input(scan, np.isnan(flow), "an input", "set the design flow", "flow")
         flow = np.maximum(np.where(self.blind, self.design_flow, flow), self.min_flow)
 
-        spare = total(flow * (scan.capacity > 0)) - scan.flow
+        spare = total(flow * (capacity > 0)) - scan.flow
         begins = ~self.charging & (deficit > _TAPER) & (spare > 0)
         ends = self.charging & (deficit < 1)
         reason = "they are at {charge:.0f}%, and the chillers have capacity to spare"

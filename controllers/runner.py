@@ -16,12 +16,26 @@ from plant import units
 from plant.arrays import INSTANT, Array, Parameters, some
 from plant.errors import InputError, quoted, suggest, within
 from plant.log import Log
+from plant.points import Block
 from plant.sensors import Sensors
 from plant.spec import key_of
 from plant.table import Priority
 
 _PRIORITIES = {"safety": Priority.SAFETY, "automatic": Priority.AUTOMATIC}
 _PERIODS = (0.1, 86400.0)
+
+
+class _Inputs(dict[str, Array]):
+    """A controller's inputs, each read when it is first needed."""
+
+    def __init__(self, wires: Mapping[str, Wire], read: Callable[[Block], Array]) -> None:
+        self.wires, self.read = wires, read
+
+    def __missing__(self, name: str) -> Array:
+        if name not in self.wires:
+            raise AttributeError(f"{name!r} is not among the controller's inputs")
+        self[name] = self.wires[name].gather(self.read(self.wires[name].block))
+        return self[name]
 
 
 class Runner:
@@ -61,17 +75,25 @@ class Runner:
         cls, kind: type[BuiltIn], specs: Sequence[ControllerSpec], sensors: Sensors, log: Log
     ) -> Runner:
         """A built-in controller with each member's settings. They share one scan period."""
-        p = Parameters(specs, len(log.buildings), 1)
+        buildings, table = len(log.buildings), sensors.table
+        p = Parameters(specs, buildings if kind.per_building else 1, 1)
         controller = kind()
         for name, field in kind.spec.model_fields.items():
-            dimension = getattr(key_of(field), "dimension", None)
-            value = getattr(p, name)
-            vars(controller)[name] = units.to_shown(value, dimension) if dimension else value
-        for name, (constant, dimension) in kind.nameplate.items():
-            vars(controller)[name] = units.to_shown(sensors.table.nameplate(constant), dimension)
+            if declared := key_of(field):
+                value, dimension = getattr(p, name), declared.dimension
+                vars(controller)[name] = units.to_shown(value, dimension) if dimension else value
+        vars(controller).update(kind.constants(specs, table.points))
         runner = cls(controller, kind.name, sensors, log)
         runner.period, runner.enabled = specs[0].scan, p.enabled
         return runner
+
+    def read_nameplates(self) -> None:
+        """Give a built-in controller the constants that its equipment has by now."""
+        for name, (constant, dimension) in getattr(self.controller, "nameplate", {}).items():
+            value = units.to_shown(self.sensors.table.nameplate(constant), dimension)
+            vars(self.controller)[name] = value.reshape(
+                len(self.enabled), value.size // len(self.enabled)
+            )
 
     def _wire(self, patterns: Mapping[str, str]) -> dict[str, Wire]:
         points, per_building = self.sensors.table.points, self.controller.per_building
@@ -92,15 +114,24 @@ class Runner:
         """Whether `now` is one of its scan times."""
         return abs(now - round(now / self.period) * self.period) < INSTANT
 
-    def scan(self, now: float, exact: bool = False) -> None:
-        """Read, step and write, wherever it is enabled. `exact` reads past the sensors' noise."""
+    def scan(self, now: float, exact: bool = False) -> bool:
+        """Read, step and write, wherever it is enabled. Returns whether it wrote anything.
+
+        `exact` reads past the sensors.
+        """
         if not some(self.enabled):
-            return
-        read = self.sensors.table.true if exact else partial(self.sensors.read, now=now)
-        inputs = {name: w.gather(read(w.block)) for name, w in self.inputs.items()}
+            return False
+        inputs = _Inputs(
+            self.inputs, self.sensors.table.true if exact else partial(self.sensors.read, now=now)
+        )
+        if self.is_users or now == 0:  # a sensor's lag starts when it is first read
+            for name in self.inputs:
+                inputs[name]
         logged = len(self.log.entries)
         with self.guard():
             commands = (self._step_plain if self.controller.plain else self._step)(now, inputs)
+        if not commands:
+            return False
         explained = {entry.plant for entry in self.log.entries[logged:]}
         priority = _PRIORITIES[self.controller.priority]
         for name, values in commands.items():
@@ -109,9 +140,10 @@ class Runner:
             self.sensors.table.write(wire.block, *wire.scatter(values, rows), priority, self.name)
             if self.is_users:
                 self._log_unexplained(now, name, values, inputs, explained)
+        return True
 
     def _step(self, now: float, inputs: Mapping[str, Array]) -> dict[str, Array]:
-        scan = Scan(now, self.period, inputs, partial(self._log, now, self.enabled))
+        scan = Scan(now, self.period, inputs.__getitem__, partial(self._log, now, self.enabled))
         try:
             commands = self.controller.step(scan) or {}
         except (ValueError, TypeError) as error:
@@ -135,7 +167,9 @@ class Runner:
                 n: v[row].tolist() if v.shape[1] > 1 else v.item(row) for n, v in inputs.items()
             }
             log = partial(self._log, now, np.arange(rows)[:, None] == row)
-            for name, value in (controller.step(Scan(now, self.period, seen, log)) or {}).items():
+            for name, value in (
+                controller.step(Scan(now, self.period, seen.__getitem__, log)) or {}
+            ).items():
                 fitted = self._fit(name, value, 1)
                 commands[name][row] = fitted
             for name in state:

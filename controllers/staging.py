@@ -9,6 +9,8 @@ all run while the tanks are being recharged.
 A chiller is stopped once those before it, as they are now running, have carried the load with
 room to spare for `stage_down_delay`.
 
+Where each has a dry cooler they are all enabled, as more coil means less compressor.
+
 With no good reading of the load or the charge, every chiller is enabled.
 """
 
@@ -37,7 +39,7 @@ class StagingSpec(ControllerSpec):
 class Staging(BuiltIn):
     name = "staging"
     spec = StagingSpec
-    shapes_start = True
+    shapes_start = "chillers"
     inputs = {
         "flow": "primary.flow",
         "back": "primary.return_temp",
@@ -45,6 +47,7 @@ class Staging(BuiltIn):
         "available": "chiller.available",
         "capacity": "chiller.capacity",
         "full_capacity": "chiller.full_capacity",
+        "dry_coolers": "dry_cooler.running",
         **storage.INPUTS,
     }
     outputs = {"enable": "chiller.enable"}
@@ -58,6 +61,8 @@ class Staging(BuiltIn):
     needed_at: Array
 
     def step(self, scan: Scan) -> dict[str, Array]:
+        if scan.dry_coolers.size:
+            return {"enable": np.ones((1, 1))}
         rise = np.maximum(scan.back - scan.setpoint.min(axis=1, keepdims=True), 0.0)
         load = scan.flow * rise * self.water / 1e6
         charge = 100 - storage.deficit(scan, self.tank_volume)

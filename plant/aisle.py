@@ -15,14 +15,17 @@ the building's walls or between rows.
 
 from __future__ import annotations
 
+from typing import Literal
+
 import numpy as np
 
-from plant import heat
+from plant import heat, moist_air
 from plant.arrays import TINY, Array, Memo, Parameters, closing, limit, some
-from plant.equipment import Equipment, Feed, feed_key, measurement, status
+from plant.equipment import Fans, Feed, feed_key, measurement, status
 from plant.errors import InputError
 from plant.fluids import AIR_HEAT_PER_VOLUME
 from plant.log import Log
+from plant.rack import Racks
 from plant.spec import AUTO, Section, key
 from plant.units import (
     AIRFLOW,
@@ -30,6 +33,7 @@ from plant.units import (
     DIFFERENCE,
     FLOW,
     HEAT_CAPACITY,
+    NUMBER,
     POWER,
     PRESSURE,
     SHARE,
@@ -40,11 +44,27 @@ from plant.units import (
 
 # The coil's rise when its water flow is left at auto [K].
 _WATER_RISE = 8.0
+# Assumed sound levels in the aisle [dBA]: a rack that gives `_LOUD_AT` [W] to the air, a row's fans at
+# full speed, and the room with neither.
+_RACK_DBA, _LOUD_AT, _FANS_DBA, _QUIET_DBA = 80.0, 20e3, 78.0, 50.0
 
 
 class AirSpec(Section):
     """The aisles, with the coil and fans that serve each row."""
 
+    cooler: Literal["fan_wall", "rear_door"] = key(
+        "fan_wall",
+        "Rear doors cool the air as it leaves each rack, so the whole room is cold aisle.",
+    )
+    containment: Literal["aisle", "rack"] = key(
+        "aisle", "A closed rack has only its own air, so it warms far faster when fans stop."
+    )
+    loop: Literal["shared", "own"] = key(
+        "shared", "The coils' water: the primary loop's, or that of `air_loop`.", per_unit=False
+    )
+    dew_point: float = key(
+        "10 degC", "Held by the building's ventilation.", TEMPERATURE, "-30 degC", "35 degC"
+    )
     capacity: float | None = key(
         AUTO,
         "Heat that a row's coil takes at its approach. Auto: a full row's heat to air.",
@@ -70,23 +90,36 @@ class AirSpec(Section):
         "10 min",
     )
     server_rise: float = key("12 K", "Of the air through a server.", DIFFERENCE, "6 K", "30 K")
-    fan_pressure: float = key("400 Pa", "The fans' total pressure.", PRESSURE, "0 Pa", "2 kPa")
+    fan_pressure: float | None = key(
+        AUTO,
+        "The fans' total pressure. Auto: 400 Pa, or 150 Pa for doors.",
+        PRESSURE,
+        "0 Pa",
+        "2 kPa",
+    )
     fan_efficiency: float = key("60%", "From the wire to the air.", SHARE, "30%", "100%")
     fan_restart: float = key("15 s", "From power on until the fans turn.", TIME, "0 s", "2 h")
     fan_ramp: float = key("10 s", "From rest to full airflow.", TIME, "0.1 s", "30 min")
     feed: Feed = feed_key("cooling_ups", "the fans")
-    volume_per_rack: float = key("20 m3", "Air in both aisles.", VOLUME, "0.5 m3", "1000 m3")
+    volume_per_rack: float | None = key(
+        AUTO,
+        "Air on both sides. Auto: 20 m3, or 2 m3 in a closed rack.",
+        VOLUME,
+        "0.5 m3",
+        "1000 m3",
+    )
     thermal_mass_per_rack: float = key(
         "150 kJ/K", "Steel and structure that the air warms.", HEAT_CAPACITY, "0 J/K", "1e5 kJ/K"
     )
     mass_lag: float = key("10 min", "Time constant of that mass.", TIME, "10 s", "24 h")
 
 
-class Aisles(Equipment):
+class Aisles(Fans):
     kind = "aisle"
     section = "air"
     one_per = "row"
     failure = "its fans stop"
+    wear = "its coil fouls"
     points = (
         measurement("hot_temp", TEMPERATURE, "Hot aisle air"),
         measurement("cold_temp", TEMPERATURE, "Cold aisle air"),
@@ -95,14 +128,17 @@ class Aisles(Equipment):
         measurement("cooling", COOLING, "Heat that the coil takes from the air"),
         measurement("power", POWER, "Fan power"),
         status("running", "The fans are on"),
+        measurement("humidity", SHARE, "Relative humidity in the hot aisle"),
+        measurement("dew_margin", DIFFERENCE, "The coldest coolant or coil above the dew point"),
+        measurement("noise", NUMBER, "Estimated sound level in dBA", high=140),
+        status("leak", "The sensor on the floor is wet"),
     )
 
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         self._coil, self._closes = Memo(self._rate_coil), closing(p.mass_lag)
         self._loop, self._flushing = Memo(self._air_loop), Memo(self._flush)
-        self.running = self.full(True)
-        self.turning_from = self.full(-np.inf)
+        self.leak = self.full(False)
         self.hot_temp = self.zeros()
         self.cold_temp = self.zeros()
         self.mass_temp = self.zeros()
@@ -113,11 +149,38 @@ class Aisles(Equipment):
         self.cooling = self.zeros()
         self.to_water = self.zeros()
 
+    def connect(self, racks: Racks) -> None:
+        """Name the racks that stand in it."""
+        self.parts = (racks,)
+
+    @property
+    def humidity(self) -> Array:
+        vapour = moist_air.saturation_pressure(self.p.dew_point)
+        return np.minimum(
+            vapour / moist_air.saturation_pressure(np.minimum(self.hot_temp, 200)), 1.0
+        )
+
+    @property
+    def dew_margin(self) -> Array:
+        inlets = self.parts[0].inlet_temp.reshape(*self.p.shape, -1).min(axis=2)
+        return np.minimum(inlets, self.coil_temp) - self.p.dew_point
+
+    @property
+    def noise(self) -> Array:
+        """Sound energy goes as the fifth power of a fan's speed, which follows its heat or flow."""
+        racks = self.parts[0]
+        speeds = np.maximum(racks.air_heat / _LOUD_AT, 0.3).clip(max=1.2) * racks.powered
+        servers = 10 ** (_RACK_DBA / 10) * (speeds**5).reshape(*self.p.shape, -1).sum(axis=2)
+        fans = 10 ** (_FANS_DBA / 10) * (self.airflow / self.p.airflow) ** 5
+        return 10 * np.log10(servers + fans + 10 ** (_QUIET_DBA / 10))
+
     def size(self, row_heat: Array, racks_per_row: int, water: Array) -> None:
         """Size what is left at auto for `row_heat` [W], and rate the coil."""
         p = self.p
         row_heat = np.maximum(row_heat, 100.0)
         p.fill("airflow", 1.1 * row_heat / (p.server_rise * AIR_HEAT_PER_VOLUME))
+        p.fill("fan_pressure", np.where(p.cooler == 1, 150.0, 400.0))
+        p.fill("volume_per_rack", np.where(p.containment == 1, 2.0, 20.0))
         p.fan_power = p.airflow * p.fan_pressure / p.fan_efficiency
         p.fill("capacity", row_heat + p.fan_power)
         p.fill("water_flow", p.capacity / (_WATER_RISE * water))
@@ -132,17 +195,21 @@ class Aisles(Equipment):
         p.ua = heat.rated_conductance(p.capacity, hot_end, p.approach)
         p.resistance = p.pressure_drop / p.water_flow**2
         p.coil_mass = p.coil_lag * p.water_flow * water + 1.0
-        p.air_mass = 0.5 * p.volume_per_rack * racks_per_row * AIR_HEAT_PER_VOLUME
+        hot_volume = np.minimum(0.5 * p.volume_per_rack, np.where(p.cooler == 1, 0.3, np.inf))
+        p.hot_mass = hot_volume * racks_per_row * AIR_HEAT_PER_VOLUME
+        p.cold_mass = p.volume_per_rack * racks_per_row * AIR_HEAT_PER_VOLUME - p.hot_mass
         p.steel_mass = p.thermal_mass_per_rack * racks_per_row
 
     def _rates(self, it_heat: Array, water: Array) -> tuple[Array, Array]:
         """The loop's rate and the coil's heat per kelvin, both in W/K."""
-        fans, coil = self._coil(self.airflow, self.coil_flow, water)
+        fans, coil = self._coil(self.airflow, self.coil_flow, water, self.health)
         return np.maximum(fans, it_heat / self.p.server_rise), coil
 
-    def _rate_coil(self, airflow: Array, coil_flow: Array, water: Array) -> tuple[Array, Array]:
+    def _rate_coil(
+        self, airflow: Array, coil_flow: Array, water: Array, health: Array
+    ) -> tuple[Array, Array]:
         p, fans = self.p, airflow * AIR_HEAT_PER_VOLUME
-        ua = p.ua / (heat.film(airflow / p.airflow) + heat.film(coil_flow / p.water_flow))
+        ua = p.ua * health / (heat.film(airflow / p.airflow) + heat.film(coil_flow / p.water_flow))
         return fans, heat.transfer(ua, fans, coil_flow * water)
 
     def settle(self, it_heat: Array, water_temp: Array, water: Array, too_hot: Array) -> Array:
@@ -159,15 +226,6 @@ class Aisles(Equipment):
         self.cooling = self.to_water = coil * (self.hot_temp - water_temp)
         self.coil_temp = self.full(water_temp)
         return unsteady
-
-    def switch(self, now: Array) -> None:
-        """Stop the fans, or begin their restart."""
-        running = self.fed & ~self.failed
-        if some(running != self.running):
-            self.note(now, self.running & ~self.fed, "fans stopped", "their feed is dead")
-            turning_from = np.where(self.running, self.turning_from, now + self.p.fan_restart)
-            self.turning_from = np.where(running, turning_from, np.inf)
-            self.running = running
 
     def step(self, it_heat: Array, water_temp: Array, water: Array, now: Array, dt: Array) -> None:
         """Carry the heat that the racks give to the air into the primary water."""
@@ -191,7 +249,7 @@ class Aisles(Equipment):
 
     def _air_loop(self, rate: Array, dt: Array) -> heat.Loop:
         p = self.p
-        return heat.Loop(p.air_mass, p.air_mass, rate, dt, p.steel_mass * self._closes(dt) / dt)
+        return heat.Loop(p.hot_mass, p.cold_mass, rate, dt, p.steel_mass * self._closes(dt) / dt)
 
     def _flush(self, coil_flow: Array, water: Array, dt: Array) -> tuple[Array, Array]:
         """The share of the coil's gap to its inlet that a step closes, and the mean share left."""
@@ -201,5 +259,5 @@ class Aisles(Equipment):
 
     def stored_heat(self) -> Array:
         p = self.p
-        air = p.air_mass * (self.hot_temp + self.cold_temp)
+        air = p.hot_mass * self.hot_temp + p.cold_mass * self.cold_temp
         return air + p.steel_mass * self.mass_temp + p.coil_mass * self.coil_temp

@@ -68,29 +68,36 @@ class Stateful:
     Constants belong in `Parameters`.
     """
 
+    def parts_with_state(self) -> dict[str, Stateful]:
+        """Its stateful parts, by name."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Stateful)}
+
     def get_state(self) -> dict[str, Array]:
         """A copy of every array, by dotted name."""
-        state = {}
-        for name, value in vars(self).items():
-            if isinstance(value, np.ndarray):
-                state[name] = value.copy()
-            elif isinstance(value, Stateful):
-                state.update(prefixed(name, value.get_state()))
+        state = {
+            n: value.copy() for n, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        for name, part in self.parts_with_state().items():
+            state.update(prefixed(name, part.get_state()))
         return state
 
-    def set_state(self, state: Mapping[str, Array], where: Array | None = None) -> None:
+    def set_state(
+        self, state: Mapping[str, Array], where: Array | None = None, prefix: str = ""
+    ) -> None:
         """Take on a state: for all plants, or only for those marked in `where`."""
         for name, value in list(vars(self).items()):
             if isinstance(value, np.ndarray):
-                setattr(self, name, blend(where, state[name], value))
-            elif isinstance(value, Stateful):
-                value.set_state(within(name, state), where)
+                setattr(self, name, blend(where, state[prefix + name], value))
+        for name, part in self.parts_with_state().items():
+            part.set_state(state, where, f"{prefix}{name}.")
 
 
 def blend(where: Array | None, new: Array, old: Array) -> Array:
     """`new` for the plants marked in `where`, or for all, and `old` for the rest."""
     if where is None:
         return new.copy()
+    if new.tobytes() == old.tobytes():
+        return old
     return np.where(where.reshape(-1, *[1] * (new.ndim - 1)), new, old)
 
 
@@ -165,3 +172,14 @@ def slew(value: Array, target: Array, stroke_time: Array, dt: Array) -> tuple[Ar
     end = limit(target, value - reach, value + reach)
     move = end - value
     return end, end - 0.5 * move * np.abs(move) / reach
+
+
+def merge(temps: Array, flows: Array, total_flow: Array) -> Array:
+    """The temperature of many streams together; with no flow at all, that of the first."""
+    first = temps[:, :1]
+    return first + total(flows * (temps - first)) / (total_flow + TINY)
+
+
+def mix(temp: Array, flow: Array, other_temp: Array, other_flow: Array) -> Array:
+    """The temperature of two streams together; with no flow at all, that of the other."""
+    return other_temp + (temp - other_temp) * flow / (flow + other_flow + TINY)

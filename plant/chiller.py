@@ -1,4 +1,4 @@
-"""Air-cooled chillers and their restart sequence.
+"""Chillers and their restart sequence.
 
 The water in a chiller's evaporator and branch pipes is one mixed volume at the leaving temperature.
 A running chiller cools it to the set point, or as far as its capacity allows:
@@ -7,7 +7,8 @@ A running chiller cools it to the set point, or as far as its capacity allows:
     capacity = rated × (1 − derate × (condenser air − rated air)
                           + leaving_gain × (set point − rated supply))
 
-The condenser air is the outdoor air plus the yard's recirculation. Power is a fraction of Carnot
+The condenser air is the outdoor air plus the yard's recirculation; a water-cooled chiller has
+the towers' water in its place. Power is a fraction of Carnot
 between the evaporating and condensing temperatures, with a fixed part that makes low load costly:
 
     power = (cooling × (1 − fixed) + capacity × fixed) × lift / (carnot_fraction × T_evaporating)
@@ -47,7 +48,7 @@ from plant.units import (
 STATES = ("standby", "no power", "waiting to start", "ramping", "running", "tripped", "locked out")
 
 _MEDIAN = Source("B", "median of 37 air-cooled screw chillers in PNNL's Copper library")
-_EVAPORATOR_APPROACH, _CONDENSER_APPROACH, _LEAST_LIFT = 3.0, 15.0, 10.0
+_EVAPORATOR_APPROACH, _AIR_APPROACH, _WATER_APPROACH, _LEAST_LIFT = 3.0, 15.0, 7.0, 10.0
 _MOST_CAPACITY = 1.1
 # A flow switch opens below this share of the lowest flow, and trips after this long [s].
 _SWITCH_SHARE, _SWITCH_DELAY = 0.8, 30.0
@@ -56,7 +57,9 @@ _SWITCH_SHARE, _SWITCH_DELAY = 0.8, 30.0
 class ChillerSpec(Section):
     """The chillers."""
 
-    kind: Literal["air_cooled"] = key("air_cooled", "How heat is rejected.", per_unit=False)
+    kind: Literal["air_cooled", "water_cooled"] = key(
+        "air_cooled", "How heat is rejected.", per_unit=False
+    )
     count: int = key(REQUIRED, "Chillers, spares included.", None, 1, 99, per_unit=False)
     capacity: float = key(REQUIRED, "Each chiller's, at its rating.", COOLING, "1 kW", "200 MW")
     rated_air_temp: float = key(
@@ -83,11 +86,11 @@ class ChillerSpec(Section):
     recirculation: float = key(
         "3 K", "Yard air above outdoor air, from recirculation.", DIFFERENCE, "0 K", "20 K"
     )
-    carnot_fraction: float = key(
-        "48.5%",
-        "Its COP at full load, against Carnot's.",
+    carnot_fraction: float | None = key(
+        AUTO,
+        "Its COP at full load, against Carnot's. Auto: 48.5% air-cooled, which is a Carrier "
+        "30XA500's COP of 2.9, and 70% water-cooled, which is a COP of 5.9.",
         *(SHARE, "10%", "90%"),
-        Source("A", "Carrier 30XA500: COP 2.9 at 6.67 °C leaving and 35 °C air"),
     )
     fixed_power: float = key("5%", "Power at no load, against full load.", SHARE, "0%", "60%")
     restart_delay: float = key(
@@ -127,6 +130,10 @@ class ChillerSpec(Section):
         "1 L",
         "1000 m3",
     )
+    restarts: Literal["by_itself", "by_hand"] = key(
+        "by_itself", "After a loss of power. By hand, it waits for a `reset`."
+    )
+    dropout_voltage: float = key("85%", "A sag below this stops it.", SHARE, "0%", "100%")
     feed: Feed = feed_key("generator", "the chillers")
 
 
@@ -134,6 +141,7 @@ class Chillers(Equipment):
     kind = "chiller"
     section = "chillers"
     failure = "stops"
+    wear = "it loses capacity"
     points = (
         status("running", "The compressors are on"),
         command("enable", "Let the chiller run"),
@@ -147,12 +155,13 @@ class Chillers(Equipment):
         measurement("flow", FLOW, "Water flow"),
         measurement("entering_temp", TEMPERATURE, "Water entering"),
         measurement("leaving_temp", TEMPERATURE, "Water leaving"),
-        measurement("condenser_temp", TEMPERATURE, "Air entering the condenser"),
+        measurement("condenser_temp", TEMPERATURE, "Air or water entering the condenser"),
     )
 
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         p.restart_wait = p.restart_delay + p.start_stagger * np.arange(p.shape[1])
+        p.yard_rise, p.condenser_approach = p.recirculation, self.full(_AIR_APPROACH)
         self._rating = Memo(self._rate)
         self.enable = self.full(1.0)
         self.allowed = self.full(True)
@@ -175,12 +184,20 @@ class Chillers(Equipment):
         self.leaving_temp = self.zeros()
         self.condenser_temp = self.zeros()
 
-    def size(self, setpoint: Array, design_rise: Array, water: Array) -> None:
+    def use_towers(self, rated_temp: Array, max_temp: Array) -> None:
+        """Have the condensers cooled by water, with these in place of the limits on the air."""
+        p = self.p
+        p.rated_air_temp, p.max_air_temp = self.full(rated_temp), self.full(max_temp)
+        p.recirculation, p.condenser_approach = self.zeros(), self.full(_WATER_APPROACH)
+        p.fill("carnot_fraction", 0.7)
+
+    def size(self, setpoint: Array, design_flow: Array, water: Array) -> None:
         """Size what is left at auto for the loop's design temperatures."""
         p = self.p
         self.setpoint, p.water = self.full(setpoint), water
         p.fill("rated_supply_temp", setpoint)
-        p.design_flow = p.capacity / (water * design_rise)
+        p.fill("carnot_fraction", 0.485)
+        p.design_flow = design_flow
         p.fill("min_flow", 0.3 * p.design_flow)
         p.fill("water_volume", 20.0 * p.design_flow)
         p.switch_flow = _SWITCH_SHARE * p.min_flow
@@ -189,19 +206,19 @@ class Chillers(Equipment):
 
     def _power_per_cooling(self, leaving: Array, air: Array, part_load: Array | float) -> Array:
         evaporating = leaving - _EVAPORATOR_APPROACH
-        lift = np.maximum(air + _CONDENSER_APPROACH * part_load - evaporating, _LEAST_LIFT)
+        lift = np.maximum(air + self.p.condenser_approach * part_load - evaporating, _LEAST_LIFT)
         return lift / (self.p.carnot_fraction * (evaporating + 273.15))
 
-    def sense_air(self, dry_bulb: Array) -> None:
-        """Take the outdoor temperature."""
-        self.condenser_temp, self.full_capacity = self._rating(dry_bulb, self.setpoint)
+    def sense(self, coolant: Array) -> None:
+        """Take the temperature of the outdoor air, or of the towers' water."""
+        self.condenser_temp, self.full_capacity = self._rating(coolant, self.setpoint, self.health)
 
-    def _rate(self, dry_bulb: Array, setpoint: Array) -> tuple[Array, Array]:
+    def _rate(self, coolant: Array, setpoint: Array, health: Array) -> tuple[Array, Array]:
         p = self.p
-        air = dry_bulb + p.recirculation
+        air = coolant + p.recirculation
         share = 1 - p.derate * (air - p.rated_air_temp)
         share += p.leaving_gain * (setpoint - p.rated_supply_temp)
-        return air, p.capacity * limit(share, 0.0, _MOST_CAPACITY)
+        return air, p.capacity * health * limit(share, 0.0, _MOST_CAPACITY)
 
     def _too_hot(self) -> tuple[Array, Array]:
         p = self.p
@@ -230,6 +247,9 @@ class Chillers(Equipment):
         if some(self.fed != self.powered):
             self.note(now, self.running & ~self.fed, "stopped", "its feed is dead")
             self.ready_at = np.where(restarts, now + p.restart_wait, self.ready_at)
+            by_hand = self.powered & ~self.fed & (p.restarts == 1)
+            self.note(now, by_hand, "locked out", "it must be restarted by hand")
+            self.trips = np.where(by_hand, p.lockout_trips, self.trips)
             self.powered = self.fed
             self.note(now, restarts & ~self.failed, "rebooting", "power is back")
         unsafe = self._protect(now)
@@ -272,7 +292,7 @@ class Chillers(Equipment):
             values = {"air": self.condenser_temp, "water": self.entering_temp}
             for cause, reason in (
                 (low_flow, "its water flow is too low"),
-                (hot_air, "condenser air at {air:.1f} °C is above its limit"),
+                (hot_air, "its condenser at {air:.1f} °C is above its limit"),
                 (hot_water, "entering water at {water:.1f} °C is above its limit"),
             ):
                 self.note(now, fresh & cause & self.running, "tripped", reason, **values)

@@ -12,7 +12,7 @@ set flow. Limits: the headers that the chillers share have no resistance.
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from plant.equipment import Equipment, Feed, command, feed_key, measurement, sta
 from plant.log import Log
 from plant.spec import AUTO, Section, key
 from plant.units import FLOW, POWER, PRESSURE, SHARE, TIME
+
+if TYPE_CHECKING:
+    from plant.plant_spec import PlantSpec
 
 VALVE_SHARE = 0.02
 
@@ -58,6 +61,10 @@ class ChillerPumps(Equipment):
         measurement("power", POWER, "Electrical power"),
     )
 
+    @classmethod
+    def unit_names(cls, spec: PlantSpec) -> list[str]:
+        return cls.numbered(spec.chillers.count)
+
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         p.ignores_chiller = p.runs == 1
@@ -65,7 +72,7 @@ class ChillerPumps(Equipment):
             lambda x: p.flow * x / np.sqrt(VALVE_SHARE + (1 - VALVE_SHARE) * x**2)
         )
         self._orders = Memo(self._obey)
-        self.running = self.full(True)
+        self.running, self.tripped = self.full(True), self.full(False)
         self.flow_setpoint = self.zeros()
         self.speed = self.zeros()
         self.valve_position = self.zeros()
@@ -77,7 +84,13 @@ class ChillerPumps(Equipment):
 
     def _targets(self, chillers: Chillers) -> tuple[Array, Array]:
         """The speed and the valve position to make for."""
-        inputs = (chillers.calling, chillers.enable, self.fed, self.failed, self.flow_setpoint)
+        inputs = (
+            chillers.calling,
+            chillers.enable,
+            self.fed,
+            self.failed | self.tripped,
+            self.flow_setpoint,
+        )
         called, self.running, speed = self._orders(*inputs)
         return speed, choose(self.fed, called, self.valve_position)
 
@@ -109,3 +122,6 @@ class ChillerPumps(Equipment):
     def warmed(self, temp: Array, water: Array) -> Array:
         """The temperature of water that arrives at `temp`, after the pump's heat."""
         return temp + self.power / (self.flow * water + TINY)
+
+    def repair(self, where: Array) -> None:
+        self.tripped = self.tripped & ~where

@@ -14,7 +14,6 @@ import numpy as np
 
 from plant.arrays import Array, some, total
 from plant.errors import InputError
-from plant.hydraulics import Ladder
 
 if TYPE_CHECKING:
     from plant.plant import Plant
@@ -24,107 +23,109 @@ _SHORTEST_STEP = 0.02
 
 @dataclass(frozen=True)
 class Design:
-    """Each plant's design point, in SI units and shaped (plant, 1)."""
+    """Each plant's design point, in SI units and shaped (plant, 1). `heat` is the primary loop's."""
 
     it_power: Array
     heat: Array
     flow: Array
     head: Array
     return_temp: Array
-    ladder: Ladder
     longest_step: Array
 
 
 def size_plant(plant: Plant) -> Design:
     """Work out the design point, and have each kind of equipment size itself for it."""
-    layout, racks, primary = plant.layout, plant.racks.p, plant.primary.p
+    layout, racks, primary, hall = plant.layout, plant.racks.p, plant.primary.p, plant.distribution
     water, supply_temp = primary.water, primary.supply_temp
     rack_power = racks.power * np.where(layout.is_spare(), racks.idle_load, 1.0)
-
-    # Coils and pipes are sized for the mean row with its spares at work.
-    full_air = layout.row_total(racks.power * (1 - racks.liquid_fraction)) + plant.network.p.power
-    plant.aisles.size(total(full_air) / layout.rows, layout.racks_per_row, water)
+    _size_air(plant)
 
     def row_flows(power: Array) -> Array:
-        needed = plant.cdus.needed_flow(
-            power * racks.liquid_fraction, racks.flow, supply_temp, water, plant.valves.p.max_flow
-        )
-        return layout.row_total(needed) + plant.aisles.p.water_flow
+        duties = plant.coolant.duties(power * racks.liquid_fraction)
+        needed = plant.cdus.needed_flow(*duties, supply_temp, water, hall.valves.p.max_flow)
+        # A plant with nothing at all on its water still needs pipes of some size.
+        return np.maximum(hall.by_row(needed) + hall.coil_flow(), 1e-6)
 
-    ladder = _ladder(plant, total(row_flows(racks.power)) / layout.rows)
+    # Pipes are sized for the mean row with its spares at work.
+    hall.size(total(row_flows(racks.power)) / layout.rows)
     row_flow = row_flows(rack_power)
     flow = total(row_flow)
-    head = primary.dp_setpoint + ladder.losses(row_flow)[1][:, -1:]
-    plant.pumps.size(flow, head)
+    head = primary.dp_setpoint + hall.as_built.losses(row_flow).to_tee.max(axis=1, keepdims=True)
+    plant.pumps.size(flow, head + primary.main_drop * primary.ring)
 
     pumps = plant.pumps.p
     powers = {
         plant.racks.kind: rack_power,
         plant.network.kind: plant.network.p.power,
-        plant.cdus.kind: plant.cdus.p.pump_power,
+        plant.cdus.kind: plant.cdus.power,
         plant.aisles.kind: plant.aisles.p.fan_power,
         plant.pumps.kind: flow * head / (pumps.efficiency * pumps.shape[1]),
     }
     heat = sum((total(power) for power in powers.values()), np.zeros(1))
-    rise = heat / (flow * water)
-
-    chillers, chiller_pumps = plant.chillers.p, plant.chiller_pumps.p
-    plant.chillers.size(supply_temp, rise, water)
-    plant.chiller_pumps.size(chillers.design_flow)
+    if plant.air_loop.names:
+        to_air = plant.network.p.power + plant.aisles.p.fan_power
+        heat = heat - total(to_air) - total(rack_power * (1 - racks.liquid_fraction))
+    rise = np.maximum(heat / (flow * water), 0.1)
+    plant.production.size(supply_temp, rise, water)
     plant.primary.size(layout.rows)
-
-    powers[plant.chillers.kind] = 1.25 * chillers.rated_power
-    powers[plant.chiller_pumps.kind] = (
-        chiller_pumps.flow * chiller_pumps.head / chiller_pumps.efficiency
-    )
-    _size_power(plant, powers)
+    _size_power(plant, powers | _yard_powers(plant))
     it_power = total(rack_power) + total(plant.network.p.power)
-    return Design(it_power, heat, flow, head, supply_temp + rise, ladder, _longest_step(plant))
+    return Design(it_power, heat, flow, head, supply_temp + rise, _longest_step(plant))
 
 
-def _ladder(plant: Plant, row_flow: Array) -> Ladder:
-    """Pipes that lose their stated pressures when every row takes `row_flow`."""
-    primary, valves, rows = plant.primary.p, plant.valves.p, plant.layout.rows
+def _size_air(plant: Plant) -> None:
+    """Each coil is sized for its own row with its spares at work, or for the mean row if more."""
+    layout, racks, aisles = plant.layout, plant.racks.p, plant.aisles
+    heat = layout.row_total(racks.power * (1 - racks.liquid_fraction)) + plant.network.p.power
+    _, water = plant.coil_water(plant.primary.p.supply_temp)
+    aisles.size(np.maximum(heat, total(heat) / layout.rows), layout.racks_per_row, water)
+    if plant.air_loop.names:
+        plant.air_loop.size(total(aisles.p.capacity), total(aisles.p.water_flow))
+        aisles.coil_flow = aisles.p.water_flow.copy()
 
-    def for_branches(per_rack: Array) -> Array:
-        """A coil's valve has the range of the first valve in its row."""
-        return plant.branches(per_rack, per_rack[:, :: plant.layout.racks_per_row])
 
-    return Ladder(
-        plant=primary.plant_drop / (row_flow * rows) ** 2,
-        mains=primary.main_drop / rows / (row_flow * np.arange(rows, 0, -1)) ** 2,
-        headers=primary.header_drop / row_flow**2,
-        branches=plant.branches(plant.cdus.p.resistance, plant.aisles.p.resistance),
-        min_dp=for_branches(valves.min_dp),
-        max_dp=for_branches(valves.max_dp),
+def _yard_powers(plant: Plant) -> dict[str, Array]:
+    pumps, dry, towers, air = (
+        plant.chiller_pumps.p,
+        plant.dry_coolers.p,
+        plant.towers.p,
+        plant.air_loop.p,
     )
+    return {
+        plant.chillers.kind: 1.25 * plant.chillers.p.rated_power,
+        plant.chiller_pumps.kind: pumps.flow * pumps.head / pumps.efficiency,
+        plant.dry_coolers.kind: dry.capacity * dry.fan_power,
+        plant.towers.kind: towers.capacity * (towers.fan_power + towers.pump_power),
+        plant.air_loop.kind: air.capacity / air.cop,
+    }
 
 
 def _size_power(plant: Plant, powers: dict[str, Array]) -> None:
     loads = plant.power.by_feed([powers.get(c.kind, c.zeros()) for c in plant.power.consumers])
+    # Row CDUs draw more when one of them has to do the work of two.
+    failover = total(plant.cdus.p.pump_power - plant.cdus.power)
     plant.ups.size(loads[:, 2:3])
-    plant.cooling_ups.size(loads[:, 3:4])
+    plant.cooling_ups.size(loads[:, 3:4] + 0.5 * failover)
     chargers = sum(ups.p.rating * ups.p.recharge for ups in (plant.ups, plant.cooling_ups))
     plant.generators.size(total(loads[:, 1:]) + chargers)
 
 
 def _longest_step(plant: Plant) -> Array:
-    """The longest step [s] in which no pipe or chiller can pass more water than it holds."""
-    layout, primary, valves = plant.layout, plant.primary, plant.valves.p
-    row = layout.row_total(valves.max_flow) + plant.aisles.p.water_flow
+    """The longest step [s] in which no pipe or vessel can pass more water than it holds."""
+    primary, hall, valves = plant.primary, plant.distribution, plant.distribution.valves.p
+    row = hall.by_row(valves.max_flow) + hall.coil_flow()
     pressure = plant.pumps.p.shutoff.max(axis=1, keepdims=True)
     row = row * np.sqrt(np.maximum(pressure / valves.max_dp.min(axis=1, keepdims=True), 1.0))
-    most = primary.in_order(total(row), total(row), row, row)
-    longest = (primary.p.volumes / most).min(axis=1, keepdims=True)
-    if some(longest < _SHORTEST_STEP):
-        needed = float((primary.p.volume * _SHORTEST_STEP / longest).max())
-        raise InputError(
-            "pipes that hold so little water cannot carry this plant's flow.",
-            f"Give the volume of the whole loop, which is well over {needed:.2g} m3.",
-            "primary.volume",
-        )
-    flushed = plant.chillers.p.water_volume / plant.chiller_pumps.p.flow
-    if some(flushed < _SHORTEST_STEP):
-        cause = "so little water cannot carry the flow of the chiller's pump."
-        raise InputError(cause, "Raise it, or lower chiller_pumps.flow.", "chillers.water_volume")
-    return np.minimum(longest, flushed.min(axis=1, keepdims=True))
+    flushed = {
+        "primary.volume": primary.p.volumes / primary.in_order(total(row), total(row), row, row),
+        "chillers.water_volume": plant.chillers.p.water_volume / plant.chiller_pumps.p.flow,
+    }
+    if plant.secondary.names:
+        flushed["cdus.volume"] = plant.secondary.longest_step()
+    if plant.air_loop.names:
+        flushed["air_loop.volume"] = plant.air_loop.p.volume / total(plant.aisles.p.water_flow)
+    for key, times in flushed.items():
+        if some(times < _SHORTEST_STEP):
+            fix = f"Give all that it holds, which is over {_SHORTEST_STEP / times.min():.2g} times this."
+            raise InputError("so little water cannot carry this plant's flow.", fix, key)
+    return np.concatenate(list(flushed.values()), axis=1).min(axis=1, keepdims=True)

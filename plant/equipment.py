@@ -6,15 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 import numpy as np
 
 from plant.arrays import INSTANT, Array, Parameters, Stateful, some, soonest
-from plant.layout import Layout
 from plant.log import Log
 from plant.spec import key
 from plant.units import NUMBER, Dimension
+
+if TYPE_CHECKING:
+    from plant.plant_spec import PlantSpec
 
 Feed = Literal["utility", "generator", "ups", "cooling_ups"]
 FEEDS: tuple[str, ...] = get_args(Feed)
@@ -94,16 +96,21 @@ class Equipment(Stateful):
     """The word in its points' names."""
     section: ClassVar[str] = ""
     """The dotted name of its section of the site file."""
-    one_per: ClassVar[Literal["site", "plant", "count", "row", "rack"]] = "count"
+    one_per: ClassVar[str] = "count"
+    """One of "site", "plant", "row", "rack", or the "count" of its section."""
     points: ClassVar[tuple[Point, ...]] = ()
     failure: ClassVar[str] = ""
     """What a `fail` event does to it, or nothing if it cannot be failed."""
+    wear: ClassVar[str] = ""
+    """What a `degrade` event does to it, by way of `health`, or nothing if it cannot degrade."""
 
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         self.p = p
         self.names = names
         self.log = log
         self.failed = np.zeros(p.shape, bool)
+        self.health = np.ones(p.shape)
+        self.resets = np.zeros(p.shape)
         self.fed = np.ones(p.shape, bool)
         self.powered = np.ones(p.shape, bool)
         self.power = self.zeros()
@@ -111,7 +118,7 @@ class Equipment(Stateful):
         self.asleep_until: Array = np.full((p.shape[0], 1), -np.inf)
 
     @classmethod
-    def unit_names(cls, layout: Layout, section: Any) -> list[str]:
+    def unit_names(cls, spec: PlantSpec) -> list[str]:
         """Each unit's name, less the building's letter."""
         match cls.one_per:
             case "site":
@@ -119,10 +126,15 @@ class Equipment(Stateful):
             case "plant":
                 return [f".{cls.kind}"]
             case "row":
-                return [f"{row}.{cls.kind}" for row in layout.row_labels()]
+                return [f"{row}.{cls.kind}" for row in spec.layout.row_labels()]
             case "rack":
-                return [f"{rack}.{cls.kind}" for rack in layout.rack_labels()]
-        return [f".{cls.kind}{number:02d}" for number in range(1, section.count + 1)]
+                return [f"{rack}.{cls.kind}" for rack in spec.layout.rack_labels()]
+        return cls.numbered(spec.lookup(cls.section).count)
+
+    @classmethod
+    def numbered(cls, count: int) -> list[str]:
+        """The names of that many units of the plant."""
+        return [f".{cls.kind}{number:02d}" for number in range(1, count + 1)]
 
     def zeros(self) -> Array:
         """A new array with a zero for each unit."""
@@ -151,3 +163,23 @@ class Equipment(Stateful):
         """Log something that the marked units did by themselves."""
         if some(where):
             self.log.add(now, where, "plant", self.names, action, reason, values)
+
+
+class Fans(Equipment):
+    """Equipment that stops with its feed, and turns again `fan_restart` after that is back."""
+
+    stops: ClassVar[str] = "fans stopped"
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        self.running = self.full(True)
+        self.turning_from = self.full(-np.inf)
+
+    def switch(self, now: Array) -> None:
+        """Stop, or begin to restart."""
+        if self.wakes(now):
+            running = self.fed & ~self.failed
+            self.note(now, self.running & ~self.fed, self.stops, "the feed is dead")
+            turning_from = np.where(self.running, self.turning_from, now + self.p.fan_restart)
+            self.turning_from = np.where(running, turning_from, np.inf)
+            self.running, self.asleep_until = running, np.full(now.shape, np.inf)

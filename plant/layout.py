@@ -24,6 +24,8 @@ class Layout(Section):
         "racks, rounded down.",
     )
 
+    domain: int = key(1, "Racks in one NVLink domain, which works or fails as one.", None, 1, 32)
+
     @field_validator("spares", mode="before")
     @classmethod
     def _count_or_share(cls, value: Any) -> str:
@@ -36,6 +38,9 @@ class Layout(Section):
 
     @model_validator(mode="after")
     def _leaves_a_working_rack(self) -> Layout:
+        if self.racks_per_row % self.domain:
+            cause = f"a row of {self.racks_per_row} is not a whole number of domains."
+            raise InputError(cause, "Give a number that divides it.", "domain")
         if self.spare_count >= self.racks:
             raise InputError(
                 f"{self.spare_count} spares leave none of the {self.racks} racks working.",
@@ -68,6 +73,10 @@ class Layout(Section):
         """Each rack's label, less the building's letter: "073" is row 07, rack 3."""
         positions = range(1, self.racks_per_row + 1)
         return [f"{row}{position}" for row in self.row_labels() for position in positions]
+
+    def in_each_row(self, kind: str, count: int) -> list[str]:
+        """The names of numbered units that each row has, less the building's letter."""
+        return [f"{row}.{kind}{n:02d}" for row in self.row_labels() for n in range(1, count + 1)]
 
     def row_total(self, per_rack: Array) -> Array:
         """The sum over each row's racks."""

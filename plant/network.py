@@ -6,6 +6,7 @@ import numpy as np
 
 from plant.arrays import Array, Parameters, some
 from plant.equipment import Equipment, Feed, feed_key, measurement, status
+from plant.layout import Layout
 from plant.log import Log
 from plant.spec import Section, key
 from plant.units import POWER, TEMPERATURE
@@ -17,6 +18,9 @@ class NetworkSpec(Section):
     power: float = key("30 kW", "Network power in each row.", POWER, "0 kW", "2 MW")
     air_shutdown_temp: float = key(
         "55 degC", "The cold-aisle air that shuts it down.", TEMPERATURE, "25 degC", "150 degC"
+    )
+    serves: int = key(
+        32, "Racks of its row that need it. Any others are cabled elsewhere.", None, 0, 32
     )
     feed: Feed = feed_key("ups", "the network racks")
 
@@ -46,6 +50,11 @@ class NetworkRacks(Equipment):
         self.tripped = self.tripped | trips
         self.note(now, self.powered & ~self.fed, "lost power", "its feed is dead")
         self.powered = self.fed & ~(self.failed | self.tripped)
+
+    def reaches(self, layout: Layout) -> Array:
+        """Which racks have their network."""
+        elsewhere = np.arange(layout.racks) % layout.racks_per_row >= layout.per_rack(self.p.serves)
+        return elsewhere | layout.per_rack(self.powered | (self.p.power == 0))
 
     def step(self) -> None:
         """Draw power."""

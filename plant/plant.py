@@ -3,30 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
-from plant import hydraulics
+from plant.air_loop import AirLoop
 from plant.aisle import Aisles
-from plant.arrays import INSTANT, TINY, Array, Stateful, some, total
+from plant.arrays import INSTANT, TINY, Array, Stateful, mix, some, total
 from plant.cdu import Cdus
 from plant.chiller import Chillers
 from plant.chiller_pump import ChillerPumps
 from plant.design import size_plant
-from plant.equipment import Equipment
+from plant.distribution import Distribution
+from plant.dry_cooler import DryCoolers
+from plant.equipment import Equipment, Fans
+from plant.fill import CoolantFill, Fill
 from plant.generator import Generators
+from plant.leak import Leaks
 from plant.log import Log
 from plant.network import NetworkRacks
-from plant.plant_spec import Override, PlantSpec, parameters
+from plant.panel import Panel
+from plant.plant_spec import KINDS, Override, PlantSpec, parameters
 from plant.power import Power, TransferSwitch
 from plant.primary import RETURN, SUPPLY, Primary
-from plant.pump import PumpCurve, Pumps
+from plant.production import Production
+from plant.pump import Pumps
 from plant.rack import Racks
-from plant.site_points import Clock, ItTotals, Outdoors
+from plant.rack_loop import RackLoops
+from plant.row_loop import RowLoops
+from plant.section import Sections
+from plant.site_points import Clock, Grid, ItTotals, Outdoors
 from plant.tank import Tanks
+from plant.tower import Towers
 from plant.ups import CoolingUps, Ups
-from plant.valve import Valves
+from plant.valve import CduValves, Valves
 
 E = TypeVar("E", bound=Equipment)
 
@@ -38,38 +48,63 @@ class Plant(Stateful):
     """One plant for each building of each ensemble member. The members share a layout.
 
     Time passes in two alternating calls: `switch` makes the changes that take no time, and `step`
-    moves heat and water while nothing switches.
+    moves heat and water while nothing switches. A kind that a site does not have has no units.
     """
 
     def __init__(
         self, specs: Sequence[PlantSpec], overrides: Sequence[Sequence[Override]], log: Log
     ) -> None:
         self.layout = specs[0].layout
-        self.equipment: dict[str, Equipment] = {}
+        self.equipment: dict[str, Equipment] = {
+            kind.kind: kind(parameters(kind, specs, overrides), kind.unit_names(specs[0]), log)
+            for kind in KINDS
+        }
 
-        def build(kind: type[E]) -> E:
-            built = kind(parameters(kind, specs, overrides), specs[0].unit_names(kind), log)
-            self.equipment[kind.kind] = built
-            return built
+        def the(kind: type[E]) -> E:
+            return cast(E, self.equipment[kind.kind])
 
-        self.outdoors, self.clock, self.it = build(Outdoors), build(Clock), build(ItTotals)
-        self.racks, self.network = build(Racks), build(NetworkRacks)
-        self.cdus, self.valves, self.aisles = build(Cdus), build(Valves), build(Aisles)
-        self.primary, self.pumps, self.tanks = build(Primary), build(Pumps), build(Tanks)
-        self.chillers, self.chiller_pumps = build(Chillers), build(ChillerPumps)
-        self.power, self.generators = build(Power), build(Generators)
-        self.transfer_switch = build(TransferSwitch)
-        self.ups, self.cooling_ups = build(Ups), build(CoolingUps)
-
-        self.racks.load = np.where(self.layout.is_spare(), self.racks.p.idle_load, 1.0)
-        self.it.connect(self.racks, self.network, self.aisles)
-        self.power.connect(
-            [each for each in self.equipment.values() if hasattr(each.p, "feed")],
-            (self.generators, self.transfer_switch, self.ups, self.cooling_ups),
+        self.outdoors, self.clock, self.it, self.grid = (
+            the(Outdoors),
+            the(Clock),
+            the(ItTotals),
+            the(Grid),
         )
+        self.racks, self.network, self.valves = the(Racks), the(NetworkRacks), the(Valves)
+        self.cdus, self.cdu_valves, self.secondary = the(Cdus), the(CduValves), the(RowLoops)
+        self.aisles, self.air_loop = the(Aisles), the(AirLoop)
+        self.primary, self.pumps, self.sections = the(Primary), the(Pumps), the(Sections)
+        self.tanks, self.chillers, self.chiller_pumps = the(Tanks), the(Chillers), the(ChillerPumps)
+        self.dry_coolers, self.towers = the(DryCoolers), the(Towers)
+        self.fill, self.cdu_fill, self.leaks = the(Fill), the(CoolantFill), the(Leaks)
+        self.power, self.generators = the(Power), the(Generators)
+        self.ups, self.cooling_ups = the(Ups), the(CoolingUps)
+        self._connect(the(TransferSwitch))
         self.design = size_plant(self)
         # The longest next step [s] that temperatures, as they are now moving, allow.
         self.pace = self.design.longest_step.copy()
+
+    def _connect(self, transfer_switch: TransferSwitch) -> None:
+        built = [each for each in self.equipment.values() if each.names]
+        self.racks.load = np.where(self.layout.is_spare(), self.racks.p.idle_load, 1.0)
+        self.it.connect(self.racks, self.network, self.aisles)
+        self.aisles.connect(self.racks)
+        self.leaks.connect(self)
+        self.power.connect(
+            [each for each in built if hasattr(each.p, "feed")],
+            (self.generators, transfer_switch, self.ups, self.cooling_ups),
+            [each for each in built if isinstance(each, Panel)],
+        )
+        self.fans = [each for each in built if isinstance(each, Fans)]
+        self.outside = [
+            e for e in (self.chillers, self.dry_coolers, self.towers, self.air_loop) if e.names
+        ]
+        if self.secondary.names:
+            self.secondary.connect(self.racks, self.cdus, self.valves)
+        self.coolant = self.secondary if self.secondary.names else RackLoops(self.racks, self.cdus)
+        self.distribution, self.production = Distribution(self), Production(self)
+
+    def parts_with_state(self) -> dict[str, Stateful]:
+        return dict(self.equipment)
 
     def switch(self, now: Array) -> None:
         """Start, stop and trip whatever must at this instant. A second call changes nothing."""
@@ -77,7 +112,9 @@ class Plant(Stateful):
         self.power.switch(now)
         if some(jolted := self.power.changed_at == now):
             self.pace = np.where(jolted, np.minimum(self.pace, _FINEST_STEP), self.pace)
-        self.aisles.switch(now)
+        for fans in self.fans:
+            fans.switch(now)
+        self.leaks.switch(now)
         self.network.switch(now, self.aisles.cold_temp)
         self.chillers.switch(now)
         self.racks.switch(now, self.layout.per_rack(self.aisles.cold_temp))
@@ -85,7 +122,7 @@ class Plant(Stateful):
     def obey(self, now: Array) -> None:
         """The part of `switch` that a command can change."""
         self.chillers.switch(now)
-        self.racks.obey(now)
+        self.racks.heed(now)
 
     def wake(self, plants: slice) -> None:
         """Have the next `switch` look at everything, because an event has changed something."""
@@ -100,47 +137,47 @@ class Plant(Stateful):
 
     def step(self, now: Array, dt: Array) -> None:
         """Advance each plant from `now` by its own `dt` [s]."""
-        primary, water = self.primary, self.primary.p.water
+        primary, water, hall = self.primary, self.primary.p.water, self.distribution
 
         # Valves and pumps move, and the flows follow.
-        flows = self.solve_flows(self.valves.step(dt), self.pumps.step(dt))
-        self.chiller_pumps.step(self.chillers, dt)
-        self.chillers.sense_air(self.outdoors.dry_bulb)
-        self.chillers.ramp(now + 0.5 * dt)
+        flows = hall.step(dt)
 
         # Water comes out of every pipe, and out of the chillers.
-        through = primary.in_order(flows.total, flows.total, flows.row, flows.row)
-        moved = primary.moved(through, dt)
+        moved = primary.moved(primary.in_order(flows.total, flows.total, flows.row, flows.row), dt)
         out = primary.pipes.outflow(moved)
         at_rows, returned = out[:, primary.to_rows], out[:, RETURN, None]
-        leaving = self.chillers.outflow(self.chiller_pumps.flow, dt)
-        chiller_flow = total(self.chillers.flow)
-        chilled = merge(leaving, self.chillers.flow, chiller_flow)
+        chiller_flow, chilled, leaving = self.production.outflow(now, dt)
 
         # The racks make heat, which the CDUs and coils pass to the water.
         self.racks.step(now, dt)
         self.network.step()
-        self.cdus.step(self.racks, self.valves.flow, self.layout.per_rack(at_rows), water, dt)
-        self.aisles.step(self.air_heat(), at_rows, water, now, dt)
-        self.valves.meter(self.cdus.cooling, water)
+        self.coolant.step(hall.valves.flow, hall.per_cdu(at_rows), water, dt)
+        hall.valves.meter(self.cdus.cooling, water)
+        self.aisles.step(self.air_heat(), *self.coil_water(at_rows), now, dt)
+        if self.air_loop.names:
+            self.air_loop.step(total(self.aisles.to_water), now, dt)
 
-        # The tanks make up the difference between the hall's flow and the chillers'.
-        discharge = flows.total - chiller_flow
-        from_tanks = self.tanks.step(discharge, returned, chilled, dt)
-        primary.supply_temp = mix(chilled, chiller_flow, from_tanks, np.maximum(discharge, 0.0))
+        # The tanks, or a bypass, make up the difference between the hall's flow and the chillers'.
         primary.return_temp = returned
+        primary.supply_temp, surplus_temp = self.tanks.balance(
+            flows.total, returned, chiller_flow, chilled, dt
+        )
 
         # The chillers cool what reaches them.
-        header = mix(returned, flows.total, from_tanks, np.maximum(-discharge, 0.0))
-        self.chillers.step(self.chiller_pumps.warmed(header, water), leaving, dt)
+        header = mix(
+            returned, flows.total, surplus_temp, np.maximum(chiller_flow - flows.total, 0.0)
+        )
+        self.production.step(header, leaving, now, dt)
 
         # Water goes into every pipe.
         to_rows = out[:, SUPPLY, None].repeat(self.layout.rows, axis=1)
-        back = self.hall_return(out[:, primary.from_rows], flows)
-        from_rows = self.row_return(at_rows, flows)
-        entering = primary.in_order(primary.supply_temp, back, to_rows, from_rows)
+        back = hall.hall_return(out[:, primary.from_rows], flows)
+        entering = primary.in_order(
+            primary.supply_temp, back, to_rows, hall.row_return(at_rows, flows)
+        )
         primary.pipes.push(moved, entering)
 
+        self.leaks.step(now + dt)
         self.power.step(dt)
         self._set_pace(dt)
 
@@ -154,56 +191,29 @@ class Plant(Stateful):
         allowed = np.maximum(_MOST_CHANGE / (fastest + TINY), _FINEST_STEP)
         self.pace = np.minimum(np.minimum(self.pace + dt, allowed), self.design.longest_step)
 
-    def heat_gain(self) -> Array:
-        """The heat [W] going into each plant: all that it draws, but for its compressors."""
-        return total(self.power.loads) - total(self.chillers.power)
-
-    def heat_rejected(self) -> Array:
-        """The heat [W] leaving each plant."""
-        return total(self.chillers.cooling)
-
-    def solve_flows(self, rack_set_flow: Array, curve: PumpCurve) -> hydraulics.Flows:
-        """Find the flows on the hall's side, and give them to the equipment."""
-        set_flow = self.branches(rack_set_flow, self.aisles.p.water_flow)
-        flows = hydraulics.solve(self.design.ladder, curve, set_flow, self.primary.row_dp)
-        self.valves.flow = flows.branch[..., :-1].reshape(rack_set_flow.shape)
-        self.valves.dp = np.maximum(flows.valve_dp[..., :-1], 0.0).reshape(rack_set_flow.shape)
-        self.aisles.coil_flow = flows.branch[..., -1]
-        self.pumps.deliver(curve, flows.total, flows.head)
-        self.primary.flow, self.primary.row_dp = flows.total, flows.row_dp
-        self.primary.head, self.primary.dp = flows.head, np.maximum(flows.far_dp, 0.0)
-        return flows
-
-    def branches(self, racks: Array, coils: Array) -> Array:
-        """One value for each branch of the ladder: a row's racks, and then its coil."""
-        by_row = racks.reshape(-1, self.layout.rows, self.layout.racks_per_row)
-        return np.concatenate((by_row, coils[..., None]), axis=2)
-
     def air_heat(self) -> Array:
         """The heat [W] that each row's racks give to its air."""
         return self.layout.row_total(self.racks.air_heat) + self.network.power
 
-    def row_return(self, at_rows: Array, flows: hydraulics.Flows) -> Array:
-        """The water leaving each row."""
-        heat = self.layout.row_total(self.cdus.cooling) + self.aisles.to_water
-        return at_rows + heat / (flows.row * self.primary.p.water + 1e-6)
+    def coil_water(self, at_rows: Array) -> tuple[Array, Array]:
+        """The temperature and the heat per volume of the water that reaches the coils."""
+        if self.air_loop.names:
+            return self.air_loop.supply_temp, self.air_loop.p.water
+        return at_rows, self.primary.p.water
 
-    def hall_return(self, from_rows: Array, flows: hydraulics.Flows) -> Array:
-        """The water leaving the hall. Friction has turned the pumps' work into heat by then."""
-        friction = total(self.pumps.power) / (flows.total * self.primary.p.water + 1e-6)
-        return merge(from_rows, flows.row, flows.total) + friction
+    def heat_gain(self) -> Array:
+        """The heat [W] going into each plant: all that it draws, but for what rejects heat."""
+        gain = total(self.power.loads)
+        for each in self.outside:
+            gain = gain - total(each.power)
+        return gain
+
+    def heat_rejected(self) -> Array:
+        """The heat [W] leaving each plant."""
+        cooling = self.production.cooling()
+        return cooling + self.air_loop.cooling if self.air_loop.names else cooling
 
     def stored_heat(self) -> Array:
         """All the heat [J] in each plant, counted from 0 °C."""
-        return sum((total(each.stored_heat()) for each in self.equipment.values()), np.zeros(1))
-
-
-def merge(temps: Array, flows: Array, total_flow: Array) -> Array:
-    """The temperature of many streams together; with no flow at all, that of the first."""
-    first = temps[:, :1]
-    return first + total(flows * (temps - first)) / (total_flow + TINY)
-
-
-def mix(temp: Array, flow: Array, other_temp: Array, other_flow: Array) -> Array:
-    """The temperature of two streams together; with no flow at all, that of the other."""
-    return other_temp + (temp - other_temp) * flow / (flow + other_flow + TINY)
+        parts = (total(each.stored_heat()) for each in self.equipment.values())
+        return sum(parts, total(self.coolant.coolant_heat()))

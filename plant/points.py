@@ -63,6 +63,7 @@ class PointList:
     """The points of one layout. It holds no values, and is shared by every run of that layout."""
 
     def __init__(self, spec: PlantSpec) -> None:
+        self._spares = spec.layout.is_spare()
         self.buildings, self.shape = spec.buildings, spec.shape()
         self.kinds: dict[str, type[Equipment]] = {kind.kind: kind for kind in KINDS}
         self.units: dict[str, Array] = {}
@@ -70,7 +71,7 @@ class PointList:
         self.size = 0
         for kind in KINDS:
             letters = ("",) if kind.one_per == "site" else spec.buildings
-            names = spec.unit_names(kind)
+            names = kind.unit_names(spec)
             units = np.array([[letter + name for name in names] for letter in letters], object)
             self.units[kind.kind] = units
             for point in kind.points:
@@ -110,6 +111,20 @@ class PointList:
                 fix = self._fix(pattern, known)
             raise InputError(f"{quoted(pattern)} matches no equipment.", fix)
         return found
+
+    def select_racks(self, pattern: str) -> Array:
+        """The racks that a glob matches."""
+        racks = self.select_equipment(pattern).get(Racks.kind)
+        if racks is None:
+            raise InputError(f"{quoted(pattern)} matches no rack.", 'Write labels, such as "A07*".')
+        return racks
+
+    def select_compute_racks(self, pattern: str) -> Array:
+        """The same, without the spares."""
+        racks = self.select_racks(pattern) & ~self._spares
+        if not racks.any():
+            raise InputError(f"{quoted(pattern)} matches no compute rack.", "Spares stay idle.")
+        return racks
 
     def _mask(self, pattern: str, units: Array, suffix: str = "") -> Array:
         matches = re.compile(fnmatch.translate(pattern)).match

@@ -17,10 +17,11 @@ from typing import Literal
 
 import numpy as np
 
-from plant.arrays import INSTANT, Array, Parameters, some, soonest, total
+from plant.arrays import INSTANT, TINY, Array, Parameters, some, soonest, total
 from plant.equipment import FEEDS, Equipment, measurement, status
 from plant.generator import Generators, GeneratorSpec
 from plant.log import Log
+from plant.panel import Panel, RackPanels
 from plant.spec import Section, Source, key, section
 from plant.units import NUMBER, POWER, SHARE, TIME
 from plant.ups import CoolingUps, CoolingUpsSpec, Ups, UpsSpec
@@ -40,6 +41,13 @@ class PowerSpec(Section):
     )
     transition: Literal["closed", "open"] = key(
         "closed", "The return to the utility. An open one breaks the supply, and stops chillers."
+    )
+    dropout_voltage: float = key(
+        "70%",
+        "A sag below this stops what has no UPS. Chillers have their own.",
+        SHARE,
+        "0%",
+        "100%",
     )
     open_break: float = key("2 s", "The break in an open transition.", TIME, "0.01 s", "1 h")
     generators: GeneratorSpec = section("The standby generators.")
@@ -83,6 +91,8 @@ class Power(Equipment):
     points = (
         measurement("power", POWER, "What the building draws", lambda e: total(e.loads)),
         status("utility_ok", "The utility is present"),
+        measurement("voltage", SHARE, "The utility's voltage", lambda e: e.sag * e.utility_ok),
+        measurement("pue", NUMBER, "Its power over that of the IT, or 0 without IT", high=1e9),
         status("bus_live", "The bus after the transfer switch is live"),
         status("on_generator", "The transfer switch is on the generators"),
         measurement("generators_running", NUMBER, "Generators on line", high=99),
@@ -93,6 +103,7 @@ class Power(Equipment):
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         self.utility_ok = self.full(True)
+        self.sag = self.full(1.0)
         self.bus_live = self.full(True)
         self.on_generator = self.full(False)
         self.on_battery = self.full(False)
@@ -110,11 +121,18 @@ class Power(Equipment):
         self,
         consumers: Sequence[Equipment],
         sources: tuple[Generators, TransferSwitch, Ups, CoolingUps],
+        panels: Sequence[Panel],
     ) -> None:
         """Wire each consumer to the feed that it names."""
-        self.consumers, self.sources = tuple(consumers), sources
+        self.consumers, self.sources, self.panels = tuple(consumers), sources, tuple(panels)
+        self.it = [each for each in consumers if each.kind in RackPanels.feeds]
         feeds = np.concatenate([consumer.p.feed for consumer in consumers], axis=1)
         self.p.circuits = (feeds + len(FEEDS) * np.arange(len(feeds))[:, None]).ravel()
+
+    @property
+    def pue(self) -> Array:
+        it = total(self.it[0].power) + total(self.it[1].power)
+        return total(self.loads) / (it + TINY) * (it > 0)
 
     def by_feed(self, powers: Sequence[Array]) -> Array:
         """Sum one power [W] for each consumer into the load on each feed."""
@@ -137,7 +155,7 @@ class Power(Equipment):
             self._pick_source(now, fixed)
         drawn = ups.load + cooling_ups.load
         if woken or some((fixed + drawn >= self.supply) | (self.ups_charge < 1) | self.unsettled):
-            drawn = self._run_upss(now, np.maximum(self.supply - fixed, 0.0))
+            drawn = self._run_upss(now, np.maximum(self.supply - fixed, 0.0), woken)
         if woken or some(self.on_generator):
             generators.carry(fixed + drawn)
 
@@ -161,7 +179,7 @@ class Power(Equipment):
         returns_at = np.where(self.on_generator, transfer.utility_from, np.inf)
         self.sleep(now, generators.next_step(now), returns_at, transfer.closes_at)
 
-    def _run_upss(self, now: Array, supply: Array) -> Array:
+    def _run_upss(self, now: Array, supply: Array, woken: bool) -> Array:
         """Give the UPSs what the bus has to spare, the cooling's first. Returns what they draw."""
         _, _, ups, cooling_ups = self.sources
         drawn = cooling_ups.switch(now, supply)
@@ -171,18 +189,30 @@ class Power(Equipment):
             (ups.drain != 0) | (cooling_ups.drain != 0) | ~(ups.live & cooling_ups.live)
         )
         live = np.concatenate((self.utility_ok, self.bus_live, ups.live, cooling_ups.live), axis=1)
-        if some(live != self.live):
-            changed = total(live != self.live) > 0
-            self.live, self.changed_at = live, np.where(changed, now, self.changed_at)
-            for consumer in self.consumers:
-                consumer.asleep_until[changed] = -np.inf
-                consumer.fed = np.take_along_axis(live, consumer.p.feed, axis=1)
+        if woken or some(live != self.live):
+            self.live = live
+            self._feed(now)
         self.next_change = self.asleep_until + INSTANT
         if some(self.on_battery):
             self.next_change = soonest(
                 now, self.next_change, ups.empty_at(now), cooling_ups.empty_at(now)
             )
         return drawn
+
+    def _feed(self, now: Array) -> None:
+        """Tell each consumer whether it has power: its feed, its panel and the voltage."""
+        on_bus = np.where(self.on_generator, 1.0, self.sag)
+        volts = np.concatenate((self.sag, on_bus, self.full(1.0), self.full(1.0)), axis=1)
+        volts = np.where(self.live, volts, -1.0)
+        for consumer in self.consumers:
+            least = getattr(consumer.p, "dropout_voltage", self.p.dropout_voltage)
+            fed = np.take_along_axis(volts, consumer.p.feed, axis=1) >= least
+            for panel in self.panels:
+                if consumer.kind in panel.feeds:
+                    fed &= ~panel.failed.repeat(fed.shape[1] // panel.p.shape[1], axis=1)
+            changed = total(fed != consumer.fed) > 0
+            consumer.fed, consumer.asleep_until[changed] = fed, -np.inf
+            self.changed_at = np.where(changed, now, self.changed_at)
 
     def step(self, dt: Array) -> None:
         """Run the batteries, and take the loads of the step."""

@@ -17,9 +17,10 @@ import numpy as np
 from plant import fluids
 from plant.arrays import Array, Parameters, total
 from plant.equipment import Equipment, command, measurement
+from plant.fill import FillSpec
 from plant.log import Log
 from plant.plug_flow import PlugFlow
-from plant.spec import REQUIRED, Section, key
+from plant.spec import REQUIRED, Section, key, section
 from plant.units import COOLING, FLOW, PRESSURE, SHARE, TEMPERATURE, VOLUME
 
 # The order of the pipes: these two, then the path to each row, then the path from each.
@@ -44,7 +45,9 @@ class PrimarySpec(Section):
     main_drop: float = key(
         "60 kPa", "Along the mains to the last row.", PRESSURE, "0 kPa", "1000 kPa"
     )
+    ring: bool = key(False, "The mains go on from the last row back to the plant.", per_unit=False)
     header_drop: float = key("15 kPa", "A row's header.", PRESSURE, "0 kPa", "1000 kPa")
+    fill: FillSpec = section("Its expansion tank and make-up.")
 
 
 class Primary(Equipment):

@@ -51,6 +51,11 @@ class PumpCurve(NamedTuple):
         """Each pump's flow [m³/s] against `head` [Pa]."""
         return self.conductance * np.sqrt(np.maximum(self.shutoff - head, 0.0))
 
+    def shares(self, flow: Array, head: Array) -> Array:
+        """Each pump's part of a total `flow`."""
+        each = self.flows(head)
+        return each * (flow / (total(each) + TINY))
+
     def head(self, flow: Array) -> tuple[Array, Array]:
         """The head [Pa] at a total flow, and how fast it falls with more [Pa·s/m³]."""
         highest = np.maximum.reduce(self.shutoff, 1)[:, None]
@@ -82,6 +87,7 @@ class Pumps(Equipment):
     kind = "pump"
     section = "pumps"
     failure = "stops"
+    wear = "its impeller wears"
     points = (
         measurement("speed", SHARE, "Speed"),
         status("running", "The pump is on"),
@@ -93,7 +99,7 @@ class Pumps(Equipment):
 
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
-        self.enable = self.full(1.0)
+        self.enable, self.tripped = self.full(1.0), self.full(False)
         self.speed_setpoint = self.zeros()
         self.speed = self.zeros()
         self.flow = self.zeros()
@@ -108,11 +114,11 @@ class Pumps(Equipment):
 
     @property
     def running(self) -> Array:
-        return self.fed & ~self.failed & (self.enable > 0)
+        return self.fed & ~(self.failed | self.tripped) & (self.enable > 0)
 
     def curve(self, speed: Array) -> PumpCurve:
         """Their joint curve at `speed`."""
-        return PumpCurve(self.p.shutoff * speed**2, self.p.conductance)
+        return PumpCurve(self.p.shutoff * self.health * speed**2, self.p.conductance)
 
     def settle(self, flow: Array, head: Array) -> PumpCurve:
         """Run at the speed that gives `flow` at `head`, or at full speed if none does."""
@@ -129,6 +135,8 @@ class Pumps(Equipment):
 
     def deliver(self, curve: PumpCurve, flow: Array, head: Array) -> None:
         """Share the flow that the network took."""
-        each = curve.flows(head)
-        self.flow = each * (flow / (total(each) + TINY))
+        self.flow = curve.shares(flow, head)
         self.power = self.flow * np.maximum(head, 0.0) / self.p.efficiency
+
+    def repair(self, where: Array) -> None:
+        self.tripped = self.tripped & ~where

@@ -22,6 +22,7 @@ import numpy as np
 
 from plant.arrays import INSTANT, Array, Parameters, closing, limit, some, total
 from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
+from plant.errors import InputError
 from plant.log import Log
 from plant.spec import REQUIRED, Section, Source, key
 from plant.units import (
@@ -29,12 +30,16 @@ from plant.units import (
     FLOW,
     HEAT_CAPACITY,
     POWER,
+    PRESSURE,
     RESISTANCE,
     SHARE,
     TEMPERATURE,
     TIME,
+    VOLUME,
 )
 
+# Pressure drop goes as this power of the flow, in Lenovo's table for the GB300.
+_DROP_EXPONENT = 1.9
 _SMI = Source("A", "nvidia-smi captures in NVIDIA/k8s-test-infra")
 
 
@@ -45,16 +50,25 @@ class RackSpec(Section):
     liquid_fraction: float = key(
         "87%",
         "The share of a rack's heat that goes to the coolant.",
-        *(SHARE, "10%", "100%"),
+        *(SHARE, "0%", "100%"),
         Source("C", "HPE's GB200 NVL72: 115 kW to liquid and 17 kW to air"),
     )
-    flow: float = key(
+    flow: float | None = key(
         "130 L/min",
-        "Coolant flow through a rack.",
+        "Coolant flow through a rack. Auto: what keeps it to outlet_temp at full load.",
         *(FLOW, "1 L/min", "5000 L/min"),
         Source("B", "NVIDIA's OCP contribution for GB200 NVL72"),
     )
-    gpus: int = key(72, "GPUs in a rack.", None, 1, 2000, Source("C", "NVL72"))
+    outlet_temp: float = key(
+        "55 degC", "The warmest that its coolant may leave.", TEMPERATURE, "20 degC", "90 degC"
+    )
+    pressure_drop: float = key("70 kPa", "At pressure_drop_flow.", PRESSURE, "0 kPa", "1000 kPa")
+    pressure_drop_flow: float = key(
+        "130 L/min", "Where that is quoted.", FLOW, "1 L/min", "5000 L/min"
+    )
+    volume: float = key("30 L", "Coolant in its trays and manifolds.", VOLUME, "0.1 L", "10 m3")
+    trays: int = key(18, "Compute trays.", None, 1, 64, Source("C", "NVL72"))
+    gpus: int = key(72, "GPUs in a rack.", None, 0, 2000, Source("C", "NVL72"))
     gpu_fraction: float = key(
         "65.5%",
         "The GPUs' share of a rack's power, which is all that a cap can reduce.",
@@ -97,6 +111,8 @@ class RackSpec(Section):
     )
     cap_delay: float = key("5 s", "From a cap's command to its effect.", TIME, "0 s", "30 min")
     accepts_cap: bool = key(True, "False for racks on which a power cap fails to apply.")
+    power_off_time: float = key("3 s", "From that command to its effect.", TIME, "0 s", "30 min")
+    accepts_power_off: bool = key(True, "False for racks that ignore the command to power off.")
     idle_load: float = key("15%", "Load of a spare, or of a rack that boots.", SHARE, "0%", "100%")
     boot_time: float = key("10 min", "From power on to useful work.", TIME, "0 s", "24 h")
     feed: Feed = feed_key("ups", "the racks")
@@ -119,13 +135,22 @@ class Racks(Equipment):
         measurement("flow", FLOW, "Coolant flow"),
         measurement("gpu_temp", TEMPERATURE, "The hottest GPU"),
         measurement("gpu_rise", DIFFERENCE, "The hottest GPU above the coolant leaving"),
+        measurement(
+            "dp", PRESSURE, "Coolant pressure drop", lambda e: e.resistance(e.flow) * e.flow**2
+        ),
+        command("enable", "Let the rack be on"),
+        command("trays_off", "Trays to power off", high=64),
+        status("leak", "The sensor in its pan is wet"),
+        status("tray_leaks", "Trays whose sensors are wet", 65),
+        status("resets", "Resets that it has been given", 10**6),
+        status("priority", "Of its job. The lowest is capped first", 101),
     )
 
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         p.gpu_power = p.power * p.gpu_fraction
         p.other_power = p.power - p.gpu_power
-        p.full_rise = p.gpu_resistance * (1 + p.gpu_spread) * p.gpu_power / p.gpus
+        p.full_rise = p.gpu_resistance * (1 + p.gpu_spread) * p.gpu_power / np.maximum(p.gpus, 1)
         p.die_mass = p.gpu_lag * p.liquid_fraction * p.gpu_power / p.full_rise
         self._closes = closing(p.gpu_lag)
         self.load = self.full(1.0)
@@ -142,12 +167,32 @@ class Racks(Equipment):
         self.shortfall = self.zeros()
         self.liquid_heat = self.zeros()
         self.air_heat = self.zeros()
-        self.flow = p.flow.copy()
+        self.enable, self.off_at = self.full(1.0), self.full(np.inf)
+        self.trays_off, self.tray_leaks, self.leak = self.zeros(), self.zeros(), self.full(False)
+        self.last_enable = self.full(1.0)
+        self.priority = self.zeros()
         self.gpu_rise = self.zeros()
         self.gpu_temp = self.zeros()
         self.inlet_temp = self.zeros()
         self.outlet_temp = self.zeros()
         self.warming = self.zeros()
+
+    def size(self, inlet_temp: Array, coolant: Array) -> None:
+        """Set a flow that is left at auto, for coolant of this heat per volume."""
+        p = self.p
+        if some(np.isnan(p.flow) & (p.outlet_temp <= inlet_temp)):
+            raise InputError(
+                "this is not above cdus.supply_temp.", "Raise it.", "racks.outlet_temp"
+            )
+        rise = np.maximum(p.outlet_temp - inlet_temp, 1e-3)
+        p.fill("flow", np.maximum(p.power * p.liquid_fraction / (coolant * rise), 1e-5))
+        self.flow = p.flow.copy()
+
+    def resistance(self, flow: Array) -> Array:
+        """Its pressure drop at `flow`, over that flow squared."""
+        p = self.p
+        share = np.maximum(flow / p.pressure_drop_flow, 1e-3)
+        return p.pressure_drop / p.pressure_drop_flow**2 * share ** (_DROP_EXPONENT - 2)
 
     def settle(self) -> None:
         """Draw the power that the load asks for, with the dies warmed to it."""
@@ -170,24 +215,34 @@ class Racks(Equipment):
             self.tripped = self.tripped | trips
             self.note(now, trips & hot_gpu, "shut down", "GPU at {t:.1f} °C", t=self.gpu_temp)
             self.note(now, trips & ~hot_gpu, "shut down", "intake air at {t:.1f} °C", t=air_temp)
-        powered = self.fed & ~(self.failed | self.tripped)
-        switches = some(powered != self.powered)
-        if switches:
+        if some(trips) or self.wakes(now):
+            self.obey(now)
+
+    def obey(self, now: Array) -> None:
+        """Power off or boot, send a new cap on its way, and land one that is due."""
+        p = self.p
+        told_off = (self.enable == 0) & p.accepts_power_off
+        self.off_at = np.where(told_off, np.minimum(self.off_at, now + p.power_off_time), np.inf)
+        off = self.off_at <= now + INSTANT
+        powered = self.fed & ~(self.failed | self.tripped | off)
+        if some(powered != self.powered):
             boots = powered & ~self.powered
             self.note(now, self.powered & ~self.fed, "lost power", "its feed is dead")
+            self.note(now, self.powered & off, "powered off", "it was told to")
             self.note(now, boots, "booting", "power is back")
             working_from = np.where(boots, now + p.boot_time, self.working_from)
             self.working_from = np.where(powered, working_from, np.inf)
             self.powered = powered
-        if switches or self.wakes(now):
-            self.obey(now)
-
-    def obey(self, now: Array) -> None:
-        """Send a new cap on its way, land one that is due, and finish booting."""
         if some((self.power_cap != self.last_cap) | (self.next_cap_at < np.inf)):
             self._pass_cap_on(now)
         self.working = self.working_from <= now + INSTANT
-        self.sleep(now, self.next_cap_at, self.working_from)
+        self.last_enable = self.enable
+        self.sleep(now, self.next_cap_at, self.working_from, self.off_at)
+
+    def heed(self, now: Array) -> None:
+        """Obey, if a command has changed."""
+        if some((self.power_cap != self.last_cap) | (self.enable != self.last_enable)):
+            self.obey(now)
 
     def _pass_cap_on(self, now: Array) -> None:
         """Each cap that lands is `cap_delay` old. Those between it and the latest are skipped."""
@@ -228,6 +283,9 @@ class Racks(Equipment):
         self.slowed = slowed
         self.gpu_rise = self.gpu_rise + change
         self.power = gpu * p.gpu_power + load * p.other_power
+        if some(self.trays_off > 0):
+            left = np.maximum(1 - self.trays_off / p.trays, 0.0)
+            self.power, gpu = self.power * left, gpu * left
         to_liquid = self.power * p.liquid_fraction
         self.air_heat = self.power - to_liquid
         self.liquid_heat = to_liquid - p.die_mass * change / dt

@@ -9,12 +9,12 @@ import numpy as np
 from plant.arrays import Array
 
 
-def bisect(rising: Callable[[Array], Array], low: Array, high: Array) -> Array:
+def bisect(rising: Callable[[Array], Array], low: Array, high: Array, halvings: int = 50) -> Array:
     """Where each element of a rising function crosses zero, or the nearer end if it does not.
 
     The number of halvings is fixed, so that no element's answer depends on another's.
     """
-    for _ in range(50):
+    for _ in range(halvings):
         middle = 0.5 * (low + high)
         above = rising(middle) > 0
         low, high = np.where(above, low, middle), np.where(above, middle, high)

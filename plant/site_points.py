@@ -6,7 +6,7 @@ import numpy as np
 
 from plant.aisle import Aisles
 from plant.arrays import Array, Parameters, total
-from plant.equipment import Equipment, measurement
+from plant.equipment import Equipment, command, measurement
 from plant.log import Log
 from plant.network import NetworkRacks
 from plant.rack import Racks
@@ -35,6 +35,22 @@ class Clock(Equipment):
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         self.time = self.zeros()
+
+
+class Grid(Equipment):
+    """The site's contract with its utility. Every building holds the same values."""
+
+    kind = "grid"
+    one_per = "site"
+    points = (
+        command("power_limit", "The most that the site may draw; 0 for no limit", POWER, 1e8),
+    )
+
+    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
+        super().__init__(p, names, log)
+        self.power_limit = self.zeros()
+        # What a demand response holds the site to [W], and from when.
+        self.promised, self.deadline = self.full(np.inf), self.full(np.inf)
 
 
 def _highest(values: Array) -> Array:

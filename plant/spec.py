@@ -73,6 +73,11 @@ def key_of(field: FieldInfo) -> Key | None:
     return next((item for item in field.metadata if isinstance(item, Key)), None)
 
 
+def may_be_auto(field: FieldInfo) -> bool:
+    """Whether a key may be left to be worked out."""
+    return field.annotation == float | None and field.default is not None
+
+
 def choices_of(field: FieldInfo) -> tuple[Any, ...]:
     """The words that a key may hold, or none if it is not a choice."""
     return get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
@@ -96,7 +101,7 @@ class Section(BaseModel):
             return {} if value is None and field.default == {} else value
         if value is None and field.default in (None, ""):
             return field.default
-        if field.default == AUTO and str(value).strip().lower() == AUTO:
+        if may_be_auto(field) and str(value).strip().lower() == AUTO:
             return None
         if choices := choices_of(field):
             return _choice(value, choices)

@@ -83,10 +83,10 @@ class PointTable:
         held = self._layers.get(block.key, {}).get((priority, source))
         return np.full(self.raw(block).shape, np.nan) if held is None else held
 
-    def commanded(self, block: Block, without: int) -> Array | None:
-        """The lowest value that any source holds, leaving one priority out."""
+    def commanded(self, block: Block, without: int, besides: str) -> Array | None:
+        """The lowest value that any source holds, leaving one priority and one source out."""
         layers = self._layers.get(block.key, {})
-        held = [v for (p, _), v in layers.items() if p not in (without, Priority.DEFAULT)]
+        held = [v for (p, s), v in layers.items() if p != without and s not in (besides, "")]
         return reduce(np.fmin, held) if held else None
 
     def adopt_defaults(self) -> None:

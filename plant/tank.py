@@ -1,8 +1,9 @@
-"""Stratified storage tanks, in parallel with the chillers.
+"""Stratified storage tanks, in parallel with the chillers unless they are put in series.
 
 The tanks carry the difference between the hall's flow and the chillers'. When the hall takes more,
 warm return enters at the top and cold water leaves at the bottom; when the chillers give more,
-the flow reverses.
+the flow reverses. In `series` the whole supply goes through them from the top, and a bypass carries
+that difference.
 
 A tank is a well-mixed zone at each diffuser, each a share m of the volume, with plug flow between
 them. After a share x of the volume has been drawn, the outlet has gone this far from cold to warm:
@@ -21,10 +22,11 @@ every tank shut or none built, a bypass carries the difference.
 from __future__ import annotations
 
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
-from plant.arrays import TINY, Array, Memo, Parameters, choose, limit, some, total
+from plant.arrays import TINY, Array, Memo, Parameters, choose, limit, mix, some, total
 from plant.equipment import Equipment, Point, measurement, status
 from plant.log import Log
 from plant.plug_flow import PlugFlow
@@ -41,6 +43,9 @@ class TankSpec(Section):
 
     count: int = key(REQUIRED, "Storage tanks.", None, 0, 99, per_unit=False)
     volume: float = key(REQUIRED, "Water in each tank.", VOLUME, "0 m3", "2e5 m3")
+    position: Literal["parallel", "series"] = key(
+        "parallel", "Beside the chillers, or in the supply after them.", per_unit=False
+    )
     figure_of_merit: float = key(
         "90%",
         "The share of a tank that can be drawn before its outlet is 10% of the way to warm.",
@@ -76,6 +81,7 @@ class Tanks(Equipment):
         super().__init__(p, names, log)
         p.mixed = (1 - p.figure_of_merit) / _LOST_PER_MIXED
         p.between = 1 - 2 * p.mixed
+        self.in_series = bool(p.position.any())
         self._sharing = Memo(self._share_flow)
         self.flow = self.zeros()
 
@@ -83,6 +89,7 @@ class Tanks(Equipment):
         """Start full, between the design supply (`cold`) and return (`warm`) temperatures."""
         p = self.p
         p.warm, p.span, p.water = warm[..., None], (warm - cold)[..., None], water
+        p.design_rise = warm - cold
         p.weights = p.volume / (total(p.volume) + TINY)
         # Each sensor's depth below the top zone, in parcels. Those in a mixed zone are far outside.
         depth = (1 - _HEIGHTS - p.mixed[..., None]) / p.between[..., None]
@@ -106,6 +113,17 @@ class Tanks(Equipment):
         open_volume = self.p.volume * ~failed
         weight = open_volume / (total(open_volume) + TINY)
         return weight, weight / (self.p.volume + TINY)
+
+    def balance(
+        self, hall_flow: Array, returned: Array, chiller_flow: Array, chilled: Array, dt: Array
+    ) -> tuple[Array, Array]:
+        """The temperatures of the supply, and of any surplus that goes back to the chillers."""
+        discharge = hall_flow - chiller_flow
+        if self.in_series:
+            blend = mix(chilled, chiller_flow, returned, np.maximum(discharge, 0.0))
+            return self.step(hall_flow, blend, blend, dt), chilled
+        leaving = self.step(discharge, returned, chilled, dt)
+        return mix(chilled, chiller_flow, leaving, np.maximum(discharge, 0.0)), leaving
 
     def step(self, discharge: Array, warm_temp: Array, cold_temp: Array, dt: Array) -> Array:
         """Pass `discharge` [m³/s], which is negative while charging.

@@ -12,7 +12,7 @@ one holds about ±5%.
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import model_validator
@@ -22,7 +22,10 @@ from plant.equipment import Equipment, Feed, command, feed_key, measurement
 from plant.errors import InputError
 from plant.log import Log
 from plant.spec import Section, Source, key
-from plant.units import DIFFERENCE, FLOW, PRESSURE, SHARE, TIME
+from plant.units import DIFFERENCE, FLOW, PRESSURE, SHARE, TIME, VOLUME
+
+if TYPE_CHECKING:
+    from plant.plant_spec import PlantSpec
 
 _BELIMO = Source("B", "Belimo DN40")
 _FAIL_POSITIONS = np.array([1.0, 0.0, np.nan])
@@ -41,6 +44,14 @@ class ValveSpec(Section):
     stroke_time: float = key("90 s", "From shut to open.", TIME, "0.1 s", "30 min")
     fail_stroke_time: float = key("35 s", "The same, without power.", TIME, "0.1 s", "30 min")
     fail_position: Literal["open", "shut", "last"] = key("open", "Where it goes without power.")
+    strainer_drop: float = key(
+        "10 kPa",
+        "Of its strainer at full flow, which counts once it clogs.",
+        PRESSURE,
+        "0 kPa",
+        "500 kPa",
+    )
+    hose_volume: float = key("10 L", "What is trapped behind it in hoses.", VOLUME, "0 L", "10 m3")
     feed: Feed = feed_key("cooling_ups", "the valves' actuators")
 
     @model_validator(mode="after")
@@ -50,11 +61,19 @@ class ValveSpec(Section):
         return self
 
 
+class CduValveSpec(ValveSpec):
+    """The pressure-independent valve on each row CDU's primary side."""
+
+    max_flow: float = key("2600 L/min", "Flow fully open.", FLOW, "1 L/min", "20000 L/min")
+    stroke_time: float = key("30 s", "From shut to open.", TIME, "0.1 s", "30 min")
+
+
 class Valves(Equipment):
     kind = "valve"
     section = "valves"
     one_per = "rack"
     failure = "sticks where it is"
+    wear = "its strainer clogs"
     points = (
         measurement("flow", FLOW, "Water flow"),
         command("flow_setpoint", "Flow to hold", FLOW, 400),
@@ -72,7 +91,7 @@ class Valves(Equipment):
         self.position = self.zeros()
         self.flow = self.zeros()
         self.dp = self.zeros()
-        self.delta_t = self.zeros()
+        self.heat, self.water = self.zeros(), self.zeros()
 
     def settle(self, set_flow: Array) -> None:
         """Stand at the position for `set_flow`."""
@@ -93,6 +112,24 @@ class Valves(Equipment):
         self.position, mean = slew(self.position, target, stroke, dt)
         return mean * p.max_flow
 
+    def clogging(self) -> Array:
+        """The resistance [Pa/(m³/s)²] added by a strainer that has `health` of its open area."""
+        return self.p.strainer_drop / self.p.max_flow**2 * (1 / self.health**2 - 1)
+
     def meter(self, heat: Array, water: Array) -> None:
         """Measure the rise of the water that carries `heat` [W] away."""
-        self.delta_t = heat / (self.flow * water + TINY) * (self.flow > 1e-9)
+        self.heat, self.water = heat, water
+
+    @property
+    def delta_t(self) -> Array:
+        return self.heat / (self.flow * self.water + TINY) * (self.flow > 1e-9)
+
+
+class CduValves(Valves):
+    kind = "cdu_valve"
+    section = "cdus.valve"
+    one_per = "row"
+
+    @classmethod
+    def unit_names(cls, spec: PlantSpec) -> list[str]:
+        return spec.layout.in_each_row(cls.kind, spec.cdus.count * (spec.cdus.kind == "row"))

@@ -31,9 +31,17 @@ METRICS = {
     "racks_tripped": Metric(NUMBER, "Racks that shut down on temperature"),
     "racks_unpowered": Metric(NUMBER, "Racks whose feed went dead"),
     "networks_lost": Metric(NUMBER, "Network racks that shut down or whose feed went dead"),
-    "racks_isolated": Metric(NUMBER, "Racks shut by leak protection; no leak is modelled yet"),
-    "lost_gpu_hours": Metric(NUMBER, "GPU power asked for and not drawn, in GPU-hours at 100%"),
-    "spilled_l": Metric(_LITRES, "Fluid spilled; no leak is modelled yet"),
+    "racks_isolated": Metric(NUMBER, "Racks shut by the leak controller"),
+    "lost_gpu_hours": Metric(NUMBER, "Work asked for and not done or undone, in GPU-hours at 100%"),
+    "blast_radius_gpus": Metric(NUMBER, "GPUs that were stopped, or whose job was"),
+    "jobs_stopped": Metric(NUMBER, "Jobs that lost a rack"),
+    "spilled_l": Metric(_LITRES, "Fluid that leaked"),
+    "made_up_l": Metric(_LITRES, "Make-up used"),
+    "relieved_l": Metric(_LITRES, "Fluid let out by relief valves"),
+    "alarms": Metric(NUMBER, "Alarms that controllers raised"),
+    "over_target_kw": Metric(
+        POWER, "The most above a demand response's target, after its deadline"
+    ),
     "start_shortfall_kw": Metric(POWER, "Heat that the chillers could not take at the start"),
     "energy_balance_error_pct": Metric(SHARE, "Heat in, less heat out and stored, against heat in"),
 }

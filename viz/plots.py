@@ -30,6 +30,7 @@ class Plot:
     def __init__(self, title: str, dimension: units.Dimension, run: Run, system: System) -> None:
         self.title, self.dimension, self.system, self.run = title, dimension, system, run
         self.per_time, time_unit = (3600, "h") if run.outcome.end > 6 * 3600 else (60, "min")
+        self.digits = 2
         self.data: list[dict[str, Any]] = []
         self.layout: dict[str, Any] = {
             "xaxis": {"title": {"text": f"Time [{time_unit}]", "standoff": 4}, **_AXIS},
@@ -66,7 +67,7 @@ class Plot:
             {
                 "name": name,
                 "x": (time[keep] / self.per_time).round(4).tolist(),
-                "y": self._shown(values[keep]).round(2).tolist(),
+                "y": self._shown(values[keep]).round(self.digits).tolist(),
                 "mode": "lines",
                 "line": {"color": colour, "dash": dash, "width": 2 if dash == "solid" else 1.5},
             }
@@ -74,8 +75,11 @@ class Plot:
         return self
 
     def level(self, name: str, value: float, colour: str) -> Plot:
-        """Add a labelled horizontal line."""
-        y, text = self._shown(value), show(value, self.dimension, self.system)
+        """Add a labelled horizontal line, at a value in the unit inside."""
+        y, text = (
+            self._shown(units.to_shown(value, self.dimension)),
+            show(value, self.dimension, self.system),
+        )
         across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
         self.layout["shapes"].append(across | {"line": {"color": colour, "width": 1.5}})
         place = {"xref": "paper", "x": 1, "xanchor": "right", "y": y, "yanchor": "bottom"}
@@ -141,6 +145,11 @@ def plots(run: Run, system: System) -> Iterator[Plot]:
     plot = Plot("Load and cooling", units.POWER, run, system)
     plot.line("IT power", of("it.power").sum(axis=1), _ORANGE)
     plot.layout["yaxis"] |= {"rangemode": "tozero", "tickformat": ",.0f"}
+    if of("dry_cooler.cooling").size:
+        plot.line("dry coolers' cooling", of("dry_cooler.cooling").sum(axis=1), _GREEN)
+    if (limit_kw := of("grid.power_limit")[:, 0]).any():
+        plot.line("all that the site draws", of("power.power").sum(axis=1), _GREY)
+        plot.level("target", 1e3 * limit_kw[limit_kw > 0].min(), _RED)
     yield plot.line("chillers' cooling", of("chiller.cooling").sum(axis=1), _BLUE)
 
     plot = Plot("Flow; the tanks make up the difference", units.FLOW, run, system)
@@ -148,8 +157,28 @@ def plots(run: Run, system: System) -> Iterator[Plot]:
     plot.layout["yaxis"] |= {"rangemode": "tozero", "tickformat": ",~g"}
     yield plot.line("through the chillers", of("chiller.flow").sum(axis=1), _BLUE)
 
-    plot = Plot("Air at the chillers", units.TEMPERATURE, run, system)
-    outdoors, yard = of("weather.dry_bulb")[:, 0], of("chiller.condenser_temp").max(axis=1)
-    plot.line("outdoors", outdoors, _BLUE).line("with recirculation", yard, _ORANGE)
-    plot.level("chillers trip", spec.chillers.max_air_temp, _RED)
-    yield plot.between(outdoors.min() - 1, max(yard.max(), spec.chillers.max_air_temp))
+    if run.outcome.metrics["spilled_l"]:
+        yield from _leak_plots(run, system)
+    towers = spec.chillers.kind == "water_cooled"
+    plot = Plot("At the chillers' condensers", units.TEMPERATURE, run, system)
+    outdoors = of("weather.wet_bulb" if towers else "weather.dry_bulb")[:, 0]
+    entering, trips = (
+        of("chiller.condenser_temp").max(axis=1),
+        spec.towers.max_temp if towers else spec.chillers.max_air_temp,
+    )
+    plot.line("wet bulb" if towers else "outdoors", outdoors, _BLUE)
+    plot.line("from the towers" if towers else "with recirculation", entering, _ORANGE)
+    yield plot.level("chillers trip", trips, _RED).between(
+        outdoors.min() - 1, max(entering.max(), trips)
+    )
+
+
+def _leak_plots(run: Run, system: System) -> Iterator[Plot]:
+    of = run.recording.of
+    plot = Plot("Pressure at the pumps' suction", units.PRESSURE, run, system)
+    plot.layout["yaxis"]["rangemode"] = "tozero"
+    plot.line("primary loop", of("fill.pressure").min(axis=1), _BLUE)
+    yield plot.line("lowest coolant loop", of("leaks.lowest_pressure").min(axis=1), _ORANGE)
+    plot = Plot("Leaks", units.FLOW, run, system)
+    plot.digits = 5
+    yield plot.line("flow", of("leaks.flow").sum(axis=1), _BLUE)

@@ -18,6 +18,7 @@ from plant.plant import Plant
 from plant.sensors import Sensors
 from plant.table import PointTable
 from scenarios.engine import start
+from scenarios.engine.ledger import Ledger
 from scenarios.engine.monitor import Monitor
 from scenarios.engine.recorder import Recorder, plant_points
 from scenarios.engine.timeline import Timeline
@@ -28,7 +29,7 @@ from scenarios.files.document import Node, merge
 
 def shape(case: Case) -> tuple[object, ...]:
     """What cases must share to be members of one ensemble."""
-    scans = tuple(getattr(case.site.spec.controllers, kind.name).scan for kind in BUILT_IN)
+    scans = tuple(getattr(case.site.spec.controllers, kind.name).layout() for kind in BUILT_IN)
     checks = tuple((check.subject, check.sign) for check in case.checks)
     own = tuple(each.identity() for each in case.site.own_controllers)
     return case.site.points.shape, case.run.duration, case.run.step, scans, checks, own
@@ -55,6 +56,11 @@ class Ensemble:
             Timeline(case.actions, Stage(self.plant, self.sensors, self.rows(member)), self.log)
             for member, case in enumerate(cases)
         ]
+        self.ledgers = {
+            member: Ledger(case.jobs, self.plant, self.rows(member), self.log)
+            for member, case in enumerate(cases)
+            if case.jobs
+        }
         self.recorders: list[Recorder] = []
         self.writes: list[dict[str, str]] = []
         """What a caller has written directly, as the events that would do the same."""
@@ -78,7 +84,8 @@ class Ensemble:
         settings = [case.site.spec.controllers for case in self.cases]
         runners = [
             Runner.built_in(kind, [getattr(s, kind.name) for s in settings], self.sensors, self.log)
-            for kind in BUILT_IN
+            for each in BUILT_IN
+            if (kind := each.for_site(self.table.points))
         ]
         for own, controller in self.cases[0].controllers:
             runners.append(Runner(controller, own.name, self.sensors, self.log, own.blamed))
@@ -109,6 +116,8 @@ class Ensemble:
             stop = min((math.floor((self.now + INSTANT) / p) + 1) * p for p in periods)
             stop = round(stop if stop < until + INSTANT else until, 9)
             self._move_to(stop)
+            for ledger in self.ledgers.values():
+                ledger.observe(stop, stop - self.now, self.monitor.lost_seconds)
             self.now = stop
             self._scan()
             for recorder in self.recorders:
@@ -163,10 +172,8 @@ class Ensemble:
         ]
 
     def _scan(self) -> None:
-        due = [runner for runner in self.runners if runner.is_due(self.now)]
-        for runner in due:
-            runner.scan(self.now)
-        if due:
+        wrote = [runner.scan(self.now) for runner in self.runners if runner.is_due(self.now)]
+        if any(wrote):
             self.commands_changed()
 
     def commands_changed(self) -> None:
@@ -202,6 +209,7 @@ class Ensemble:
             "commands": self.table,
             "sensors": self.sensors,
             "monitor": self.monitor,
+            **{f"jobs.{member}": ledger for member, ledger in self.ledgers.items()},
             **{f"controller.{runner.name}": runner for runner in self.runners},
         }
 

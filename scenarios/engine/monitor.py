@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from controllers.leak import Leak
 from plant import units
 from plant.arrays import Array, Stateful, some, total
 from plant.table import PointTable, Priority
@@ -57,6 +58,8 @@ class Monitor(Stateful):
         self.throttled = plant.primary.full(False)
         self.tripped = plant.racks.full(False)
         self.unpowered = plant.racks.full(False)
+        self.cut_off, self.isolated = plant.racks.full(False), plant.racks.full(False)
+        self.over_promise = zeros()
         self.off = plant.racks.full(False)
         self.slowed = plant.racks.full(False)
         self.lost_seconds = plant.racks.zeros()
@@ -81,6 +84,12 @@ class Monitor(Stateful):
             self.slowed = self.slowed | racks.slowed
         self.heat_in = self.heat_in + plant.heat_gain() * dt
         self.heat_out = self.heat_out + plant.heat_rejected() * dt
+        if some(bound := plant.grid.deadline <= now):
+            site = total(plant.power.loads).reshape(-1, len(self.table.points.buildings))
+            over = total(site).repeat(site.shape[1], axis=0) - plant.grid.promised
+            self.over_promise = np.where(
+                bound, np.maximum(self.over_promise, over), self.over_promise
+            )
         if some(~racks.powered):
             self.tripped, self.unpowered = self.tripped | racks.tripped, self.unpowered | ~racks.fed
             self.off = self.off | ~racks.powered
@@ -88,6 +97,9 @@ class Monitor(Stateful):
             self.first_unpowered = _first(self.first_unpowered, total(~racks.fed) > 0, now)
         if some(~plant.network.powered):
             lost = (plant.network.tripped | ~plant.network.fed) & (plant.network.p.power > 0)
+            cut_off = ~plant.network.reaches(plant.layout)
+            self.lost_seconds = self.lost_seconds + cut_off * (racks.load - racks.shortfall) * dt
+            self.cut_off = self.cut_off | cut_off
             self.network_lost = self.network_lost | lost
             self.first_network_lost = _first(self.first_network_lost, total(lost) > 0, now)
 
@@ -95,7 +107,13 @@ class Monitor(Stateful):
         """Take in what the controllers have just commanded."""
         for watch in self.watches[len(self.limits) :]:
             watch.observe(now, 0 * now)
-        caps = self.table.commanded(self.table.points.blocks["rack.power_cap"], Priority.OPERATOR)
+        blocks = self.table.points.blocks
+        if some(self.table.plant.valves.shutoff > 0):
+            self.isolated |= (
+                self.table.held(blocks["valve.shutoff"], Priority.SAFETY, Leak.name) == 1
+            )
+        # The leak controller's cap is a step in powering off, not a throttle.
+        caps = self.table.commanded(blocks["rack.power_cap"], Priority.OPERATOR, Leak.name)
         if caps is not None and some(caps < 100):
             self.least_cap = np.fmin(self.least_cap, np.fmin.reduce(caps, axis=1, keepdims=True))
             self.first_throttle = _first(self.first_throttle, self.least_cap < 100, now)

@@ -11,7 +11,7 @@ from plant.steady import settle_chillers, settle_hall
 from plant.table import PointTable
 
 # Staging picks the chillers, the flow is shared among them, and their entering water follows.
-_ROUNDS = 5
+_ROUNDS = 8
 # Less than this share of the design heat is the rounding of those rounds.
 _HOLDS = 1e-3
 
@@ -27,6 +27,8 @@ class Start:
     warm_racks: Array
     """Racks whose CDU cannot bring the coolant down to its set point."""
     dry_bulb: Array
+    pue: Array
+    dry_capacity: Array
     chiller_capacity: Array
     """Of each chiller that can run in that air."""
 
@@ -34,21 +36,38 @@ class Start:
 def settle(table: PointTable, runners: Sequence[Runner]) -> Start:
     """Solve the hall, and let the controllers that run the chillers settle on it."""
     plant = table.plant
+    _scan(runners, "hall")
     hall = settle_hall(plant)
     shortfall = settle_chillers(plant)
     for _ in range(_ROUNDS):
         for runner in runners:
-            if getattr(runner.controller, "shapes_start", False):
-                runner.scan(0.0, exact=True)
+            if _scan([runner], "chillers"):
                 shortfall = settle_chillers(plant)
     table.adopt_defaults()
+    plant.leaks.settle()
+    for runner in runners:
+        runner.read_nameplates()
+    shortfall = shortfall + hall.air_shortfall
     shortfall = shortfall * (shortfall > _HOLDS * plant.design.heat)
-    warm = hall.hot_racks | (plant.cdus.supply_temp > plant.cdus.supply_setpoint + 0.5)
+    setpoints = plant.cdus.supply_setpoint.reshape(*plant.cdu_fill.p.shape, -1).max(axis=2)
+    setpoints = setpoints.repeat(plant.layout.racks // setpoints.shape[1], axis=1)
+    warm = hall.hot_racks | (plant.racks.inlet_temp > setpoints + 0.5)
     return Start(
         shortfall,
         hot_racks=total(hall.hot_racks),
         hot_rows=total(hall.hot_rows),
         warm_racks=total(warm),
+        pue=plant.power.pue,
+        dry_capacity=total(plant.dry_coolers.capacity),
         dry_bulb=plant.outdoors.dry_bulb.copy(),
         chiller_capacity=plant.chillers.full_capacity * plant.chillers.available,
     )
+
+
+def _scan(runners: Sequence[Runner], part: str) -> bool:
+    """Scan those that shape a part of the steady state. Returns whether there were any."""
+    chosen = [r for r in runners if getattr(r.controller, "shapes_start", "") == part]
+    for runner in chosen:
+        runner.read_nameplates()
+        runner.scan(0.0, exact=True)
+    return bool(chosen)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from plant.arrays import Array
+from plant.equipment import Equipment
+from plant.errors import InputError, quoted, within
 from plant.plant import Plant
 from plant.sensors import Sensors
 from plant.spec import Section, key
@@ -93,3 +96,27 @@ class Action:
 def first_and_count(names: list[str]) -> tuple[str, int]:
     """Several targets, as the log names them."""
     return names[0], len(names)
+
+
+def targets(
+    site: Site, pattern: str, can: Callable[[type[Equipment]], bool], verb: str
+) -> tuple[dict[str, Array], list[str]]:
+    """The equipment that a glob matches and that something `can` happen to, and its names."""
+    points = site.points
+    with within("target"):
+        found = points.select_equipment(pattern)
+    matched = {kind: mask for kind, mask in found.items() if can(points.kinds[kind])}
+    if not matched:
+        kinds = ", ".join(
+            name for name, kind in points.kinds.items() if can(kind) and points.units[name].size
+        )
+        hint = " For the utility, use utility_outage." * ("power" in found)
+        raise InputError(
+            f"{quoted(pattern)} matches nothing that can {verb}.",
+            f"These can: {kinds}.{hint}",
+            "target",
+        )
+    names = [
+        n for k, mask in matched.items() for n in points.units[k][mask[: len(points.units[k])]]
+    ]
+    return matched, names

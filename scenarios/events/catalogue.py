@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from plant.errors import InputError, quoted, suggest
 from scenarios.events.base import Action, Event
+from scenarios.events.degrade import Degrade
 from scenarios.events.failure import Fail, Repair
+from scenarios.events.grid import DemandResponse, VoltageSag
+from scenarios.events.leak import Leak, Reset
 from scenarios.events.load import Load
 from scenarios.events.outage import UtilityOutage
 from scenarios.events.sensor_fault import SensorFault
@@ -14,7 +17,11 @@ from scenarios.files.document import Node, validate
 from scenarios.files.site import Site
 
 EVENTS: dict[str, type[Event]] = {
-    kind.word: kind for kind in (UtilityOutage, Fail, Repair, Load, Weather, Write, SensorFault)
+    kind.word: kind
+    for kind in (
+        *(UtilityOutage, VoltageSag, DemandResponse, Fail, Degrade, Leak, SensorFault),
+        *(Repair, Reset, Load, Weather, Write),
+    )
 }
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from plant.arrays import Array
-from plant.errors import InputError, quoted, within
+from plant.errors import InputError
 from plant.spec import REQUIRED, key
-from scenarios.events.base import Action, Event, Stage, first_and_count
+from scenarios.events.base import Action, Event, Stage, first_and_count, targets
+from scenarios.events.leak import stop_leaks
 from scenarios.files.document import Node
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class Fail(Event):
 
 
 class Repair(Event):
-    """Equipment is mended, and its trips and lock-outs are cleared."""
+    """Equipment is mended and its trips are cleared. A leak's latch still needs a `reset`."""
 
     word = "repair"
     target: str = key(REQUIRED, "A glob of equipment, or a rack's label.")
@@ -40,22 +40,14 @@ class Failure(Action):
     channel = "failure"
 
     def __init__(self, event: Event, site: Site, target: str, failed: bool) -> None:
-        points = site.points
-        with within("target"):
-            matched = points.select_equipment(target)
         self.failed = failed
-        self.targets: dict[str, Array] = {
-            kind: mask for kind, mask in matched.items() if points.kinds[kind].failure
-        }
-        if not self.targets:
-            kinds = ", ".join(name for name, kind in points.kinds.items() if kind.failure)
-            fix = f"These can: {kinds}. For the utility, use utility_outage."
-            raise InputError(f"{quoted(target)} matches nothing that can fail.", fix, "target")
-        names = [name for kind, mask in self.targets.items() for name in points.units[kind][mask]]
-        effect = points.kinds[next(iter(self.targets))].failure
-        begins = (
-            "repaired" if not failed else f"failed: {effect}" if len(matched) == 1 else "failed"
+        self.targets, names = targets(
+            site, target, lambda kind: bool(kind.failure) or not failed, "fail"
         )
+        effect = f": {site.points.kinds[next(iter(self.targets))].failure}" * (
+            len(self.targets) == 1
+        )
+        begins = f"failed{effect}" if failed else "repaired"
         super().__init__(event, *first_and_count(names), begins, "failure ended")
 
     def begin(self, stage: Stage) -> None:
@@ -69,3 +61,7 @@ class Failure(Action):
     def hold(self, stage: Stage, now: float) -> None:
         for kind, mask in self.targets.items():
             stage.plant.equipment[kind].failed[stage.rows][mask] = self.failed
+            if not self.failed:
+                stage.plant.equipment[kind].health[stage.rows][mask] = 1.0
+        if not self.failed:
+            stop_leaks(stage, self.targets)

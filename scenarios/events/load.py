@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import model_validator
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from scenarios.files.site import Site
 
 _HIGHEST = 1.5
+# Assumed: the load, the load in a dip, and the seconds between dips and in each.
+_CYCLES = {"training": (1.0, 0.3, 1800.0, 30.0), "burn_in": (1.1, 0.15, 600.0, 120.0)}
 
 
 class Load(Event):
@@ -35,6 +37,16 @@ class Load(Event):
     word = "load"
     target: str = key("*", 'A glob of racks\' labels, such as "A07*".')
     value: float | None = key(None, "Against rated power.", units.SHARE, "0%", f"{_HIGHEST:.0%}")
+    shape: Literal["flat", "training", "burn_in"] = key(
+        "flat",
+        "Training dips to 30% for each checkpoint. A burn-in swings from 110% to 15% and back.",
+    )
+    every: float | None = key(
+        None, "Time between dips: 30 min, or 10 min in a burn-in.", units.TIME, "2 s", "7 d"
+    )
+    dip: float | None = key(
+        None, "How long each lasts: 30 s, or 2 min in a burn-in.", units.TIME, "1 s", "7 d"
+    )
     file: str | None = key(None, "A CSV trace of load against time, in place of value.")
     column: str | None = key(None, "A name or a glob, if the trace has several columns.")
     full: str | None = key(
@@ -48,7 +60,9 @@ class Load(Event):
 
     @model_validator(mode="after")
     def _value_or_file(self) -> Load:
-        if (self.value is None) == (self.file is None):
+        if self.shape == "flat" and (self.every or self.dip):
+            raise InputError("this has no shape to time.", 'Add "shape: training".')
+        if (self.value is None and self.shape == "flat") == (self.file is None):
             fix = 'Give either "value: 80%" or "file: trace.csv".'
             raise InputError("a load event needs a value or a file, and not both.", fix)
         for name in ("column", "full", "start") if self.file is None else ():
@@ -58,11 +72,10 @@ class Load(Event):
 
     def bind(self, site: Site, given: Node, duration: float) -> Action:
         with within("target"):
-            racks = site.points.select_equipment(self.target).get("rack")
-        if racks is None or not (racks := racks & ~site.spec.layout.is_spare()).any():
-            fix = 'Write a glob of racks\' labels, such as "A*". Spares stay idle.'
-            raise InputError(f"{quoted(self.target)} matches no compute rack.", fix, "target")
+            racks = site.points.select_compute_racks(self.target)
         names = list(site.points.units["rack"][racks])
+        if self.shape != "flat":
+            return CycleLoading(self, racks, names)
         if self.value is not None:
             return Loading(self, racks, names, f"load set to {show(self.value, units.SHARE)}")
         path = given.nearest(["file"]).path()
@@ -94,6 +107,32 @@ class Loading(Action):
     def at(self, now: float) -> Array | float | None:
         """The load of its racks."""
         return self.value
+
+
+class CycleLoading(Loading):
+    """All its racks dip together, first half a period after it begins."""
+
+    varies = True
+
+    def __init__(self, event: Load, racks: Array, names: list[str]) -> None:
+        super().__init__(
+            event, racks, names, f"load follows a {event.shape.replace('_', '-')} cycle"
+        )
+        high, self.low, every, dip = _CYCLES[event.shape]
+        self.high = high if event.value is None else event.value
+        self.every, self.dip = event.every or every, event.dip or dip
+        if self.dip >= self.every:
+            raise InputError(
+                "this is not shorter than the time between dips.", "Shorten it.", "dip"
+            )
+
+    def at(self, now: float) -> float:
+        phase = (now - self.start - 0.5 * self.every) % self.every
+        return (
+            min(self.low, self.high)
+            if phase < self.dip and now > self.start + 0.5 * self.every
+            else self.high
+        )
 
 
 class TraceLoading(Loading):

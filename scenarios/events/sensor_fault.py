@@ -36,7 +36,11 @@ class SensorFault(Event):
     def bind(self, site: Site, given: Node, duration: float) -> Action:
         with within("target"):
             selection = site.points.select(self.target)
-        selection = {b: mask for b, mask in selection.items() if b.point.kind != "command"}
+        selection = {
+            b: mask
+            for b, mask in selection.items()
+            if b.point.kind != "command" and b.point.name != "resets"
+        }
         if not selection:
             cause = f"{quoted(self.target)} matches only commands, which have no sensor."
             raise InputError(cause, "Name a measurement or a status.", "target")

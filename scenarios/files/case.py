@@ -19,6 +19,7 @@ from scenarios.events.weather import Outdoors
 from scenarios.files import library
 from scenarios.files.checks import Check, read_checks
 from scenarios.files.document import Node, keys_of, merge, undot, validate
+from scenarios.files.jobs import Job, read_jobs
 from scenarios.files.own_controllers import OwnController
 from scenarios.files.site import Site, SiteSpec, read_site
 
@@ -26,7 +27,7 @@ MAX_STEPS = 1_000_000
 MAX_RACK_STEPS = 2_000_000_000
 MAX_ITEMS = 2_000
 
-_LISTS = ("events", "checks", "record")
+_LISTS = ("events", "checks", "jobs", "record")
 
 
 class RunSpec(Section):
@@ -59,6 +60,7 @@ class Case:
     """The site's own weather, and then the events in the order in which they were written."""
     checks: tuple[Check, ...]
     """Empty if the site's limits are the checks."""
+    jobs: tuple[Job, ...]
     record: tuple[str, ...]
     controllers: tuple[tuple[OwnController, Controller], ...]
     """Those of the user's own that the site names."""
@@ -164,7 +166,7 @@ def _check_keys(given: Node) -> None:
     for name, node in given.section("the file").items():
         if name not in known:
             fix = suggest(name, known, "keys")
-            if name.partition(".")[0] in (*keys_of(SiteSpec), "overrides"):
+            if name.partition(".")[0] in (*keys_of(SiteSpec), "overrides", "catalogue"):
                 fix = 'It is a key of a site. In a scenario, put it under "set".'
                 if not given.get("duration"):
                     fix = 'This looks like a site. To run on it: "twin run outage --site FILE".'
@@ -212,7 +214,17 @@ def _build(name: str, site: Site, given: Node, allow_code: bool) -> Case:
         with item.blamed("" if item.place.startswith("--") else "record"):
             site.points.select(record[-1])
     own = tuple((each, each.load(allow_code)) for each in site.own_controllers)
-    return Case(name, site, run, tuple(actions), tuple(checks), tuple(record), own, given)
+    return Case(
+        name,
+        site,
+        run,
+        tuple(actions),
+        tuple(checks),
+        read_jobs(_items(given, "jobs"), site),
+        tuple(record),
+        own,
+        given,
+    )
 
 
 def _check_size(run: RunSpec, site: Site, given: Node) -> None:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from plant.errors import InputError, quoted, suggest, within
+from plant.spec import Source
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -22,6 +23,8 @@ class Node:
     value: str | list[Node] | dict[str, Node] | None
     place: str
     folder: Path
+    source: Source | None = None
+    """Where a catalogue says that the value comes from."""
 
     @classmethod
     def of(cls, value: object, place: str, folder: Path | None = None) -> Node:

@@ -15,7 +15,7 @@ MAX_EXTENDS = 20
 
 Kind = Literal["site", "scenario"]
 _BUNDLED = Path(__file__).parents[1] / "bundled"
-_ONLY_IN_SCENARIOS = {"site", "duration", "events", "checks", "set", "step"}
+_ONLY_IN_SCENARIOS = {"site", "duration", "events", "checks", "jobs", "set", "step"}
 
 
 def bundled(kind: Kind) -> dict[str, Path]:

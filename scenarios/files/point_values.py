@@ -23,8 +23,8 @@ def read_command(text: str, point: Point) -> float:
     if text.strip().lower() == "release":
         return math.nan
     value = read_value(text, point.dimension)
-    if point.dimension is units.NUMBER and value not in (0, 1):
-        raise InputError(f"{quoted(text)} is neither on nor off.", "Write 1 or 0.")
+    if point.dimension is units.NUMBER and not value.is_integer():
+        raise InputError(f"{quoted(text)} is not a state.", f"Write 0 to {point.high:g}.")
     if not point.low <= value <= point.high:
         fix = f"Give a value from {point.low:g} to {point.high:g} {point.unit}."
         if point.dimension is units.SHARE and "%" not in text:

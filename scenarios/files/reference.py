@@ -8,11 +8,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from plant.spec import AUTO, choices_of, key_of
+from plant.spec import choices_of, key_of, may_be_auto
 from scenarios.events.catalogue import EVENTS
 from scenarios.files.case import RunSpec
+from scenarios.files.catalogue import SECTIONS
 from scenarios.files.checks import CheckSpec
 from scenarios.files.document import Node, keys_of, subsection
+from scenarios.files.jobs import JobSpec
 from scenarios.files.library import FORMAT, Kind
 from scenarios.files.site import Site, SiteSpec
 from scenarios.files.yaml_text import dump_yaml
@@ -25,6 +27,7 @@ _OWN_CONTROLLER = {
     "required": ["class"],
     "properties": {"class": {"type": "string", "description": "path.py:Class"}},
 }
+_MODEL = {"type": "string", "description": "A model in the catalogue: see twin list."}
 _NUMBER_AND_UNIT = r"^\s*[-+]?[0-9.][0-9., ]*([eE][-+]?[0-9]+)?\s*[^0-9., ].*$"
 
 
@@ -40,6 +43,8 @@ def json_schema(kind: Kind) -> dict[str, Any]:
     )
     if kind == "site":
         schema["properties"]["controllers"]["additionalProperties"] = _OWN_CONTROLLER
+        for name in SECTIONS:
+            schema["properties"][name]["properties"]["model"] = _MODEL
     title = {"$schema": "http://json-schema.org/draft-07/schema#", "title": f"ridethrough {kind}"}
     return title | schema
 
@@ -48,6 +53,7 @@ def _site() -> dict[str, Any]:
     globs = {"type": "object", "additionalProperties": {"type": "object"}}
     return {
         "buildings": {"type": "array", "items": {"type": "string", "pattern": "^[A-Z]$"}},
+        "catalogue": {"type": ["string", "object"], "description": "Models of your own."},
         "overrides": {
             "description": 'Values for single units, by glob: "A07*.rack": {power: 120 kW}',
             "anyOf": [globs, {"type": "array", "items": globs}],
@@ -74,6 +80,7 @@ def _scenario() -> dict[str, Any]:
         "set": {"type": "object", "description": "Dotted keys of the site, to change."},
         "events": {"type": ["array", "null"], "items": event},
         "checks": {"type": ["array", "null"], "items": check},
+        "jobs": {"type": ["array", "null"], "items": _section(JobSpec, required=True)},
         "record": {"type": ["array", "string"], "items": {"type": "string"}},
     }
 
@@ -103,13 +110,13 @@ def _key(field: Any) -> dict[str, Any]:
     if declared and field.annotation is int:
         return about | {"type": "integer", "minimum": declared.low, "maximum": declared.high}
     if declared and declared.dimension and declared.dimension.base:
-        pattern = _NUMBER_AND_UNIT + "|^auto$" * (field.default == AUTO)
+        pattern = _NUMBER_AND_UNIT + "|^auto$" * may_be_auto(field)
         return about | {
             "type": "string",
             "pattern": pattern,
             "examples": declared.dimension.examples,
         }
-    return about | {"type": _SCALAR}
+    return about | {"type": _SCALAR if declared else "object"}
 
 
 def describe(field: Any) -> str:

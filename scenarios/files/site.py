@@ -11,12 +11,13 @@ from typing import Any
 from controllers.catalogue import ControllersSpec
 from plant import units
 from plant.arrays import Array, as_number
-from plant.errors import suggest
+from plant.errors import InputError, suggest
 from plant.plant_spec import Override, PlantSpec
 from plant.points import PointList
 from plant.sensors import SensorSpec
 from plant.spec import Section, Source, key, key_of, section
 from scenarios.files import library
+from scenarios.files.catalogue import with_models
 from scenarios.files.document import Node, keys_of, merge, undot, validate
 from scenarios.files.own_controllers import OwnController, split_own
 from scenarios.files.weather import WeatherSpec, supersede
@@ -109,19 +110,26 @@ def read_site(name: Node) -> Site:
 
 def build_site(name: str, layers: Sequence[Node], known: PointList | None = None) -> Site:
     """Merge and check layers. `known` is reused as the point list if it fits."""
-    given = reduce(_over, map(undot, layers))
-    plain, own = split_own(given.without("overrides"))
+    given = reduce(_over, with_models([undot(layer) for layer in layers]))
+    plain, own = split_own(given.without("overrides", "catalogue"))
     spec = validate(SiteSpec, plain)
     racks = len(spec.buildings) * spec.layout.racks
     if racks > MAX_RACKS:
         cause = f"the site has {racks:,} racks, and the limit is {MAX_RACKS:,}."
         raise given.nearest(["layout"]).error("layout", cause, "Split it into several sites.")
     points = known if known and known.shape == spec.shape() else PointList(spec)
+    for controller, settings in spec.controllers:
+        try:
+            settings.check(points)
+        except InputError as error:
+            raise given.nearest(["controllers", controller]).locate(
+                error, f"controllers.{controller}."
+            ) from None
     overrides = [
         override
         for group in _override_groups(given)
         for pattern, node in group.section("overrides").items()
-        for override in _overrides(pattern, node, given, points)
+        for override in _overrides(pattern, node, given, spec, points)
     ]
     return Site(name, spec, tuple(overrides), points, own, given)
 
@@ -142,7 +150,9 @@ def _override_groups(layer: Node) -> list[Node]:
     return node.value if isinstance(node.value, list) else [node]
 
 
-def _overrides(pattern: str, node: Node, given: Node, points: PointList) -> list[Override]:
+def _overrides(
+    pattern: str, node: Node, given: Node, spec: SiteSpec, points: PointList
+) -> list[Override]:
     """What one entry under `overrides` does to each kind of equipment that it matches."""
     place = f"overrides: {pattern}"
     with node.blamed("overrides"):
@@ -150,7 +160,13 @@ def _overrides(pattern: str, node: Node, given: Node, points: PointList) -> list
     models = {kind: _model(points.kinds[kind].section) for kind in matched}
     takes = {kind: _per_unit_keys(model) for kind, model in models.items()}
     for name, child in node.section(place).items():
-        if not any(name in keys for keys in takes.values()):
+        # A model's `kind` cannot differ from one unit to the next, but it may agree with the rest.
+        agrees = name == "kind" and {
+            spec.lookup(f"{points.kinds[k].section}.kind")
+            for k in matched
+            if "kind" in keys_of(models[k])
+        } == {child.value}
+        if not agrees and not any(name in keys for keys in takes.values()):
             if any(name in keys_of(model) for model in models.values()):
                 raise child.error(f"{place}: {name}", *_SHARED)
             known = [each for keys in takes.values() for each in keys]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from plant.spec import ASSUMED, AUTO, key_of
+from plant.spec import ASSUMED, key_of
 from plant.wording import System, show
 from scenarios.files.document import dotted_keys
 from scenarios.files.site import Site, SiteSpec
@@ -48,15 +48,18 @@ def assumptions(site: Site, system: System) -> list[Assumption]:
     for name, field in dotted_keys(SiteSpec):
         node, declared = site.given.get(*name.split(".")), key_of(field)
         given = node.plain() if node else field.default
-        if given is None or name == "description":
+        if given in (None, {}) or name == "description":
             continue
         value = site.spec.lookup(name)
         if declared and declared.dimension and isinstance(value, float):
             text = show(value, declared.dimension, system)
         else:
             text = ", ".join(value) if isinstance(value, tuple) else str(given).lower()
+        grade: str
         source = declared.source if declared and str(given) == str(field.default) else ASSUMED
-        if value is None and field.default == AUTO:
+        if node and node.source and value is not None:
+            grade, origin = node.source.grade, node.source.text
+        elif value is None:
             grade, origin = "U", "sized to fit the design load"
         elif node and "(bundled)" not in node.place:
             grade, origin = "", node.place

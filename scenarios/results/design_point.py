@@ -39,14 +39,18 @@ def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
     spares = f", of which {count(layout.spare_count, 'spare')}" * (layout.spare_count > 0)
     which = f"; these figures are for {spec.buildings[0]}"
     each = f", in each of {len(spec.buildings)} buildings{which}" * (len(spec.buildings) > 1)
-    capacity = total(ensemble.start.chiller_capacity)
+    capacity = total(ensemble.start.chiller_capacity) + ensemble.start.dry_capacity
+    helped = ", with their dry coolers," * bool(plant.dry_coolers.names)
     needed = "none can run"
     if capacity.item(0):
         needed = f"{math.ceil(design.heat.item(0) / capacity.item(0) * spec.chillers.count)} needed"
     lasts = total(tanks.volume * tanks.figure_of_merit) / design.flow
     return (
         Figure("Racks", f"{layout.racks} in {count(layout.rows, 'row')}{spares}{each}"),
-        Figure("Load", f"{power(design.it_power)} of IT; {power(design.heat)} with pumps and fans"),
+        Figure(
+            "Load",
+            f"{power(design.it_power)} of IT; {power(design.heat)} of heat on the primary loop",
+        ),
         Figure(
             "Primary loop",
             f"{flow(design.flow)} at {pressure(design.head)}, "
@@ -54,8 +58,12 @@ def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
         ),
         Figure(
             "Chillers",
-            f"{spec.chillers.count} give {power(capacity)} "
+            f"{spec.chillers.count}{helped} give {power(capacity)} "
             f"at {temp(ensemble.start.dry_bulb)} outdoors; {needed}",
+        ),
+        Figure(
+            "PUE",
+            f"{ensemble.start.pue.item(0):.2f} at the starting load, without electrical losses",
         ),
         Figure(
             "Tanks",

@@ -17,7 +17,13 @@ from scenarios.metrics import METRICS
 from scenarios.results.recovery import unsettled_signs, unsteady
 
 # What a scenario without checks must keep at zero, besides keeping within the site's limits.
-_MUST_BE_ZERO = ("racks_tripped", "racks_unpowered", "networks_lost", "start_shortfall_kw")
+_MUST_BE_ZERO = (
+    "racks_tripped",
+    "racks_unpowered",
+    "networks_lost",
+    "start_shortfall_kw",
+    "over_target_kw",
+)
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,7 @@ def outcomes(ensemble: Ensemble) -> list[Outcome]:
             _watched(name, [watch], rows, getattr(case.site.spec.limits, name))
             for name, watch in monitor.limits.items()
         )
-        metrics = _metrics(ensemble, rows, limits, stored[rows])
+        metrics = _metrics(ensemble, member, limits, stored[rows], logs[member])
         checks = tuple(
             _watched(check.name, watches, rows, check.limit)
             if watches
@@ -135,10 +141,9 @@ def _time(times: Array | Sequence[float]) -> float | None:
 
 
 def _metrics(
-    ensemble: Ensemble, rows: slice, limits: Sequence[Judged], stored: Array
+    ensemble: Ensemble, member: int, limits: Sequence[Judged], stored: Array, log: Sequence[Entry]
 ) -> dict[str, float | None]:
-    monitor, racks = ensemble.monitor, ensemble.plant.racks
-    working = ~ensemble.plant.layout.is_spare()
+    monitor, plant, rows = ensemble.monitor, ensemble.plant, ensemble.rows(member)
     heat_in, heat_out = monitor.heat_in[rows], monitor.heat_out[rows]
     # The worst building's, so that one's error cannot cancel another's. A kilojoule is nothing.
     error = np.abs(heat_in - heat_out - stored) / np.maximum(np.maximum(heat_in, heat_out), 1e3)
@@ -156,13 +161,34 @@ def _metrics(
         "racks_tripped": int(monitor.tripped[rows].sum()),
         "racks_unpowered": int(monitor.unpowered[rows].sum()),
         "networks_lost": int(monitor.network_lost[rows].sum()),
-        "racks_isolated": 0,
-        "lost_gpu_hours": float((monitor.lost_seconds * racks.p.gpus * working)[rows].sum()) / 3600,
-        "spilled_l": 0.0,
+        "racks_isolated": int(monitor.isolated[rows].sum()),
+        **_compute(ensemble, member),
+        "spilled_l": 1e3 * float(plant.leaks.spilled()[rows].sum()),
+        "made_up_l": 1e3
+        * float(plant.fill.made_up[rows].sum() + plant.cdu_fill.made_up[rows].sum()),
+        "relieved_l": 1e3
+        * float(plant.fill.relieved[rows].sum() + plant.cdu_fill.relieved[rows].sum()),
+        "alarms": sum(entry.action.startswith("ALARM") for entry in log),
+        "over_target_kw": float(monitor.over_promise[rows].max()) / 1e3,
         "start_shortfall_kw": float(ensemble.start.shortfall[rows].sum()) / 1e3,
         "energy_balance_error_pct": 100 * float(error.max()),
     }
     return {name: values[name] for name in METRICS}
+
+
+def _compute(ensemble: Ensemble, member: int) -> dict[str, float]:
+    """A rack that is in no job is one by itself, with nothing to lose but time."""
+    monitor, rows, ledger = ensemble.monitor, ensemble.rows(member), ensemble.ledgers.get(member)
+    gpus = ensemble.plant.racks.p.gpus[rows] * ~ensemble.plant.layout.is_spare()
+    lost, stopped = monitor.lost_seconds[rows] * gpus, (monitor.off | monitor.cut_off)[rows]
+    if ledger:
+        lost = np.append(lost[~ledger.racks()], ledger.lost)
+        stopped = stopped | ledger.racks(only_stopped=True)
+    return {
+        "lost_gpu_hours": float(lost.sum()) / 3600,
+        "blast_radius_gpus": int((gpus * stopped).sum()),
+        "jobs_stopped": int(ledger.ever_stopped.sum()) if ledger else 0,
+    }
 
 
 def _watched(name: str, watches: Sequence[Watch], rows: slice, limit: float) -> Judged:

@@ -37,7 +37,7 @@ def unsettled_signs(ensemble: Ensemble) -> dict[str, Array]:
     plant, monitor = ensemble.plant, ensemble.monitor
     primary, chillers, power = plant.primary, plant.chillers, plant.power
     warm = primary.warmest_supply() - chillers.setpoint.max(axis=1, keepdims=True) > _RECOVERED
-    draining = total(plant.tanks.flow) > 0.01 * primary.flow
+    draining = primary.flow - total(plant.chillers.flow) > 0.01 * primary.flow
     short = plant.heat_rejected() < 0.9 * plant.heat_gain()
     rising = [watch.crosses_within(_LOOK_AHEAD) for watch in monitor.limits.values()]
     waiting = [any(a.start > ensemble.now - INSTANT > 0 for a in c.actions) for c in ensemble.cases]
@@ -45,6 +45,9 @@ def unsettled_signs(ensemble: Ensemble) -> dict[str, Array]:
         "an event is still to come": np.repeat(waiting, ensemble.buildings),
         "the chillers are not carrying the load": short & (draining | warm),
         "the tanks are still draining": draining & (plant.tanks.usable_charge() < _FULL),
+        "a leak is still running": plant.leaks.fed_at > ensemble.now - 30,
+        "a demand response is not yet due": (ensemble.now < plant.grid.deadline)
+        & (plant.grid.deadline < np.inf),
         "a UPS is on battery": power.on_battery,
         "the open transition back to the utility is still to come": power.on_generator
         & (power.p.transition == 1),

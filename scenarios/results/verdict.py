@@ -10,6 +10,7 @@ import numpy as np
 from plant import units
 from plant.wording import System, count, figure, show, span, speaking
 from scenarios.events.weather import Outdoors
+from scenarios.metrics import METRICS
 from scenarios.results.outcome import Judged, Outcome
 from scenarios.results.run import NO_CHILLERS, UNCAPPED, Run, outage_start
 
@@ -53,6 +54,7 @@ def _verdict(run: Run) -> Verdict:
         "Margin": _margin(outcome),
         "First limit": _first_limit(run, clock),
         "Compute lost": _compute(outcome),
+        "Fluid and alarms": _fluid(outcome),
         "Failed checks": _failed_checks(outcome),
         "Caution": _cautions(run, clock),
     }
@@ -60,7 +62,8 @@ def _verdict(run: Run) -> Verdict:
     if outcome.unsteady:
         reasons = ", and ".join(outcome.unsteady)
         preface = f"The plant cannot hold its set point, even before any event: {reasons}."
-    return Verdict(kind, headline, tuple((k, v) for k, v in details.items() if v), preface)
+    said = tuple((label, text) for label, text in details.items() if text)
+    return Verdict(kind, headline, said[: 8 - bool(preface)], preface)
 
 
 def brief(outcome: Outcome) -> str:
@@ -115,6 +118,8 @@ def _crossing(limit: Judged) -> str:
 def _headline(outcome: Outcome, uncapped: Outcome | None, clock: _Clock) -> tuple[Kind, str]:
     failure = _first_failure(outcome, clock)
     if not outcome.passed:
+        if not failure and (over := outcome.metrics["over_target_kw"]):
+            failure = f"it is {show(1e3 * over, units.POWER)} over the demand response's target"
         if not failure and not outcome.case.checks:
             failure = "no limit was reached in this run, but the chillers cannot carry the load"
         failed = sum(not check.passed for check in outcome.checks)
@@ -180,8 +185,9 @@ def _margin(outcome: Outcome) -> str:
     left = (
         f"the tanks fall to {charge:.0f}%" if tanks.count * tanks.volume else "there are no tanks"
     )
+    left = "the tanks stay full" if (charge or 0) > 99.5 else left
     battery = outcome.metrics["min_ups_charge_pct"] or 0.0
-    ups = f", and a UPS to {battery:.0f}%" * (battery < 99.5)
+    ups = f"; a UPS falls to {battery:.0f}%" * (battery < 99.5)
     return f"{', '.join(parts)}; {left}{ups}."
 
 
@@ -215,9 +221,28 @@ def _compute(outcome: Outcome) -> str:
         (metrics["racks_unpowered"], "lost power"),
     ):
         parts += [f"{count(int(number), 'rack')} {what}"] if number else []
+    if jobs := metrics["jobs_stopped"]:
+        parts.append(f"{count(int(jobs), 'job')} of {metrics['blast_radius_gpus']:,} GPUs stopped")
     if networks := metrics["networks_lost"]:
         parts.append(f"{count(int(networks), 'network rack')} went down")
     return "; ".join(parts) + "."
+
+
+def _fluid(outcome: Outcome) -> str:
+    metrics, alarms = outcome.metrics, [e for e in outcome.log if e.action.startswith("ALARM")]
+    parts = [
+        f"{show(litres / 1e3, METRICS[name].dimension)} {what}"
+        for name, what in (("spilled_l", "spilled"), ("relieved_l", "relieved"))
+        if (litres := metrics[name])
+    ]
+    if isolated := metrics["racks_isolated"]:
+        parts.append(f"{count(int(isolated), 'rack')} isolated")
+    if alarms:
+        first = f"{alarms[0].action.removeprefix('ALARM: ')}, {alarms[0].equipment}, at {span(alarms[0].time)}"
+        parts.append(f"{count(len(alarms), 'alarm')} (first: {first})")
+    elif metrics["spilled_l"]:
+        parts.append("NO ALARM was raised")
+    return "; ".join(parts) + "." * bool(parts)
 
 
 def _failed_checks(outcome: Outcome) -> str:

@@ -20,7 +20,7 @@ def test_hot_air_costs_capacity_and_then_trips_it():
     result = run(*weather, duration="30 s")
     assert at(result, "A.chiller01.capacity", 15) == pytest.approx(600 * 0.861, rel=0.005)
     assert at(result, "A.chiller01.cooling", 25) == 0
-    assert "condenser air at 53.0 °C" in logged(result, "tripped")[0].reason
+    assert "its condenser at 53.0 °C" in logged(result, "tripped")[0].reason
 
 
 def test_after_a_trip_it_waits_out_its_reset_delay():

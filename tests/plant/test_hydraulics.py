@@ -24,7 +24,7 @@ def minor_loss(resistance):
 
 
 def epanet(plant, folder):
-    ladder, pumps = plant.design.ladder, plant.pumps
+    ladder, pumps = plant.distribution.as_built, plant.pumps
     network = wntr.network.WaterNetworkModel()
     network.options.hydraulic.accuracy = 1e-6
     network.options.hydraulic.trials = 500
@@ -43,7 +43,7 @@ def epanet(plant, folder):
             f"c{index}", "HEAD", [(0, 1.25 * head), (flow, head), (2 * flow, 0.25 * head)]
         )
         network.add_pump(f"p{index}", "tanks", "head", "HEAD", f"c{index}", pumps.speed[0, index])
-    set_flows = plant.branches(
+    set_flows = plant.distribution.branches(
         plant.valves.position * plant.valves.p.max_flow, plant.aisles.p.water_flow
     )
     for row, flows in enumerate(set_flows[0], 1):

@@ -16,7 +16,7 @@ def test_a_failed_check_exits_1_and_us_units_reach_the_terminal(cli):
 
 
 def test_list_shows_everything_bundled(cli):
-    names = re.findall(r"^  (\S+)", cli("list").out, re.MULTILINE)
+    names = re.findall(r"^  (\S+)", cli("list").out.partition("Models")[0], re.MULTILINE)
     assert {"row", "hall", "outage", "rapid-restart", "second-trip"} <= set(names)
     assert all(cli("check", name).code == 0 for name in names)
 

@@ -23,6 +23,7 @@ app.command("sweep")(sweep.sweep)
 app.command("list")(files.list_bundled)
 app.command("init")(files.init)
 app.command("check")(files.check)
+app.command("topology")(files.topology)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,4 +1,4 @@
-"""`twin list`, `twin init` and `twin check`."""
+"""`twin list`, `twin init`, `twin check` and `twin topology`."""
 
 from __future__ import annotations
 
@@ -13,14 +13,29 @@ from twin.cli import options
 
 
 def list_bundled() -> None:
-    """Show the bundled sites and scenarios."""
+    """Show the bundled sites, scenarios and models."""
+    from scenarios.files.catalogue import bundled_models
     from scenarios.files.library import bundled
     from scenarios.files.yaml_text import read_yaml
 
     for title, paths in (("Sites", bundled("site")), ("Scenarios", bundled("scenario"))):
         print(title)
         for name, path in paths.items():
-            print(f"  {name:<23}{read_yaml(path).plain()['description']}")
+            print(f"  {name:<28}{read_yaml(path).plain()['description']}")
+    print('Models, for "model:" in a section or an override')
+    for kind, models in bundled_models().plain().items():
+        for name, about in models.items():
+            print(f"  {kind + ': ' + name:<28}{about['description']}")
+
+
+def topology(
+    site: Annotated[str, typer.Argument(metavar="SITE", help="A bundled name or a path.")],
+) -> None:
+    """Print the site's NVLink domains as a Slurm topology.conf of blocks."""
+    from scenarios.results.topology import slurm_topology
+    from twin.api.running import load_site
+
+    print(slurm_topology(load_site(site)), end="")
 
 
 def init(

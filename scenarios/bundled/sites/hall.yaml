@@ -9,6 +9,8 @@ layout:
 racks:
   power: 132 kW
   liquid_fraction: 0.87
+network:
+  serves: 7             # the eighth rack is cabled to the end of the hall
 primary:
   supply_temp: 20 degC
   volume: 250 m3        # the pipes, without the tanks

@@ -23,7 +23,6 @@ def outcome(name, site, step):
     ],
 )
 def test_bundled_scenarios_conserve_energy_and_end_as_they_say(name, kind):
-    assert len(bundled("scenario")) == 5
     found = outcome(name, None, 1)
     assert found.metrics["energy_balance_error_pct"] < 1e-4
     failed = [check.name for check in found.checks if not check.passed]

@@ -119,7 +119,7 @@ def test_later_layers_win_and_their_overrides_come_after(tmp_path):
         ("tanks: " + "[" * 5000, "20 levels"),
         (BOMB, "aliases written out"),
         ("#" * 1_100_000, "too large"),
-        ("primary: {volume: 1 L}", "line 3: primary.volume: pipes that hold so little"),
+        ("primary: {volume: 1 L}", "line 3: primary.volume: so little water"),
     ],
     ids=lambda text: text[:30],
 )

@@ -1,0 +1,220 @@
+"""Isolate what leaks, in an order that never runs a powered rack dry, and latch.
+
+    tray     one tray's sensor is wet           power that tray off
+    rack     the rack's, or several trays'      cap it, power it off, and only then shut its valve
+    section  two independent signals, or an     power all its racks off, and only then shut it
+             operator's `isolate`
+
+The signals are a wet floor that no isolated rack explains, a loss of fluid (`loss_watch.py`), and a
+leaking rack's valve that has not shut. One alone raises an alarm. If a rack's power-off is not confirmed
+within `power_off_timeout`, its valve is shut anyway, with an alarm.
+
+Nothing comes back until a `reset`, and then the water returns before the power. A sensor with no good
+reading raises an alarm and isolates nothing.
+
+A valve cannot stop what is already behind it. With a CDU in the rack, that is the CDU's whole loop: all
+that isolation does for it is to stop its pump and its make-up.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from controllers.base import BuiltIn, ControllerSpec, Scan
+from plant.arrays import Array, some, total
+from plant.section import section_of_rows
+from plant.spec import key
+from plant.units import NUMBER, POWER, TIME
+
+_NORMAL, _POWERING_OFF, _SHUT, _REOPENING = range(4)
+# A valve that is open less than this is shut [%].
+_SEATED = 0.5
+
+
+class LeakSpec(ControllerSpec):
+    """Powers off and isolates whatever leaks."""
+
+    scan: float = key("2 s", "Time between its scans.", TIME, "0.1 s", "1 min")
+    tray: bool = key(True, "Power off a tray that leaks.")
+    rack: bool = key(True, "Isolate a rack that leaks.")
+    section: bool = key(True, "Isolate a section on two independent signals.")
+    trays_to_isolate: int = key(2, "Leaking trays that isolate their rack.", None, 1, 64)
+    power_off_timeout: float = key("10 s", "Before it shuts a valve anyway.", TIME, "0 s", "1 h")
+    valve_timeout: float = key("100 s", "For a valve to shut, or to open.", TIME, "1 s", "1 h")
+
+
+class Leak(BuiltIn):
+    name = "leak"
+    spec = LeakSpec
+    priority = "safety"
+    inputs = {
+        "wet": "rack.leak",
+        "trays": "rack.tray_leaks",
+        "floor": "aisle.leak",
+        "asked": "section.isolate",
+        "powered": "rack.powered",
+        "power": "rack.power",
+        "position": "valve.position",
+        "set_flow": "valve.flow_setpoint",
+        "section_position": "section.position",
+        "water_lost": "fill.loss_alarm",
+        "coolant_lost": "cdu_fill.loss_alarm",
+        "resets": "rack.resets",
+        "section_resets": "section.resets",
+    }
+    outputs = {
+        "cap": "rack.power_cap",
+        "enable": "rack.enable",
+        "trays_off": "rack.trays_off",
+        "valve": "valve.shutoff",
+        "cdu": "cdu.enable",
+        "section": "section.shutoff",
+    }
+    nameplate = {
+        "rated": ("rack.power", POWER),
+        "ring": ("primary.ring", NUMBER),
+        "row_cdus": ("cdu.kind", NUMBER),
+    }
+    state = {
+        **dict.fromkeys(("latched", "section_latched", "busy", "blind", "floor_blind"), False),
+        **dict.fromkeys(("wet", "floor", "unconfirmed", "stuck"), False),
+        **dict.fromkeys(("stage", "since", "trays_off", "resets", "section_resets"), 0.0),
+    }
+    latched: Array
+    section_latched: Array
+    stage: Array
+    since: Array
+    trays_off: Array
+    stuck: Array
+
+    def step(self, scan: Scan) -> dict[str, Array]:
+        signals = np.concatenate((scan.wet, scan.trays, scan.floor, scan.asked), axis=1) != 0
+        if not (some(signals) or some(self.busy)):
+            return {}
+        rows = scan.floor.shape[1]
+        section_of = section_of_rows(rows, scan.asked.shape[1])
+        per_row = scan.wet.shape[1] // rows
+        # A reset that came while nothing was latched must not clear what latches later.
+        reset = (scan.resets > self.resets) & self.busy
+        section_reset = (scan.section_resets > self.section_resets) & self.busy
+        self.resets: Array = np.fmax(self.resets, scan.resets)
+        self.section_resets: Array = np.fmax(self.section_resets, scan.section_resets)
+
+        self._judge_racks(scan, reset)
+        self._judge_sections(scan, section_reset, section_of)
+        doomed = self._with_stranded(self.section_latched)[:, section_of]
+        section_open = scan.section_position[:, section_of].repeat(per_row, axis=1) > 99
+        self._sequence(scan, self.latched | doomed.repeat(per_row, axis=1), section_open)
+
+        shut = self.stage == _SHUT
+        row_off = doomed & shut.reshape(-1, rows, per_row).all(axis=2)
+        waiting = _any_in_section(doomed & ~row_off, section_of).any(axis=1, keepdims=True)
+        cdus = (
+            row_off.repeat(self.row_cdus.shape[1] // rows, axis=1) if self.row_cdus.any() else shut
+        )
+        active = np.concatenate(
+            (signals, self.stage > 0, self.trays_off > 0, self.section_latched), 1
+        )
+        self.busy: Array = total(active) > 0
+        was_shut = scan.section_position < 100
+        return {
+            "cap": np.where((self.stage == _POWERING_OFF) | shut, 0.0, np.nan),
+            "enable": np.where(self.stage > _NORMAL, 0.0, np.nan),
+            "trays_off": np.where(self.trays_off > 0, self.trays_off, np.nan),
+            "valve": np.where(shut, 1.0, np.nan),
+            "cdu": np.where(cdus, 0.0, np.nan),
+            "section": np.where(self.section_latched & (~waiting | was_shut), 1.0, np.nan),
+        }
+
+    def _judge_racks(self, scan: Scan, reset: Array) -> None:
+        self.watch_input(
+            scan, np.isnan(scan.wet + scan.trays), "a leak sensor", "ALARM: sensor fault", "wet"
+        )
+        wet, trays = scan.wet > 0.5, np.floor(np.fmax(scan.trays, 0.0))
+        scan.log(wet & ~self.wet, "ALARM: leak", "the sensor in its pan is wet", "wet")
+        self.wet: Array = wet
+        scan.log(
+            reset & (self.latched | (self.trays_off > 0)),
+            "cleared its latch",
+            "it was reset",
+            "wet",
+        )
+        trays_off = np.maximum(self.trays_off * ~reset, trays * self.tray)
+        reason = "the sensor is wet in {n:.0f} of its trays"
+        scan.log(trays_off > self.trays_off, "ALARM: powered a tray off", reason, "wet", n=trays)
+        self.trays_off = trays_off
+        self.latched = (self.latched & ~reset) | (
+            self.rack & (wet | (trays >= self.trays_to_isolate))
+        )
+
+    def _judge_sections(self, scan: Scan, reset: Array, section_of: Array) -> None:
+        floor, blind = scan.floor > 0.5, np.isnan(scan.floor)
+        scan.log(floor & ~self.floor, "ALARM: leak", "the floor is wet", "floor")
+        scan.log(
+            blind & ~self.floor_blind,
+            "ALARM: sensor fault",
+            "no good reading of the floor",
+            "floor",
+        )
+        self.floor: Array = floor
+        self.floor_blind: Array = blind
+
+        def in_row(racks: Array) -> Array:
+            return np.broadcast_to(racks, scan.wet.shape).reshape(*floor.shape, -1).sum(axis=2) > 0
+
+        stuck = in_row(self.stuck & self.latched)
+        lost = (scan.water_lost > 0) | ((scan.coolant_lost > 0) if self.row_cdus.any() else False)
+        signals = 1 * (floor & (stuck | ~in_row(self.latched))) + 1 * lost + 1 * stuck
+        proven, asked = self.section & _any_in_section(signals >= 2, section_of), scan.asked > 0
+        scan.log(reset & self.section_latched, "cleared its latch", "it was reset", "section")
+        kept = self.section_latched & ~reset
+        scan.log(
+            proven & ~kept,
+            "ALARM: isolating the section",
+            "two independent signals agree",
+            "section",
+        )
+        scan.log(asked & ~proven & ~kept, "isolating the section", "an operator asked", "section")
+        self.section_latched = kept | proven | asked
+
+    def _with_stranded(self, sections: Array) -> Array:
+        """On a ring, whatever lies between two shut sections loses its water too."""
+        after, before = np.cumsum(sections, 1) > 0, np.cumsum(sections[:, ::-1], 1)[:, ::-1] > 0
+        return sections | (after & before & (self.ring > 0))
+
+    def _sequence(self, scan: Scan, wanted: Array, section_open: Array) -> None:
+        stage, waited = self.stage, scan.time - self.since
+        off = (scan.powered == 0) & (scan.power < 0.02 * self.rated)
+        flowing = section_open & ((scan.position > _SEATED) | (scan.set_flow == 0))
+        begins = wanted & ((stage == _NORMAL) | (stage == _REOPENING))
+        shuts = wanted & (stage == _POWERING_OFF) & (off | (waited >= self.power_off_timeout))
+        reopens = ~wanted & ((stage == _POWERING_OFF) | (stage == _SHUT))
+        ends = ~wanted & (stage == _REOPENING) & flowing & (waited >= self.valve_timeout)
+        moves = (begins, shuts, reopens, ends)
+        self.stage = np.select(moves, (_POWERING_OFF, _SHUT, _REOPENING, _NORMAL), stage)
+        self.since = np.where(np.logical_or.reduce(moves), scan.time, self.since)
+
+        shut = self.stage == _SHUT
+        unconfirmed = shut & ~off
+        stuck = shut & ~shuts & (waited >= self.valve_timeout) & ~(scan.position < _SEATED)
+        for where, action, reason in (
+            (begins & self.latched, "powering it off", "it leaks"),
+            (begins & ~self.latched, "powering it off", "its section is to be shut"),
+            (shuts & off, "shutting its valve", "it is off"),
+            (
+                unconfirmed & ~self.unconfirmed,
+                "ALARM: shutting its valve anyway",
+                "it is not confirmed off",
+            ),
+            (stuck & ~self.stuck, "ALARM: its valve has not shut", "its time is up"),
+            (reopens, "opening its valve", "its latch is clear"),
+            (ends, "powering it on", "its water is back"),
+        ):
+            scan.log(where, action, reason, "wet")
+        self.unconfirmed: Array = unconfirmed
+        self.stuck = stuck
+
+
+def _any_in_section(rows: Array, section_of: Array) -> Array:
+    starts = np.flatnonzero(np.diff(section_of, prepend=-1))
+    return np.logical_or.reduceat(rows, starts, axis=1)

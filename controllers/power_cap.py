@@ -1,0 +1,117 @@
+"""Hold the site, and zones of racks, under their power limits.
+
+The site's limit is on all that it draws, cooling included: the lower of `site` and the grid's
+`power_limit`, which a demand response sets. A zone's is on its racks.
+
+Each limit has an integral controller on a depth of cut. Depth takes the lowest priority of racks from no
+cap down to `floor`, and only then starts on the next. It aims half a per cent under the limit, so as to
+reach it rather than approach it. With a bad reading of power, a cut stays as it is.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from controllers.base import BuiltIn, ControllerSpec, Scan
+from plant.arrays import TINY, Array, limit, some, total
+from plant.errors import InputError, within
+from plant.points import PointList
+from plant.spec import bounded, key
+from plant.units import POWER, SHARE
+
+_AIM = 0.995
+# The share of the error that a scan closes. A cap takes a scan to land, so this must be well below 1.
+_GAIN = 0.35
+
+
+class PowerCapSpec(ControllerSpec):
+    """Caps GPUs to keep the site or a zone under a power limit."""
+
+    site: float = key(
+        "0 kW", "The most that the site may draw; 0 for no limit.", POWER, "0 kW", "100 GW"
+    )
+    floor: float = key("30%", "The lowest cap that it uses.", SHARE, "0%", "99%")
+    zones: dict[str, float] = Field({}, description='Limits by glob of racks: {"A07*": 900 kW}.')
+
+    @field_validator("zones", mode="before")
+    @classmethod
+    def _limits(cls, zones: Any) -> dict[str, float]:
+        if not isinstance(zones, dict) or len(zones) > 200:
+            raise InputError(
+                "up to 200 globs with their limits are needed.", 'Write {"A07*": 900 kW}.'
+            )
+        found = {}
+        for pattern, value in zones.items():
+            with within(pattern):
+                found[pattern] = bounded(value, POWER, "1 kW", "100 GW")
+        return found
+
+    def layout(self) -> object:
+        return self.scan, tuple(self.zones)
+
+    def check(self, points: PointList) -> None:
+        for pattern in self.zones:
+            with within("zones"):
+                points.select_racks(pattern)
+
+
+class PowerCap(BuiltIn):
+    name = "power_cap"
+    spec = PowerCapSpec
+    per_building = False
+    inputs = {
+        "grid": "grid.power_limit",
+        "drawn": "power.power",
+        "racks": "rack.power",
+        "rank": "rack.priority",
+    }
+    outputs = {"cap": "rack.power_cap"}
+    nameplate = {"gpu_power": ("rack.gpu_power", POWER)}
+    state = {"depth": 0.0, "spent": False, "blind": False}
+    depth: Array
+
+    @classmethod
+    def constants(cls, specs: Any, points: PointList) -> dict[str, Array]:
+        """The site is one more zone, the first."""
+        zones = [points.select_racks(pattern).ravel() for pattern in specs[0].zones]
+        return {
+            "members": np.array([np.ones(points.units["rack"].size, bool), *zones]),
+            "zone_limits": np.array([list(spec.zones.values()) for spec in specs]) / 1e3,
+        }
+
+    def step(self, scan: Scan) -> dict[str, Array]:
+        grid = scan.grid
+        if not (some(grid + self.site > 0) or self.zone_limits.size or some(self.depth > 0)):
+            return {}
+        site = np.minimum(*(np.where(each > 0, each, np.inf) for each in (grid, self.site)))
+        limits = np.concatenate((site, self.zone_limits), axis=1)
+        in_zones = np.where(self.members[1:], scan.racks[:, None, :], 0.0).sum(axis=2)
+        drawn = np.concatenate((total(scan.drawn), in_zones), axis=1)
+        self.watch_input(scan, np.isnan(drawn) & (limits < np.inf), "the power", "holding its caps")
+
+        # Shaped (member, zone, rack): each rack's tier is the number of priorities below its own.
+        tiers = np.array([np.unique(np.fmax(row, 0), return_inverse=True)[1] for row in scan.rank])
+        tiers, sheds = tiers[:, None, :], (self.gpu_power * (1 - self.floor / 100))[:, None, :]
+        deepest = (tiers * self.members).max(axis=2) + 1.0
+        depth = np.broadcast_to(self.depth, limits.shape)
+        at = np.minimum(np.floor(depth), deepest - 1)[..., None]
+        lever = (sheds * self.members * (tiers == at)).sum(axis=2)
+        excess = np.where(np.isnan(drawn), 0.0, drawn - _AIM * np.minimum(limits, 1e12))
+        move = limit(_GAIN * excess / (lever + TINY), -0.1, 0.5)
+        new = limit(depth + move * ((depth > 0) | (drawn > limits)), 0.0, deepest)
+
+        values: dict[str, Any] = {"drawn": drawn, "limit": limits}
+        reason = "{drawn:,.0f} kW against a limit of {limit:,.0f} kW"
+        spent = (new >= deepest) & (drawn > limits)
+        scan.log((new > 0) & (depth == 0), "began to cap", reason, **values)
+        scan.log(spent & ~self.spent, "ALARM: every cap is at its floor", reason, **values)
+        scan.log(
+            (new == 0) & (depth > 0), "released its caps", "the draw is {drawn:,.0f} kW", **values
+        )
+        self.depth = new
+        self.spent: Array = spent
+        cut = (limit(new[..., None] - tiers, 0.0, 1.0) * self.members).max(axis=1)
+        return {"cap": np.where(cut > 0, 100 - cut * (100 - self.floor), np.nan)}

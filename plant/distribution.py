@@ -1,0 +1,124 @@
+"""The hall's side of the tanks: the pumps, the mains and their sections, and each row's branches.
+
+A row's branches are its CDUs, each behind a valve, and then its air coil.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from plant import hydraulics
+from plant.arrays import Array, Memo, merge, some, total
+from plant.hydraulics import Flows, Ladder, Ring
+from plant.pump import PumpCurve
+from plant.section import section_of_rows
+
+if TYPE_CHECKING:
+    from plant.plant import Plant
+
+
+class Distribution:
+    """Joins equipment that holds its own state. `valves` are those on the primary water."""
+
+    def __init__(self, plant: Plant) -> None:
+        self.plant, self.rows = plant, plant.layout.rows
+        self.valves = plant.cdu_valves if plant.cdu_valves.names else plant.valves
+        self.section_of = section_of_rows(self.rows, len(plant.sections.names))
+        self.coils_on_it = not plant.air_loop.names
+        self._ladder = Memo(self._as_it_is)
+
+    def by_row(self, per_cdu: Array) -> Array:
+        """The sum over each row's CDUs."""
+        return np.add.reduce(per_cdu.reshape(len(per_cdu), self.rows, -1), 2)
+
+    def per_cdu(self, per_row: Array) -> Array:
+        """Each row's value, given to all its CDUs."""
+        return per_row.repeat(self.valves.p.shape[1] // self.rows, axis=1)
+
+    def branches(self, cdus: Array, coils: Array) -> Array:
+        """One value for each branch."""
+        return np.concatenate((cdus.reshape(len(cdus), self.rows, -1), coils[..., None]), axis=2)
+
+    def coil_flow(self) -> Array:
+        """What each row's coil is set to take from the primary loop."""
+        flow = self.plant.aisles.p.water_flow
+        return flow if self.coils_on_it else 0 * flow
+
+    def size(self, row_flow: Array) -> None:
+        """Choose pipes that lose their stated pressures when every row takes `row_flow`.
+
+        A ring is one size all round, and loses `main_drop` when it is fed from one end alone.
+        """
+        plant, primary, valves = self.plant, self.plant.primary.p, self.valves.p
+        carried = row_flow * np.arange(self.rows, 0, -1)
+        mains, ring = primary.main_drop / self.rows / carried**2, None
+        if primary.ring.any():
+            closing = primary.main_drop / total(carried**2)
+            mains = closing.repeat(self.rows, axis=1)
+            ring = Ring(closing, np.zeros(closing.shape, bool), np.zeros(mains.shape, bool))
+        # A coil's valve has the range of the first valve in its row.
+        ranges = (
+            self.branches(dp, dp[:, :: dp.shape[1] // self.rows])
+            for dp in (valves.min_dp, valves.max_dp)
+        )
+        self.as_built = Ladder(
+            primary.plant_drop / (row_flow * self.rows) ** 2,
+            mains,
+            primary.header_drop / row_flow**2,
+            self.branches(plant.cdus.p.resistance, plant.aisles.p.resistance),
+            next(ranges),
+            next(ranges),
+            ring,
+        )
+
+    def ladder(self) -> tuple[Ladder, Array]:
+        """The network as it now is, and the share of its set flow that each row can get."""
+        return self._ladder(self.plant.sections.position, self.valves.health)
+
+    def _as_it_is(self, position: Array, _health: Array) -> tuple[Ladder, Array]:
+        clogging = self.branches(self.valves.clogging(), self.plant.aisles.zeros())
+        ladder = self.as_built._replace(branches=self.as_built.branches + clogging)
+        shares = position[:, self.section_of]
+        if ladder.ring:
+            shut = shares == 0
+            after, before = np.cumsum(shut, 1) > 0, np.cumsum(shut[:, ::-1], 1)[:, ::-1] > 0
+            ladder = ladder._replace(ring=Ring(ladder.ring.closing, after[:, -1:], after & ~before))
+            shares = shares * ~(after & before)
+        return ladder, shares
+
+    def solve(self, cdu_set_flow: Array, curve: PumpCurve) -> Flows:
+        """Find the flows, and give them to the equipment."""
+        plant, primary, (ladder, shares) = self.plant, self.plant.primary, self.ladder()
+        set_flow = self.branches(cdu_set_flow, self.coil_flow())
+        if some(shares < 1):
+            set_flow = set_flow * shares[..., None]
+        flows = hydraulics.solve(ladder, curve, set_flow, primary.row_dp)
+        self.valves.flow = flows.branch[..., :-1].reshape(cdu_set_flow.shape)
+        self.valves.dp = np.maximum(flows.valve_dp[..., :-1], 0.0).reshape(cdu_set_flow.shape)
+        if some(shares == 0):
+            self.valves.dp = self.valves.dp * self.per_cdu(shares > 0)
+        if self.coils_on_it:
+            plant.aisles.coil_flow = flows.branch[..., -1]
+        plant.pumps.deliver(curve, flows.total, flows.head)
+        primary.flow, primary.row_dp = flows.total, flows.row_dp
+        primary.head, primary.dp = flows.head, np.maximum(flows.far_dp, 0.0)
+        return flows
+
+    def step(self, dt: Array) -> Flows:
+        """Move the valves and the pumps, and find the flows."""
+        self.plant.sections.step(dt)
+        return self.solve(self.valves.step(dt), self.plant.pumps.step(dt))
+
+    def row_return(self, at_rows: Array, flows: Flows) -> Array:
+        """The water leaving each row."""
+        plant, heat = self.plant, self.by_row(self.plant.cdus.cooling)
+        if self.coils_on_it:
+            heat = heat + plant.aisles.to_water
+        return at_rows + heat / (flows.row * plant.primary.p.water + 1e-6)
+
+    def hall_return(self, from_rows: Array, flows: Flows) -> Array:
+        """The water leaving the hall. Friction has turned the pumps' work into heat by then."""
+        friction = total(self.plant.pumps.power) / (flows.total * self.plant.primary.p.water + 1e-6)
+        return merge(from_rows, flows.row, flows.total) + friction

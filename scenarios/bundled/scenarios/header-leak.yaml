@@ -1,0 +1,10 @@
+format: 1
+description: A row's header leaks, where no rack's valve can stop it
+teaches: >-
+  A wet floor alone only raises an alarm. Once the loop is also seen to be losing water, the
+  section is powered off and shut, and the other three quarters of the hall run on.
+expects: reduced
+site: hall
+duration: 30 min
+events:
+  - {at: 5 min, do: leak, target: A07, where: header, rate: 30 L/min}

@@ -1,0 +1,94 @@
+"""What faults cost the jobs of one member.
+
+A job is synchronous: it goes as fast as its slowest rack, and stops when any of its NVLink domains loses
+a rack or its network. It then loses its work since the last checkpoint, takes a warm spare for each
+domain that is down if there is one, and works again `restart` after it has all that it needs. A run
+begins half-way between two checkpoints.
+
+Limits: this only keeps accounts. The racks of a stopped or slowed job go on drawing their load, which
+overstates their heat, and a spare that is taken stays at its idle load.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from plant.arrays import INSTANT, TINY, Array, Stateful
+from plant.log import Entry, Log
+from plant.plant import Plant
+from scenarios.files.jobs import Job
+
+_SPARE, _NO_JOB = -1, -2
+
+
+class Ledger(Stateful):
+    """Arrays are over the jobs, but `owner` is over the domains."""
+
+    def __init__(self, jobs: Sequence[Job], plant: Plant, rows: slice, log: Log) -> None:
+        self.jobs, self.parts, self.rows, self.log = jobs, (plant,), rows, log
+        spare = np.broadcast_to(plant.layout.is_spare(), jobs[0].racks.shape)
+        self.owner = np.where(self._by_domain(spare).all(axis=1), _SPARE, _NO_JOB)
+        for index, job in enumerate(jobs):
+            self.owner[self._by_domain(job.racks)[:, 0]] = index
+            plant.racks.priority[rows][job.racks] = job.spec.priority
+        self.saved_at = -0.5 * np.array([job.spec.checkpoint for job in jobs])
+        self.stopped, self.ever_stopped = np.zeros((2, len(jobs)), bool)
+        self.resume_at = np.full(len(jobs), np.inf)
+        self.lost = np.zeros(len(jobs))
+        """GPU-seconds."""
+        self.seen = np.zeros(jobs[0].racks.shape)
+
+    def _by_domain(self, per_rack: Array) -> Array:
+        return per_rack.reshape(-1, self.parts[0].layout.domain)
+
+    def observe(self, now: float, dt: float, lost_seconds: Array) -> None:
+        """Take in the last `dt` [s]. `lost_seconds` is each rack's shortfall so far."""
+        plant, rows = self.parts[0], self.rows
+        shortfall, self.seen = lost_seconds[rows] - self.seen, lost_seconds[rows].copy()
+        usable = plant.racks.working & plant.network.reaches(plant.layout)
+        up = self._by_domain(usable[rows]).min(axis=1)
+        if up.all() and not self.stopped.any() and not shortfall.any():
+            return
+        load = plant.racks.load[rows]
+        slowed = self._by_domain(np.minimum(shortfall / (load * dt + TINY), 1.0)).max(axis=1)
+        for index, job in enumerate(self.jobs):
+            own, gpus = self.owner == index, (plant.racks.p.gpus[rows] * load)[job.racks].sum()
+            self.lost[index] += gpus * dt * (1.0 if self.stopped[index] else slowed[own].max())
+            if not self.stopped[index] and not up[own].all():
+                undone = (now - self.saved_at[index]) % job.spec.checkpoint
+                self.lost[index] += gpus * undone
+                self.stopped[index] = self.ever_stopped[index] = True
+                self._log(now, job, "stopped", f"it lost a rack, and {undone:.0f} s of work")
+            if self.stopped[index]:
+                self._recover(now, index, up)
+
+    def _recover(self, now: float, index: int, up: Array) -> None:
+        job = self.jobs[index]
+        down, free = (
+            np.flatnonzero((self.owner == index) & ~up),
+            np.flatnonzero((self.owner == _SPARE) & up),
+        )
+        if 0 < len(down) <= len(free):
+            self.owner[down], self.owner[free[: len(down)]] = _SPARE, index
+            self._log(now, job, f"took {len(down)} of the spares", "so that it need not wait")
+        elif len(down):
+            self.resume_at[index] = np.inf
+            return
+        self.resume_at[index] = min(self.resume_at[index], now + job.spec.restart)
+        if self.resume_at[index] <= now + INSTANT:
+            self.stopped[index], self.resume_at[index], self.saved_at[index] = False, np.inf, now
+            self._log(now, job, "resumed", "from its last checkpoint")
+
+    def _log(self, now: float, job: Job, action: str, reason: str) -> None:
+        self.log.entries.append(Entry(self.rows.start, now, "jobs", job.spec.name, action, reason))
+
+    def racks(self, only_stopped: bool = False) -> Array:
+        """The racks that were given to jobs, or to those that have stopped at some time."""
+        chosen = (
+            j.racks
+            for j, s in zip(self.jobs, self.ever_stopped, strict=True)
+            if s or not only_stopped
+        )
+        return np.logical_or.reduce([np.zeros(self.seen.shape, bool), *chosen])

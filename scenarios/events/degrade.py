@@ -1,0 +1,50 @@
+"""Equipment wears: plates and coils foul, strainers clog, chillers and pumps weaken."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from plant import units
+from plant.arrays import Array
+from plant.spec import REQUIRED, key
+from plant.wording import show
+from scenarios.events.base import Action, Event, Stage, first_and_count, targets
+from scenarios.files.document import Node
+
+if TYPE_CHECKING:
+    from scenarios.files.site import Site
+
+
+class Degrade(Event):
+    """Equipment loses a share of its UA, its strainer's area, its capacity or its head."""
+
+    word = "degrade"
+    target: str = key(
+        REQUIRED, "A glob of CDUs, valves, aisles, chillers, coolers, towers or pumps."
+    )
+    by: float = key(REQUIRED, "The share that is lost.", units.SHARE, "0%", "99%")
+
+    def bind(self, site: Site, given: Node, duration: float) -> Action:
+        matched, names = targets(site, self.target, lambda kind: bool(kind.wear), "degrade")
+        effect = f": {site.points.kinds[next(iter(matched))].wear}" * (len(matched) == 1)
+        return Wearing(self, matched, names, f"degraded by {show(self.by, units.SHARE)}{effect}")
+
+
+class Wearing(Action):
+    # With failures, so that a later repair ends it.
+    channel = "failure"
+    shapes_start = True
+
+    def __init__(
+        self, event: Degrade, matched: dict[str, Array], names: list[str], words: str
+    ) -> None:
+        super().__init__(event, *first_and_count(names), words, "restored")
+        self.targets, self.health = matched, 1 - event.by
+
+    def clear(self, stage: Stage) -> None:
+        for kind, mask in self.targets.items():
+            stage.plant.equipment[kind].health[stage.rows][mask] = 1.0
+
+    def hold(self, stage: Stage, now: float) -> None:
+        for kind, mask in self.targets.items():
+            stage.plant.equipment[kind].health[stage.rows][mask] = self.health

@@ -1,0 +1,101 @@
+"""What the utility does short of failing: its voltage sags, or it asks for less load."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import model_validator
+
+from plant import units
+from plant.errors import InputError
+from plant.spec import key
+from plant.table import Priority
+from plant.wording import show, span
+from scenarios.events.base import Action, Event, Stage
+from scenarios.files.document import Node
+
+if TYPE_CHECKING:
+    from scenarios.files.site import Site
+
+
+class VoltageSag(Event):
+    """The utility's voltage dips. What has no UPS stops if that is below its dropout."""
+
+    word = "voltage_sag"
+    to: float = key("70%", "The voltage that is left.", units.SHARE, "0%", "100%")
+    lasts: float | None = key(
+        "0.2 s", "How long it lasts.", units.TIME, "0.01 s", "1 h", alias="for"
+    )
+
+    def bind(self, site: Site, given: Node, duration: float) -> Action:
+        return Sagging(self, "site", 1, f"voltage sagged to {self.to:.0%}", "voltage recovered")
+
+
+class Sagging(Action):
+    channel = "voltage"
+
+    def __init__(
+        self, event: VoltageSag, equipment: str, count: int, begins: str, ends: str
+    ) -> None:
+        super().__init__(event, equipment, count, begins, ends)
+        self.to = event.to
+
+    def clear(self, stage: Stage) -> None:
+        stage.plant.power.sag[stage.rows] = 1.0
+
+    def hold(self, stage: Stage, now: float) -> None:
+        stage.plant.power.sag[stage.rows] = self.to
+
+
+class DemandResponse(Event):
+    """The site must bring all that it draws down to a target by a deadline, and stay there."""
+
+    word = "demand_response"
+    to: float | None = key(None, "The target.", units.POWER, "1 kW", "100 GW")
+    by: float | None = key(
+        None, "In its place, a cut from the present draw.", units.SHARE, "0.1%", "99%"
+    )
+    within: float = key("5 min", "The deadline, from `at`.", units.TIME, "0 s", "24 h")
+
+    @model_validator(mode="after")
+    def _one_target(self) -> DemandResponse:
+        if (self.to is None) == (self.by is None):
+            raise InputError("this needs one target.", 'Give either "to: 30 MW" or "by: 20%".')
+        return self
+
+    def bind(self, site: Site, given: Node, duration: float) -> Action:
+        return Shedding(self)
+
+
+class Shedding(Action):
+    """A later one replaces an earlier."""
+
+    channel = "grid"
+
+    def __init__(self, event: DemandResponse) -> None:
+        goal = (
+            f"to {show(event.to, units.POWER)}"
+            if event.to
+            else f"by {show(event.by or 0, units.SHARE)}"
+        )
+        words = f"asked to cut {goal} within {span(event.within)}"
+        super().__init__(event, "site.grid", 1, words, "demand response ended")
+        self.event, self.deadline = event, event.at + event.within
+
+    def begin(self, stage: Stage) -> None:
+        drawn = float(stage.plant.power.loads[stage.rows].sum())
+        self._promise(stage, self.event.to or drawn * (1 - (self.event.by or 0)), self.deadline)
+
+    def finish(self, stage: Stage) -> None:
+        if stage.plant.grid.deadline[stage.rows.start, 0] == self.deadline:
+            self._promise(stage, np.inf, np.inf)
+
+    def _promise(self, stage: Stage, power: float, deadline: float) -> None:
+        grid, table = stage.plant.grid, stage.sensors.table
+        grid.promised[stage.rows], grid.deadline[stage.rows] = power, deadline
+        block, limit = (
+            table.points.blocks["grid.power_limit"],
+            power / 1e3 if power < np.inf else np.nan,
+        )
+        table.write(block, limit, stage.where(np.ones((1, 1), bool)), Priority.OPERATOR, "grid")

@@ -1,0 +1,138 @@
+"""A leak begins, and a person clears what it latched."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from plant import units
+from plant.arrays import Array
+from plant.errors import InputError, quoted, within
+from plant.leak import AT_RACKS
+from plant.spec import REQUIRED, key
+from plant.wording import show
+from scenarios.events.base import Action, Event, Stage, first_and_count, targets
+from scenarios.files.document import Node
+
+if TYPE_CHECKING:
+    from scenarios.files.site import Site
+
+
+class Leak(Event):
+    """Fluid leaks, until it is repaired or `for` has passed."""
+
+    word = "leak"
+    target: str = key(REQUIRED, 'A rack "A073", its CDU, a row "A07", a row CDU, or "A.primary".')
+    rate: float = key(REQUIRED, "At the usual pressure.", units.FLOW, "0.001 L/min", "5000 L/min")
+    where: Literal["auto", "tray", "manifold", "cdu", "hose", "header", "main", "plant"] = key(
+        "auto", "In a rack, `hose` by default: just after its valve. In a row, `header`."
+    )
+    tray: int = key(1, "Which tray, for a leak in one.", None, 1, 64)
+
+    def bind(self, site: Site, given: Node, duration: float) -> Action:
+        pattern = f"{self.target}.aisle" if re.fullmatch(r"[A-Z]\d\d", self.target) else self.target
+        with within("target"):
+            matched = site.points.select_equipment(pattern)
+        kind = next((k for k in ("rack", "cdu", "valve", "aisle", "primary") if k in matched), None)
+        if kind is None:
+            cause = f"{quoted(self.target)} matches nothing that can leak."
+            raise InputError(cause, "Name a rack, a CDU, a row or A.primary.", "target")
+        mask, names = matched[kind], list(site.points.units[kind][matched[kind]])
+        places = {"aisle": ("header", "main"), "primary": ("plant",), "cdu": ("cdu",)}.get(kind)
+        places = places or ("hose", "manifold", "cdu", "tray")
+        where = places[0] if self.where == "auto" else self.where
+        in_row = site.spec.cdus.kind == "row"
+        if where not in places or (where == "cdu" and in_row and kind != "cdu"):
+            fix = f"It can leak at: {', '.join(places)}. For a header, name the row, as in A07."
+            raise InputError(f"{names[0]} has no {where} of its own.", fix, "where")
+        words = f"leak of {show(self.rate * 6e4, units.NUMBER)} L/min at its {where}"
+        if where == "cdu":
+            where = "header" if in_row else "manifold"
+            mask = (
+                mask.reshape(len(mask), site.spec.layout.rows, -1).max(axis=2) if in_row else mask
+            )
+        return Leaking(self, where, mask, names, words)
+
+
+class Leaking(Action):
+    # With failures, so that a later repair ends it.
+    channel = "failure"
+
+    def __init__(self, event: Leak, where: str, mask: Array, names: list[str], words: str) -> None:
+        super().__init__(event, *first_and_count(names), words, "leak ended")
+        self.where, self.mask, self.rate = where, mask, event.rate
+        self.bit = np.uint64((where == "tray") << (event.tray - 1))
+
+    def clear(self, stage: Stage) -> None:
+        stage.plant.leaks.spots()[self.where].rate[stage.rows][self.mask] = 0.0
+        if self.bit:
+            stage.plant.leaks.trays[stage.rows][self.mask] &= ~self.bit
+
+    def hold(self, stage: Stage, now: float) -> None:
+        stage.plant.leaks.spots()[self.where].rate[stage.rows][self.mask] = self.rate
+        if self.bit:
+            stage.plant.leaks.trays[stage.rows][self.mask] |= self.bit
+
+
+def stop_leaks(stage: Stage, repaired: dict[str, Array]) -> None:
+    """End the leaks at the racks, CDUs, rows or plants that are repaired."""
+    leaks, rows = stage.plant.leaks, stage.plant.layout.rows
+    for where, spot in leaks.spots().items():
+        kinds = (
+            ("rack", "valve")
+            if where in AT_RACKS
+            else ("primary",)
+            if where == "plant"
+            else ("aisle",)
+        )
+        masks = [repaired[kind] for kind in kinds if kind in repaired]
+        if "cdu" in repaired and where == ("header" if stage.plant.secondary.names else "manifold"):
+            cdus = repaired["cdu"]
+            masks.append(
+                cdus.reshape(len(cdus), rows, -1).max(axis=2) if where == "header" else cdus
+            )
+        for mask in masks:
+            spot.rate[stage.rows][mask] = 0.0
+            if where == "tray":
+                leaks.trays[stage.rows][mask] = 0
+
+
+class Reset(Event):
+    """A person dries the sensors and clears the latches and trips. It mends nothing."""
+
+    word = "reset"
+    target: str = key(
+        REQUIRED, 'A rack, a section "A.section02", or any equipment that has tripped.'
+    )
+
+    def bind(self, site: Site, given: Node, duration: float) -> Action:
+        if self.lasts is not None:
+            raise InputError("a reset does not last.", "Remove this.", "for")
+        matched, names = targets(site, self.target, lambda kind: True, "be reset")
+        if "rack" in matched and site.spec.cdus.kind == "in_rack":
+            matched = {"cdu": matched["rack"], "cdu_fill": matched["rack"]} | matched
+        return Resetting(self, matched, names)
+
+
+class Resetting(Action):
+    channel = "reset"
+
+    def __init__(self, event: Event, matched: dict[str, Array], names: list[str]) -> None:
+        super().__init__(event, *first_and_count(names), "reset", "")
+        self.targets = matched
+
+    def begin(self, stage: Stage) -> None:
+        plant, marked = (
+            stage.plant,
+            {kind: stage.where(mask) for kind, mask in self.targets.items()},
+        )
+        for kind, where in marked.items():
+            plant.equipment[kind].resets = plant.equipment[kind].resets + where
+            plant.equipment[kind].repair(where)
+        racks = marked.get("rack", plant.racks.full(False))
+        rows = marked.get("aisle", plant.aisles.full(False)) | (plant.layout.row_total(racks) > 0)
+        if "section" in marked:
+            rows |= marked["section"][:, plant.distribution.section_of]
+        plant.leaks.dry(racks, rows)

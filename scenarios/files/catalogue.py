@@ -1,0 +1,94 @@
+"""Named models of racks, CDUs, valves and chillers, which a site uses as `model: name`.
+
+A model is only a set of keys. It is written out into the layer that names it, so that layer's own keys
+beat it, and it beats whatever is extended.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, reduce
+from pathlib import Path
+
+from plant.errors import quoted, suggest
+from plant.spec import Source
+from scenarios.files.document import Node, merge
+from scenarios.files.library import check_format
+from scenarios.files.yaml_text import read_yaml
+
+# Each section that can name a model, with the ending of its equipment's names.
+SECTIONS = {"racks": "rack", "cdus": "cdu", "valves": "valve", "chillers": "chiller"}
+_ABOUT = ("description", "source", "grade", "assumed")
+
+
+@cache
+def bundled_models() -> Node:
+    """The catalogue that ships."""
+    path = Path(__file__).parents[1] / "bundled" / "catalogue.yaml"
+    return read_yaml(path, "catalogue.yaml (bundled)").without("format")
+
+
+def with_models(layers: Sequence[Node]) -> list[Node]:
+    """The layers with each `model` written out. A `catalogue` serves every layer."""
+    own = [_read(node) for layer in layers if (node := layer.get("catalogue")) and node.value]
+    models = reduce(merge, own, bundled_models())
+    return [_expand_layer(layer, models) for layer in layers]
+
+
+def _read(node: Node) -> Node:
+    """A catalogue is a section of the site, or the name of a file that holds one."""
+    if isinstance(node.value, str):
+        with node.blamed("catalogue"):
+            node = read_yaml(node.path())
+        check_format(node)
+        node = node.without("format")
+    for name, kind in node.section("catalogue").items():
+        if name not in SECTIONS:
+            raise kind.error(
+                "catalogue", f"{quoted(name)} has no models.", suggest(name, SECTIONS, "kinds")
+            )
+        for model, keys in kind.section(f"catalogue.{name}").items():
+            keys.section(f"catalogue.{name}.{model}")
+    return node
+
+
+def _expand_layer(layer: Node, models: Node) -> Node:
+    keys = dict(layer.section(""))
+    for name in SECTIONS.keys() & keys.keys():
+        keys[name] = _expand(keys[name], [name], models)
+    if (overrides := keys.get("overrides")) and isinstance(overrides.value, dict):
+        keys["overrides"] = overrides.holding(
+            {glob: _expand(node, _kinds_of(glob), models) for glob, node in overrides.value.items()}
+        )
+    return layer.holding(keys)
+
+
+def _kinds_of(pattern: str) -> list[str]:
+    return [name for name, word in SECTIONS.items() if word in pattern] or ["racks"]
+
+
+def _expand(section: Node, kinds: list[str], models: Node) -> Node:
+    named = section.get("model")
+    if named is None:
+        return section
+    known = {
+        name: keys for kind in kinds for name, keys in models.nearest([kind]).section("").items()
+    }
+    name = named.text("model")
+    if name not in known:
+        raise named.error(
+            f"{kinds[0]}.model",
+            f"{quoted(name)} is not in the catalogue.",
+            suggest(name, known, "models"),
+        )
+    about = known[name].plain() or {}
+    stated = Source(about.get("grade", "U"), f"{name}: {about.get('source', 'assumed')}")
+    keys = {
+        key: replace(
+            node,
+            source=Source("U", f"{name}: assumed") if key in about.get("assumed", ()) else stated,
+        )
+        for key, node in known[name].without(*_ABOUT).section("").items()
+    }
+    return merge(section.holding(keys), section.without("model"))

@@ -1,0 +1,68 @@
+"""The items under `jobs`: which racks work together, and what it costs them to stop."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from plant import units
+from plant.arrays import Array
+from plant.errors import InputError, quoted, within
+from plant.spec import REQUIRED, Section, key
+from scenarios.files.document import Node, validate
+from scenarios.files.site import Site
+
+
+class JobSpec(Section):
+    """One item under `jobs`."""
+
+    name: str = key(REQUIRED, "What reports call it.")
+    racks: str = key(REQUIRED, 'A glob of racks\' labels, such as "A0[1-4]*".')
+    priority: int = key(
+        50, "A power limit caps the lowest first. Racks without a job are 0.", None, 0, 100
+    )
+    checkpoint: float = key("30 min", "Time between checkpoints.", units.TIME, "1 s", "7 d")
+    restart: float = key(
+        "10 min", "From having all its racks to working again.", units.TIME, "0 s", "7 d"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A job with its racks, as a (building, rack) mask."""
+
+    spec: JobSpec
+    racks: Array
+
+
+def read_jobs(items: Sequence[Node], site: Site) -> tuple[Job, ...]:
+    """Each rack may be in one job, and a job takes whole NVLink domains."""
+    jobs: list[Job] = []
+    for number, item in enumerate(items, 1):
+        spec = validate(JobSpec, item, f"job {number}")
+        try:
+            with within("racks"):
+                jobs.append(Job(spec, _racks(spec.racks, site, jobs)))
+        except InputError as error:
+            raise item.locate(error, f"job {number}: ") from None
+    return tuple(jobs)
+
+
+def _racks(pattern: str, site: Site, earlier: Sequence[Job]) -> Array:
+    layout, names = site.spec.layout, site.points.units["rack"]
+    racks = site.points.select_compute_racks(pattern)
+    for job in earlier:
+        if (shared := racks & job.racks).any():
+            cause = f"{names[shared][0]} is already in the job {quoted(job.spec.name)}."
+            raise InputError(cause, "Give each rack to one job.")
+    domains = racks.reshape(-1, layout.domain)
+    if (split := domains.any(axis=1) & ~domains.all(axis=1)).any():
+        cause = (
+            f"this splits the NVLink domain of {names.ravel()[np.argmax(split) * layout.domain]}."
+        )
+        raise InputError(
+            cause, f"Take whole groups of {layout.domain} racks, with no spare in them."
+        )
+    return racks
