@@ -41,7 +41,7 @@ class CduTemperature(BuiltIn):
 
     @classmethod
     def for_site(cls, points: PointList) -> type[BuiltIn] | None:
-        return RowCduTemperature if points.units["cdu_valve"].size else cls
+        return RowCduTemperature if points.units["water_valve"].size else cls
 
     def step(self, scan: Scan) -> dict[str, Array]:
         error = scan.temp - scan.wanted
@@ -64,9 +64,13 @@ class CduTemperature(BuiltIn):
 class RowCduTemperature(CduTemperature):
     """A row CDU that is stopped takes no water, and one that starts begins with half its flow."""
 
-    inputs = {**CduTemperature.inputs, "flow": "cdu_valve.flow_setpoint", "running": "cdu.running"}
-    outputs = {"flow": "cdu_valve.flow_setpoint"}
-    nameplate = {"max_flow": ("cdu_valve.max_flow", FLOW)}
+    inputs = {
+        **CduTemperature.inputs,
+        "flow": "water_valve.flow_setpoint",
+        "running": "cdu.running",
+    }
+    outputs = {"flow": "water_valve.flow_setpoint"}
+    nameplate = {"max_flow": ("water_valve.max_flow", FLOW)}
     state = {**CduTemperature.state, "stopped": False}
 
     def step(self, scan: Scan) -> dict[str, Array]:

@@ -58,7 +58,7 @@ class Leak(BuiltIn):
         "set_flow": "valve.flow_setpoint",
         "section_position": "section.position",
         "water_lost": "fill.loss_alarm",
-        "coolant_lost": "cdu_fill.loss_alarm",
+        "coolant_lost": "coolant_fill.loss_alarm",
         "resets": "rack.resets",
         "section_resets": "section.resets",
     }

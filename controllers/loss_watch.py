@@ -21,7 +21,7 @@ from plant.units import DIFFERENCE, NUMBER, TIME, VOLUME
 
 # The count starts again when temperatures have moved this far [K], and their movement fades in this long [s].
 _MOVED, _FADES = 2.0, 900.0
-_LOOPS = {"water": "fill", "coolant": "cdu_fill"}
+_LOOPS = {"water": "fill", "coolant": "coolant_fill"}
 
 
 class LossWatchSpec(ControllerSpec):
@@ -83,10 +83,9 @@ class LossWatch(BuiltIn):
         drift = np.maximum.reduce([np.abs(temp - own(name)) for name, temp in now.items()])
         moved = np.fmax(own("moved") * np.exp(-scan.dt / _FADES), drift)
         lost = own("held") - held
+        explained = own("swell") * (self.allowance + 1.5 * moved)
         reset = resets > own("resets")
-        alarm = (
-            (own("alarm") > 0) | (lost > own("swell") * (self.allowance + 1.5 * moved))
-        ) & ~reset
+        alarm = ((own("alarm") > 0) | (lost > explained)) & ~reset
         reason = "{litres:.3g} L has gone that temperature does not explain"
         scan.log(
             alarm & (own("alarm") == 0),
@@ -96,13 +95,12 @@ class LossWatch(BuiltIn):
             litres=1e3 * lost,
         )
 
-        again = ~(drift <= _MOVED) | np.isnan(lost) | reset
+        # A gain is a drum that has been filled.
+        again = ~(drift <= _MOVED) | ~(lost > -explained) | reset
         updates = {
             name: np.where(again, value, own(name))
             for name, value in (now | {"held": held}).items()
         }
-        # A drum that has been filled, or liquid that has swollen, is where the count now starts.
-        updates["held"] = np.fmax(updates["held"], held)
         updates |= {"moved": moved, "resets": np.fmax(own("resets"), resets), "alarm": 1.0 * alarm}
         for name, value in updates.items():
             setattr(self, f"{loop}_{name}", value)

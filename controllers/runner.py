@@ -104,8 +104,10 @@ class Runner:
         self._heeded[key] = self.enabled & members.repeat(len(self.enabled) // len(members), axis=0)
 
     def rivals(self, other: Runner) -> str:
-        """A kind of point that both would command at one priority, with no rule to settle it."""
-        if self.controller.priority != other.controller.priority or not some(other.enabled):
+        """A kind of point that both would command all the time, with no rule to settle it."""
+        if {self.controller.priority, other.controller.priority} != {"automatic"} or not some(
+            other.enabled
+        ):
             return ""
         ours, theirs = ({wire.block for wire in r.outputs.values()} for r in (self, other))
         return min((b.key for b in ours & theirs if not b.point.lowest_wins), default="")

@@ -24,7 +24,7 @@ class Distribution:
 
     def __init__(self, plant: Plant) -> None:
         self.plant, self.rows = plant, plant.layout.rows
-        self.valves = plant.cdu_valves if plant.cdu_valves.names else plant.valves
+        self.valves = plant.water_valves if plant.water_valves.names else plant.valves
         self.section_of = section_of_rows(self.rows, len(plant.sections.names))
         self.coils_on_it = not plant.air_loop.names
         self._ladder = Memo(self._as_it_is)

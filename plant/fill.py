@@ -170,7 +170,7 @@ class Fill(Equipment):
 
 
 class CoolantFill(Fill):
-    kind = "cdu_fill"
+    kind = "coolant_fill"
     section = "cdus.fill"
     one_per = "rack"
 

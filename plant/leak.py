@@ -106,7 +106,7 @@ class Leaks(Equipment):
         )
         self.p.volume = plant.primary.p.volume + total(tanks) + total(chillers)
         plant.fill.settle(self.p.volume, self._water_temp(), plant.primary.p.glycol, share)
-        plant.cdu_fill.settle(
+        plant.coolant_fill.settle(
             coolant.volumes(), coolant.mean_temp(), self._per_loop(plant.cdus.p.glycol), share
         )
 
@@ -121,7 +121,7 @@ class Leaks(Equipment):
 
     def _per_loop(self, per_cdu: Array) -> Array:
         """The most among each coolant loop's CDUs."""
-        loops = self.parts[0].cdu_fill.p.shape
+        loops = self.parts[0].coolant_fill.p.shape
         return per_cdu if per_cdu.shape == loops else per_cdu.reshape(*loops, -1).max(axis=2)
 
     def switch(self, now: Array) -> None:
@@ -143,10 +143,10 @@ class Leaks(Equipment):
             self.flow = np.where(dt > 0, (self.spilled() - before) / (dt + TINY), self.flow)
             self._sense()
         plant.fill.step(self._water_temp(), True, now, dt)
-        plant.cdu_fill.step(
+        plant.coolant_fill.step(
             plant.coolant.mean_temp(), self._per_loop(plant.cdus.enable) > 0, now, dt
         )
-        self.lowest_pressure = np.minimum.reduce(plant.cdu_fill.pressure, 1, keepdims=True)
+        self.lowest_pressure = np.minimum.reduce(plant.coolant_fill.pressure, 1, keepdims=True)
         self._trip_pumps(now)
         if some(self.active | (self.asleep_until == -np.inf)):
             self.active = sum((total(s.rate + s.drained) for s in spots), self.zeros()) > 0
@@ -157,7 +157,7 @@ class Leaks(Equipment):
         plant = self.parts[0]
         for fill, kinds in (
             (plant.fill, (plant.pumps, plant.chiller_pumps)),
-            (plant.cdu_fill, (plant.cdus,)),
+            (plant.coolant_fill, (plant.cdus,)),
         ):
             low = fill.pressure < fill.p.min_suction
             for pumps in kinds if some(low) else ():
@@ -167,7 +167,12 @@ class Leaks(Equipment):
 
     def _spill(self, dt: Array) -> None:
         plant = self.parts[0]
-        fill, coolant, primary, rows = plant.fill, plant.cdu_fill, plant.primary, plant.secondary
+        fill, coolant, primary, rows = (
+            plant.fill,
+            plant.coolant_fill,
+            plant.primary,
+            plant.secondary,
+        )
         row_shut, rack_shut = plant.distribution.ladder()[1] == 0, plant.valves.position == 0
         mains = (primary.dp, primary.p.dp_setpoint)
         row_water = primary.p.volumes[:, primary.to_rows] + primary.p.volumes[:, primary.from_rows]

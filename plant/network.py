@@ -51,10 +51,11 @@ class NetworkRacks(Equipment):
         self.note(now, self.powered & ~self.fed, "lost power", "its feed is dead")
         self.powered = self.fed & ~(self.failed | self.tripped)
 
-    def reaches(self, layout: Layout) -> Array:
-        """Which racks have their network."""
+    def reaches(self, layout: Layout, in_last_step: bool = False) -> Array:
+        """Which racks have their network now, or had it during the last step."""
+        up = self.power == self.p.power if in_last_step else self.powered | (self.p.power == 0)
         elsewhere = np.arange(layout.racks) % layout.racks_per_row >= layout.per_rack(self.p.serves)
-        return elsewhere | layout.per_rack(self.powered | (self.p.power == 0))
+        return elsewhere | layout.per_rack(up)
 
     def step(self) -> None:
         """Draw power."""

@@ -1,4 +1,7 @@
-"""Electrical panels. One that fails takes the power from all that it feeds, UPS or not."""
+"""Electrical panels. One that fails takes the power from all that it feeds, UPS or not.
+
+Their names begin with "panel", so that a glob such as "A.chiller*" does not catch one.
+"""
 
 from __future__ import annotations
 
@@ -18,25 +21,25 @@ class Panel(Equipment):
 
 
 class RackPanels(Panel):
-    kind = "rack_panel"
+    kind = "panel_racks"
     one_per = "row"
     feeds = ("rack", "network")
 
 
 class CoolingPanels(Panel):
-    kind = "cooling_panel"
+    kind = "panel_cooling"
     one_per = "row"
-    feeds = ("cdu", "valve", "cdu_valve", "aisle")
+    feeds = ("cdu", "valve", "water_valve", "aisle")
 
 
 class ChillerPanel(Panel):
-    kind = "chiller_panel"
+    kind = "panel_chillers"
     one_per = "plant"
     feeds = ("chiller", "evap_pump", "dry_cooler", "tower", "air_loop")
 
 
 class PumpPanel(Panel):
-    kind = "pump_panel"
+    kind = "panel_pumps"
     one_per = "plant"
     feeds = ("pump",)
 

@@ -126,7 +126,7 @@ class Valves(Equipment):
 
 
 class CduValves(Valves):
-    kind = "cdu_valve"
+    kind = "water_valve"
     section = "cdus.valve"
     one_per = "row"
 

@@ -95,9 +95,9 @@ class Monitor(Stateful):
             self.off = self.off | ~racks.powered
             self.first_trip = _first(self.first_trip, total(racks.tripped) > 0, now)
             self.first_unpowered = _first(self.first_unpowered, total(~racks.fed) > 0, now)
-        if some(~plant.network.powered):
+        if some(~plant.network.powered | (plant.network.power < plant.network.p.power)):
             lost = (plant.network.tripped | ~plant.network.fed) & (plant.network.p.power > 0)
-            cut_off = ~plant.network.reaches(plant.layout)
+            cut_off = ~plant.network.reaches(plant.layout, in_last_step=True)
             self.lost_seconds = self.lost_seconds + cut_off * (racks.load - racks.shortfall) * dt
             self.cut_off = self.cut_off | cut_off
             self.network_lost = self.network_lost | lost

@@ -49,7 +49,7 @@ def settle(table: PointTable, runners: Sequence[Runner]) -> Start:
         runner.read_nameplates()
     shortfall = shortfall + hall.air_shortfall
     shortfall = shortfall * (shortfall > _HOLDS * plant.design.heat)
-    setpoints = plant.cdus.supply_setpoint.reshape(*plant.cdu_fill.p.shape, -1).max(axis=2)
+    setpoints = plant.cdus.supply_setpoint.reshape(*plant.coolant_fill.p.shape, -1).max(axis=2)
     setpoints = setpoints.repeat(plant.layout.racks // setpoints.shape[1], axis=1)
     warm = hall.hot_racks | (plant.racks.inlet_temp > setpoints + 0.5)
     return Start(

@@ -112,7 +112,7 @@ class Reset(Event):
             raise InputError("a reset does not last.", "Remove this.", "for")
         matched, names = targets(site, self.target, lambda kind: True, "be reset")
         if "rack" in matched and site.spec.cdus.kind == "in_rack":
-            matched = {"cdu": matched["rack"], "cdu_fill": matched["rack"]} | matched
+            matched = {"cdu": matched["rack"], "coolant_fill": matched["rack"]} | matched
         return Resetting(self, matched, names)
 
 

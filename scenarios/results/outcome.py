@@ -165,9 +165,9 @@ def _metrics(
         **_compute(ensemble, member),
         "spilled_l": 1e3 * float(plant.leaks.spilled()[rows].sum()),
         "made_up_l": 1e3
-        * float(plant.fill.made_up[rows].sum() + plant.cdu_fill.made_up[rows].sum()),
+        * float(plant.fill.made_up[rows].sum() + plant.coolant_fill.made_up[rows].sum()),
         "relieved_l": 1e3
-        * float(plant.fill.relieved[rows].sum() + plant.cdu_fill.relieved[rows].sum()),
+        * float(plant.fill.relieved[rows].sum() + plant.coolant_fill.relieved[rows].sum()),
         "alarms": sum(entry.action.startswith("ALARM") for entry in log),
         "over_target_kw": float(monitor.over_promise[rows].max()) / 1e3,
         "start_shortfall_kw": float(ensemble.start.shortfall[rows].sum()) / 1e3,

@@ -110,6 +110,15 @@ def _first_failure(outcome: Outcome, clock: _Clock) -> str:
     return f"{min(found)[1]} {clock.at(min(found)[0])}" if found else ""
 
 
+def _other_failure(outcome: Outcome) -> str:
+    """Why a run in which nothing gave out did not pass."""
+    if outcome.case.checks:
+        return f"{count(sum(not check.passed for check in outcome.checks), 'check')} did not hold"
+    if over := outcome.metrics["over_target_kw"]:
+        return f"it is {show(1e3 * over, units.POWER)} over the demand response's target"
+    return "no limit was reached in this run, but the chillers cannot carry the load"
+
+
 def _crossing(limit: Judged) -> str:
     label = limit.crossed_by.partition(".")[0]
     return f"the {NOUNS[limit.name]} of {label} passes {show(limit.limit, limit.dimension)}"
@@ -118,12 +127,7 @@ def _crossing(limit: Judged) -> str:
 def _headline(outcome: Outcome, uncapped: Outcome | None, clock: _Clock) -> tuple[Kind, str]:
     failure = _first_failure(outcome, clock)
     if not outcome.passed:
-        if not failure and (over := outcome.metrics["over_target_kw"]):
-            failure = f"it is {show(1e3 * over, units.POWER)} over the demand response's target"
-        if not failure and not outcome.case.checks:
-            failure = "no limit was reached in this run, but the chillers cannot carry the load"
-        failed = sum(not check.passed for check in outcome.checks)
-        return "fails", f"FAILS: {failure or count(failed, 'check') + ' did not hold'}."
+        return "fails", f"FAILS: {failure or _other_failure(outcome)}."
     if failure:
         return "fails", f"FAILS the site's limits, though its own checks pass: {failure}."
     if outcome.unsettled:
@@ -151,7 +155,7 @@ def _uncapped(run: Run, clock: _Clock) -> str:
         trips = f"; {count(tripped, 'rack')} tripped" * (tripped > 0)
         return f"it fails, as {failure}{trips}."
     if not outcome.passed:
-        return f"it fails its checks: {_failed_checks(outcome) or 'the chillers are too few.'}"
+        return f"it fails, as {_other_failure(outcome)}."
     if outcome.unsettled:
         return f"no limit is reached in this run, but {outcome.unsettled[0]}."
     return f"it would still pass, {_tightest(outcome)}."

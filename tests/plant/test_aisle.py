@@ -1,3 +1,4 @@
+import psychrolib
 import pytest
 
 from tests.cases import OUTAGE, at, run
@@ -32,3 +33,22 @@ def test_fans_that_wait_for_the_generator_make_the_air_the_first_limit():
     assert 60 < result.outcome.metrics["first_limit_s"] < 90
     assert at(result, "A01.aisle.airflow", 104) == 0
     assert at(result, "A01.aisle.airflow", 116) == at(result, "A01.aisle.airflow", 0)
+
+
+def test_humidity_dew_margin_and_noise():
+    psychrolib.SetUnitSystem(psychrolib.SI)
+    result = run({"at": "5 s", "do": "fail", "target": "A01*"}, duration="10 s", record=RECORD)
+    humidity = psychrolib.GetRelHumFromTDewPoint(at(result, "A01.aisle.hot_temp", 0), 10.0)
+    assert at(result, "A01.aisle.humidity", 0) == pytest.approx(100 * humidity, rel=1e-3)
+    assert at(result, "A01.aisle.dew_margin", 0) == pytest.approx(10)
+    assert at(result, "A01.aisle.noise", 0) > 85
+    assert at(result, "A01.aisle.noise", 10) == pytest.approx(78, abs=0.05)
+
+
+def test_a_closed_rack_warms_faster_and_rear_doors_slower_when_the_water_stops():
+    def first_limit(**air):
+        result = run({"do": "fail", "target": "A.pump*"}, set={"air": air}, duration="40 s")
+        assert result.outcome.metrics["energy_balance_error_pct"] < 1e-3
+        return result.outcome.metrics["first_limit_s"]
+
+    assert first_limit(containment="rack") < first_limit() < first_limit(cooler="rear_door")

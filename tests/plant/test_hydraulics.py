@@ -23,7 +23,7 @@ def minor_loss(resistance):
     return 2 * resistance * (np.pi * DIAMETER**2 / 4) ** 2 / 1000
 
 
-def epanet(plant, folder):
+def epanet(plant, folder, shut=frozenset()):
     ladder, pumps = plant.distribution.as_built, plant.pumps
     network = wntr.network.WaterNetworkModel()
     network.options.hydraulic.accuracy = 1e-6
@@ -37,6 +37,9 @@ def epanet(plant, folder):
 
     pipe("head", "s0", ladder.plant.item() / 2)
     pipe("r0", "tanks", ladder.plant.item() / 2)
+    if ladder.ring and (last := plant.layout.rows) not in shut:
+        pipe("s0", f"s{last}", ladder.ring.closing.item() / 2)
+        pipe(f"r{last}", "r0", ladder.ring.closing.item() / 2)
     for index in np.flatnonzero(pumps.speed[0]):
         flow, head = pumps.p.flow[0, index], pumps.p.head[0, index] / RHO_G
         network.add_curve(
@@ -47,19 +50,20 @@ def epanet(plant, folder):
         plant.valves.position * plant.valves.p.max_flow, plant.aisles.p.water_flow
     )
     for row, flows in enumerate(set_flows[0], 1):
-        pipe(f"s{row - 1}", f"s{row}", ladder.mains[0, row - 1] / 2)
-        pipe(f"r{row}", f"r{row - 1}", ladder.mains[0, row - 1] / 2)
+        if not {row - 1, row} & shut:
+            pipe(f"s{row - 1}", f"s{row}", ladder.mains[0, row - 1] / 2)
+            pipe(f"r{row}", f"r{row - 1}", ladder.mains[0, row - 1] / 2)
+        if row in shut:
+            continue
         pipe(f"s{row}", f"in{row}", ladder.headers.item() / 2)
         pipe(f"out{row}", f"r{row}", ladder.headers.item() / 2)
         for branch in np.flatnonzero(flows):
             name = f"{row}.{branch}"
             pipe(f"in{row}", f"a{name}", 0.0)
             pipe(f"b{name}", f"out{row}", ladder.branches[0, row - 1, branch])
-            # Fully open, it passes its set flow at 5 psi.
-            wide_open = minor_loss(34473.8 / flows[branch] ** 2)
-            network.add_valve(
-                name, f"a{name}", f"b{name}", DIAMETER, "FCV", wide_open, flows[branch]
-            )
+            # Fully open, it passes its set flow at 5 psi. EPANET's own valve needs no pressure at all.
+            pipe(f"v{name}", f"b{name}", 34473.8 / flows[branch] ** 2)
+            network.add_valve(name, f"a{name}", f"v{name}", DIAMETER, "FCV", 0.0, flows[branch])
     solved = wntr.sim.EpanetSimulator(network).run_sim(str(folder / "net"), convergence_error=True)
     return solved.link["flowrate"].iloc[0], solved.node["head"].iloc[0].astype(float) * RHO_G
 
@@ -105,3 +109,26 @@ def test_flows_and_pressures_agree_with_epanet(events, starved, tmp_path, monkey
         pressure["head"] - pressure["tanks"], rel=0.002
     )
     assert plant.primary.dp.item() == pytest.approx(pressure["s5"] - pressure["r5"], rel=0.002)
+
+
+@pytest.mark.parametrize("speed", ["75%", "49%"])
+@pytest.mark.parametrize("section", [0, 1, 2, 3, 4])
+def test_a_ring_with_any_one_section_shut_agrees_with_epanet(section, speed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    changes = SITE | {"layout.rows": 8, "primary.ring": True, "primary.main_drop": "150 kPa"}
+    changes |= {"controllers.cdu_temperature.enabled": False, "sections.stroke_time": "5 s"}
+    events = [write(f"A.section0{section}.shutoff", 1)] * bool(section)
+    ensemble = Ensemble([case(*events, write("*.pump*.speed_setpoint", speed), set=changes)])
+    ensemble.advance(20)
+    plant = ensemble.plant
+    flow, pressure = epanet(plant, tmp_path, {2 * section - 1, 2 * section} if section else set())
+
+    flowing = plant.valves.flow[0] > 0
+    assert flowing.sum() == (18 if section else 24)
+    starved = plant.valves.dp[0, flowing] < plant.valves.p.min_dp[0, 0]
+    assert starved.any() == (speed != "75%")
+    for index in np.flatnonzero(flowing):
+        name = f"{index // 3 + 1}.{index % 3}"
+        assert plant.valves.flow[0, index] == pytest.approx(flow[name], rel=0.002)
+        across = pressure[f"a{name}"] - pressure[f"b{name}"]
+        assert plant.valves.dp[0, index] == pytest.approx(across, rel=0.004)

@@ -14,9 +14,9 @@ CONTRACT = {
     "A.chiller01": "running enable cooling power flow entering_temp leaving_temp condenser_temp",
     "A.tank01": "charge temp_01",
     "A.pump01": "speed running",
-    "A07.aisle": "hot_temp cold_temp airflow",
+    "A07.aisle": "hot_temp cold_temp humidity airflow noise",
     "A073.cdu": "supply_temp return_temp flow",
-    "A073.rack": "power power_cap powered inlet_temp outlet_temp flow gpu_temp",
+    "A073.rack": "power power_cap powered inlet_temp outlet_temp flow gpu_temp leak",
     "A073.valve": "flow flow_setpoint position dp delta_t shutoff",
 }
 
@@ -42,6 +42,11 @@ def test_globs_are_case_sensitive_and_cross_dots():
     assert len(names(points, "A011*.rack.flow")) == 4
     with pytest.raises(ValueError, match="matches no point"):
         points.select("a011.rack.flow")
+
+
+def test_no_kinds_name_begins_with_anothers_so_that_globs_mean_what_they_say():
+    kinds = case().site.points.kinds
+    assert [(a, b) for a in kinds for b in kinds if a != b and b.startswith(a)] == []
 
 
 def test_safety_beats_operator_beats_automatic_and_each_can_let_go():

@@ -51,3 +51,33 @@ def test_a_stuck_transfer_switch_keeps_the_bus_dead_until_the_utility_returns():
 def test_a_failed_ups_drops_its_load_with_the_utility():
     result = run({"do": "fail", "target": "A.cooling_ups"}, BRIEF, duration="80 s")
     assert at(result, "A.primary.flow", 59) > 0 == at(result, "A.primary.flow", 70)
+
+
+def test_a_sag_stops_only_what_is_sensitive_and_has_no_ups():
+    changes = {"overrides.A.chiller01.dropout_voltage": "60%", "chillers.restarts": "by_hand"}
+    events = (
+        {"at": "10 s", "do": "voltage_sag", "to": "80%"},
+        {"at": "12 min", "do": "reset", "target": "A.chiller02"},
+    )
+    result = run(*events, set=changes, duration="13 min", step="5 s")
+    running = result.recording.of("chiller.running")
+    assert (running[140].tolist(), running[-1].tolist()) == ([1, 0, 0], [1, 1, 0])
+    assert (
+        result.outcome.metrics["racks_unpowered"]
+        == result.outcome.metrics["min_ups_charge_pct"] - 100
+        == 0
+    )
+
+
+@pytest.mark.parametrize(
+    ("panel", "point"),
+    [
+        ("A01.panel_racks", "A.it.power"),
+        ("A01.panel_cooling", "A011.rack.flow"),
+        ("A.panel_chillers", "A.chiller01.cooling"),
+        ("A.panel_pumps", "A.primary.flow"),
+    ],
+)
+def test_a_panel_takes_the_power_from_what_it_feeds(panel, point):
+    result = run({"at": "5 s", "do": "fail", "target": panel}, duration="15 s", record=[point])
+    assert at(result, point, 4) > 0 == at(result, point, 15)

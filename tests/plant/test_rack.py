@@ -58,3 +58,23 @@ def test_a_tripped_rack_stays_off_until_it_is_repaired_and_then_boots():
     powers = [at(result, "A011.rack.power", time) for time in (290, 330, 400)]
     assert powers == pytest.approx([0, 132 * 0.15, 132])
     assert "GPU at" in logged(result, "shut down")[0].reason
+
+
+def test_time_to_slow_down_follows_the_published_trends():
+    """Alkharabsheh et al. 2017: longer at lower load, and with colder coolant."""
+
+    def lasts(load, inlet):
+        changes = {"cdus.supply_temp": f"{inlet} degC", "primary.supply_temp": "10 degC"}
+        result = run(
+            {"do": "load", "value": load}, STOP_PUMP, set=changes, duration="5 min", step="5 s"
+        )
+        return (
+            logged(result, "slowed down")[0].time
+            if logged(result, "slowed")
+            else result.outcome.metrics["first_trip_s"]
+        )
+
+    warm, cold = ([lasts(load, inlet) for load in ("100%", "70%", "35%")] for inlet in (45, 20))
+    assert warm == sorted(warm)
+    assert cold == sorted(cold)
+    assert all(a < b for a, b in zip(warm, cold, strict=True))

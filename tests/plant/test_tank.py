@@ -61,3 +61,15 @@ def test_shut_tanks_give_no_ride_through():
     result = run(shut, LOSE_CHILLERS, duration="90 s")
     assert at(result, "A.primary.supply_temp", 90) > 36
     assert result.outcome.metrics["min_tank_charge_pct"] == 0
+
+
+def test_a_tank_in_series_delays_the_warm_water_and_does_not_get_rid_of_it():
+    brief = LOSE_CHILLERS | {"for": "6 min"}
+    parallel, in_series = (
+        run(brief, set={"tanks.position": p}, duration="40 min", step="5 s")
+        for p in ("parallel", "series")
+    )
+    supply = series(in_series, "A.primary.supply_temp")
+    assert first_time(in_series, supply > 21) > 60 + 360
+    assert supply.max() > parallel.outcome.metrics["peak_primary_supply_c"] + 2
+    assert in_series.outcome.metrics["energy_balance_error_pct"] < 1e-4

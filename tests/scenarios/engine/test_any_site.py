@@ -24,8 +24,17 @@ SITES = st.fixed_dictionaries(
         "buildings": st.just(["A", "B"]),
         "layout.rows": st.integers(1, 4),
         "layout.racks_per_row": st.integers(1, 5),
+        "cdus.model": st.just("coolit_2000"),
+        "cdus.count": st.integers(1, 3),
+        "primary.ring": st.just(True),
+        "tanks.position": st.just("series"),
+        "chillers.kind": st.just("water_cooled"),
+        "dry_coolers.capacity": amounts(1, 2000, "kW"),
+        "air.loop": st.just("own"),
+        "air.cooler": st.just("rear_door"),
+        "sections.stroke_time": st.just("7 s"),
         "racks.power": amounts(5, 400, "kW"),
-        "racks.liquid_fraction": amounts(10, 100, "%"),
+        "racks.liquid_fraction": amounts(0, 100, "%"),
         "racks.thermal_mass": amounts(1, 1000, "kJ/K"),
         "racks.cap_delay": amounts(0, 7, "s"),
         "network.power": amounts(0, 60, "kW"),
@@ -86,10 +95,19 @@ WRITES = [
     ("*.pump*.enable", "off"),
     ("*.evap_pump*.flow_setpoint", "500 L/s"),
     ("*.chiller*.setpoint", "45 degC"),
+    ("A.section01.shutoff", "1"),
     ("*.power_cap", "0%"),
 ]
 WHAT = st.one_of(
-    st.just({"do": "utility_outage"}),
+    st.sampled_from(
+        [{"do": "utility_outage"}, {"do": "voltage_sag"}, {"do": "demand_response", "by": "30%"}]
+    ),
+    st.just({"do": "degrade", "target": "*.*", "by": "90%"}),
+    st.builds(
+        lambda target, rate: {"do": "leak", "target": target, "rate": rate},
+        st.sampled_from(["A011", "A01", "A.primary", "*.cdu*"]),
+        amounts(0.1, 5000, "L/min"),
+    ),
     st.sampled_from(TARGETS).map(lambda target: {"do": "fail", "target": target}),
     amounts(0, 150, "%").map(lambda value: {"do": "load", "value": value}),
     amounts(-40, 60, "degC").map(lambda value: {"do": "weather", "dry_bulb": value}),
@@ -113,7 +131,7 @@ def holds(site, events, step):
     try:
         result = run(*events, set=site, duration="150 s", step=step, record=["*"])
     except InputError as error:
-        assert error.place.endswith(("primary.volume", ": air")), error
+        assert error.place.endswith(("volume", ": air")), error
         reject()
     of = result.recording.of
     assert np.isfinite(result.recording.values).all()
@@ -121,14 +139,15 @@ def holds(site, events, step):
     assert summary(result)["verdict"]
 
     flow = of("primary.flow").sum(axis=1)
-    branches = of("valve.flow").sum(axis=1) + of("aisle.coil_flow").sum(axis=1)
+    branches = of("water_valve.flow" if of("water_valve.flow").size else "valve.flow").sum(axis=1)
+    branches += of("aisle.coil_flow").sum(axis=1) * ("air.loop" not in site)
     assert branches == pytest.approx(flow, abs=1e-6)
     assert of("pump.flow").sum(axis=1) == pytest.approx(flow, abs=1e-2)
-    if of("tank.in_service").size and of("tank.in_service").all():
+    if of("tank.in_service").size and of("tank.in_service").all() and "tanks.position" not in site:
         sources = of("chiller.flow").sum(axis=1) + of("tank.flow").sum(axis=1)
         assert sources == pytest.approx(flow, abs=1e-5)
     # Nothing makes cold but the chillers.
-    coldest = of("chiller.setpoint").min()
+    coldest = min(of("chiller.setpoint").min(), 18 if "air.loop" in site else 99)
     for key in ("primary.supply_temp", "primary.return_temp", "aisle.cold_temp", "tank.temp_01"):
         assert (of(key) > min(coldest, of(key)[0].min(initial=99)) - 2).all(), key
 

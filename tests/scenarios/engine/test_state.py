@@ -13,16 +13,23 @@ NOISY = {"sensors.temperature_noise": "0.2 K", "sensors.pressure_noise": "1%"}
 QUICK = {"chillers.restart_delay": "90 s", "tanks.volume": "3 m3"}
 
 
-@pytest.mark.parametrize("buildings", [["A"], ["A", "B"]])
-def test_a_member_equals_the_same_case_run_alone(buildings):
+@pytest.mark.parametrize(
+    "layout", [{}, {"buildings": ["A", "B"], "cdus.model": "coolit_2000", "primary.ring": True}]
+)
+def test_a_member_equals_the_same_case_run_alone(layout):
     def member(*events, seed=0, **changes):
         changes = {key.replace("__", "."): value for key, value in changes.items()}
-        common = THREE_ROWS | NOISY | QUICK | {"buildings": buildings}
+        common = THREE_ROWS | NOISY | QUICK | layout
         return case(*events, duration="5 min", step="2 s", seed=seed, set=common | changes)
 
     cases = [
         member(),
-        member(OUTAGE | {"at": "20.4 s", "target": "A"}, seed=7),
+        member(
+            OUTAGE | {"at": "20.4 s", "target": "A"},
+            {"at": "31.5 s", "do": "leak", "target": "A021", "rate": "3 L/min"},
+            {"at": "99 s", "do": "demand_response", "by": "5%"},
+            seed=7,
+        ),
         member(OUTAGE, power__ups__runtime="11.1 s", controllers__throttle__enabled=False),
         member({"at": "33.3 s", "do": "fail", "target": "*.pump0[12]"}, racks__power="150 kW"),
         member(
@@ -59,6 +66,7 @@ def test_a_fork_and_a_resumed_run_equal_an_unbroken_one(kind, when, tmp_path):
         simulation.inject(
             {"do": "sensor_fault", "at": "70 s", "target": "A015.cdu.supply_temp", "for": "3 min"}
         )
+        simulation.inject({"do": "leak", "at": "66 s", "target": "A017", "rate": "1 L/min"})
         simulation.write("A016.valve.flow_setpoint", "60 L/min")
         return simulation
 

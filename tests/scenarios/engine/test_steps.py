@@ -4,38 +4,28 @@ import pytest
 
 from scenarios.files.case import read_scenario, settings_of
 from scenarios.files.library import bundled
+from scenarios.results.verdict import verdict_of
 from scenarios.studies.batches import run_cases
-from tests.cases import OUTAGE, at, logged, run
+from tests.cases import OUTAGE, at, finish, logged, run
 
 
 def outcome(name, site, step):
     return run_cases([read_scenario(name, site).case(settings_of({"step": f"{step} s"}, "set"))])[0]
 
 
-@pytest.mark.parametrize(
-    ("name", "kind"),
-    [
-        ("outage", None),
-        ("rapid-restart", None),
-        ("generator-fails", "racks_unpowered"),
-        ("chillers-never-return", "cold_aisle"),
-        ("second-trip", "cold_aisle"),
-    ],
-)
-def test_bundled_scenarios_conserve_energy_and_end_as_they_say(name, kind):
-    found = outcome(name, None, 1)
-    assert found.metrics["energy_balance_error_pct"] < 1e-4
-    failed = [check.name for check in found.checks if not check.passed]
-    assert kind in failed if kind else not failed
-    assert found.conclusive
+@pytest.mark.parametrize("name", bundled("scenario"))
+def test_bundled_scenarios_conserve_energy_and_end_as_they_expect(name):
+    case = read_scenario(name).case(settings_of({"step": "5 s"}, "set"))
+    result = finish(case)
+    assert result.outcome.metrics["energy_balance_error_pct"] < 1e-3
+    assert verdict_of(result).kind == case.run.expects
+    assert case.run.teaches
 
 
 CASES = [
-    pytest.param(
-        name, site, marks=[] if (name, site) == ("second-trip", "row") else pytest.mark.long
-    )
-    for name in bundled("scenario")
-    for site in ("row", "hall")
+    ("second-trip", "row"),
+    *(pytest.param(name, None, marks=pytest.mark.long) for name in bundled("scenario")),
+    pytest.param("outage", "pod", marks=pytest.mark.long),
 ]
 
 

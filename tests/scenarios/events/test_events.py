@@ -84,3 +84,38 @@ def test_weather_follows_a_file_from_a_date(tmp_path):
     air = series(run(set=changes, duration="40 min", step="10 s"), "site.weather.dry_bulb")
     assert (air[0], air.max()) == pytest.approx((39.9, 40.0), abs=0.01)
     assert air.argmax() == pytest.approx(180, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("target", "point", "ratio"),
+    [
+        ("A.chiller01", "A.chiller01.full_capacity", (0.5, 0.5)),
+        ("A011.cdu", "A011.valve.flow", (1.05, 2)),
+        ("A011.valve", "A011.valve.dp", (0.9, 0.95)),
+        ("A01.aisle", "A01.aisle.cold_temp", (1.1, 1.4)),
+        ("A.pump*", "A.pump01.speed", (1.1, 1.42)),
+    ],
+)
+def test_wear_starts_steady_and_ends_with_a_repair(target, point, ratio):
+    worn = {"do": "degrade", "target": target, "by": "50%"}
+    repair = {"at": "1 min", "do": "repair", "target": target}
+    result, new = (
+        run(worn, repair, duration="15 min", step="5 s", record=[point]),
+        run(duration="1 s", record=[point]),
+    )
+    assert ratio[0] <= at(result, point, 0) / at(new, point, 0) <= ratio[1]
+    assert at(result, point, 55) == pytest.approx(at(result, point, 0), rel=1e-3)
+    assert at(result, point, 900) == pytest.approx(at(new, point, 0), rel=0.02)
+
+
+@pytest.mark.parametrize(("shape", "high", "low"), [("training", 100, 30), ("burn_in", 110, 15)])
+def test_load_shapes(shape, high, low):
+    event = {"do": "load", "shape": shape, "every": "20 s", "dip": "4 s"}
+    result = run(event, duration="35 s", record=["*.rack.power"])
+    assert [rack_loads(result, time)[0] for time in (0, 10, 12, 16, 32)] == [
+        high,
+        high,
+        low,
+        high,
+        low,
+    ]
