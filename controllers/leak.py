@@ -34,7 +34,6 @@ _SEATED = 0.5
 class LeakSpec(ControllerSpec):
     """Powers off and isolates whatever leaks."""
 
-    scan: float = key("2 s", "Time between its scans.", TIME, "0.1 s", "1 min")
     tray: bool = key(True, "Power off a tray that leaks.")
     rack: bool = key(True, "Isolate a rack that leaks.")
     section: bool = key(True, "Isolate a section on two independent signals.")

@@ -162,7 +162,7 @@ class Chillers(Equipment):
         super().__init__(p, names, log)
         p.restart_wait = p.restart_delay + p.start_stagger * np.arange(p.shape[1])
         p.yard_rise, p.condenser_approach = p.recirculation, self.full(_AIR_APPROACH)
-        self._rating = Memo(self._rate)
+        self._rating, self._cycle = Memo(self._rate), Memo(self._carnot)
         self.enable = self.full(1.0)
         self.allowed = self.full(True)
         self.running = self.full(True)
@@ -205,9 +205,13 @@ class Chillers(Equipment):
         p.rated_power = p.capacity * self._power_per_cooling(setpoint, p.rated_air_temp, 1.0)
 
     def _power_per_cooling(self, leaving: Array, air: Array, part_load: Array | float) -> Array:
+        idle_lift, per_cop = self._cycle(leaving, air)
+        return np.maximum(idle_lift + self.p.condenser_approach * part_load, _LEAST_LIFT) / per_cop
+
+    def _carnot(self, leaving: Array, air: Array) -> tuple[Array, Array]:
+        """The lift [K] at no load, and the lift at which the COP would be 1."""
         evaporating = leaving - _EVAPORATOR_APPROACH
-        lift = np.maximum(air + self.p.condenser_approach * part_load - evaporating, _LEAST_LIFT)
-        return lift / (self.p.carnot_fraction * (evaporating + 273.15))
+        return air - evaporating, self.p.carnot_fraction * (evaporating + 273.15)
 
     def sense(self, coolant: Array) -> None:
         """Take the temperature of the outdoor air, or of the towers' water."""

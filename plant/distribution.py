@@ -73,11 +73,11 @@ class Distribution:
             ring,
         )
 
-    def ladder(self) -> tuple[Ladder, Array]:
-        """The network as it now is, and the share of its set flow that each row can get."""
+    def ladder(self) -> tuple[Ladder, Array, bool]:
+        """The network as it now is, each row's share of its set flow, and whether any is short."""
         return self._ladder(self.plant.sections.position, self.valves.health)
 
-    def _as_it_is(self, position: Array, _health: Array) -> tuple[Ladder, Array]:
+    def _as_it_is(self, position: Array, _health: Array) -> tuple[Ladder, Array, bool]:
         clogging = self.branches(self.valves.clogging(), self.plant.aisles.zeros())
         ladder = self.as_built._replace(branches=self.as_built.branches + clogging)
         shares = position[:, self.section_of]
@@ -86,18 +86,18 @@ class Distribution:
             after, before = np.cumsum(shut, 1) > 0, np.cumsum(shut[:, ::-1], 1)[:, ::-1] > 0
             ladder = ladder._replace(ring=Ring(ladder.ring.closing, after[:, -1:], after & ~before))
             shares = shares * ~(after & before)
-        return ladder, shares
+        return ladder, shares, some(shares < 1)
 
     def solve(self, cdu_set_flow: Array, curve: PumpCurve) -> Flows:
         """Find the flows, and give them to the equipment."""
-        plant, primary, (ladder, shares) = self.plant, self.plant.primary, self.ladder()
+        plant, primary, (ladder, shares, short) = self.plant, self.plant.primary, self.ladder()
         set_flow = self.branches(cdu_set_flow, self.coil_flow())
-        if some(shares < 1):
+        if short:
             set_flow = set_flow * shares[..., None]
         flows = hydraulics.solve(ladder, curve, set_flow, primary.row_dp)
         self.valves.flow = flows.branch[..., :-1].reshape(cdu_set_flow.shape)
         self.valves.dp = np.maximum(flows.valve_dp[..., :-1], 0.0).reshape(cdu_set_flow.shape)
-        if some(shares == 0):
+        if short:
             self.valves.dp = self.valves.dp * self.per_cdu(shares > 0)
         if self.coils_on_it:
             plant.aisles.coil_flow = flows.branch[..., -1]

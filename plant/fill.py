@@ -76,16 +76,9 @@ class Fill(Equipment):
     failure = "its make-up pump stops"
     points = (
         measurement("pressure", PRESSURE, "At the pumps' suction"),
-        measurement(
-            "level",
-            SHARE,
-            "Liquid in the expansion tank, as its pressure implies",
-            lambda e: np.maximum(e.liquid, 0.0) / e.p.tank_volume,
-        ),
+        measurement("level", SHARE, "Liquid in the expansion tank, as its pressure implies"),
         measurement("makeup_flow", FLOW, "Make-up flow"),
-        measurement(
-            "drum", SHARE, "Make-up that is left", lambda e: e.in_drum / (e.p.drum_volume + TINY)
-        ),
+        measurement("drum", SHARE, "Make-up that is left"),
         command("loss_alarm", "Fluid is being lost"),
         status("resets", "Resets that it has been given", 10**6),
     )
@@ -93,6 +86,7 @@ class Fill(Equipment):
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         self.pressure = p.pressure.copy()
+        self.level, self.drum = self.zeros(), self.zeros()
         self.making_up = self.full(False)
         self.makeup_flow, self.loss_alarm = self.zeros(), self.zeros()
         self.made_up, self.relieved, self.lost = self.zeros(), self.zeros(), self.zeros()
@@ -119,6 +113,11 @@ class Fill(Equipment):
         p.fill("makeup_flow", usual_drum / 1200)
         p.usual, p.most = p.tank_volume * (1 - gas), p.tank_volume * (1 - least_gas)
         self.liquid, self.in_drum = p.usual.copy(), p.drum_volume.copy()
+        self._gauge()
+
+    def _gauge(self) -> None:
+        self.level = np.maximum(self.liquid, 0.0) / self.p.tank_volume
+        self.drum = self.in_drum / (self.p.drum_volume + TINY)
 
     def step(self, temp: Array, enabled: Array | bool, now: Array, dt: Array) -> None:
         """Catch up with the last `dt` [s], which is 0 for a plant that is to be left as it is."""
@@ -130,8 +129,8 @@ class Fill(Equipment):
         if some(calls | (liquid > p.most) | (self.makeup_flow > 0)):
             liquid = self._make_up_or_relieve(liquid, calls & enabled & ~self.failed, now, dt)
         self.liquid = liquid
-        gas = 1 - np.maximum(liquid, 0.0) / p.tank_volume
-        self.pressure = (p.precharge + _ATMOSPHERE) / gas - _ATMOSPHERE
+        self._gauge()
+        self.pressure = (p.precharge + _ATMOSPHERE) / (1 - self.level) - _ATMOSPHERE
         if some(liquid < 0):
             relaxed = p.precharge * (1 + liquid / (_RELAXES * p.volume))
             weight = WEIGHT * np.maximum(1 + liquid / p.drains, 0.0)

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 AT_RACKS, AT_ROWS = ("tray", "manifold", "hose"), ("header", "main")
 # While nothing leaks, the loops' pressures are brought up to date this often [s].
-_PERIOD = 5.0
+_PERIOD = 15.0
 
 
 class LeakSpec(Section):

@@ -93,6 +93,7 @@ class Plant(Stateful):
             [each for each in built if hasattr(each.p, "feed")],
             (self.generators, transfer_switch, self.ups, self.cooling_ups),
             [each for each in built if isinstance(each, Panel)],
+            self.it,
         )
         self.fans = [each for each in built if isinstance(each, Fans)]
         self.outside = [
@@ -151,6 +152,7 @@ class Plant(Stateful):
         # The racks make heat, which the CDUs and coils pass to the water.
         self.racks.step(now, dt)
         self.network.step()
+        self.it.meter()
         self.coolant.step(hall.valves.flow, hall.per_cdu(at_rows), water, dt)
         hall.valves.meter(self.cdus.cooling, water)
         self.aisles.step(self.air_heat(), *self.coil_water(at_rows), now, dt)
@@ -203,7 +205,7 @@ class Plant(Stateful):
 
     def heat_gain(self) -> Array:
         """The heat [W] going into each plant: all that it draws, but for what rejects heat."""
-        gain = total(self.power.loads)
+        gain = self.power.power
         for each in self.outside:
             gain = gain - total(each.power)
         return gain

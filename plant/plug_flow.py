@@ -38,17 +38,22 @@ class PlugFlow(Stateful):
         """Let `share` in at `temp`, and as much out."""
         left = share * self.parcels
         while True:
-            room = 1 - self.filled
-            part = np.minimum(left, room)
-            full = left > room
-            self.filled = self.filled + part
+            reach = self.filled + left
+            filled = np.minimum(reach, 1.0)
             inlet = self.temps[..., 0]
-            inlet += (temp - inlet) * (part / np.maximum(self.filled, TINY))
+            inlet += (temp - inlet) * (1 - self.filled / (filled + 1e-300)) * (left > 0)
+            full = reach > 1
             if not some(full):
+                self.filled = filled
                 return
-            self.temps[full, 1:] = self.temps[full, :-1]
-            self.filled[full] = 0.0
-            left = left - part
+            moved = self.temps[full]
+            moved[:, 1:], moved[:, 0] = moved[:, :-1], temp[full]
+            self.temps[full] = moved
+            # The new parcel takes what is left over, unless that would fill it too.
+            self.filled = np.minimum(reach - full, 1.0)
+            if not some(reach > 2):
+                return
+            left = np.maximum(reach - 2, 0.0)
 
     def pass_through(self, share: Array, temp: Array) -> Array:
         """Let any `share` in at `temp`. Returns the mean temperature of what comes out."""

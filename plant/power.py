@@ -21,7 +21,7 @@ from plant.arrays import INSTANT, TINY, Array, Parameters, some, soonest, total
 from plant.equipment import FEEDS, Equipment, measurement, status
 from plant.generator import Generators, GeneratorSpec
 from plant.log import Log
-from plant.panel import Panel, RackPanels
+from plant.panel import Panel
 from plant.spec import Section, Source, key, section
 from plant.units import NUMBER, POWER, SHARE, TIME
 from plant.ups import CoolingUps, CoolingUpsSpec, Ups, UpsSpec
@@ -89,7 +89,7 @@ class Power(Equipment):
     section = "power"
     one_per = "plant"
     points = (
-        measurement("power", POWER, "What the building draws", lambda e: total(e.loads)),
+        measurement("power", POWER, "What the building draws"),
         status("utility_ok", "The utility is present"),
         measurement("voltage", SHARE, "The utility's voltage", lambda e: e.sag * e.utility_ok),
         measurement("pue", NUMBER, "Its power over that of the IT, or 0 without IT", high=1e9),
@@ -122,17 +122,18 @@ class Power(Equipment):
         consumers: Sequence[Equipment],
         sources: tuple[Generators, TransferSwitch, Ups, CoolingUps],
         panels: Sequence[Panel],
+        it: Equipment,
     ) -> None:
         """Wire each consumer to the feed that it names."""
         self.consumers, self.sources, self.panels = tuple(consumers), sources, tuple(panels)
-        self.it = [each for each in consumers if each.kind in RackPanels.feeds]
+        self.parts = (it,)
         feeds = np.concatenate([consumer.p.feed for consumer in consumers], axis=1)
         self.p.circuits = (feeds + len(FEEDS) * np.arange(len(feeds))[:, None]).ravel()
 
     @property
     def pue(self) -> Array:
-        it = total(self.it[0].power) + total(self.it[1].power)
-        return total(self.loads) / (it + TINY) * (it > 0)
+        it = self.parts[0].power
+        return self.power / (it + TINY) * (it > 0)
 
     def by_feed(self, powers: Sequence[Array]) -> Array:
         """Sum one power [W] for each consumer into the load on each feed."""
@@ -143,6 +144,7 @@ class Power(Equipment):
         """Take the consumers' loads."""
         _, _, ups, cooling_ups = self.sources
         self.loads = self.by_feed([consumer.power for consumer in self.consumers])
+        self.power = total(self.loads)
         ups.load, cooling_ups.load = self.loads[:, 2:3], self.loads[:, 3:4]
         self.ups_charge = np.minimum(ups.charge, cooling_ups.charge)
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant.arrays import TINY, Array, Parameters, slew, some, total
+from plant.arrays import TINY, Array, Memo, Parameters, slew, some, total
 from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
 from plant.log import Log
 from plant.roots import bisect
@@ -58,12 +58,17 @@ class PumpCurve(NamedTuple):
 
     def head(self, flow: Array) -> tuple[Array, Array]:
         """The head [Pa] at a total flow, and how fast it falls with more [Pa·s/m³]."""
-        highest = np.maximum.reduce(self.shutoff, 1)[:, None]
+        highest, conductance = self.shutoff[:, :1], self.conductance
         leading = self.shutoff == highest
-        conductance = total(self.conductance * leading)
+        alike = not some(~leading)
+        if not alike:
+            highest = self.shutoff.max(axis=1, keepdims=True)
+            leading = self.shutoff == highest
+            conductance = conductance * leading
+        conductance = total(conductance)
         root = flow / conductance
         head, fall = highest - root**2, 2 * root / conductance
-        if some(~leading) and some(joins := ~leading & (self.shutoff > np.maximum(head, 0.0))):
+        if not alike and some(joins := ~leading & (self.shutoff > np.maximum(head, 0.0))):
             unequal = joins.any(axis=1, keepdims=True)
             joint_head, joint_fall = self._unequal_head(flow)
             return np.where(unequal, joint_head, head), np.where(unequal, joint_fall, fall)
@@ -100,6 +105,7 @@ class Pumps(Equipment):
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         self.enable, self.tripped = self.full(1.0), self.full(False)
+        self._orders = Memo(self._obey)
         self.speed_setpoint = self.zeros()
         self.speed = self.zeros()
         self.flow = self.zeros()
@@ -114,7 +120,13 @@ class Pumps(Equipment):
 
     @property
     def running(self) -> Array:
-        return self.fed & ~(self.failed | self.tripped) & (self.enable > 0)
+        return self._orders(self.fed, self.failed, self.tripped, self.enable)[0]
+
+    def _obey(
+        self, fed: Array, failed: Array, tripped: Array, enable: Array
+    ) -> tuple[Array, Array]:
+        running = fed & ~(failed | tripped) & (enable > 0)
+        return running, np.where(running, self.p.ramp_time, self.p.coast_time)
 
     def curve(self, speed: Array) -> PumpCurve:
         """Their joint curve at `speed`."""
@@ -128,8 +140,7 @@ class Pumps(Equipment):
 
     def step(self, dt: Array) -> PumpCurve:
         """Speed up or coast down. Returns their mean curve over the step."""
-        running = self.running
-        time = np.where(running, self.p.ramp_time, self.p.coast_time)
+        running, time = self._orders(self.fed, self.failed, self.tripped, self.enable)
         self.speed, mean = slew(self.speed, self.speed_setpoint * running, time, dt)
         return self.curve(mean)
 

@@ -17,7 +17,7 @@ from enum import IntEnum
 import numpy as np
 
 from plant import units
-from plant.arrays import INSTANT, Array, Memo, Parameters, Stateful, prefixed, within
+from plant.arrays import INSTANT, Array, Memo, Parameters, Stateful, plain, prefixed, within
 from plant.points import Block
 from plant.spec import Section, key
 from plant.table import PointTable
@@ -117,7 +117,7 @@ class Sensors:
 
     def _weigh(self, dt: Array) -> dict[str, tuple[Array, Array]]:
         steps = {f: dt / (getattr(self.p, f"{f}_lag") + 1e-12) for f in set(_FAMILIES.values())}
-        return {family: (np.exp(-x), -np.expm1(-x) / x) for family, x in steps.items()}
+        return {f: (plain(np.exp(-x)), plain(-np.expm1(-x) / x)) for f, x in steps.items()}
 
     def set_fault(self, block: Block, where: Array, kind: Fault, size: float, now: float) -> None:
         """Give the marked sensors a fault. One stuck at a `size` of NaN keeps its reading."""

@@ -61,12 +61,7 @@ class ItTotals(Equipment):
     kind = "it"
     one_per = "plant"
     points = (
-        measurement(
-            "power",
-            POWER,
-            "All racks, network racks included",
-            lambda e: total(e.parts[0].power) + total(e.parts[1].power),
-        ),
+        measurement("power", POWER, "All racks, network racks included"),
         measurement(
             "lowest_cap",
             SHARE,
@@ -93,3 +88,7 @@ class ItTotals(Equipment):
     def connect(self, racks: Racks, network: NetworkRacks, aisles: Aisles) -> None:
         """Name what it sums."""
         self.parts = (racks, network, aisles)
+
+    def meter(self) -> None:
+        """Add up their power."""
+        self.power = total(self.parts[0].power) + total(self.parts[1].power)

@@ -25,6 +25,7 @@ def settle_hall(plant: Plant) -> Hall:
     primary, layout, hall = plant.primary, plant.layout, plant.distribution
     water, supply_temp = primary.p.water, primary.p.supply_temp
     plant.racks.settle()
+    plant.it.meter()
     if plant.secondary.names:
         plant.secondary.settle_flows()
     flows = _settle_flows(plant)

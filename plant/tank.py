@@ -21,7 +21,6 @@ every tank shut or none built, a bypass carries the difference.
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -35,6 +34,7 @@ from plant.units import FLOW, SHARE, TEMPERATURE, VOLUME
 
 SENSORS = 10
 _HEIGHTS = (np.arange(SENSORS) + 0.5) / SENSORS
+_NAMES = [f"temp_{number:02d}" for number in range(1, SENSORS + 1)]
 _LOST_PER_MIXED = 2 - 0.5318
 
 
@@ -54,10 +54,6 @@ class TankSpec(Section):
     )
 
 
-def _sensor(index: int, tanks: Tanks) -> Array:
-    return tanks.sensor_temps[..., index]
-
-
 class Tanks(Equipment):
     kind = "tank"
     section = "tanks"
@@ -68,12 +64,11 @@ class Tanks(Equipment):
         status("in_service", "Its valves are open"),
         *(
             measurement(
-                f"temp_{index + 1:02d}",
+                name,
                 TEMPERATURE,
                 f"Water at {height:.0%} of the height",
-                partial(_sensor, index),
             )
-            for index, height in enumerate(_HEIGHTS)
+            for name, height in zip(_NAMES, _HEIGHTS, strict=True)
         ),
     )
 
@@ -184,6 +179,7 @@ class Tanks(Equipment):
         self.charge = np.add.reduce(cold * shares, 2) * (p.volume > 0)
         layer = limit(p.depth - self.column.filled[..., None], 0, temps.shape[2] - 1)
         self.sensor_temps = temps.take(p.first_layer + layer.astype(int))
+        vars(self).update(zip(_NAMES, self.sensor_temps.transpose(2, 0, 1), strict=True))
 
     def stored_heat(self) -> Array:
         temps, shares = self._profile()

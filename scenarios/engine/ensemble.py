@@ -11,7 +11,7 @@ import numpy as np
 from controllers.base import Controller
 from controllers.catalogue import BUILT_IN
 from controllers.runner import Runner
-from plant.arrays import INSTANT, Array, Stateful, prefixed, some, within
+from plant.arrays import INSTANT, Array, Stateful, plain, prefixed, some, within
 from plant.errors import InputError
 from plant.log import Log
 from plant.plant import Plant
@@ -138,18 +138,17 @@ class Ensemble:
                     until.reshape(-1, self.buildings).min(axis=1).repeat(self.buildings)[:, None]
                 )
             until = np.where(until > stop - INSTANT, stop, until)
-            waiting = now >= stop
-            if some(waiting):
+            if some(waiting := now >= stop):
                 self._step_all_but(waiting, now, until)
             else:
-                self._step(now, until, until - now)
+                self._step(now, until, plain(until - now))
             now = until
 
     def _step(self, now: Array, until: Array, dt: Array) -> None:
         for timeline in self.timelines:
             if timeline.varying:
                 row = timeline.stage.rows.start
-                timeline.drive(now.item(row) + 0.5 * dt.item(row))
+                timeline.drive(now.item(row) + 0.5 * dt.item(min(row, dt.size - 1)))
         self.plant.step(now, dt)
         self.sensors.follow(dt)
         due = self.next_event <= until + INSTANT

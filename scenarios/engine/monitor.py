@@ -48,7 +48,7 @@ class Monitor(Stateful):
         zeros, never = plant.primary.zeros, plant.primary.full(np.inf)
         self.peak_supply = plant.primary.supply_temp.copy()
         self.peak_return = plant.primary.return_temp.copy()
-        self.peak_it_power = self._it_power()
+        self.peak_it_power = plant.it.power.copy()
         self.least_charge = plant.tanks.usable_charge()
         self.least_ups_charge = plant.power.ups_charge.copy()
         self.least_cap = plant.primary.full(100.0)
@@ -66,9 +66,6 @@ class Monitor(Stateful):
         self.heat_in, self.heat_out = zeros(), zeros()
         self.first_stored = plant.stored_heat()
 
-    def _it_power(self) -> Array:
-        return self.table.raw(self.table.points.blocks["it.power"])
-
     def observe(self, now: Array, dt: Array) -> None:
         """Take in the step of `dt` that ended at `now`."""
         plant, racks = self.table.plant, self.table.plant.racks
@@ -76,7 +73,7 @@ class Monitor(Stateful):
             watch.observe(now, dt)
         self.peak_supply = np.maximum(self.peak_supply, plant.primary.supply_temp)
         self.peak_return = np.maximum(self.peak_return, plant.primary.return_temp)
-        self.peak_it_power = np.maximum(self.peak_it_power, self._it_power())
+        self.peak_it_power = np.maximum(self.peak_it_power, plant.it.power)
         self.least_charge = np.minimum(self.least_charge, plant.tanks.usable_charge())
         self.least_ups_charge = np.minimum(self.least_ups_charge, plant.power.ups_charge)
         if some(racks.shortfall > 0):
@@ -85,7 +82,7 @@ class Monitor(Stateful):
         self.heat_in = self.heat_in + plant.heat_gain() * dt
         self.heat_out = self.heat_out + plant.heat_rejected() * dt
         if some(bound := plant.grid.deadline <= now):
-            site = total(plant.power.loads).reshape(-1, len(self.table.points.buildings))
+            site = plant.power.power.reshape(-1, len(self.table.points.buildings))
             over = total(site).repeat(site.shape[1], axis=0) - plant.grid.promised
             self.over_promise = np.where(
                 bound, np.maximum(self.over_promise, over), self.over_promise

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -54,7 +56,15 @@ class Recorder:
         self, table: PointTable, selection: Selection, members: int, interval: float
     ) -> None:
         self.table, self.interval = table, interval
-        self.readers = [(block.kind, block.point.reader) for block in selection]
+        # Points that are plain attributes are fetched a whole kind at a time.
+        plain = [b for b in selection if b.point.read is None]
+        groups = [list(group) for _, group in itertools.groupby(plain, attrgetter("kind"))]
+        groups = [group for group in groups if len(group) > 1]
+        grouped = [block for group in groups for block in group]
+        singles = [block for block in selection if block not in grouped]
+        self.group_readers = [(g[0].kind, attrgetter(*(b.point.name for b in g))) for g in groups]
+        self.readers = [(block.kind, block.point.reader) for block in singles]
+        selection = {block: selection[block] for block in (*singles, *grouped)}
         self.members, buildings = members, len(table.points.buildings)
         # A sample is every block side by side, and then the buildings side by side.
         width = sum(block.units.shape[1] for block in selection)
@@ -79,7 +89,10 @@ class Recorder:
 
     def _sample(self) -> Array:
         equipment = self.table.plant.equipment
-        values = np.concatenate([read(equipment[kind]) for kind, read in self.readers], axis=1)
+        arrays = [read(equipment[kind]) for kind, read in self.readers]
+        for kind, read in self.group_readers:
+            arrays += read(equipment[kind])
+        values = np.concatenate(arrays, axis=1)
         return values[: self.plants].reshape(self.members, -1).take(self.columns, axis=1)
 
     def observe(self, now: float) -> None:

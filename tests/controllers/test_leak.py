@@ -31,7 +31,7 @@ def test_a_leak_isolates_that_rack_and_no_other(site, rack, where):
     assert metrics["racks_isolated"] == (of("rack.powered")[-1] == 0).sum() == 1
     assert at(result, f"{rack}.rack.powered", 300) == 0
 
-    sensor, scans, power_off = 0.1 / 2 * 60, 2 * 2, 3
+    sensor, scans, power_off = 0.1 / 2 * 60, 2 * 5, 3
     stroke = 0.9 * at(result, f"{rack}.valve.position", 0)
     shut = first_time(result, series(result, f"{rack}.valve.position") == 0)
     assert shut - 60 <= sensor + scans + power_off + stroke + 1
@@ -90,7 +90,7 @@ def test_it_latches_until_a_reset_and_then_restores_water_before_power():
     assert at(result, "A013.valve.position", 399) == 0
     powered = series(result, "A013.rack.powered")
     back = first_time(result, (powered == 1) & (result.recording.time > 100))
-    assert 500 <= back < 510
+    assert 500 <= back < 515
     assert at(result, "A013.cdu.running", back - 50) == 1
 
 
@@ -102,7 +102,7 @@ def test_a_reset_without_a_repair_isolates_it_again():
 
 def test_a_rack_that_will_not_power_off_is_shut_anyway_with_an_alarm():
     result = run(leak(), set={"racks.accepts_power_off": False}, duration="2 min")
-    assert logged(result, "shutting its valve anyway")[0].time == 64 + 10
+    assert logged(result, "shutting its valve anyway")[0].time == 65 + 10
 
 
 def test_a_dead_sensor_raises_an_alarm_and_isolates_nothing():
@@ -187,6 +187,7 @@ def stays_safe(site, events, deaf):
         "overrides.A011.accepts_power_off": not deaf,
         "controllers.leak.valve_timeout": "40 s",
     }
+    changes |= {"controllers.leak.scan": "2 s"}
     changes |= (THREE_ROWS if site == "row" else {}) | {"racks.feed": "generator"}
     ensemble = Ensemble([case(*events, site=site, set=changes, step="2 s")])
     plant, controller = ensemble.plant, ensemble.runners[0].controller

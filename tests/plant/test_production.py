@@ -42,9 +42,9 @@ def test_towers_settle_at_their_approach_scaled_by_the_load():
 def test_without_tower_fans_the_basin_warms_until_the_chillers_trip():
     result = run({"do": "fail", "target": "A.tower*"}, set=TOWERS, duration="25 min", step="5 s")
     rise = at(result, "A.tower01.leaving_temp", 60) - at(result, "A.tower01.leaving_temp", 0)
-    heat = (result.recording.of("chiller.cooling") + result.recording.of("chiller.power"))[6].sum()
-    print(heat, series(result, "A.tower01.leaving_temp")[:14])
-    assert rise == pytest.approx(60 * heat / (300 * 2160 / 5.5), rel=0.04)
+    of = result.recording.of
+    heat = (of("chiller.cooling") + of("chiller.power"))[1:13].sum(axis=1).mean()
+    assert rise == pytest.approx(60 * heat / (300 * 2160 / 5.5), rel=0.005)
     assert total(result, "chiller.running") == 0
     assert result.outcome.metrics["energy_balance_error_pct"] < 1e-4
 
