@@ -155,6 +155,10 @@ class Memo(Generic[T]):
             self.key, self.value = key, self.function(*arrays)
         return self.value
 
+    def forget(self) -> None:
+        """Work it out again next time, whatever the arrays."""
+        self.key = []
+
 
 def closing(lag: Array) -> Memo[Array]:
     """For a step, the share of its gap that a first-order lag [s] closes."""

@@ -102,7 +102,7 @@ class Cdus(Equipment):
         # With equal flows the temperature difference is the approach all along the plates.
         p.ua = p.capacity / p.approach
         p.resistance = p.pressure_drop / p.rated_flow**2
-        self._other_resistance = Memo(self._coolant_side)
+        self._other_resistance, self._transfer = Memo(self._coolant_side), Memo(self._rate)
         self._state = Memo(self._run_state)
         self.supply_setpoint = p.supply_temp.copy()
         self.enable = self.full(1.0)
@@ -140,8 +140,11 @@ class Cdus(Equipment):
 
     def exchanger(self, flow: Array, primary_flow: Array, water: Array) -> Array:
         """Heat passed per kelvin of coolant return above primary supply [W/K]."""
+        return self._transfer(flow, primary_flow, water, self.health)
+
+    def _rate(self, flow: Array, primary_flow: Array, water: Array, health: Array) -> Array:
         p = self.p
-        films = self._other_resistance(flow, self.health) + heat.film(primary_flow / p.rated_flow)
+        films = self._other_resistance(flow, health) + heat.film(primary_flow / p.rated_flow)
         return heat.transfer(p.ua / films, flow * p.coolant, primary_flow * water)
 
     def needed_flow(

@@ -68,9 +68,8 @@ class ChillerPumps(Equipment):
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         p.ignores_chiller = p.runs == 1
-        self._full_speed_flow = Memo(
-            lambda x: p.flow * x / np.sqrt(VALVE_SHARE + (1 - VALVE_SHARE) * x**2)
-        )
+        self._duty = Memo(self._work)
+        self._rise = Memo(lambda power, flow, water: power / (flow * water + TINY))
         self._orders = Memo(self._obey)
         self.running, self.tripped = self.full(True), self.full(False)
         self.flow_setpoint = self.zeros()
@@ -115,13 +114,16 @@ class ChillerPumps(Equipment):
         self._pump(speed, position)
 
     def _pump(self, speed: Array, position: Array) -> None:
+        self.flow, self.power = self._duty(speed, position)
+
+    def _work(self, speed: Array, position: Array) -> tuple[Array, Array]:
         p = self.p
-        self.flow = speed * self._full_speed_flow(position)
-        self.power = self.flow * p.head * speed**2 / p.efficiency
+        flow = p.flow * speed * position / np.sqrt(VALVE_SHARE + (1 - VALVE_SHARE) * position**2)
+        return flow, flow * p.head * speed**2 / p.efficiency
 
     def warmed(self, temp: Array, water: Array) -> Array:
         """The temperature of water that arrives at `temp`, after the pump's heat."""
-        return temp + self.power / (self.flow * water + TINY)
+        return temp + self._rise(self.power, self.flow, water)
 
     def repair(self, where: Array) -> None:
         self.tripped = self.tripped & ~where

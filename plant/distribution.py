@@ -27,7 +27,7 @@ class Distribution:
         self.valves = plant.water_valves if plant.water_valves.names else plant.valves
         self.section_of = section_of_rows(self.rows, len(plant.sections.names))
         self.coils_on_it = not plant.air_loop.names
-        self._ladder = Memo(self._as_it_is)
+        self._ladder, self._solution = Memo(self._as_it_is), Memo(self._solve)
 
     def by_row(self, per_cdu: Array) -> Array:
         """The sum over each row's CDUs."""
@@ -89,22 +89,33 @@ class Distribution:
         return ladder, shares, some(shares < 1)
 
     def solve(self, cdu_set_flow: Array, curve: PumpCurve) -> Flows:
-        """Find the flows, and give them to the equipment."""
-        plant, primary, (ladder, shares, short) = self.plant, self.plant.primary, self.ladder()
-        set_flow = self.branches(cdu_set_flow, self.coil_flow())
-        if short:
-            set_flow = set_flow * shares[..., None]
-        flows = hydraulics.solve(ladder, curve, set_flow, primary.row_dp)
-        self.valves.flow = flows.branch[..., :-1].reshape(cdu_set_flow.shape)
-        self.valves.dp = np.maximum(flows.valve_dp[..., :-1], 0.0).reshape(cdu_set_flow.shape)
-        if short:
-            self.valves.dp = self.valves.dp * self.per_cdu(shares > 0)
+        """Find the flows, and give them to the equipment. Between scans they seldom change."""
+        plant, primary, valves = self.plant, self.plant.primary, self.valves
+        found = self._solution(cdu_set_flow, curve.shutoff, plant.sections.position, valves.health)
+        flows, valves.flow, valves.dp, plant.pumps.flow, plant.pumps.power, primary.dp = found
+        if flows.iterated:
+            self._solution.forget()
         if self.coils_on_it:
             plant.aisles.coil_flow = flows.branch[..., -1]
-        plant.pumps.deliver(curve, flows.total, flows.head)
-        primary.flow, primary.row_dp = flows.total, flows.row_dp
-        primary.head, primary.dp = flows.head, np.maximum(flows.far_dp, 0.0)
+        primary.flow, primary.row_dp, primary.head = flows.total, flows.row_dp, flows.head
         return flows
+
+    def _solve(
+        self, cdu_set_flow: Array, shutoff: Array, *_state: Array
+    ) -> tuple[Flows, Array, Array, Array, Array, Array]:
+        pumps, (ladder, shares, short) = self.plant.pumps, self.ladder()
+        curve, set_flow = (
+            PumpCurve(shutoff, pumps.p.conductance),
+            self.branches(cdu_set_flow, self.coil_flow()),
+        )
+        if short:
+            set_flow = set_flow * shares[..., None]
+        flows = hydraulics.solve(ladder, curve, set_flow, self.plant.primary.row_dp)
+        flow = flows.branch[..., :-1].reshape(cdu_set_flow.shape)
+        dp = np.maximum(flows.valve_dp[..., :-1], 0.0).reshape(cdu_set_flow.shape)
+        dp = dp * self.per_cdu(shares > 0) if short else dp
+        pumped, power = pumps.deliver(curve, flows.total, flows.head)
+        return flows, flow, dp, pumped, power, np.maximum(flows.far_dp, 0.0)
 
     def step(self, dt: Array) -> Flows:
         """Move the valves and the pumps, and find the flows."""

@@ -116,6 +116,8 @@ class Flows(NamedTuple):
     total: Array
     head: Array
     far_dp: Array
+    iterated: bool = False
+    """Some valve is outside its range, so the last digits depend on the guess."""
 
 
 def solve(ladder: Ladder, pumps: PumpCurve, set_flow: Array, guess: Array) -> Flows:
@@ -128,7 +130,7 @@ def solve(ladder: Ladder, pumps: PumpCurve, set_flow: Array, guess: Array) -> Fl
     branch = set_flow.copy()
     curve = PumpCurve(pumps.shutoff[hard], pumps.conductance[hard])
     branch[hard] = _newton(ladder.only(hard), curve, set_flow[hard], guess[hard])
-    return _pressures(ladder, pumps, branch)
+    return _pressures(ladder, pumps, branch)._replace(iterated=True)
 
 
 def _pressures(ladder: Ladder, pumps: PumpCurve, branch: Array) -> Flows:

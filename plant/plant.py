@@ -144,7 +144,7 @@ class Plant(Stateful):
         flows = hall.step(dt)
 
         # Water comes out of every pipe, and out of the chillers.
-        moved = primary.moved(primary.in_order(flows.total, flows.total, flows.row, flows.row), dt)
+        moved = primary.moved(flows.total, flows.row, dt)
         out = primary.pipes.outflow(moved)
         at_rows, returned = out[:, primary.to_rows], out[:, RETURN, None]
         chiller_flow, chilled, leaving = self.production.outflow(now, dt)

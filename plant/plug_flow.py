@@ -28,10 +28,10 @@ class PlugFlow(Stateful):
         left, index = amount + self.filled - 1, self.parcels - 1
         if not some(left > 0):
             return last.copy()
-        excess = np.zeros(last.shape)
-        while index >= 0 and some(left > 0):
-            excess = excess + limit(left, 0.0, 1.0) * (self.temps[..., index] - last)
+        excess = limit(left, 0.0, 1.0) * (self.temps[..., index] - last)
+        while index > 0 and some(left > 1):
             left, index = left - 1, index - 1
+            excess += limit(left, 0.0, 1.0) * (self.temps[..., index] - last)
         return last + excess / np.maximum(amount, TINY)
 
     def push(self, share: Array, temp: Array) -> None:
@@ -41,7 +41,7 @@ class PlugFlow(Stateful):
             reach = self.filled + left
             filled = np.minimum(reach, 1.0)
             inlet = self.temps[..., 0]
-            inlet += (temp - inlet) * (1 - self.filled / (filled + 1e-300)) * (left > 0)
+            inlet += (temp - inlet) * ((filled - self.filled) / (filled + 1e-300))
             full = reach > 1
             if not some(full):
                 self.filled = filled

@@ -15,7 +15,7 @@ from __future__ import annotations
 import numpy as np
 
 from plant import fluids
-from plant.arrays import Array, Parameters, total
+from plant.arrays import Array, Memo, Parameters, total
 from plant.equipment import Equipment, command, measurement
 from plant.fill import FillSpec
 from plant.log import Log
@@ -73,6 +73,7 @@ class Primary(Equipment):
         super().__init__(p, names, log)
         p.water = fluids.heat_per_volume(p.supply_temp + 8, p.glycol)
         self.supply_temp = p.supply_temp.copy()
+        self._moved = Memo(lambda q, rows, dt: Primary.in_order(q, q, rows, rows) * dt / p.volumes)
         self.dp_setpoint = p.dp_setpoint.copy()
         self.return_temp = self.zeros()
         self.flow = self.zeros()
@@ -97,9 +98,9 @@ class Primary(Equipment):
         self.pipes = PlugFlow(temps, _PARCELS)
         self.row_dp = row_dp
 
-    def moved(self, flows: Array, dt: Array) -> Array:
-        """The share of each pipe that `flows` replace in a step."""
-        return flows * dt / self.p.volumes
+    def moved(self, flow: Array, row_flow: Array, dt: Array) -> Array:
+        """The share of each pipe that the flows replace in a step."""
+        return self._moved(flow, row_flow, dt)
 
     def warmest_supply(self) -> Array:
         """The warmest water that is on its way from the plant to the racks."""

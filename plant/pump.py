@@ -144,10 +144,10 @@ class Pumps(Equipment):
         self.speed, mean = slew(self.speed, self.speed_setpoint * running, time, dt)
         return self.curve(mean)
 
-    def deliver(self, curve: PumpCurve, flow: Array, head: Array) -> None:
-        """Share the flow that the network took."""
-        self.flow = curve.shares(flow, head)
-        self.power = self.flow * np.maximum(head, 0.0) / self.p.efficiency
+    def deliver(self, curve: PumpCurve, flow: Array, head: Array) -> tuple[Array, Array]:
+        """Each one's flow and power, when the network takes `flow` at `head`."""
+        each = curve.shares(flow, head)
+        return each, each * np.maximum(head, 0.0) / self.p.efficiency
 
     def repair(self, where: Array) -> None:
         self.tripped = self.tripped & ~where

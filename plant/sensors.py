@@ -61,7 +61,7 @@ class _Lag(Stateful):
 
     def follow(self, true: Array, weights: tuple[Array, Array]) -> None:
         self.behind = self.behind * weights[0] + (true - self.true) * weights[1]
-        self.true = true.copy()
+        self.true = true  # the plant replaces its measurements, and never changes one in place
 
 
 class _Faults(Stateful):
@@ -93,7 +93,11 @@ class Sensors:
 
     def read(self, block: Block, now: Array | float) -> Array:
         """Sensed values, in the units of the point list."""
-        family = _FAMILIES.get(block.point.dimension) if block.point.kind == "measurement" else None
+        family = (
+            _FAMILIES.get(block.point.dimension)
+            if block.point.kind == "measurement" and block.units.size
+            else None
+        )
         if family is None:
             value = self.table.true(block)
         else:

@@ -103,11 +103,17 @@ class Tanks(Equipment):
         """The charge of all the tanks together, shaped (plant, 1). A shut tank gives none."""
         return total(self.charge * self.p.weights * ~self.failed)
 
-    def _share_flow(self, failed: Array) -> tuple[Array, Array]:
-        """Each tank's share of the flow, and that over its volume."""
-        open_volume = self.p.volume * ~failed
+    def _share_flow(self, failed: Array, discharge: Array, dt: Array) -> tuple[Array, ...]:
+        """Each tank's share of the flow and its flow; and of one step, the share of its middle
+        that is replaced, the share of a mixed zone that is, and the mean share that is not."""
+        p = self.p
+        open_volume = p.volume * ~failed
         weight = open_volume / (total(open_volume) + TINY)
-        return weight, weight / (self.p.volume + TINY)
+        flow = discharge * weight
+        share = np.abs(flow) * dt / (p.volume + TINY)
+        turnover = share / p.mixed + TINY
+        replaced = -np.expm1(-turnover)
+        return weight, flow, share / p.between, replaced, replaced / turnover
 
     def balance(
         self, hall_flow: Array, returned: Array, chiller_flow: Array, chilled: Array, dt: Array
@@ -126,9 +132,7 @@ class Tanks(Equipment):
         `warm_temp` enters at the top in a discharge and `cold_temp` at the bottom in a charge.
         Returns the mean temperature of what leaves at the other end.
         """
-        p, (weight, per_volume) = self.p, self._sharing(self.failed)
-        self.flow = discharge * weight
-        share = np.abs(discharge * dt) * per_volume
+        weight, self.flow, through, replaced, lingers = self._sharing(self.failed, discharge, dt)
         charging = discharge < 0
         entering = choose(charging, cold_temp, warm_temp)
 
@@ -136,17 +140,15 @@ class Tanks(Equipment):
             choose(charging, self.bottom, self.top),
             choose(charging, self.top, self.bottom),
         )
-        turnover = share / p.mixed + TINY
-        kept = -np.expm1(-turnover)
-        mixed = entering + (first - entering) * kept / turnover
-        first = first + (entering - first) * kept
+        mixed = entering + (first - entering) * lingers
+        first = first + (entering - first) * replaced
 
         self.column.reverse(charging)
-        passed = self.column.pass_through(share / p.between, mixed)
+        passed = self.column.pass_through(through, mixed)
         self.column.reverse(charging)
 
-        leaving = passed + (last - passed) * kept / turnover
-        last = last + (passed - last) * kept
+        leaving = passed + (last - passed) * lingers
+        last = last + (passed - last) * replaced
         self.top, self.bottom = choose(charging, last, first), choose(charging, first, last)
         self._measure(*self._stabilise())
         return entering + total(weight * (leaving - entering))

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import model_validator
 
-from plant.arrays import TINY, Array, Parameters, slew, some
+from plant.arrays import TINY, Array, Memo, Parameters, choose, slew, some
 from plant.equipment import Equipment, Feed, command, feed_key, measurement
 from plant.errors import InputError
 from plant.log import Log
@@ -86,6 +86,7 @@ class Valves(Equipment):
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         p.unpowered_position = _FAIL_POSITIONS[p.fail_position]
+        self._orders = Memo(self._obey)
         self.flow_setpoint = self.zeros()
         self.shutoff = self.zeros()
         self.position = self.zeros()
@@ -101,16 +102,19 @@ class Valves(Equipment):
     def step(self, dt: Array) -> Array:
         """Move the actuators. Returns the mean flow that they set over the step."""
         p = self.p
-        target, stroke = (
-            np.minimum(self.flow_setpoint / p.max_flow, 1 - self.shutoff),
-            p.stroke_time,
-        )
+        target, stroke = self._orders(self.flow_setpoint, self.shutoff, self.fed)
         if some(self.failed | ~self.fed):
-            target = np.where(self.fed, target, p.unpowered_position)
             target = np.where(self.failed | np.isnan(target), self.position, target)
-            stroke = np.where(self.fed, stroke, p.fail_stroke_time)
         self.position, mean = slew(self.position, target, stroke, dt)
         return mean * p.max_flow
+
+    def _obey(self, flow_setpoint: Array, shutoff: Array, fed: Array) -> tuple[Array, Array]:
+        """The position to make for, which is NaN to stay, and the time for a whole stroke."""
+        p = self.p
+        target = np.minimum(flow_setpoint / p.max_flow, 1 - shutoff)
+        return choose(fed, target, p.unpowered_position), choose(
+            fed, p.stroke_time, p.fail_stroke_time
+        )
 
     def clogging(self) -> Array:
         """The resistance [Pa/(m³/s)²] added by a strainer that has `health` of its open area."""

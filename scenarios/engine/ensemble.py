@@ -11,7 +11,7 @@ import numpy as np
 from controllers.base import Controller
 from controllers.catalogue import BUILT_IN
 from controllers.runner import Runner
-from plant.arrays import INSTANT, Array, Stateful, plain, prefixed, some, within
+from plant.arrays import INSTANT, Array, Stateful, choose, plain, prefixed, some, within
 from plant.errors import InputError
 from plant.log import Log
 from plant.plant import Plant
@@ -22,6 +22,7 @@ from scenarios.engine.ledger import Ledger
 from scenarios.engine.monitor import Monitor
 from scenarios.engine.recorder import Recorder, plant_points
 from scenarios.engine.timeline import Timeline
+from scenarios.engine.watch import TREND_PERIOD
 from scenarios.events.base import Stage
 from scenarios.files.case import Case
 from scenarios.files.document import Node, merge
@@ -118,6 +119,9 @@ class Ensemble:
             self._move_to(stop)
             for ledger in self.ledgers.values():
                 ledger.observe(stop, stop - self.now, self.monitor.lost_seconds)
+            if stop // TREND_PERIOD > self.now // TREND_PERIOD:
+                for watch in self.monitor.limits.values():
+                    watch.follow_trend()
             self.now = stop
             self._scan()
             for recorder in self.recorders:
@@ -131,14 +135,15 @@ class Ensemble:
     def _move_to(self, stop: float) -> None:
         """Bring every member to `stop`, in as many steps as its own events need."""
         now = self._clock()
-        while some(now < stop):
+        there = np.full(now.shape, stop)
+        while now is not there and some(now < there):
             until = np.minimum(self.plant.next_stop(now), self.next_event)
             if self.buildings > 1:
                 until = (
                     until.reshape(-1, self.buildings).min(axis=1).repeat(self.buildings)[:, None]
                 )
-            until = np.where(until > stop - INSTANT, stop, until)
-            if some(waiting := now >= stop):
+            until = choose(until > stop - INSTANT, there, until)
+            if some(waiting := now >= there):
                 self._step_all_but(waiting, now, until)
             else:
                 self._step(now, until, plain(until - now))

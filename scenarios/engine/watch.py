@@ -10,8 +10,8 @@ from plant.arrays import TINY, Array, Stateful, some
 from plant.points import Block
 from plant.table import PointTable
 
-# The trend is taken over about this long [s].
-_TREND_TIME = 30.0
+# The trend is taken this often, over about this long [s].
+TREND_PERIOD, _TREND_TIME = 10.0, 30.0
 
 
 class Bound(NamedTuple):
@@ -49,7 +49,6 @@ class Watch(Stateful):
         values, last = self._values(), self.now
         self.worst = np.maximum(self.worst, values)
         self.now = np.maximum.reduce(values, 1)[:, None]
-        self.lagged = self.lagged + (self.now - self.lagged) * (dt / _TREND_TIME)
         beyond = self.now > self.bound.limit
         if some(beyond) and some(crosses := beyond & (self.crossed_at == np.inf)):
             over = np.where(crosses, self.now - self.bound.limit, 0.0)
@@ -58,6 +57,13 @@ class Watch(Stateful):
             self.crossed_at = np.where(crosses, time - early, self.crossed_at)
             self.crossed_by = np.where(crosses, values.argmax(1, keepdims=True), self.crossed_by)
 
+    def follow_trend(self) -> None:
+        """Call this every TREND_PERIOD."""
+        self.lagged = self.lagged + (self.now - self.lagged) * (TREND_PERIOD / _TREND_TIME)
+
     def crosses_within(self, seconds: float) -> Array:
         """Which plants would cross the bound that soon, if the present trend held."""
-        return self.now + (self.now - self.lagged) * seconds / _TREND_TIME > self.bound.limit
+        return (
+            self.now + (self.now - self.lagged) * seconds / (_TREND_TIME - TREND_PERIOD)
+            > self.bound.limit
+        )

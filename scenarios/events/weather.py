@@ -49,5 +49,6 @@ class Outdoors(Action):
 
     def hold(self, stage: Stage, now: float) -> None:
         outdoors, window = stage.plant.outdoors, self.window
+        outdoors.dry_bulb, outdoors.wet_bulb = outdoors.dry_bulb.copy(), outdoors.wet_bulb.copy()
         outdoors.dry_bulb[stage.rows] = np.interp(now - self.start, window.time, window.dry_bulb)
         outdoors.wet_bulb[stage.rows] = np.interp(now - self.start, window.time, window.wet_bulb)
