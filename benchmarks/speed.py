@@ -91,17 +91,25 @@ def speeds(site: str, peer_step: Callable[[], None]) -> tuple[float, float]:
     return simulation.time / ours, TURNS * PEER_STEPS / theirs
 
 
-def whole_command() -> tuple[list[float], float]:
+def whole_command(site: str, rounds: int) -> tuple[list[float], float]:
     """Seconds that `twin run outage` takes, each time, and its peak memory in MB."""
     seconds = []
     with tempfile.TemporaryDirectory() as folder:
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             started = time.perf_counter()
-            command = [sys.executable, "-m", "twin", "run", "outage"]
+            command = [sys.executable, "-m", "twin", "run", "outage", "--site", site]
             subprocess.run(command, cwd=folder, check=True, capture_output=True)
             seconds.append(time.perf_counter() - started)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def cpu_seconds(buildings: str) -> float:
+    """The outage alone, on halls with these letters."""
+    simulation = twin.Simulation("outage", set={"buildings": buildings})
+    started = time.process_time()
+    simulation.step("45 min")
+    return time.process_time() - started
 
 
 def spread(values: list[float], digits: int = 0) -> str:
@@ -113,8 +121,13 @@ def main() -> int:
     warnings.simplefilter("ignore")
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     # First, while this process is small: a child's peak memory starts from its parent's.
-    seconds, memory = whole_command()
-    print(f"twin run outage, with its what-ifs and report: {spread(seconds, 1)} s, {memory:.0f} MB")
+    for site, rounds in (("hall", ROUNDS), ("campus", 3)):
+        seconds, memory = whole_command(site, rounds)
+        print(
+            f"twin run outage on {site}, with its report: {spread(seconds, 1)} s, {memory:.0f} MB"
+        )
+    small, large = (cpu_seconds(letters) for letters in ("A,B", ",".join("ABCDEFGHIJKLMNOPQRST")))
+    print(f"6,400 racks take {large / small:.1f} times as long as 640")
     print(f"Simulated seconds per CPU second; median (range) of {ROUNDS} rounds")
     ratios = []
     for site, rows in (("row", 1), ("hall", 40)):

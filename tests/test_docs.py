@@ -35,7 +35,9 @@ def test_the_python_examples_run(tmp_path, monkeypatch, capsys):
     assert "RIDES THROUGH, but throttles" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["docs/files.md", "docs/data-files.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/files.md", "docs/data-files.md", "docs/leaks.md", "docs/jobs.md"]
+)
 def test_the_yaml_examples_are_valid(page, cli, tmp_path):
     write_epw(tmp_path / "my-city.epw")
     Path("my-load.csv").write_text("time,power1 [kW],power2 [kW]\n0,5,6\n60,7,8\n")

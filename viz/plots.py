@@ -115,17 +115,14 @@ def _extremes(values: Array) -> Array:
 def plots(run: Run, system: System) -> Iterator[Plot]:
     """With several buildings: the worst temperature or charge, and the total power or flow."""
     of, spec = run.recording.of, run.outcome.case.site.spec
-    throttled = run.outcome.throttled
-    shown = {UNCAPPED: throttled, NO_CHILLERS: run.outcome.first_limit is None}
     for limit in run.outcome.limits:
         title, key = _LIMIT_PLOTS[limit.name]
         plot, values = Plot(title, units.TEMPERATURE, run, system), of(key).max(axis=1)
         plot.line("this run", values, _BLUE).level("limit", limit.limit, _RED)
         for name, (_, other) in run.what_ifs.items():
-            if shown[name]:
-                plot.line(name, other.of(key).max(axis=1), *_WHAT_IF_LINES[name], other.time)
+            plot.line(name, other.of(key).max(axis=1), *_WHAT_IF_LINES[name], other.time)
         highest = max(values.max(), limit.limit + 2)
-        if throttled and UNCAPPED in run.what_ifs:
+        if UNCAPPED in run.what_ifs:
             highest = max(highest, run.what_ifs[UNCAPPED][1].of(key).max())
         yield plot.between(min(values.min(), limit.limit), highest)
 

@@ -253,7 +253,11 @@ def recorded(cases: Sequence[Case], controllers: Sequence[Controller]) -> Ensemb
     """An ensemble that records its first member as that member's scenario asks."""
     ensemble, case = Ensemble(cases, controllers), cases[0]
     selection = plant_points(case.site.points, case.record)
-    ensemble.record(Recorder(ensemble.table, selection, 1, case.run.record_every or case.run.step))
+    interval, asked = (
+        case.run.record_every or case.run.step,
+        bool(case.record or case.run.record_every),
+    )
+    ensemble.record(Recorder(ensemble.table, selection, 1, interval, asked))
     return ensemble
 
 

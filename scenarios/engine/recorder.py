@@ -17,8 +17,9 @@ from plant.arrays import INSTANT, Array
 from plant.points import PointList, Selection
 from plant.table import PointTable
 
-# 200 MB. A record that outgrows this drops every other row, and then goes on at half the rate.
-MAX_VALUES = 25_000_000
+# A record that outgrows its limit drops every other row, and then goes on at half the rate. The larger
+# limit, 200 MB, is for one that the user has asked for.
+MAX_VALUES, MAX_ASKED_VALUES = 10_000_000, 25_000_000
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,15 @@ class Recorder:
     """Records the first `members` of an ensemble, every `interval` [s]."""
 
     def __init__(
-        self, table: PointTable, selection: Selection, members: int, interval: float
+        self,
+        table: PointTable,
+        selection: Selection,
+        members: int,
+        interval: float,
+        asked: bool = False,
     ) -> None:
         self.table, self.interval = table, interval
+        self.most = MAX_ASKED_VALUES if asked else MAX_VALUES
         # Points that are plain attributes are fetched a whole kind at a time.
         plain = [b for b in selection if b.point.read is None]
         groups = [list(group) for _, group in itertools.groupby(plain, attrgetter("kind"))]
@@ -101,7 +108,7 @@ class Recorder:
             return
         self.times.append(now)
         self.rows.append(self._sample())
-        if len(self.rows) * self.rows[0].size > MAX_VALUES:
+        if len(self.rows) * self.rows[0].size > self.most:
             self.times, self.rows = self.times[::2], self.rows[::2]
             self.interval *= 2
         self.due = (math.floor(now / self.interval + INSTANT) + 1) * self.interval

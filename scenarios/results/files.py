@@ -64,7 +64,7 @@ def summary(run: Run) -> dict[str, Any]:
         ],
         "metrics": outcome.metrics,
         "what_if": {
-            name: {"passed": other.passed, "metrics": other.metrics}
+            name: {"passed": other.passed, "ran_s": other.end, "metrics": other.metrics}
             for name, (other, _) in run.what_ifs.items()
         },
         "user_controllers": list(run.user_controllers),

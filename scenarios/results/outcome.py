@@ -84,6 +84,14 @@ class Outcome:
         return not (self.passed and self.unsettled)
 
     @property
+    def gave_out(self) -> bool:
+        """Whether a limit was crossed, or racks tripped or lost their power or network."""
+        times = (self.metrics["first_limit_s"], self.metrics["first_trip_s"])
+        return any(
+            t is not None for t in (*times, self.first_unpowered_s, self.first_network_lost_s)
+        )
+
+    @property
     def first_limit(self) -> Judged | None:
         """The first of the site's limits to be crossed."""
         crossed = [limit for limit in self.limits if limit.crossed_s is not None]

@@ -1,4 +1,4 @@
-"""Run one case, beside the what-ifs that its verdict needs."""
+"""Run one case, and the what-ifs that its verdict needs."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from controllers.base import Controller
-from plant.arrays import Array
+from plant.arrays import INSTANT, Array
 from plant.wording import SYSTEMS, System
 from scenarios.engine.ensemble import Ensemble, recorded
 from scenarios.engine.recorder import Recorder, Recording
@@ -51,20 +51,33 @@ def run_case(
     controllers: Sequence[Controller] = (),
     progress: Callable[[float], object] | None = None,
 ) -> Run:
-    """The what-ifs are further members of one ensemble, which costs far less than further runs."""
-    variants = _what_ifs(case)
-    ensemble = recorded([case, *variants.values()], controllers)
+    """Run a case, and then whichever what-ifs its verdict turns out to need."""
+    ensemble = recorded([case], controllers)
+    ensemble.advance(case.run.duration, progress)
+    run = run_so_far(ensemble)
+    outcome, start = run.outcome, outage_start(case)
+    if outcome.throttled:
+        run.what_ifs[UNCAPPED] = _what_if(replace(case, uncapped=True), controllers, False)
+    if start is not None and not outcome.gave_out:
+        run.what_ifs[NO_CHILLERS] = _what_if(_without_chillers(case, start), controllers, True)
+    return run
+
+
+def _what_if(
+    case: Case, controllers: Sequence[Controller], until_it_gives_out: bool
+) -> tuple[Outcome, Recording]:
+    ensemble, duration = Ensemble([case], controllers), case.run.duration
     blocks = [case.site.points.blocks[key] for key in _TRENDS]
     selection = {block: np.ones(block.units.shape, bool) for block in blocks}
-    interval = max(case.run.step, case.run.duration / 1000)
-    trends = ensemble.record(Recorder(ensemble.table, selection, len(ensemble.cases), interval))
-    ensemble.advance(case.run.duration, progress)
-    others = zip(variants, outcomes(ensemble)[1:], strict=True)
-    what_ifs = {
-        name: (outcome, trends.recording(member, ensemble.now))
-        for member, (name, outcome) in enumerate(others, 1)
-    }
-    return replace(run_so_far(ensemble), what_ifs=what_ifs)
+    interval = max(case.run.step, duration / 1000)
+    trends = ensemble.record(Recorder(ensemble.table, selection, 1, interval))
+    # In whole steps, so that the stops are those of an unbroken run.
+    stretch = case.run.step * np.ceil(max(120.0, duration / 50) / case.run.step)
+    while True:
+        ensemble.advance(min(ensemble.now + stretch, duration) if until_it_gives_out else duration)
+        outcome = outcomes(ensemble)[0]
+        if outcome.gave_out or ensemble.now > duration - INSTANT:
+            return outcome, trends.recording(0, ensemble.now)
 
 
 def run_so_far(ensemble: Ensemble) -> Run:
@@ -90,14 +103,11 @@ def outage_start(case: Case) -> float | None:
     return min((start for start in starts if start < case.run.duration), default=None)
 
 
-def _what_ifs(case: Case) -> dict[str, Case]:
-    variants = {UNCAPPED: replace(case, uncapped=True)}
-    if (start := outage_start(case)) is not None:
-        lost = {"at": f"{start:.12g} s", "do": "fail", "target": "*.chiller??"}
-        # A repair would bring them back, so the failure is renewed after each.
-        repairs = [a.start for a in case.actions if a.channel == "failure" and a.start > start]
-        variants[NO_CHILLERS] = case
-        for time in sorted({start, *repairs}):
-            event = Node.of(lost | {"at": f"{time:.12g} s"}, "")
-            variants[NO_CHILLERS] = variants[NO_CHILLERS].with_event(event)
-    return variants
+def _without_chillers(case: Case, start: float) -> Case:
+    """A repair would bring them back, so the failure is renewed after each."""
+    repairs = [a.start for a in case.actions if a.channel == "failure" and a.start > start]
+    for time in sorted({start, *repairs}):
+        case = case.with_event(
+            Node.of({"at": f"{time:.12g} s", "do": "fail", "target": "*.chiller*"}, "")
+        )
+    return case

@@ -47,7 +47,9 @@ def verdict_of(run: Run, system: System = "si") -> Verdict:
 
 def _verdict(run: Run) -> Verdict:
     outcome, clock = run.outcome, _Clock(run.outcome)
-    kind, headline = _headline(outcome, run.what_ifs[UNCAPPED][0] if run.what_ifs else None, clock)
+    kind, headline = _headline(
+        outcome, run.what_ifs[UNCAPPED][0] if UNCAPPED in run.what_ifs else None, clock
+    )
     details = {
         "Without throttling": _uncapped(run, clock),
         clock.moment: _conditions(run, clock),

@@ -41,7 +41,7 @@ def run(
     """Run a scenario, as `twin run` does. A run folder is written only if `out` names one.
 
     `step` is text with a unit, or seconds. `controllers` run beside the site's own. They also run
-    in the what-ifs behind the verdict, which are further members of the same ensemble.
+    in the what-ifs behind the verdict.
     `allow_code` lets the files run the controllers that they name.
     """
     system = unit_system(units)

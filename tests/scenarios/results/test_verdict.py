@@ -22,7 +22,9 @@ def test_full_power_with_the_conditions_the_margin_and_how_long_it_would_last():
     assert f"cold aisle {32 - result.outcome.metrics['peak_cold_aisle_c']:.1f} K" in text
     assert "If the chillers never return, the cold aisle of A01 passes 32.0 °C at 17 min" in text
     alone = run(OUTAGE, LOSE_CHILLERS, duration="40 min", step="5 s").outcome
-    assert result.what_ifs[NO_CHILLERS][0].metrics == pytest.approx(alone.metrics, abs=1e-6)
+    assert (
+        result.what_ifs[NO_CHILLERS][0].metrics["first_limit_s"] == alone.metrics["first_limit_s"]
+    )
 
 
 def test_only_by_throttling_says_what_happens_without():
