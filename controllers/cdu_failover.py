@@ -1,7 +1,7 @@
 """Run each row's CDUs: hold the pressure across its racks, and stand in for a CDU that stops.
 
-All but `standby` of them run, at one speed. When one stops the others speed up, and a standby starts.
-It stays on after the first is repaired, since a change back would only risk another dip.
+All but `standby` of them run, at one speed. When one stops the others speed up, and a standby
+starts. It stays on after the first is repaired, since a change back would only risk another dip.
 
 With no good reading of the pressure it keeps the speed. A CDU whose state cannot be read is left
 running, and is not counted on.

@@ -6,14 +6,14 @@
              operator's `isolate`
 
 The signals are a wet floor that no isolated rack explains, a loss of fluid (`loss_watch.py`), and a
-leaking rack's valve that has not shut. One alone raises an alarm. If a rack's power-off is not confirmed
-within `power_off_timeout`, its valve is shut anyway, with an alarm.
+leaking rack's valve that has not shut. One alone raises an alarm. If a rack's power-off is not
+confirmed within `power_off_timeout`, its valve is shut anyway, with an alarm.
 
-Nothing comes back until a `reset`, and then the water returns before the power. A sensor with no good
-reading raises an alarm and isolates nothing.
+Nothing comes back until a `reset`, and then the water returns before the power. A sensor with no
+good reading raises an alarm and isolates nothing.
 
-A valve cannot stop what is already behind it. With a CDU in the rack, that is the CDU's whole loop: all
-that isolation does for it is to stop its pump and its make-up.
+A valve cannot stop what is already behind it. With a CDU in the rack, that is the CDU's whole loop:
+all that isolation does for it is to stop its pump and its make-up.
 """
 
 from __future__ import annotations

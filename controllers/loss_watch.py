@@ -1,12 +1,12 @@
 """Find a leak that no sensor sees, from the make-up used and the expansion tank's pressure.
 
-What the tank and the drum hold between them changes only if the loop swells, shrinks or leaks. An outage
-swells it by far more than a small leak takes, so a loss counts only beyond what the temperatures could
-explain: one and a half times the swell of their recent movement, and `allowance` more. It is therefore
-blind to small leaks for about an hour after a disturbance.
+What the tank and the drum hold between them changes only if the loop swells, shrinks or leaks. An
+outage swells it by far more than a small leak takes, so a loss counts only beyond what the
+temperatures could explain: one and a half times the swell of their recent movement, and `allowance`
+more. It is therefore blind to small leaks for about an hour after a disturbance.
 
-It raises an alarm, which latches until the `fill` is reset, and isolates nothing by itself. With a bad
-reading it starts its count again.
+It raises an alarm, which latches until the `fill` is reset, and isolates nothing by itself. With a
+bad reading it starts its count again.
 """
 
 from __future__ import annotations
@@ -19,7 +19,8 @@ from plant.arrays import Array
 from plant.spec import key
 from plant.units import DIFFERENCE, NUMBER, TIME, VOLUME
 
-# The count starts again when temperatures have moved this far [K], and their movement fades in this long [s].
+# The count starts again when temperatures have moved this far [K], and their movement fades in this
+# long [s].
 _MOVED, _FADES = 2.0, 900.0
 _LOOPS = {"water": "fill", "coolant": "coolant_fill"}
 

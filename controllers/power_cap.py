@@ -3,9 +3,9 @@
 The site's limit is on all that it draws, cooling included: the lower of `site` and the grid's
 `power_limit`, which a demand response sets. A zone's is on its racks.
 
-Each limit has an integral controller on a depth of cut. Depth takes the lowest priority of racks from no
-cap down to `floor`, and only then starts on the next. It aims half a per cent under the limit, so as to
-reach it rather than approach it. With a bad reading of power, a cut stays as it is.
+Each limit has an integral controller on a depth of cut. Depth takes the lowest priority of racks
+from no cap down to `floor`, and only then starts on the next. It aims half a per cent under the
+limit, so as to reach it rather than approach it. With a bad reading of power, a cut stays as it is.
 """
 
 from __future__ import annotations
@@ -23,7 +23,8 @@ from plant.spec import bounded, key
 from plant.units import POWER, SHARE
 
 _AIM = 0.995
-# The share of the error that a scan closes. A cap takes a scan to land, so this must be well below 1.
+# The share of the error that a scan closes. A cap takes a scan to land, so this must be well below
+# 1.
 _GAIN = 0.35
 
 

@@ -1,8 +1,9 @@
 """A chilled-water loop for the air coils alone, where the primary water is too warm for them.
 
-It is one mixed volume, with one chiller that holds it at `supply_temp` as far as its capacity allows.
-That chiller stops with its feed, and starts at full capacity `restart_delay` after power returns.
-Limits: its pumps never stop, and its capacity and efficiency do not change with the weather.
+It is one mixed volume, with one chiller that holds it at `supply_temp` as far as its capacity
+allows. That chiller stops with its feed, and starts at full capacity `restart_delay` after power
+returns. Limits: its pumps never stop, and its capacity and efficiency do not change with the
+weather.
 """
 
 from __future__ import annotations

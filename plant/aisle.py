@@ -44,8 +44,8 @@ from plant.units import (
 
 # The coil's rise when its water flow is left at auto [K].
 _WATER_RISE = 8.0
-# Assumed sound levels in the aisle [dBA]: a rack that gives `_LOUD_AT` [W] to the air, a row's fans at
-# full speed, and the room with neither.
+# Assumed sound levels in the aisle [dBA]: a rack that gives `_LOUD_AT` [W] to the air, a row's fans
+# at full speed, and the room with neither.
 _RACK_DBA, _LOUD_AT, _FANS_DBA, _QUIET_DBA = 80.0, 20e3, 78.0, 50.0
 
 

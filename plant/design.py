@@ -23,7 +23,7 @@ _SHORTEST_STEP = 0.02
 
 @dataclass(frozen=True)
 class Design:
-    """Each plant's design point, in SI units and shaped (plant, 1). `heat` is the primary loop's."""
+    """Each plant's design point in SI units, shaped (plant, 1). `heat` is the primary loop's."""
 
     it_power: Array
     heat: Array
@@ -126,6 +126,7 @@ def _longest_step(plant: Plant) -> Array:
         flushed["air_loop.volume"] = plant.air_loop.p.volume / total(plant.aisles.p.water_flow)
     for key, times in flushed.items():
         if some(times < _SHORTEST_STEP):
-            fix = f"Give all that it holds, which is over {_SHORTEST_STEP / times.min():.2g} times this."
+            least = _SHORTEST_STEP / times.min()
+            fix = f"Give all that it holds, which is over {least:.2g} times this."
             raise InputError("so little water cannot carry this plant's flow.", fix, key)
     return np.concatenate(list(flushed.values()), axis=1).min(axis=1, keepdims=True)

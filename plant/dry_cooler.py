@@ -1,8 +1,8 @@
 """Dry coolers, one ahead of each chiller, which then only trims what they leave.
 
-Each is a counterflow coil in the yard's air. At its rating it takes `capacity` from the chiller's design
-flow and leaves the water `approach` above the air. Its fans slow so as not to cool below the chiller's
-set point, and their power goes as the cube of the share of its ability that is used.
+Each is a counterflow coil in the yard's air. At its rating it takes `capacity` from the chiller's
+design flow and leaves the water `approach` above the air. Its fans slow so as not to cool below the
+chiller's set point, and their power goes as the cube of the share of its ability that is used.
 
 Limits: it holds no water and does not freeze, and it is bypassed when the air is the warmer.
 """

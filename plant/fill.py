@@ -1,17 +1,17 @@
-"""What keeps a closed loop full: an expansion tank, a make-up pump with its drum, and a relief valve.
+"""What keeps a closed loop full: an expansion tank, make-up from a drum, and a relief valve.
 
 The liquid in the expansion tank is what the loop has no room for:
 
     level = starting level + swell + made up − relieved − lost
 
 The swell follows the density at the loop's mean temperature. The gas behind the tank's bladder is
-isothermal, so the absolute pressure goes as 1 / (tank volume − level). Make-up starts `deadband` below
-`pressure` and runs until that is restored or the drum is empty. Once the tank is empty the pressure
-collapses to the weight of the liquid, and a sealed loop then gives up only `leaks.drain_share` of its
-volume. Pumps trip below `min_suction`.
+isothermal, so the absolute pressure goes as 1 / (tank volume − level). Make-up starts `deadband`
+below `pressure` and runs until that is restored or the drum is empty. Once the tank is empty the
+pressure collapses to the weight of the liquid, and a sealed loop then gives up only
+`leaks.drain_share` of its volume. Pumps trip below `min_suction`.
 
-Limits: a loop starts at `pressure`, whatever its temperature. Liquid that is lost or made up carries
-no heat, and air that gets in does not change the flows.
+Limits: a loop starts at `pressure`, whatever its temperature. Liquid that is lost or made up
+carries no heat, and air that gets in does not change the flows.
 """
 
 from __future__ import annotations

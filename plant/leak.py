@@ -11,12 +11,12 @@ pressure. That is its loop's fill pressure, and ahead of the racks' valves the p
     main       primary, within its section              primary, within its section
     plant      primary                                  primary
 
-Behind a shut valve and its check valve a leak drains only what is trapped there, under its own weight,
-and only `drain_share` of that, since no air gets in to replace it.
+Behind a shut valve and its check valve a leak drains only what is trapped there, under its own
+weight, and only `drain_share` of that, since no air gets in to replace it.
 
-A tray's sensor is wet once `tray_sensor` has spilled in it. Its pan overflows to the rack's sensor, and
-the rack's pan to the sensor on the row's floor. They stay wet until a reset dries them. Nothing senses a
-leak in the plant. Limits: a leak is too small to change the flows or carry heat away.
+A tray's sensor is wet once `tray_sensor` has spilled in it. Its pan overflows to the rack's sensor,
+and the rack's pan to the sensor on the row's floor. They stay wet until a reset dries them. Nothing
+senses a leak in the plant. Limits: a leak is too small to change the flows or carry heat away.
 """
 
 from __future__ import annotations
@@ -199,7 +199,7 @@ class Leaks(Equipment):
         trapped: Array | float = 0.0,
         pumped: tuple[Array | float, Array | float] = (0.0, 0.0),
     ) -> None:
-        """Run one spot's leaks from a loop, or, where they are `shut` off, from what is `trapped`."""
+        """Run one spot's leaks from a loop or, once `shut` off, from what is `trapped`."""
         if not some(spot.rate + spot.drained > 0):
             return
         loops, each = fill.p.shape[1], spot.rate.shape[1] // fill.p.shape[1]

@@ -149,6 +149,7 @@ class Racks(Equipment):
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
         super().__init__(p, names, log)
         p.gpu_power = p.power * p.gpu_fraction
+        p.no_cap = self.full(1.0)
         p.other_power = p.power - p.gpu_power
         p.full_rise = p.gpu_resistance * (1 + p.gpu_spread) * p.gpu_power / np.maximum(p.gpus, 1)
         p.die_mass = p.gpu_lag * p.liquid_fraction * p.gpu_power / p.full_rise

@@ -1,8 +1,8 @@
 """The glycol loop between a rack and the CDU in it.
 
 It has two masses: the rack's cold plates at the outlet temperature, and the coolant in the CDU,
-hoses and manifolds at the inlet temperature (equations in `heat.Loop`). At full speed the pump gives
-the rack's set flow. The rack's valve is on the primary side of the CDU.
+hoses and manifolds at the inlet temperature (equations in `heat.Loop`). At full speed the pump
+gives the rack's set flow. The rack's valve is on the primary side of the CDU.
 """
 
 from __future__ import annotations

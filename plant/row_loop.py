@@ -1,9 +1,9 @@
 """The glycol loop between a row's CDUs and its racks.
 
 The CDUs' pumps work in parallel, each with a check valve, into a header. Each rack takes its flow
-from that through its own pressure-independent valve. This is the primary loop's ladder with one rung
-(see `hydraulics.py`). The supply and return headers are plug flow, and each rack is one mass at its
-outlet temperature:
+from that through its own pressure-independent valve. This is the primary loop's ladder with one
+rung (see `hydraulics.py`). The supply and return headers are plug flow, and each rack is one mass
+at its outlet temperature:
 
     C dT/dt = q − w Q (T − T_inlet)
 

@@ -1,8 +1,8 @@
 """Sections of the primary loop, each a run of rows that a pair of valves can isolate.
 
-Shutting one stops the water to its rows. On a ring main it also takes that stretch of the ring out of
-use, and the rows beyond it are fed from the other direction. Limits: while the valves travel, the
-rows' flows fall in proportion to their position.
+Shutting one stops the water to its rows. On a ring main it also takes that stretch of the ring out
+of use, and the rows beyond it are fed from the other direction. Limits: while the valves travel,
+the rows' flows fall in proportion to their position.
 """
 
 from __future__ import annotations

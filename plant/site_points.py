@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from plant.aisle import Aisles
-from plant.arrays import Array, Parameters, total
+from plant.arrays import Array, Parameters, choose, total
 from plant.equipment import Equipment, command, measurement
 from plant.log import Log
 from plant.network import NetworkRacks
@@ -57,6 +57,10 @@ def _highest(values: Array) -> Array:
     return np.maximum.reduce(values, 1)[:, None]
 
 
+def _lowest_cap(racks: Racks) -> Array:
+    return np.minimum.reduce(choose(racks.powered, racks.power_cap, racks.p.no_cap), 1)[:, None]
+
+
 class ItTotals(Equipment):
     kind = "it"
     one_per = "plant"
@@ -65,8 +69,8 @@ class ItTotals(Equipment):
         measurement(
             "lowest_cap",
             SHARE,
-            "The lowest power cap commanded",
-            lambda e: np.minimum.reduce(e.parts[0].power_cap, 1)[:, None],
+            "The lowest power cap on a rack that is on",
+            lambda e: _lowest_cap(e.parts[0]),
         ),
         measurement(
             "max_inlet_temp",

@@ -68,6 +68,8 @@ def _plan(outcome: Outcome, limit: Judged, system: System) -> Plan:
         mark, note = ("!", ", over the limit") if peak > limit.limit else ("", "")
         if of_racks and outcome.tripped[building, index]:
             mark, note = "×", f"{note}, tripped"
+        elif of_racks and outcome.off[building, index]:
+            mark, note = mark or "o", f"{note}, off"
         elif of_racks and spare[index]:
             mark, note = mark or "s", f"{note}, spare"
         box = (_LEFT + row * _COLUMN, _TOP + place * _RACK, _COLUMN - 5, _RACK - 1)

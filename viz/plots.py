@@ -115,6 +115,8 @@ def _extremes(values: Array) -> Array:
 def plots(run: Run, system: System) -> Iterator[Plot]:
     """With several buildings: the worst temperature or charge, and the total power or flow."""
     of, spec = run.recording.of, run.outcome.case.site.spec
+    if run.outcome.metrics["spilled_l"]:
+        yield from _leak_plots(run, system)
     for limit in run.outcome.limits:
         title, key = _LIMIT_PLOTS[limit.name]
         plot, values = Plot(title, units.TEMPERATURE, run, system), of(key).max(axis=1)
@@ -154,8 +156,6 @@ def plots(run: Run, system: System) -> Iterator[Plot]:
     plot.layout["yaxis"] |= {"rangemode": "tozero", "tickformat": ",~g"}
     yield plot.line("through the chillers", of("chiller.flow").sum(axis=1), _BLUE)
 
-    if run.outcome.metrics["spilled_l"]:
-        yield from _leak_plots(run, system)
     towers = spec.chillers.kind == "water_cooled"
     plot = Plot("At the chillers' condensers", units.TEMPERATURE, run, system)
     outdoors = of("weather.wet_bulb" if towers else "weather.dry_bulb")[:, 0]

@@ -9,7 +9,7 @@ from importlib.metadata import version
 import jinja2
 
 from plant.wording import System, restate, span
-from scenarios.results.assumptions import DECISIVE, assumptions
+from scenarios.results.assumptions import DECISIVE, FOR_LEAKS, assumptions
 from scenarios.results.run import Run
 from scenarios.results.verdict import value_of, verdict_of
 from viz.floor_plan import plans
@@ -46,7 +46,9 @@ def render_report(run: Run, system: System = "si") -> str:
         timeline=timeline(run.outcome, system),
         most_rows=MOST_ROWS,
         notes=list(dict.fromkeys(note for action in case.actions for note in action.notes)),
-        decisive=[by_key[key] for key in DECISIVE],
+        decisive=[
+            by_key[key] for key in (FOR_LEAKS if run.outcome.metrics["spilled_l"] else DECISIVE)
+        ],
         keys=keys,
         overrides=_listed(overrides.plain() if overrides else None),
         version=version("ridethrough"),

@@ -1,12 +1,12 @@
 """What faults cost the jobs of one member.
 
-A job is synchronous: it goes as fast as its slowest rack, and stops when any of its NVLink domains loses
-a rack or its network. It then loses its work since the last checkpoint, takes a warm spare for each
-domain that is down if there is one, and works again `restart` after it has all that it needs. A run
-begins half-way between two checkpoints.
+A job is synchronous: it goes as fast as its slowest rack, and stops when any of its NVLink domains
+loses a rack or its network. It then loses its work since the last checkpoint, takes a warm spare
+for each domain that is down if there is one, and works again `restart` after it has all that it
+needs. A run begins half-way between two checkpoints.
 
-Limits: this only keeps accounts. The racks of a stopped or slowed job go on drawing their load, which
-overstates their heat, and a spare that is taken stays at its idle load.
+Limits: this only keeps accounts. The racks of a stopped or slowed job go on drawing their load,
+which overstates their heat, and a spare that is taken stays at its idle load.
 """
 
 from __future__ import annotations

@@ -17,8 +17,8 @@ from plant.arrays import INSTANT, Array
 from plant.points import PointList, Selection
 from plant.table import PointTable
 
-# A record that outgrows its limit drops every other row, and then goes on at half the rate. The larger
-# limit, 200 MB, is for one that the user has asked for.
+# A record that outgrows its limit drops every other row, and then goes on at half the rate. The
+# larger limit, 200 MB, is for one that the user has asked for.
 MAX_VALUES, MAX_ASKED_VALUES = 10_000_000, 25_000_000
 
 

@@ -104,7 +104,10 @@ class Scenario:
     def case(self, settings: Sequence[Node] = (), allow_code: bool = False) -> Case:
         """The case with these layers of dotted keys on top."""
         given = reduce(_apply, map(undot, settings), self.given)
-        return _build(self.name, self.changed_site(settings), given, allow_code)
+        site = self.changed_site(settings)
+        return _build(
+            self.name, site, given if site is self.site else given.without("teaches"), allow_code
+        )
 
     def changed_site(self, settings: Sequence[Node]) -> Site:
         """The site with those of the settings that belong to it."""
@@ -133,6 +136,8 @@ def build_scenario(name: str, layers: Sequence[Node], site: Site | str | Path | 
     """Merge a scenario's layers. Their events, checks and records add up."""
     given = reduce(_extend, layers)
     _check_keys(given)
+    if site is not None:
+        given = given.without("teaches")  # a lesson holds only on the site that it was written for
     if not isinstance(site, Site):
         reference = Node.of(site, "--site") if site else given.get("site")
         if reference is None:

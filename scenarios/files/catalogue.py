@@ -1,7 +1,7 @@
 """Named models of racks, CDUs, valves and chillers, which a site uses as `model: name`.
 
-A model is only a set of keys. It is written out into the layer that names it, so that layer's own keys
-beat it, and it beats whatever is extended.
+A model is only a set of keys. It is written out into the layer that names it, so that layer's own
+keys beat it, and it beats whatever is extended.
 """
 
 from __future__ import annotations

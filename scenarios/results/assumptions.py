@@ -29,6 +29,18 @@ DECISIVE = (
     "power.ups.runtime",
     "power.transition",
 )
+FOR_LEAKS = (
+    "leaks.rack_sensor",
+    "leaks.floor_sensor",
+    "leaks.drain_share",
+    "racks.power_off_time",
+    "racks.volume",
+    "valves.stroke_time",
+    "valves.hose_volume",
+    "sections.count",
+    "primary.fill.tank_volume",
+    "primary.fill.drum_volume",
+)
 
 
 class Assumption(NamedTuple):

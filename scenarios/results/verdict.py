@@ -244,7 +244,8 @@ def _fluid(outcome: Outcome) -> str:
     if isolated := metrics["racks_isolated"]:
         parts.append(f"{count(int(isolated), 'rack')} isolated")
     if alarms:
-        first = f"{alarms[0].action.removeprefix('ALARM: ')}, {alarms[0].equipment}, at {span(alarms[0].time)}"
+        what = alarms[0].action.removeprefix("ALARM: ")
+        first = f"{what}, {alarms[0].equipment}, at {span(alarms[0].time)}"
         parts.append(f"{count(len(alarms), 'alarm')} (first: {first})")
     elif metrics["spilled_l"]:
         parts.append("NO ALARM was raised")

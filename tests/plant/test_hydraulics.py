@@ -61,7 +61,8 @@ def epanet(plant, folder, shut=frozenset()):
             name = f"{row}.{branch}"
             pipe(f"in{row}", f"a{name}", 0.0)
             pipe(f"b{name}", f"out{row}", ladder.branches[0, row - 1, branch])
-            # Fully open, it passes its set flow at 5 psi. EPANET's own valve needs no pressure at all.
+            # Fully open, it passes its set flow at 5 psi. EPANET's own valve needs no pressure at
+            # all.
             pipe(f"v{name}", f"b{name}", 34473.8 / flows[branch] ** 2)
             network.add_valve(name, f"a{name}", f"v{name}", DIAMETER, "FCV", 0.0, flows[branch])
     solved = wntr.sim.EpanetSimulator(network).run_sim(str(folder / "net"), convergence_error=True)

@@ -40,7 +40,8 @@ def test_one_hall_mixes_bundled_models_and_the_users_own(cli):
         "format: 1\nracks:\n  ours: {power: 90 kW, source: our data sheet, grade: A}"
     )
     Path("site.yaml").write_text(
-        "extends: row\ncatalogue: models.yaml\nracks: {model: ours}\noverrides:\n  A011: {model: gb300}\n"
+        "extends: row\ncatalogue: models.yaml\nracks: {model: ours}\n"
+        "overrides:\n  A011: {model: gb300}\n"
         "  A012: {model: storage, power: 12 kW}\n  A.chiller01: {model: high_temperature}"
     )
     assert list(twin.Simulation("site.yaml").read("A01[1-3].rack.power")) == [135, 12, 90]
