@@ -5,12 +5,13 @@
     section  two independent signals, or an     power all its racks off, and only then shut it
              operator's `isolate`
 
-The signals are a wet floor that no isolated rack explains, a loss of fluid (`loss_watch.py`), and a
-leaking rack's valve that has not shut. One alone raises an alarm. If a rack's power-off is not
-confirmed within `power_off_timeout`, its valve is shut anyway, with an alarm.
+The signals are a wet floor that no isolated rack explains, a recent loss of fluid
+(`loss_watch.py`), and a leaking rack's valve that has not shut. One alone raises an alarm. If a
+rack's power-off is not confirmed within `power_off_timeout`, its valve is shut anyway, with an
+alarm.
 
-Nothing comes back until a `reset`, and then the water returns before the power. A sensor with no
-good reading raises an alarm and isolates nothing.
+Nothing comes back until a `reset`, and then the flow must be seen before the power. A sensor with
+no good reading raises an alarm and isolates nothing.
 
 A valve cannot stop what is already behind it. With a CDU in the rack, that is the CDU's whole loop:
 all that isolation does for it is to stop its pump and its make-up.
@@ -21,10 +22,11 @@ from __future__ import annotations
 import numpy as np
 
 from controllers.base import BuiltIn, ControllerSpec, Scan
+from controllers.loss_watch import LATELY
 from plant.arrays import Array, some, total
 from plant.section import section_of_rows
 from plant.spec import key
-from plant.units import NUMBER, POWER, TIME
+from plant.units import FLOW, NUMBER, POWER, TIME
 
 _NORMAL, _POWERING_OFF, _SHUT, _REOPENING = range(4)
 # A valve that is open less than this is shut [%].
@@ -37,7 +39,7 @@ class LeakSpec(ControllerSpec):
     tray: bool = key(True, "Power off a tray that leaks.")
     rack: bool = key(True, "Isolate a rack that leaks.")
     section: bool = key(True, "Isolate a section on two independent signals.")
-    trays_to_isolate: int = key(2, "Leaking trays that isolate their rack.", None, 1, 64)
+    trays_to_isolate: int = key(2, "Leaking trays that isolate their rack.", None, 1, 4)
     power_off_timeout: float = key("10 s", "Before it shuts a valve anyway.", TIME, "0 s", "1 h")
     valve_timeout: float = key("100 s", "For a valve to shut, or to open.", TIME, "1 s", "1 h")
 
@@ -54,10 +56,11 @@ class Leak(BuiltIn):
         "powered": "rack.powered",
         "power": "rack.power",
         "position": "valve.position",
+        "flow": "rack.flow",
         "set_flow": "valve.flow_setpoint",
         "section_position": "section.position",
-        "water_lost": "fill.loss_alarm",
-        "coolant_lost": "coolant_fill.loss_alarm",
+        "water_lost": "fill.losing",
+        "coolant_lost": "coolant_fill.losing",
         "resets": "rack.resets",
         "section_resets": "section.resets",
     }
@@ -71,12 +74,13 @@ class Leak(BuiltIn):
     }
     nameplate = {
         "rated": ("rack.power", POWER),
+        "usual_flow": ("rack.flow", FLOW),
         "ring": ("primary.ring", NUMBER),
         "row_cdus": ("cdu.kind", NUMBER),
     }
     state = {
         **dict.fromkeys(("latched", "section_latched", "busy", "blind", "floor_blind"), False),
-        **dict.fromkeys(("wet", "floor", "unconfirmed", "stuck"), False),
+        **dict.fromkeys(("wet", "floor", "explained", "unconfirmed", "stuck", "dry"), False),
         **dict.fromkeys(("stage", "since", "trays_off", "resets", "section_resets"), 0.0),
     }
     latched: Array
@@ -155,6 +159,7 @@ class Leak(BuiltIn):
             "no good reading of the floor",
             "floor",
         )
+        turned_wet = floor & ~self.floor
         self.floor: Array = floor
         self.floor_blind: Array = blind
 
@@ -163,7 +168,12 @@ class Leak(BuiltIn):
 
         stuck = in_row(self.stuck & self.latched)
         lost = (scan.water_lost > 0) | ((scan.coolant_lost > 0) if self.row_cdus.any() else False)
-        signals = 1 * (floor & (stuck | ~in_row(self.latched))) + 1 * lost + 1 * stuck
+        # A rack explains a floor that got wet before its valve had shut, for as long as the loss
+        # that it caused still counts as recent.
+        open_still = in_row(self.latched & ~(scan.position < _SEATED))
+        lately = in_row(self.latched & (scan.time - self.since < self.valve_timeout + 1.5 * LATELY))
+        self.explained: Array = floor & ((turned_wet & open_still) | (self.explained & lately))
+        signals = 1 * (floor & (stuck | ~self.explained)) + 1 * lost + 1 * stuck
         proven, asked = self.section & _any_in_section(signals >= 2, section_of), scan.asked > 0
         scan.log(reset & self.section_latched, "cleared its latch", "it was reset", "section")
         kept = self.section_latched & ~reset
@@ -185,6 +195,7 @@ class Leak(BuiltIn):
         stage, waited = self.stage, scan.time - self.since
         off = (scan.powered == 0) & (scan.power < 0.02 * self.rated)
         flowing = section_open & ((scan.position > _SEATED) | (scan.set_flow == 0))
+        flowing &= scan.flow > 0.8 * self.usual_flow
         begins = wanted & ((stage == _NORMAL) | (stage == _REOPENING))
         shuts = wanted & (stage == _POWERING_OFF) & (off | (waited >= self.power_off_timeout))
         reopens = ~wanted & ((stage == _POWERING_OFF) | (stage == _SHUT))
@@ -196,6 +207,7 @@ class Leak(BuiltIn):
         shut = self.stage == _SHUT
         unconfirmed = shut & ~off
         stuck = shut & ~shuts & (waited >= self.valve_timeout) & ~(scan.position < _SEATED)
+        dry = (self.stage == _REOPENING) & ~reopens & (waited >= self.valve_timeout)
         for where, action, reason in (
             (begins & self.latched, "powering it off", "it leaks"),
             (begins & ~self.latched, "powering it off", "its section is to be shut"),
@@ -207,11 +219,13 @@ class Leak(BuiltIn):
             ),
             (stuck & ~self.stuck, "ALARM: its valve has not shut", "its time is up"),
             (reopens, "opening its valve", "its latch is clear"),
+            (dry & ~self.dry, "ALARM: keeping it off", "its flow has not come back"),
             (ends, "powering it on", "its water is back"),
         ):
             scan.log(where, action, reason, "wet")
         self.unconfirmed: Array = unconfirmed
         self.stuck = stuck
+        self.dry: Array = dry
 
 
 def _any_in_section(rows: Array, section_of: Array) -> Array:

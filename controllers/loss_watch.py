@@ -15,13 +15,16 @@ import numpy as np
 
 from controllers import storage
 from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.arrays import Array
+from plant.arrays import Array, limit, total
 from plant.spec import key
 from plant.units import DIFFERENCE, NUMBER, TIME, VOLUME
 
 # The count starts again when temperatures have moved this far [K], and their movement fades in this
 # long [s].
 _MOVED, _FADES = 2.0, 900.0
+# A loss is recent for this long [s].
+LATELY = 600.0
+_TEMPS = ("first", "second", "third", "fourth")
 _LOOPS = {"water": "fill", "coolant": "coolant_fill"}
 
 
@@ -40,6 +43,9 @@ class LossWatch(BuiltIn):
     inputs = {
         "supply": "primary.supply_temp",
         "back": "primary.return_temp",
+        "flow": "primary.flow",
+        "cdu_heat": "cdu.cooling",
+        "coil_heat": "aisle.cooling",
         "cdu_supply": "cdu.supply_temp",
         "cdu_back": "cdu.return_temp",
         **storage.INPUTS,
@@ -49,8 +55,12 @@ class LossWatch(BuiltIn):
             for p in ("level", "drum", "resets")
         },
     }
-    outputs = {loop: f"{kind}.loss_alarm" for loop, kind in _LOOPS.items()}
+    outputs = {
+        **{loop: f"{kind}.loss_alarm" for loop, kind in _LOOPS.items()},
+        **{f"{loop}_lately": f"{kind}.losing" for loop, kind in _LOOPS.items()},
+    }
     nameplate = {
+        "water": ("primary.water", NUMBER),
         "span": ("tank.design_rise", DIFFERENCE),
         **storage.NAMEPLATE,
         **{
@@ -61,48 +71,51 @@ class LossWatch(BuiltIn):
         **{f"{loop}_swell": (f"{kind}.warm_swell", NUMBER) for loop, kind in _LOOPS.items()},
     }
     state = {
-        **{f"{loop}_{n}": np.nan for loop in _LOOPS for n in ("held", "first", "second", "third")},
-        **{f"{loop}_{n}": 0.0 for loop in _LOOPS for n in ("moved", "resets", "alarm")},
+        **{f"{loop}_{n}": np.nan for loop in _LOOPS for n in ("held", *_TEMPS)},
+        **{f"{loop}_{n}": 0.0 for loop in _LOOPS for n in ("moved", "resets", "alarm", "found_at")},
     }
 
     def step(self, scan: Scan) -> dict[str, Array]:
         stored = storage.charge(scan, self.tank_volume) / 100 * self.span
+        # The return pipes change long before the sensor at their end does, but the heat shows it.
+        heat = total(scan.cdu_heat) + total(scan.coil_heat)
+        rise = np.minimum(1e6 * heat / (self.water * np.maximum(scan.flow, 1e-3)), 50.0)
         loops = (*scan.coolant_level.shape, -1)
         supply, back = (t.reshape(loops).mean(axis=2) for t in (scan.cdu_supply, scan.cdu_back))
         return {
-            "water": self._watch(scan, "water", (scan.supply, scan.back, stored)),
-            "coolant": self._watch(scan, "coolant", (supply, back, back)),
+            **self._watch(scan, "water", (scan.supply, scan.back, stored, rise)),
+            **self._watch(scan, "coolant", (supply, back)),
         }
 
-    def _watch(self, scan: Scan, loop: str, temps: tuple[Array, Array, Array]) -> Array:
+    def _watch(self, scan: Scan, loop: str, temps: tuple[Array, ...]) -> dict[str, Array]:
         def own(name: str) -> Array:
             return getattr(self, f"{loop}_{name}")
 
         level, drum, resets = (getattr(scan, f"{loop}_{p}") for p in ("level", "drum", "resets"))
         held = (level * own("tank") + drum * own("drum")) / 100
-        now = dict(zip(("first", "second", "third"), temps, strict=True))
+        now = dict(zip(_TEMPS, temps, strict=False))
         drift = np.maximum.reduce([np.abs(temp - own(name)) for name, temp in now.items()])
-        moved = np.fmax(own("moved") * np.exp(-scan.dt / _FADES), drift)
+        # What earlier movement explained stays explained as the memory of it fades.
+        faded = own("moved") * -np.expm1(-scan.dt / _FADES)
         lost = own("held") - held
-        explained = own("swell") * (self.allowance + 1.5 * moved)
-        reset = resets > own("resets")
-        alarm = ((own("alarm") > 0) | (lost > explained)) & ~reset
+        forgiven = limit(lost, 0.0, 1.5 * own("swell") * faded)
+        lost, moved = lost - forgiven, own("moved") - faded
+        explained = own("swell") * (self.allowance + 1.5 * (moved + drift))
+        found, reset = lost > explained, resets > own("resets")
+        alarm = ((own("alarm") > 0) | found) & ~reset
         reason = "{litres:.3g} L has gone that temperature does not explain"
-        scan.log(
-            alarm & (own("alarm") == 0),
-            "ALARM: fluid is being lost",
-            reason,
-            loop,
-            litres=1e3 * lost,
-        )
+        fresh = alarm & (own("alarm") == 0)
+        scan.log(fresh, "ALARM: fluid is being lost", reason, loop, litres=1e3 * lost)
 
         # A gain is a drum that has been filled.
-        again = ~(drift <= _MOVED) | ~(lost > -explained) | reset
-        updates = {
-            name: np.where(again, value, own(name))
-            for name, value in (now | {"held": held}).items()
+        again = ~(drift <= _MOVED) | ~(lost > -explained) | found | reset
+        updates = {name: np.where(again, value, own(name)) for name, value in now.items()} | {
+            "held": np.where(again, held, own("held") - forgiven),
+            "moved": moved + np.fmax(drift, 0.0) * again,
+            "resets": np.fmax(own("resets"), resets),
+            "alarm": 1.0 * alarm,
+            "found_at": np.where(found, scan.time, own("found_at")),
         }
-        updates |= {"moved": moved, "resets": np.fmax(own("resets"), resets), "alarm": 1.0 * alarm}
         for name, value in updates.items():
             setattr(self, f"{loop}_{name}", value)
-        return 1.0 * alarm
+        return {loop: alarm, f"{loop}_lately": alarm & (scan.time - own("found_at") < LATELY)}

@@ -80,6 +80,7 @@ class Fill(Equipment):
         measurement("makeup_flow", FLOW, "Make-up flow"),
         measurement("drum", SHARE, "Make-up that is left"),
         command("loss_alarm", "Fluid is being lost"),
+        command("losing", "That was seen again in the last ten minutes"),
         status("resets", "Resets that it has been given", 10**6),
     )
 
@@ -88,7 +89,7 @@ class Fill(Equipment):
         self.pressure = p.pressure.copy()
         self.level, self.drum = self.zeros(), self.zeros()
         self.making_up = self.full(False)
-        self.makeup_flow, self.loss_alarm = self.zeros(), self.zeros()
+        self.makeup_flow, self.loss_alarm, self.losing = self.zeros(), self.zeros(), self.zeros()
         self.made_up, self.relieved, self.lost = self.zeros(), self.zeros(), self.zeros()
 
     def settle(self, volume: Array, temp: Array, glycol: Array, drain_share: Array) -> None:
@@ -164,7 +165,9 @@ class Fill(Equipment):
         return np.maximum(self.liquid + self.p.drains, 0.0)
 
     def repair(self, where: Array) -> None:
-        """Fill the drum."""
+        """Fill the drum, and top up a loop that is below its pressure."""
+        added = np.maximum(self.p.usual - self.liquid, 0.0) * where
+        self.made_up, self.liquid = self.made_up + added, self.liquid + added
         self.in_drum = np.where(where, self.p.drum_volume, self.in_drum)
 
 

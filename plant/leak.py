@@ -35,7 +35,8 @@ from plant.units import FLOW, PRESSURE, SHARE, VOLUME
 if TYPE_CHECKING:
     from plant.plant import Plant
 
-AT_RACKS, AT_ROWS = ("tray", "manifold", "hose"), ("header", "main")
+TRAYS = ("tray1", "tray2", "tray3", "tray4")
+AT_RACKS, AT_ROWS = (*TRAYS, "manifold", "hose"), ("header", "main")
 # While nothing leaks, the loops' pressures are brought up to date this often [s].
 _PERIOD = 15.0
 
@@ -80,17 +81,18 @@ class Leaks(Equipment):
     def connect(self, plant: Plant) -> None:
         """Make a place for each kind of leak."""
         self.parts = (plant,)
-        self.tray, self.manifold, self.hose = (Spot(plant.racks.p.shape) for _ in AT_RACKS)
-        self.header, self.main = (Spot(plant.aisles.p.shape) for _ in AT_ROWS)
+        self.manifold, self.hose = Spot(plant.racks.p.shape), Spot(plant.racks.p.shape)
+        self.trays = [Spot(plant.racks.p.shape) for _ in TRAYS]
+        self.header, self.main = Spot(plant.aisles.p.shape), Spot(plant.aisles.p.shape)
         self.plant_room = Spot(self.p.shape)
-        # One bit for each tray that leaks.
-        self.trays = np.zeros(plant.racks.p.shape, np.uint64)
 
     def spots(self) -> dict[str, Spot]:
-        """Each kind of place, by its name in an event."""
-        return {name: getattr(self, name) for name in (*AT_RACKS, *AT_ROWS)} | {
-            "plant": self.plant_room
-        }
+        """Each kind of place, by its name."""
+        spots = (*self.trays, self.manifold, self.hose, self.header, self.main, self.plant_room)
+        return dict(zip((*AT_RACKS, *AT_ROWS, "plant"), spots, strict=True))
+
+    def parts_with_state(self) -> dict[str, Stateful]:
+        return dict(self.spots())
 
     def spilled(self) -> Array:
         """All that has leaked [m³] in each plant."""
@@ -181,13 +183,13 @@ class Leaks(Equipment):
         if rows.names:
             trapped = plant.valves.p.hose_volume + plant.racks.p.volume
             self._drain(self.header, coolant, dt, pumped=(rows.dp, rows.p.dp_setpoint))
-            for spot in (self.tray, self.manifold, self.hose):
+            for spot in (*self.trays, self.manifold, self.hose):
                 self._drain(spot, coolant, dt, rack_shut, trapped)
         else:
             shut = rack_shut | plant.layout.per_rack(row_shut)
             self._drain(self.header, fill, dt, row_shut, row_water, mains)
             self._drain(self.hose, fill, dt, shut, plant.valves.p.hose_volume)
-            for spot in (self.tray, self.manifold):
+            for spot in (*self.trays, self.manifold):
                 self._drain(spot, coolant, dt)
 
     def _drain(
@@ -204,7 +206,7 @@ class Leaks(Equipment):
             return
         loops, each = fill.p.shape[1], spot.rate.shape[1] // fill.p.shape[1]
         usual = fill.p.pressure.repeat(each, axis=1) + pumped[1]
-        holes = spot.rate * dt * (np.bitwise_count(self.trays) if spot is self.tray else 1)
+        holes = spot.rate * dt
         fed = (
             holes
             * np.sqrt((fill.pressure.repeat(each, axis=1) + pumped[0]) / usual)
@@ -225,10 +227,9 @@ class Leaks(Equipment):
 
     def _sense(self) -> None:
         p, plant = self.p, self.parts[0]
-        racks, trays = plant.racks, np.bitwise_count(self.trays) * 1.0
-        wet_trays = trays * (self.tray.puddle >= p.tray_sensor * np.maximum(trays, 1))
-        racks.tray_leaks = np.maximum(racks.tray_leaks, wet_trays)
-        dripped = np.maximum(self.tray.puddle - p.tray_pan * np.maximum(racks.tray_leaks, 1), 0.0)
+        racks = plant.racks
+        racks.tray_leaks = sum((tray.puddle >= p.tray_sensor for tray in self.trays), racks.zeros())
+        dripped = sum(np.maximum(tray.puddle - p.tray_pan, 0.0) for tray in self.trays)
         in_pan = dripped + self.manifold.puddle + self.hose.puddle
         racks.leak = in_pan >= p.rack_sensor
         overflow = plant.layout.row_total(np.maximum(in_pan - p.rack_pan, 0.0))
@@ -239,5 +240,4 @@ class Leaks(Equipment):
         for name, spot in self.spots().items():
             if name != "plant":
                 spot.puddle = spot.puddle * ~(racks if name in AT_RACKS else rows)
-        self.parts[0].racks.tray_leaks = self.parts[0].racks.tray_leaks * ~racks
         self._sense()

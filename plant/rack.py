@@ -141,7 +141,7 @@ class Racks(Equipment):
         command("enable", "Let the rack be on"),
         command("trays_off", "Trays to power off", high=64),
         status("leak", "The sensor in its pan is wet"),
-        status("tray_leaks", "Trays whose sensors are wet", 65),
+        status("tray_leaks", "Trays whose sensors are wet", 5),
         status("resets", "Resets that it has been given", 10**6),
         status("priority", "Of its job. The lowest is capped first", 101),
     )

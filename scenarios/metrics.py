@@ -39,6 +39,7 @@ METRICS = {
     "made_up_l": Metric(_LITRES, "Make-up used"),
     "relieved_l": Metric(_LITRES, "Fluid let out by relief valves"),
     "alarms": Metric(NUMBER, "Alarms that controllers raised"),
+    "power_limits_missed": Metric(NUMBER, "Site or zone limits still exceeded, at the lowest caps"),
     "over_target_kw": Metric(
         POWER, "The most above a demand response's target, after its deadline"
     ),

@@ -47,7 +47,9 @@ class Ledger(Stateful):
         """Take in the last `dt` [s]. `lost_seconds` is each rack's shortfall so far."""
         plant, rows = self.parts[0], self.rows
         shortfall, self.seen = lost_seconds[rows] - self.seen, lost_seconds[rows].copy()
-        usable = plant.racks.working & plant.network.reaches(plant.layout)
+        usable = (
+            plant.racks.working & (plant.racks.trays_off == 0) & plant.network.reaches(plant.layout)
+        )
         up = self._by_domain(usable[rows]).min(axis=1)
         if up.all() and not self.stopped.any() and not shortfall.any():
             return

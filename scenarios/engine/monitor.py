@@ -15,6 +15,7 @@ from scenarios.files.case import Case
 
 # Each key of a site's `limits`, with the points that it bounds.
 LIMITS = {"cold_aisle": "aisle.cold_temp", "rack_inlet": "rack.inlet_temp", "gpu": "rack.gpu_temp"}
+_METER_TIME = 300.0
 
 
 class Monitor(Stateful):
@@ -59,7 +60,7 @@ class Monitor(Stateful):
         self.tripped = plant.racks.full(False)
         self.unpowered = plant.racks.full(False)
         self.cut_off, self.isolated = plant.racks.full(False), plant.racks.full(False)
-        self.over_promise = zeros()
+        self.over_promise, self.metered = zeros(), zeros()
         self.off = plant.racks.full(False)
         self.slowed = plant.racks.full(False)
         self.lost_seconds = plant.racks.zeros()
@@ -84,9 +85,11 @@ class Monitor(Stateful):
         if some(bound := plant.grid.deadline <= now):
             site = plant.power.power.reshape(-1, len(self.table.points.buildings))
             over = total(site).repeat(site.shape[1], axis=0) - plant.grid.promised
-            self.over_promise = np.where(
-                bound, np.maximum(self.over_promise, over), self.over_promise
-            )
+            # From its value at the deadline, a running mean, as a utility's meter would take.
+            over = np.where(bound, over, 0.0)
+            mean = self.metered + (over - self.metered) * (dt / _METER_TIME)
+            self.metered = np.where(now - dt < plant.grid.deadline, over, mean) * bound
+            self.over_promise = np.maximum(self.over_promise, self.metered)
         if some(~racks.powered):
             self.tripped, self.unpowered = self.tripped | racks.tripped, self.unpowered | ~racks.fed
             self.off = self.off | ~racks.powered

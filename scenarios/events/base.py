@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
@@ -98,13 +99,18 @@ def first_and_count(names: list[str]) -> tuple[str, int]:
     return names[0], len(names)
 
 
+def row_as_aisle(pattern: str) -> str:
+    """Where a row's label may be given, its aisle stands for it."""
+    return f"{pattern}.aisle" if re.fullmatch(r"[A-Z]\d\d", pattern) else pattern
+
+
 def targets(
-    site: Site, pattern: str, can: Callable[[type[Equipment]], bool], verb: str
+    site: Site, pattern: str, can: Callable[[type[Equipment]], bool], verb: str, rows: bool = False
 ) -> tuple[dict[str, Array], list[str]]:
     """The equipment that a glob matches and that something `can` happen to, and its names."""
     points = site.points
     with within("target"):
-        found = points.select_equipment(pattern)
+        found = points.select_equipment(row_as_aisle(pattern) if rows else pattern)
     matched = {kind: mask for kind, mask in found.items() if can(points.kinds[kind])}
     if not matched:
         kinds = ", ".join(

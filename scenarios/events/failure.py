@@ -42,7 +42,7 @@ class Failure(Action):
     def __init__(self, event: Event, site: Site, target: str, failed: bool) -> None:
         self.failed = failed
         self.targets, names = targets(
-            site, target, lambda kind: bool(kind.failure) or not failed, "fail"
+            site, target, lambda kind: bool(kind.failure) or not failed, "fail", rows=not failed
         )
         effect = f": {site.points.kinds[next(iter(self.targets))].failure}" * (
             len(self.targets) == 1

@@ -62,6 +62,10 @@ class DemandResponse(Event):
     def _one_target(self) -> DemandResponse:
         if (self.to is None) == (self.by is None):
             raise InputError("this needs one target.", 'Give either "to: 30 MW" or "by: 20%".')
+        if self.lasts is not None and self.lasts <= self.within:
+            raise InputError(
+                "it would end before its deadline.", 'Make it longer than "within".', "for"
+            )
         return self
 
     def bind(self, site: Site, given: Node, duration: float) -> Action:

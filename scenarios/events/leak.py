@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -10,10 +9,11 @@ import numpy as np
 from plant import units
 from plant.arrays import Array
 from plant.errors import InputError, quoted, within
-from plant.leak import AT_RACKS
+from plant.leak import AT_RACKS, TRAYS
+from plant.section import section_of_rows
 from plant.spec import REQUIRED, key
 from plant.wording import show
-from scenarios.events.base import Action, Event, Stage, first_and_count, targets
+from scenarios.events.base import Action, Event, Stage, first_and_count, row_as_aisle, targets
 from scenarios.files.document import Node
 
 if TYPE_CHECKING:
@@ -29,12 +29,11 @@ class Leak(Event):
     where: Literal["auto", "tray", "manifold", "cdu", "hose", "header", "main", "plant"] = key(
         "auto", "In a rack, `hose` by default: just after its valve. In a row, `header`."
     )
-    tray: int = key(1, "Which tray, for a leak in one.", None, 1, 64)
+    tray: int = key(1, "Tells apart up to four leaking trays in one rack.", None, 1, len(TRAYS))
 
     def bind(self, site: Site, given: Node, duration: float) -> Action:
-        pattern = f"{self.target}.aisle" if re.fullmatch(r"[A-Z]\d\d", self.target) else self.target
         with within("target"):
-            matched = site.points.select_equipment(pattern)
+            matched = site.points.select_equipment(row_as_aisle(self.target))
         kind = next((k for k in ("rack", "cdu", "valve", "aisle", "primary") if k in matched), None)
         if kind is None:
             cause = f"{quoted(self.target)} matches nothing that can leak."
@@ -53,7 +52,7 @@ class Leak(Event):
             mask = (
                 mask.reshape(len(mask), site.spec.layout.rows, -1).max(axis=2) if in_row else mask
             )
-        return Leaking(self, where, mask, names, words)
+        return Leaking(self, TRAYS[self.tray - 1] if where == "tray" else where, mask, names, words)
 
 
 class Leaking(Action):
@@ -63,17 +62,12 @@ class Leaking(Action):
     def __init__(self, event: Leak, where: str, mask: Array, names: list[str], words: str) -> None:
         super().__init__(event, *first_and_count(names), words, "leak ended")
         self.where, self.mask, self.rate = where, mask, event.rate
-        self.bit = np.uint64((where == "tray") << (event.tray - 1))
 
     def clear(self, stage: Stage) -> None:
         stage.plant.leaks.spots()[self.where].rate[stage.rows][self.mask] = 0.0
-        if self.bit:
-            stage.plant.leaks.trays[stage.rows][self.mask] &= ~self.bit
 
     def hold(self, stage: Stage, now: float) -> None:
         stage.plant.leaks.spots()[self.where].rate[stage.rows][self.mask] = self.rate
-        if self.bit:
-            stage.plant.leaks.trays[stage.rows][self.mask] |= self.bit
 
 
 def stop_leaks(stage: Stage, repaired: dict[str, Array]) -> None:
@@ -95,8 +89,6 @@ def stop_leaks(stage: Stage, repaired: dict[str, Array]) -> None:
             )
         for mask in masks:
             spot.rate[stage.rows][mask] = 0.0
-            if where == "tray":
-                leaks.trays[stage.rows][mask] = 0
 
 
 class Reset(Event):
@@ -110,10 +102,26 @@ class Reset(Event):
     def bind(self, site: Site, given: Node, duration: float) -> Action:
         if self.lasts is not None:
             raise InputError("a reset does not last.", "Remove this.", "for")
-        matched, names = targets(site, self.target, lambda kind: True, "be reset")
-        if "rack" in matched and site.spec.cdus.kind == "in_rack":
-            matched = {"cdu": matched["rack"], "coolant_fill": matched["rack"]} | matched
-        return Resetting(self, matched, names)
+        matched, names = targets(site, self.target, lambda kind: True, "be reset", rows=True)
+        return Resetting(self, _with_their_loops(site, matched), names)
+
+
+def _with_their_loops(site: Site, matched: dict[str, Array]) -> dict[str, Array]:
+    """Whoever resets a rack, a row or a pump also tops up its loop, and resets the CDUs on that."""
+    units, layout = site.points.units, site.spec.layout
+    racks = np.zeros(units["rack"].shape, bool)
+    for kind, mask in matched.items():
+        if kind == "section":
+            mask = mask[:, section_of_rows(layout.rows, mask.shape[1])]
+        if kind == "cdu" and site.spec.cdus.kind == "row":
+            mask = mask.reshape(len(mask), layout.rows, -1).max(axis=2)
+        if kind in ("rack", "cdu", "aisle", "section"):
+            racks |= mask.repeat(layout.racks // mask.shape[1], axis=1)
+    loops = racks.reshape(*units["coolant_fill"].shape, -1).max(axis=2)
+    more = {"coolant_fill": loops, "cdu": loops.repeat(units["cdu"].size // loops.size, axis=1)}
+    for kind in matched.keys() & {"section", "pump", "evap_pump", "primary"}:
+        more["fill"] = more.get("fill", False) | matched[kind].max(axis=1, keepdims=True)
+    return matched | {kind: mask | matched.get(kind, False) for kind, mask in more.items()}
 
 
 class Resetting(Action):

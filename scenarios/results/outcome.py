@@ -23,6 +23,7 @@ _MUST_BE_ZERO = (
     "networks_lost",
     "start_shortfall_kw",
     "over_target_kw",
+    "power_limits_missed",
 )
 
 
@@ -154,6 +155,7 @@ def _metrics(
     ensemble: Ensemble, member: int, limits: Sequence[Judged], stored: Array, log: Sequence[Entry]
 ) -> dict[str, float | None]:
     monitor, plant, rows = ensemble.monitor, ensemble.plant, ensemble.rows(member)
+    capper = next(runner for runner in ensemble.runners if runner.name == "power_cap")
     heat_in, heat_out = monitor.heat_in[rows], monitor.heat_out[rows]
     # The worst building's, so that one's error cannot cancel another's. A kilojoule is nothing.
     error = np.abs(heat_in - heat_out - stored) / np.maximum(np.maximum(heat_in, heat_out), 1e3)
@@ -179,6 +181,7 @@ def _metrics(
         "relieved_l": 1e3
         * float(plant.fill.relieved[rows].sum() + plant.coolant_fill.relieved[rows].sum()),
         "alarms": sum(entry.action.startswith("ALARM") for entry in log),
+        "power_limits_missed": int((capper.controller.spent & capper.enabled)[member].sum()),
         "over_target_kw": float(monitor.over_promise[rows].max()) / 1e3,
         "start_shortfall_kw": float(ensemble.start.shortfall[rows].sum()) / 1e3,
         "energy_balance_error_pct": 100 * float(error.max()),

@@ -39,6 +39,7 @@ def unsettled_signs(ensemble: Ensemble) -> dict[str, Array]:
     warm = primary.warmest_supply() - chillers.setpoint.max(axis=1, keepdims=True) > _RECOVERED
     draining = primary.flow - total(plant.chillers.flow) > 0.01 * primary.flow
     short = plant.heat_rejected() < 0.9 * plant.heat_gain()
+    to_towers = total(chillers.cooling + chillers.power) * bool(plant.towers.names)
     rising = [watch.crosses_within(_LOOK_AHEAD) for watch in monitor.limits.values()]
     waiting = [any(a.start > ensemble.now - INSTANT > 0 for a in c.actions) for c in ensemble.cases]
     return {
@@ -48,6 +49,7 @@ def unsettled_signs(ensemble: Ensemble) -> dict[str, Array]:
         "a leak is still running": plant.leaks.fed_at > ensemble.now - 30,
         "a demand response is not yet due": (ensemble.now < plant.grid.deadline)
         & (plant.grid.deadline < np.inf),
+        "the condenser water is still warming": total(plant.towers.cooling) < 0.95 * to_towers,
         "a UPS is on battery": power.on_battery,
         "the open transition back to the utility is still to come": power.on_generator
         & (power.p.transition == 1),

@@ -118,6 +118,8 @@ def _other_failure(outcome: Outcome) -> str:
         return f"{count(sum(not check.passed for check in outcome.checks), 'check')} did not hold"
     if over := outcome.metrics["over_target_kw"]:
         return f"it is {show(1e3 * over, units.POWER)} over the demand response's target"
+    if outcome.metrics["power_limits_missed"]:
+        return "a power limit cannot be met, even with every cap at its floor"
     return "no limit was reached in this run, but the chillers cannot carry the load"
 
 

@@ -74,7 +74,7 @@ def test_nor_on_the_hall_with_a_swinging_load(shape):
 
 
 def test_tiers_one_tray_then_two():
-    events = leak(where="tray", rate=0.1, tray=4), leak(where="tray", rate=0.1, tray=9, time=120)
+    events = leak(where="tray", rate=0.1, tray=1), leak(where="tray", rate=0.1, tray=2, time=120)
     result = run(*events, duration="3 min", record=RECORD)
     assert at(result, "A013.rack.power", 110) == pytest.approx(132 * 17 / 18)
     assert at(result, "A013.rack.powered", 180) == 0
@@ -138,6 +138,53 @@ def test_a_flood_that_one_rack_explains_does_not_shut_its_section():
     result = run(leak(rate=100), set=THREE_ROWS, duration="5 min")
     assert alarms(result).count("leak") == 2
     assert result.outcome.metrics["racks_isolated"] == 1
+
+
+def test_but_a_later_header_leak_in_its_row_does():
+    result = run(leak(), leak("A01", 150, 30), set=THREE_ROWS, duration="6 min")
+    assert result.outcome.metrics["racks_isolated"] == 4
+
+
+@pytest.mark.parametrize(
+    ("site", "fault", "target"),
+    [("row", leak(where="manifold"), "A013"), ("pod", leak("A01", rate=60), "A.section01")],
+)
+def test_racks_whose_loop_has_drained_come_back_with_their_flow(site, fault, target):
+    events = fault, do("repair", fault["target"], 600), do("reset", target, 660)
+    result = run(
+        *events, site=site, set={"racks.boot_time": "1 min"}, duration="20 min", step="5 s"
+    )
+    assert result.outcome.metrics["racks_isolated"] > 0
+    assert result.outcome.metrics["racks_tripped"] == 0
+    assert at(result, "A.it.power", 1200) == at(result, "A.it.power", 0)
+
+
+def test_a_rack_whose_flow_does_not_come_back_stays_off_with_an_alarm():
+    events = (
+        leak(),
+        do("repair", "A013", 200),
+        do("fail", "A013.cdu", 210),
+        do("reset", "A013", 220),
+    )
+    result = run(*events, duration="7 min", record=RECORD)
+    assert at(result, "A013.rack.powered", 420) == 0
+    assert "keeping it off" in alarms(result)
+
+
+@pytest.mark.parametrize(
+    "event", [{"at": "60 s", "do": "load", "value": "20%"}, do("fail", "A01.panel_cooling", 60)]
+)
+def test_a_loop_that_only_cools_raises_no_loss_alarm(event):
+    assert alarms(run(event, site="hall", duration="70 min", step="5 s")) == []
+
+
+def test_an_old_loss_is_no_second_signal():
+    events = (
+        leak("A.primary", rate=20) | {"for": "1 min"},
+        do("sensor_fault", "A01.aisle.leak", 900, value=1),
+    )
+    result = run(*events, duration="17 min", step="5 s")
+    assert alarms(result) == ["fluid is being lost", "leak"]
 
 
 RACKS = st.sampled_from(["A011", "A012", "A021"])

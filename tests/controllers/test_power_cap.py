@@ -60,3 +60,14 @@ def test_a_zone_that_matches_nothing_is_refused(cli):
     done = cli("check", "row", "--set", "controllers.power_cap.zones={B*: 1 MW}")
     assert done.code == 2
     assert "matches no equipment" in done.err
+
+
+def test_a_zone_that_cannot_be_met_fails():
+    assert not run(
+        set={"controllers.power_cap.zones": {"A*": "300 kW"}}, duration="2 min"
+    ).outcome.passed
+
+
+def test_a_chiller_that_stages_down_does_not_break_the_target():
+    event = {"at": "60 s", "do": "demand_response", "by": "20%", "within": "2 min"}
+    assert run(event, duration="30 min", step="5 s").outcome.passed

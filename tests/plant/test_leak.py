@@ -87,3 +87,10 @@ def test_a_run_that_ends_with_a_leak_running_is_undecided():
     assert run(leak("A.primary", 1), duration="1 min").outcome.unsettled == (
         "a leak is still running",
     )
+
+
+def test_each_tray_leaks_at_its_own_rate():
+    trays = leak("A011", 0.1, where="tray"), leak("A011", 0.001, where="tray", tray=2)
+    result = run(*trays, set=UNGUARDED, duration="70 s", record=["A011.rack.tray_leaks"])
+    assert result.outcome.metrics["spilled_l"] == pytest.approx(0.101, rel=0.03)
+    assert at(result, "A011.rack.tray_leaks", 70) == 1

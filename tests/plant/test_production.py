@@ -49,6 +49,11 @@ def test_without_tower_fans_the_basin_warms_until_the_chillers_trip():
     assert result.outcome.metrics["energy_balance_error_pct"] < 1e-4
 
 
+def test_a_run_that_ends_while_the_basin_warms_is_undecided():
+    result = run({"do": "fail", "target": "A.tower*"}, set=TOWERS, duration="2 min", step="5 s")
+    assert "the condenser water is still warming" in result.outcome.unsettled
+
+
 def test_a_water_cooled_chiller_has_its_stated_efficiency_at_the_rating():
     changes = {
         "primary.supply_temp": "6.67 degC",
