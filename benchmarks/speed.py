@@ -2,8 +2,8 @@
 
 pandapipes needs older releases of pandas and scipy, so give it an environment of its own:
 
-    python3 -m venv /tmp/bench && /tmp/bench/bin/pip install . -r benchmarks/requirements.txt
-    /tmp/bench/bin/python benchmarks/speed.py
+    python3 -m venv .venv/bench && .venv/bench/bin/pip install . -r benchmarks/requirements.txt
+    .venv/bench/bin/python benchmarks/speed.py
 
 It exits 1 if the ratio at 320 racks is below the target.
 """
