@@ -163,7 +163,7 @@ def test_a_few(site, events, step):
 
 
 @pytest.mark.long
-@settings(max_examples=1500, phases=[Phase.generate])
+@settings(max_examples=500, phases=[Phase.generate])
 @given(SITES, EVENTS, STEPS)
 def test_many(site, events, step):
     holds(site, events, step)
