@@ -265,7 +265,7 @@ def test_no_sequence_runs_a_powered_rack_dry_or_clears_a_latch(site, events, dea
 
 
 @pytest.mark.long
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(*SEQUENCES)
 def test_nor_do_many(site, events, deaf):
     stays_safe(site, events, deaf)

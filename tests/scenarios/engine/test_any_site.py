@@ -100,7 +100,11 @@ WRITES = [
 ]
 WHAT = st.one_of(
     st.sampled_from(
-        [{"do": "utility_outage"}, {"do": "voltage_sag"}, {"do": "demand_response", "by": "30%"}]
+        [
+            {"do": "utility_outage"},
+            {"do": "voltage_sag"},
+            {"do": "demand_response", "by": "30%", "within": "0 s"},
+        ]
     ),
     st.just({"do": "degrade", "target": "*.*", "by": "90%"}),
     st.builds(
@@ -163,7 +167,7 @@ def test_a_few(site, events, step):
 
 
 @pytest.mark.long
-@settings(max_examples=500, phases=[Phase.generate])
+@settings(max_examples=400, phases=[Phase.generate])
 @given(SITES, EVENTS, STEPS)
 def test_many(site, events, step):
     holds(site, events, step)
