@@ -83,7 +83,7 @@ TARGETS = [
     "*.pump*",
     "*.chiller*",
     "*.evap*",
-    "*.cdu",
+    "*.cdu*",
     "*.aisle",
     "*ups",
     "*.valve",
