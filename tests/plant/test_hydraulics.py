@@ -112,7 +112,7 @@ def test_flows_and_pressures_agree_with_epanet(events, starved, tmp_path, monkey
     assert plant.primary.dp.item() == pytest.approx(pressure["s5"] - pressure["r5"], rel=0.002)
 
 
-@pytest.mark.parametrize("speed", ["75%", "49%"])
+@pytest.mark.parametrize("speed", ["75%", "44%"])
 @pytest.mark.parametrize("section", [0, 1, 2, 3, 4])
 def test_a_ring_with_any_one_section_shut_agrees_with_epanet(section, speed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
