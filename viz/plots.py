@@ -137,7 +137,8 @@ def plots(run: Run, system: System) -> Iterator[Plot]:
 
     plot = Plot("Reserves, and the power cap", units.SHARE, run, system).between(0, 100)
     if spec.tanks.count:
-        plot.line("emptiest tank", of("tank.charge").min(axis=1), _BLUE)
+        usable = of("tank.charge") * of("tank.in_service")
+        plot.line("emptiest tank (0 if shut)", usable.min(axis=1), _BLUE)
     plot.line("emptiest UPS", of("power.ups_charge").min(axis=1), _GREEN, "dash")
     yield plot.line("lowest cap", of("it.lowest_cap").min(axis=1), _ORANGE)
 

@@ -2,8 +2,8 @@ format: 1
 extends: outage
 description: The same outage with rapid-restart chillers
 teaches: >-
-  A faster restart is worth more than a bigger tank: three quarters of the charge is never used.
-  Each start still sends a little warm water to the racks.
+  With a rapid restart, three quarters of the tanks' charge is never used. Each start still sends
+  a little warm water to the racks.
 expects: full_power
 set:
   # Makers quote a start at 64 s and 80% of capacity at 160 s.
