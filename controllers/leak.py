@@ -24,7 +24,7 @@ import numpy as np
 from controllers.base import BuiltIn, ControllerSpec, Scan
 from controllers.loss_watch import LATELY
 from plant.arrays import Array, some, total
-from plant.section import section_of_rows
+from plant.section import around_shut, section_of_rows
 from plant.spec import key
 from plant.units import FLOW, NUMBER, POWER, TIME
 
@@ -188,7 +188,7 @@ class Leak(BuiltIn):
 
     def _with_stranded(self, sections: Array) -> Array:
         """On a ring, whatever lies between two shut sections loses its water too."""
-        after, before = np.cumsum(sections, 1) > 0, np.cumsum(sections[:, ::-1], 1)[:, ::-1] > 0
+        after, before = around_shut(sections)
         return sections | (after & before & (self.ring > 0))
 
     def _sequence(self, scan: Scan, wanted: Array, section_open: Array) -> None:

@@ -13,7 +13,7 @@ from plant import hydraulics
 from plant.arrays import Array, Memo, merge, some, total
 from plant.hydraulics import Flows, Ladder, Ring
 from plant.pump import PumpCurve
-from plant.section import section_of_rows
+from plant.section import around_shut, section_of_rows
 
 if TYPE_CHECKING:
     from plant.plant import Plant
@@ -83,7 +83,7 @@ class Distribution:
         shares = position[:, self.section_of]
         if ladder.ring:
             shut = shares == 0
-            after, before = np.cumsum(shut, 1) > 0, np.cumsum(shut[:, ::-1], 1)[:, ::-1] > 0
+            after, before = around_shut(shut)
             ladder = ladder._replace(ring=Ring(ladder.ring.closing, after[:, -1:], after & ~before))
             shares = shares * ~(after & before)
         return ladder, shares, some(shares < 1)

@@ -78,6 +78,10 @@ def status(name: str, description: str, states: int = 2) -> Point:
     return Point(name, "status", NUMBER, description, 0, states - 1)
 
 
+RESETS = status("resets", "Resets that it has been given", 10**6)
+"""The counter of any equipment that an operator can reset."""
+
+
 def command(
     name: str,
     description: str,

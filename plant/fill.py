@@ -23,7 +23,7 @@ from pydantic import model_validator
 
 from plant import fluids
 from plant.arrays import TINY, Array, Parameters, limit, some
-from plant.equipment import Equipment, command, measurement, status
+from plant.equipment import RESETS, Equipment, command, measurement
 from plant.errors import InputError
 from plant.log import Log
 from plant.spec import AUTO, Section, key
@@ -81,7 +81,7 @@ class Fill(Equipment):
         measurement("drum", SHARE, "Make-up that is left"),
         command("loss_alarm", "Fluid is being lost"),
         command("losing", "That was seen again in the last ten minutes"),
-        status("resets", "Resets that it has been given", 10**6),
+        RESETS,
     )
 
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:

@@ -22,6 +22,11 @@ class Entry(NamedTuple):
     units: int = 1
     """How many units it happened to. `equipment` is the first of them."""
 
+    @property
+    def is_alarm(self) -> bool:
+        """Whether it calls for an operator."""
+        return self.action.startswith("ALARM")
+
 
 class Log:
     """Entries from the events, the equipment and the controllers of every plant."""

@@ -21,7 +21,7 @@ from __future__ import annotations
 import numpy as np
 
 from plant.arrays import INSTANT, Array, Parameters, closing, limit, some, total
-from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
+from plant.equipment import RESETS, Equipment, Feed, command, feed_key, measurement, status
 from plant.errors import InputError
 from plant.log import Log
 from plant.spec import REQUIRED, Section, Source, key
@@ -142,7 +142,7 @@ class Racks(Equipment):
         command("trays_off", "Trays to power off", high=64),
         status("leak", "The sensor in its pan is wet"),
         status("tray_leaks", "Trays whose sensors are wet", 5),
-        status("resets", "Resets that it has been given", 10**6),
+        RESETS,
         status("priority", "Of its job. The lowest is capped first", 101),
     )
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from plant.arrays import Array, Parameters, slew, some
-from plant.equipment import Equipment, command, measurement, status
+from plant.equipment import RESETS, Equipment, command, measurement
 from plant.log import Log
 from plant.spec import Section, key
 from plant.units import SHARE, TIME
@@ -43,7 +43,7 @@ class Sections(Equipment):
         measurement("position", SHARE, "Its valves' position"),
         command("shutoff", "Shut it at once, whatever is running in it"),
         command("isolate", "Ask the leak controller to power its racks off and then shut it"),
-        status("resets", "Resets that it has been given", 10**6),
+        RESETS,
     )
 
     @classmethod
@@ -66,3 +66,11 @@ class Sections(Equipment):
 def section_of_rows(rows: int, sections: int) -> Array:
     """Each row's section, counted from 0."""
     return np.arange(rows) * sections // rows
+
+
+def around_shut(shut: Array) -> tuple[Array, Array]:
+    """Along a header: the places at or after a shut one, and those at or before a shut one.
+
+    On a ring, a place that is both gets water from neither end.
+    """
+    return np.cumsum(shut, 1) > 0, np.cumsum(shut[:, ::-1], 1)[:, ::-1] > 0

@@ -180,7 +180,7 @@ def _metrics(
         * float(plant.fill.made_up[rows].sum() + plant.coolant_fill.made_up[rows].sum()),
         "relieved_l": 1e3
         * float(plant.fill.relieved[rows].sum() + plant.coolant_fill.relieved[rows].sum()),
-        "alarms": sum(entry.action.startswith("ALARM") for entry in log),
+        "alarms": sum(entry.is_alarm for entry in log),
         "power_limits_missed": int((capper.controller.spent & capper.enabled)[member].sum()),
         "over_target_kw": float(monitor.over_promise[rows].max()) / 1e3,
         "start_shortfall_kw": float(ensemble.start.shortfall[rows].sum()) / 1e3,

@@ -237,7 +237,7 @@ def _compute(outcome: Outcome) -> str:
 
 
 def _fluid(outcome: Outcome) -> str:
-    metrics, alarms = outcome.metrics, [e for e in outcome.log if e.action.startswith("ALARM")]
+    metrics, alarms = outcome.metrics, [e for e in outcome.log if e.is_alarm]
     parts = [
         f"{show(litres / 1e3, METRICS[name].dimension)} {what}"
         for name, what in (("spilled_l", "spilled"), ("relieved_l", "relieved"))
