@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from plant.errors import InputError
-from twin.cli import files, run, sweep
+from twin.cli import files, logs, pictures, replay, run, sweep
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -24,6 +24,8 @@ app.command("list")(files.list_bundled)
 app.command("init")(files.init)
 app.command("check")(files.check)
 app.command("topology")(files.topology)
+for module in (replay, pictures, logs):
+    app.add_typer(module.commands)
 
 
 def _show_version(asked: bool) -> None:
