@@ -1,0 +1,5 @@
+"""`twin trends` and the commands that work from trend logs."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""`twin render`."""
+
+import typer
+
+commands = typer.Typer()

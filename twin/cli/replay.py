@@ -1,0 +1,5 @@
+"""`twin view` and `twin export`."""
+
+import typer
+
+commands = typer.Typer()
