@@ -1,0 +1,79 @@
+"""What a page needs to know of a site, other than its geometry."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from plant.arrays import Array
+from plant.log import Log
+from plant.plant import Plant
+from scenarios.files.jobs import Job
+from scenarios.files.site import Site
+
+
+def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
+    """The site's equipment, kinds of point, limits and design, in the units of points.csv.
+
+    `jobs` are the scenario's. viz/web/types.js gives the shape.
+    """
+    spec, points = site.spec, site.points
+    kinds = {name: kind for name, kind in points.kinds.items() if points.units[name].size}
+    sections = {name: spec.section_of(kind) for name, kind in kinds.items()}
+
+    def labels(racks: Array) -> list[str]:
+        names = points.units["rack"]
+        return [name.partition(".")[0] for name in names[np.broadcast_to(racks, names.shape)]]
+
+    return {
+        "name": site.name,
+        "description": spec.description,
+        "buildings": list(spec.buildings),
+        "rows": spec.layout.rows,
+        "racks_per_row": spec.layout.racks_per_row,
+        "limits": dict(spec.limits),
+        "equipment": {name: points.units[name][0].tolist() for name in kinds},
+        "points": {
+            key: {
+                "unit": block.point.unit,
+                "us_unit": block.point.dimension.us,
+                "kind": block.point.kind,
+                "description": block.point.description,
+                "low": block.point.low,
+                "high": block.point.high,
+            }
+            for key, block in points.blocks.items()
+            if block.kind in kinds
+        },
+        "design": _design(site),
+        "arrangement": {
+            "tanks": spec.tanks.position,
+            "cdus": spec.cdus.kind,
+            "chillers": spec.chillers.kind,
+            "ring": spec.primary.ring,
+        },
+        "feeds": {name: feed for name in kinds if (feed := getattr(sections[name], "feed", None))},
+        "faults": {
+            name: {"failure": kind.failure, "wear": kind.wear} for name, kind in kinds.items()
+        },
+        "spares": labels(spec.layout.is_spare()),
+        "jobs": [{"name": job.spec.name, "racks": labels(job.racks)} for job in jobs],
+    }
+
+
+def _design(site: Site) -> dict[str, float]:
+    """Of the first building, and of the largest rack."""
+    plant = Plant([site.spec], [site.overrides], Log(site.spec.buildings))
+    design, racks = plant.design, plant.racks.p
+    return {
+        "supply_temp": site.spec.primary.supply_temp,
+        "return_temp": design.return_temp.item(0),
+        "flow": design.flow.item(0) * 1e3,
+        "heat": design.heat.item(0) / 1e3,
+        "it_power": design.it_power.item(0) / 1e3,
+        "coolant_temp": site.spec.cdus.supply_temp,
+        "rack_power": float(racks.power.max()) / 1e3,
+        "rack_flow": float(racks.flow.max()) * 1e3,
+    }

@@ -1,0 +1,92 @@
+// The shapes that the parts of the page pass to each other. Values are in the units of points.csv.
+
+/**
+ * @typedef {object} Alarm
+ * @property {string} point such as "A073.rack.alarm_leak"
+ * @property {string} equipment such as "A073.rack"
+ * @property {"warning" | "critical"} severity
+ * @property {string} message
+ * @property {number} since simulated seconds
+ * @property {boolean} active false once its cause has gone, until it is acknowledged
+ * @property {boolean} acknowledged
+ */
+
+/**
+ * @typedef {object} Frame
+ * @property {number} time simulated seconds
+ * @property {boolean} stale the values are the last that were known, and may no longer be true
+ * @property {(name: string) => number} get NaN if bad, unknown or not recorded
+ * @property {Alarm[]} alarms
+ */
+
+/**
+ * @typedef {object} Feed
+ * @property {(globs: string[], onFrame: (frame: Frame) => void) => () => void} watch
+ *   Calls back at once if the values are known, and then at each tick or scrub. Returns `stop`.
+ */
+
+/**
+ * @typedef {object} PointKind
+ * @property {string} unit
+ * @property {string} us_unit
+ * @property {"measurement" | "status" | "command"} kind
+ * @property {string} description
+ * @property {number} low
+ * @property {number} high
+ */
+
+/**
+ * What `viz.summary.summarise` gives.
+ * @typedef {object} Site
+ * @property {string} name
+ * @property {string} description
+ * @property {string[]} buildings
+ * @property {number} rows
+ * @property {number} racks_per_row
+ * @property {{rack_inlet: number, cold_aisle: number, gpu: number}} limits
+ * @property {Record<string, string[]>} equipment by kind, in the first building
+ * @property {Record<string, PointKind>} points by "kind.point"
+ * @property {Design} design
+ * @property {{tanks: string, cdus: string, chillers: string, ring: boolean}} arrangement
+ * @property {Record<string, string>} feeds what powers each kind of equipment
+ * @property {Record<string, {failure: string, wear: string}>} faults
+ * @property {string[]} spares labels of the warm spares, in every building
+ * @property {{name: string, racks: string[]}[]} jobs
+ */
+
+/**
+ * Of one building. Those of a rack are of the largest.
+ * @typedef {object} Design
+ * @property {number} supply_temp
+ * @property {number} return_temp
+ * @property {number} flow
+ * @property {number} heat
+ * @property {number} it_power
+ * @property {number} coolant_temp
+ * @property {number} rack_power
+ * @property {number} rack_flow
+ */
+
+/**
+ * @typedef {object} Units
+ * @property {"si" | "us"} system
+ * @property {(value: number, unit: string, usUnit?: string) => string} show such as "68.0 °F"
+ */
+
+/** @typedef {Record<string, string>} View the parameters of the URL */
+
+/**
+ * @typedef {object} LogRow
+ * @property {number} id
+ * @property {number} time
+ * @property {string} source
+ * @property {string} equipment
+ * @property {string} action
+ * @property {string} reason
+ * @property {number} units
+ * @property {boolean} alarm
+ */
+
+/** @typedef {{time: number[], points: Record<string, (number | null)[]>}} History */
+
+export {};
