@@ -29,10 +29,9 @@ def read_text(path: Path, max_bytes: int) -> str:
     Windows-1252, which is what Excel's "CSV" means in the Americas and western Europe.
     """
     try:
-        text = _decode(_read_bytes(path, max_bytes))
+        return decode(read_bytes(path, max_bytes))
     except InputError as error:
         raise error.at(str(path)) from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def stamp(path: Path) -> tuple[int, int, int] | None:
@@ -44,7 +43,8 @@ def stamp(path: Path) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _read_bytes(path: Path, max_bytes: int) -> bytes:
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    """The contents of an ordinary file."""
     if "\x00" in str(path):
         raise InputError("this is not a possible file name.", "Remove the null character from it.")
     try:
@@ -74,7 +74,8 @@ def _size(count: int) -> str:
     return f"{count / 1e6:,.1f} MB" if count >= 1e6 else f"{count:,} bytes"
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes) -> str:
+    """What `read_text` makes of a file's contents."""
     for signature, (cause, fix) in _SIGNATURES.items():
         if data.startswith(signature):
             raise InputError(cause, fix)
@@ -95,7 +96,7 @@ def _decode(data: bytes) -> str:
         raise InputError("this is a binary file, not a text file.", _SAVE_AS_TEXT)
     if not text or text.isspace():
         raise InputError("the file is empty.", "Check that it was saved or downloaded in full.")
-    return text
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _utf16(data: bytes) -> str | None:

@@ -1,0 +1,130 @@
+"""A point map: the spreadsheet that ties a site's points to those of a real building."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from plant.equipment import Point
+from plant.errors import InputError, quoted, within
+from scenarios.files.map_row import MapRow, parse_row
+from scenarios.files.site import Site
+from scenarios.readers.records import Records, read_records
+
+FORMAT = 1
+COLUMNS = (
+    *("point", "source", "unit", "role", "type", "word_order", "scale", "offset", "invalid"),
+    *("states", "invert", "poll", "min", "max", "guess", "note", "format"),
+)
+_ALSO = {"units": "unit", "notes": "note", "minimum": "min", "maximum": "max"}
+_ALSO |= {"wordorder": "word_order", "data_type": "type", "poll_s": "poll"}
+_MAX_ERRORS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class PointMap:
+    """The rows that name a point, in the order of the file."""
+
+    path: Path
+    rows: tuple[MapRow, ...]
+    notes: tuple[str, ...]
+
+
+def read_point_map(path: Path, site: Site) -> PointMap:
+    """Read a map, and check every row against the site. All the wrong rows are named at once."""
+    records = read_records(path, {"point", "source"})
+    if records is None:
+        fix = 'Start it with the line "point,source,unit,role", or draft one with "twin map".'
+        raise InputError("this is not a point map: no header has point and source.", fix, str(path))
+    with within(records.place):
+        columns, notes = _columns(records)
+    lines = [(line, _mended(cells, columns)) for line, cells in records.rows]
+    named = [(line, dict(zip(columns, cells, strict=False))) for line, cells in lines]
+    for line, cells in named:
+        _check_format(cells.get("format", ""), f"{records.place}, line {line}")
+    too_wide = {line for line, cells in lines if any(cells[len(columns) :])}
+
+    points = site_points(site)
+    rows: dict[tuple[str, bool], MapRow] = {}
+    errors = []
+    for line, cells in named:
+        if not cells.get("point"):
+            continue
+        place = f"{records.place}, line {line}"
+        try:
+            if line in too_wide:
+                fix = "Put a cell that holds the separator in quotes."
+                raise InputError("the row has more cells than the header.", fix)
+            row = parse_row(cells, _point(cells["point"], points, site), place)
+            # A point may be both read and written.
+            if (first := rows.setdefault((row.point, row.role == "command"), row)) is not row:
+                cause = f"{row.point} is also mapped on {first.place.rpartition(', ')[2]}."
+                raise InputError(cause, "Keep one row, or add the sources up in it.")
+        except InputError as error:
+            errors.append(error.at(place))
+            if len(errors) > _MAX_ERRORS:
+                break
+    if errors:
+        raise together(errors)
+    if not rows:
+        fix = 'Fill in the point column. "twin points SITE" lists the names.'
+        raise InputError("no row names a point.", fix, records.place)
+    if unused := sum(not cells.get("point") for _, cells in named):
+        notes.append(f"Rows with no point are not used: {unused} in all.")
+    return PointMap(path, tuple(rows.values()), tuple(notes))
+
+
+def site_points(site: Site) -> dict[str, Point]:
+    """Every point of a site, by name."""
+    return {name: b.point for b in site.points.blocks.values() for name in b.names()}
+
+
+def together(errors: list[InputError]) -> InputError:
+    """One error that tells of several, so that a map is not mended one row a run."""
+    first, *rest = errors[:_MAX_ERRORS]
+    more = ["There are more."] * (len(errors) > _MAX_ERRORS)
+    return InputError(first.cause, "\n".join([first.fix, *map(str, rest), *more]), first.place)
+
+
+def _columns(records: Records) -> tuple[list[str], list[str]]:
+    """The columns by their own names. The user's further columns are welcome, but not typos."""
+    columns = [_ALSO.get(column, column) for column in records.columns]
+    others = [column for column in columns if column and column not in COLUMNS]
+    absent = [column for column in COLUMNS if column not in columns]
+    for column in others:
+        if near := difflib.get_close_matches(column, absent, 1, 0.75):
+            fix = f"Did you mean {quoted(near[0])}? A column of your own needs a less similar name."
+            raise InputError(f"{quoted(column)} is not a column of a point map.", fix)
+    if twice := [column for column in COLUMNS if columns.count(column) > 1]:
+        raise InputError(f"there are two columns named {quoted(twice[0])}.", "Keep one.")
+    return columns, [f"These columns are not read: {', '.join(others)}."] * bool(others)
+
+
+def _mended(cells: list[str], columns: list[str]) -> list[str]:
+    """A row in which "analog-input,3" was typed without quotes, with that cell whole again."""
+    cells, at = list(cells), columns.index("source")
+    while (
+        at + 1 < len(cells)
+        and re.search(r"bacnet://[^/]*/\w+/[\w-]+$", cells[at], re.IGNORECASE)
+        and cells[at + 1][:1].isdigit()
+    ):
+        cells[at : at + 2] = [f"{cells[at]},{cells[at + 1]}"]
+    return cells
+
+
+def _check_format(stated: str, place: str) -> None:
+    """The version is a column, since a spreadsheet that sorts or saves a map keeps only cells."""
+    if stated and not re.fullmatch(rf"{FORMAT}([.,]0*)?", stated):
+        cause = f"this release reads maps of format {FORMAT}, and the row says {quoted(stated)}."
+        raise InputError(cause, f"Upgrade ridethrough, or write {FORMAT} as the format.", place)
+
+
+def _point(name: str, points: dict[str, Point], site: Site) -> Point:
+    if name in points:
+        return points[name]
+    with within("point"):
+        if not re.search(r"[*?\[]", name):
+            site.points.select(name)  # which knows the nearest name
+        raise InputError(f"{quoted(name)} is a pattern.", "Give each point a row of its own.")

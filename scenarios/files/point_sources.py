@@ -1,0 +1,165 @@
+"""Where a mapped point's value comes from: a BACnet object, a register or a log's column."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlsplit
+
+from plant.errors import InputError, quoted, suggest
+
+NO_ADDRESS = "ADDRESS"  # what a drafted map says until the user fills it in
+
+# The objects that have a present value to map: their numbers in ASHRAE 135, and short names.
+BACNET_TYPES = {
+    "analog-input": (0, "ai"),
+    "analog-output": (1, "ao"),
+    "analog-value": (2, "av"),
+    "binary-input": (3, "bi"),
+    "binary-output": (4, "bo"),
+    "binary-value": (5, "bv"),
+    "loop": (12, "lp"),
+    "multi-state-input": (13, "msi"),
+    "multi-state-output": (14, "mso"),
+    "multi-state-value": (19, "msv"),
+    "accumulator": (23, "acc"),
+    "pulse-converter": (24, "pc"),
+    "integer-value": (45, "iv"),
+    "large-analog-value": (46, "lav"),
+    "positive-integer-value": (48, "piv"),
+}
+MODBUS_TABLES = ("input", "holding", "coil", "discrete")
+_MAX_INSTANCE = 4_194_302
+_BACNET_FORM = 'Write it like "bacnet://192.0.2.10:47808/1001/analog-input,3".'
+_MODBUS_FORM = 'Write it like "modbus://192.0.2.20:502/1/input/30": unit, table and address.'
+
+
+@dataclass(frozen=True)
+class TrendSource:
+    column: str
+
+
+@dataclass(frozen=True)
+class BacnetSource:
+    host: str
+    port: int
+    device: int
+    object_type: str
+    instance: int
+    network: int | None = None  # with `mac`, the route to a device behind a router
+    mac: bytes | None = None
+
+    @property
+    def writable(self) -> bool:
+        return self.object_type.endswith(("-output", "-value"))
+
+
+@dataclass(frozen=True)
+class ModbusSource:
+    host: str
+    port: int
+    unit: int
+    table: str
+    address: int  # on the wire, from 0
+    bit: int | None = None  # of a register of flags, from the least significant
+
+    @property
+    def writable(self) -> bool:
+        return self.table in ("holding", "coil") and self.bit is None
+
+
+Source = TrendSource | BacnetSource | ModbusSource
+
+
+def parse_source(text: str) -> Source:
+    """One source, with no arithmetic."""
+    scheme, _, rest = text.partition(":")
+    scheme, rest = scheme.strip().lower(), rest.strip()
+    if scheme == "bacnet":
+        return _bacnet(text)
+    if scheme == "modbus":
+        return _modbus(text)
+    if scheme != "trend" or not rest:
+        raise InputError(
+            f"{quoted(text)} is not a source.",
+            'Write "trend:" and the name of a column, or an address that starts with '
+            '"bacnet://" or "modbus://".',
+        )
+    if len(rest) > 1 and rest[0] == rest[-1] and rest[0] in "\"'":
+        rest = rest[1:-1].replace(2 * rest[0], rest[0])
+    return TrendSource(rest)
+
+
+def bacnet_type(text: str) -> str | None:
+    """The standard name of an object type that is given by name, short name or number."""
+    key = re.sub(r"[\s_-]", "", text.lower())
+    for name, (number, short) in BACNET_TYPES.items():
+        if key in (name.replace("-", ""), str(number), short):
+            return name
+    return None
+
+
+def _bacnet(text: str) -> BacnetSource:
+    host, port, path, query = _address(text, 47808, ("network", "mac"), _BACNET_FORM)
+    found = re.fullmatch(r"/(\w+)/([\w -]+?) ?[,:] ?(\w+)", path)
+    if not found:
+        raise InputError(f"{quoted(text)} does not name a device and an object.", _BACNET_FORM)
+    if not (kind := bacnet_type(found[2])):
+        cause = f"{quoted(found[2])} is not a type of object that has a value to map."
+        raise InputError(cause, suggest(found[2], BACNET_TYPES, "types"))
+    device = _whole(found[1], "device number", 0, _MAX_INSTANCE)
+    instance = _whole(found[3], "instance", 0, _MAX_INSTANCE)
+    if not query:
+        return BacnetSource(host, port, device, kind, instance)
+    mac = re.sub(r"^0x|[:-]", "", query.get("mac", "").lower())
+    if "network" not in query or not re.fullmatch(r"([0-9a-f]{2}){1,7}|[0-9a-f]", mac):
+        fix = 'End the source like "?network=2001&mac=0c", with the MAC address in hex.'
+        raise InputError("a route needs a network and a MAC address.", fix)
+    network = _whole(query["network"], "network", 1, 65534)
+    return BacnetSource(host, port, device, kind, instance, network, bytes.fromhex(mac.zfill(2)))
+
+
+def _modbus(text: str) -> ModbusSource:
+    host, port, path, query = _address(text, 502, ("bit",), _MODBUS_FORM)
+    if not (found := re.fullmatch(r"/(\w+)/(\w+)/(\w+)", path)):
+        raise InputError(f"{quoted(text)} does not name a register.", _MODBUS_FORM)
+    if (table := found[2].lower()) not in MODBUS_TABLES:
+        cause = f"{quoted(found[2])} is not a Modbus table."
+        raise InputError(cause, suggest(table, MODBUS_TABLES, "tables"))
+    if query and table in ("coil", "discrete"):
+        raise InputError(f"a {table} is one bit already.", 'Remove "?bit".')
+    unit, address = _whole(found[1], "unit", 0, 255), _whole(found[3], "address", 0, 65535)
+    bit = _whole(query["bit"], "bit", 0, 15) if query else None
+    return ModbusSource(host, port, unit, table, address, bit)
+
+
+def _address(
+    text: str, usual_port: int, keys: tuple[str, ...], form: str
+) -> tuple[str, int, str, dict[str, str]]:
+    """The host, port, path and query of a source."""
+    try:
+        parts = urlsplit(text)
+        host, port = parts.hostname or "", parts.port
+    except ValueError:
+        raise InputError(f"{quoted(text)} has no valid address and port.", form) from None
+    if host == NO_ADDRESS.lower():
+        fix = f"Replace {NO_ADDRESS} with it, or draft the map again with --address."
+        raise InputError("the device's IP address has not been filled in.", fix)
+    octets = host.split(".")
+    numeric = all(re.fullmatch(r"\d{1,9}", octet) for octet in octets)
+    bad_number = numeric and (len(octets) != 4 or max(map(int, octets)) > 255)
+    if not re.fullmatch(r"[\w.:-]+", host) or bad_number or port == 0 or "@" in parts.netloc:
+        raise InputError(f"{quoted(text)} has no valid address and port.", form)
+    pairs = parse_qsl(parts.query.lower(), keep_blank_values=True)
+    query = dict(pairs)
+    if query.keys() - set(keys) or len(query) < len(pairs) or parts.fragment:
+        fix = f'After "?" it can have, once each: {", ".join(keys)}.'
+        raise InputError(f"the end of {quoted(text, 200)} is not understood.", fix)
+    return host, port or usual_port, parts.path.rstrip("/"), query
+
+
+def _whole(text: str, what: str, low: int, high: int) -> int:
+    if not (re.fullmatch(r"[0-9]{1,9}", text) and low <= int(text) <= high):
+        cause = f"{quoted(text)} is not a possible {what}."
+        raise InputError(cause, f"Write a whole number from {low} to {high}.")
+    return int(text)
