@@ -1,0 +1,107 @@
+"""The floor plan: where each row stands, and how large that makes the hall. All sizes are assumed.
+
+A corridor runs east from the plant, along z = 0, under the mains. Rows stand across it in pairs,
+back to back about a hot aisle. In a large hall the pairs take its north and south sides in turn, so
+a higher row is never nearer the plant.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from plant.plant_spec import PlantSpec
+
+RACK_WIDTH, RACK_HEIGHT, RACK_DEPTH, CDU_WIDTH = 0.6, 2.3, 1.2, 0.9
+COLD_AISLE, HOT_AISLE, CORRIDOR, BACK_WALK, FAN_WALL = 2.4, 1.5, 3.6, 1.8, 1.0
+HEIGHT, HEADER_LEVEL, MAIN_LEVEL = 6.0, 3.1, 4.0
+# The supply main is this far south of the corridor's middle, and the return as far north.
+MAIN_OFFSET = 0.6
+_LOBBY, _PITCH = 1.2, COLD_AISLE + HOT_AISLE + 2 * RACK_DEPTH
+_MOST_ROWS_ON_ONE_SIDE = 6
+# Pipes are sized for this speed [m/s], for water that carries this much heat [J/m³]: a 15 K rise.
+_SPEED, _HEAT = 2.5, 15 * 4.18e6
+
+
+def bore(heat: float) -> float:
+    """The diameter of a pipe that carries so many watts, within what can be seen and fitted."""
+    return min(max(math.sqrt(heat / _HEAT / _SPEED * 4 / math.pi), 0.05), 0.8)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row. `faces` and `side` are +1 for east and south, and −1 for west and north."""
+
+    label: str
+    front: float
+    faces: int
+    side: int
+    length: float
+    paired: bool
+
+    @property
+    def facing(self) -> str:
+        return "+x" if self.faces > 0 else "-x"
+
+    @property
+    def to_corridor(self) -> str:
+        return "-z" if self.side > 0 else "+z"
+
+    def x(self, behind: float) -> float:
+        """So far behind the racks' fronts."""
+        return self.front - self.faces * behind
+
+    def z(self, along: float) -> float:
+        """So far along the row from the corridor."""
+        return self.side * (CORRIDOR / 2 + along)
+
+    def described(self) -> dict[str, Any]:
+        """Its entry under `rows`. Two rows that share an aisle have half of it each."""
+        hot = HOT_AISLE / 2 if self.paired else HOT_AISLE
+        return {
+            "label": self.label,
+            "x": round(self.front, 3),
+            "z": [round(self.z(0), 3), round(self.z(self.length), 3)],
+            "facing": self.facing,
+            "cold": sorted(round(self.x(d), 3) for d in (-COLD_AISLE / 2, 0)),
+            "hot": sorted(round(self.x(RACK_DEPTH + d), 3) for d in (0, hot)),
+        }
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The hall: from x = 0 to `length`, and from z = `north` to `south`."""
+
+    rows: list[Row]
+    length: float
+    north: float
+    south: float
+    main_bore: float
+
+
+def row_cdus(spec: PlantSpec) -> int:
+    """How many CDUs stand in each row."""
+    return spec.cdus.count if spec.cdus.kind == "row" else 0
+
+
+def plan_hall(spec: PlantSpec) -> Plan:
+    """Lay the rows out."""
+    layout = spec.layout
+    sides = 1 if layout.rows <= _MOST_ROWS_ON_ONE_SIDE else 2
+    length = row_cdus(spec) * CDU_WIDTH + (layout.racks_per_row + 1) * RACK_WIDTH
+    rows = []
+    for index, label in enumerate(layout.row_labels()):
+        pair, second = divmod(index, 2)
+        bay, south = divmod(pair, sides)
+        front = _LOBBY + COLD_AISLE + bay * _PITCH + second * (_PITCH - COLD_AISLE)
+        paired = bool(second) or index + 1 < layout.rows
+        rows.append(Row(label, front, 2 * second - 1, 2 * south - 1, length, paired))
+    reach = CORRIDOR / 2 + length + BACK_WALK + FAN_WALL * (spec.air.cooler == "fan_wall")
+    return Plan(
+        rows,
+        length=_LOBBY + COLD_AISLE + (bay + 1) * _PITCH,
+        north=-reach,
+        south=reach if sides == 2 else CORRIDOR / 2 + BACK_WALK,
+        main_bore=max(bore(layout.racks * spec.racks.power), 0.15),
+    )
