@@ -1,7 +1,8 @@
 """Isolate what leaks, in an order that never runs a powered rack dry, and latch.
 
     tray     one tray's sensor is wet           power that tray off
-    rack     the rack's, or several trays'      cap it, power it off, and only then shut its valve
+    rack     the rack's, several trays', or     cap it, power it off, and only then shut its valve
+             an operator's `isolate`
     section  two independent signals, or an     power all its racks off, and only then shut it
              operator's `isolate`
 
@@ -53,6 +54,7 @@ class Leak(BuiltIn):
         "trays": "rack.tray_leaks",
         "floor": "aisle.leak",
         "asked": "section.isolate",
+        "rack_asked": "rack.isolate",
         "powered": "rack.powered",
         "power": "rack.power",
         "position": "valve.position",
@@ -91,7 +93,8 @@ class Leak(BuiltIn):
     stuck: Array
 
     def step(self, scan: Scan) -> dict[str, Array]:
-        signals = np.concatenate((scan.wet, scan.trays, scan.floor, scan.asked), axis=1) != 0
+        watched = (scan.wet, scan.trays, scan.floor, scan.asked, scan.rack_asked)
+        signals = np.concatenate(watched, axis=1) != 0
         if not (some(signals) or some(self.busy)):
             return {}
         rows = scan.floor.shape[1]
@@ -146,9 +149,8 @@ class Leak(BuiltIn):
         reason = "the sensor is wet in {n:.0f} of its trays"
         scan.log(trays_off > self.trays_off, "ALARM: powered a tray off", reason, "wet", n=trays)
         self.trays_off = trays_off
-        self.latched = (self.latched & ~reset) | (
-            self.rack & (wet | (trays >= self.trays_to_isolate))
-        )
+        leaks = self.rack & (wet | (trays >= self.trays_to_isolate))
+        self.latched = (self.latched & ~reset) | leaks | (scan.rack_asked > 0)
 
     def _judge_sections(self, scan: Scan, reset: Array, section_of: Array) -> None:
         floor, blind = scan.floor > 0.5, np.isnan(scan.floor)
@@ -209,7 +211,8 @@ class Leak(BuiltIn):
         stuck = shut & ~shuts & (waited >= self.valve_timeout) & ~(scan.position < _SEATED)
         dry = (self.stage == _REOPENING) & ~reopens & (waited >= self.valve_timeout)
         for where, action, reason in (
-            (begins & self.latched, "powering it off", "it leaks"),
+            (begins & self.latched & (scan.rack_asked == 0), "powering it off", "it leaks"),
+            (begins & (scan.rack_asked > 0), "powering it off", "an operator asked"),
             (begins & ~self.latched, "powering it off", "its section is to be shut"),
             (shuts & off, "shutting its valve", "it is off"),
             (

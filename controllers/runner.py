@@ -101,13 +101,32 @@ class Runner:
 
     def restrict(self, key: str, members: Array) -> None:
         """Let its commands to one kind of point through in the marked members only."""
-        self._heeded[key] = self.enabled & members.repeat(len(self.enabled) // len(members), axis=0)
+        self._heeded[key] = members.repeat(len(self.enabled) // len(members), axis=0)
+
+    @property
+    def is_on(self) -> bool:
+        """Whether it runs in any member."""
+        return some(self.enabled)
+
+    def switch(self, on: bool) -> None:
+        """Start or stop it in every member. What it commands, but for a cap, stays where it is."""
+        self.enabled = np.full(self.enabled.shape, on)
+        for wire in () if on else self.outputs.values():
+            self.sensors.table.hand_over(
+                wire.block, _PRIORITIES[self.controller.priority], self.name
+            )
+
+    def holds_safe(self) -> bool:
+        """Whether it is a safety that is holding something now."""
+        return self.controller.priority == "safety" and any(
+            some(~np.isnan(self._held(name))) for name in self.outputs
+        )
 
     def rivals(self, other: Runner) -> str:
         """A kind of point that both would command all the time, with no rule to settle it."""
-        if {self.controller.priority, other.controller.priority} != {"automatic"} or not some(
-            other.enabled
-        ):
+        if {self.controller.priority, other.controller.priority} != {
+            "automatic"
+        } or not other.is_on:
             return ""
         ours, theirs = ({wire.block for wire in r.outputs.values()} for r in (self, other))
         return min((b.key for b in ours & theirs if not b.point.lowest_wins), default="")
@@ -121,7 +140,7 @@ class Runner:
 
         `exact` reads past the sensors.
         """
-        if not some(self.enabled):
+        if not self.is_on:
             return False
         inputs = _Inputs(
             self.inputs, self.sensors.table.true if exact else partial(self.sensors.read, now=now)
@@ -138,7 +157,7 @@ class Runner:
         priority = _PRIORITIES[self.controller.priority]
         for name, values in commands.items():
             wire = self.outputs[name]
-            rows = self._heeded.get(wire.block.key, self.enabled)
+            rows = self.enabled & self._heeded.get(wire.block.key, True)
             self.sensors.table.write(wire.block, *wire.scatter(values, rows), priority, self.name)
             if self.is_users:
                 self._log_unexplained(now, name, values, inputs, explained)

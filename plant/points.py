@@ -91,9 +91,12 @@ class PointList:
         found = {b: self._mask(pattern, b.units, f".{b.point.name}") for b in blocks}
         found = {block: mask for block, mask in found.items() if mask.any()}
         if not found:
-            known = [name for block in self.blocks.values() for name in _samples(block)]
-            raise InputError(f"{quoted(pattern)} matches no point.", self._fix(pattern, known))
+            raise InputError(f"{quoted(pattern)} matches no point.", self.nearest(pattern))
         return found
+
+    def nearest(self, pattern: str) -> str:
+        """The fix for a glob that matches no point."""
+        return self._fix(pattern, [n for block in self.blocks.values() for n in _samples(block)])
 
     def select_equipment(self, pattern: str) -> dict[str, Array]:
         """The equipment that a glob matches, by kind. One that fits racks' labels means those."""

@@ -144,6 +144,7 @@ class Racks(Equipment):
         status("tray_leaks", "Trays whose sensors are wet", 5),
         RESETS,
         status("priority", "Of its job. The lowest is capped first", 101),
+        command("isolate", "Ask the leak controller to power it off and then shut its valve"),
     )
 
     def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
@@ -171,7 +172,7 @@ class Racks(Equipment):
         self.enable, self.off_at = self.full(1.0), self.full(np.inf)
         self.trays_off, self.tray_leaks, self.leak = self.zeros(), self.zeros(), self.full(False)
         self.last_enable = self.full(1.0)
-        self.priority = self.zeros()
+        self.priority, self.isolate = self.zeros(), self.zeros()
         self.gpu_rise = self.zeros()
         self.gpu_temp = self.zeros()
         self.inlet_temp = self.zeros()

@@ -54,16 +54,6 @@ class PointTable:
         kind, _, constant = name.partition(".")
         return getattr(self.plant.equipment[kind].p, constant)
 
-    def snapshot(self) -> Array:
-        """Every point's true value at its slot, shaped (member, slot)."""
-        buildings = len(self.points.buildings)
-        parts = []
-        for block in self.points.blocks.values():
-            values = self.true(block)
-            values = values.reshape(len(values) // buildings, buildings, values.shape[1])
-            parts.append(values[:, : len(block.units)].reshape(len(values), -1))
-        return np.concatenate(parts, axis=1)
-
     def write(
         self, block: Block, values: Array | float, where: Array, priority: int, source: str
     ) -> None:
@@ -88,6 +78,21 @@ class PointTable:
         layers = self._layers.get(block.key, {})
         held = [v for (p, s), v in layers.items() if p != without and s not in (besides, "")]
         return reduce(np.fmin, held) if held else None
+
+    def sources(self, block: Block, plant: int, unit: int) -> list[tuple[int, str, float]]:
+        """Who commands one point: each priority, source and value. The winner is first."""
+        layers = self._layers.get(block.key) or {_DEFAULT: self.true(block)}
+        held = [(p, s, layer.item(plant, unit)) for (p, s), layer in layers.items()]
+        held = sorted((h for h in held if h[2] == h[2]), key=lambda h: h[1], reverse=True)
+        return sorted(held, key=lambda h: (h[0], h[2] * block.point.lowest_wins))
+
+    def hand_over(self, block: Block, priority: int, source: str) -> None:
+        """Give up all of a source's commands. Unless they are caps, they become the defaults."""
+        layers = self._layers.get(block.key, {})
+        if (held := layers.pop((priority, source), None)) is not None:
+            if not block.point.lowest_wins:
+                layers[_DEFAULT] = np.where(np.isnan(held), layers[_DEFAULT], held)
+            self._resolve(block)
 
     def adopt_defaults(self) -> None:
         """Make the present commands those that hold when every source has given them up."""

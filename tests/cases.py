@@ -60,3 +60,13 @@ def first_time(result, happened):
 
 def logged(result, action, source=None):
     return [e for e in result.outcome.log if action in e.action and source in (None, e.source)]
+
+
+def every_point(ensemble):
+    """Every point's true value, shaped (member, point)."""
+    table, members = ensemble.table, len(ensemble.cases)
+    parts = []
+    for block in table.points.blocks.values():
+        values = table.true(block).reshape(members, ensemble.buildings, block.units.shape[1])
+        parts.append(values[:, : len(block.units)].reshape(members, -1))
+    return np.concatenate(parts, axis=1)

@@ -199,6 +199,10 @@ class Ensemble:
         self.cases = cases
         for case, timeline in zip(cases, self.timelines, strict=True):
             timeline.add(case.actions[-1], self.now)
+        self.events_changed()
+
+    def events_changed(self) -> None:
+        """Let the plant act on what has just been added to a timeline, or taken from it."""
         self._find_next_events()
         self.plant.switch(self._clock())
         self.commands_changed()

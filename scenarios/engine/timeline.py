@@ -16,9 +16,13 @@ class Timeline:
 
     def __init__(self, actions: Sequence[Action], stage: Stage, log: Log) -> None:
         self.stage, self.log, self.weather = stage, log, actions[0]
-        self.actions = sorted(actions, key=lambda action: action.start)
-        self.times = sorted({t for a in actions for t in (a.start, a.end)} | {math.inf})
         self.varying: list[Action] = []
+        self.keep(actions[1:])
+
+    def keep(self, events: Sequence[Action]) -> None:
+        """From now on have these events and no others. It changes nothing in the plant."""
+        self.actions = sorted((self.weather, *events), key=lambda action: action.start)
+        self.times = sorted({t for a in self.actions for t in (a.start, a.end)} | {math.inf})
 
     def next_after(self, now: float) -> float:
         """When an event next begins or ends."""
@@ -41,6 +45,13 @@ class Timeline:
         self.times = sorted({*self.times, action.start, action.end})
         if action.start <= now + INSTANT:
             self._change(now, [], [action])
+
+    def cancel(self, action: Action, now: float) -> None:
+        """End an event now, or drop one that has not begun."""
+        began = action in self._in_force(now)
+        self.keep([each for each in self.actions if each not in (action, self.weather)])
+        if began:
+            self._change(now, [action], [])
 
     def drive(self, now: float) -> None:
         """Follow traces and weather files."""

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from scenarios.files.site import Site
 
 LONGEST_RUN = "7 d"
+# A live plant has no end.
+LATEST_EVENT = "36500 d"
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Event(Section):
     word: ClassVar[str]
     """What `do` says."""
 
-    at: float = key("0 s", "When it begins, from the start of the run.", TIME, "0 s", LONGEST_RUN)
+    at: float = key("0 s", "When it begins, from the start of the run.", TIME, "0 s", LATEST_EVENT)
     do: str = key("", "The kind of event.")
     lasts: float | None = key(
         None, "How long it lasts. Without this, to the end.", TIME, "0.01 s", "366 d", alias="for"
@@ -92,6 +94,10 @@ class Action:
 
     def hold(self, stage: Stage, now: float) -> None:
         """Impose its condition."""
+
+    def is_spent(self, stage: Stage) -> bool:
+        """Whether, having begun, it has no effect left and can be forgotten."""
+        return False
 
 
 def first_and_count(names: list[str]) -> tuple[str, int]:

@@ -48,3 +48,10 @@ class Wearing(Action):
     def hold(self, stage: Stage, now: float) -> None:
         for kind, mask in self.targets.items():
             stage.plant.equipment[kind].health[stage.rows][mask] = self.health
+
+    def is_spent(self, stage: Stage) -> bool:
+        equipment = stage.plant.equipment
+        return self.health < 1 and all(
+            (equipment[kind].health[stage.rows][mask] == 1).all()
+            for kind, mask in self.targets.items()
+        )

@@ -65,3 +65,9 @@ class Failure(Action):
                 stage.plant.equipment[kind].health[stage.rows][mask] = 1.0
         if not self.failed:
             stop_leaks(stage, self.targets)
+
+    def is_spent(self, stage: Stage) -> bool:
+        equipment = stage.plant.equipment
+        return self.failed and not any(
+            equipment[kind].failed[stage.rows][mask].any() for kind, mask in self.targets.items()
+        )

@@ -69,6 +69,9 @@ class Leaking(Action):
     def hold(self, stage: Stage, now: float) -> None:
         stage.plant.leaks.spots()[self.where].rate[stage.rows][self.mask] = self.rate
 
+    def is_spent(self, stage: Stage) -> bool:
+        return not stage.plant.leaks.spots()[self.where].rate[stage.rows][self.mask].any()
+
 
 def stop_leaks(stage: Stage, repaired: dict[str, Array]) -> None:
     """End the leaks at the racks, CDUs, rows or plants that are repaired."""
@@ -144,3 +147,6 @@ class Resetting(Action):
         if "section" in marked:
             rows |= marked["section"][:, plant.distribution.section_of]
         plant.leaks.dry(racks, rows)
+
+    def is_spent(self, stage: Stage) -> bool:
+        return True

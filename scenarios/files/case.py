@@ -80,6 +80,10 @@ class Case:
         given = merge(self.given, event.holding({"events": event.holding([*events, event])}))
         return replace(self, actions=(*self.actions, action), given=given)
 
+    def lasting(self, duration: float) -> Case:
+        """The same case with weather for `duration` [s], however long that is."""
+        return replace(self, actions=_actions(self.site, self.given, duration))
+
     def as_run(
         self, duration: float, writes: Sequence[Mapping[str, str]], needs: Sequence[str]
     ) -> Case:
@@ -127,9 +131,9 @@ def read_scenario(name: str | Path, site: Site | str | Path | None = None) -> Sc
     return build_scenario(stem, layers, site)
 
 
-def quiet_scenario(site: Site) -> Scenario:
-    """A long while in which nothing happens, and which the largest site may still run."""
-    return Scenario("steady", site, Node.of({"duration": "20 h"}, ""))
+def quiet_scenario(site: Site, duration: str = "20 h") -> Scenario:
+    """A while in which nothing happens. By default, the longest that the largest site may run."""
+    return Scenario("steady", site, Node.of({"duration": duration}, ""))
 
 
 def build_scenario(name: str, layers: Sequence[Node], site: Site | str | Path | None) -> Scenario:
@@ -200,14 +204,7 @@ def _apply(given: Node, layer: Node) -> Node:
 def _build(name: str, site: Site, given: Node, allow_code: bool) -> Case:
     run = validate(RunSpec, given.without(*_LISTS))
     _check_size(run, site, given)
-    weather = site.given.get("weather") or site.given.holding({})
-    try:
-        window = site.spec.weather.window(weather, run.duration)
-    except InputError as error:
-        raise weather.locate(error, "weather.") from None
-    actions: list[Action] = [Outdoors(Event.model_validate({}), window)]
-    for number, event in enumerate(_items(given, "events"), 1):
-        actions.append(read_event(event, f"event {number}", site, run.duration))
+    actions = _actions(site, given, run.duration)
     checks = [
         check
         for number, item in enumerate(_items(given, "checks"), 1)
@@ -223,13 +220,25 @@ def _build(name: str, site: Site, given: Node, allow_code: bool) -> Case:
         name,
         site,
         run,
-        tuple(actions),
+        actions,
         tuple(checks),
         read_jobs(_items(given, "jobs"), site),
         tuple(record),
         own,
         given,
     )
+
+
+def _actions(site: Site, given: Node, duration: float) -> tuple[Action, ...]:
+    weather = site.given.get("weather") or site.given.holding({})
+    try:
+        window = site.spec.weather.window(weather, duration)
+    except InputError as error:
+        raise weather.locate(error, "weather.") from None
+    actions: list[Action] = [Outdoors(Event.model_validate({}), window)]
+    for number, event in enumerate(_items(given, "events"), 1):
+        actions.append(read_event(event, f"event {number}", site, duration))
+    return tuple(actions)
 
 
 def _check_size(run: RunSpec, site: Site, given: Node) -> None:

@@ -6,7 +6,7 @@ import pytest
 from controllers.catalogue import BUILT_IN
 from scenarios.engine.ensemble import Ensemble
 from scenarios.results.outcome import outcomes
-from tests.cases import case
+from tests.cases import case, every_point
 
 EVENTS = (
     {"at": "20 s", "do": "utility_outage", "for": "10 s"},
@@ -36,7 +36,7 @@ def test_it_keeps_the_water_flowing_and_isolates_nothing(name, site):
         [case(fault, *EVENTS, site=site, set=QUICK, step="5 s") for fault in faults]
     )
     ensemble.advance(120)
-    assert np.isfinite(ensemble.table.snapshot()).all()
+    assert np.isfinite(every_point(ensemble)).all()
     assert (ensemble.plant.primary.flow > 0.3 * ensemble.plant.design.flow).all()
     assert (ensemble.plant.racks.flow > 0.9 * ensemble.plant.racks.p.flow).all()
     for fault, outcome in zip(faults, outcomes(ensemble), strict=True):

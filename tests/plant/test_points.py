@@ -3,7 +3,7 @@ import pytest
 
 from plant.table import Priority
 from scenarios.engine.ensemble import Ensemble
-from tests.cases import case
+from tests.cases import case, every_point
 
 CONTRACT = {
     "site.weather": "dry_bulb wet_bulb",
@@ -31,7 +31,7 @@ def test_the_promised_names_exist_once_each_in_the_promised_units():
     everything = names(points, "*")
     promised = {f"{unit}.{p}" for unit, listed in CONTRACT.items() for p in listed.split()}
     assert promised <= set(everything)
-    assert len(everything) == len(set(everything)) == ensemble.table.snapshot().shape[1]
+    assert len(everything) == len(set(everything)) == every_point(ensemble).shape[1]
     allowed = {"degC", "K", "kW", "L/s", "kPa", "%", "s", ""}
     assert {block.point.unit for block in points.blocks.values()} <= allowed
 

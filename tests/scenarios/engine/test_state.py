@@ -6,7 +6,7 @@ import pytest
 import twin
 from scenarios.engine.ensemble import Ensemble
 from scenarios.results.outcome import outcomes
-from tests.cases import OUTAGE, THREE_ROWS, case
+from tests.cases import OUTAGE, THREE_ROWS, case, every_point
 from tests.user_controllers import CapOnCharge, PlainCapOnCharge
 
 NOISY = {"sensors.temperature_noise": "0.2 K", "sensors.pressure_noise": "1%"}
@@ -46,8 +46,8 @@ def test_a_member_equals_the_same_case_run_alone(layout):
         alone = Ensemble([one], [CapOnCharge()])
         alone.advance(300)
         ours, theirs = outcomes(together)[index], outcomes(alone)[0]
-        assert together.table.snapshot()[index] == pytest.approx(
-            alone.table.snapshot()[0], rel=1e-9, abs=1e-9
+        assert every_point(together)[index] == pytest.approx(
+            every_point(alone)[0], rel=1e-9, abs=1e-9
         )
         assert ours.metrics == pytest.approx(theirs.metrics, abs=1e-8)
         assert [entry[1:] for entry in ours.log] == [entry[1:] for entry in theirs.log]
