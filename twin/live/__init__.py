@@ -1,0 +1,1 @@
+"""A plant that runs against the wall clock, and what it keeps. It knows no protocol."""

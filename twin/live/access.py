@@ -1,0 +1,67 @@
+"""Who is asking, who may write, and the ways of saying no."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from plant.errors import InputError, quoted
+
+
+class Origin(NamedTuple):
+    """Where a request came from, for the audit log: ("modbus", "192.0.2.7:50312")."""
+
+    protocol: str
+    source: str
+
+
+class NotWritable(InputError):
+    """The point is not a command."""
+
+
+class OutOfRange(InputError):
+    """The value is not one that the point can take."""
+
+
+class Denied(InputError):
+    """This source may not write, or not at that priority."""
+
+
+class Conflict(InputError):
+    """It cannot be done in the present state."""
+
+
+class Unknown(InputError):
+    """There is no such thing."""
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a name or an address reaches only this machine. No name is looked up."""
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+class Writers:
+    """Who may write over BACnet and Modbus, which carry no proof of identity.
+
+    They are those named. If none is, that is anyone while the server is on loopback, and otherwise
+    nobody.
+    """
+
+    def __init__(self, host: str, named: Sequence[str]) -> None:
+        self.networks = [_network(text) for text in named or ["127.0.0.0/8"] * is_loopback(host)]
+
+    def __contains__(self, address: str) -> bool:
+        return any(ipaddress.ip_address(address) in network for network in self.networks)
+
+
+def _network(text: str) -> ipaddress.IPv4Network:
+    try:
+        return ipaddress.IPv4Network(text.strip(), strict=False)
+    except ValueError:
+        fix = "Write, for example, 192.0.2.7 or 192.0.2.0/24."
+        cause = f"{quoted(text)} is not an IPv4 address or network."
+        raise InputError(cause, fix, "--allow-write") from None

@@ -1,0 +1,38 @@
+"""Open one of the SQLite files of a live plant."""
+
+from __future__ import annotations
+
+import sqlite3
+from pathlib import Path
+
+from plant.errors import InputError
+
+FORMAT = 1
+
+
+def connect(path: Path | None, schema: str) -> sqlite3.Connection:
+    """Without a path it is a temporary file, which leaves nothing behind however we end.
+
+    A commit survives the death of the process. It is not flushed to the disk, so a power cut can
+    lose the last few, but cannot damage the file. The exclusive lock keeps a second server out, and
+    needs no shared-memory file, which could not be made on a full disk.
+    """
+    try:
+        database = sqlite3.connect(path or "", timeout=0.5, check_same_thread=False)
+        database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        (stored,) = database.execute("PRAGMA user_version").fetchone()
+        if stored > FORMAT:
+            cause = f"this release reads format {FORMAT}, and the file is format {stored}."
+            raise InputError(cause, "Upgrade ridethrough.", str(path))
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA synchronous = NORMAL")
+        database.execute("PRAGMA journal_size_limit = 8000000")
+        if not stored:
+            database.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            fix = "Stop that, or give this server another folder."
+            raise InputError("another program has it open.", fix, str(path)) from None
+        fix = "Check the folder's permissions and free space, or give another folder."
+        raise InputError(f"it cannot be opened ({error}).", fix, str(path)) from None
+    return database

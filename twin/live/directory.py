@@ -1,0 +1,118 @@
+"""Every point that is served, the plant's and its alarms', each at a slot of one flat array.
+
+A slot is only a place in this process. Addresses that last are in `twin/wire/addresses.py`.
+"""
+
+from __future__ import annotations
+
+import bisect
+import fnmatch
+import re
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from controllers.alarms import ALARMS, Alarm
+from plant.arrays import Array
+from plant.equipment import status
+from plant.errors import InputError, quoted
+from plant.points import Block, PointList
+from twin.live.access import Unknown
+
+_MOST_GLOBS, _LONGEST_GLOB = 200, 200
+
+
+class Where(NamedTuple):
+    """Where a unit of equipment stands. What does not apply is empty."""
+
+    building: str
+    row: str
+    rack: str
+
+    @classmethod
+    def of(cls, name: str) -> Where:
+        """From the name of a point or its equipment: "A073.valve" is at ("A", "A07", "A073")."""
+        label = "" if name.startswith("site.") else name.partition(".")[0]
+        return cls(label[:1], label[:3] * (len(label) >= 3), label * (len(label) > 3))
+
+
+class Directory:
+    """Names and slots. `blocks` holds only those of equipment that the site has."""
+
+    def __init__(self, points: PointList) -> None:
+        self.points = points
+        self.blocks = {key: block for key, block in points.blocks.items() if block.units.size}
+        self.alarms: dict[Block, Alarm] = {}
+        self.size = points.size
+        for alarm in ALARMS:
+            if (units := points.units[alarm.kind]).size:
+                point = status(f"alarm_{alarm.name}", alarm.message)
+                block = Block(alarm.kind, point, units, self.size)
+                self.blocks[block.key], self.alarms[block] = block, alarm
+                self.size += units.size
+        self._in_order = list(self.blocks.values())
+        self.starts = [block.start for block in self._in_order]
+        self._matching = lru_cache(maxsize=64)(self._match)
+
+    @staticmethod
+    def span(block: Block) -> slice:
+        """A block's slots."""
+        return slice(block.start, block.start + block.units.size)
+
+    def block(self, slot: int) -> Block:
+        """The block that a slot is in."""
+        return self._in_order[bisect.bisect_right(self.starts, slot) - 1]
+
+    def equipment(self, slot: int) -> str:
+        """The name of the equipment that a point belongs to."""
+        block = self.block(slot)
+        return block.units.item(slot - block.start)
+
+    def name(self, slot: int) -> str:
+        """A point's name."""
+        return f"{self.equipment(slot)}.{self.block(slot).point.name}"
+
+    @cached_property
+    def _units(self) -> dict[str, tuple[str, int]]:
+        found = self.points.units.items()
+        return {name: (kind, i) for kind, units in found for i, name in enumerate(units.ravel())}
+
+    def slot(self, name: str) -> int | None:
+        """A point's slot, or None if the site has no such point."""
+        equipment, _, point = name.rpartition(".")
+        kind, index = self._units.get(equipment, ("", 0))
+        block = self.blocks.get(f"{kind}.{point}")
+        return block.start + index if block else None
+
+    def select(self, patterns: Sequence[str], required: bool = True) -> Array:
+        """The slots, in order, that any of the globs match. If `required`, each must match."""
+        if len(patterns) > _MOST_GLOBS or any(len(each) > _LONGEST_GLOB for each in patterns):
+            fix = f"Give up to {_MOST_GLOBS}, each of up to {_LONGEST_GLOB} characters."
+            raise InputError("there are too many globs, or one is too long.", fix)
+        chosen = np.zeros(self.size, bool)
+        for pattern in patterns:
+            slots = self._matching(pattern)
+            if required and not slots.size:
+                raise Unknown(f"{quoted(pattern)} matches no point.", self.points.nearest(pattern))
+            chosen[slots] = True
+        return np.flatnonzero(chosen)
+
+    def _match(self, pattern: str) -> Array:
+        """The glob's plain ends narrow the search, since a campus has half a million names."""
+        if pattern == "*":
+            return np.arange(self.size, dtype=np.int32)
+        head, *rest = re.split(r"[*?\[\]]", pattern)
+        tail = rest[-1] if rest else head
+        matches = re.compile(fnmatch.translate(pattern)).match
+        near: dict[str, list[tuple[int, str]]] = {}
+        found: list[int] = []
+        for block in self._in_order:
+            suffix = f".{block.point.name}"
+            if suffix.endswith(tail) or tail.endswith(suffix):
+                if block.kind not in near:
+                    units = enumerate(block.units.ravel().tolist())
+                    near[block.kind] = [(i, u) for i, u in units if u.startswith(head[: len(u)])]
+                found += [block.start + i for i, unit in near[block.kind] if matches(unit + suffix)]
+        return np.array(found, np.int32)

@@ -1,0 +1,126 @@
+"""The folder that `--data` names.
+
+site.yaml, scenario.yaml, inputs/   the plant, with every default written out
+state.npz                           its state at some recent time, as named arrays
+journal.sqlite                      what was done to it since, the log, alarms and audit trail
+history.sqlite                      the points' history
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plant.arrays import Array, prefixed, within
+from plant.errors import InputError
+from scenarios.files.case import Case, read_scenario
+from scenarios.files.resolved import scenario_document, site_document
+from scenarios.results.files import write_inputs
+from twin.live.database import FORMAT
+
+# It is written first, and given its contents once the inputs are whole.
+_MARKER = "live.json"
+# Keys that make no difference to a live plant.
+_UNUSED = ("description", "teaches", "expects", "duration", "checks", "record")
+
+
+def holds_plant(folder: Path) -> bool:
+    """Whether a live plant has been kept here."""
+    return os.path.isfile(folder / _MARKER) and (folder / _MARKER).stat().st_size > 0  # noqa: PTH113
+
+
+def check(folder: Path, case: Case, allow_code: bool) -> None:
+    """Refuse a folder that holds anything other than this plant."""
+    with _usable(folder):
+        if holds_plant(folder):
+            _compare(folder, read_scenario(folder / "scenario.yaml").case((), allow_code), case)
+        elif folder.exists() and not (folder / _MARKER).exists() and any(folder.iterdir()):
+            cause = "this folder holds files, and no live plant. Nothing was changed."
+            raise InputError(cause, "Name a new or an empty folder.", str(folder))
+
+
+def prepare(folder: Path, case: Case) -> None:
+    """Put the plant's files in a folder that `check` has passed, unless it has them."""
+    if not holds_plant(folder):
+        with _usable(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / _MARKER).touch()
+            write_inputs(case, folder)
+            (folder / _MARKER).write_text(json.dumps({"format": FORMAT}))
+
+
+@contextmanager
+def _usable(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        fix = "Name a folder that can be written, on a disk with free space."
+        raise InputError(f"it cannot be used ({error.strerror}).", fix, str(folder)) from None
+
+
+def _compare(folder: Path, stored: Case, case: Case) -> None:
+    then, now = (dict(_keys(_documents(each))) for each in (stored, case))
+    differing = [key for key in then | now if str(then.get(key)) != str(now.get(key))]
+    differing = [key for key in differing if key.rpartition(".")[2] not in _UNUSED]
+    if differing:
+        cause = f"it holds a plant that differs in {', '.join(differing[:3])}. Nothing was changed."
+        fix = f'Name another folder, or go on with that plant: twin serve "{folder}"'
+        raise InputError(cause, fix, str(folder))
+
+
+def _documents(case: Case) -> dict[str, Any]:
+    def digest(file: Path) -> str:
+        return hashlib.sha256(file.read_bytes()).hexdigest()
+
+    return site_document(case.site, digest) | scenario_document(case, "", digest)
+
+
+def _keys(document: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in document.items():
+        if isinstance(value, dict):
+            yield from _keys(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, _as_text(value)
+
+
+def _as_text(value: Any) -> Any:
+    """A default is a number or a flag where a file has text."""
+    return [_as_text(each) for each in value] if isinstance(value, list) else str(value).lower()
+
+
+def write_state(folder: Path, about: Mapping[str, Any], state: Mapping[str, Array]) -> None:
+    """Replace the saved state, whole or not at all. Raises OSError."""
+    arrays = prefixed("state", state)
+    arrays["about"] = np.frombuffer(json.dumps({"format": FORMAT, **about}).encode(), np.uint8)
+    partial = folder / "state.partial"
+    try:
+        with partial.open("wb") as file:
+            np.savez(file, allow_pickle=False, **arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(folder / "state.npz")
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_state(folder: Path) -> tuple[dict[str, Any], dict[str, Array]] | None:
+    """What `write_state` was last given, or None if it never has been."""
+    path = folder / "state.npz"
+    if not path.exists():
+        return None
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+            arrays = dict(stored)
+        return json.loads(arrays["about"].tobytes()), within("state", arrays)
+    except (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        fix = "Restore the folder from a copy, or name another folder."
+        raise InputError("this is not a whole saved state.", fix, str(path)) from None

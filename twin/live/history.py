@@ -1,0 +1,158 @@
+"""The history of every point, in SQLite, written and read on a thread of its own.
+
+A row holds one block's values (all the racks' inlet temperatures, say) as little-endian float32,
+compressed with zlib. It is written only if one of them has changed. Each sample belongs to the
+coarsest tier whose period it opens, and is kept as long as that tier. Times are simulated seconds.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import sqlite3
+import zlib
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from plant.arrays import INSTANT, Array
+from plant.points import Block
+from twin.live.database import connect
+from twin.live.directory import Directory
+
+_DAY = 86400.0
+# The period of each tier, and how long it is kept. The last is complete, and is what lets the
+# one before it drop its oldest rows.
+TIERS = ((1.0, 3600.0), (60.0, 2 * _DAY), (900.0, 90 * _DAY), (_DAY, 90 * _DAY))
+MOST_TIMES, _MOST_ROWS_READ = 2000, 50_000
+_MOST_WAITING_BYTES = 100e6
+
+_SCHEMA = """
+CREATE TABLE series (id INTEGER PRIMARY KEY, key TEXT UNIQUE);
+CREATE TABLE samples (series INTEGER, time REAL, tier INTEGER, data BLOB, UNIQUE (series, time));
+CREATE INDEX by_age ON samples (tier, time);
+"""
+
+
+class History:
+    """`fault` says why it cannot be written. `dropped` counts the samples that were lost."""
+
+    def __init__(self, path: Path | None, directory: Directory) -> None:
+        self._db, self._directory = connect(path, _SCHEMA), directory
+        self._thread = ThreadPoolExecutor(1, "history")
+        self._waiting: deque[tuple[float, Array]] = deque()
+        self._reading = asyncio.Lock()
+        self._series: dict[str, int] = dict(self._db.execute("SELECT key, id FROM series"))
+        self._new = [key for key in directory.blocks if key not in self._series]
+        self._series |= {key: i for i, key in enumerate(self._new, len(self._series) + 1)}
+        # The clock changes at every sample, so its rows say when there was one.
+        self._clock = self._series["clock.time"]
+        last = self._db.execute("SELECT max(time) FROM samples WHERE series = ?", (self._clock,))
+        self.end: float = -math.inf if (end := last.fetchone()[0]) is None else end
+        self._written_at, self._written = self.end, dict[int, Array]()
+        self.fault, self.dropped = "", 0
+
+    def add(self, now: float, values: Array) -> None:
+        """Take a sample, if one is due. It never waits for the disk."""
+        if _tier(self.end, now) < 0:
+            return
+        self.end = now
+        if len(self._waiting) * 4 * values.size > _MOST_WAITING_BYTES:
+            self.dropped += 1
+            return
+        self._waiting.append((now, values.astype("<f4")))
+        self._thread.submit(self._write)
+
+    def _write(self) -> None:
+        batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        if not batch:
+            return
+        before = self._written_at
+        try:
+            with self._db:
+                named = [(self._series[key], key) for key in self._new]
+                self._db.executemany("INSERT INTO series VALUES (?, ?)", named)
+                for now, values in batch:
+                    self._insert(now, values)
+        except sqlite3.Error as error:
+            self.fault, self.dropped = str(error), self.dropped + len(batch)
+            self._written_at, self._written = before, {}
+        else:
+            self.fault, self._new = "", []
+
+    def _insert(self, now: float, values: Array) -> None:
+        tier, bits, directory = _tier(self._written_at, now), values.view("<u4"), self._directory
+        changed = np.zeros(len(directory.starts), bool)
+        for finer in range(tier + 1):
+            if finer not in self._written or finer == len(TIERS) - 1:
+                changed[:] = True
+            else:
+                changed |= np.logical_or.reduceat(bits != self._written[finer], directory.starts)
+            self._written[finer] = bits
+        rows = [
+            (self._series[key], now, tier, zlib.compress(values[directory.span(block)].data, 1))
+            for (key, block), differs in zip(directory.blocks.items(), changed, strict=True)
+            if differs or key == "clock.time"
+        ]
+        self._db.executemany("INSERT INTO samples VALUES (?, ?, ?, ?)", rows)
+        self._written_at = now
+        for old, (_, kept) in enumerate(TIERS) if tier else ():
+            period = TIERS[min(old + 1, len(TIERS) - 1)][0]
+            until = (now - kept) // period * period
+            self._db.execute("DELETE FROM samples WHERE tier = ? AND time < ?", (old, until))
+
+    async def read(
+        self, slots: Array, start: float, end: float, step: float
+    ) -> tuple[Array, Array]:
+        """The times of samples at least `step` apart, and their values as (slot, time).
+
+        The step is lengthened if the answer would otherwise be too large.
+        """
+        async with self._reading:  # one at a time, so that samples are written in between
+            return await asyncio.wrap_future(
+                self._thread.submit(self._read, slots, start, end, step)
+            )
+
+    def _read(self, slots: Array, start: float, end: float, step: float) -> tuple[Array, Array]:
+        blocks: dict[Block, list[int]] = {}
+        for index, slot in enumerate(slots.tolist()):
+            blocks.setdefault(self._directory.block(slot), []).append(index)
+        times = self._times(self._clock, start, end)
+        times = times[times >= start]
+        if times.size:
+            most = min(MOST_TIMES, _MOST_ROWS_READ // max(len(blocks), 1))
+            step = max(step, (times[-1] - times[0]) / (most - 2), INSTANT)
+            times = times[np.unique((times + INSTANT / 2) // step, return_index=True)[1]]
+        values = np.full((len(slots), len(times)), np.nan)
+        for block, indices in blocks.items() if times.size else ():
+            series, units = self._series[block.key], slots[indices] - block.start
+            stored = self._times(series, start, end)
+            latest = np.searchsorted(stored, times, "right") - 1
+            for row in np.unique(latest[latest >= 0]).tolist():
+                query = "SELECT data FROM samples WHERE series = ? AND time = ?"
+                (data,) = self._db.execute(query, (series, stored[row])).fetchone()
+                sample = np.frombuffer(zlib.decompress(data), "<f4")[units, None]
+                values[indices, latest.searchsorted(row) : latest.searchsorted(row + 1)] = sample
+        return times, values
+
+    def _times(self, series: int, start: float, end: float) -> Array:
+        """Those of a series' rows in a period, from the one that is in force at its start."""
+        query = """SELECT time FROM samples WHERE series = :series AND time <= :end AND time >=
+            coalesce((SELECT max(time) FROM samples WHERE series = :series AND time <= :start), 0)
+            ORDER BY time"""
+        rows = self._db.execute(query, {"series": series, "start": start, "end": end})
+        return np.array([time for (time,) in rows], float)
+
+    def close(self) -> None:
+        """Write what is waiting."""
+        self._thread.shutdown()
+        self._db.close()
+
+
+def _tier(last: float, now: float) -> int:
+    """The coarsest tier in which `now` is in a later period than `last`, or −1 if there is none."""
+    if last == -math.inf:
+        return len(TIERS) - 1
+    return sum((now + INSTANT) // period > (last + INSTANT) // period for period, _ in TIERS) - 1

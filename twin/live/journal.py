@@ -1,0 +1,140 @@
+"""What has been done to a live plant, and what it did: inputs, log, alarms and audit trail.
+
+It is committed before anything is shown, so whatever a client has seen survives a crash. While the
+disk is full, rows wait in memory, and the oldest are dropped once there are too many.
+"""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from plant.log import Entry
+from twin.live.access import Origin
+from twin.live.annunciator import Standing
+from twin.live.database import connect
+
+# Rows that are kept. Refusals are counted apart, so that a flood of them pushes out no write.
+KEPT = {"log": 200_000, "audit": 2_000_000, "refused": 100_000}
+_MOST_WAITING, _RETRY = 100_000, 2.0
+
+_AUDIT = "wall REAL, time REAL, protocol TEXT, source TEXT, action TEXT, target TEXT, detail TEXT"
+_SCHEMA = f"""
+CREATE TABLE clock (id INTEGER PRIMARY KEY, time REAL);
+CREATE TABLE inputs (id INTEGER PRIMARY KEY, time REAL, body TEXT);
+CREATE TABLE log (id INTEGER PRIMARY KEY, time REAL, source TEXT, equipment TEXT, action TEXT,
+    reason TEXT, units INTEGER, alarm INTEGER);
+CREATE TABLE alarms (point TEXT PRIMARY KEY, since REAL, active INTEGER, acknowledged INTEGER);
+CREATE TABLE audit (id INTEGER PRIMARY KEY, {_AUDIT});
+CREATE TABLE refused (id INTEGER PRIMARY KEY, {_AUDIT});
+"""
+_LOG_COLUMNS = ("id", "time", "source", "equipment", "action", "reason", "units", "alarm")
+_AUDIT_COLUMNS = ("id", "at", "time", "protocol", "source", "action", "target", "detail")
+
+
+class Journal:
+    """`fault` says why it cannot be written, and is empty when it can."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._db = connect(path, _SCHEMA)
+        self._waiting: deque[tuple[str, tuple[Any, ...]]] = deque(maxlen=_MOST_WAITING)
+        self.last = {
+            table: self._db.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0]
+            for table in ("inputs", *KEPT)
+        }
+        self.reached: float = self._db.execute("SELECT total(time) FROM clock").fetchone()[0]
+        self._recent: deque[tuple[Any, ...]] = deque(maxlen=1000)
+        self.fault, self._retry_at = "", 0.0
+
+    def _insert(self, table: str, *values: Any) -> tuple[Any, ...]:
+        self.last[table] += 1
+        row = (self.last[table], *values)
+        self._waiting.append((f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row))
+        if table in KEPT and row[0] % 100 == 0:
+            self._waiting.append((f"DELETE FROM {table} WHERE id <= ?", (row[0] - KEPT[table],)))
+        return row
+
+    def add_input(self, now: float, given: Mapping[str, Any]) -> None:
+        """Keep an input until a saved state includes it."""
+        self._insert("inputs", now, json.dumps(given))
+
+    def inputs_after(self, number: int) -> list[tuple[float, dict[str, Any]]]:
+        """The inputs that a state saved after input `number` does not include."""
+        self.last["inputs"] = max(self.last["inputs"], number)
+        rows = self._db.execute("SELECT time, body FROM inputs WHERE id > ? ORDER BY id", (number,))
+        return [(at, json.loads(body)) for at, body in rows]
+
+    def drop_inputs(self, number: int) -> None:
+        """Forget those up to this one."""
+        self._waiting.append(("DELETE FROM inputs WHERE id <= ?", (number,)))
+
+    def add_log(self, entries: Iterable[Entry]) -> None:
+        """Keep what happened."""
+        for e in entries:
+            row = (e.time, e.source, e.equipment, e.action, e.reason, e.units, e.is_alarm)
+            self._recent.append(self._insert("log", *row))
+
+    def log(self, after: int | None, limit: int) -> list[dict[str, Any]]:
+        """The first entries after a number, or without one the last, oldest first."""
+        after = self.last["log"] - limit if after is None else after
+        rows = [row for row in self._recent if row[0] > after]
+        if after < self.last["log"] and (not rows or rows[0][0] > after + 1):
+            stored = self._rows("log", after, limit)
+            rows = stored + [row for row in rows if not stored or row[0] > stored[-1][0]]
+        return [dict(zip(_LOG_COLUMNS, (*r[:-1], bool(r[-1])), strict=True)) for r in rows[:limit]]
+
+    def add_audit(
+        self, now: float, origin: Origin, words: tuple[str, str, str], refused: bool
+    ) -> None:
+        """Keep who asked for what. `words` are the action, its target and the rest."""
+        text = (each[:500].encode(errors="replace").decode() for each in (*origin, *words))
+        self._insert("refused" if refused else "audit", time.time(), now, *text)
+
+    def audit(self, after: int | None, limit: int, refused: bool) -> list[dict[str, Any]]:
+        """As `log`, for what was done or else for what was refused."""
+        table = "refused" if refused else "audit"
+        rows = self._rows(table, self.last[table] - limit if after is None else after, limit)
+        dated = ((r[0], datetime.fromtimestamp(r[1], UTC).isoformat(), *r[2:]) for r in rows)
+        return [dict(zip(_AUDIT_COLUMNS, row, strict=True)) for row in dated]
+
+    def _rows(self, table: str, after: int, limit: int) -> list[tuple[Any, ...]]:
+        query = f"SELECT * FROM {table} WHERE id > ? ORDER BY id LIMIT ?"
+        return self._db.execute(query, (after, limit)).fetchall()
+
+    def put_alarm(self, point: str, standing: Standing | None) -> None:
+        """Keep an alarm's place on the list, or that it has left."""
+        if standing:
+            self._waiting.append(("REPLACE INTO alarms VALUES (?,?,?,?)", (point, *standing)))
+        else:
+            self._waiting.append(("DELETE FROM alarms WHERE point = ?", (point,)))
+
+    def alarms(self) -> list[tuple[str, float, bool, bool]]:
+        """The list as it was last committed."""
+        return self._db.execute("SELECT * FROM alarms").fetchall()
+
+    def commit(self, now: float) -> None:
+        """Store all that is waiting, and that the plant has reached `now`."""
+        if (now == self.reached and not self._waiting) or time.monotonic() < self._retry_at:
+            return
+        try:
+            with self._db:
+                for statement, row in self._waiting:
+                    self._db.execute(statement, row)
+                self._db.execute("REPLACE INTO clock VALUES (1, ?)", (now,))
+        except sqlite3.Error as error:
+            self.fault, self._retry_at = str(error), time.monotonic() + _RETRY
+        else:
+            self._waiting.clear()
+            self.fault, self.reached = "", now
+
+    def close(self, now: float) -> None:
+        """Try once more to store what is waiting."""
+        self._retry_at = 0.0
+        self.commit(now)
+        self._db.close()

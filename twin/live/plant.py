@@ -1,0 +1,290 @@
+"""A live plant, as every protocol sees it: readings to serve, and audited ways to change it.
+
+Use it from the event loop's thread only. Protocols hold no values: they look in `readings` when
+asked, and wait on `changed()` to learn that there may be new ones.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plant.arrays import INSTANT
+from plant.errors import InputError
+from plant.log import Entry
+from plant.table import Priority
+from plant.units import NUMBER
+from scenarios.files.case import Case
+from twin.live import folder as data
+from twin.live.access import Denied, NotWritable, Origin, OutOfRange
+from twin.live.annunciator import Annunciator
+from twin.live.directory import Directory
+from twin.live.engine import OUTSIDE, Engine
+from twin.live.events import Planned
+from twin.live.history import History
+from twin.live.journal import Journal
+from twin.live.readings import Readings
+
+# The state is saved this often [s], or sooner if a restart would have this much work [s] to redo.
+_SAVE_EVERY, _MOST_TO_REDO = 60.0, 3.0
+# BACnet keeps this priority for minimum on and off times.
+_RESERVED = 6
+
+
+class LivePlant:
+    """With a folder that `folder.check` has checked, it goes on from where that one stopped."""
+
+    def __init__(self, case: Case, folder: Path | None = None) -> None:
+        self.site, self.step, self._folder = case.site, case.run.step, folder
+        self.engine, self.directory = Engine(case), Directory(case.site.points)
+        if folder:
+            data.prepare(folder, case)
+        self.journal = Journal(folder and folder / "journal.sqlite")
+        self.history = History(folder and folder / "history.sqlite", self.directory)
+        self.resumed = self.history.end >= 0 or self.journal.reached > 0
+        if folder:
+            self._resume(folder)
+        self.readings = Readings(self.engine, self.directory)
+        self.alarms = Annunciator(self.engine, self.directory, self.readings)
+        self.alarms.restore(self.journal.alarms())
+        self._change = asyncio.Event()
+        self._saved_at, self._to_redo, self._state_fault = time.monotonic(), 0.0, ""
+        self._look()
+        self.publish()
+
+    def _resume(self, folder: Path) -> None:
+        included = 0
+        if saved := data.read_state(folder):
+            self.engine.restore(*saved)
+            included = saved[0]["inputs"]
+        for at, given in self.journal.inputs_after(included):
+            self.engine.advance(at)
+            try:
+                self.engine.apply(given)
+            except InputError:
+                continue  # it rested on an input that a full disk lost
+        self.engine.advance(max(self.journal.reached, self.history.end))
+        if self.resumed:
+            self.engine.take_log()  # which the journal has
+
+    @property
+    def time(self) -> float:
+        """Simulated seconds."""
+        return self.engine.time
+
+    @property
+    def storage_fault(self) -> str:
+        """Why something cannot be stored, or nothing if all can."""
+        return self.journal.fault or self.history.fault or self._state_fault
+
+    def next_stop(self) -> float:
+        """The time at which the present step ends."""
+        return round((math.floor((self.time + INSTANT) / self.step) + 1) * self.step, 9)
+
+    def advance(self, until: float = math.inf) -> None:
+        """Take one step, or the part of it up to `until`. Call `publish` before any `await`."""
+        began, stop = time.monotonic(), self.next_stop()
+        self.engine.advance(min(stop, until))
+        self._to_redo += time.monotonic() - began
+        if until < stop - INSTANT:
+            self._remember({"do": "stop"})
+        self._look()
+
+    def _look(self) -> None:
+        self.readings.refresh()
+        self.journal.add_log([*self.engine.take_log(), *self.alarms.judge(self.time)])
+        self.history.add(self.time, self.readings.values)
+
+    def publish(self) -> None:
+        """Commit what has happened, and then wake those who wait for a change."""
+        while self.alarms.changed:
+            slot = self.alarms.changed.pop()
+            self.journal.put_alarm(self.directory.name(slot), self.alarms.standing.get(slot))
+        self.journal.commit(self.time)
+        self._change.set()
+        self._change = asyncio.Event()
+
+    def changed(self) -> asyncio.Event:
+        """An event that is set at the next change. Take it before reading, and wait on it after."""
+        return self._change
+
+    def write(
+        self,
+        values: Mapping[int, float | None],
+        priority: int,
+        origin: Origin,
+        permitted: bool = True,
+    ) -> None:
+        """Command the points at these slots, all or none. None gives one up at this priority.
+
+        Raises NotWritable, Denied or OutOfRange. `permitted` says whether the source may write.
+        """
+        names = [self.directory.name(slot) for slot in values]
+        shown = ["release" if v is None else f"{v:.7g}" for v in values.values()]
+        rows = [
+            ("write", n, f"{v} at priority {priority}") for n, v in zip(names, shown, strict=True)
+        ]
+        with self.audited(origin, *rows):
+            if not permitted:
+                raise Denied("this source may not write.", "Name it with --allow-write.")
+            blocks: dict[str, list[tuple[int, float | None]]] = {}
+            for slot, value in values.items():
+                self._check(slot, value, priority)
+                block = self.directory.block(slot)
+                blocks.setdefault(block.key, []).append((slot - block.start, value))
+            self._log_takeovers(values, priority, origin)
+            self._apply({"do": "write", "blocks": blocks, "priority": priority})
+            for block in map(self.directory.blocks.__getitem__, blocks):
+                self.readings.set(block, self.engine.sensed(block))
+
+    def _check(self, slot: int, value: float | None, priority: int) -> None:
+        block, name = self.directory.block(slot), self.directory.name(slot)
+        point = block.point
+        if point.kind != "command":
+            raise NotWritable(f"it is a {point.kind}.", "Only a command can be written.", name)
+        if not 1 <= priority <= 16:
+            raise OutOfRange(f"there is no priority {priority}.", "Give one from 1 to 16.", name)
+        if priority == _RESERVED:
+            raise Denied("priority 6 is reserved.", "An operator's is 8.", name)
+        guard = self.engine.guard_of(block) if priority <= Priority.SAFETY else None
+        if guard and value is not None:
+            cause = f"priority {priority} would overrule the {guard.name} controller."
+            raise Denied(cause, "Write at 7 to 16, or switch that controller off.", name)
+        whole = point.dimension is NUMBER
+        if value is not None and not (point.low <= value <= point.high and not whole * (value % 1)):
+            kind = "a whole number" if whole else "a value"
+            fix = f"Give {kind} from {point.low:g} to {point.high:g} {point.unit}".strip() + "."
+            raise OutOfRange(f"{value:g} is out of range.", fix, name)
+
+    def _log_takeovers(self, values: Mapping[int, float | None], priority: int, by: Origin) -> None:
+        """The log says when a point is taken or given up. The audit trail has every value."""
+        for action, releases in (("taken by hand", False), ("released", True)):
+            slots = [s for s, value in values.items() if (value is None) == releases]
+            slots = [s for s in slots if self.is_held(s, priority) == releases]
+            if slots:
+                first, reason = (
+                    self.directory.name(slots[0]),
+                    f"over {by.protocol} from {by.source}",
+                )
+                self.journal.add_log(
+                    [Entry(0, self.time, "operator", first, action, reason, len(slots))]
+                )
+
+    def sources(self, slot: int) -> list[tuple[int, str, float]]:
+        """Who commands a point: priority, source and value, from the winner to the default, 17."""
+        block = self.directory.block(slot)
+        return self.engine.table.sources(block, *divmod(slot - block.start, block.units.shape[1]))
+
+    def is_held(self, slot: int, priority: int) -> bool:
+        """Whether someone outside commands a point at this priority."""
+        return any(held[:2] == (priority, OUTSIDE) for held in self.sources(slot))
+
+    def inject(
+        self, events: Sequence[Mapping[str, Any]], origin: Origin
+    ) -> list[tuple[int, Planned]]:
+        """Add events as a scenario writes them, all or none. Without `at`, one begins now."""
+        timed = [{"at": f"{self.time!r} s", **event} for event in events]
+        rows = [("event", str(each.get("do")), json.dumps(each)) for each in timed]
+        with self.audited(origin, *rows):
+            added = self._apply({"do": "events", "events": timed})
+            self._look()
+        return added
+
+    def end_event(self, number: int, origin: Origin) -> None:
+        """End an event now, or call it off."""
+        with self.audited(origin, ("end event", str(number), "")):
+            self._apply({"do": "end", "event": number})
+            self._look()
+
+    def switch_controller(self, name: str, on: bool, origin: Origin) -> None:
+        """Start a controller, or stop it so that an outside one can take its place."""
+        action = "switched on" if on else "switched off"
+        with self.audited(origin, ("controller", name, action)):
+            self._apply({"do": "controller", "name": name, "on": on})
+            self.journal.add_log([Entry(0, self.time, "operator", name, action, "")])
+            self._look()
+
+    def acknowledge(self, pattern: str, origin: Origin) -> int:
+        """Acknowledge the alarms whose points match a glob. Returns how many were waiting."""
+        with self.audited(origin, ("acknowledge", pattern, "")):
+            slots = self.directory.select([pattern])
+            listed = np.array(list(self.alarms.standing), int)
+            return self.alarms.acknowledge(listed[np.isin(listed, slots)].tolist())
+
+    @contextmanager
+    def audited(self, origin: Origin, *rows: tuple[str, str, str]) -> Iterator[None]:
+        """Put an action, its target and its detail in the audit trail, as done or as refused."""
+        with self.refusals(origin, *rows[0]):
+            yield
+        for words in rows:
+            self.journal.add_audit(self.time, origin, words, refused=False)
+        self.publish()
+
+    @contextmanager
+    def refusals(
+        self, origin: Origin, action: str, target: str, detail: str = ""
+    ) -> Iterator[None]:
+        """Put an action in the audit trail only if the block refuses it."""
+        try:
+            yield
+        except InputError as error:
+            why = ": ".join(filter(None, (detail[:300], error.place, error.cause)))
+            self.journal.add_audit(self.time, origin, (action, target, why), refused=True)
+            self.journal.commit(self.time)
+            raise
+
+    def _apply(self, given: dict[str, Any]) -> Any:
+        began = time.monotonic()
+        outcome = self.engine.apply(given)
+        self._to_redo += time.monotonic() - began
+        self._remember(given)
+        return outcome
+
+    def _remember(self, given: dict[str, Any]) -> None:
+        if self._folder:
+            self.journal.add_input(self.time, given)
+
+    async def keep_saved(self) -> None:
+        """Save the state from time to time, and try again whatever a full disk held up."""
+        while True:
+            await asyncio.sleep(1.0)
+            self.journal.commit(self.time)
+            overdue = time.monotonic() - self._saved_at > _SAVE_EVERY and self._to_redo > 0
+            if overdue or self._to_redo > _MOST_TO_REDO:
+                await self.save()
+
+    async def save(self) -> None:
+        """Save the state, so that a restart has nothing before now to redo."""
+        if not self._folder:
+            return
+        about, state = self.engine.saved()
+        about["inputs"] = self.journal.last["inputs"]
+        self._saved_at, self._to_redo = time.monotonic(), 0.0
+        writing = asyncio.ensure_future(
+            asyncio.to_thread(data.write_state, self._folder, about, state)
+        )
+        try:
+            await asyncio.shield(writing)
+        except OSError as error:
+            self._state_fault, self._to_redo = str(error.strerror), INSTANT
+        except asyncio.CancelledError:
+            await asyncio.wait([writing])  # or the last save would write the same file at once
+            raise
+        else:
+            self._state_fault = ""
+            self.journal.drop_inputs(about["inputs"])
+
+    async def close(self, save: bool = True) -> None:
+        """Store everything. Without `save`, a restart goes on from what was last published."""
+        if save:
+            await self.save()
+        self.history.close()
+        self.journal.close(self.time if save else self.journal.reached)

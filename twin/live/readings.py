@@ -1,0 +1,85 @@
+"""The sensed value and the quality of every point at one instant, by slot."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+import numpy as np
+
+from plant.arrays import Array, some
+from plant.points import Block
+from twin.live.directory import Directory
+from twin.live.engine import Engine
+
+# What a unit's own electronics report, and so is lost with its power. The rest of its points are
+# wired to a controller: contacts, meters on its feeder, and sensors in the pipes.
+_ONBOARD = {
+    "chiller": ("flow", "entering_temp", "leaving_temp", "condenser_temp"),
+    "rack": ("gpu_temp", "gpu_rise", "applied_cap"),
+    "cdu": ("supply_temp", "return_temp", "flow", "cooling"),
+    "valve": ("flow", "dp", "delta_t"),
+    "water_valve": ("flow", "dp", "delta_t"),
+}
+# No instrument shows the last trace of a flow that is dying away.
+_DECIMALS = 6
+
+
+class Quality(IntEnum):
+    """Why a value is bad: its sensor has failed, or what reports it has no power."""
+
+    GOOD = 0
+    FAULT = 1
+    OFFLINE = 2
+
+
+class Readings:
+    """`values` is NaN where the quality is not good, and `last_good` holds what it was before.
+
+    `silent` holds the labels ("A", "A07") of the controllers that have no power. A plant's is on
+    the cooling's UPS, and a row's is behind the row's cooling panel too. The site's has its own.
+    The arrays are changed in place.
+    """
+
+    def __init__(self, engine: Engine, directory: Directory) -> None:
+        self._engine, self._directory = engine, directory
+        self.values, self.last_good = np.zeros(directory.size), np.zeros(directory.size)
+        self.quality = np.zeros(directory.size, np.uint8)
+        self.silent: frozenset[str] = frozenset()
+        self._views = {
+            key: self.values[directory.span(block)].reshape(block.units.shape)
+            for key, block in directory.blocks.items()
+        }
+        self._sensed = [b for b in directory.blocks.values() if b not in directory.alarms]
+        self.refresh()
+
+    def __getitem__(self, key: str) -> Array:
+        """One block's values, shaped (building, unit)."""
+        return self._views[key]
+
+    def refresh(self) -> None:
+        """Read every sensor."""
+        for block in self._sensed:
+            self._views[block.key][:] = self._engine.sensed(block)[: len(block.units)]
+        self.values.round(_DECIMALS, self.values)
+        self.quality[:] = np.isnan(self.values)
+        equipment, blocks = self._engine.table.plant.equipment, self._directory.blocks
+        for kind, names in _ONBOARD.items():
+            if some(dark := ~equipment[kind].fed):
+                for name in names:
+                    span = self._directory.span(blocks[f"{kind}.{name}"])
+                    self.values[span][dark.ravel()] = np.nan
+                    self.quality[span][dark.ravel()] = Quality.OFFLINE
+        np.copyto(self.last_good, self.values, where=self.quality == 0)
+        self._find_silent()
+
+    def _find_silent(self) -> None:
+        equipment, units = self._engine.table.plant.equipment, self._directory.points.units
+        plants = ~self._engine.table.plant.cooling_ups.live
+        rows = plants | equipment["panel_cooling"].failed
+        dark = (*units["cooling_ups"][plants], *units["panel_cooling"][rows])
+        self.silent = frozenset(name.partition(".")[0] for name in dark)
+
+    def set(self, block: Block, values: Array) -> None:
+        """Take a block that cannot be bad: a command that has just been written, or an alarm."""
+        self._views[block.key][:] = np.round(1.0 * values[: len(block.units)], _DECIMALS)
+        self.last_good[self._directory.span(block)] = self._views[block.key].ravel()
