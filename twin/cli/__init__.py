@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from plant.errors import InputError
-from twin.cli import files, logs, pictures, replay, run, sweep
+from twin.cli import files, logs, pictures, replay, run, serve, sweep
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,6 +20,8 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("sweep")(sweep.sweep)
+app.command("serve")(serve.serve)
+app.command("points")(serve.points)
 app.command("list")(files.list_bundled)
 app.command("init")(files.init)
 app.command("check")(files.check)

@@ -1,0 +1,93 @@
+"""Start `twin serve` as a user would, on free ports of the loopback."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+ROOT = Path(__file__).parents[2]
+PATIENCE = 90
+
+
+def wait_for(condition, seconds=PATIENCE):
+    """The first true value that `condition` returns."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return value
+
+
+class Server:
+    """`url`, `ports` by protocol, `http` (an httpx client), and short ways to use the API."""
+
+    def __init__(self, process, errors):
+        self.process, self._errors, self.banner = process, errors, ""
+        while "Ctrl-C" not in self.banner:
+            line = process.stdout.readline()
+            assert line, f"it did not start: {self.errors()}"
+            self.banner += line
+        labels = {"http": "Console", "bacnet": "BACnet/IP", "modbus": "Modbus TCP"}
+        found = {k: re.search(rf"{v}: .*?\d:(\d+)", self.banner) for k, v in labels.items()}
+        self.ports = {name: int(match[1]) for name, match in found.items() if match}
+        self.url = f"http://127.0.0.1:{self.ports.get('http')}"
+        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
+
+    def errors(self):
+        """What it has written to stderr."""
+        return Path(self._errors.name).read_text()
+
+    def ask(self, method, path, body=None, **params):
+        response = self.http.request(method, path, json=body, params=params or None)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def get(self, path, **params):
+        return self.ask("GET", path, **params)
+
+    def read(self, point):
+        return self.get("/api/points", match=point)[point]["value"]
+
+    def step(self, seconds):
+        return self.ask("POST", "/api/clock", {"step": seconds})
+
+    def inject(self, **event):
+        return self.ask("POST", "/api/events", event)
+
+
+@contextmanager
+def serve(site="row", *arguments, speed=0, http=0, bacnet="off", modbus="off", prefix=(), env=None):
+    """A paused plant with HTTP alone, unless told otherwise. A port of 0 is any that is free.
+
+    It fails the test if the server prints a traceback.
+    """
+    flags = {"--speed": speed, "--http": http, "--bacnet": bacnet, "--modbus": modbus}
+    command = [*prefix, sys.executable, "-m", "twin", "serve", site, *sum(flags.items(), ())]
+    with (
+        tempfile.NamedTemporaryFile("w") as errors,
+        subprocess.Popen(
+            [*map(str, (*command, *arguments))],
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+            cwd=ROOT,
+            env=os.environ | (env or {}),
+        ) as process,
+    ):
+        try:
+            server = Server(process, errors)
+            with server.http:
+                yield server
+        finally:
+            process.terminate()
+            try:
+                process.wait(PATIENCE)
+            finally:
+                process.kill()
+        assert "Traceback" not in server.errors(), server.errors()

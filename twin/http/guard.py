@@ -1,0 +1,114 @@
+"""Keeps out pages from other origins and, off loopback, whoever has no token."""
+
+from __future__ import annotations
+
+import hmac
+import ipaddress
+import socket
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from twin.live.access import is_loopback
+
+_LARGEST_BODY = 100_000
+_HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+}
+
+
+class Guard:
+    """ASGI middleware. `host` is the address that is served on, and `names` are further names.
+
+    A page that has pointed its own name at this address is known by its Host, and any other by its
+    Origin. The token comes as a bearer token, or once as `?token=`, after which a cookie holds it.
+    """
+
+    def __init__(
+        self, app: ASGIApp, host: str = "127.0.0.1", token: str = "", names: Sequence[str] = ()
+    ) -> None:
+        self.app, self.token, self.on_loopback = app, token, is_loopback(host)
+        own = () if self.on_loopback else (host, socket.gethostname())
+        self.names = {name.lower() for name in (*names, *own)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        request = HTTPConnection(scope)
+        answer = self._from_elsewhere(request) or self._without_token(request) or _too_big(request)
+        if answer and scope["type"] == "websocket":
+            return await send({"type": "websocket.close", "code": 1008})
+        # Every body is JSON. With the origin checked, `curl -d` need not say so.
+        MutableHeaders(scope=scope)["content-type"] = "application/json"
+        return await (answer or self.app)(scope, receive, send_with_headers)
+
+    def _from_elsewhere(self, request: HTTPConnection) -> Response | None:
+        headers = request.headers
+        host = headers.get("host", "").lower()
+        if not self._is_ours(host):
+            return _refusal(403, "This server does not go by that name.\nAdd it with --allow-host.")
+        origin = headers.get("origin", f"http://{host}").lower()
+        # A browser sends no Origin with a picture or a script. A link may lead here from anywhere.
+        embedded = headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        embedded &= headers.get("sec-fetch-dest") != "document"
+        if embedded or origin not in (f"http://{host}", f"https://{host}"):
+            return _refusal(403, "A page from another origin may not use this server.")
+        return None
+
+    def _is_ours(self, host: str) -> bool:
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            if is_loopback(name) or name in self.names:
+                return True
+            ipaddress.ip_address(name)
+        except ValueError:
+            return False
+        return not self.on_loopback
+
+    def _without_token(self, request: HTTPConnection) -> Response | None:
+        if not self.token:
+            return None
+        # Cookies take no notice of ports.
+        cookie = f"ridethrough-{request.scope['server'][1]}"
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        in_query = self._is_token(request.query_params.get("token", ""))
+        if in_query and "text/html" in request.headers.get("accept", ""):
+            url = request.url.remove_query_params("token")
+            moved = RedirectResponse(f"/{url.path.lstrip('/')}?{url.query}".rstrip("?"), 303)
+            moved.set_cookie(cookie, self.token, httponly=True, samesite="lax")
+            return moved
+        given = (request.cookies.get(cookie, ""), bearer * (scheme.lower() == "bearer"))
+        if in_query or any(map(self._is_token, given)):
+            return None
+        fix = 'Send "Authorization: Bearer TOKEN", or open the address that the server printed.'
+        refusal = _refusal(401, f"This needs the server's token.\n{fix}")
+        refusal.headers["WWW-Authenticate"] = "Bearer"
+        return refusal
+
+    def _is_token(self, text: str) -> bool:
+        return hmac.compare_digest(text.strip().encode(errors="replace"), self.token.encode())
+
+
+def _too_big(request: HTTPConnection) -> Response | None:
+    if "transfer-encoding" in request.headers:
+        return _refusal(411, "The body's length is not given.\nSend a Content-Length.")
+    if int(request.headers.get("content-length", 0)) > _LARGEST_BODY:
+        return _refusal(413, f"The body is over {_LARGEST_BODY:,} bytes.")
+    return None
+
+
+def _refusal(status: int, detail: str) -> Response:
+    return JSONResponse({"detail": detail}, status)

@@ -1,0 +1,140 @@
+"""Routes for points: reading, commanding and history."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from fastapi.responses import JSONResponse, Response, StreamingResponse
+from pydantic import Field, StrictBool, StrictFloat, StrictStr
+
+from plant.arrays import Array
+from plant.errors import InputError, quoted
+from plant.table import Priority
+from scenarios.files.point_values import read_command
+from twin.http.request import Body, Caller, Globs, Plant, Served, in_turns, numbers
+from twin.live.access import Unknown
+from twin.live.directory import Directory
+from twin.live.readings import Quality
+
+router = APIRouter(prefix="/api", tags=["points"])
+
+_QUALITIES = [quality.name.lower() for quality in Quality]
+_AT_ONCE, _MOST_TRENDS = 500, 200
+
+
+class Command(Body):
+    """What to write."""
+
+    value: StrictFloat | StrictBool | StrictStr = Field(
+        description='A number in the point\'s unit, or text with its own: "60 L/min".',
+        examples=[1.2],
+    )
+    priority: int = Field(
+        Priority.OPERATOR.value, description="As in BACnet. The automatic controllers are at 12."
+    )
+
+
+@router.get("/points")
+async def read_points(plant: Plant, match: Globs = ["*"]) -> Response:  # noqa: B006
+    """Sensed values, as an object from name to `{value, unit, quality}`.
+
+    The quality is `good`, `fault` (its sensor has failed) or `offline` (what reports it has no
+    power). A value that is not good is null.
+    """
+    live = plant.live
+    slots = live.directory.select(match)
+    parts = _as_json(
+        live.directory, slots, live.readings.values[slots], live.readings.quality[slots]
+    )
+    if len(slots) <= _AT_ONCE:
+        return Response("".join(parts), media_type="application/json")
+    return StreamingResponse(in_turns(parts), media_type="application/json")
+
+
+def _as_json(directory: Directory, slots: Array, values: Array, quality: Array) -> Iterator[str]:
+    for first in range(0, len(slots), _AT_ONCE):
+        some = slice(first, first + _AT_ONCE)
+        read = zip(slots[some].tolist(), numbers(values[some]), quality[some].tolist(), strict=True)
+        part = {directory.name(s): _reading(directory, s, value, q) for s, value, q in read}
+        yield ("," if first else "{") + json.dumps(part, separators=(",", ":"))[1:-1]
+    yield "}"
+
+
+def _reading(directory: Directory, slot: int, value: float | None, quality: int) -> dict[str, Any]:
+    unit = directory.block(slot).point.unit
+    return {"value": value, "unit": unit, "quality": _QUALITIES[quality]}
+
+
+def _slot(plant: Served, name: str) -> int:
+    if (slot := plant.live.directory.slot(name)) is None:
+        plant.live.directory.select([name])
+        raise Unknown(f"{quoted(name)} is a glob.", "Name one point.")
+    return slot
+
+
+@router.get("/points/{name}")
+async def read_point(plant: Plant, name: str) -> dict[str, Any]:
+    """One point: its value, range and addresses, and who commands it, the winner first."""
+    live, slot = plant.live, _slot(plant, name)
+    point, (value,) = live.directory.block(slot).point, numbers(live.readings.values[[slot]])
+    sources = live.sources(slot) if point.kind == "command" else []
+    return {
+        "point": name,
+        **_reading(live.directory, slot, value, live.readings.quality[slot]),
+        **{key: getattr(point, key) for key in ("kind", "description", "low", "high")},
+        **plant.addresses.of(slot),
+        "commands": [{"priority": p, "source": s or "default", "value": v} for p, s, v in sources],
+    }
+
+
+@router.put("/points/{name}")
+async def write_point(plant: Plant, caller: Caller, name: str, command: Command) -> dict[str, Any]:
+    """Command a point. The answer shows whether something of a higher priority still holds it."""
+    live, slot, value = plant.live, _slot(plant, name), command.value
+    if isinstance(value, str):
+        with live.refusals(caller, "write", name):
+            value = read_command(value, live.directory.block(slot).point)
+    live.write({slot: None if math.isnan(value) else float(value)}, command.priority, caller)
+    return await read_point(plant, name)
+
+
+@router.delete("/points/{name}")
+async def release_point(
+    plant: Plant, caller: Caller, name: str, priority: int = Priority.OPERATOR.value
+) -> dict[str, Any]:
+    """Give up a command."""
+    plant.live.write({_slot(plant, name): None}, priority, caller)
+    return await read_point(plant, name)
+
+
+Seconds = Annotated[float, Query(allow_inf_nan=False, ge=-1e10, le=1e10)]
+
+
+@router.get("/history")
+async def read_history(
+    plant: Plant, match: Globs, start: Seconds = -3600, end: Seconds = 1e10, step: Seconds = 0
+) -> Response:
+    """Past values, as `{time: [...], points: {name: [...]}}`.
+
+    Times are simulated seconds, and a negative one counts back from now. Samples are at least
+    `step` apart, and further if there would be over 2,000. They are samples, not means.
+    """
+    live = plant.live
+    slots = live.directory.select(match)
+    if len(slots) > _MOST_TRENDS:
+        cause = f"this is {len(slots):,} points, and the limit is {_MOST_TRENDS}."
+        raise InputError(cause, "Ask for fewer at a time.", "match")
+    start, end = (time + live.time * (time < 0) for time in (start, end))
+    times, values = await live.history.read(slots, start, end, step)
+
+    def parts() -> Iterator[str]:
+        yield f'{{"time":{json.dumps(times.tolist())},"points":{{'
+        for index, (slot, row) in enumerate(zip(slots.tolist(), values, strict=True)):
+            yield f'{"," * (index > 0)}"{live.directory.name(slot)}":{json.dumps(numbers(row, 7))}'
+        yield "}}"
+
+    return StreamingResponse(in_turns(parts()), media_type=JSONResponse.media_type)

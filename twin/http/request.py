@@ -1,0 +1,68 @@
+"""What the routes have in common."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Query
+from pydantic import BaseModel, ConfigDict
+from starlette.requests import HTTPConnection
+
+from plant.arrays import Array
+from twin.live.access import Origin
+from twin.live.clock import Clock
+from twin.live.plant import LivePlant
+from twin.wire.addresses import Addresses
+
+
+@dataclass(frozen=True)
+class Served:
+    """What is being served. `links` says what is wrong with each outgoing connection."""
+
+    live: LivePlant
+    clock: Clock
+    addresses: Addresses
+    links: dict[str, str]
+
+    def problems(self) -> dict[str, str]:
+        """What is not well, by part."""
+        slow = f"it cannot keep up with speed {self.clock.speed:g}, and runs as fast as it can"
+        own = {"storage": self.live.storage_fault, "clock": "" if self.clock.keeping_up else slow}
+        return {name: problem for name, problem in (own | self.links).items() if problem}
+
+
+# These and the routes are coroutines, since FastAPI would run a plain function on another thread.
+async def _served(request: HTTPConnection) -> Served:
+    return request.app.state.served
+
+
+async def _origin(request: HTTPConnection) -> Origin:
+    return Origin("http", "{}:{}".format(*request.client) if request.client else "")
+
+
+Plant = Annotated[Served, Depends(_served)]
+Caller = Annotated[Origin, Depends(_origin)]
+Globs = Annotated[
+    list[str], Query(description="A glob of points, such as `A07*.rack.*`. It may be repeated.")
+]
+
+
+class Body(BaseModel):
+    """A request's body, in which a misspelt key or a NaN is an error."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+def numbers(values: Array, digits: int = 8) -> list[float | None]:
+    """For JSON, which has no NaN."""
+    return [float(f"{v:.{digits}g}") if v == v else None for v in values.tolist()]
+
+
+async def in_turns(parts: Iterable[str]) -> AsyncIterator[str]:
+    """A long answer, between whose parts the clock and other clients are served."""
+    for part in parts:
+        yield part
+        await asyncio.sleep(0)

@@ -1,0 +1,102 @@
+"""The WebSocket stream. Each tick is made when it is sent, so a slow reader only gets fewer."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
+
+from plant.errors import InputError
+from twin.http.request import Plant, Served, numbers
+
+router = APIRouter(prefix="/api")
+
+MOST_STREAMS, _MOST_POINTS, _MOST_AS_TEXT = 50, 200_000, 25_000
+# Seconds between ticks, at least and at most, and for which a reader may take none.
+_SOONEST, _LATEST, _PATIENCE = 0.2, 1.0, 30.0
+_TRY_LATER = 1013
+
+
+class _Stream:
+    def __init__(self, socket: WebSocket, plant: Served, match: list[str], binary: bool) -> None:
+        self.socket, self.plant, self.binary = socket, plant, binary
+        self.asked: object = match
+        self.slots = plant.live.directory.select([])
+        self.alarms_sent, self.log_sent = -1, plant.live.journal.last["log"]
+
+    async def listen(self) -> None:
+        """Take each new choice of points, until the other end goes."""
+        while (message := await self.socket.receive())["type"] != "websocket.disconnect":
+            try:
+                self.asked = json.loads(message.get("text") or "")["match"] or []
+            except (ValueError, TypeError, KeyError, RecursionError):
+                self.asked = ""
+            await asyncio.sleep(0.01)
+
+    async def speak(self) -> None:
+        with contextlib.suppress(TimeoutError, WebSocketDisconnect, OSError, RuntimeError):
+            while True:
+                changed = self.plant.live.changed()
+                async with asyncio.timeout(_PATIENCE):
+                    await self._send()
+                await asyncio.sleep(_SOONEST)
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(0 if self.asked is not None else _LATEST - _SOONEST):
+                        await changed.wait()
+
+    async def _send(self) -> None:
+        if self.asked is not None:
+            asked, self.asked = self.asked, None
+            await self.socket.send_json(self._choose(asked))
+        live = self.plant.live
+        tick: dict[str, Any] = {"type": "tick", "clock": self.plant.clock.state()}
+        tick["log"] = live.journal.log(self.log_sent, 500)
+        self.log_sent = tick["log"][-1]["id"] if tick["log"] else self.log_sent
+        if self.alarms_sent != live.alarms.version:
+            tick["alarms"], self.alarms_sent = live.alarms.listed(), live.alarms.version
+        values = live.readings.values[self.slots]
+        await self.socket.send_json(tick if self.binary else tick | {"values": numbers(values)})
+        if self.binary:
+            await self.socket.send_bytes(values.astype("<f4").tobytes())
+
+    def _choose(self, asked: object) -> dict[str, Any]:
+        directory, most = self.plant.live.directory, _MOST_POINTS if self.binary else _MOST_AS_TEXT
+        try:
+            if not (isinstance(asked, list) and all(isinstance(each, str) for each in asked)):
+                raise InputError("that is not a choice of points.", 'Send {"match": ["A.it.*"]}.')
+            slots = directory.select(asked, required=False)
+            if len(slots) > most:
+                raise InputError(f"that is over {most:,} points.", "Ask for fewer.")
+        except InputError as error:
+            return {"type": "error", "detail": str(error)}
+        self.slots, chosen = slots, slots.tolist()
+        units = [directory.block(slot).point.unit for slot in chosen]
+        return {"type": "points", "names": list(map(directory.name, chosen)), "units": units}
+
+
+@router.websocket("/stream")
+async def stream(
+    socket: WebSocket,
+    plant: Plant,
+    match: Annotated[list[str] | None, Query()] = None,
+    binary: bool = False,
+) -> None:
+    """Send the chosen points, the alarms and the log as they change."""
+    streams: set[WebSocket] = socket.app.state.streams
+    if len(streams) >= MOST_STREAMS:
+        return await socket.close(_TRY_LATER)
+    streams.add(socket)
+    tasks = []
+    try:
+        await socket.accept()
+        one = _Stream(socket, plant, match or [], binary)
+        tasks = [asyncio.create_task(one.listen()), asyncio.create_task(one.speak())]
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return done.pop().result()
+    finally:
+        streams.discard(socket)
+        for task in tasks:
+            task.cancel()

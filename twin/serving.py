@@ -1,0 +1,129 @@
+"""One process that keeps a live plant's clock and serves it on every protocol."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import errno
+import os
+import signal
+import socket
+import sys
+from collections.abc import Coroutine
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from plant.errors import InputError, quoted
+from plant.wording import span
+from scenarios.files.case import Case
+from twin.http import listener
+from twin.http.app import build_app
+from twin.http.guard import Guard
+from twin.http.request import Served
+from twin.live.access import Writers
+from twin.live.clock import Clock
+from twin.live.plant import LivePlant
+from twin.wire.addresses import Addresses, Numbering
+from twin.wire.modbus import ModbusServer
+
+
+@dataclass(frozen=True)
+class Outlets:
+    """Where a plant is served, and to whom. `sockets` are by protocol, and are already bound."""
+
+    host: str
+    sockets: dict[str, socket.socket]
+    writers: Writers
+    numbering: Numbering
+    token: str = ""
+    names: list[str] = field(default_factory=list)
+
+
+def bind(host: str, port: int, protocol: str) -> socket.socket:
+    """A socket for "http", "modbus" or "bacnet". Port 0 is any that is free."""
+    datagrams = protocol == "bacnet"
+    bound = socket.socket(type=socket.SOCK_DGRAM if datagrams else socket.SOCK_STREAM)
+    try:
+        # On a datagram socket, and on Windows, this would let two servers share the port.
+        if not datagrams and os.name == "posix":
+            bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        bound.bind((host, port))
+        if not datagrams:
+            bound.listen(512)
+    except (OSError, UnicodeError) as error:
+        bound.close()
+        if getattr(error, "errno", None) in (errno.EADDRINUSE, errno.EACCES):
+            why = "is in use" if getattr(error, "errno", 0) == errno.EADDRINUSE else "needs root"
+            fix = f'Give another, as in --{protocol} {port % 60000 + 1024}, or "off".'
+            raise InputError(f"port {port} on {host} {why}.", fix, f"--{protocol}") from None
+        fix = "Give one of its IPv4 addresses, or 0.0.0.0 for all of them."
+        raise InputError(f"{quoted(host)} is not this machine.", fix, "--host") from None
+    return bound
+
+
+async def serve(case: Case, folder: Path | None, speed: float, outlets: Outlets) -> None:
+    """Serve until interrupted, and then store everything."""
+    live = LivePlant(case, folder)
+    served = Served(live, Clock(live, speed), Addresses(live.directory, outlets.numbering), {})
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with contextlib.suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this instead
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    jobs = [*_protocols(served, outlets), served.clock.run(), live.keep_saved(), _report(served)]
+    tasks = [asyncio.create_task(job) for job in (*jobs, stop.wait())]
+    print(*_banner(served, outlets), sep="\n", flush=True)
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+    failure = next(filter(None, (task.exception() for task in done)), None)
+    # A failure may have come in the middle of a step, which is no state to go on from.
+    await live.close(save=failure is None)
+    if failure:
+        raise failure
+
+
+def _protocols(served: Served, outlets: Outlets) -> list[Coroutine[Any, Any, None]]:
+    live, sockets, jobs = served.live, outlets.sockets, []
+    if "modbus" in sockets:
+        jobs.append(ModbusServer(live, served.addresses, outlets.writers).serve(sockets["modbus"]))
+    if "http" in sockets:
+        guard = Guard(build_app(served), outlets.host, outlets.token, outlets.names)
+        jobs.append(listener.serve(guard, sockets["http"]))
+    return jobs
+
+
+def _banner(served: Served, outlets: Outlets) -> list[str]:
+    live, speed = served.live, served.clock.speed
+    pace = "paused" if not speed else "in real time" if speed == 1 else f"at speed {speed:g}"
+    resumed = f", resumed at {span(live.time)}" * live.resumed
+    lines = [f"Serving {live.site.name} {pace}{resumed}: {live.directory.size:,} points."]
+    where = {name: "{}:{}".format(*each.getsockname()) for name, each in outlets.sockets.items()}
+    access = "" if outlets.writers.networks else "  (read-only: see --allow-write)"
+    if "http" in where:
+        url = f"http://{where['http'].replace('0.0.0.0', '127.0.0.1')}/"
+        lines += [f"Console:     {url}{f'?token={outlets.token}' * bool(outlets.token)}"]
+        lines += [f"API:         {url}docs"]
+    if "bacnet" in where:
+        lines += [f"BACnet/IP:   {where['bacnet']}{access}"]
+    if "modbus" in where:
+        lines += [f"Modbus TCP:  {where['modbus']}{access}"]
+    return [*lines, "Ctrl-C stops it."]
+
+
+async def _report(served: Served) -> None:
+    """Say on stderr when something goes wrong, and when it is well again."""
+    before: dict[str, str] = {}
+    while True:
+        await asyncio.sleep(1.0)
+        problems = served.problems()
+        for name in before | problems:
+            if problems.get(name) != before.get(name):
+                with contextlib.suppress(OSError):  # stderr may be on the disk that is full
+                    print(
+                        f"{name}: {problems.get(name, 'well again')}", file=sys.stderr, flush=True
+                    )
+        before = problems

@@ -1,0 +1,1 @@
+"""The field protocols, and where each point is on them."""

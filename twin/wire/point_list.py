@@ -1,0 +1,83 @@
+"""The point list, as CSV or as a BACnet Engineering Data Exchange file (layout 2.3)."""
+
+from __future__ import annotations
+
+import csv
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from datetime import date
+from pathlib import Path
+
+from bacpypes3.basetypes import EngineeringUnits
+from bacpypes3.primitivedata import ObjectType
+
+from plant.errors import InputError
+from twin.wire.addresses import OBJECT_TYPES, Addresses, Device, bacnet_units
+
+_COLUMNS = (
+    *("point", "unit", "kind", "bacnet_device", "bacnet_network", "bacnet_mac", "bacnet_object"),
+    *("modbus_unit", "modbus_table", "modbus_address", "modbus_type", "description"),
+)
+_EDE_COLUMNS = (
+    *("# keyname", "device obj.-instance", "object-name", "object-type", "object-instance"),
+    *("description", "present-value-default", "min-present-value", "max-present-value"),
+    *("settable", "supports COV", "hi-limit", "low-limit", "state-text-reference", "unit-code"),
+    *("vendor-specific-address",),
+)
+
+
+def write(addresses: Addresses, site: str, out: Path | None, ede: bool) -> None:
+    """Write to a file, or without one to stdout."""
+    rows = _ede(addresses, site) if ede else _plain(addresses)
+    try:
+        with (
+            out.open("w", newline="", encoding="utf-8") if out else nullcontext(sys.stdout) as file
+        ):
+            ends = "\r\n" if out else "\n"
+            csv.writer(file, delimiter=";" if ede else ",", lineterminator=ends).writerows(rows)
+    except OSError as error:
+        if out is None:
+            raise
+        fix = "Name a file in a folder that exists, and close it if it is open."
+        raise InputError(f"it cannot be written ({error.strerror}).", fix, str(out)) from None
+
+
+def _plain(addresses: Addresses) -> Iterator[Sequence[object]]:
+    yield _COLUMNS
+    directory = addresses.directory
+    for slots in addresses.devices().values():
+        for slot in slots.tolist():
+            point, where = directory.block(slot).point, addresses.of(slot).values()
+            yield directory.name(slot), point.unit, point.kind, *where, point.description
+
+
+def _ede(addresses: Addresses, site: str) -> Iterator[Sequence[object]]:
+    yield ("# Engineering-Data-Exchange - B.I.G.-EU",)
+    yield "PROJECT_NAME", "ridethrough " + re.sub(r"[^\w .-]", "_", site)
+    yield "VERSION_OF_REFERENCEFILE", 1
+    yield "TIMESTAMP_OF_LAST_CHANGE", date.today().strftime("%d.%m.%Y")
+    yield "AUTHOR_OF_LAST_CHANGE", "ridethrough"
+    yield "VERSION_OF_LAYOUT", "2.3"
+    yield "#mandatory", *["mandatory"] * 4, *["optional"] * (len(_EDE_COLUMNS) - 5)
+    yield _EDE_COLUMNS
+    for device, slots in addresses.devices().items():
+        for row in _ede_rows(addresses, device, slots.tolist()):
+            yield *row, *[""] * (len(_EDE_COLUMNS) - len(row))
+
+
+def _ede_rows(addresses: Addresses, device: Device, slots: list[int]) -> Iterator[Sequence[object]]:
+    directory, number = addresses.directory, addresses.numbering.base + device.number
+    yield device.name, number, device.name, int(ObjectType("device")), number, device.description
+    for slot in slots:
+        point, name = directory.block(slot).point, directory.name(slot)
+        kind = OBJECT_TYPES[addresses.object_type[slot]]
+        analog, settable = kind.startswith("analog"), point.kind == "command"
+        limits = (f"{point.low:g}", f"{point.high:.9g}") if analog and settable else ("", "")
+        yield (
+            *(name, number, name, int(ObjectType(kind)), addresses.instance[slot]),
+            # Many importers split a line at every semicolon, quoted or not.
+            *(point.description.replace(";", ","), "", *limits, "NY"[settable], "Y", "", "", ""),
+            int(EngineeringUnits(bacnet_units(point))) if analog else "",
+        )
