@@ -53,7 +53,7 @@ class CduSpec(Section):
     volume: float = key(
         "80 L",
         "Coolant in the CDU, with its share of the hoses, manifolds and headers.",
-        *(VOLUME, "0.5 L", "10 m3"),
+        *(VOLUME, "0.5 L", "200 m3"),
     )
     glycol: float = key(
         "25%",
@@ -146,6 +146,16 @@ class Cdus(Equipment):
         p = self.p
         films = self._other_resistance(flow, health) + heat.film(primary_flow / p.rated_flow)
         return heat.transfer(p.ua / films, flow * p.coolant, primary_flow * water)
+
+    def exchange(
+        self, return_temp: Array, primary_flow: Array, water_temp: Array, water: Array
+    ) -> None:
+        """Cool a steady stream. A row CDU's pump is ahead of its plates, and a rack's after them."""
+        rate = self.flow * self.p.coolant + 1e-6
+        exchanger = self.exchanger(self.flow, primary_flow, water) * (self.flow > 0)
+        self.return_temp = return_temp
+        self.cooling = exchanger * (return_temp + self.p.kind * self.power / rate - water_temp)
+        self.supply_temp = return_temp + (self.power - self.cooling) / rate
 
     def needed_flow(
         self, duty: Array, rise: Array, water_temp: Array, water: Array, most: Array

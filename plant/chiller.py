@@ -318,7 +318,7 @@ class Chillers(Equipment):
         """Cool a steady `flow` [m³/s]. The water in one that has no flow is still cold."""
         rate = flow * self.p.water
         self.flow, self.entering_temp = flow, entering_temp
-        self._draw(limit(rate * (entering_temp - self.setpoint), 0.0, self.capacity))
+        self.draw(limit(rate * (entering_temp - self.setpoint), 0.0, self.capacity))
         cooled = entering_temp - self.cooling / (rate + TINY)
         self.leaving_temp = np.where(flow > 0, cooled, self.setpoint)
 
@@ -335,7 +335,7 @@ class Chillers(Equipment):
         self.entering_temp = entering_temp
         rise, cooling = self._balance(outflow, dt)
         self.leaving_temp = self.leaving_temp + rise
-        self._draw(cooling)
+        self.draw(cooling)
 
     def _balance(self, outflow: Array, dt: Array) -> tuple[Array, Array]:
         """The rise [K] of the water over a step, and the cooling [W] that limits it."""
@@ -344,7 +344,8 @@ class Chillers(Equipment):
         cooling = limit(gain + inertia * (self.leaving_temp - self.setpoint), 0.0, self.capacity)
         return (gain - cooling) / inertia, cooling
 
-    def _draw(self, cooling: Array) -> None:
+    def draw(self, cooling: Array) -> None:
+        """Draw the power that it takes to give `cooling` [W]."""
         self.cooling = cooling
         part_load = cooling / (self.full_capacity + TINY)
         duty = cooling + self.p.fixed_power * (self.capacity - cooling)

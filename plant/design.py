@@ -58,6 +58,7 @@ def size_plant(plant: Plant) -> Design:
         plant.racks.kind: rack_power,
         plant.network.kind: plant.network.p.power,
         plant.cdus.kind: plant.cdus.power,
+        plant.secondary.kind: plant.secondary.p.other_load,
         plant.aisles.kind: plant.aisles.p.fan_power,
         plant.pumps.kind: flow * head / (pumps.efficiency * pumps.shape[1]),
     }

@@ -47,6 +47,12 @@ class PrimarySpec(Section):
     )
     ring: bool = key(False, "The mains go on from the last row back to the plant.", per_unit=False)
     header_drop: float = key("15 kPa", "A row's header.", PRESSURE, "0 kPa", "1000 kPa")
+    meter_correction: float = key(
+        "100%",
+        "Multiplies a logged IT power, so that it agrees with the heat in the water. A scenario "
+        "reads no meter, and ignores it.",
+        *(SHARE, "50%", "200%"),
+    )
     fill: FillSpec = section("Its expansion tank and make-up.")
 
 

@@ -147,7 +147,11 @@ class Pumps(Equipment):
     def deliver(self, curve: PumpCurve, flow: Array, head: Array) -> tuple[Array, Array]:
         """Each one's flow and power, when the network takes `flow` at `head`."""
         each = curve.shares(flow, head)
-        return each, each * np.maximum(head, 0.0) / self.p.efficiency
+        return each, self.draw(each, head)
+
+    def draw(self, flow: Array, head: Array) -> Array:
+        """The power [W] that each takes to give its `flow` at `head`."""
+        return flow * np.maximum(head, 0.0) / self.p.efficiency
 
     def repair(self, where: Array) -> None:
         self.tripped = self.tripped & ~where

@@ -19,14 +19,14 @@ import numpy as np
 from plant import hydraulics
 from plant.arrays import TINY, Array, Parameters, total
 from plant.cdu import Cdus
-from plant.equipment import Equipment, command, measurement
+from plant.equipment import Equipment, Feed, command, feed_key, measurement
 from plant.log import Log
 from plant.plug_flow import PlugFlow
 from plant.pump import PumpCurve
 from plant.rack import Racks
 from plant.roots import bisect
 from plant.spec import Section, key
-from plant.units import FLOW, PRESSURE, TEMPERATURE
+from plant.units import FLOW, POWER, PRESSURE, TEMPERATURE
 from plant.valve import Valves
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 _SHUTOFF_HEAD = 1.25
 _PARCELS = 8
+# Below this share of the racks' flow, a loop's other loads cut back.
+_LEAST_FLOW = 0.2
 
 
 class SecondarySpec(Section):
@@ -43,6 +45,14 @@ class SecondarySpec(Section):
         "180 kPa", "What the CDUs hold across the racks.", PRESSURE, "5 kPa", "1500 kPa"
     )
     header_drop: float = key("20 kPa", "At the racks' set flow.", PRESSURE, "0 kPa", "1000 kPa")
+    other_load: float = key(
+        "0 kW",
+        "What else a row's coolant cools. It is no part of the IT power.",
+        POWER,
+        "0 kW",
+        "20 MW",
+    )
+    feed: Feed = feed_key("ups", "that other load")
 
 
 class RowLoops(Equipment):
@@ -77,6 +87,7 @@ class RowLoops(Equipment):
         racks.size(self._spread(p.setpoint, racks), self._spread(p.coolant, racks))
         p.half_volume = np.tile(0.5 * self._sum(cdus.p.volume), 2)
         p.resistance = p.header_drop / self._sum(racks.p.flow) ** 2
+        p.least_flow = _LEAST_FLOW * self._sum(racks.p.flow)
         cdus.p.shutoff = _SHUTOFF_HEAD * cdus.p.pump_head
         cdus.p.conductance = cdus.p.rated_flow / np.sqrt(cdus.p.shutoff - cdus.p.pump_head)
         p.most_flow = self._sum(cdus.p.conductance * np.sqrt(cdus.p.shutoff))
@@ -141,11 +152,16 @@ class RowLoops(Equipment):
         cdus.speed_setpoint = self._spread(speed, cdus)
         cdus.speed = cdus.speed_setpoint * cdus.running
 
+    def _other_heat(self) -> Array:
+        """Run the other loads, which cut out as the flow stops."""
+        self.power = self.p.other_load * self.fed * np.minimum(self.flow / self.p.least_flow, 1.0)
+        return self.power
+
     def duties(self, rack_heat: Array) -> tuple[Array, Array]:
         """Each CDU's steady heat [W], and how far above its supply the coolant reaches it [K]."""
         cdus = self.parts[1]
         share = cdus.flow / self._spread(self.flow + TINY, cdus)
-        duty = share * self._spread(self._sum(rack_heat), cdus) + cdus.power
+        duty = share * self._spread(self._sum(rack_heat) + self._other_heat(), cdus) + cdus.power
         return duty, duty / (cdus.flow * cdus.p.coolant + 1e-6)
 
     def settle(self, primary_flow: Array, water_temp: Array, water: Array) -> Array:
@@ -156,7 +172,7 @@ class RowLoops(Equipment):
         (racks, cdus, valves), p = self.parts, self.p
         exchanger = cdus.exchanger(cdus.flow, primary_flow, water)
         pumped = cdus.power / (cdus.flow * cdus.p.coolant + 1e-6)
-        heat = self._sum(racks.liquid_heat)
+        heat = self._sum(racks.liquid_heat) + self._other_heat()
         taken = heat + self._sum(cdus.power - exchanger * (pumped - water_temp))
         row_rise = heat / (self.flow * p.coolant + 1e-6)
         supply = taken / (self._sum(exchanger) + TINY) - row_rise
@@ -178,16 +194,18 @@ class RowLoops(Equipment):
         """Pass the return through the CDUs. Returns the temperature that they send out together."""
         cdus = self.parts[1]
         rate = cdus.flow * cdus.p.coolant + 1e-6
-        cdus.return_temp = self._spread(self.return_temp, cdus)
-        exchanger = cdus.exchanger(cdus.flow, primary_flow, water) * (cdus.flow > 0)
-        cdus.cooling = exchanger * (cdus.return_temp + cdus.power / rate - water_temp)
-        cdus.supply_temp = cdus.return_temp + (cdus.power - cdus.cooling) / rate
+        cdus.exchange(self._spread(self.return_temp, cdus), primary_flow, water_temp, water)
         return self.return_temp + self._sum(cdus.power - cdus.cooling) / self._sum(rate)
 
     def step(self, primary_flow: Array, water_temp: Array, water: Array, dt: Array) -> None:
-        """Carry the racks' heat round each row's loop and into the primary water."""
-        (racks, cdus, valves), p, rows = self.parts, self.p, self.p.shape[1]
+        """Move the valves and the pumps, and then the heat."""
+        _, cdus, valves = self.parts
         self._solve(valves.step(dt), cdus.turn(dt))
+        self.carry(primary_flow, water_temp, water, dt)
+
+    def carry(self, primary_flow: Array, water_temp: Array, water: Array, dt: Array) -> None:
+        """Carry the racks' heat round each row's loop and into the primary water."""
+        (racks, _, valves), p, rows = self.parts, self.p, self.p.shape[1]
         moved = np.tile(self.flow, 2) * dt / p.half_volume
         out = self.pipes.outflow(moved)
         self.supply_temp, self.return_temp = out[:, :rows], out[:, rows:]
@@ -201,7 +219,8 @@ class RowLoops(Equipment):
         carried = (racks.liquid_heat - mass * racks.warming) * (racks.flow > 0)
         valves.meter(carried, coolant)
 
-        back = self.supply_temp + self._sum(carried) / (self.flow * p.coolant + 1e-6)
+        heat = self._sum(carried) + self._other_heat()
+        back = self.supply_temp + heat / (self.flow * p.coolant + 1e-6)
         sent = self._exchange(primary_flow, water_temp, water)
         self.pipes.push(moved, np.concatenate((sent, back), axis=1))
 

@@ -33,7 +33,7 @@ from plant.spec import REQUIRED, Section, Source, key
 from plant.units import FLOW, SHARE, TEMPERATURE, VOLUME
 
 SENSORS = 10
-_HEIGHTS = (np.arange(SENSORS) + 0.5) / SENSORS
+HEIGHTS = (np.arange(SENSORS) + 0.5) / SENSORS
 _NAMES = [f"temp_{number:02d}" for number in range(1, SENSORS + 1)]
 _LOST_PER_MIXED = 2 - 0.5318
 
@@ -68,7 +68,7 @@ class Tanks(Equipment):
                 TEMPERATURE,
                 f"Water at {height:.0%} of the height",
             )
-            for name, height in zip(_NAMES, _HEIGHTS, strict=True)
+            for name, height in zip(_NAMES, HEIGHTS, strict=True)
         ),
     )
 
@@ -87,13 +87,24 @@ class Tanks(Equipment):
         p.design_rise = warm - cold
         p.weights = p.volume / (total(p.volume) + TINY)
         # Each sensor's depth below the top zone, in parcels. Those in a mixed zone are far outside.
-        depth = (1 - _HEIGHTS - p.mixed[..., None]) / p.between[..., None]
+        depth = (1 - HEIGHTS - p.mixed[..., None]) / p.between[..., None]
         p.depth = np.where(depth < 0, -2, np.where(depth < 1, depth, 3)) * parcels + 2
         p.first_layer = (parcels + 3) * np.arange(p.volume.size).reshape(*p.shape, 1)
         self.top, self.bottom = self.full(cold), self.full(cold)
         # The column runs from the top down, as the water does in a discharge.
         self.column = PlugFlow(self.full(cold), parcels)
         self._measure(*self._profile())
+
+    def start_from(self, sensor_temps: Array) -> None:
+        """Take on the profile that the sensors show, shaped (plant, unit, sensor)."""
+        _, shares = self._profile()
+        heights = 1 - np.cumsum(shares, axis=2) + 0.5 * shares
+        temps = np.empty(shares.shape)
+        for tank in np.ndindex(self.p.shape):
+            read = ~np.isnan(sensor_temps[tank])
+            temps[tank] = np.interp(heights[tank], HEIGHTS[read], sensor_temps[tank][read])
+        self.top, self.bottom, self.column.temps = temps[..., 0], temps[..., -1], temps[..., 1:-1]
+        self._measure(temps, shares)
 
     @property
     def in_service(self) -> Array:

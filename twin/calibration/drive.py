@@ -1,0 +1,212 @@
+"""Drive a whole site, controllers and all, from the values of named points.
+
+It knows nothing of where the values come from: a log, or a live building. They are in the units
+inside, and NaN means "no news", which leaves the last value in force.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from plant import units
+from plant.arrays import TINY, Array, limit, total
+from plant.plant import Plant
+from plant.points import Block, PointList
+from plant.table import Priority
+from scenarios.engine.ensemble import Ensemble
+from scenarios.events.base import Action, Event, Stage
+from scenarios.files.case import Scenario
+from scenarios.files.document import Node
+from scenarios.files.site import Site
+
+LOADS = ("it.power", "rack.power")
+WEATHER = ("weather.dry_bulb", "weather.wet_bulb")
+UTILITY = "power.utility_ok"
+# A measurement or a status cannot be imposed, so it steers the command that it follows.
+_STEERS = {
+    "chiller.running": "chiller.enable",
+    "chiller.leaving_temp": "chiller.setpoint",
+    "primary.supply_temp": "chiller.setpoint",
+    "primary.dp": "primary.dp_setpoint",
+    "pump.running": "pump.enable",
+    "pump.speed": "pump.speed_setpoint",
+    "cdu.running": "cdu.enable",
+    "cdu.supply_temp": "cdu.supply_setpoint",
+    "secondary.dp": "secondary.dp_setpoint",
+    "valve.flow": "valve.flow_setpoint",
+    "water_valve.flow": "water_valve.flow_setpoint",
+}
+_MOST_LOAD = 2.0
+_SOURCE = "the building"
+
+
+class Place(NamedTuple):
+    """Where a point is in its block."""
+
+    block: Block
+    building: int
+    unit: int
+
+
+def places(points: PointList, names: Iterable[str]) -> dict[str, Place]:
+    """The place of each of these points, which the site must have."""
+    where = {
+        str(name): (kind, *index)
+        for kind, named in points.units.items()
+        for index, name in np.ndenumerate(named)
+    }
+    found = {}
+    for name in names:
+        equipment, _, point = name.rpartition(".")
+        kind, building, unit = where[equipment]
+        found[name] = Place(points.blocks[f"{kind}.{point}"], building, unit)
+    return found
+
+
+def can_drive(block: Block) -> bool:
+    """Whether a whole site can follow a point of this kind."""
+    return block.point.kind == "command" or block.key in (*LOADS, *WEATHER, UTILITY, *_STEERS)
+
+
+def rack_loads(plant: Plant, it_power: Array, rack_power: Array) -> Array:
+    """Each rack's load, from whichever powers [W] are known. Leading axes pass through.
+
+    Spares idle. Compute racks without a meter share what is left of the building's IT power, or
+    without that, run at the mean load of those that have one.
+    """
+    p, correction = plant.racks.p, plant.primary.p.meter_correction
+    spare, metered = plant.layout.is_spare(), ~np.isnan(rack_power)
+    known = np.where(metered, rack_power * correction, p.power * p.idle_load * spare)
+
+    def over(values: Array) -> Array:
+        return values.sum(axis=-1, keepdims=True)
+
+    left = it_power * correction - total(plant.network.p.power) - over(known)
+    shared = left / (over(p.power * ~(metered | spare)) + TINY)
+    rated = over(p.power * (metered & ~spare))
+    mean = np.where(rated > 0, over(known * ~spare) / (rated + TINY), np.nan)
+    rest = np.where(np.isnan(shared), mean, shared)
+    return limit(np.where(metered | spare, known / p.power, rest), 0.0, _MOST_LOAD)
+
+
+class Reader:
+    """Reads chosen points of every member of a plant."""
+
+    def __init__(self, points: PointList, names: Sequence[str]) -> None:
+        self.buildings, self.size = len(points.buildings), len(names)
+        found: dict[Block, list[tuple[int, int, int]]] = {}
+        for column, place in enumerate(places(points, names).values()):
+            found.setdefault(place.block, []).append((column, place.building, place.unit))
+        self.blocks = {block: np.array(rows).T for block, rows in found.items()}
+
+    def read(self, plant: Plant) -> Array:
+        """True values in the units inside, shaped (member, point)."""
+        values = np.empty((len(plant.clock.time) // self.buildings, self.size))
+        for block, (columns, buildings, unit) in self.blocks.items():
+            raw = block.point.reader(plant.equipment[block.kind])
+            values[:, columns] = raw.reshape(len(values), self.buildings, -1)[:, buildings, unit]
+        return values
+
+
+class DrivenSite:
+    """Variants of one site that all follow the same points, from the steady state of `first`.
+
+    A metered load already shows any cap that the building applied, so where the load is driven the
+    model's controllers cap nothing.
+    """
+
+    def __init__(
+        self, sites: Sequence[Site], names: Sequence[str], first: Array, step: float = 5.0
+    ) -> None:
+        self._members, self._points = len(sites), sites[0].points
+        self._slots = Reader(self._points, names).blocks
+        self._values = np.array(first, float)
+        self._written: dict[Block, Array] = {}
+        keys = {block.key for block in self._slots}
+        run = Node.of({"duration": "1 s", "step": f"{step:g} s"}, "")
+        start, cases = _Start(self), []
+        for site in sites:
+            case = Scenario("driven", site, run).case()
+            cases.append(
+                replace(case, actions=(*case.actions, start), uncapped=bool(keys & set(LOADS)))
+            )
+        self.ensemble = Ensemble(cases)
+        self.drive(first)
+
+    @property
+    def plant(self) -> Plant:
+        """The equipment of every member."""
+        return self.ensemble.plant
+
+    def drive(self, values: Array) -> None:
+        """Follow these values, one for each name, from now on."""
+        self._values = np.where(np.isnan(values), self._values, values)
+        self._surround(self.plant)
+        self._follow_utility()
+        wrote = [self._command(block) for block in self._slots]
+        if any(wrote):
+            self.ensemble.commands_changed()
+        self.ensemble.log.entries.clear()  # it would grow for as long as the site is driven
+
+    def advance(self, until: float) -> None:
+        """Run to this many seconds after the start."""
+        self.ensemble.advance(until)
+
+    def _given(self, key: str) -> Array:
+        """One kind of point for every plant, with NaN for the units that are not driven."""
+        block = self._points.blocks[key]
+        values = np.full((len(self._points.buildings), block.units.shape[1]), np.nan)
+        if block in self._slots:
+            columns, buildings, unit = self._slots[block]
+            values[slice(None) if key in WEATHER else buildings, unit] = self._values[columns]
+        return np.tile(values, (self._members, 1))
+
+    def _surround(self, plant: Plant) -> None:
+        """Impose the load and the weather."""
+        loads = rack_loads(plant, *map(self._given, LOADS))
+        plant.racks.load = np.where(np.isnan(loads), plant.racks.load, loads)
+        for key in WEATHER:
+            if self._points.blocks[key] in self._slots:
+                name, given = key.partition(".")[2], self._given(key)
+                now = getattr(plant.outdoors, name)
+                setattr(plant.outdoors, name, np.where(np.isnan(given), now, given))
+
+    def _follow_utility(self) -> None:
+        if self._points.blocks[UTILITY] in self._slots:
+            power, given = self.plant.power, self._given(UTILITY)
+            present = np.where(np.isnan(given), power.utility_ok, given > 0.5)
+            if (present != power.utility_ok).any():
+                power.utility_ok = present
+                self.plant.wake(slice(None))
+                self.ensemble.events_changed()
+
+    def _command(self, block: Block) -> bool:
+        """Write what a point steers, if it steers anything and has changed."""
+        key = block.key if block.point.kind == "command" else _STEERS.get(block.key)
+        if key is None:
+            return False
+        given = self._given(block.key)
+        if block in self._written and np.array_equal(given, self._written[block], equal_nan=True):
+            return False
+        self._written[block], target = given, self._points.blocks[key]
+        shown = units.to_shown(given, target.point.dimension)
+        self.ensemble.table.write(target, shown, ~np.isnan(shown), Priority.OPERATOR, _SOURCE)
+        return True
+
+
+class _Start(Action):
+    """Has the steady state solved for the first load and weather."""
+
+    channel = "driven"
+    shapes_start = True
+
+    def __init__(self, site: DrivenSite) -> None:
+        super().__init__(Event.model_validate({}), "site", 1, "driven from points", "")
+        self.site = site
+
+    def hold(self, stage: Stage, now: float) -> None:
+        self.site._surround(stage.plant)

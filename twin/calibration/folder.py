@@ -1,0 +1,64 @@
+"""The folder that `twin calibrate` or `twin replay` writes."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from plant.errors import InputError
+from plant.wording import System
+from scenarios.files import library
+from scenarios.files.document import Node
+from scenarios.files.yaml_text import dump_yaml, read_yaml
+from scenarios.results import folder as results
+from twin.calibration.study import Study
+from viz.fit_plots import Curves
+from viz.fit_report import render_fit_report
+
+_RECORDS = {"calibration": "fit.json", "replay": "replay.json"}
+results._LAST.update(_RECORDS)
+
+
+def check_target(folder: Path, kind: str, site: str) -> None:
+    """Refuse a folder before the work is done: also one that holds a site which is extended."""
+    results.check_target(folder, kind)
+    reference: Node | None = Node.of(site, "")
+    while reference and kind == "calibration":
+        path = library.locate(reference, "site")
+        if path.resolve() == (folder / "site.yaml").resolve():
+            cause = "the new site would extend the site.yaml here, and replace it."
+            raise InputError(cause, "Name another folder.", str(folder))
+        reference = read_yaml(path).get("extends")
+
+
+def write(
+    study: Study, record: dict[str, Any], site: str, folder: Path, clock: str, system: System
+) -> None:
+    """`site` is the name or the path that the user gave."""
+    kind = "calibration" if study.fitted else "replay"
+    curves = [
+        Curves(c.name, c.dimension, c.time, c.measured, c.modelled, c.before)
+        for c in study.comparisons
+    ]
+    page = render_fit_report(record, curves, study.split if study.fitted else None, clock, system)
+    with results.writing(folder, kind) as staged:
+        if study.fitted:
+            document = {"format": library.FORMAT, "extends": _reference(site, folder)} | study.keys
+            note = "# Written by twin calibrate. report.html says how well each value is known.\n"
+            (staged / "site.yaml").write_text(note + dump_yaml(document), encoding="utf-8")
+        (staged / "report.html").write_text(page, encoding="utf-8")
+        text = json.dumps(record, indent=2, allow_nan=False)
+        (staged / _RECORDS[kind]).write_text(text + "\n", encoding="utf-8")
+
+
+def _reference(site: str, folder: Path) -> str:
+    """How a file in `folder` names the site."""
+    if site in library.bundled("site"):
+        return site
+    path = library.locate(Node.of(site, ""), "site").resolve()
+    try:
+        return Path(os.path.relpath(path, folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return path.as_posix()

@@ -1,0 +1,210 @@
+"""Mapped points against time, and the inputs of models that are made from them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+
+import numpy as np
+
+from plant import units
+from plant.arrays import Array
+from plant.points import PointList
+from scenarios.files.mapped import mapped
+from scenarios.files.point_map import PointMap
+from scenarios.readers.trends import Trends
+from twin.calibration.drive import places
+
+# Samples further apart than this many usual intervals, and this long [s], have a gap between them.
+_GAP_INTERVALS, _LEAST_GAP = 5, 900.0
+
+
+@dataclass(frozen=True)
+class Logged:
+    """One mapped point: its times [s], and its values in the units inside, NaN where bad."""
+
+    time: Array
+    values: Array
+    role: str
+    holds: bool = False
+    """Each value stands until the next, as a state does, or a log of changes."""
+
+    @cached_property
+    def interval(self) -> float:
+        """The usual time between samples."""
+        return float(np.median(np.diff(self.time))) if len(self.time) > 1 else 0.0
+
+    @cached_property
+    def good(self) -> tuple[Array, Array]:
+        """The times and values of the good samples."""
+        kept = ~np.isnan(self.values)
+        return self.time[kept], self.values[kept]
+
+    def at(self, time: Array) -> Array:
+        """Its values at any times. Short gaps are bridged, so that a model can run through them."""
+        known, values = (self.time, self.values) if self.holds else self.good
+        if not len(known):
+            return np.full(len(time), np.nan)
+        before = known.searchsorted(time, "right") - 1
+        if self.holds:
+            return np.where(before >= 0, values[before], np.nan)
+        earlier, later = known[before.clip(0)], known[(before + 1).clip(max=len(known) - 1)]
+        bridged = later - earlier <= max(_GAP_INTERVALS * self.interval, _LEAST_GAP)
+        inside = (time >= known[0] - self.interval) & (time <= known[-1] + self.interval)
+        return np.where(
+            inside & (bridged | (time == earlier)), np.interp(time, known, values), np.nan
+        )
+
+    def before(self, end: float) -> Logged:
+        """Without the samples from `end` on."""
+        kept = self.time.searchsorted(end)
+        return replace(self, time=self.time[:kept], values=self.values[:kept])
+
+
+@dataclass(frozen=True)
+class Signal:
+    """An input for each unit of a kind.
+
+    `sources` is shaped (building, unit), and holds the set of points that each unit's value is
+    made from, or None where the logs do not give it. `at` gives (time, building, unit).
+    """
+
+    sources: Array
+    at: Callable[[Array], Array]
+
+    @classmethod
+    def constant(cls, values: Array) -> Signal:
+        """What the site file says, shaped (building, unit)."""
+        return cls(
+            np.full(values.shape, frozenset(), object),
+            lambda time: np.broadcast_to(values, (len(time), *values.shape)),
+        )
+
+    @classmethod
+    def of(cls, function: Callable[..., Array], *parts: Signal) -> Signal:
+        """A function of several, known wherever they all are."""
+        shape = np.broadcast_shapes(*(part.sources.shape for part in parts))
+        sources = reduce(_JOIN, (np.broadcast_to(part.sources, shape) for part in parts))
+        return cls(sources, lambda time: function(*(part.at(time) for part in parts)))
+
+    @cached_property
+    def known(self) -> Array:
+        """The units that it is known for."""
+        return np.not_equal(self.sources, np.array(None))
+
+    def __or__(self, other: Signal) -> Signal:
+        """This where it is known, and otherwise the other."""
+        if self.known.all() or not other.known.any():
+            return self
+        return Signal(
+            np.where(self.known, self.sources, other.sources),
+            lambda time: np.where(self.known, self.at(time), other.at(time)),
+        )
+
+    def only(self, where: Array | bool) -> Signal:
+        """The same, unknown outside a mask."""
+        return Signal(
+            np.where(where, self.sources, np.array(None)),
+            lambda time: np.where(where, self.at(time), np.nan),
+        )
+
+    def over(self, units: int) -> Signal:
+        """Each value given to an equal block of that many units, as a row's is to its racks."""
+        if not self.sources.size:
+            return Signal.constant(np.zeros((len(self.sources), units))).only(False)
+        each = units // self.sources.shape[1]
+        return Signal(self.sources.repeat(each, 1), lambda time: self.at(time).repeat(each, 2))
+
+    def total(self, groups: int = 1) -> Signal:
+        """The sum over each building's units, or over each of its rows, if they are all known."""
+        if not self.sources.size:
+            return self.over(groups)
+        shape = (len(self.sources), groups, -1)
+        return Signal(
+            _JOIN.reduce(self.sources.reshape(shape), axis=2),
+            lambda time: self.at(time).reshape(len(time), *shape[:2], -1).sum(axis=3),
+        )
+
+    def mean(self) -> Signal:
+        """The mean over the units that are known, in each building that has any."""
+        count = self.known.sum(axis=1, keepdims=True)
+        whole = (self | Signal.constant(np.zeros(self.known.shape))).total().only(count > 0)
+        return Signal.of(lambda values: values / count.clip(1), whole)
+
+
+_JOIN = np.frompyfunc(lambda a, b: None if a is None or b is None else a | b, 2, 1)
+
+
+class Logs:
+    """The mapped points of a site."""
+
+    def __init__(self, points: PointList, series: Mapping[str, Logged]) -> None:
+        self.points, self.series = points, dict(series)
+        self.places = places(points, series)
+        self.notes: list[str] = []
+        """What was assumed or dropped in reading them."""
+
+    @classmethod
+    def of(cls, points: PointList, point_map: PointMap, trends: Trends) -> Logs:
+        """The points that a map takes from trend logs."""
+        rows, series, notes = {row.point: row for row in point_map.rows}, {}, []
+        for name, log in mapped(point_map, trends).items():
+            values = units.from_shown(log.values, rows[name].declared.dimension)
+            role = "compare" if rows[name].role == "compare" else "drive"
+            series[name] = Logged(log.time, values, role, log.on_change or bool(log.states))
+            notes += [f"{name}: {note}" for note in log.notes]
+        logs = cls(points, series)
+        logs.notes = notes
+        return logs
+
+    def before(self, end: float) -> Logs:
+        """Without the samples from `end` on."""
+        return Logs(self.points, {name: each.before(end) for name, each in self.series.items()})
+
+    def named(self, *keys: str) -> list[str]:
+        """The mapped points of these kinds, such as "chiller.power"."""
+        return [name for name, place in self.places.items() if place.block.key in keys]
+
+    def signal(self, key: str, among: Iterable[str] | None = None) -> Signal:
+        """One kind of point, whatever its role. The site's weather is given to every building."""
+        block = self.points.blocks[key]
+        sources = np.full((len(self.points.buildings), block.units.shape[1]), None, object)
+        slots: dict[str, tuple[int | slice, int]] = {}
+        allowed = set(self.series if among is None else among)
+        for name in filter(allowed.__contains__, self.named(key)):
+            _, building, unit = self.places[name]
+            slots[name] = (slice(None) if name.startswith("site.") else building, unit)
+            sources[slots[name]] = frozenset([name])
+
+        def at(time: Array) -> Array:
+            values = np.full((len(time), *sources.shape), np.nan)
+            for name, slot in slots.items():
+                values.transpose(1, 2, 0)[slot] = self.series[name].at(time)
+            return values
+
+        return Signal(sources, at)
+
+    def samples(self, names: list[str], start: float, end: float) -> tuple[Array, Array]:
+        """The times at which these were measured from `start` to before `end`, and their values.
+
+        Points with clocks of their own are put on the nearest tick of a common one, rather than
+        have a row for each sample of each.
+        """
+        found = []
+        for name in names:
+            time, values = self.series[name].good
+            within = slice(*time.searchsorted([start, end]))
+            found.append((time[within], values[within]))
+        ticks = np.unique(np.concatenate([time for time, _ in found]))
+        longest = max((time for time, _ in found), key=len)
+        if len(ticks) > 3 * len(longest) > 3:
+            interval = np.median(np.diff(longest))
+            found = [
+                (longest[0] + np.rint((t - longest[0]) / interval) * interval, v) for t, v in found
+            ]
+            ticks = np.unique(np.concatenate([time for time, _ in found]))
+        table = np.full((len(ticks), len(names)), np.nan)
+        for column, (time, values) in enumerate(found):
+            table[ticks.searchsorted(time), column] = values
+        return ticks, table

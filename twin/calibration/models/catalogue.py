@@ -1,0 +1,43 @@
+"""Which model predicts each compared point."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from scenarios.files.site import Site
+from twin.calibration.drive import LOADS, UTILITY, WEATHER
+from twin.calibration.logs import Logs
+from twin.calibration.models.base import Model
+from twin.calibration.models.chiller import ChillerLimit, ChillerPower, Yard
+from twin.calibration.models.loop import HallLoop
+from twin.calibration.models.pump import PumpHead
+from twin.calibration.models.rack import Exchanger, Gpus, RackCoolant
+from twin.calibration.models.tank import TankLayers
+from twin.calibration.models.whole_site import WholeSite
+
+# The smallest part that can predict a point has it. Each is fitted with what those before it found.
+MODELS: tuple[type[Model], ...] = (
+    *(RackCoolant, Gpus, Exchanger, Yard, ChillerLimit, ChillerPower),
+    *(TankLayers, HallLoop, PumpHead, WholeSite),
+)
+
+
+def choose_models(site: Site, logs: Logs, compared: Sequence[str]) -> list[Model]:
+    """The models that have something to predict."""
+    models, left = [], list(compared)
+    for kind in MODELS:
+        if left and (model := kind(site, logs, left)).inputs:
+            models.append(model)
+            left = [name for name in left if name not in model.inputs]
+    return models
+
+
+def why_not(key: str) -> str:
+    """What a kind of point lacks, if no model predicts it."""
+    if key in (*LOADS, *WEATHER, UTILITY):
+        return "It drives the model, and nothing predicts it."
+    alone = next((kind.needs[key] for kind in MODELS if key in kind.needs), "")
+    whole = "it.power, to drive the whole site"
+    return (
+        f"To predict it, map {alone}; or map {whole}." if alone else f"To predict it, map {whole}."
+    )

@@ -1,0 +1,149 @@
+"""A chiller alone, from its water and whatever cools its condenser."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from plant.arrays import TINY, Array
+from plant.chiller import Chillers
+from plant.plant import Plant
+from scenarios.files.site import Site
+from twin.calibration.logs import Signal
+from twin.calibration.models.base import SteadyModel, given, logged
+from twin.calibration.parameters import build
+
+# Against its capacity, the load at which a chiller is running: if it says it is not, or is silent.
+_BELIES_STATUS, _SHOWS_RUNNING = 0.05, 0.02
+_CONDENSER = "its condenser_temp or, if it is air-cooled, site.weather.dry_bulb"
+
+
+class _Chiller(SteadyModel):
+    separable = True
+
+    def wire_condenser(self) -> None:
+        """A sensor at the condenser already shows the yard's recirculation."""
+        logs, count = self.logs, self.site.spec.chillers.count
+        own = logs.signal("chiller.condenser_temp")
+        outdoors = logs.signal("weather.dry_bulb")
+        if self.site.spec.chillers.kind == "water_cooled":
+            outdoors = logs.signal("tower.leaving_temp").mean()
+        self.at_condenser = own | own.mean().over(count)
+        self.coolant = self.at_condenser | outdoors.over(count)
+
+    def rate(self, plant: Plant, time: Array, setpoint: Signal) -> Chillers:
+        """The chillers, with their capacity in the logged conditions."""
+        chillers = plant.chillers
+        sensed = logged(self.at_condenser, plant)
+        chillers.setpoint = given(setpoint, time, plant)
+        chillers.sense(given(self.coolant, time, plant) - chillers.p.recirculation * sensed)
+        return chillers
+
+
+class Yard(SteadyModel):
+    title = "the yard's air"
+    needs = {"chiller.condenser_temp": "site.weather.dry_bulb, for an air-cooled chiller"}
+    separable = True
+
+    def wire(self) -> None:
+        self.air = self.logs.signal("weather.dry_bulb")
+        if self.site.spec.chillers.kind == "air_cooled":
+            self.predicts("chiller.condenser_temp", [self.air], "chillers.recirculation")
+
+    def settle(self, plant: Plant, time: Array) -> dict[str, Array]:
+        plant.chillers.sense(given(self.air, time, plant))
+        return {"chiller.condenser_temp": plant.chillers.condenser_temp}
+
+
+class ChillerLimit(_Chiller):
+    """Only a chiller that cannot hold its set point shows its capacity."""
+
+    title = "the chiller's capacity"
+    needs = {"chiller.leaving_temp": f"its setpoint, flow and entering_temp, and {_CONDENSER}"}
+    scanned = ("chillers.capacity",)
+
+    def wire(self) -> None:
+        self.wire_condenser()
+        signal, chillers = self.logs.signal, self.nameplate.chillers
+        self.setpoint, self.flow = signal("chiller.setpoint"), signal("chiller.flow")
+        self.entering = signal("chiller.entering_temp")
+        self.running = signal("chiller.running") | Signal.constant(chillers.full(1.0))
+        inputs = [self.coolant, self.setpoint, self.flow, self.entering, self.running]
+        knobs = "chillers.capacity", "chillers.derate"
+        self.predicts("chiller.leaving_temp", inputs, *knobs)
+        self.predicts("chiller.full_capacity", inputs[:2], *knobs)
+
+    def settle(self, plant: Plant, time: Array) -> dict[str, Array]:
+        chillers = self.rate(plant, time, self.setpoint)
+        chillers.capacity = chillers.full_capacity
+        chillers.settle_water(given(self.flow, time, plant), given(self.entering, time, plant))
+        # One that is stopped, or still ramping, says nothing of its capacity.
+        steady = np.ones(chillers.flow.shape, bool)
+        for earlier in np.linspace(0, 2 * self.site.spec.chillers.ramp_time, 4):
+            steady &= given(self.running, time - earlier, plant) > 0.5
+            steady &= given(self.flow, time - earlier, plant) > 0.05 * chillers.p.design_flow
+        return {
+            "chiller.leaving_temp": np.where(steady, chillers.leaving_temp, np.nan),
+            "chiller.full_capacity": chillers.full_capacity,
+        }
+
+
+class ChillerPower(_Chiller):
+    title = "the chiller's power"
+    needs = {
+        "chiller.power": f"its cooling, or its flow, entering_temp and leaving_temp; and {_CONDENSER}"
+    }
+
+    def wire(self) -> None:
+        self.wire_condenser()
+        signal, chillers = self.logs.signal, self.nameplate.chillers
+        count, leaving = chillers.p.shape[1], signal("chiller.leaving_temp")
+        self.status = signal("chiller.running") | Signal.constant(chillers.zeros())
+        self.cooling = signal("chiller.cooling") | Signal.of(
+            lambda flow, entering, left: flow * chillers.p.water * (entering - left),
+            *(signal("chiller.flow"), signal("chiller.entering_temp"), leaving),
+        )
+        self.cooling |= self._share_of_the_loop()
+        self.setpoint = signal("chiller.setpoint") | leaving
+        self.setpoint |= signal("primary.supply_temp").over(count) | Signal.constant(
+            chillers.setpoint
+        )
+        inputs = [self.cooling, self.setpoint, self.coolant, self.status]
+        knobs = ["chillers.carnot_fraction", "chillers.fixed_power", "chillers.capacity"]
+        if self.site.spec.chillers.kind == "air_cooled" and not self.at_condenser.known.all():
+            knobs.append("chillers.recirculation")
+        self.predicts("chiller.power", inputs, *knobs)
+
+    def _share_of_the_loop(self) -> Signal:
+        """Those that run share the loop's heat by capacity, unless a whole site can say better."""
+        signal, chillers = self.logs.signal, self.nameplate.chillers
+        heat = signal("primary.heat") | Signal.of(
+            lambda flow, back, supply: flow * chillers.p.water * (back - supply),
+            *map(signal, ("primary.flow", "primary.return_temp", "primary.supply_temp")),
+        )
+        running = signal("chiller.running")
+        if chillers.p.shape[1] == 1:
+            running = Signal.constant(chillers.full(1.0))
+        offered = Signal.of(lambda on: (on > 0.5) * chillers.p.capacity, running)
+        share = Signal.of(
+            lambda q, own, all_: q * own / (all_ + TINY), heat, offered, offered.total()
+        )
+        return share.only(~self.load()[2].known & (not self.nameplate.dry_coolers.names))
+
+    def settle(self, plant: Plant, time: Array) -> dict[str, Array]:
+        chillers = self.rate(plant, time, self.setpoint)
+        cooling = np.maximum(given(self.cooling, time, plant), 0.0)
+        least = np.where(self.status.sources == frozenset(), _SHOWS_RUNNING, _BELIES_STATUS)
+        loaded = Signal.of(lambda q: q > least * self.nameplate.chillers.p.capacity, self.cooling)
+        running = (given(self.status, time, plant) > 0.5) | given(loaded, time, plant)
+        chillers.capacity = chillers.full_capacity * running
+        chillers.draw(cooling * running)
+        # A stopped chiller draws nothing, whatever its idle sensors show.
+        return {"chiller.power": np.where(running | np.isnan(cooling), chillers.power, 0.0)}
+
+    def floors(self, site: Site, time: Array) -> dict[str, float]:
+        plant = build([site])
+        with np.errstate(invalid="ignore"):
+            capacity = self.rate(plant, time, self.setpoint).full_capacity
+        loading = self.cooling.at(time) / np.where(capacity > 0, capacity, np.nan)
+        loading = loading[loading > _BELIES_STATUS]
+        return {"chillers.capacity": float(np.percentile(loading, 99))} if loading.size else {}

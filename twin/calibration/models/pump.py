@@ -1,0 +1,67 @@
+"""The distribution pumps alone, from their speed and their flow."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from plant.arrays import Array, total
+from plant.plant import Plant
+from plant.pump import PumpCurve
+from twin.calibration.logs import Signal
+from twin.calibration.models.base import SteadyModel, given
+
+
+class PumpHead(SteadyModel):
+    title = "the pumps"
+    needs = dict.fromkeys(
+        ("primary.dp", "primary.head", "pump.power"), "a pump's speed, and primary.flow"
+    )
+
+    def wire(self) -> None:
+        signal, pumps = self.logs.signal, self.nameplate.pumps
+        count = pumps.p.shape[1]
+        self.flow = signal("primary.flow") | signal("pump.flow").total()
+        # They all run at one speed, so one pump's log serves for those that have none.
+        speed = signal("pump.speed") | signal("pump.speed_setpoint")
+        fastest = Signal(speed.mean().sources, lambda t: np.fmax.reduce(speed.at(t), 2)[..., None])
+        running = signal("pump.running") | Signal.constant(pumps.full(1.0))
+        self.speed = Signal.of(np.multiply, speed | fastest.over(count), running)
+        inputs, curve = [self.flow, self.speed.total()], ("pumps.head", "pumps.shutoff_head")
+        self.predicts("primary.head", inputs, *curve)
+        self.predicts("primary.dp", inputs, *curve, "primary.plant_drop")
+        self.predicts("pump.power", inputs, *curve, "pumps.efficiency")
+        # Where a controller holds the pressure, the speed is what shows the curve.
+        self.dp = signal("primary.dp") | signal("primary.dp_setpoint")
+        self.predicts(
+            "pump.speed", [self.flow, self.dp, running.total()], *curve, "primary.plant_drop"
+        )
+        self.running = running
+
+    def settle(self, plant: Plant, time: Array) -> dict[str, Array]:
+        pumps, flow = plant.pumps, np.maximum(given(self.flow, time, plant), 0.0)
+        # The rows are taken to share the flow equally, so every loss goes as its square.
+        rows = np.ones((pumps.p.shape[0], plant.layout.rows)) / plant.layout.rows
+        lost = plant.distribution.as_built.losses(rows).to_tee.max(axis=1, keepdims=True) * flow**2
+        curve = pumps.curve(given(self.speed, time, plant))
+        head = np.maximum(_head(curve, flow), 0.0)
+        each = curve.flows(head)
+        running = given(self.running, time, plant) > 0.5
+        # By the affinity laws, the head at a flow rises with speed² by the shutoff head.
+        full = pumps.curve(1.0 * running)
+        short = given(self.dp, time, plant) + lost - _head(full, flow)
+        square = 1 + short / pumps.p.shutoff.max(axis=1, keepdims=True)
+        return {
+            "primary.head": head,
+            "primary.dp": np.maximum(head - lost, 0.0),
+            "pump.power": pumps.draw(each, head),
+            "pump.speed": np.sqrt(np.maximum(square, 0.0)) * running,
+        }
+
+
+def _head(curve: PumpCurve, flow: Array) -> Array:
+    """The head at every time, with time laid along the plants' axis."""
+    count = curve.shutoff.shape[2]
+    shutoff, flat = curve.shutoff.reshape(-1, count), flow.reshape(-1, 1)
+    conductance = np.broadcast_to(curve.conductance, curve.shutoff.shape).reshape(-1, count)
+    head, _ = PumpCurve(np.nan_to_num(shutoff), conductance).head(np.nan_to_num(flat))
+    return (head + 0 * (flat + total(shutoff))).reshape(flow.shape)

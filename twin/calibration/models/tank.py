@@ -1,0 +1,65 @@
+"""The tanks alone, from their flow and the water at each end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from plant.arrays import Array, total
+from plant.plant import Plant
+from plant.tank import HEIGHTS, SENSORS
+from scenarios.files.site import Site
+from twin.calibration.logs import Signal
+from twin.calibration.models.base import SteppedModel, each_step, given
+from twin.calibration.parameters import build
+
+_LAYERS = [f"tank.temp_{number:02d}" for number in range(1, SENSORS + 1)]
+
+
+class TankLayers(SteppedModel):
+    """It starts from the first readings of its own sensors, and never looks at them again."""
+
+    title = "the tanks"
+    needs = dict.fromkeys(
+        ("tank.charge", *_LAYERS),
+        "primary.supply_temp and return_temp, and a tank's flow or else the flows of the loop and "
+        "of every chiller",
+    )
+    step, settling = 15.0, 0.0
+    longest_fit, longest_check = 12 * 3600.0, 14 * 86400.0
+    scanned = ("tanks.volume",)
+
+    def wire(self) -> None:
+        signal, tanks = self.logs.signal, self.nameplate.tanks
+        if not tanks.names or tanks.in_series:
+            return
+        weights = tanks.p.volume / np.maximum(total(tanks.p.volume), 1e-9)
+        self.discharge = Signal.of(lambda q: q / weights.clip(1e-9), signal("tank.flow")).mean()
+        self.discharge |= Signal.of(
+            np.subtract, signal("primary.flow"), signal("chiller.flow").total()
+        )
+        self.warm = signal("primary.return_temp")
+        # While the tanks are charging, the supply is the chillers' water.
+        self.cold = signal("primary.supply_temp") | signal("chiller.leaving_temp").mean()
+        self.required = [self.discharge, self.warm, self.cold]
+        for key in self.needs:
+            self.predicts(key, self.required, "tanks.volume", "tanks.figure_of_merit")
+
+    def stretch(self, sites: Sequence[Site], edges: Array) -> Iterator[Plant]:
+        plant = build(sites)
+        tanks, primary = plant.tanks, plant.primary.p
+        tanks.settle(primary.supply_temp, plant.design.return_temp, primary.water)
+        tanks.start_from(self._first_profile(plant, edges[:1]))
+        yield plant
+        for dt, discharge, warm, cold in each_step(edges, plant, *self.required):
+            tanks.step(discharge, warm, cold, dt)
+            yield plant
+
+    def _first_profile(self, plant: Plant, start: Array) -> Array:
+        """A tank without sensors is cold up to its logged charge, or else full."""
+        read = np.stack([given(self.logs.signal(key), start, plant)[0] for key in _LAYERS], axis=2)
+        charge = np.nan_to_num(given(self.logs.signal("tank.charge"), start, plant)[0], nan=1.0)
+        cold = np.clip((charge[..., None] - HEIGHTS) * SENSORS + 0.5, 0.0, 1.0)
+        guess = plant.tanks.p.warm - cold * plant.tanks.p.span
+        return np.where(np.isnan(read).all(axis=2, keepdims=True), guess, read)

@@ -1,0 +1,76 @@
+"""The whole site with its controllers, for the points that no part alone can predict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from plant.arrays import Array
+from plant.plant import Plant
+from scenarios.files.site import Site
+from twin.calibration.drive import LOADS, UTILITY, WEATHER, DrivenSite, can_drive
+from twin.calibration.models.base import SteppedModel
+
+_STORAGE = ("tanks.volume", "tanks.figure_of_merit")
+_CHILLERS = ("chillers.capacity", "chillers.restart_delay")
+_COOLANT = ("cdus.approach", "racks.liquid_fraction")
+# For each kind of point, or failing that each kind of equipment, the keys that it can show.
+_SHOWS = {
+    "chiller.power": ("chillers.carnot_fraction", *_CHILLERS),
+    "power.power": ("chillers.carnot_fraction",),
+    "chiller": _CHILLERS,
+    "tank": (*_STORAGE, *_CHILLERS),
+    "primary.supply_temp": (*_STORAGE, *_CHILLERS),
+    "primary.return_temp": ("primary.volume", *_COOLANT),
+    "primary.flow": _COOLANT,
+    "pump": ("pumps.head", *_COOLANT),
+    "rack.gpu_temp": ("racks.gpu_resistance", "racks.liquid_fraction"),
+    "it.max_gpu_temp": ("racks.gpu_resistance", "racks.liquid_fraction"),
+    "rack.outlet_temp": ("racks.liquid_fraction",),
+    "cdu.return_temp": ("racks.liquid_fraction",),
+    "valve": _COOLANT,
+    "water_valve": _COOLANT,
+    "aisle": ("air.approach",),
+    "it.max_cold_temp": ("air.approach",),
+}
+
+
+class WholeSite(SteppedModel):
+    title = "the whole site"
+    step, smoothing, nudge = 5.0, 120.0, 1.0
+    longest_fit, longest_check = 2 * 3600.0, 2 * 86400.0
+
+    def wire(self) -> None:
+        logs, load = self.logs, self.load()[2]
+        self.required = [load]
+        self.drives = self.load_points() + [
+            name
+            for name, place in logs.places.items()
+            if place.block.key in (*WEATHER, UTILITY)
+            or (
+                logs.series[name].role == "drive"
+                and can_drive(place.block)
+                and place.block.key not in LOADS
+            )
+        ]
+        outage = any((logs.series[name].values == 0).any() for name in logs.named(UTILITY))
+        for name, (block, building, _) in logs.places.items():
+            if name in self._wanted and name not in self.drives and load.known[building, 0]:
+                self.inputs[name] = frozenset(self.drives)
+                for key in _SHOWS.get(block.key) or _SHOWS.get(block.kind, ()):
+                    if key not in self.knobs and (outage or key != "chillers.restart_delay"):
+                        self.knobs.append(key)
+
+    def stretch(self, sites: Sequence[Site], edges: Array) -> Iterator[Plant]:
+        middles = 0.5 * (edges[1:] + edges[:-1])
+        first = np.array([self.logs.series[name].at(edges[:1])[0] for name in self.drives])
+        driven = DrivenSite(sites, self.drives, first, self.step)
+        yield driven.plant
+        for start in range(0, len(middles), 1024):
+            chunk = middles[start : start + 1024]
+            values = np.column_stack([self.logs.series[name].at(chunk) for name in self.drives])
+            for row, end in zip(values, edges[start + 1 :], strict=False):
+                driven.drive(row)
+                driven.advance(round(end - edges[0], 6))
+                yield driven.plant

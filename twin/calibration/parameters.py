@@ -1,0 +1,169 @@
+"""The keys of a site that can be fitted, and how well each must be known to be changed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plant import units
+from plant.arrays import Array
+from plant.log import Log
+from plant.plant import Plant
+from plant.plant_spec import KINDS, Override
+from plant.spec import key_of
+from scenarios.files.document import dotted_keys
+from scenarios.files.site import Site, SiteSpec
+
+# No key is moved by more than this factor.
+_FURTHEST = 10.0
+
+
+@dataclass(frozen=True)
+class Knob:
+    """A key that can be fitted, on a logarithmic scale unless it is `linear`.
+
+    `spread` is how far its value in a site file is assumed to be from the truth, as a standard
+    deviation. The logs determine it if they bring that down to `tolerance`.
+    """
+
+    key: str
+    spread: float
+    tolerance: float = 0.04
+    linear: bool = False
+    needs: str = ""
+    """What logs must show to determine it."""
+
+    @cached_property
+    def kind(self) -> str:
+        """The kind of equipment that it belongs to."""
+        return next(kind.kind for kind in KINDS if kind.section == self.key.rpartition(".")[0])
+
+    @property
+    def name(self) -> str:
+        """Its name within its section."""
+        return self.key.rpartition(".")[2]
+
+    @cached_property
+    def _declared(self) -> Any:
+        return key_of(dict(dotted_keys(SiteSpec))[self.key])
+
+    @property
+    def dimension(self) -> units.Dimension:
+        """What it measures."""
+        return self._declared.dimension
+
+    def bounds(self, original: float) -> tuple[float, float]:
+        """The range of its values."""
+        low, high = (
+            units.parse(x, self.dimension) for x in (self._declared.low, self._declared.high)
+        )
+        if self.linear:
+            return low, high
+        return max(low, original / _FURTHEST), min(high, original * _FURTHEST)
+
+    def scaled(self, value: float) -> float:
+        """A value on the scale that it is fitted on."""
+        return value if self.linear else float(np.log(value))
+
+    def unscaled(self, position: float) -> float:
+        """The inverse of `scaled`."""
+        return float(position if self.linear else np.exp(position))
+
+
+_OUTAGE = "an outage, or a test of one"
+_DRAWN = "the tanks being drawn down or recharged"
+_STEPS = "quick changes of load or of supply temperature"
+KNOBS = {
+    knob.key: knob
+    for knob in (
+        Knob("chillers.carnot_fraction", 0.3, needs="a chiller's power and its load"),
+        Knob("chillers.fixed_power", 0.2, 0.03, True, "a chiller's power over a range of loads"),
+        Knob("chillers.capacity", 0.2, needs="a chiller at its limit, with its set point"),
+        Knob("chillers.derate", 0.005, 0.001, True, "a chiller at its limit in hot and mild air"),
+        Knob("chillers.recirculation", 3.0, 0.4, True, "condenser air beside the outdoor air"),
+        Knob("chillers.restart_delay", 0.3, needs=_OUTAGE),
+        Knob("cdus.approach", 0.5, needs="a CDU's temperatures and its primary flow"),
+        Knob("cdus.volume", 0.5, 0.08, needs=_STEPS),
+        Knob("tanks.volume", 0.3, needs=_DRAWN),
+        Knob("tanks.figure_of_merit", 0.1, 0.02, True, _DRAWN),
+        Knob("primary.volume", 0.5, needs=_STEPS),
+        Knob("primary.plant_drop", 30e3, 4e3, True, "the pumps' head beside primary.dp"),
+        Knob("primary.meter_correction", 0.1, 0.02, True, "the loop's flow and temperatures"),
+        Knob("secondary.other_load", 0.1, 0.02, True, "a coolant loop at several loads"),
+        Knob("pumps.head", 0.3, needs="the pumps' speed, flow and pressure"),
+        Knob("pumps.shutoff_head", 0.08, 0.02, True, "the pumps' head over a range of flows"),
+        Knob("pumps.efficiency", 0.2, needs="the pumps' power"),
+        Knob("racks.gpu_resistance", 0.3, needs="a rack's power, coolant and GPU temperatures"),
+        Knob("racks.liquid_fraction", 0.08, 0.015, True, "a rack's power, flow and temperatures"),
+        Knob("racks.flow", 0.05, 0.02, needs="a rack's flow"),
+        Knob("racks.thermal_mass", 0.5, 0.08, needs=_STEPS),
+        Knob("air.approach", 0.4, needs="an aisle's temperatures"),
+    )
+}
+
+
+def knob_of(key: str, plant: Plant) -> Knob:
+    """A knob, sized for a site. That of an unmetered load is stated against a row's racks."""
+    knob = KNOBS[key]
+    if key != "secondary.other_load":
+        return knob
+    row = float(plant.layout.row_total(plant.racks.p.power).mean())
+    return replace(knob, spread=knob.spread * row, tolerance=knob.tolerance * row)
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter:
+    """A knob, for the units marked in a (building, unit) mask.
+
+    `own` names those units, unless they are all that take the value in the key's own section.
+    """
+
+    knob: Knob
+    where: Array
+    original: float
+    own: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """As `--set` would name it."""
+        return f"overrides.{self.own[0]}.{self.knob.name}" if self.own else self.knob.key
+
+    def of_unit(self, site: Site, building: int, unit: int) -> Parameter:
+        """The same for one of its units."""
+        where = np.zeros(self.where.shape, bool)
+        where[building, unit] = True
+        name = str(site.points.units[self.knob.kind][building, unit])
+        return replace(self, where=where, own=(name,))
+
+
+def parameters_of(site: Site, plant: Plant, knob: Knob) -> list[Parameter]:
+    """One for the key's section, and then one for each value that the site's overrides give it."""
+    values, names = getattr(plant.equipment[knob.kind].p, knob.name), site.points.units[knob.kind]
+    usable = np.full(values.shape, True) if knob.linear else values > 0
+    overridden = np.zeros(values.shape, bool)
+    for override in site.overrides:
+        if override.kind == knob.kind and knob.name in override.values:
+            overridden |= override.where
+    common = usable & ~overridden
+    found = [Parameter(knob, common, float(values[common].mean()))] if common.any() else []
+    for value in np.unique(values[usable & overridden]):
+        where = overridden & (values == value)
+        found.append(Parameter(knob, where, float(value), tuple(map(str, names[where]))))
+    return found
+
+
+def with_values(site: Site, values: Mapping[Parameter, float]) -> Site:
+    """A variant of a site. Single units' values come last, so they beat their section's."""
+    ordered = sorted(values, key=lambda each: (bool(each.own), -each.where.sum()))
+    added = (Override(p.knob.kind, p.where, {p.knob.name: values[p]}) for p in ordered)
+    return replace(site, overrides=(*site.overrides, *added))
+
+
+def build(sites: Sequence[Site]) -> Plant:
+    """The equipment of these variants as one ensemble, sized but not started."""
+    specs = [site.spec for site in sites]
+    return Plant(specs, [site.overrides for site in sites], Log(specs[0].buildings))

@@ -1,0 +1,199 @@
+"""One model against its logs, as a bounded least-squares problem with a prior on each parameter.
+
+The parameters' values and a nudge of each run as the members of one ensemble, so that a single
+pass gives both the errors and their slopes.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from plant.arrays import Array
+from twin.calibration import errors
+from twin.calibration.models.base import Model, SteadyModel, Tell
+from twin.calibration.parameters import Parameter, with_values
+
+Values = dict[Parameter, float]
+
+# A step of less than this share of a knob's tolerance, or of a nudge, is not worth a run.
+_NEGLIGIBLE, _OF_A_NUDGE = 0.005, 0.1
+_SCAN = 2.0 ** (np.arange(-6, 7) / 4)
+
+
+class Belief(NamedTuple):
+    """A value, and its standard deviation on the scale that it is fitted on."""
+
+    value: float
+    sigma: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The averaged errors (time, point) at some values, and their slope in each parameter."""
+
+    values: Values
+    errors: Array
+    slopes: dict[Parameter, Array]
+
+
+class _SettledError(Exception):
+    """The next step would change nothing that matters."""
+
+
+class Problem:
+    """`values` holds every parameter found so far, and `priors` those that this model may move."""
+
+    def __init__(
+        self,
+        model: Model,
+        time: Array,
+        measured: Array,
+        values: Mapping[Parameter, float],
+        priors: Mapping[Parameter, Belief],
+        tell: Tell,
+    ) -> None:
+        self.model, self.time, self.measured, self.tell = model, time, measured, tell
+        self.values = dict(values) | {each: prior.value for each, prior in priors.items()}
+        self.priors = dict(priors)
+        self.least: Values = {}
+        """Lower bounds that the logs set."""
+        self.places = [model.logs.places[name] for name in model.names]
+        self.sigma = self.repeats = np.ones(len(self.places))
+        self.runs_left = 60 if isinstance(model, SteadyModel) else 16
+        self._last: Trial | None = None
+
+    def bounds(self, parameter: Parameter) -> tuple[float, float]:
+        """On the scale that it is fitted on."""
+        knob = parameter.knob
+        low, high = knob.bounds(parameter.original)
+        high = max(high, min(2 * self.least.get(parameter, 0.0), knob.bounds(np.inf)[1]))
+        low = min(max(low, self.least.get(parameter, low)), 0.99 * high)
+        return knob.scaled(low), knob.scaled(high)
+
+    def _errors(self, variants: Sequence[Values]) -> Array:
+        sites = [with_values(self.model.site, values) for values in variants]
+        raw = self.model.run(sites, self.time, self.tell) - self.measured
+        self.tell(1.0)
+        return errors.averaged(raw, self.time, self.model.smoothing)
+
+    def scan(self, parameter: Parameter) -> None:
+        """Move a parameter to the best of a spread of values."""
+        options = np.unique(
+            np.clip(self.values[parameter] * _SCAN, *np.exp(self.bounds(parameter)))
+        )
+        found = self._errors([self.values | {parameter: value} for value in options])
+        squares = np.nan_to_num(found**2).sum(axis=1)
+        costs = (squares / (squares.min(axis=0) + 1e-9 * len(self.time))).sum(axis=1)
+        nearness = np.abs(np.log(options / self.values[parameter]))
+        self.values[parameter] = float(options[np.argmin(costs * (1 + 0.02 * nearness))])
+
+    def trial(self, free: Sequence[Parameter], values: Values | None = None) -> Trial:
+        """Run the model at some values, or at the present ones."""
+        values = self.values if values is None else values
+        last = self._last
+        if last and last.values == values and all(each in last.slopes for each in free):
+            return last
+        # Units that do not affect each other can all be nudged in one member.
+        groups: dict[object, list[Parameter]] = {}
+        for each in free:
+            groups.setdefault(each.knob if self.model.separable else each, []).append(each)
+        steps = {each: self._nudge(each, values[each]) for each in free}
+        nudged = [
+            values | {p: p.knob.unscaled(p.knob.scaled(values[p]) + steps[p]) for p in group}
+            for group in groups.values()
+        ]
+        base, *others = self._errors([values, *nudged])
+        self.runs_left -= 1
+        slopes = {
+            each: np.nan_to_num(other - base) / steps[each] * self.columns_of(each)
+            for group, other in zip(groups.values(), others, strict=True)
+            for each in group
+        }
+        self._last = Trial(dict(values), base, slopes)
+        return self._last
+
+    def _nudge(self, parameter: Parameter, value: float) -> float:
+        step = self.model.nudge * parameter.knob.tolerance
+        return step if parameter.knob.scaled(value) + step <= self.bounds(parameter)[1] else -step
+
+    def columns_of(self, parameter: Parameter) -> Array:
+        """The points that a parameter can move."""
+        if not self.model.separable:
+            return np.ones(len(self.places), bool)
+        where = parameter.where.copy()
+        for other in self.values:
+            if other.knob == parameter.knob and other.where.sum() < parameter.where.sum():
+                where &= ~other.where
+        return np.array([where[place.building, place.unit] for place in self.places])
+
+    def weigh(self, trial: Trial) -> None:
+        """Judge the points' noise from the errors of a trial."""
+        blocks = [place.block for place in self.places]
+        self.sigma, self.repeats = errors.noise(trial.errors, self.measured, blocks)
+
+    def _rows(self, trial: Trial, free: Sequence[Parameter]) -> tuple[Array, Array, Array]:
+        """The errors in standard deviations, their weights, and their weighted slopes."""
+        scaled = np.nan_to_num(trial.errors) / self.sigma
+        tempered = errors.tempered(scaled)
+        gain = (errors.tempered(scaled + 1e-4) - tempered) / 1e-4
+        weights = np.broadcast_to(self.repeats**-0.5, scaled.shape)
+        slopes = [(trial.slopes[each] * gain * weights / self.sigma).ravel() for each in free]
+        return tempered.ravel(), weights.ravel(), np.column_stack(slopes)
+
+    def solve(self, free: Sequence[Parameter]) -> None:
+        """Move the free parameters to their best values, with the noise judged anew as they go."""
+        for first in (True, False, False):
+            self.weigh(self.trial(free))
+            if first:  # errors that are one-sided before any fit are evidence, and not noise
+                self.repeats = np.ones(len(self.places))
+            self._descend(free)
+        self.weigh(self.trial(free))
+
+    def _descend(self, free: Sequence[Parameter]) -> None:
+        knobs = [each.knob for each in free]
+        centre = np.array([each.knob.scaled(self.priors[each].value) for each in free])
+        spread = np.array([self.priors[each].sigma for each in free])
+        small = np.array([knob.tolerance for knob in knobs]) / spread
+        small *= max(_NEGLIGIBLE, _OF_A_NUDGE * self.model.nudge)
+        start = (np.array([p.knob.scaled(self.values[p]) for p in free]) - centre) / spread
+        low, high = (np.array([self.bounds(each) for each in free]).T - centre) / spread
+        best = (np.inf, start, self.trial(free))
+
+        def residuals(shift: Array) -> Array:
+            nonlocal best
+            position, trial = start + shift, best[2]
+            if best[0] < np.inf:
+                if (np.abs(position - best[1]) < small).all() or self.runs_left <= 0:
+                    raise _SettledError
+                moved = map(type(knobs[0]).unscaled, knobs, centre + spread * position)
+                trial = self.trial(free, self.values | dict(zip(free, moved, strict=True)))
+            tempered, weights, _ = self._rows(trial, free)
+            found = np.concatenate((tempered * weights, position))
+            if found @ found < best[0]:
+                best = (found @ found, position, trial)
+            return found
+
+        def slopes(_: Array) -> Array:
+            return np.vstack((self._rows(best[2], free)[2], np.eye(len(free))))
+
+        with contextlib.suppress(_SettledError):
+            limits = np.minimum(low - start, 0.0), np.maximum(high - start, 1e-9)
+            least_squares(residuals, 0 * start, slopes, limits, "dogbox", x_scale=2.0)
+        self._last, self.values = best[2], dict(best[2].values)
+
+    def uncertainty(self, trial: Trial, among: Sequence[Parameter]) -> dict[Parameter, float]:
+        """Each one's standard deviation, with all of them unknown but for their priors.
+
+        It is a sandwich estimate, so large errors at the moments that matter count in full.
+        """
+        tempered, _, slopes = self._rows(trial, among)
+        prior = np.diag([self.priors[each].sigma ** -2 for each in among])
+        inverse = np.linalg.inv(slopes.T @ slopes + prior)
+        scatter = slopes.T @ (slopes * np.maximum(tempered**2, 1.0)[:, None]) + prior
+        return dict(zip(among, np.sqrt(np.diag(inverse @ scatter @ inverse)).tolist(), strict=True))

@@ -1,0 +1,150 @@
+"""A study as plain values: fit.json, or replay.json."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from plant import units
+from plant.wording import show
+from scenarios.results.files import header
+from twin.calibration.fit import Estimate
+from twin.calibration.parameters import KNOBS, Parameter
+from twin.calibration.site_file import written
+from twin.calibration.study import Study
+
+_Z95 = 1.96
+# Points that show a setting, with the key and how far they may be from it unremarked.
+_SETTINGS = {
+    "primary.supply_temp": ("primary.supply_temp", 1.0),
+    "chiller.leaving_temp": ("primary.supply_temp", 1.0),
+    "cdu.supply_temp": ("cdus.supply_temp", 2.0),
+    "rack.inlet_temp": ("cdus.supply_temp", 2.0),
+}
+
+
+def instant(time: float, clock: str) -> str | float:
+    """ISO 8601, or seconds where the logs have no dates."""
+    if clock == "elapsed":
+        return round(time, 1)
+    moment = datetime.fromtimestamp(round(time), UTC)
+    return (moment if clock == "utc" else moment.replace(tzinfo=None)).isoformat()
+
+
+def record(study: Study, clock: str, notes: list[str], guesses: list[str]) -> dict[str, Any]:
+    """Everything but the series. `notes` are the readers', and `guesses` the map's unconfirmed points."""
+
+    def scores(start: float, end: float) -> dict[str, Any]:
+        found = {each.name: each.score(start, end) for each in study.comparisons}
+        return {name: score for name, score in found.items() if score}
+
+    period = {name: instant(getattr(study, name), clock) for name in ("start", "split", "end")}
+    found = header() | {"site": study.site.name, "period": period}
+    if study.fitted:
+        parameters = {each.name: _parameter(each, e, study) for each, e in study.estimates.items()}
+        found |= {
+            "parameters": {n: p for n, p in parameters.items() if p["status"] != "undetermined"},
+            "undetermined": {n: p for n, p in parameters.items() if p["status"] == "undetermined"},
+            "not_seen": [key for key in KNOBS if key not in {p.knob.key for p in study.estimates}],
+            "holdout": scores(study.split, study.end),
+            "fit": scores(study.start, study.split),
+        }
+    else:
+        del period["split"]
+        found["compared"] = scores(study.start, study.end)
+    guessed = [f"The map still marks as guesses: {_listed(guesses)}."] * bool(guesses)
+    return found | {
+        "not_compared": study.not_compared,
+        "warnings": guessed + _warnings(study, found),
+        "notes": [*study.notes, *notes],
+    }
+
+
+def _parameter(parameter: Parameter, estimate: Estimate, study: Study) -> dict[str, Any]:
+    knob, dimension = parameter.knob, parameter.knob.dimension
+    unit = written(1.0, dimension).lstrip("0123456789. ")
+
+    def shown(value: float) -> float:
+        return float(f"{units.convert(value, dimension, dimension.base, unit):.4g}")
+
+    found: dict[str, Any] = {
+        "status": estimate.status,
+        "value": shown(estimate.value),
+        "unit": unit,
+        "original": shown(parameter.original),
+        "model": estimate.model.title,
+        "note": _note(parameter, estimate, study),
+    }
+    if estimate.status == "fitted":
+        at, reach = knob.scaled(estimate.value), _Z95 * estimate.sigma
+        low, high = knob.bounds(np.inf if knob.linear else estimate.value)
+        ends = [shown(min(max(knob.unscaled(end), low), high)) for end in (at - reach, at + reach)]
+        sigma = estimate.sigma * (1 if knob.linear else estimate.value)
+        found |= {"uncertainty": shown(sigma), "interval_95": ends, "at_limit": estimate.at_limit}
+    return found | ({"equipment": list(parameter.own)} if parameter.own else {})
+
+
+def _note(parameter: Parameter, estimate: Estimate, study: Study) -> str:
+    key, others = parameter.knob.key, " and ".join(estimate.tangled_with)
+    if estimate.status == "at_least":
+        return (
+            "Raised to what the logs show it carrying. It may be more: set it from the nameplate."
+        )
+    if estimate.status == "undetermined":
+        tangled = f"These logs cannot tell it from {others}. " * bool(others)
+        return f"{tangled}It needs logs of {parameter.knob.needs}."
+    parts = [f"It takes {others} as given, and its range allows for that."] * bool(others)
+    if estimate.at_limit:
+        parts.append("It stopped at the end of its range, so the model or the map may be wrong.")
+    built = study.site.points.units[parameter.knob.kind].size
+    if not parameter.own and 0 < estimate.units < built:
+        parts.append(
+            f"From {estimate.units:,} of {built:,}, and applied to all that have no override."
+        )
+    if key == "cdus.approach" and not parameter.own:
+        parts.append(
+            f"UA is {study.site.spec.cdus.capacity / estimate.value / 1e3:,.4g} kW/K at the rated flow."
+        )
+    return " ".join(parts)
+
+
+def _warnings(study: Study, found: dict[str, Any]) -> list[str]:
+    """What should be looked into before the site is trusted."""
+    warnings = []
+    scores = found.get("holdout", {})
+    if lost := [name for name, score in scores.items() if loses(score)]:
+        warnings.append(f"On the hold-out a constant does better for {_listed(lost)}.")
+    if study.fitted and not scores:
+        warnings.append("Nothing was held out, so the errors shown flatter the model.")
+    for each, estimate in study.estimates.items():
+        if each.knob.key == "primary.meter_correction" and abs(estimate.value - 1) > 0.03:
+            warnings.append(
+                f"The water carries {estimate.value:.0%} of the heat that the logged IT power explains. "
+                "Either a meter is wrong or the load is not what is metered. Scenarios take their "
+                "load from racks.power, so check that."
+            )
+    told = set()
+    for kind, (key, margin) in _SETTINGS.items():
+        values = [study.logs.series[name].good[1] for name in study.logs.named(kind)]
+        if key not in told and sum(map(len, values)):
+            told.add(key)
+            usual, given = float(np.median(np.concatenate(values))), study.site.spec.lookup(key)
+            if abs(usual - given) > margin:
+                usual_text, given_text = (show(x, units.TEMPERATURE) for x in (usual, given))
+                warnings.append(
+                    f"{kind} is usually {usual_text} in the logs, and the site's {key} is "
+                    f"{given_text}. Set points are not fitted: correct it, and run this again."
+                )
+    return warnings
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:4]) + f" and {len(names) - 4} more" * (len(names) > 4)
+
+
+def loses(score: dict[str, Any]) -> bool:
+    """Whether the naive baseline beats the model by more than noise would explain."""
+    margin = 0.05 if score["unit"] == "K" else 0.0
+    return bool(score["rmse"] > 1.1 * score["baseline"]["rmse"] + margin + 1e-9)

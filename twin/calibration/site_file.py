@@ -1,0 +1,39 @@
+"""The calibrated site, as a layer of keys over the site that was given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from plant import units
+from plant.units import Dimension
+from scenarios.files.site import Site
+from twin.calibration.parameters import Parameter, build, with_values
+
+
+def written(value: float, dimension: Dimension) -> str:
+    """A value as a site file has it, to four figures."""
+    unit = "K/W" if dimension is units.RESISTANCE else dimension.si
+    number = float(f"{units.convert(value, dimension, dimension.base, unit):.4g}")
+    text = np.format_float_positional(number, trim="-")
+    return f"{text}%" if unit == "%" else f"{text} {unit}"
+
+
+def layer(site: Site, values: Mapping[Parameter, float]) -> dict[str, Any]:
+    """The keys that give a site these values."""
+    keys: dict[str, Any] = {}
+    for each in sorted(values, key=lambda each: (bool(each.own), -each.where.sum())):
+        text, section = written(values[each], each.knob.dimension), each.knob.key.partition(".")[0]
+        for name in each.own:
+            keys.setdefault("overrides", {}).setdefault(name, {})[each.knob.name] = text
+        if not each.own:
+            keys.setdefault(section, {})[each.knob.name] = text
+    if keys.get("pumps", {}).keys() & {"head", "shutoff_head"}:
+        # A curve was fitted at one rated point, which must not go on following the design.
+        pumps = build([with_values(site, values)]).pumps.p
+        for name, dimension in (("flow", units.FLOW), ("head", units.PRESSURE)):
+            if getattr(site.spec.pumps, name) is None:
+                keys["pumps"].setdefault(name, written(np.median(getattr(pumps, name)), dimension))
+    return keys

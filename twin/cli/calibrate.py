@@ -1,0 +1,122 @@
+"""`twin calibrate` and `twin replay`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from plant.errors import InputError, within
+from twin.cli import options, trends
+
+if TYPE_CHECKING:
+    from scenarios.readers.options import TrendOptions
+
+SiteName = Annotated[str, Argument(metavar="SITE", help="A bundled name or a path.")]
+Map = Annotated[Path, Option("--map", metavar="MAP", help="Ties the site's points to the logs.")]
+Logs = Annotated[list[Path], Option("--trends", metavar="FILE...", help="Trend logs.")]
+# An option takes one value, so the files after the first arrive as arguments.
+MoreLogs = Annotated[list[Path] | None, Argument(metavar="", hidden=True)]
+Out = Annotated[
+    Path | None, Option("--out", metavar="DIR", help="The folder to write; under runs/ by default.")
+]
+
+
+def calibrate(
+    site: SiteName,
+    point_map: Map,
+    logs: Logs,
+    more_logs: MoreLogs = None,
+    out: Out = None,
+    holdout: Annotated[
+        str,
+        Option(
+            "--holdout", metavar="SHARE", help="The last part of the period, kept to judge the fit."
+        ),
+    ] = "50%",
+    units: options.Units = "si",
+    timezone: trends.Timezone = None,
+    day_first: trends.DayFirst = False,
+    month_first: trends.MonthFirst = False,
+    year_first: trends.YearFirst = False,
+    decimal: trends.Decimal = None,
+    start: trends.Start = None,
+    repeats: trends.Repeats = None,
+) -> None:
+    """Fit a site to trend logs: write site.yaml, fit.json and a report.
+
+    Example: twin calibrate hall --map map.csv --trends logs/*.csv --out fitted
+    """
+    from plant.spec import bounded
+    from plant.units import SHARE
+
+    with within("--holdout"):
+        share = bounded(holdout, SHARE, "0%", "95%")
+    reading = trends.trend_options(
+        timezone, day_first, month_first, year_first, decimal, start, repeats
+    )
+    _study(site, point_map, [*logs, *(more_logs or ())], reading, share, out, units)
+
+
+def replay(
+    site: SiteName,
+    point_map: Map,
+    logs: Logs,
+    more_logs: MoreLogs = None,
+    out: Out = None,
+    units: options.Units = "si",
+    timezone: trends.Timezone = None,
+    day_first: trends.DayFirst = False,
+    month_first: trends.MonthFirst = False,
+    year_first: trends.YearFirst = False,
+    decimal: trends.Decimal = None,
+    start: trends.Start = None,
+    repeats: trends.Repeats = None,
+) -> None:
+    """Drive a site from trend logs and compare it with them, without fitting.
+
+    Example: twin replay fitted/site.yaml --map map.csv --trends next-month.csv
+    """
+    reading = trends.trend_options(
+        timezone, day_first, month_first, year_first, decimal, start, repeats
+    )
+    _study(site, point_map, [*logs, *(more_logs or ())], reading, 1.0, out, units)
+
+
+def _study(
+    name: str,
+    map_file: Path,
+    files: list[Path],
+    reading: TrendOptions,
+    holdout: float,
+    out: Path | None,
+    units: str,
+) -> None:
+    from scenarios.files.point_map import read_point_map
+    from scenarios.readers.trends import read_trends
+    from twin.api.result import unit_system
+    from twin.api.running import load_site
+    from twin.calibration import folder, logs, record, study
+    from viz.fit_wording import summary
+
+    system, site = unit_system(units), load_site(name)
+    kind = "calibration" if holdout < 1 else "replay"
+    out = out or Path("runs") / kind
+    folder.check_target(out, kind, name)
+    point_map, read = read_point_map(map_file, site), read_trends(files, reading)
+    logged = logs.Logs.of(site.points, point_map, read)
+    if not logged.series:
+        fix = 'Name a column of the logs as a source, as in "trend:CHW supply".'
+        raise InputError("no row of this map reads a trend log.", fix, str(map_file))
+
+    with options.progress_bar(f"{kind} of {site.name}", 1.0) as tell, within(str(map_file)):
+        found = study.study(site, logged, holdout, tell)
+    notes = [*read.notes, *point_map.notes, *logged.notes]
+    guesses = [row.point for row in point_map.rows if row.guess]
+    document = record.record(found, read.clock, notes, guesses)
+    folder.write(found, document, name, out, read.clock, system)
+    print(*summary(document, system), sep="\n")
+    if found.fitted:
+        print(f"Site: {out / 'site.yaml'}")
+    print(f"Report: {out / 'report.html'}")

@@ -1,0 +1,65 @@
+"""The report of a calibration or a replay: one file that needs no network."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from importlib import resources
+from typing import Any
+
+import jinja2
+
+from plant.wording import System, restate, span
+from viz import fit_wording as wording
+from viz.fit_plots import Curves, figure_of
+
+_MOST_PLOTS = 40
+
+
+def render_fit_report(
+    record: Mapping[str, Any],
+    curves: Sequence[Curves],
+    split: float | None,
+    clock: str,
+    system: System = "si",
+) -> str:
+    """The whole page, from the contents of fit.json or replay.json."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("viz"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"said": partial(restate, system=system), "when": _when}
+    scores = record.get("compared") or record["holdout"] or record["fit"]
+    every = record.get("fit", {}) | scores
+    # Where a kind of point has many, its worst stands for it.
+    kinds = wording.by_kind(every).values()
+    plotted = [name for names in kinds for name in (names[:1] if len(names) > 3 else sorted(names))]
+    by_name = {each.name: each for each in curves}
+    plotted = plotted[:_MOST_PLOTS]
+    all_rows = [wording.score_row(name, score, system) for name, score in scores.items()]
+    return environment.get_template("fit.html").render(
+        record=record,
+        fitted=split is not None,
+        headline=wording.headline(record),
+        parameters=[
+            (wording.parameter_row(name, each, system), each)
+            for name, each in record.get("parameters", {}).items()
+        ],
+        amount=partial(wording.amount, system=system, digits=4),
+        errors=wording.filled(wording.SCORE_COLUMNS, wording.score_rows(scores, system)),
+        all_errors=wording.filled(wording.SCORE_COLUMNS, all_rows),
+        without_inputs=sum(score["samples_without_inputs"] for score in scores.values()),
+        plots=[(name, every[name]) for name in plotted],
+        points=len(every),
+        figures=[figure_of(by_name[name], split, clock, system) for name in plotted],
+        plotly=(resources.files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
+    )
+
+
+def _when(instant: str | float) -> str:
+    if isinstance(instant, str):
+        return instant[:16].replace("T", " ") + " UTC" * instant.endswith("+00:00")
+    return span(instant)
