@@ -10,6 +10,7 @@ glTF). The buildings are alike, so one is described, about its own origin, and e
     plot, hall  {low: [x, y, z], high: [x, y, z]}: all of one building's ground, and its room
     entrance    [x, z]: where a visitor starts, looking east
     trays       compute trays in a rack
+    air         "aisles", hot and cold; "room", all cold behind rear doors; or "closed" racks
     rows        [{label, x, z: [start, end], facing, cold: [x, x], hot: [x, x]}]: `x` is the racks'
                 fronts, `start` is at the corridor, and `cold` and `hot` are the aisles' edges
     roles       {rack: "spare" | "storage"}; any other rack is "compute"
@@ -53,7 +54,7 @@ from plant.rack import Racks
 from scenarios.files.site import Site
 from viz.scene.hall import build_hall
 from viz.scene.parts import Parts
-from viz.scene.plan import HEIGHT, plan_hall
+from viz.scene.plan import HEIGHT, air_kind, plan_hall
 from viz.scene.rows import build_row
 from viz.scene.yard import build_yard
 
@@ -81,6 +82,7 @@ def describe(site: Site) -> dict[str, Any]:
         "hall": _extent((0, 0, plan.north), (plan.length, HEIGHT, plan.south)),
         "entrance": [0.8, 0.0],
         "trays": spec.racks.trays,
+        "air": air_kind(spec),
         "rows": [row.described() for row in plan.rows],
         "roles": _roles(site),
         "waters": parts.waters(),

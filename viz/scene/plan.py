@@ -85,6 +85,13 @@ def row_cdus(spec: PlantSpec) -> int:
     return spec.cdus.count if spec.cdus.kind == "row" else 0
 
 
+def air_kind(spec: PlantSpec) -> str:
+    """Where the hot air is: in "aisles", inside "closed" racks, or nowhere in the "room"."""
+    if spec.air.containment == "rack":
+        return "closed"
+    return "aisles" if spec.air.cooler == "fan_wall" else "room"
+
+
 def plan_hall(spec: PlantSpec) -> Plan:
     """Lay the rows out."""
     layout = spec.layout

@@ -16,6 +16,7 @@ from viz.scene.plan import (
     RACK_HEIGHT,
     RACK_WIDTH,
     Row,
+    air_kind,
     bore,
     row_cdus,
 )
@@ -42,7 +43,7 @@ def build_row(parts: Parts, spec: PlantSpec, row: Row) -> None:
     else:
         _rack_cdus(parts, spec, row, racks)
     _air(parts, spec, row, racks)
-    if spec.air.cooler == "fan_wall" and spec.air.containment == "aisle" and row.faces < 0:
+    if air_kind(spec) == "aisles" and row.faces < 0:
         _containment(parts, row)
     for name, behind in (("panel_racks", 0.33), ("panel_cooling", 0.87)):
         foot = (row.x(behind), 0.85, row.z(-0.04))

@@ -1,0 +1,175 @@
+// The controls over the scene: the mode, the colour and its legend, where you stand, and help.
+
+import { COLOUR_BY, css, NO_DATA, waterColour } from "../colours.js";
+import { button, choice, el, redrawn, setAttribute, setText } from "../dom.js";
+
+/** @import { Rgb, Swatch } from "../colours.js" */
+/** @import { Site } from "../types.js" */
+/** @import { Sight } from "./notes.js" */
+/** @import { Mode } from "./rig.js" */
+/** @typedef {"campus" | "plant" | "hall"} Extent */
+
+/** @type {[Mode, string][]} */
+export const MODES = [
+  ["walk", "Walk"],
+  ["orbit", "Orbit"],
+  ["plan", "Above"],
+];
+const HINTS = {
+  walk: ["W A S D to walk · drag to look · click to inspect", "Drag to look · tap to inspect"],
+  orbit: ["Drag to turn · right-drag to move · scroll to zoom", "Drag to turn · pinch to zoom and move"],
+  plan: ["Drag to move · scroll to zoom · click to inspect", "Drag to move · pinch to zoom"],
+};
+const KEYS = [
+  ["W A S D", "Move; faster with Shift"],
+  ["← →", "Turn"],
+  ["PgUp PgDn", "Look up and down"],
+  ["+ −", "Zoom"],
+  ["1 2 3", "Walk, orbit, above"],
+  [", .", "The rack before, the next rack"],
+  ["Enter", "Inspect what is ahead"],
+  ["Esc", "Let go of it"],
+  ["Double-click", "Go there"],
+];
+// OSHA's action level [dBA].
+const LOUD = 85;
+const MOST_SWATCHES = 9;
+
+/** @param {Rgb} colour @param {string} label */
+function swatch(colour, label) {
+  const chip = el("i");
+  chip.style.background = css(colour);
+  return el("li", {}, chip, el("span", {}, label));
+}
+
+/** @param {Swatch[]} stops @param {Swatch[]} labelled */
+function ramp(stops, labelled) {
+  const bar = el("i");
+  bar.style.background = `linear-gradient(90deg, ${stops.map(({ colour }) => css(colour))})`;
+  return el("div", { class: "walk-ramp" }, bar, ...labelled.map(({ label }) => el("span", {}, label)));
+}
+
+export class Hud {
+  /** @param {Site} site @param {HTMLElement} map
+   * @param {{mode: (mode: Mode) => void, colour: (by: string) => void, show: (extent: Extent) => void}} on */
+  constructor(site, map, on) {
+    this.site = site;
+    this.modes = MODES.map(([mode, label]) => button({ onclick: () => on.mode(mode) }, label));
+    /** @type {[Extent, string][]} */
+    const extents = [
+      ["campus", "Campus"],
+      ["plant", "Plant"],
+      ["hall", "Hall"],
+    ];
+    const jumps = extents
+      .slice(site.buildings.length > 1 ? 0 : 1)
+      .map(([extent, label]) => button({ onclick: () => on.show(extent) }, label));
+    const group = (/** @type {string} */ label, /** @type {HTMLElement[]} */ buttons) =>
+      el("div", { class: "walk-group", role: "group", "aria-label": label }, ...buttons);
+    const onchange = () => on.colour(this.colour.value);
+    /** @type {HTMLSelectElement} */
+    this.colour = choice({ "aria-label": "Colour by", onchange }, Object.entries(COLOUR_BY));
+    const legend = el("div");
+    this.drawLegend = redrawn(legend);
+    [this.where, this.air, this.noise] = [el("b"), el("span"), el("span")];
+    const keys = KEYS.flatMap(([key, does]) => [el("dt", {}, key), el("dd", {}, does)]);
+    this.hint = el("p", { class: "walk-hint" });
+    this.stick = el("div", { class: "walk-stick", "aria-hidden": "true" });
+    this.tip = el("div", { class: "walk-tip", hidden: true });
+    this.panels = [
+      el("div", { class: "walk-bar" }, group("Mode", this.modes), group("Show the whole", jumps)),
+      el("details", { class: "walk-panel walk-keys" }, el("summary", {}, "Keys"), el("dl", {}, ...keys)),
+      el(
+        "section",
+        { class: "walk-panel walk-legend", "aria-label": "Legend" },
+        el("label", {}, "Racks", this.colour),
+        legend,
+      ),
+      el(
+        "section",
+        { class: "walk-panel walk-here", "aria-label": "Where you are" },
+        el("p", {}, this.where, this.air, this.noise),
+        map,
+      ),
+      this.stick,
+    ];
+  }
+
+  /** @param {Sight} sight @param {string} by @param {boolean} gaps some rack has no value */
+  update(sight, by, gaps) {
+    const { rig, units, frame } = sight;
+    const { mode } = rig.pose;
+    this.modes.forEach((each, n) => setAttribute(each, "aria-pressed", String(MODES[n][0] === mode)));
+    setText(this.hint, HINTS[mode][Number(matchMedia("(pointer: coarse)").matches)]);
+    if (this.colour.value !== by) this.colour.value = by;
+    const key = [by, units.show(0, "degC"), gaps, frame.stale, rig.isAloof].join();
+    this.drawLegend(key, () => this.legend(sight, gaps));
+    const [where, air, noise] = whereabouts(sight);
+    setText(this.where, where);
+    setText(this.air, air);
+    setText(this.noise, noise);
+  }
+
+  /** @param {Sight} sight @param {boolean} gaps */
+  legend({ scale, units, frame, rig }, gaps) {
+    if (frame.stale) return [el("ul", {}, swatch(NO_DATA, "Stale: no values are arriving"))];
+    const all = scale.legend(units);
+    const [stops, rest] = [all.slice(0, scale.steps), all.slice(scale.steps)];
+    const chips = rest.slice(0, MOST_SWATCHES).map(({ colour, label }) => swatch(colour, label));
+    if (rest.length > MOST_SWATCHES) chips.push(el("li", {}, `and ${rest.length - MOST_SWATCHES} more`));
+    if (gaps) chips.push(swatch(NO_DATA, "No value"));
+    const { supply_temp: cold, return_temp: warm } = this.site.design;
+    const water = [0, 1, 2, 3, 4].map((n) => cold + (n * (warm - cold)) / 3.2);
+    const waters = water.map((t) => ({ colour: waterColour(t, this.site), label: units.show(t, "degC") }));
+    const ends = (/** @type {Swatch[]} */ some) =>
+      some.filter((_, n) => n === 0 || n === some.length - 1 || 2 * n === some.length - 1);
+    const roofs = ["inlet_temp", "gpu_temp", "applied_cap"].includes(scale.point ?? "");
+    return [
+      stops.length > 0 && ramp(stops, ends(stops)),
+      chips.length > 0 && el("ul", {}, ...chips),
+      rig.isAloof
+        ? el("p", {}, roofs ? "Each roof shows its worst rack." : "Choose a building to see its racks.")
+        : el("p", {}, "Water in pipes and tanks"),
+      !rig.isAloof && ramp(waters, ends(waters)),
+    ];
+  }
+
+  /** @param {number[] | null} pixel @param {string} text */
+  showTip(pixel, text) {
+    this.tip.hidden = !pixel || !text;
+    if (!pixel) return;
+    setText(this.tip, text);
+    const room = (this.tip.parentElement?.clientWidth ?? 0) - this.tip.offsetWidth - 4;
+    this.tip.style.translate = `${Math.min(pixel[0] + 14, room)}px ${pixel[1] + 18}px`;
+  }
+
+  /** The room that the controls take, which tags keep out of. */
+  rects() {
+    return this.panels
+      .filter((panel) => panel.offsetParent)
+      .map((p) => ({ left: p.offsetLeft, top: p.offsetTop, width: p.offsetWidth, height: p.offsetHeight }));
+  }
+}
+
+/** The place, its air and its noise. The model has one value of each for a row, and none for a corridor.
+ * @param {Sight} sight */
+function whereabouts({ rig, frame, units }) {
+  const { scene } = rig.model;
+  const { letter } = rig.building;
+  const [x, , z] = rig.here;
+  const place = rig.model.surroundings(x, z);
+  if (rig.pose.mode !== "walk" || place.zone === "outdoors") {
+    const building = rig.isAloof ? "Campus" : `Building ${letter}`;
+    const outdoors = units.show(frame.get("site.weather.dry_bulb"), "degC");
+    return [rig.pose.mode === "walk" ? `Yard of ${letter}` : building, `${outdoors} outdoors`, ""];
+  }
+  const row = letter + place.row.label;
+  const air = units.show(frame.get(`${row}.aisle.${place.zone === "hot" ? "hot" : "cold"}_temp`), "degC");
+  const noise = frame.get(`${row}.aisle.noise`);
+  const zone = { cold: "Cold aisle", hot: "Hot aisle", corridor: "Walkway by" }[place.zone];
+  return [
+    `${scene.air === "aisles" || place.zone === "corridor" ? zone : "Row"} ${row}`,
+    scene.air === "closed" ? `${air} in the racks` : air,
+    `${units.show(Math.round(noise), "")} dBA${noise >= LOUD ? " · protect your ears" : ""}`,
+  ];
+}

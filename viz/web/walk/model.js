@@ -1,0 +1,218 @@
+// One building as a list of boxes: what is where, what a ray meets, and where a person fits.
+// Coordinates are the building's own, and names leave out its letter (see viz/scene/__init__.py).
+
+import { kindOf, labelOf } from "../names.js";
+
+/** @typedef {[number, number, number]} Vec */
+/** @typedef {{low: Vec, high: Vec}} Box */
+/** @typedef {{label: string, x: number, z: number[], facing: string, cold: number[], hot: number[]}} Row */
+/**
+ * @typedef {object} Batch
+ * @property {string} name
+ * @property {"box" | "cylinder"} shape
+ * @property {string} colour
+ * @property {number} opacity
+ * @property {"ground" | "indoor" | "outdoor" | "envelope"} layer
+ * @property {boolean} landmark
+ * @property {string | null} running
+ * @property {(string | null)[]} equipment
+ * @property {Vec[]} centre
+ * @property {Vec[]} size
+ * @property {string[]} direction
+ * @property {number[]} [water]
+ * @property {string[]} [text]
+ */
+/**
+ * @typedef {object} Scene
+ * @property {{letter: string, origin: Vec}[]} buildings
+ * @property {Box} plot
+ * @property {Box} hall
+ * @property {[number, number]} entrance
+ * @property {number} trays
+ * @property {"aisles" | "room" | "closed"} air
+ * @property {Row[]} rows
+ * @property {Record<string, string>} roles
+ * @property {[string | null, string, string?][][]} waters
+ * @property {Batch[]} parts
+ */
+/**
+ * @typedef {object} Item
+ * @property {Batch} batch
+ * @property {string | null} equipment
+ * @property {Vec} centre
+ * @property {Vec} size
+ * @property {Vec} low
+ * @property {Vec} high
+ * @property {string} direction
+ * @property {number} [water]
+ * @property {string} [text]
+ */
+
+export const EYE = 1.65;
+const SHOULDER = 0.25;
+const [STEP_UP, HEADROOM] = [0.12, 1.85];
+
+/** @param {(axis: number) => number} each @returns {Vec} */
+export const vec = (each) => [each(0), each(1), each(2)];
+
+/** "-x" as [-1, 0, 0]. @param {string} direction */
+export const unit = (direction) =>
+  vec((k) => (direction[1] === "xyz"[k] ? Number(`${direction[0]}1`) : 0));
+
+/** @param {number} value @param {number} low @param {number} high */
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+/** @param {Box[]} boxes @returns {Box} */
+export const around = (boxes) => ({
+  low: vec((k) => boxes.reduce((least, box) => Math.min(least, box.low[k]), Infinity)),
+  high: vec((k) => boxes.reduce((most, box) => Math.max(most, box.high[k]), -Infinity)),
+});
+
+/** @param {Box} box */
+export const middle = (box) => vec((k) => (box.low[k] + box.high[k]) / 2);
+
+/** How far along a ray it enters a box, or Infinity. @param {Vec} from @param {Vec} along @param {Box} box */
+export function entry(from, along, box) {
+  let [near, far] = [0, Infinity];
+  for (let k = 0; k < 3; k++) {
+    const a = (box.low[k] - from[k]) / (along[k] || 1e-12);
+    const b = (box.high[k] - from[k]) / (along[k] || 1e-12);
+    near = Math.max(near, Math.min(a, b));
+    far = Math.min(far, Math.max(a, b));
+  }
+  return near <= far ? near : Infinity;
+}
+
+export class Model {
+  /** @param {Scene} scene */
+  constructor(scene) {
+    this.scene = scene;
+    /** @type {Item[]} */
+    this.items = scene.parts.flatMap((batch) =>
+      batch.centre.map((centre, i) => ({
+        batch,
+        centre,
+        size: batch.size[i],
+        low: vec((k) => centre[k] - batch.size[i][k] / 2),
+        high: vec((k) => centre[k] + batch.size[i][k] / 2),
+        equipment: batch.equipment[i],
+        direction: batch.direction[i],
+        water: batch.water?.[i],
+        text: batch.text?.[i],
+      })),
+    );
+    /** Each equipment's main body. @type {Map<string, Item>} */
+    this.bodies = new Map();
+    for (const item of this.items) {
+      if (item.equipment && !this.bodies.has(item.equipment)) this.bodies.set(item.equipment, item);
+    }
+    this.obstacles = this.items.filter((item) => item.high[1] > STEP_UP && item.low[1] < HEADROOM);
+    this.racks = this.items.filter((item) => item.batch.name === "rack");
+  }
+
+  /** The names of all the equipment of one kind, such as "chiller". @param {string} kind */
+  ofKind(kind) {
+    return [...this.bodies.keys()].filter((name) => kindOf(name) === kind);
+  }
+
+  /** Whether a person can stand here. @param {number} x @param {number} z */
+  isFree(x, z) {
+    return !this.obstacles.some(
+      ({ low, high }) =>
+        x > low[0] - SHOULDER &&
+        x < high[0] + SHOULDER &&
+        z > low[2] - SHOULDER &&
+        z < high[2] + SHOULDER,
+    );
+  }
+
+  /** Where a stride ends, sliding along whatever is in the way.
+   * @param {number} x @param {number} z @param {number} east @param {number} south */
+  stride(x, z, east, south) {
+    // Short steps, so that one slow frame cannot carry a person through a pane of glass.
+    const steps = Math.ceil(Math.hypot(east, south) / 0.05);
+    for (let n = 0; n < steps; n++) {
+      if (this.isFree(x + east / steps, z)) x += east / steps;
+      if (this.isFree(x, z + south / steps)) z += south / steps;
+    }
+    return [x, z];
+  }
+
+  /** The nearest place to stand. @param {number} x @param {number} z */
+  nearestFree(x, z) {
+    for (let radius = 0; radius < 60; radius += Math.max(0.15, radius / 8)) {
+      for (let turn = 0; turn < 16; turn++) {
+        const angle = (turn * Math.PI) / 8;
+        const place = [x + radius * Math.cos(angle), z + radius * Math.sin(angle)];
+        if (this.isFree(place[0], place[1])) return place;
+      }
+    }
+    return this.scene.entrance;
+  }
+
+  /** The first thing that a ray meets. It passes through glass, and through walls that are not shown.
+   * @param {Vec} from @param {Vec} along @param {boolean} walls */
+  cast(from, along, walls) {
+    /** @type {{item: Item | null, distance: number}} */
+    const hit = { item: null, distance: Infinity };
+    for (const item of this.items) {
+      if (item.batch.name === "glass" || (item.batch.layer === "envelope" && !walls)) continue;
+      const distance = entry(from, along, item);
+      if (distance < hit.distance) Object.assign(hit, { item, distance });
+    }
+    return hit;
+  }
+
+  /** Where to stand to see some equipment, and the point to look at.
+   * @param {string} name @returns {{x: number, z: number, target: Vec} | null} */
+  viewpoint(name) {
+    const row = this.scene.rows.find(({ label }) => name === `${label}.aisle`);
+    if (row) {
+      const out = unit(row.facing)[0];
+      const z = row.z[0] - Math.sign(row.z[0]) * 2.6;
+      return { x: row.x + out * 1.5, z, target: [row.x, 1.45, (row.z[0] + row.z[1]) / 2] };
+    }
+    // A rack's valve and CDU are seen with their rack.
+    const body = this.bodies.get(`${labelOf(name)}.rack`) ?? this.bodies.get(name);
+    if (!body) return null;
+    const front = body.direction[1] === "y" ? unit("+z") : unit(body.direction);
+    const target = vec((k) => body.centre[k] + (front[k] * body.size[k]) / 2);
+    const isCabinet = body.batch.layer === "indoor" && body.low[1] < 0.1;
+    if (isCabinet) target[1] = 1.3;
+    const face = Math.max(body.size[1], front[0] ? body.size[2] : body.size[0]);
+    const reach = clamp(1.3 * face, 3, 40);
+    // An aisle is too narrow to see a whole rack from straight on, so look from the corridor's side.
+    const slant = 0.85 * front[0] * -Math.sign(body.centre[2]);
+    const turns = [...(isCabinet ? [slant] : []), 0.5, -0.5, 0, 1, -1, 1.6, -1.6, Math.PI];
+    for (const distance of [reach, 0.6 * reach, 1.5 * reach]) {
+      for (const turn of turns) {
+        const angle = Math.atan2(front[2], front[0]) + turn;
+        const x = target[0] + distance * Math.cos(angle);
+        const z = target[2] + distance * Math.sin(angle);
+        const along = vec((k) => target[k] - [x, EYE, z][k]);
+        if (!this.isFree(x, z)) continue;
+        const hit = this.cast([x, EYE, z], along, true);
+        if (hit.distance > 0.97 || hit.item?.equipment === body.equipment) return { x, z, target };
+      }
+    }
+    const [x, z] = this.nearestFree(target[0] + front[0] * 2, target[2] + front[2] * 2);
+    return { x, z, target };
+  }
+
+  /** Which air a person here is in. @param {number} x @param {number} z
+   * @returns {{zone: "outdoors"} | {zone: "cold" | "hot" | "corridor", row: Row}} */
+  surroundings(x, z) {
+    const { hall, rows, air } = this.scene;
+    if (x < hall.low[0] || x > hall.high[0] || z < hall.low[2] || z > hall.high[2]) {
+      return { zone: "outdoors" };
+    }
+    /** @param {number} value @param {number[]} ends */
+    const off = (value, ends) =>
+      Math.abs(value - clamp(value, Math.min(...ends), Math.max(...ends)));
+    /** @param {Row} row */
+    const away = (row) => Math.hypot(off(x, [...row.cold, ...row.hot]), off(z, row.z));
+    const row = rows.reduce((best, each) => (away(each) < away(best) ? each : best));
+    if (off(z, row.z) > 0) return { zone: "corridor", row };
+    return { zone: air === "aisles" && off(x, row.hot) === 0 ? "hot" : "cold", row };
+  }
+}

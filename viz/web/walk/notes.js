@@ -1,0 +1,174 @@
+// What the tags over the scene say: alarms first, then the selection, then the quiet landmarks.
+
+import { grouped, worstOf } from "../alarms.js";
+import { buildingOf, count, kindOf, labelOf, noun } from "../names.js";
+import { around, middle, unit, vec } from "./model.js";
+import { SHUT, worstRack } from "./paint.js";
+
+/** @import { Scale } from "../colours.js" */
+/** @import { Names } from "../names.js" */
+/** @import { Alarm, Frame, Units } from "../types.js" */
+/** @import { Box, Item, Vec } from "./model.js" */
+/** @import { Rig } from "./rig.js" */
+/**
+ * @typedef {object} Note
+ * @property {string} key
+ * @property {"critical" | "warning" | "selected" | "landmark" | "row"} style
+ * @property {string} name where pressing it leads
+ * @property {Vec} anchor
+ * @property {string} title
+ * @property {string} detail
+ * @property {boolean} [waiting] its alarm has not been acknowledged
+ */
+/** @typedef {{rig: Rig, frame: Frame, names: Names, units: Units, scale: Scale, selected: string}} Sight */
+
+// More units than this with the same alarm share one tag.
+const FEW = 3;
+
+/** @param {Sight} sight @returns {Note[]} */
+export function notesFor(sight) {
+  if (sight.rig.isAloof) return buildings(sight);
+  const notes = [...alarms(sight), ...selection(sight), ...buildings(sight), ...landmarks(sight)];
+  return notes.filter((note, n) => notes.findIndex(({ key }) => key === note.key) === n);
+}
+
+/** A few words on how some equipment is doing. @param {Sight} sight @param {string} name less its letter */
+export function stateOf({ rig, frame, units, scale }, name) {
+  const get = (/** @type {string} */ point) => frame.get(rig.building.letter + point);
+  const batch = rig.model.bodies.get(name)?.batch;
+  if (batch?.name === "rack") {
+    const label = labelOf(name);
+    const words = [scale.say(scale.value(rig.building.letter + label, frame), units)];
+    if (get(`${name}.powered`) === 0) words.push("off");
+    if (get(`${label}.valve.position`) < SHUT) words.push("valve shut");
+    return words.join(" · ");
+  }
+  if (batch?.name === "valve") {
+    const position = get(`${name}.position`);
+    return position < SHUT ? "shut" : `${units.show(position, "%")} open`;
+  }
+  if (batch?.name === "tank_wall") return `${units.show(get(`${name}.charge`), "%")} charged`;
+  const works = batch?.running === "running" ? get(`${name}.running`) : NaN;
+  return works >= 0 ? (works ? "running" : "stopped") : "";
+}
+
+/** The middle of the top of some equipment; on foot, the top of a cabinet's front.
+ * @param {Rig} rig @param {string[]} names less their letter @returns {Vec} */
+function above(rig, names) {
+  const { model, building } = rig;
+  /** @param {string} name @returns {Box} */
+  const boxOf = (name) => {
+    const row = model.scene.rows.find(({ label }) => name === `${label}.aisle`);
+    if (row) return { low: [row.cold[0], 0, Math.min(...row.z)], high: [row.cold[1], 2.3, Math.max(...row.z)] };
+    if (name === ".primary") return { low: [0, 0, 0], high: [0, 4.4, 0] };
+    return model.bodies.get(name) ?? model.scene.hall;
+  };
+  const box = around(names.map(boxOf));
+  const [x, , z] = middle(box);
+  const body = names.length === 1 ? model.bodies.get(names[0]) : undefined;
+  const isFront = body?.batch.layer === "indoor" && rig.pose.mode === "walk" && body === boxOf(names[0]);
+  const out = isFront ? vec((k) => (unit(body.direction)[k] * body.size[k]) / 2) : [0, 0, 0];
+  return vec((k) => building.origin[k] + [x + out[0], box.high[1], z + out[2]][k]);
+}
+
+/** @param {Sight} sight @returns {Note[]} */
+function alarms(sight) {
+  const { rig, frame, names } = sight;
+  const { letter } = rig.building;
+  const worst = worstOf(frame.alarms);
+  /** @param {Alarm} alarm */
+  const isShown = (alarm) =>
+    worst.get(alarm.equipment) === alarm && (buildingOf(alarm.equipment) || letter) === letter;
+  return grouped(frame.alarms).flatMap((group) => {
+    const own = group.alarms.filter(isShown);
+    const tags = own.length > FEW ? [own] : own.map((alarm) => [alarm]);
+    return tags.map((members) => {
+      const [{ equipment, severity, message }] = members;
+      const alone = members.length === 1;
+      const says = alone && ["rack", "tank"].includes(kindOf(equipment));
+      const state = says ? stateOf(sight, equipment.slice(1)) : "";
+      return {
+        key: alone ? equipment : group.key,
+        style: severity,
+        name: equipment,
+        anchor: above(rig, members.map((alarm) => alarm.equipment.slice(1))),
+        title: message,
+        detail: [names.titleOfMany(equipment, members.length), state].filter(Boolean).join(" · "),
+        waiting: members.some((alarm) => !alarm.acknowledged),
+      };
+    });
+  });
+}
+
+/** @param {Sight} sight @returns {Note[]} */
+function selection(sight) {
+  const { rig, names, selected: name } = sight;
+  if (name[0] !== rig.building.letter || !rig.model.bodies.has(name.slice(1))) return [];
+  const [anchor, detail] = [above(rig, [name.slice(1)]), stateOf(sight, name.slice(1))];
+  return [{ key: name, style: "selected", name, anchor, title: names.title(name), detail }];
+}
+
+/** The buildings that are not drawn in full. On foot, only those in alarm. @param {Sight} sight
+ * @returns {Note[]} */
+function buildings({ rig, frame, units, scale }) {
+  const { buildings: all, hall } = rig.model.scene;
+  const others = all.filter((each) => rig.isAloof || each !== rig.building);
+  const alarmOf = (/** @type {string} */ letter) => worstOf(frame.alarms).get(`${letter} *`);
+  /** @param {{letter: string, origin: Vec}} building @returns {Note} */
+  const note = ({ letter, origin }) => {
+    const [alarm, rack] = [alarmOf(letter), worstRack(frame, letter, scale)];
+    const value = rack ? scale.say(rack.value, units) : units.show(frame.get(`${letter}.it.power`), "kW");
+    return {
+      key: letter,
+      style: alarm?.severity ?? "landmark",
+      name: alarm && /\d/.test(alarm.equipment) ? alarm.equipment : letter,
+      anchor: vec((k) => origin[k] + (k === 1 ? hall.high : middle(hall))[k]),
+      title: alarm ? `Building ${letter}` : letter,
+      detail: alarm?.message ?? value,
+      waiting: alarm && !alarm.acknowledged,
+    };
+  };
+  const alarmed = others.filter(({ letter }) => alarmOf(letter)).map(note);
+  alarmed.sort((a, b) => Number(b.style === "critical") - Number(a.style === "critical"));
+  if (!rig.isAloof && alarmed.length > FEW) {
+    const title = `${alarmed.length} other buildings`;
+    return [{ ...alarmed[0], key: "others", title }];
+  }
+  const calm = rig.pose.mode === "walk" ? [] : others.filter(({ letter }) => !alarmOf(letter));
+  return [...alarmed, ...calm.map(note)];
+}
+
+/** @param {Sight} sight @returns {Note[]} */
+function landmarks(sight) {
+  const { rig, frame, names } = sight;
+  const { model, building } = rig;
+  const [x, , z] = rig.here;
+  const onFoot = rig.pose.mode === "walk";
+  if (onFoot && model.surroundings(x, z).zone !== "outdoors") return [];
+  /** @param {string[]} members @param {string} title @param {string} detail @returns {Note} */
+  const note = (members, title, detail) => {
+    const name = building.letter + members[0];
+    const key = members.length > 1 ? title : name;
+    return { key, style: "landmark", name, anchor: above(rig, members), title, detail };
+  };
+  const notes = model
+    .ofKind("tank")
+    .map((name) => note([name], names.title(building.letter + name), stateOf(sight, name)));
+  if (onFoot) return notes.filter(({ anchor }) => anchor[0] - building.origin[0] > x - 40 && x < 0);
+  for (const kind of ["chiller", "generator", "pump", "dry_cooler", "tower"]) {
+    const members = model.ofKind(kind);
+    if (!members.length) continue;
+    const running = members.reduce((sum, name) => sum + frame.get(`${building.letter}${name}.running`), 0);
+    notes.push(note(members, count(members.length, noun(kind)), running >= 0 ? `${running} running` : ""));
+  }
+  return [...notes, ...model.scene.rows.map((row) => rowNote(rig, row.label))];
+}
+
+/** At the row's far end. @param {Rig} rig @param {string} label @returns {Note} */
+function rowNote({ model, building }, label) {
+  const { centre, size } = /** @type {Item} */ (model.bodies.get(`${label}.network`));
+  const at = [centre[0], size[1], centre[2] + Math.sign(centre[2]) * 1.1];
+  const name = `${building.letter}${label}.aisle`;
+  const anchor = vec((k) => building.origin[k] + at[k]);
+  return { key: `row ${label}`, style: "row", name, anchor, title: label, detail: "" };
+}

@@ -1,0 +1,185 @@
+// From a frame's values to the colour, lamps and alarm of each part, and to the flow in each pipe.
+
+import { NO_DATA, OVER_LIMIT, waterColour } from "../colours.js";
+import { kindOf, labelOf } from "../names.js";
+import { STATE_WIDTH } from "./materials.js";
+import { SLOT, spacing } from "./mesher.js";
+
+/** @import { Rgb, Scale } from "../colours.js" */
+/** @import { Frame, Site } from "../types.js" */
+/** @import { Item, Model } from "./model.js" */
+
+/** @type {Record<string, Rgb>} */
+const PAINT = {
+  lamp: [70, 235, 130],
+  dark: [0, 0, 0],
+  running: [104, 152, 200],
+  stopped: [206, 210, 214],
+  shut: [24, 28, 34],
+  open: [150, 160, 170],
+  network: [112, 122, 136],
+};
+/** The point that speaks for a whole building, for each of a rack's that has one. @type {Record<string, string>} */
+const OF_BUILDING = {
+  inlet_temp: "it.max_inlet_temp",
+  gpu_temp: "it.max_gpu_temp",
+  applied_cap: "it.lowest_cap",
+};
+// Below this speed [m/s] water is drawn as still. Chevrons move at a quarter of the water's speed.
+const [STILL, SLOWED] = [0.01, 0.25];
+// A valve is shut below this position [%].
+export const SHUT = 0.5;
+
+export class Painter {
+  /** @param {Model} model @param {Site} site */
+  constructor(model, site) {
+    [this.model, this.site] = [model, site];
+    /** Each equipment's slot. The waters' come first. @type {Map<string, number>} */
+    this.slots = new Map();
+    const { waters } = model.scene;
+    this.bores = waters.map(() => 0);
+    for (const { equipment, water, size } of model.items) {
+      if (water !== undefined) this.bores[water] = [...size].sort((a, b) => a - b)[1];
+      else if (equipment && !this.slots.has(equipment)) {
+        this.slots.set(equipment, SLOT.first + waters.length + this.slots.size);
+      }
+    }
+    this.speeds = waters.map(() => 0);
+    const count = SLOT.first + waters.length + this.slots.size;
+    this.texels = new Uint8Array(4 * STATE_WIDTH * Math.ceil((2 * count) / STATE_WIDTH));
+    for (const slot of [SLOT.sign, SLOT.letter]) this.texels.set([235, 235, 235], 8 * slot + 4);
+    /** Whether any rack's value is missing. */
+    this.gaps = false;
+  }
+
+  /** @param {Item} item */
+  slotOf({ water, equipment, text }) {
+    if (water !== undefined) return SLOT.first + water;
+    return (text === undefined && equipment && this.slots.get(equipment)) || SLOT.none;
+  }
+
+  /** All that the walkthrough reads, of one building in full and of the others in brief.
+   * @param {string} letter @param {Scale} scale */
+  globs(letter, scale) {
+    const names = [
+      ...this.model.scene.waters.flat(2),
+      ...[...this.model.bodies].map(([name, { batch }]) => {
+        const point = batch.name === "valve" ? "position" : batch.running;
+        return point && `${name}.${point}`;
+      }),
+      ...["leak", scale.point].map((point) => point && `1.rack.${point}`),
+      ...["cold_temp", "hot_temp", "noise", "leak"].map((point) => `1.aisle.${point}`),
+      ".tank1.charge",
+    ];
+    const own = names.flatMap((name) => (name ? letter + name.replace(/\d+/g, "*") : []));
+    const brief = ["it.power", OF_BUILDING[scale.point ?? ""]].flatMap((p) => (p ? `?.${p}` : []));
+    return [...new Set([...own, ...brief, "site.weather.dry_bulb"])];
+  }
+
+  /** @param {Frame} frame @param {string} letter @param {Scale} scale */
+  paint(frame, letter, scale) {
+    const get = (/** @type {string} */ name) => frame.get(letter + name);
+    /** @type {Map<string, number>} */
+    const alarms = new Map();
+    for (const { equipment, severity, active } of frame.alarms) {
+      if (!active || equipment[0] !== letter) continue;
+      const name = equipment.slice(1);
+      alarms.set(name, Math.max(alarms.get(name) ?? 0, severity === "critical" ? 255 : 128));
+    }
+    this.gaps = false;
+    for (const [name, slot] of this.slots) {
+      const { batch } = /** @type {Item} */ (this.model.bodies.get(name));
+      const works = batch.running ? get(`${name}.${batch.running}`) : NaN;
+      let [tint, lit] = [/** @type {Rgb | null} */ (null), works > 0];
+      if (batch.name === "rack") {
+        const value = scale.value(letter + labelOf(name), frame);
+        this.gaps ||= Number.isNaN(value);
+        tint = scale.colour(value);
+      } else if (batch.name === "valve") {
+        const position = get(`${name}.position`);
+        [tint, lit] = [position < SHUT ? PAINT.shut : PAINT.open, position >= SHUT];
+      } else if (batch.name === "network") tint = PAINT.network;
+      else if (works >= 0) tint = works ? PAINT.running : PAINT.stopped;
+      // Stripes would hide a tank's layers, which say more than they do.
+      const alarm = kindOf(name) === "tank" ? 0 : (alarms.get(name) ?? 0);
+      this.set(slot, tint, frame.stale, [...(lit && !frame.stale ? PAINT.lamp : PAINT.dark), alarm]);
+    }
+    this.model.scene.waters.forEach((streams, n) => {
+      const { temp, flow } = mix(streams, get);
+      const speed = flow / 1000 / ((Math.PI / 4) * this.bores[n] ** 2);
+      const way = Math.abs(speed) > STILL ? Math.sign(speed) : 0;
+      this.speeds[n] = way && !frame.stale ? Math.abs(speed) : 0;
+      const slot = SLOT.first + n;
+      const tint = Number.isNaN(temp) ? NO_DATA : waterColour(temp, this.site);
+      this.set(slot, tint, frame.stale, [this.texels[8 * slot + 4], 128 + 127 * way, 0, 0]);
+    });
+  }
+
+  /** Stale values lose their colour. @param {number} slot @param {Rgb | null} tint
+   * @param {boolean} stale @param {number[]} second */
+  set(slot, tint, stale, second) {
+    this.texels.set(tint ? [...(stale ? NO_DATA : tint), 255] : [0, 0, 0, 0], 8 * slot);
+    this.texels.set(second, 8 * slot + 4);
+  }
+
+  /** Move the chevrons on. @param {number} seconds */
+  flow(seconds) {
+    this.speeds.forEach((speed, n) => {
+      const turns = Math.min((SLOWED * speed * seconds) / spacing(this.bores[n]), 0.3);
+      this.texels[8 * (SLOT.first + n) + 4] += Math.round(256 * turns);
+    });
+  }
+
+  /** The colour that a rack now has. @param {string} name */
+  colourOf(name) {
+    const at = 8 * (this.slots.get(name) ?? 0);
+    return /** @type {Rgb} */ ([...this.texels.subarray(at, at + 3)]);
+  }
+
+  /** Wet floors. A rack's leak is drawn at its foot. @param {Frame} frame @param {string} letter */
+  spills(frame, letter) {
+    const raised = new Set(frame.alarms.filter((a) => a.active).map((a) => a.point));
+    const isWet = (/** @type {string} */ name) =>
+      frame.get(`${letter}${name}.leak`) > 0 || raised.has(`${letter}${name}.alarm_leak`);
+    const racks = this.model.racks.filter(({ equipment }) => isWet(equipment ?? ""));
+    const rows = this.model.scene.rows.filter(({ label }) => isWet(`${label}.aisle`));
+    const out = (/** @type {string} */ facing) => (facing === "+x" ? 1 : -1);
+    return [
+      ...rows.map(({ x, z, facing }) => ({
+        x: x + 0.4 * out(facing),
+        z: (z[0] + z[1]) / 2,
+        radius: 1.7,
+      })),
+      ...racks.map(({ centre, direction }) => ({
+        x: centre[0] + 0.85 * out(direction),
+        z: centre[2],
+        radius: 0.7,
+      })),
+    ];
+  }
+}
+
+/** A building's worst rack, where the scale has such a thing. @param {Frame} frame
+ * @param {string} letter @param {Scale} scale */
+export function worstRack(frame, letter, scale) {
+  const point = OF_BUILDING[scale.point ?? ""];
+  if (!point) return null;
+  const value = frame.get(`${letter}.${point}`);
+  const colour = scale.over(value) ? OVER_LIMIT : scale.colour(value);
+  return { value, colour: frame.stale ? NO_DATA : colour };
+}
+
+/** The flow of some streams, and their temperature once mixed.
+ * @param {[string | null, string, string?][]} streams @param {(name: string) => number} get */
+export function mix(streams, get) {
+  let [flow, heat, weight] = [0, 0, 0];
+  for (const [flowPoint, temp, rise] of streams) {
+    const own = flowPoint ? get(flowPoint) : 0;
+    // Still water, or water of unknown flow, counts only when nothing flows.
+    const share = Math.abs(own) || 1e-9;
+    flow += own;
+    heat += share * (get(temp) + (rise ? get(rise) : 0));
+    weight += share;
+  }
+  return { flow, temp: heat / weight };
+}

@@ -1,0 +1,247 @@
+// The meshes and the renderer. One building is drawn in full, and the others from their landmarks.
+
+import { THREE } from "../vendor/three.js";
+import { drawAtlas } from "./atlas.js";
+import { makeMaterials, STATE_WIDTH } from "./materials.js";
+import { channels, Mesher, SLOT } from "./mesher.js";
+import { clamp, vec } from "./model.js";
+import { drawShadows } from "./shadows.js";
+
+/** @import { Box, Item, Model } from "./model.js" */
+/** @import { Painter } from "./paint.js" */
+/** @import { Rig } from "./rig.js" */
+
+const THEMES = {
+  light: { back: "#e3e8ed", sky: "#dbe6f0", floor: "#e9ebed", paving: "#cdd1d4", dusk: 1 },
+  dark: { back: "#0e1217", sky: "#151c25", floor: "#4a525c", paving: "#272e36", dusk: 0.66 },
+};
+// The hall is cut into lengths, so that those out of sight cost nothing.
+const [MOST_LENGTHS, PARTS_IN_LENGTH] = [8, 500];
+// Small parts are left out once a metre is fewer pixels than this.
+const FINE = 26;
+
+/** Whether WebGL is being done by the processor. Throws if there is none. */
+function isSoftware() {
+  const gl = document.createElement("canvas").getContext("webgl2");
+  if (!gl) throw new Error("This browser has no WebGL 2.");
+  const named = gl.getExtension("WEBGL_debug_renderer_info");
+  const renderer = gl.getParameter(named ? named.UNMASKED_RENDERER_WEBGL : gl.RENDERER);
+  gl.getExtension("WEBGL_lose_context")?.loseContext();
+  return /swiftshader|llvmpipe|software|basic render/i.test(renderer);
+}
+
+/** @param {Item} item */
+const isFine = ({ size, text, batch }) =>
+  text !== undefined || (Math.max(...size) < 0.9 && batch.layer === "indoor");
+
+export class Stage {
+  /** @param {HTMLCanvasElement} canvas @param {Model} model @param {Painter} painter
+   * @param {string | undefined} quality "high" or "low", to overrule the choice */
+  constructor(canvas, model, painter, quality) {
+    this.model = model;
+    const software = isSoftware();
+    this.frugal = quality === "low" || (software && quality !== "high");
+    this.renderer = new THREE.WebGLRenderer({ canvas, antialias: !this.frugal });
+    this.renderer.outputColorSpace = THREE.LinearSRGBColorSpace;
+    const { canvas: sheet, cells } = drawAtlas(model.scene.trays);
+    this.cells = cells;
+    /** Everything that holds memory on the GPU. @type {{dispose: () => void}[]} */
+    this.owned = [];
+    const rows = painter.texels.length / 4 / STATE_WIDTH;
+    this.state = this.own(new THREE.DataTexture(painter.texels, STATE_WIDTH, rows));
+    this.materials = makeMaterials(this.texture(sheet), this.state);
+    this.world = new THREE.Scene();
+    this.detail = new THREE.Group();
+    this.world.add(this.detail);
+    /** @type {any[]} */
+    this.fine = [];
+    this.envelope = this.buildDetail(painter);
+    const count = model.scene.buildings.length;
+    this.places = new THREE.InstancedBufferAttribute(new Float32Array(3 * count), 3);
+    this.roofs = new THREE.InstancedBufferAttribute(new Float32Array(4 * count), 4);
+    this.far = this.buildFar();
+    this.floor = this.buildGround("floor", 0.6, [[0, 0, 0]], this.detail);
+    const origins = model.scene.buildings.map(({ origin }) => origin);
+    this.paving = this.buildGround("paving", 5, origins, this.world);
+    this.puddles = this.mesh(new Mesher(cells).build(), this.materials.solid);
+    this.outline = this.mesh(new Mesher(cells).build(), this.materials.solid);
+    this.theme = THEMES.light;
+  }
+
+  /** @template {{dispose: () => void}} T @param {T} thing */
+  own(thing) {
+    this.owned.push(thing);
+    return thing;
+  }
+
+  /** @param {HTMLCanvasElement} canvas */
+  texture(canvas) {
+    const texture = this.own(new THREE.CanvasTexture(canvas));
+    texture.flipY = false;
+    if (this.frugal) texture.minFilter = THREE.LinearMipmapNearestFilter;
+    else texture.anisotropy = 8;
+    return texture;
+  }
+
+  /** @param {any} geometry @param {any} material */
+  mesh(geometry, material, parent = this.detail) {
+    const mesh = new THREE.Mesh(this.own(geometry), this.own(material));
+    parent.add(mesh);
+    return mesh;
+  }
+
+  /** Gives the mesh of the walls and the roof. @param {Painter} painter */
+  buildDetail(painter) {
+    const { items, scene } = this.model;
+    const lengths = clamp(Math.round(items.length / PARTS_IN_LENGTH), 1, MOST_LENGTHS);
+    /** @type {Map<string, Mesher>} */
+    const meshers = new Map();
+    for (const item of items) {
+      const { layer, name } = item.batch;
+      if (layer === "ground") continue;
+      const length = Math.floor(clamp(item.centre[0] / scene.hall.high[0], 0, 0.999) * lengths);
+      const material = name.endsWith("_pipe") ? "pipe" : "solid";
+      let key = `${material} ${layer === "indoor" ? length : layer} ${isFine(item) ? "fine" : ""}`;
+      if (name === "glass") key = name;
+      if (!meshers.has(key)) meshers.set(key, new Mesher(this.cells));
+      meshers.get(key)?.add(item, painter.slotOf(item));
+    }
+    let envelope;
+    for (const [key, mesher] of meshers) {
+      const [material, where, fine] = key.split(" ");
+      const kind = /** @type {"pipe" | "solid" | "glass"} */ (material);
+      const mesh = this.mesh(mesher.build(), this.materials[kind]);
+      if (fine && where !== "outdoor") this.fine.push(mesh);
+      // What lies behind everything is drawn last, when most of its pixels are already taken.
+      if (where === "envelope") envelope = Object.assign(mesh, { renderOrder: 1 });
+    }
+    return envelope;
+  }
+
+  buildFar() {
+    const mesher = new Mesher(this.cells);
+    for (const item of this.model.items) {
+      if (!item.batch.landmark || item.batch.layer === "ground") continue;
+      // From afar the slot of signs marks the roof, which takes the building's colour.
+      mesher.add(item, item.batch.name === "roof" ? SLOT.sign : SLOT.none, true);
+    }
+    const geometry = mesher.build(new THREE.InstancedBufferGeometry());
+    geometry.setAttribute("place", this.places).setAttribute("roof", this.roofs);
+    const mesh = this.mesh(geometry, this.materials.far, this.world);
+    return Object.assign(mesh, { frustumCulled: false, renderOrder: 3 });
+  }
+
+  /** @param {string} name @param {number} tile @param {number[][]} places @param {any} parent */
+  buildGround(name, tile, places, parent) {
+    const item = /** @type {Item} */ (this.model.items.find(({ batch }) => batch.name === name));
+    const [[west, , north], [east, y, south]] = [item.low, item.high];
+    const mesher = new Mesher({ whole: [0, 1, 1, 0] });
+    const corners = [west, east, east, west].map((x, n) => [x, y, n < 2 ? south : north]);
+    mesher.quad(corners, "whole", 1);
+    const geometry = mesher.build(new THREE.InstancedBufferGeometry());
+    const offsets = new THREE.InstancedBufferAttribute(new Float32Array(places.flat()), 3);
+    geometry.setAttribute("place", offsets).instanceCount = places.length;
+    const material = this.materials.ground(this.texture(drawShadows(this.model, item)), tile);
+    const mesh = this.mesh(geometry, material, parent);
+    return Object.assign(mesh, { frustumCulled: false, renderOrder: name === "floor" ? 2 : 4 });
+  }
+
+  /** @param {boolean} dark */
+  setTheme(dark) {
+    this.theme = dark ? THEMES.dark : THEMES.light;
+    this.materials.uniforms.dusk.value = this.theme.dusk;
+    this.floor.material.uniforms.colour.value.set(...shares(this.theme.floor));
+    this.paving.material.uniforms.colour.value.set(...shares(this.theme.paving));
+  }
+
+  /** @param {number} width @param {number} height */
+  resize(width, height) {
+    this.renderer.setPixelRatio(this.frugal ? 1 : Math.min(devicePixelRatio, 2));
+    this.renderer.setSize(width, height, false);
+  }
+
+  /** A symbol of water on the floor, and not its extent. @param {{x: number, z: number, radius: number}[]} spills */
+  setPuddles(spills) {
+    const mesher = new Mesher(this.cells);
+    for (const { x, z, radius } of spills) {
+      for (const [n, colour] of ["#d9f1fb", "#1b8fc4", "#49b1de", "#1b8fc4"].entries()) {
+        const [size, y] = [radius * [1, 0.95, 0.6, 0.54][n], 0.012 + 0.004 * n];
+        const rim = Array.from({ length: 49 }, (_, step) => {
+          const angle = (step * Math.PI) / 24;
+          const reach = size * (1 + 0.11 * Math.sin(3 * angle + z) + 0.06 * Math.sin(5 * angle + x));
+          return [x + reach * Math.sin(angle), y, z + reach * Math.cos(angle)];
+        });
+        mesher.colour = channels(colour);
+        mesher.fan([x, y, z], rim, "plain", 1.27);
+      }
+    }
+    replace(this.puddles, mesher);
+  }
+
+  /** A cage around what is selected. @param {Item | undefined} item */
+  setOutline(item) {
+    const mesher = new Mesher(this.cells);
+    if (item) {
+      const bar = clamp(0.012 * Math.max(...item.size), 0.012, 0.12);
+      const batch = { ...item.batch, name: "light", colour: "#2f8cff", shape: "box" };
+      for (let edge = 0; edge < 12; edge++) {
+        const along = edge % 3;
+        const side = (/** @type {number} */ k) =>
+          k === along ? 0 : (Math.floor(edge / 3) >> ((k - along + 2) % 3)) & 1 ? 0.5 : -0.5;
+        const centre = vec((k) => item.centre[k] + side(k) * (item.size[k] + bar));
+        const size = vec((k) => (k === along ? item.size[k] + 2 * bar : bar));
+        const edgeItem = { ...item, batch, centre, size, low: centre, text: undefined };
+        mesher.add(/** @type {Item} */ (edgeItem), SLOT.none);
+      }
+    }
+    replace(this.outline, mesher);
+  }
+
+  /** @param {Rig} rig @param {(letter: string) => number[] | undefined} roofColour */
+  draw(rig, roofColour) {
+    const { uniforms } = this.materials;
+    const { letter, origin } = rig.building;
+    this.detail.position.set(...origin);
+    this.detail.visible = !rig.isAloof;
+    this.envelope.visible = rig.seesWalls;
+    const others = this.model.scene.buildings.filter((b) => rig.isAloof || b.letter !== letter);
+    others.forEach((building, n) => {
+      const colour = roofColour(building.letter);
+      this.places.set(building.origin, 3 * n);
+      this.roofs.set(colour ? [...colour.map((c) => c / 255), 1] : [0, 0, 0, 0], 4 * n);
+    });
+    this.places.needsUpdate = this.roofs.needsUpdate = this.state.needsUpdate = true;
+    this.far.geometry.instanceCount = others.length;
+    this.far.visible = others.length > 0;
+    const eye = rig.camera.position.clone().sub(this.detail.position);
+    for (const mesh of this.fine) {
+      mesh.visible = rig.pixelsPerMetre(mesh.geometry.boundingBox.distanceToPoint(eye)) > FINE;
+    }
+    const [from, to] = [this.cells.A, this.cells[letter]];
+    uniforms.letter.value.set(to[0] - from[0], to[1] - from[1]);
+    uniforms.haze.value = rig.seesWalls ? 1 / 320 : 0;
+    // Stripes keep to about the same width on the screen, in steps so that they do not crawl.
+    const wanted = rig.seesWalls ? 2 : Math.min(rig.pixelsPerMetre(rig.pose.distance) / 14, 2);
+    uniforms.stripes.value = 2 ** Math.round(Math.log2(wanted));
+    const back = shares(rig.seesWalls ? this.theme.sky : this.theme.back);
+    uniforms.sky.value.set(...back);
+    this.renderer.setClearColor(new THREE.Color(...back));
+    this.renderer.render(this.world, rig.camera);
+  }
+
+  dispose() {
+    for (const thing of [...this.owned, this.puddles.geometry, this.outline.geometry]) thing.dispose();
+    this.renderer.dispose();
+    this.renderer.forceContextLoss();
+  }
+}
+
+/** @param {string} hex */
+const shares = (hex) => channels(hex).map((channel) => channel / 255);
+
+/** @param {any} mesh @param {Mesher} mesher */
+function replace(mesh, mesher) {
+  mesh.geometry.dispose();
+  mesh.geometry = mesher.build();
+  mesh.visible = mesher.data.index.length > 0;
+}

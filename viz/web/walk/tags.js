@@ -1,0 +1,118 @@
+// Places the tags over the scene, so that none hides another and no alarm is ever out of sight.
+
+import { button, el, setAttribute, setText } from "../dom.js";
+import { alarmMark } from "../icons.js";
+import { clamp } from "./model.js";
+
+/** @import { Note } from "./notes.js" */
+/** @import { Rig } from "./rig.js" */
+/** @typedef {{left: number, top: number, width: number, height: number}} Rect */
+/** @typedef {{node: HTMLElement, stem: HTMLElement, says: string, size: number[]}} Tag */
+
+// The gap between tags, the length of a stem, and the size of an alarm's bare mark [px].
+const [GAP, STEM, MARK] = [3, 14, 26];
+
+/** @param {Rect} a @param {Rect} b */
+const overlap = (a, b) =>
+  a.left < b.left + b.width + GAP &&
+  b.left < a.left + a.width + GAP &&
+  a.top < b.top + b.height + GAP &&
+  b.top < a.top + a.height + GAP;
+
+/** @param {Note} note */
+const isAlarm = ({ style }) => style === "critical" || style === "warning";
+
+export class Tags {
+  /** @param {(name: string) => void} onPress */
+  constructor(onPress) {
+    this.element = el("div", { class: "walk-tags" });
+    this.onPress = onPress;
+    /** @type {Map<string, Tag>} */
+    this.tags = new Map();
+  }
+
+  /** @param {Note} note */
+  tagFor(note) {
+    const key = `${note.style} ${note.key}`;
+    let tag = this.tags.get(key);
+    if (!tag) {
+      const node = button(
+        {
+          class: `walk-tag is-${note.style}`,
+          tabindex: isAlarm(note) ? 0 : -1,
+          onclick: () => this.onPress(node.dataset.name ?? ""),
+        },
+        isAlarm(note) && alarmMark(note.style),
+        el("b"),
+        el("span"),
+      );
+      tag = { node, stem: el("i", { class: `walk-stem is-${note.style}` }), says: "", size: [] };
+      this.element.append(tag.stem, node);
+      this.tags.set(key, tag);
+    }
+    const { node } = tag;
+    setAttribute(node, "data-name", note.name);
+    node.classList.toggle("is-waiting", Boolean(note.waiting));
+    setText(/** @type {Element} */ (node.querySelector("b")), note.title);
+    setText(/** @type {Element} */ (node.querySelector("span")), note.detail);
+    // Measuring costs a layout, and a change of digits does not change the width.
+    const says = `${note.title}\n${note.detail}`.replace(/\d/g, "0");
+    if (says !== tag.says) {
+      node.classList.remove("is-bare");
+      [tag.says, tag.size] = [says, []];
+    }
+    return tag;
+  }
+
+  /** @param {Note[]} notes the most important first @param {Rig} rig @param {Rect[]} controls */
+  place(notes, rig, controls) {
+    const tags = notes.map((note) => this.tagFor(note));
+    for (const [key, tag] of this.tags) {
+      if (tags.includes(tag)) continue;
+      tag.node.remove();
+      tag.stem.remove();
+      this.tags.delete(key);
+    }
+    for (const tag of tags) if (!tag.size[0]) tag.size = [tag.node.offsetWidth, tag.node.offsetHeight];
+    const taken = [...controls];
+    notes.forEach((note, n) => {
+      const { node, stem, size } = tags[n];
+      const [x, y] = rig.project(note.anchor);
+      const inSight = x > 0 && x < rig.width && y > 0 && y < rig.height;
+      const rect = (inSight || isAlarm(note)) && candidates(note, x, y, size, rig, inSight).find(
+        (each) => !taken.some((other) => overlap(each, other)),
+      );
+      node.style.visibility = rect ? "" : "hidden";
+      stem.hidden = !rect || note.style === "row";
+      if (!rect) return;
+      taken.push(rect);
+      node.classList.toggle("is-bare", rect.width < size[0]);
+      node.style.translate = `${Math.round(rect.left)}px ${Math.round(rect.top)}px`;
+      // The stem runs from the tag to its equipment, or is an arrow toward what is out of sight.
+      const from = [clamp(x, rect.left, rect.left + rect.width), clamp(y, rect.top, rect.top + rect.height)];
+      stem.classList.toggle("is-away", !inSight);
+      stem.style.width = `${inSight ? Math.hypot(x - from[0], y - from[1]) : STEM}px`;
+      stem.style.translate = `${Math.round(from[0])}px ${Math.round(from[1])}px`;
+      stem.style.rotate = `${Math.atan2(y - from[1], x - from[0])}rad`;
+    });
+  }
+}
+
+/** Where a tag might go, best first. @param {Note} note @param {number} x @param {number} y
+ * @param {number[]} size @param {Rig} rig @param {boolean} inSight @returns {Rect[]} */
+function candidates(note, x, y, [width, height], rig, inSight) {
+  if (note.style === "row") return [{ left: x - width / 2, top: y - height / 2, width, height }];
+  const margin = inSight ? GAP : STEM + 2 * GAP;
+  /** @param {number} w @param {number} h @param {number} lift */
+  const at = (w, h, lift) => ({
+    left: clamp(x - w / 2, margin, rig.width - w - margin),
+    top: clamp(clamp(y - STEM - h, margin, rig.height - h - margin) - lift, margin, rig.height - h - margin),
+    width: w,
+    height: h,
+  });
+  const step = height + 2 * GAP;
+  // A campus has too many tags for them to wander from their buildings.
+  const lifts = rig.isAloof ? [0] : isAlarm(note) ? [0, 1, 2, -1.6, 3, -2.6, -3.6, 4, -4.6] : [0, 1];
+  const full = lifts.map((lift) => at(width, height, lift * step));
+  return isAlarm(note) ? [...full, ...[0, -1, 1, -2].map((n) => at(MARK, MARK, n * step))] : full;
+}
