@@ -16,6 +16,7 @@ from scenarios.engine.recorder import Recording
 from scenarios.files.case import Case
 from scenarios.files.resolved import scenario_document, site_document
 from scenarios.files.yaml_text import dump_yaml
+from scenarios.results import floor_record
 from scenarios.results.folder import FORMAT
 from scenarios.results.run import Run
 from scenarios.results.verdict import verdict_of
@@ -33,6 +34,8 @@ def write_run(run: Run, folder: Path) -> None:
     write_inputs(run.outcome.case, folder)
     _write_points(run.recording, folder / "points.csv")
     write_table(folder / "events.csv", EVENT_COLUMNS, map(event_row, run.outcome.log))
+    if run.floor:
+        floor_record.write_record(run.floor, run.outcome.metrics, folder / floor_record.FILE)
     text = json.dumps(summary(run), indent=2, allow_nan=False)
     (folder / "summary.json").write_text(text + "\n", encoding="utf-8")
 

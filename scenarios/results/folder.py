@@ -58,7 +58,7 @@ def _move_in(staged: Path, folder: Path, kind: str) -> None:
     (staged / _MARKER).write_text(json.dumps({"format": FORMAT, "kind": kind, "files": names}))
     (staged / _MARKER).replace(folder / _MARKER)
     (folder / last).unlink(missing_ok=True)
-    for path in folder.glob("inputs/*"):
+    for path in (*folder.glob("inputs/*"), *folder.glob("replay.npz")):
         if path.relative_to(folder).as_posix() in stale:
             path.unlink()
     for name in sorted(names, key=lambda name: name == last):

@@ -17,6 +17,7 @@ from scenarios.events.outage import Outage
 from scenarios.files.case import Case
 from scenarios.files.document import Node
 from scenarios.results.design_point import Figure, design_point
+from scenarios.results.floor_record import FloorRecord, FloorRecorder
 from scenarios.results.outcome import Outcome, outcomes
 
 UNCAPPED, NO_CHILLERS = "without throttling", "if the chillers never return"
@@ -36,6 +37,8 @@ class Run:
     """Each rack's rating [W]."""
     user_controllers: tuple[str, ...]
     what_ifs: dict[str, tuple[Outcome, Recording]] = field(default_factory=dict)
+    floor: FloorRecord | None = None
+    """For a replay. A run that its caller stepped has none."""
 
     def asked_power(self, time: float) -> float:
         """The IT power [W] that the scenario asks for at a time, whatever the racks then drew."""
@@ -53,8 +56,15 @@ def run_case(
 ) -> Run:
     """Run a case, and then whichever what-ifs its verdict turns out to need."""
     ensemble = recorded([case], controllers)
-    ensemble.advance(case.run.duration, progress)
-    run = run_so_far(ensemble)
+    floor = FloorRecorder(ensemble)
+
+    def stopped(now: float) -> None:
+        floor.observe()
+        if progress:
+            progress(now)
+
+    ensemble.advance(case.run.duration, stopped)
+    run = replace(run_so_far(ensemble), floor=floor.finish())
     outcome, start = run.outcome, outage_start(case)
     if outcome.throttled:
         run.what_ifs[UNCAPPED] = _what_if(replace(case, uncapped=True), controllers, False)

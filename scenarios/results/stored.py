@@ -1,0 +1,236 @@
+"""Read a run folder back, to look at. None of the code that it names is run."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plant.arrays import INSTANT, Array
+from plant.errors import InputError, quoted, within
+from plant.log import Entry
+from plant.wording import span
+from scenarios.files.case import RunSpec, read_scenario
+from scenarios.files.document import keys_of, validate
+from scenarios.files.jobs import Job, read_jobs
+from scenarios.files.site import Site
+from scenarios.readers.numbers import parse_numbers
+from scenarios.readers.table import find_table
+from scenarios.readers.text import read_text
+from scenarios.results import floor_record
+from scenarios.results.files import EVENT_COLUMNS
+from scenarios.results.floor_record import FloorRecord
+from scenarios.results.folder import FORMAT
+
+_MOST_BYTES = 600_000_000
+_HEADING = re.compile(r"(\S+)(?:\s*\[(.*)\])?")
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """A run folder's contents. Values are in the units of points.csv."""
+
+    site: Site
+    jobs: tuple[Job, ...]
+    summary: dict[str, Any]
+    log: list[Entry]
+    time: Array
+    """Of the rows of points.csv [s]."""
+    values: Array
+    """Its cells, as (time, column)."""
+    columns: dict[str, Array]
+    """For each kind of point in it, each (building, unit)'s column, or -1."""
+    record: FloorRecord | None
+    notes: list[str] = field(default_factory=list)
+    """What the folder lacks, in words for whoever looks at it."""
+
+    def block(self, key: str) -> tuple[Array, Array]:
+        """The times of a kind of point, and its values as (time, building, unit).
+
+        They are those of points.csv if it has every unit, and else those of the replay record.
+        What neither has is NaN.
+        """
+        columns = self.columns.get(key)
+        if self.record and key in self.record.blocks and (columns is None or columns.min() < 0):
+            return self.record.time, self.record[key]
+        if columns is None:
+            shape = self.site.points.units[key.partition(".")[0]].shape
+            return self.time[:1], np.full((1, *shape), np.nan, np.float32)
+        return self.time, np.where(columns < 0, np.nan, self.values[:, columns])
+
+
+def read_run(folder: Path) -> StoredRun:
+    """Everything in a run folder but its report."""
+    summary = _read_summary(folder)
+    again = f'Write the folder again with "twin run {folder} --out NEW".'
+    for name in ("site.yaml", "scenario.yaml", "points.csv"):
+        if not (folder / name).is_file():
+            fix = again if name == "points.csv" else "Copy the whole run folder."
+            raise InputError(f"this run folder has no {name}.", fix, str(folder))
+    scenario = read_scenario(folder / "scenario.yaml")
+    site, given = replace(scenario.site, name=str(summary["site"])), scenario.given
+    jobs = read_jobs(node.items("jobs") if (node := given.get("jobs")) else [], site)
+    others = [key for key in given.section("") if key not in keys_of(RunSpec)]
+    duration = validate(RunSpec, given.without(*others)).duration
+
+    text = read_text(folder / "points.csv", _MOST_BYTES)
+    with within(str(folder / "points.csv")):
+        headings, cells = _read_cells(text, again)
+        columns = _find_columns(headings, site, again)
+        time, values = _in_order(cells, text.endswith("\n"), duration, again)
+    notes = []
+    if time[-1] < duration - 1e-3:
+        notes.append(f"points.csv ends at {span(time[-1])} of a run of {span(duration)}.")
+    log = []
+    if (folder / "events.csv").exists():
+        log = _read_log(folder / "events.csv", again)
+    else:
+        notes.append("The folder has no events.csv, so the log is empty.")
+    try:
+        record = _read_record(folder, summary, site)
+    except InputError as error:
+        record = None
+        if _lacks_some(columns, site):
+            notes.append(
+                f"Racks and rows are shown only where points.csv has them, as {floor_record.FILE} "
+                f'{error.cause}. To record them all, give this folder to "twin run".'
+            )
+    return StoredRun(site, jobs, summary, log, time, values, columns, record, notes)
+
+
+def _read_summary(folder: Path) -> dict[str, Any]:
+    path, fix = folder / "summary.json", 'Name a folder that "twin run" wrote, such as runs/outage.'
+    if not folder.is_dir():
+        cause = (
+            "this is a file, not a run folder." if folder.exists() else "there is no such folder."
+        )
+        raise InputError(cause, fix, str(folder))
+    if not path.is_file():
+        if inside := sorted(folder.glob("*/summary.json")):
+            fix = f"Name one of the runs in it, such as {inside[0].parent}."
+        cause = "this is not a whole run folder: it has no summary.json."
+        raise InputError(cause, fix, str(folder))
+    text = read_text(path, 50_000_000)
+    try:
+        summary = json.loads(text)
+        if summary["format"] == FORMAT:
+            summary["verdict"] = [str(line) for line in summary["verdict"]]
+            summary |= {key: str(summary[key]) for key in ("site", "scenario", "outcome")}
+            return summary
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise InputError("this is not the summary of a run.", fix, str(path)) from None
+    cause = f"this release reads format {FORMAT}, and this is {quoted(summary['format'])}."
+    raise InputError(cause, "Upgrade ridethrough.", str(path))
+
+
+def _read_cells(text: str, again: str) -> tuple[list[str], Array]:
+    """The headings and the numbers. The file may have been through a spreadsheet."""
+    header, _, body = text.partition("\n")
+    headings = header.split(",")
+    if headings[0] == "time [s]" and body.strip():
+        try:  # as it was written, which may be too large for the tolerant reader
+            cells = np.loadtxt(io.StringIO(body), delimiter=",", comments=None, ndmin=2)
+            if cells.shape[1] == len(headings):
+                return headings, cells
+        except ValueError:
+            pass
+    table = find_table(text)
+    headings = [f"{each.name} [{each.unit}]" for each in table.headings]
+    written = [each.text for each in table.headings]
+    first = next((i for i, each in enumerate(headings) if each.lower() == "time [s]"), None)
+    if first is None:
+        raise InputError('there is no column "time [s]".', again)
+    kept = [first, *(i for i, each in enumerate(written) if "." in each)]
+    numbers = [parse_numbers(table, column).values for column in kept]
+    return [written[i] for i in kept], np.array(numbers).T
+
+
+def _find_columns(headings: list[str], site: Site, again: str) -> dict[str, Array]:
+    points = site.points
+    places = {
+        name: (kind, place)
+        for kind, names in points.units.items()
+        for place, name in np.ndenumerate(names)
+    }
+    columns: dict[str, Array] = {}
+    for column, heading in enumerate(headings[1:]):
+        match = _HEADING.fullmatch(heading.strip())
+        equipment, _, point = match[1].rpartition(".") if match else ("", "", "")
+        kind, place = places.get(equipment, ("", ()))
+        # What is not a point of this site is a column of the user's own, or of a later release.
+        if match and (block := points.blocks.get(f"{kind}.{point}")):
+            if (match[2] or "") != block.point.unit:
+                cause = (
+                    f"the column {quoted(heading)} should be in {block.point.unit or 'no unit'}."
+                )
+                raise InputError(cause, again)
+            found = columns.setdefault(block.key, np.full(block.units.shape, -1))
+            if found[place] >= 0:
+                raise InputError(f"there are two columns {quoted(heading)}.", "Remove one.")
+            found[place] = column
+    if not columns:
+        raise InputError("none of its columns is a point of site.yaml.", again)
+    return columns
+
+
+def _in_order(cells: Array, terminated: bool, duration: float, again: str) -> tuple[Array, Array]:
+    """The times and the values, by time."""
+    if not terminated and not cells[-1, 0] > duration - 1e-3:
+        cells = cells[:-1]  # the file was cut short, perhaps within a number
+    cells = cells[np.isfinite(cells[:, 0])]
+    if not len(cells):
+        raise InputError("there are no rows.", again)
+    order = np.argsort(cells[:, 0], kind="stable")
+    time = cells[order, 0]
+    if (twice := time[1:][np.diff(time) < INSTANT]).size:
+        raise InputError(f"there are two rows for {twice[0]:g} s.", again)
+    return time, cells[:, 1:].astype(np.float32)[order]
+
+
+def _read_log(path: Path, again: str) -> list[Entry]:
+    text = read_text(path, _MOST_BYTES).strip("\n")
+    mark = next((mark for mark in ";\t" if mark in text.partition("\n")[0]), ",")
+    reader = csv.DictReader(io.StringIO(text), delimiter=mark, restval="", skipinitialspace=True)
+    log = []
+    try:
+        if not set(EVENT_COLUMNS) <= set(reader.fieldnames or ()):
+            raise InputError(f"its headings are not {', '.join(EVENT_COLUMNS)}.", again, str(path))
+        for row in reader:
+            # A spreadsheet is kept from reading text as a formula by a quote in front.
+            cells = [re.sub(r"^'(?=\s*[-=+@])", "", row[name].strip()) for name in EVENT_COLUMNS]
+            time, source, equipment, units, action, reason = cells
+            if any(cells):
+                seconds, count = (float(each.replace(",", ".")) for each in (time, units))
+                if not np.isfinite(seconds):
+                    raise ValueError
+                log.append(Entry(0, seconds, source, equipment, action, reason, int(count)))
+    except InputError:
+        raise
+    except (ValueError, OverflowError, csv.Error):
+        place = f"{path}, line {reader.line_num}"
+        raise InputError("this row needs a number for its time and count.", again, place) from None
+    return sorted(log, key=lambda entry: entry.time)
+
+
+def _read_record(folder: Path, summary: dict[str, Any], site: Site) -> FloorRecord:
+    if not (folder / floor_record.FILE).exists():
+        raise InputError("is missing")
+    record = floor_record.read_record(folder / floor_record.FILE, summary.get("metrics"))
+    for key, (samples, _) in record.blocks.items():
+        names = site.points.units.get(key.partition(".")[0])
+        if names is not None and samples.shape[1:] != names.shape:
+            raise InputError("does not fit site.yaml")
+    return record
+
+
+def _lacks_some(columns: dict[str, Array], site: Site) -> bool:
+    return any(
+        block.units.size and (key not in columns or columns[key].min() < 0)
+        for key, block in site.points.blocks.items()
+    )
