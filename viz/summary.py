@@ -20,6 +20,7 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
     `jobs` are the scenario's. viz/web/types.js gives the shape.
     """
     spec, points = site.spec, site.points
+    plant = Plant([spec], [site.overrides], Log(spec.buildings))
     kinds = {name: kind for name, kind in points.kinds.items() if points.units[name].size}
     sections = {name: spec.section_of(kind) for name, kind in kinds.items()}
 
@@ -47,7 +48,8 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
             for key, block in points.blocks.items()
             if block.kind in kinds
         },
-        "design": _design(site),
+        "design": _design(site, plant),
+        "tank_volumes": dict(zip(spec.buildings, plant.tanks.p.volume.tolist(), strict=True)),
         "arrangement": {
             "tanks": spec.tanks.position,
             "cdus": spec.cdus.kind,
@@ -63,9 +65,8 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
     }
 
 
-def _design(site: Site) -> dict[str, float]:
+def _design(site: Site, plant: Plant) -> dict[str, float]:
     """Of the first building, and of the largest rack."""
-    plant = Plant([site.spec], [site.overrides], Log(site.spec.buildings))
     design, racks = plant.design, plant.racks.p
     return {
         "supply_temp": site.spec.primary.supply_temp,

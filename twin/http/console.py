@@ -1,13 +1,61 @@
-"""The console's routes."""
+"""The routes of the console's page: for the live plant, and for a stored run."""
 
 from __future__ import annotations
 
-from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
+import gzip
+import hashlib
+from collections.abc import Callable, Mapping
+from functools import cache
+
+from fastapi import FastAPI, HTTPException, Request, Response
 
 from scenarios.files.site import Site
+from viz import page
+from viz.scene import describe
 
 
 def add_console(app: FastAPI, site: Site) -> None:
-    """Lead from / to the API's own page."""
-    app.get("/", include_in_schema=False)(lambda: RedirectResponse("/docs"))
+    """Serve the console of a live plant, whose API the app must have."""
+    _add_page(
+        app, "live", lambda path: page.as_json(describe(site)) if path == "console/scene" else None
+    )
+
+
+def replay_app(resources: Mapping[str, bytes]) -> FastAPI:
+    """An app that plays what `viz.page.replay_resources` gave. Put a `Guard` in front of it."""
+    app = FastAPI(openapi_url=None)
+    _add_page(app, "replay", resources.get, "/api/{name}")
+    return app
+
+
+def _add_page(app: FastAPI, feed: str, resource: Callable[[str], bytes | None], *more: str) -> None:
+    @cache
+    def prepared(path: str) -> tuple[bytes, str, str]:
+        """A body, compressed, with its media type and its tag. Only what exists is cached."""
+        if path in ("", "walk"):
+            body, media_type = page.served_page(feed).encode(), "text/html"
+        elif file := page.assets().get(path.removeprefix("static/")):
+            body, media_type = file.read_bytes(), page.MEDIA_TYPES[file.suffix]
+        elif found := resource(path):
+            body, media_type = (
+                found,
+                "application/" + ("octet-stream" if "chunks" in path else "json"),
+            )
+        else:
+            raise HTTPException(404)
+        return gzip.compress(body, 6), media_type, f'W/"{hashlib.sha256(body).hexdigest()[:20]}"'
+
+    # Not a coroutine, so that it runs beside the loop that steps the plant.
+    def give(request: Request) -> Response:
+        body, media_type, tag = prepared(request.url.path.removeprefix("/"))
+        # Another site or release may be served on this port next, so the browser must always ask.
+        headers = {"ETag": tag, "Cache-Control": "no-cache", "Vary": "Accept-Encoding"}
+        if request.headers.get("if-none-match") == tag:
+            return Response(status_code=304, headers=headers)
+        headers["Content-Security-Policy"] = page.POLICY
+        if "gzip" in request.headers.get("accept-encoding", ""):
+            return Response(body, 200, headers | {"Content-Encoding": "gzip"}, media_type)
+        return Response(gzip.decompress(body), 200, headers, media_type)
+
+    for route in ("/", "/walk", "/static/{name:path}", "/console/{name:path}", *more):
+        app.get(route, include_in_schema=False)(give)

@@ -123,6 +123,12 @@ export function scaleFor(by, site) {
   }
 }
 
+/** For the air of a row, whose label its `value` takes. @param {Site} site @returns {Scale} */
+export function coldAisleScale({ limits: { cold_aisle: limit } }) {
+  const scale = ramp("Cold aisle", "cold_temp", "degC", HEAT, limit - 10, limit, true);
+  return { ...scale, value: (row, frame) => frame.get(`${row}.aisle.cold_temp`) };
+}
+
 /**
  * @param {string} label @param {string} point @param {string} unit @param {Rgb[]} stops
  * @param {number} low @param {number} high @returns {Scale}

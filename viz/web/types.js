@@ -47,6 +47,7 @@
  * @property {Record<string, string[]>} equipment by kind, in the first building
  * @property {Record<string, PointKind>} points by "kind.point"
  * @property {Design} design
+ * @property {Record<string, number[]>} tank_volumes by building, in m³
  * @property {{tanks: string, cdus: string, chillers: string, ring: boolean}} arrangement
  * @property {Record<string, string>} feeds what powers each kind of equipment
  * @property {Record<string, {failure: string, wear: string}>} faults
@@ -87,6 +88,41 @@
  * @property {boolean} alarm
  */
 
-/** @typedef {{time: number[], points: Record<string, (number | null)[]>}} History */
+/** @typedef {{time: number[], points: Record<string, ArrayLike<number | null>>}} History */
+
+/** @typedef {{time: number, speed: number, achieved_speed: number, keeping_up: boolean}} Clock */
+
+/**
+ * A frame, with what only the console reads.
+ * @typedef {Frame & {
+ *   clock: Clock,
+ *   log: LogRow[],
+ *   why: (name: string) => string,
+ *   asOf: (name: string) => number,
+ * }} FullFrame `why` a point has no value; `asOf` is the time at which its value was taken
+ */
+
+/**
+ * @typedef {object} FullFeed
+ * @property {(globs: string[], onFrame: (frame: FullFrame) => void) => () => void} watch
+ * @property {(names: string[], seconds: number) => Promise<History>} history
+ * @property {() => void} repeat sends the last frame again
+ * @property {number} epoch goes up whenever what came before may have a gap
+ */
+
+/**
+ * What every view of the console is given.
+ * @typedef {object} App
+ * @property {Site} site
+ * @property {import("./names.js").Names} names
+ * @property {import("./units.js").Units} units
+ * @property {FullFeed} feed
+ * @property {import("./feeds/replay.js").ReplayFeed | null} replay null if the plant is live
+ * @property {import("./shell/address.js").Address} address
+ * @property {(equipment: string | null, point?: string) => void} inspect
+ * @property {(equipment: string, point?: string) => void} follow inspects it, and goes to it
+ * @property {(work: Promise<unknown>, done?: string) => Promise<boolean>} act
+ *   tells the operator how a request ended
+ */
 
 export {};

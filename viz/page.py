@@ -1,0 +1,109 @@
+"""The console's page: as a server gives it, and as one file that holds a whole replay."""
+
+from __future__ import annotations
+
+import base64
+import json
+import posixpath
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from scenarios.results.stored import StoredRun
+from viz.replay import Replay
+from viz.scene import describe
+from viz.summary import summarise
+
+_WEB = Path(__file__).parent / "web"
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+# Whatever a site file holds, the page can load nothing from elsewhere and send nothing there.
+POLICY = (
+    "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
+    "base-uri 'none'; form-action 'none'"
+)
+_FILE_POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; "
+    "img-src data: blob:; base-uri 'none'; form-action 'none'"
+)
+_IMPORT = re.compile(r"""(\b(?:from|import)\s*\(?\s*["'])(\.\.?/[\w./-]+\.js)(?=["'])""")
+
+
+@cache
+def assets() -> dict[str, Path]:
+    """The page's files, by their paths under /static/."""
+    files = sorted(path for path in _WEB.rglob("*") if path.suffix in MEDIA_TYPES)
+    return {path.relative_to(_WEB).as_posix(): path for path in files}
+
+
+def replay_resources(run: StoredRun) -> dict[str, bytes]:
+    """All that the page asks for to play a run, by path. The chunks are binary, the rest JSON."""
+    replay = Replay(run)
+    documents = {
+        "api/site": summarise(run.site, run.jobs),
+        "console/scene": describe(run.site),
+        "console/replay": replay.index,
+    }
+    return {path: as_json(document) for path, document in documents.items()} | {
+        f"console/chunks/{number}": chunk for number, chunk in enumerate(replay.chunks)
+    }
+
+
+def as_json(document: object) -> bytes:
+    """As compact as it can be."""
+    return json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
+
+
+def served_page(feed: str) -> str:
+    """The page, for a server of the "live" plant or of a "replay"."""
+    return _template().render(feed=feed, styles=_styles(), packed=None)
+
+
+def packed_page(resources: Mapping[str, bytes]) -> str:
+    """The page with its code and these resources inside it, for opening from a disk."""
+    texts = {name: path.read_text("utf-8") for name, path in assets().items()}
+    modules = {
+        f"twin/{name}": _data_url(name, _with_bare_imports(name, text))
+        for name, text in texts.items()
+        if name.endswith(".js")
+    }
+    notices = sorted(path for path in _WEB.glob("vendor/*") if "LICEN" in path.name.upper())
+    packed = {
+        "policy": _FILE_POLICY,
+        "icon": _data_url("icon.svg", texts["icon.svg"]),
+        "style": "\n".join(texts[name] for name in _styles()),
+        "imports": {"imports": modules},
+        "resources": {path: base64.b64encode(data).decode() for path, data in resources.items()},
+        "notices": [path.read_text("utf-8") for path in notices],
+    }
+    return _template().render(feed="replay", packed=packed)
+
+
+def _styles() -> list[str]:
+    """The theme and the shell come first, so that a view's own rules beat theirs."""
+    first = ["theme.css", "shell/shell.css"]
+    return first + [name for name in assets() if name.endswith(".css") and name not in first]
+
+
+def _with_bare_imports(name: str, source: str) -> str:
+    """A module in a data: URL has no place of its own, so it must name others through the map."""
+
+    def bare(match: re.Match[str]) -> str:
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(name), match[2]))
+        return f"{match[1]}twin/{target}" if target in assets() else match[0]
+
+    return _IMPORT.sub(bare, source)
+
+
+def _data_url(name: str, text: str) -> str:
+    media_type = MEDIA_TYPES[posixpath.splitext(name)[1]]
+    return f"data:{media_type};base64,{base64.b64encode(text.encode()).decode()}"
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("viz"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    return environment.get_template("console.html")

@@ -1,0 +1,86 @@
+"""The alarms of a stored run: the live plant's own rules, judged on the true values recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from controllers.alarms import ALARMS, Alarm
+from plant.arrays import INSTANT, Array
+from scenarios.results.floor_record import alarm_key
+from scenarios.results.stored import StoredRun
+
+
+class _Past:
+    """A `controllers.alarms.Seen` with time as a first axis: that of the first point asked for."""
+
+    def __init__(self, run: StoredRun) -> None:
+        self._run, self.time = run, np.zeros(0)
+
+    def __getitem__(self, key: str) -> Array:
+        time, values = self._run.block(key)
+        if not self.time.size:
+            self.time = time
+        return values[np.searchsorted(time, self.time + INSTANT) - 1]
+
+    def setting(self, key: str) -> float:
+        return self._run.site.spec.lookup(key)
+
+    def latched(self, controller: str, state: str) -> Array:
+        raise LookupError(controller)
+
+    def blind(self, kind: str) -> Array:
+        raise LookupError(kind)
+
+
+def episodes(run: StoredRun) -> list[dict[str, Any]]:
+    """Each time that an alarm stood, with all the equipment for which it began and ended together.
+
+    `until` is None for one that stands at the end.
+    """
+    found = [each for alarm in ALARMS for each in _episodes(run, alarm)]
+    return sorted(found, key=lambda episode: episode["since"])
+
+
+def _episodes(run: StoredRun, alarm: Alarm) -> Iterator[dict[str, Any]]:
+    names = run.site.points.units[alarm.kind].ravel()
+    if not names.size:
+        return
+    if run.record and alarm_key(alarm) in run.record.blocks:
+        time, excess = run.record.time, run.record[alarm_key(alarm)]
+    else:
+        past = _Past(run)
+        try:
+            excess, time = alarm.excess(past), past.time
+        except LookupError:  # it rests on what a run folder does not hold
+            return
+    excess = excess.reshape(len(time), -1)
+    ever = (excess > 0).any(axis=0)
+    active = np.pad(_standing(alarm, time, excess[:, ever]), ((1, 1), (0, 0))).T
+    units, edges = np.nonzero(active[:, 1:] != active[:, :-1])
+    together: dict[tuple[int, int], list[str]] = {}
+    for name, span in zip(names[ever][units[::2]], edges.reshape(-1, 2).tolist(), strict=True):
+        together.setdefault(tuple(span), []).append(name)
+    for (first, last), equipment in together.items():
+        yield {
+            "name": f"alarm_{alarm.name}",
+            "severity": alarm.severity,
+            "message": alarm.message,
+            "since": float(time[first]),
+            "until": float(time[last]) if last < len(time) else None,
+            "equipment": equipment,
+        }
+
+
+def _standing(alarm: Alarm, time: Array, excess: Array) -> Array:
+    """It stands wherever it was raised more lately than it cleared."""
+
+    def latest(happened: Array) -> Array:
+        return np.maximum.accumulate(np.where(happened, np.arange(len(time))[:, None], -1))
+
+    beyond = excess > 0
+    began = time[np.minimum(latest(~beyond) + 1, len(time) - 1)]
+    raised = beyond & (time[:, None] - began >= alarm.delay - INSTANT)
+    return latest(raised) > latest(excess <= -alarm.band)

@@ -1,0 +1,76 @@
+// The alarm list as people take it in: one line for each kind of alarm, however many units have it.
+
+import { buildingOf, kindOf } from "./names.js";
+
+/** @import { Alarm } from "./types.js" */
+/**
+ * @typedef {object} Group
+ * @property {string} key
+ * @property {Alarm} first the earliest
+ * @property {Alarm[]} alarms
+ * @property {boolean} waiting some of them have not been acknowledged
+ */
+
+/** A feed keeps the same list until it changes, so what is worked out from one is kept with it.
+ * @template T @param {(alarms: Alarm[]) => T} work @returns {(alarms: Alarm[]) => T} */
+function remembered(work) {
+  const known = new WeakMap();
+  return (alarms) => {
+    if (!known.has(alarms)) known.set(alarms, work(alarms));
+    return known.get(alarms);
+  };
+}
+
+/** The active first, then the critical, and then the earliest, which is most often the cause. */
+export const grouped = remembered((alarms) => {
+  /** @type {Map<string, Group>} */
+  const groups = new Map();
+  for (const alarm of [...alarms].sort((a, b) => a.since - b.since)) {
+    const key = `${kindOf(alarm.point)}.${alarm.point.split(".")[2]} ${alarm.active}`;
+    const group = groups.get(key) ?? { key, first: alarm, alarms: [], waiting: false };
+    group.alarms.push(alarm);
+    group.waiting ||= !alarm.acknowledged;
+    groups.set(key, group);
+  }
+  const rank = (/** @type {Group} */ { first }) =>
+    (first.active ? 0 : 2) + (first.severity === "critical" ? 0 : 1);
+  return [...groups.values()].sort((a, b) => rank(a) - rank(b));
+});
+
+/**
+ * The worst active alarm under each of: an equipment's name, a label ("A073"), a building's letter
+ * with a kind ("A rack"), and a building's letter with "*".
+ */
+export const worstOf = remembered((alarms) => {
+  /** @type {Map<string, Alarm>} */
+  const worst = new Map();
+  for (const alarm of alarms.filter((each) => each.active)) {
+    const { equipment } = alarm;
+    const building = buildingOf(equipment);
+    const keys = [equipment, equipment.split(".")[0], `${building} ${kindOf(equipment)}`];
+    for (const key of [...keys, `${building} *`]) {
+      if (isWorse(alarm, worst.get(key))) worst.set(key, alarm);
+    }
+  }
+  return worst;
+});
+
+/** @param {Alarm} alarm @param {Alarm | undefined} other */
+function isWorse(alarm, other) {
+  if (!other) return true;
+  return alarm.severity === other.severity
+    ? alarm.since < other.since
+    : alarm.severity === "critical";
+}
+
+/** The worst active alarm under any of these keys of `worstOf`.
+ * @param {Alarm[]} alarms @param {string[]} keys */
+export function worstAmong(alarms, keys) {
+  /** @type {Alarm | undefined} */
+  let worst;
+  for (const key of keys) {
+    const alarm = worstOf(alarms).get(key);
+    if (alarm && isWorse(alarm, worst)) worst = alarm;
+  }
+  return worst;
+}

@@ -1,0 +1,168 @@
+// The feed of the live plant: one WebSocket, which carries whatever the open views watch.
+
+import { get } from "./requests.js";
+
+/** @import { Alarm, Clock, FullFrame, History, LogRow, Site } from "../types.js" */
+
+// The server speaks at least once a second. Silence is counted in beats of a timer, not by the
+// clock, so that a page which was itself held up does not blame the connection.
+const BEAT_MS = 1000;
+const STALE_BEATS = 4;
+const DEAD_BEATS = 10;
+const RETRY_MS = [250, 500, 1000, 2000];
+const MOST_LOG_ROWS = 500;
+const MOST_TIMES = 600;
+
+export class LiveFeed {
+  epoch = 0;
+  /** @type {Set<{globs: string[], onFrame: (frame: FullFrame) => void}>} */
+  #watchers = new Set();
+  /** @type {WebSocket | null} */
+  #socket = null;
+  /** The globs that were last asked for. @type {string[]} */
+  #asked = [];
+  /** Of the messages to come. @type {Map<string, number>} */
+  #slots = new Map();
+  #latest = { slots: this.#slots, values: new Float32Array() };
+  /** @type {Clock | null} */
+  #clock = null;
+  /** @type {Alarm[]} */
+  #alarms = [];
+  /** @type {LogRow[]} */
+  #log = [];
+  #stale = true;
+  #silence = 0;
+  #failures = 0;
+
+  /** @param {Site} site */
+  constructor(site) {
+    this.site = site;
+    this.#connect();
+    setInterval(() => this.#beat(), BEAT_MS);
+  }
+
+  /** @param {string[]} globs @param {(frame: FullFrame) => void} onFrame */
+  watch(globs, onFrame) {
+    const watcher = { globs, onFrame };
+    this.#watchers.add(watcher);
+    queueMicrotask(() => this.#subscribe());
+    if (this.#clock) onFrame(this.#frame(this.#clock));
+    return () => {
+      this.#watchers.delete(watcher);
+      queueMicrotask(() => this.#subscribe());
+    };
+  }
+
+  repeat() {
+    const frame = this.#clock && this.#frame(this.#clock);
+    if (frame) for (const { onFrame } of this.#watchers) onFrame(frame);
+  }
+
+  /** @param {string[]} names @param {number} seconds @returns {Promise<History>} */
+  history(names, seconds) {
+    const query = new URLSearchParams(names.map((name) => ["match", name]));
+    return get(`api/history?${query}&start=${-seconds}&step=${Math.ceil(seconds / MOST_TIMES)}`);
+  }
+
+  /** @param {Clock} clock @returns {FullFrame} */
+  #frame(clock) {
+    const { slots, values } = this.#latest;
+    return {
+      time: clock.time,
+      stale: this.#stale,
+      alarms: this.#alarms,
+      log: this.#log,
+      clock,
+      get: (name) => values[slots.get(name) ?? -1] ?? Number.NaN,
+      why: (name) => (slots.has(name) ? "no reading" : ""),
+      asOf: () => clock.time,
+    };
+  }
+
+  #wanted() {
+    const globs = [...this.#watchers].flatMap((watcher) => watcher.globs);
+    return [...new Set(["site.clock.time", ...globs])].sort();
+  }
+
+  #subscribe() {
+    const match = this.#wanted();
+    if (this.#socket?.readyState !== WebSocket.OPEN || `${match}` === `${this.#asked}`) return;
+    this.#asked = match;
+    this.#socket.send(JSON.stringify({ match }));
+  }
+
+  #connect() {
+    const url = new URL("api/stream?match=site.clock.time&binary=true", location.href);
+    url.protocol = url.protocol.replace("http", "ws");
+    const socket = new WebSocket(url);
+    socket.binaryType = "arraybuffer";
+    socket.onopen = () => {
+      this.#subscribe();
+      this.#catchUp().catch(() => this.#drop(socket));
+    };
+    socket.onmessage = ({ data }) => this.#hear(data);
+    socket.onclose = () => this.#drop(socket);
+    [this.#socket, this.#asked, this.#silence] = [socket, [], 0];
+  }
+
+  /** The server may have been started again since, even with another site. */
+  async #catchUp() {
+    if (this.#clock) {
+      if (JSON.stringify(await get("api/site")) !== JSON.stringify(this.site)) location.reload();
+      this.#log = [];
+    }
+    this.#addToLog(await get(`api/log?limit=${MOST_LOG_ROWS}`));
+    this.repeat();
+  }
+
+  /** @param {LogRow[]} rows */
+  #addToLog(rows) {
+    if (!rows.length) return;
+    const byId = new Map([...this.#log, ...rows].map((row) => [row.id, row]));
+    this.#log = [...byId.values()].sort((a, b) => a.id - b.id).slice(-MOST_LOG_ROWS);
+  }
+
+  /** @param {string | ArrayBuffer} data */
+  #hear(data) {
+    this.#silence = 0;
+    if (typeof data !== "string") {
+      this.#latest = { slots: this.#slots, values: new Float32Array(data) };
+      if (this.#stale) this.epoch++;
+      [this.#stale, this.#failures] = [false, 0];
+      this.repeat();
+      return;
+    }
+    const message = JSON.parse(data);
+    if (message.type === "points") {
+      this.#slots = new Map(
+        message.names.map((/** @type {string} */ n, /** @type {number} */ i) => [n, i]),
+      );
+    } else if (message.type === "tick") {
+      this.#clock = message.clock;
+      this.#alarms = message.alarms ?? this.#alarms;
+      this.#addToLog(message.log ?? []);
+    }
+  }
+
+  #beat() {
+    this.#silence++;
+    if (this.#silence >= DEAD_BEATS && this.#socket) this.#drop(this.#socket);
+    else if (this.#silence >= STALE_BEATS) this.#goStale();
+  }
+
+  #goStale() {
+    if (this.#stale) return;
+    this.#stale = true;
+    this.repeat();
+  }
+
+  /** A peer that has vanished never finishes closing, so this does not wait for it.
+   * @param {WebSocket} socket */
+  #drop(socket) {
+    if (socket !== this.#socket) return;
+    this.#socket = socket.onopen = socket.onmessage = socket.onclose = null;
+    socket.close();
+    this.#goStale();
+    setTimeout(() => this.#connect(), RETRY_MS[Math.min(this.#failures++, RETRY_MS.length - 1)]);
+  }
+}

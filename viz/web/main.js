@@ -1,0 +1,141 @@
+// Puts the page together, for the live plant or for a replay.
+
+import { el } from "./dom.js";
+import { LiveFeed } from "./feeds/live.js";
+import { ReplayFeed } from "./feeds/replay.js";
+import { get } from "./feeds/requests.js";
+import { buildingOf, Names, onFloor } from "./names.js";
+import { mountOverview } from "./overview/index.js";
+import { alarmList } from "./panels/alarms.js";
+import { drills } from "./panels/drills.js";
+import { inspector } from "./panels/inspector.js";
+import { logList } from "./panels/log.js";
+import { verdict } from "./panels/verdict.js";
+import { Address } from "./shell/address.js";
+import { banner } from "./shell/banner.js";
+import { liveClock } from "./shell/clock.js";
+import { header } from "./shell/header.js";
+import { helpDialog } from "./shell/help.js";
+import { preferred, startingTheme } from "./shell/preferences.js";
+import { search } from "./shell/search.js";
+import { sidePanel } from "./shell/side.js";
+import { timeline } from "./shell/timeline.js";
+import { toasts } from "./shell/toasts.js";
+import { Walkthrough } from "./shell/walkthrough.js";
+import { Units } from "./units.js";
+
+/** @import { App, Site } from "./types.js" */
+
+const RETRY_MS = 2000;
+
+/** @param {Site} site @param {import("./feeds/replay.js").Index | null} index */
+function assemble(site, index) {
+  document.title = `${index ? `${index.scenario} on ` : ""}${site.name} · ridethrough`;
+  const [names, address, messages] = [new Names(site), new Address(site.buildings), toasts()];
+  const replay = index && new ReplayFeed(index, names);
+  replay?.seek(Number(address.view.t));
+  /** @type {App} */
+  const app = {
+    ...{ site, names, address, replay, act: messages.act },
+    feed: replay ?? new LiveFeed(site),
+    units: new Units(preferred("units") === "us" ? "us" : "si"),
+    inspect(name, point) {
+      const equipment = name && names.equipment(name);
+      const building =
+        (site.buildings.length > 1 && buildingOf(equipment ?? "")) || address.view.building;
+      address.set({
+        inspect: equipment ? [equipment, point].filter(Boolean).join(".") : "",
+        building,
+      });
+      if (equipment) side.show("Inspector");
+    },
+    follow(name, point) {
+      app.inspect(name, point);
+      const walking = address.view.page === "walk";
+      if (walking || (onFloor(name) && walkthrough.possible)) walkthrough.goTo(name);
+    },
+  };
+
+  const walkthrough = new Walkthrough(app);
+  const drilling = replay ? null : drills(app, () => side.show("Log"));
+  const side = sidePanel(alarmList(app), {
+    ...(replay && { Verdict: verdict(app, replay) }),
+    ...(drilling && { Drills: drilling.element }),
+    Log: logList(app),
+    Inspector: inspector(app, (equipment) => walkthrough.goTo(equipment)),
+  });
+  const [finder, help, main] = [search(app), helpDialog(), el("main")];
+  const time = replay ? timeline(app, replay) : liveClock(app);
+  const top = header(app, {
+    search: finder.element,
+    controls: drilling ? [time.element, drilling.outage] : [],
+    togglePanel: side.toggle,
+    help: () => help.showModal(),
+    restyle() {
+      app.feed.repeat();
+      walkthrough.refresh();
+    },
+  });
+  document.getElementById("starting")?.remove();
+  document.body.prepend(
+    top,
+    banner(app),
+    main,
+    side.element,
+    replay ? time.element : "",
+    messages.element,
+    help,
+  );
+
+  let [showing, unmount] = ["", () => {}];
+  function showPage() {
+    const wanted = address.view.page === "walk" ? "walk" : `overview ${address.building}`;
+    if (wanted === showing) return;
+    showing = wanted;
+    unmount();
+    unmount = wanted === "walk" ? walkthrough.mount(main) : mountOverview(main, app);
+  }
+  address.listen((wentBack) => {
+    if (wentBack) {
+      replay?.seek(Number(address.view.t));
+      walkthrough.followAddress();
+    }
+    showPage();
+  });
+  showPage();
+  if (address.view.inspect) side.show("Inspector");
+
+  listenForKeys({
+    "/": () => finder.input.focus(),
+    "?": () => help.showModal(),
+    p: time.toggle,
+    v: () => address.set({ page: address.view.page ? "" : "walk" }),
+  });
+}
+
+/** @param {Record<string, () => void>} actions */
+function listenForKeys(actions) {
+  addEventListener("keydown", (event) => {
+    const action = actions[event.key?.toLowerCase()];
+    const typing = document.activeElement?.matches("input:not([type=range]), select, dialog *");
+    const taken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey;
+    if (!action || typing || taken || event.repeat) return;
+    event.preventDefault();
+    action();
+  });
+}
+
+async function start() {
+  const isReplay = document.documentElement.dataset.feed === "replay";
+  const loaded = await Promise.all([
+    get("api/site"),
+    isReplay ? get("console/replay") : null,
+  ]).catch((error) => {
+    document.getElementById("starting")?.replaceChildren(`${error.message} Trying again…`);
+    setTimeout(start, RETRY_MS);
+  });
+  if (loaded) assemble(...loaded);
+}
+
+document.documentElement.dataset.theme = startingTheme();
+await start();

@@ -1,0 +1,97 @@
+// What an operator can do to one piece of the live plant.
+
+import { button, choice, el } from "../dom.js";
+import { get, inject, send } from "../feeds/requests.js";
+import { kindOf, labelOf, onFloor } from "../names.js";
+import { Units } from "../units.js";
+import { isSwitch } from "./readings.js";
+
+/** @import { App } from "../types.js" */
+/** @typedef {{priority: number, source: string, value: number}} Holder */
+
+const [OPERATOR, DEFAULT] = [8, 17];
+const CAN_LEAK = ["rack", "valve", "cdu", "aisle", "primary"];
+const LATCHES = [...CAN_LEAK, "section", "fill", "coolant_fill"];
+
+/** Break it, mend it, and clear what it latched. @param {App} app @param {string} equipment */
+export function actions(app, equipment) {
+  const [kind, title] = [kindOf(equipment), app.names.title(equipment)];
+  const { failure } = app.site.faults[kind];
+  /** @param {string} word @param {Record<string, string>} keys */
+  const event = (word, keys = {}) => inject({ do: word, target: equipment, ...keys });
+  /** @param {string} label @param {string} hint @param {() => Promise<unknown>} work @param {string} done */
+  const action = (label, hint, work, done) =>
+    button({ title: hint, onclick: () => app.act(work(), `${title} ${done}.`) }, label);
+
+  // A leak latches on the rack, whichever of its parts leaked.
+  const rack = onFloor(equipment) && app.names.indexOf(`${labelOf(equipment)}.rack`) >= 0;
+  const reset = () => event("reset", rack ? { target: labelOf(equipment) } : {});
+  const mendable = Boolean(failure) || LATCHES.includes(kind);
+  return el(
+    "div",
+    { class: "actions", role: "group", "aria-label": "Actions" },
+    mendable &&
+      action(
+        "Repair and reset",
+        "Mend it, dry its sensors, and clear its latches and trips",
+        () => event("repair").then(reset),
+        "is repaired and reset",
+      ),
+    mendable && action("Reset", "Clear its latches and trips, but mend nothing", reset, "is reset"),
+    failure && action("Fail", `Make it fail: ${failure}`, () => event("fail"), "has failed"),
+    CAN_LEAK.includes(kind) &&
+      action(
+        "Leak",
+        "Start a leak of 2 L/min",
+        () => event("leak", { rate: "2 L/min" }),
+        "is leaking",
+      ),
+  );
+}
+
+/** Set a command at an operator's priority, or give it up. It says who holds it, and so who wins.
+ * @param {App} app @param {string} name */
+export function commandForm(app, name) {
+  const { unit, us_unit: usUnit, ...point } = app.names.describe(name);
+  const path = `api/points/${name}`;
+  // The form keeps the units that it was opened in, so that what is typed means what it says.
+  const units = new Units(app.units.system);
+  const twoState = isSwitch(app.names.describe(name));
+  const input = twoState
+    ? choice({ "aria-label": name }, [
+        ["1", "yes"],
+        ["0", "no"],
+      ])
+    : el("input", { type: "number", step: "any", required: true, "aria-label": name });
+  const holders = el("small", { role: "status" });
+
+  async function describe() {
+    /** @type {{commands: Holder[]}} */
+    const { commands } = await get(path);
+    const [winner] = commands;
+    const value = twoState ? (winner.value ? "yes" : "no") : units.show(winner.value, unit, usUnit);
+    const mine = commands.some(({ priority }) => priority === OPERATOR);
+    const who = { [OPERATOR]: "an operator", [DEFAULT]: "default" }[winner.priority];
+    const beats = mine && winner.priority < OPERATOR ? ", which overrules an operator" : "";
+    holders.textContent = `Held at ${value} by ${who ?? `${winner.source} (priority ${winner.priority})`}${beats}.`;
+    release.disabled = !mine;
+  }
+  const release = button(
+    { onclick: () => app.act(send("DELETE", path).then(describe), "Released.") },
+    "Release",
+  );
+  const form = el(
+    "form",
+    { class: "command" },
+    el("small", {}, point.description),
+    el("div", {}, input, units.symbol(unit, usUnit), button({ type: "submit" }, "Write"), release),
+    holders,
+  );
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    const value = units.restore(Number(input.value), unit, usUnit);
+    app.act(send("PUT", path, { value }).then(describe), `Written to ${name}.`);
+  };
+  describe().catch((error) => holders.replaceChildren(error.message));
+  return form;
+}

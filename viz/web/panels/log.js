@@ -1,0 +1,95 @@
+// What happened, who did it, and why: the newest first.
+
+import { button, el, redrawn } from "../dom.js";
+import { capital, kindOf } from "../names.js";
+import { clockTime } from "../units.js";
+
+/** @import { App, LogRow } from "../types.js" */
+
+const MOST_ROWS = 150;
+// As in the report: the same action on the same kind is one line if it comes this close [s].
+const FOLD_WITHIN = 60;
+
+/** @type {Record<string, string>} */
+const SOURCES = {
+  plant: "",
+  alarms: "",
+  scenario: "injected",
+  operator: "by an operator",
+  jobs: "by the scheduler",
+};
+
+/** A row in one line. @param {App} app @param {LogRow} row */
+export function sentence({ names, units }, row) {
+  const reason = row.reason && ` (${row.reason})`;
+  return units.restate(`${names.titleOfMany(row.equipment, row.units)}: ${row.action}${reason}`);
+}
+
+/** Chillers that start one after another are one line, with the first one's reason.
+ * @param {LogRow[]} rows */
+function folded(rows) {
+  /** @type {LogRow[]} */
+  const lines = [];
+  /** @type {Map<string, {line: LogRow, last: number, seen: Set<string>}>} */
+  const open = new Map();
+  for (const row of rows) {
+    const subject = row.source === "alarms" ? row.reason : "";
+    const key = [row.source, kindOf(row.equipment) || row.equipment, row.action, subject].join("|");
+    const run = open.get(key);
+    if (run && row.time - run.last <= FOLD_WITHIN && !run.seen.has(row.equipment)) {
+      run.line.units += row.units;
+      run.last = row.time;
+      run.seen.add(row.equipment);
+    } else {
+      const line = { ...row };
+      lines.push(line);
+      open.set(key, { line, last: row.time, seen: new Set([row.equipment]) });
+    }
+  }
+  return lines;
+}
+
+/** @param {App} app @param {LogRow[]} rows oldest first @param {number} most */
+export function logLines(app, rows, most) {
+  const { names, units } = app;
+  return folded(rows)
+    .slice(-most)
+    .reverse()
+    .map((row) => {
+      const title = names.titleOfMany(row.equipment, row.units);
+      const equipment = names.equipment(row.equipment);
+      const who = SOURCES[row.source] ?? `by the ${row.source.replaceAll("_", " ")} controller`;
+      const action = row.source === "alarms" ? `alarm ${row.action}` : row.action;
+      return el(
+        "li",
+        { "data-source": row.source },
+        el("time", {}, clockTime(row.time)),
+        el(
+          "div",
+          {},
+          equipment
+            ? button(
+                { class: "link", "data-key": row.id, onclick: () => app.inspect(equipment) },
+                title,
+              )
+            : el("b", {}, title),
+          ` ${units.restate(action)}`,
+          el("small", {}, [capital(units.restate(row.reason)), who].filter(Boolean).join(" · ")),
+        ),
+      );
+    });
+}
+
+/** @param {App} app */
+export function logList(app) {
+  const list = el("ol", { class: "log" });
+  const draw = redrawn(list);
+  app.feed.watch([], ({ log }) =>
+    draw(`${log.length} ${log.at(-1)?.id} ${app.units.system}`, () =>
+      log.length
+        ? logLines(app, log, MOST_ROWS)
+        : [el("li", { class: "none" }, "Nothing has happened yet.")],
+    ),
+  );
+  return list;
+}

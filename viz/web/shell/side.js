@@ -1,0 +1,39 @@
+// The side panel: the alarms, which are always in sight, and under them a set of tabs.
+
+import { button, el, roving, setAttribute } from "../dom.js";
+
+/** @param {HTMLElement} alarms @param {Record<string, HTMLElement>} panels by their titles */
+export function sidePanel(alarms, panels) {
+  const tabs = Object.entries(panels).map(([title, content]) => {
+    const id = `panel-${title.toLowerCase()}`;
+    const tab = button({ role: "tab", "aria-controls": id, onclick: () => show(title) }, title);
+    return { title, tab, panel: el("div", { id, role: "tabpanel", "aria-label": title }, content) };
+  });
+  const keys = tabs.map(({ tab }) => tab);
+  roving(keys, 1, 1);
+  const element = el(
+    "aside",
+    { class: "side" },
+    alarms,
+    el(
+      "div",
+      { class: "tabbed" },
+      el("div", { role: "tablist" }, ...keys),
+      ...tabs.map(({ panel }) => panel),
+    ),
+  );
+
+  /** @param {string} wanted */
+  function show(wanted) {
+    element.hidden = false;
+    for (const { title, tab, panel } of tabs) {
+      setAttribute(tab, "aria-selected", String(title === wanted));
+      panel.hidden = title !== wanted;
+    }
+  }
+  show(tabs[0].title);
+  const toggle = () => {
+    element.hidden = !element.hidden;
+  };
+  return { element, show, toggle };
+}
