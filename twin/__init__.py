@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from scenarios.files.site import Site
     from twin.api.result import Result
     from twin.api.running import load_site, run, sweep
+    from twin.api.scene import scene
     from twin.api.simulation import Simulation
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Site",
     "load_site",
     "run",
+    "scene",
     "sweep",
 ]
 
@@ -35,6 +37,7 @@ _HOMES = {
     "Site": "scenarios.files.site",
     "load_site": "twin.api.running",
     "run": "twin.api.running",
+    "scene": "twin.api.scene",
     "sweep": "twin.api.running",
 }
 

@@ -1,0 +1,76 @@
+"""The 3D scene, as a pyvista object."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from plant.errors import InputError, quoted, within
+from scenarios.files import library
+from scenarios.files.site import Site
+from scenarios.results.files import write_run
+from scenarios.results.stored import read_run
+from twin.api.result import Result
+from twin.api.running import load_site
+from twin.api.simulation import Simulation
+from viz.pictures.extras import require
+from viz.pictures.paint import Painter
+from viz.pictures.scales import scale_for
+from viz.pictures.subject import Subject
+
+if TYPE_CHECKING:
+    import pyvista as pv
+
+
+def scene(
+    source: Site | Result | Simulation | str | Path,
+    *,
+    colour: str = "inlet",
+    time: str | float | None = None,
+) -> pv.MultiBlock:
+    """The site in 3D, with its points' true values. It needs the "pyvista" extra, but no OpenGL.
+
+    `source` is a site at its design point, a simulation as it now stands, a result or a run folder.
+    `colour` and `time` (seconds, or text with a unit) are those of `twin render`.
+
+    There is a block for each kind of part, such as "rack" or "supply_pipe", in metres with x east,
+    y north and z up. Its cells have `colour` (RGBA), `equipment` (an index into the block's
+    `equipment_names`), and their equipment's points, such as "rack.inlet_temp". Pipes and tanks'
+    layers have `water_temp` and `water_flow`. Values are in the units of points.csv.
+    """
+    require("pyvista", "twin.scene", "pyvista")
+    from viz.pictures.blocks import blocks_of
+
+    subject = subject_of(source)
+    with within("colour"):
+        scale = scale_for(colour, subject)
+    with within("time"):
+        moment = subject.moment(time, scale.key)
+    return blocks_of(Painter(subject, scale), moment)
+
+
+def subject_of(source: Site | Result | Simulation | str | Path) -> Subject:
+    """What to draw of any source. A bundled name wins over a folder, as it does elsewhere."""
+    if isinstance(source, Result):
+        with tempfile.TemporaryDirectory() as folder:
+            write_run(source._run, Path(folder))
+            return Subject.of_run(read_run(Path(folder)))
+    if isinstance(source, str | Path):
+        if source not in library.bundled("site") and os.path.isdir(source):  # noqa: PTH112
+            return Subject.of_run(read_run(Path(source)))
+        if _is_scenario(source):
+            cause = f"{quoted(source)} is a scenario, and a site or a run folder is needed."
+            raise InputError(cause, f'Run it first, with "twin run {source}", and name its folder.')
+        source = load_site(source)
+    ensemble = (Simulation(source) if isinstance(source, Site) else source)._ensemble
+    case = ensemble.cases[0]
+    return Subject.of_table(case.site, case.jobs, ensemble.table, ensemble.now)
+
+
+def _is_scenario(name: str | Path) -> bool:
+    try:
+        return library.kind_of(name) == "scenario"
+    except InputError:  # reading it as a site gives the better message
+        return False

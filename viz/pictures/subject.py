@@ -1,0 +1,124 @@
+"""What a picture is of: a site's geometry, and its points' values through time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from plant import units
+from plant.arrays import INSTANT, Array
+from plant.errors import InputError, quoted
+from plant.table import PointTable
+from plant.wording import span
+from scenarios.files.jobs import Job
+from scenarios.files.site import Site
+from scenarios.results.stored import StoredRun
+from viz.pictures.solids import batches_of, main_bodies
+from viz.replay_alarms import episodes
+from viz.scene import describe
+from viz.summary import summarise
+
+# From a kind of point, such as "rack.power", to its times and its values as (time, building, unit).
+History = Callable[[str], tuple[Array, Array]]
+
+
+class Subject:
+    """Values are true ones, in the units of points.csv, and NaN where they were not recorded.
+
+    As in `viz.scene`, the names of equipment and points leave out the building's letter.
+    """
+
+    def __init__(
+        self, site: Site, jobs: Sequence[Job], history: History, run: StoredRun | None = None
+    ) -> None:
+        self.site, self.run, self.history = site, run, cache(history)
+        self.description, self.summary = describe(site), summarise(site, jobs)
+        self.batches = batches_of(self.description)
+        self.bodies = main_bodies(self.batches)
+        self.letters = [building["letter"] for building in self.description["buildings"]]
+        self.origins = np.array([each["origin"] for each in self.description["buildings"]], float)
+        self.places = {
+            name[1:]: (kind, unit)
+            for kind, names in site.points.units.items()
+            if site.points.kinds[kind].one_per != "site"
+            for unit, name in enumerate(names[0])
+        }
+        """Each piece of equipment's kind, and its place among that kind."""
+
+    @classmethod
+    def of_run(cls, run: StoredRun) -> Subject:
+        """A run folder."""
+        return cls(run.site, run.jobs, run.block, run)
+
+    @classmethod
+    def of_table(cls, site: Site, jobs: Sequence[Job], table: PointTable, now: float) -> Subject:
+        """A plant at one moment."""
+
+        def history(key: str) -> tuple[Array, Array]:
+            block = site.points.blocks[key]
+            return np.array([now]), np.array(table.true(block)[None, : len(block.units)], float)
+
+        return cls(site, jobs, history)
+
+    def at(self, key: str, time: float) -> Array:
+        """A kind of point as (building, unit), from the last sample that is not after `time`."""
+        times, values = self.history(key)
+        return values[max(int(np.searchsorted(times, time + INSTANT)) - 1, 0)]
+
+    def reader(self, names: Sequence[str | None]) -> Callable[[float], Array]:
+        """Takes a time, and gives these points as (building, name). What is no point is NaN."""
+        wanted: dict[str, list[tuple[int, int]]] = {}
+        for column, name in enumerate(names):
+            equipment, _, point = (name or "").rpartition(".")
+            kind, unit = self.places.get(equipment, ("", 0))
+            if f"{kind}.{point}" in self.site.points.blocks:
+                wanted.setdefault(f"{kind}.{point}", []).append((column, unit))
+        indices = {key: np.array(pairs).T for key, pairs in wanted.items()}
+
+        def read(time: float) -> Array:
+            values = np.full((len(self.letters), len(names)), np.nan)
+            for key, (columns, places) in indices.items():
+                values[:, columns] = self.at(key, time)[:, places]
+            return values
+
+        return read
+
+    def moment(self, time: str | float | None, key: str | None) -> float:
+        """The time of the sample to show of a kind of point.
+
+        That is the last one up to `time`, or else the one that is furthest from the first.
+        """
+        times, values = self.history(key or "primary.supply_temp")
+        if self.run is None:
+            if time is not None:
+                raise InputError(
+                    "only a run has times to choose from.", 'Make one with "twin run".'
+                )
+            return float(times[0])
+        end = float(self.run.time[-1])
+        if time is None:
+            change = np.nan_to_num(abs(values - values[0])).max(axis=(1, 2))
+            return float(times[change[times < end + INSTANT].argmax()])
+        seconds = units.parse(time if isinstance(time, str) else f"{time} s", units.TIME)
+        if not self.run.time[0] - INSTANT <= seconds <= end + INSTANT:
+            fix = f"Give a time from {span(self.run.time[0])} to {span(end)}."
+            raise InputError(f"{quoted(time)} is outside the run.", fix)
+        return float(times[max(int(np.searchsorted(times, seconds + INSTANT)) - 1, 0)])
+
+    @cached_property
+    def _episodes(self) -> list[dict[str, Any]]:
+        return episodes(self.run) if self.run else []
+
+    def alarms(self, time: float) -> list[tuple[str, str, list[str]]]:
+        """The severity, message and equipment (with its letter) of each, the worst first."""
+        standing: dict[tuple[str, str, str], list[str]] = {}
+        for each in self._episodes:
+            if each["since"] < time + INSTANT <= (each["until"] or np.inf):
+                kind = each["equipment"][0].partition(".")[2].rstrip("0123456789")
+                key = (each["severity"], each["message"], kind)
+                standing.setdefault(key, []).extend(each["equipment"])
+        found = [(severity, message, names) for (severity, message, _), names in standing.items()]
+        return sorted(found, key=lambda alarm: alarm[0] != "critical")
