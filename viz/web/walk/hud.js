@@ -1,7 +1,8 @@
 // The controls over the scene: the mode, the colour and its legend, where you stand, and help.
 
-import { COLOUR_BY, css, NO_DATA, waterColour } from "../colours.js";
+import { COLOUR_BY, css, NO_DATA } from "../colours.js";
 import { button, choice, el, redrawn, setAttribute, setText } from "../dom.js";
+import { pipeColour } from "./paint.js";
 
 /** @import { Rgb, Swatch } from "../colours.js" */
 /** @import { Site } from "../types.js" */
@@ -120,7 +121,7 @@ export class Hud {
     if (gaps) chips.push(swatch(NO_DATA, "No value"));
     const { supply_temp: cold, return_temp: warm } = this.site.design;
     const water = [0, 1, 2, 3, 4].map((n) => cold + (n * (warm - cold)) / 3.2);
-    const waters = water.map((t) => ({ colour: waterColour(t, this.site), label: units.show(t, "degC") }));
+    const waters = water.map((t) => ({ colour: pipeColour(t, this.site), label: units.show(t, "degC") }));
     const ends = (/** @type {Swatch[]} */ some) =>
       some.filter((_, n) => n === 0 || n === some.length - 1 || 2 * n === some.length - 1);
     const roofs = ["inlet_temp", "gpu_temp", "applied_cap"].includes(scale.point ?? "");
@@ -157,7 +158,7 @@ function whereabouts({ rig, frame, units }) {
   const { scene } = rig.model;
   const { letter } = rig.building;
   const [x, , z] = rig.here;
-  const place = rig.model.surroundings(x, z);
+  const place = rig.model.surroundings(x, z, Math.sin(rig.pose.yaw));
   if (rig.pose.mode !== "walk" || place.zone === "outdoors") {
     const building = rig.isAloof ? "Campus" : `Building ${letter}`;
     const outdoors = units.show(frame.get("site.weather.dry_bulb"), "degC");

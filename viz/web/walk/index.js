@@ -1,4 +1,4 @@
-// The walkthrough: what the page calls, and the loop that draws a frame when something has changed.
+// The walkthrough: what the page calls, and how its parts work together.
 
 import { COLOUR_BY, scaleFor } from "../colours.js";
 import { el, setAttribute } from "../dom.js";
@@ -8,7 +8,8 @@ import { Input } from "./input.js";
 import { Minimap } from "./minimap.js";
 import { Model, vec } from "./model.js";
 import { notesFor, stateOf } from "./notes.js";
-import { mix, Painter, worstRack } from "./paint.js";
+import { Pace } from "./pace.js";
+import { mix, Painter } from "./paint.js";
 import { bestMode, find, overview, poseFor, switched } from "./places.js";
 import { Rig } from "./rig.js";
 import { Stage } from "./stage.js";
@@ -28,8 +29,6 @@ import { Tags } from "./tags.js";
  * @property {(equipment: string | null) => void} onSelect
  */
 
-// The least time [ms] between frames that nobody's hand asked for, with a GPU and without.
-const [IDLE_MS, FRUGAL_IDLE_MS] = [33, 500];
 const LABEL = "The site in 3D. W, A, S, D and the arrows move; comma and full stop go from rack to rack.";
 
 /** Throws if the browser has no WebGL 2. @param {HTMLElement} element @param {Options} options */
@@ -42,10 +41,9 @@ class Walk {
   selected = "";
   colour = "inlet";
   frames = 0;
-  /** What the next frame has to catch up with. */
-  due = { camera: true, values: true };
-  last = { tick: 0, drawn: 0, spills: "", watched: "" };
-  request = 0;
+  /** The frame whose values the parts show. @type {Frame | null} */
+  painted = null;
+  watched = "";
   unwatch = () => {};
   ending = new AbortController();
 
@@ -62,6 +60,15 @@ class Walk {
     this.rig = new Rig(this.model);
     this.scale = scaleFor(this.colour, site);
     this.calm = matchMedia("(prefers-reduced-motion: reduce)");
+    this.pace = new Pace(this.stage.frugal, {
+      advance: (seconds) => {
+        const steered = this.input.advance(seconds);
+        if (steered) this.store();
+        return steered || Boolean(this.rig.flight);
+      },
+      flows: () => !this.calm.matches && !this.rig.isAloof && this.painter.speeds.some(Boolean),
+      draw: (how) => this.draw(how),
+    });
     this.tags = new Tags((name) => this.follow(name));
     this.minimap = new Minimap(this.rig, this.painter, (at) => this.take({ ...this.rig.pose, at }));
     this.hud = new Hud(site, this.minimap.canvas, {
@@ -118,12 +125,12 @@ class Walk {
   refresh() {
     this.stage.setTheme(document.documentElement.dataset.theme === "dark");
     this.minimap.restyle();
-    this.redraw({ camera: true, values: true });
+    this.pace.ask("camera");
   }
 
   dispose() {
     this.ending.abort();
-    cancelAnimationFrame(this.request);
+    this.pace.stop();
     this.resizer.disconnect();
     this.unwatch();
     this.stage.dispose();
@@ -144,8 +151,7 @@ class Walk {
   /** @param {string} name @param {boolean} [byHand] */
   select(name, byHand) {
     this.selected = name;
-    this.last.spills = "";
-    this.redraw({ camera: true, values: true });
+    this.pace.ask("camera");
     if (!byHand) return;
     if (name.length === 1) this.goTo(name);
     else this.options.onSelect(name || null);
@@ -161,7 +167,7 @@ class Walk {
   setColour(by, byHand) {
     this.colour = by && Object.hasOwn(COLOUR_BY, by) ? by : "inlet";
     this.scale = scaleFor(this.colour, this.options.site);
-    this.redraw({ camera: true, values: true });
+    this.pace.ask("camera");
     if (byHand) this.store();
   }
 
@@ -173,7 +179,7 @@ class Walk {
   }
 
   moved() {
-    this.redraw({ camera: true });
+    this.pace.ask("camera");
     this.store();
   }
 
@@ -189,9 +195,7 @@ class Walk {
     const { clientWidth, clientHeight } = this.element;
     if (!clientWidth || !clientHeight) return;
     [this.rig.width, this.rig.height] = [clientWidth, clientHeight];
-    this.stage.resize(clientWidth, clientHeight);
-    // Resizing clears the canvas, and waiting for the next frame would show that.
-    if (this.frames) this.draw(performance.now());
+    this.pace.ask("camera");
   }
 
   /** What is at a pixel. The name of a building that is not drawn in full is its letter.
@@ -252,68 +256,44 @@ class Walk {
     return { rig, frame, names, scale, selected, units: this.options.units };
   }
 
-  /** @param {{camera?: boolean, values?: boolean}} what */
-  redraw(what = {}) {
-    Object.assign(this.due, what);
-    if (!this.ending.signal.aborted) this.request ||= requestAnimationFrame((now) => this.tick(now));
-  }
-
-  /** @param {number} now */
-  tick(now) {
-    const { rig, due, last } = this;
-    this.request = 0;
-    // After a pause there is no telling how long a key has been down.
-    const seconds = last.tick ? Math.min((now - last.tick) / 1000, 0.25) : 0;
-    if (this.input.advance(seconds)) this.moved();
-    const flowing = !this.stage.frugal && !this.calm.matches && !rig.isAloof && this.painter.speeds.some(Boolean);
-    const rested = now - last.drawn >= (this.stage.frugal ? FRUGAL_IDLE_MS : IDLE_MS);
-    if (due.camera || rig.flight || (rested && (due.values || flowing))) {
-      if (flowing) this.painter.flow(Math.min((now - last.drawn) / 1000, 0.25));
-      this.draw(now);
-    }
-    if (rig.flight || due.values || flowing) this.redraw();
-    last.tick = this.request && now;
-  }
-
   /** Read what the building in view, and the colour, need. */
   watch() {
     const { letter } = this.rig.building;
-    if (this.last.watched === letter + this.colour) return;
-    [this.last.watched, this.due.values] = [letter + this.colour, true];
+    if (this.watched === letter + this.colour) return;
+    [this.watched, this.painted] = [letter + this.colour, null];
     const stop = this.unwatch;
     this.unwatch = this.options.feed.watch(this.painter.globs(letter, this.scale), (frame) => {
-      this.frame = frame;
-      this.redraw({ values: true });
+      [this.frame, this.painted] = [frame, null];
+      this.pace.ask("values");
     });
     stop();
   }
 
-  /** @param {number} now */
-  draw(now) {
+  /** @param {{moved: boolean, density: number, seconds: number}} how */
+  draw({ moved, density, seconds }) {
     this.watch();
-    const { rig, stage, painter, frame, scale, element } = this;
+    const { rig, stage, painter, frame, scale, element, selected } = this;
     const { letter } = rig.building;
-    if (this.due.values) {
-      painter.paint(frame, letter, scale);
-      const spills = painter.spills(frame, letter);
-      if (this.last.spills !== letter + JSON.stringify(spills)) {
-        this.last.spills = letter + JSON.stringify(spills);
-        stage.setPuddles(spills);
-        stage.setOutline(this.selected[0] === letter ? this.model.bodies.get(this.selected.slice(1)) : undefined);
-      }
+    const changed = this.painted !== frame && painter.paint(frame, letter, scale);
+    this.painted = frame;
+    painter.flow(seconds);
+    rig.aim();
+    if (moved || changed || seconds) {
+      stage.setPuddles(painter.spills);
+      stage.setOutline(selected[0] === letter ? this.model.bodies.get(selected.slice(1)) : undefined);
+      stage.draw(rig, density, painter.roofs);
+      this.frames++;
     }
-    [this.due.camera, this.due.values, this.last.drawn] = [false, false, now];
-    rig.aim(now);
-    stage.draw(rig, (building) => worstRack(frame, building, scale)?.colour);
     const sight = this.sight();
     const notes = notesFor(sight);
     this.hud.update(sight, this.colour, painter.gaps && !rig.isAloof);
     this.tags.place(notes, rig, this.hud.rects());
     this.minimap.draw(notes);
-    this.frames++;
     const { frames, drawCalls, position } = this.stats();
-    const state = { frames, "draw-calls": drawCalls, position: `${position}`, mode: rig.pose.mode };
-    const more = { building: letter, time: frame.time, flying: String(Boolean(rig.flight)) };
-    for (const [name, value] of Object.entries({ ...state, ...more })) setAttribute(element, `data-${name}`, value);
+    const state = { frames, "draw-calls": drawCalls, position, mode: rig.pose.mode, building: letter };
+    const more = { time: frame.time, density, settled: this.pace.settled };
+    for (const [name, value] of Object.entries({ ...state, ...more })) {
+      setAttribute(element, `data-${name}`, String(value));
+    }
   }
 }

@@ -77,6 +77,9 @@ const PIPE = /* glsl */ `${VARYINGS}
     gl_FragColor = vec4(mix(colour, sky, min(vFog, 0.85)), 1.0);
   }`;
 
+const PLAIN = /* glsl */ `${VARYINGS}
+  void main() { gl_FragColor = vec4(mix(vBase * vShade, sky, min(vFog, 0.85)), 1.0); }`;
+
 const GLASS = /* glsl */ `${VARYINGS}
   void main() { gl_FragColor = vec4(vBase * vShade, 0.2); }`;
 
@@ -126,6 +129,7 @@ export function makeMaterials(atlas, state) {
     solid: make(SOLID),
     far: make(SOLID, { defines: { FAR: 1 } }),
     pipe: make(PIPE),
+    plain: make(PLAIN),
     glass: make(GLASS, { transparent: true, depthWrite: false }),
     /** @param {any} shadows @param {number} tile */
     ground: (shadows, tile) =>

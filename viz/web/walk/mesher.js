@@ -4,7 +4,7 @@
 // software, and it leaves the fragment shader with one texture to read and no lighting to do.
 
 import { THREE } from "../vendor/three.js";
-import { clamp, unit, vec } from "./model.js";
+import { clamp, dot, unit, vec } from "./model.js";
 
 /** @import { Cell } from "./atlas.js" */
 /** @import { Item, Vec } from "./model.js" */
@@ -47,15 +47,17 @@ const FACES = [
   ["+y", [1, 0, 0], [0, 0, -1]],
   ["-y", [1, 0, 0], [0, 0, 1]],
 ];
+// So bright a shade marks what gives its own light, which the dark theme does not dim.
+const GLOW = 1.275;
 // A tank is cut open over this angle [rad], to the south.
 const CUT = 2.3;
 
 /** Light from above and a little from the south-west. A top is lit fully, so it matches the legend.
  * @param {Vec} normal */
-const light = ([x, y, z]) => 0.8 + (y > 0 ? 0.2 : 0.24) * y - 0.05 * x + 0.09 * z;
+const light = ([x, y, z]) => 0.86 + (y > 0 ? 0.14 : 0.24) * y - 0.04 * x + 0.06 * z;
 
 /** @param {Vec} a @param {Vec} b */
-const extent = (a, b) => Math.abs(a[0] * b[0] + a[1] * b[1] + a[2] * b[2]);
+const extent = (a, b) => Math.abs(dot(a, b));
 
 /** @param {string} hex */
 export const channels = (hex) => [1, 3, 5].map((i) => parseInt(hex.slice(i, i + 2), 16));
@@ -119,13 +121,15 @@ export class Mesher {
     const finish = FINISHES[batch.name] ?? {};
     const standing = low[1] < 0.4 && size[1] > 1;
     for (const [facing, right, up] of FACES) {
-      if (facing === "-y" && low[1] < 0.01) continue;
+      if ((facing === "-y" && low[1] < 0.01) || item.covered?.includes(facing)) continue;
+      if (item.text !== undefined && facing !== direction) continue;
       const normal = unit(facing);
       const ahead = facing[1] === direction[1] ? (facing === direction ? "front" : "back") : "side";
       const role = facing[1] === "y" ? "top" : ahead;
       // The ceiling and its lights are lit from below.
-      const ceiling = batch.name === "light" ? 1.27 : 0.92;
-      const shade = batch.layer === "envelope" && facing === "-y" ? ceiling : light(normal);
+      const ceiling = batch.name === "light" ? GLOW : 1.06;
+      const lit = batch.layer === "envelope" && facing === "-y" ? ceiling : light(normal);
+      const shade = batch.name === "wall" ? lit + 0.1 : lit;
       const [wide, tall] = [extent(size, right), extent(size, up)];
       /** @param {string} face @param {number} x0 @param {number} x1 */
       const patch = (face, x0, x1, y0 = 0, y1 = 1) => {
@@ -138,7 +142,7 @@ export class Mesher {
               right[k] * wide * (x - 0.5) +
               up[k] * tall * (y - 0.5),
           );
-        const atFoot = standing && role !== "top" ? 0.8 * shade : shade;
+        const atFoot = standing && role !== "top" ? 0.86 * shade : shade;
         this.quad([at(x0, y0), at(x1, y0), at(x1, y1), at(x0, y1)], face, shade, atFoot);
       };
       if (item.text !== undefined && role === "front") {
@@ -176,10 +180,10 @@ export class Mesher {
     const axis = unit(direction);
     const [, right, up] = FACES.find(([facing]) => facing === direction) ?? FACES[0];
     const [length, radius] = [extent(size, axis), extent(size, right) / 2];
-    const sides = radius < 0.04 ? 6 : radius < 0.12 ? 8 : radius < 1 ? 14 : 24;
+    const sides = radius < 0.1 ? 6 : radius < 0.2 ? 8 : radius < 1 ? 12 : 20;
     const finish = FINISHES[batch.name] ?? {};
     const [u, v] = this.cells[finish.side ?? "plain"];
-    const start = (centre[0] * axis[0] + centre[1] * axis[1] + centre[2] * axis[2]) - length / 2;
+    const start = dot(centre, axis) - length / 2;
     /** @type {Vec[][]} */
     const rims = [[], []];
     for (let n = 0; n <= sides; n++) {
@@ -196,7 +200,8 @@ export class Mesher {
       }
       if (n) this.data.index.push(last - 3, last - 1, last, last - 3, last, last - 2);
     }
-    if (radius < 0.04) return;
+    // A riser's ends are always inside something else.
+    if (water !== undefined && direction[1] === "y" && radius < 0.1) return;
     for (const end of [0, 1]) {
       const hub = vec((k) => centre[k] + axis[k] * length * (end - 0.5));
       const shade = light(vec((k) => axis[k] * (2 * end - 1)));

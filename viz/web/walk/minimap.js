@@ -62,7 +62,7 @@ export class Minimap {
     this.centre = middle(box);
     const slack = Math.max((box.high[0] - box.low[0]) / 2 - (WIDTH / 2 - MARGIN) / this.scale, 0);
     this.centre[0] += clamp(rig.pose.at[0] - this.centre[0], -slack, slack);
-    return box === rig.grounds ? buildings : [rig.building];
+    return { buildings: box === rig.grounds ? buildings : [rig.building], indoors };
   }
 
   /** @param {number[]} at */
@@ -82,7 +82,7 @@ export class Minimap {
   draw(notes) {
     const { pen, inks, rig } = this;
     const { hall, plot } = rig.model.scene;
-    const buildings = this.frame();
+    const { buildings, indoors } = this.frame();
     pen.setTransform(this.density, 0, 0, this.density, 0, 0);
     pen.clearRect(0, 0, WIDTH, HEIGHT);
     for (const { origin } of buildings) {
@@ -90,6 +90,7 @@ export class Minimap {
       this.block(hall, origin, buildings.length > 1 ? inks.muted : inks.line);
     }
     for (const item of buildings.length > 1 ? [] : this.shapes) {
+      if (indoors && item.batch.layer !== "indoor") continue;
       const isRack = item.batch.name === "rack";
       const ink = isRack ? css(this.painter.colourOf(item.equipment ?? "")) : inks.muted;
       pen.globalAlpha = isRack ? 1 : 0.55;

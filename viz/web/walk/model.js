@@ -46,6 +46,7 @@ import { kindOf, labelOf } from "../names.js";
  * @property {string} direction
  * @property {number} [water]
  * @property {string} [text]
+ * @property {string[]} [covered] the faces that a neighbour hides
  */
 
 export const EYE = 1.65;
@@ -54,6 +55,9 @@ const [STEP_UP, HEADROOM] = [0.12, 1.85];
 
 /** @param {(axis: number) => number} each @returns {Vec} */
 export const vec = (each) => [each(0), each(1), each(2)];
+
+/** @param {Vec} a @param {Vec} b */
+export const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 
 /** "-x" as [-1, 0, 0]. @param {string} direction */
 export const unit = (direction) =>
@@ -83,6 +87,19 @@ export function entry(from, along, box) {
   return near <= far ? near : Infinity;
 }
 
+/** In a row, most of the cabinets' area is sides that touch. @param {Item[]} cabinets */
+function markCovered(cabinets) {
+  const side = (/** @type {Item} */ item, /** @type {Vec} */ corner) =>
+    `${item.centre[0]} ${corner[2].toFixed(2)}`;
+  const norths = new Set(cabinets.map((item) => side(item, item.low)));
+  const souths = new Set(cabinets.map((item) => side(item, item.high)));
+  for (const item of cabinets) {
+    item.covered = [];
+    if (norths.has(side(item, item.high))) item.covered.push("+z");
+    if (souths.has(side(item, item.low))) item.covered.push("-z");
+  }
+}
+
 export class Model {
   /** @param {Scene} scene */
   constructor(scene) {
@@ -108,6 +125,7 @@ export class Model {
     }
     this.obstacles = this.items.filter((item) => item.high[1] > STEP_UP && item.low[1] < HEADROOM);
     this.racks = this.items.filter((item) => item.batch.name === "rack");
+    markCovered(this.items.filter(({ batch }) => ["rack", "network", "row_cdu"].includes(batch.name)));
   }
 
   /** The names of all the equipment of one kind, such as "chiller". @param {string} kind */
@@ -178,7 +196,7 @@ export class Model {
     const front = body.direction[1] === "y" ? unit("+z") : unit(body.direction);
     const target = vec((k) => body.centre[k] + (front[k] * body.size[k]) / 2);
     const isCabinet = body.batch.layer === "indoor" && body.low[1] < 0.1;
-    if (isCabinet) target[1] = 1.3;
+    if (isCabinet) target[1] = 1.42;
     const face = Math.max(body.size[1], front[0] ? body.size[2] : body.size[0]);
     const reach = clamp(1.3 * face, 3, 40);
     // An aisle is too narrow to see a whole rack from straight on, so look from the corridor's side.
@@ -199,9 +217,10 @@ export class Model {
     return { x, z, target };
   }
 
-  /** Which air a person here is in. @param {number} x @param {number} z
+  /** Which air a person here is in. Between two rows' fronts, it is that of the one they face.
+   * @param {number} x @param {number} z @param {number} east how far east they look, from -1 to 1
    * @returns {{zone: "outdoors"} | {zone: "cold" | "hot" | "corridor", row: Row}} */
-  surroundings(x, z) {
+  surroundings(x, z, east = 0) {
     const { hall, rows, air } = this.scene;
     if (x < hall.low[0] || x > hall.high[0] || z < hall.low[2] || z > hall.high[2]) {
       return { zone: "outdoors" };
@@ -209,10 +228,12 @@ export class Model {
     /** @param {number} value @param {number[]} ends */
     const off = (value, ends) =>
       Math.abs(value - clamp(value, Math.min(...ends), Math.max(...ends)));
+    const isHot = air === "aisles" && rows.some((row) => !off(x, row.hot) && !off(z, row.z));
+    const lean = isHot ? 0 : 1.2 * east;
     /** @param {Row} row */
-    const away = (row) => Math.hypot(off(x, [...row.cold, ...row.hot]), off(z, row.z));
+    const away = (row) => Math.hypot(off(x + lean, [...row.cold, ...row.hot]), off(z, row.z));
     const row = rows.reduce((best, each) => (away(each) < away(best) ? each : best));
     if (off(z, row.z) > 0) return { zone: "corridor", row };
-    return { zone: air === "aisles" && off(x, row.hot) === 0 ? "hot" : "cold", row };
+    return { zone: isHot ? "hot" : "cold", row };
   }
 }

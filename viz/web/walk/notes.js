@@ -67,6 +67,9 @@ function above(rig, names) {
   const [x, , z] = middle(box);
   const body = names.length === 1 ? model.bodies.get(names[0]) : undefined;
   const isFront = body?.batch.layer === "indoor" && rig.pose.mode === "walk" && body === boxOf(names[0]);
+  // A tag on a rack's front would hide its valve.
+  const valve = isFront && body.batch.name === "rack" && model.bodies.get(`${labelOf(names[0])}.valve`);
+  if (valve) return vec((k) => building.origin[k] + (k === 1 ? valve.high : valve.centre)[k]);
   const out = isFront ? vec((k) => (unit(body.direction)[k] * body.size[k]) / 2) : [0, 0, 0];
   return vec((k) => building.origin[k] + [x + out[0], box.high[1], z + out[2]][k]);
 }

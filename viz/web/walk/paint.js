@@ -1,6 +1,6 @@
 // From a frame's values to the colour, lamps and alarm of each part, and to the flow in each pipe.
 
-import { NO_DATA, OVER_LIMIT, waterColour } from "../colours.js";
+import { NO_DATA, waterColour } from "../colours.js";
 import { kindOf, labelOf } from "../names.js";
 import { STATE_WIDTH } from "./materials.js";
 import { SLOT, spacing } from "./mesher.js";
@@ -30,6 +30,10 @@ const [STILL, SLOWED] = [0.01, 0.25];
 // A valve is shut below this position [%].
 export const SHUT = 0.5;
 
+/** Sensors' noise moves colours by less than an eye can see, and that is not worth a frame.
+ * @param {number[]} a @param {ArrayLike<number>} b */
+const differ = (a, b) => a.some((channel, n) => Math.abs(channel - b[n]) > 3);
+
 export class Painter {
   /** @param {Model} model @param {Site} site */
   constructor(model, site) {
@@ -50,6 +54,11 @@ export class Painter {
     for (const slot of [SLOT.sign, SLOT.letter]) this.texels.set([235, 235, 235], 8 * slot + 4);
     /** Whether any rack's value is missing. */
     this.gaps = false;
+    /** @type {{x: number, z: number, radius: number}[]} */
+    this.spills = [];
+    /** By letter. @type {Map<string, Rgb>} */
+    this.roofs = new Map();
+    this.changed = false;
   }
 
   /** @param {Item} item */
@@ -76,8 +85,16 @@ export class Painter {
     return [...new Set([...own, ...brief, "site.weather.dry_bulb"])];
   }
 
-  /** @param {Frame} frame @param {string} letter @param {Scale} scale */
+  /** Gives whether anything now looks different. @param {Frame} frame @param {string} letter @param {Scale} scale */
   paint(frame, letter, scale) {
+    const before = JSON.stringify([this.spills, [...this.roofs]]);
+    this.spills = this.wetFloors(frame, letter);
+    for (const building of this.site.buildings.length > 1 ? this.site.buildings : []) {
+      const [worst, shown] = [worstRack(frame, building, scale), this.roofs.get(building)];
+      if (!worst) this.roofs.delete(building);
+      else if (!shown || differ(shown, worst.colour)) this.roofs.set(building, worst.colour);
+    }
+    this.changed = before !== JSON.stringify([this.spills, [...this.roofs]]);
     const get = (/** @type {string} */ name) => frame.get(letter + name);
     /** @type {Map<string, number>} */
     const alarms = new Map();
@@ -110,16 +127,19 @@ export class Painter {
       const way = Math.abs(speed) > STILL ? Math.sign(speed) : 0;
       this.speeds[n] = way && !frame.stale ? Math.abs(speed) : 0;
       const slot = SLOT.first + n;
-      const tint = Number.isNaN(temp) ? NO_DATA : waterColour(temp, this.site);
+      const tint = Number.isNaN(temp) ? NO_DATA : pipeColour(temp, this.site);
       this.set(slot, tint, frame.stale, [this.texels[8 * slot + 4], 128 + 127 * way, 0, 0]);
     });
+    return this.changed;
   }
 
   /** Stale values lose their colour. @param {number} slot @param {Rgb | null} tint
    * @param {boolean} stale @param {number[]} second */
   set(slot, tint, stale, second) {
-    this.texels.set(tint ? [...(stale ? NO_DATA : tint), 255] : [0, 0, 0, 0], 8 * slot);
-    this.texels.set(second, 8 * slot + 4);
+    const texels = [...(tint ? [...(stale ? NO_DATA : tint), 255] : [0, 0, 0, 0]), ...second];
+    if (!differ(texels, this.texels.subarray(8 * slot))) return;
+    this.texels.set(texels, 8 * slot);
+    this.changed = true;
   }
 
   /** Move the chevrons on. @param {number} seconds */
@@ -137,7 +157,7 @@ export class Painter {
   }
 
   /** Wet floors. A rack's leak is drawn at its foot. @param {Frame} frame @param {string} letter */
-  spills(frame, letter) {
+  wetFloors(frame, letter) {
     const raised = new Set(frame.alarms.filter((a) => a.active).map((a) => a.point));
     const isWet = (/** @type {string} */ name) =>
       frame.get(`${letter}${name}.leak`) > 0 || raised.has(`${letter}${name}.alarm_leak`);
@@ -159,14 +179,18 @@ export class Painter {
   }
 }
 
+/** Pipes fill much of the view, so their colours are softened, to leave the strong ones to alarms.
+ * @param {number} temp @param {Site} site */
+export const pipeColour = (temp, site) =>
+  /** @type {Rgb} */ (waterColour(temp, site).map((channel) => Math.round(0.72 * channel + 0.28 * 168)));
+
 /** A building's worst rack, where the scale has such a thing. @param {Frame} frame
  * @param {string} letter @param {Scale} scale */
 export function worstRack(frame, letter, scale) {
   const point = OF_BUILDING[scale.point ?? ""];
   if (!point) return null;
   const value = frame.get(`${letter}.${point}`);
-  const colour = scale.over(value) ? OVER_LIMIT : scale.colour(value);
-  return { value, colour: frame.stale ? NO_DATA : colour };
+  return { value, colour: frame.stale ? NO_DATA : scale.colour(value) };
 }
 
 /** The flow of some streams, and their temperature once mixed.

@@ -51,7 +51,8 @@ export function poseFor(rig, { origin, name }, mode) {
   return { ...pose, at: vec((k) => middle(box)[k] + origin[k]) };
 }
 
-/** @param {Rig} rig @param {"campus" | "plant" | "cooling" | "hall"} extent
+/** "cooling" is the hall with its tanks, pumps and nearest chillers.
+ * @param {Rig} rig @param {"campus" | "plant" | "cooling" | "hall"} extent
  * @param {"orbit" | "plan"} mode */
 export function overview(rig, extent, mode, origin = rig.building.origin) {
   const { items, scene } = rig.model;
@@ -61,7 +62,8 @@ export function overview(rig, extent, mode, origin = rig.building.origin) {
     ({ batch, centre }) =>
       extent !== "hall" &&
       batch.layer === "outdoor" &&
-      (extent === "plant" || (batch.name !== "generator" && centre[0] < scene.hall.high[0])),
+      (extent === "plant" || /^(tank_wall|pump|chiller)/.test(batch.name)) &&
+      (extent === "plant" || centre[2] > scene.hall.low[2] - 15 || batch.name === "tank_wall"),
   );
   return rig.framing([hall, ...outside].map((box) => shifted(box, origin)), mode);
 }

@@ -1,7 +1,7 @@
 // The camera: on foot, in orbit, or from above. Poses are in the campus's coordinates.
 
 import { THREE } from "../vendor/three.js";
-import { around, clamp, EYE, middle, vec } from "./model.js";
+import { around, clamp, dot, EYE, middle, vec } from "./model.js";
 
 /** @import { Box, Model, Vec } from "./model.js" */
 /** @typedef {"walk" | "orbit" | "plan"} Mode */
@@ -13,7 +13,7 @@ import { around, clamp, EYE, middle, vec } from "./model.js";
 
 const DEGREE = Math.PI / 180;
 const FIELD = { walk: 66, orbit: 32, plan: 32 };
-const [ORBIT_YAW, ORBIT_PITCH] = [24 * DEGREE, -36 * DEGREE];
+const [ORBIT_YAW, ORBIT_PITCH] = [22 * DEGREE, -40 * DEGREE];
 const FLIGHT_MS = 900;
 
 /** @param {{yaw: number, pitch: number}} pose @returns {Vec} */
@@ -112,9 +112,10 @@ export class Rig {
     const forward = ahead(turn);
     const right = ahead({ yaw: turn.yaw + 90 * DEGREE, pitch: 0 });
     const up = ahead({ yaw: turn.yaw, pitch: turn.pitch + 90 * DEGREE });
-    // The controls take the top and the bottom of the view.
+    // The controls take the top of the view, and more of its bottom.
+    const [over, under] = [60, mode === "plan" ? 190 : 110].map((px) => Math.min(px / this.height, 0.25));
     const reach = Math.tan((FIELD[mode] * DEGREE) / 2);
-    const tall = reach * Math.max(1 - 150 / this.height, 0.6);
+    const tall = reach * (1 - over - under);
     const wide = (0.93 * reach * this.width) / this.height;
     const corners = boxes.flatMap((box) =>
       [0, 1, 2, 3, 4, 5, 6, 7].map((n) => vec((k) => ((n >> k) & 1 ? box.high : box.low)[k])),
@@ -130,7 +131,9 @@ export class Rig {
     };
     const [across, down] = [fit(right, wide), fit(up, tall)];
     const back = Math.max(across.back, down.back);
-    const eye = vec((k) => right[k] * across.centre + up[k] * down.centre - forward[k] * back);
+    const depth = back + (mode === "plan" ? 0 : dot(middle(around(boxes)), forward));
+    const raised = down.centre - (under - over) * reach * depth;
+    const eye = vec((k) => right[k] * across.centre + up[k] * raised - forward[k] * back);
     const distance = eye[1] / -forward[1];
     return { mode, at: vec((k) => eye[k] + forward[k] * distance), ...turn, distance };
   }
@@ -239,6 +242,3 @@ export class Rig {
     return { mode, at: [x, y, z], yaw: yaw * DEGREE, pitch: pitch * DEGREE, distance };
   }
 }
-
-/** @param {Vec} a @param {Vec} b */
-const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];

@@ -17,8 +17,8 @@ const THEMES = {
 };
 // The hall is cut into lengths, so that those out of sight cost nothing.
 const [MOST_LENGTHS, PARTS_IN_LENGTH] = [8, 500];
-// Small parts are left out once a metre is fewer pixels than this.
-const FINE = 26;
+// Small parts are left out once a metre is fewer pixels than this, with a GPU and without.
+const [FINE, FRUGAL_FINE] = [16, 45];
 
 /** Whether WebGL is being done by the processor. Throws if there is none. */
 function isSoftware() {
@@ -66,6 +66,14 @@ export class Stage {
     this.puddles = this.mesh(new Mesher(cells).build(), this.materials.solid);
     this.outline = this.mesh(new Mesher(cells).build(), this.materials.solid);
     this.theme = THEMES.light;
+    /** @type {Map<string, string>} */
+    this.shown = new Map();
+  }
+
+  /** Whether something differs from when it was last asked about. @param {string} what @param {unknown} value */
+  isNew(what, value) {
+    const before = this.shown.get(what);
+    return before !== this.shown.set(what, JSON.stringify(value)).get(what);
   }
 
   /** @template {{dispose: () => void}} T @param {T} thing */
@@ -96,11 +104,14 @@ export class Stage {
     const lengths = clamp(Math.round(items.length / PARTS_IN_LENGTH), 1, MOST_LENGTHS);
     /** @type {Map<string, Mesher>} */
     const meshers = new Map();
-    for (const item of items) {
+    // What is nearest the corridor comes first, and saves colouring the pixels that it hides.
+    const depth = (/** @type {Item} */ { centre, size }) =>
+      Math.max(Math.abs(centre[2]) - size[2] / 2, 0) + centre[0] / 2;
+    for (const item of [...items].sort((a, b) => depth(a) - depth(b))) {
       const { layer, name } = item.batch;
       if (layer === "ground") continue;
       const length = Math.floor(clamp(item.centre[0] / scene.hall.high[0], 0, 0.999) * lengths);
-      const material = name.endsWith("_pipe") ? "pipe" : "solid";
+      const material = name.endsWith("_pipe") ? "pipe" : layer === "envelope" ? "plain" : "solid";
       let key = `${material} ${layer === "indoor" ? length : layer} ${isFine(item) ? "fine" : ""}`;
       if (name === "glass") key = name;
       if (!meshers.has(key)) meshers.set(key, new Mesher(this.cells));
@@ -109,7 +120,7 @@ export class Stage {
     let envelope;
     for (const [key, mesher] of meshers) {
       const [material, where, fine] = key.split(" ");
-      const kind = /** @type {"pipe" | "solid" | "glass"} */ (material);
+      const kind = /** @type {"pipe" | "plain" | "solid" | "glass"} */ (material);
       const mesh = this.mesh(mesher.build(), this.materials[kind]);
       if (fine && where !== "outdoor") this.fine.push(mesh);
       // What lies behind everything is drawn last, when most of its pixels are already taken.
@@ -141,7 +152,10 @@ export class Stage {
     const geometry = mesher.build(new THREE.InstancedBufferGeometry());
     const offsets = new THREE.InstancedBufferAttribute(new Float32Array(places.flat()), 3);
     geometry.setAttribute("place", offsets).instanceCount = places.length;
-    const material = this.materials.ground(this.texture(drawShadows(this.model, item)), tile);
+    const shadows = this.texture(drawShadows(this.model, item));
+    // They are blurred already.
+    Object.assign(shadows, { minFilter: THREE.LinearFilter, generateMipmaps: false, anisotropy: 1 });
+    const material = this.materials.ground(shadows, tile);
     const mesh = this.mesh(geometry, material, parent);
     return Object.assign(mesh, { frustumCulled: false, renderOrder: name === "floor" ? 2 : 4 });
   }
@@ -154,25 +168,20 @@ export class Stage {
     this.paving.material.uniforms.colour.value.set(...shares(this.theme.paving));
   }
 
-  /** @param {number} width @param {number} height */
-  resize(width, height) {
-    this.renderer.setPixelRatio(this.frugal ? 1 : Math.min(devicePixelRatio, 2));
-    this.renderer.setSize(width, height, false);
-  }
-
   /** A symbol of water on the floor, and not its extent. @param {{x: number, z: number, radius: number}[]} spills */
   setPuddles(spills) {
+    if (!this.isNew("spills", spills)) return;
     const mesher = new Mesher(this.cells);
     for (const { x, z, radius } of spills) {
-      for (const [n, colour] of ["#d9f1fb", "#1b8fc4", "#49b1de", "#1b8fc4"].entries()) {
-        const [size, y] = [radius * [1, 0.95, 0.6, 0.54][n], 0.012 + 0.004 * n];
+      for (const [n, colour] of ["#9cc3d8", "#3d87b3", "#6aa9cc", "#3580ad", "#6aa9cc", "#2f79a8"].entries()) {
+        const [size, y] = [radius * [1, 0.96, 0.72, 0.69, 0.46, 0.43][n], 0.012 + 0.003 * n];
         const rim = Array.from({ length: 49 }, (_, step) => {
           const angle = (step * Math.PI) / 24;
           const reach = size * (1 + 0.11 * Math.sin(3 * angle + z) + 0.06 * Math.sin(5 * angle + x));
           return [x + reach * Math.sin(angle), y, z + reach * Math.cos(angle)];
         });
         mesher.colour = channels(colour);
-        mesher.fan([x, y, z], rim, "plain", 1.27);
+        mesher.fan([x, y, z], rim, "plain", 1.1);
       }
     }
     replace(this.puddles, mesher);
@@ -180,6 +189,7 @@ export class Stage {
 
   /** A cage around what is selected. @param {Item | undefined} item */
   setOutline(item) {
+    if (!this.isNew("outline", item?.equipment ?? "")) return;
     const mesher = new Mesher(this.cells);
     if (item) {
       const bar = clamp(0.012 * Math.max(...item.size), 0.012, 0.12);
@@ -197,8 +207,10 @@ export class Stage {
     replace(this.outline, mesher);
   }
 
-  /** @param {Rig} rig @param {(letter: string) => number[] | undefined} roofColour */
-  draw(rig, roofColour) {
+  /** @param {Rig} rig @param {number} density @param {Map<string, number[]>} roofs their colours */
+  draw(rig, density, roofs) {
+    const size = [rig.width, rig.height].map((pixels) => Math.round(pixels * density));
+    if (this.isNew("size", size)) this.renderer.setSize(size[0], size[1], false);
     const { uniforms } = this.materials;
     const { letter, origin } = rig.building;
     this.detail.position.set(...origin);
@@ -206,7 +218,7 @@ export class Stage {
     this.envelope.visible = rig.seesWalls;
     const others = this.model.scene.buildings.filter((b) => rig.isAloof || b.letter !== letter);
     others.forEach((building, n) => {
-      const colour = roofColour(building.letter);
+      const colour = roofs.get(building.letter);
       this.places.set(building.origin, 3 * n);
       this.roofs.set(colour ? [...colour.map((c) => c / 255), 1] : [0, 0, 0, 0], 4 * n);
     });
@@ -214,8 +226,9 @@ export class Stage {
     this.far.geometry.instanceCount = others.length;
     this.far.visible = others.length > 0;
     const eye = rig.camera.position.clone().sub(this.detail.position);
+    const fine = this.frugal ? FRUGAL_FINE : FINE;
     for (const mesh of this.fine) {
-      mesh.visible = rig.pixelsPerMetre(mesh.geometry.boundingBox.distanceToPoint(eye)) > FINE;
+      mesh.visible = rig.pixelsPerMetre(mesh.geometry.boundingBox.distanceToPoint(eye)) > fine;
     }
     const [from, to] = [this.cells.A, this.cells[letter]];
     uniforms.letter.value.set(to[0] - from[0], to[1] - from[1]);
