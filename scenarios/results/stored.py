@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,20 +13,18 @@ from typing import Any
 import numpy as np
 
 from plant.arrays import INSTANT, Array
-from plant.errors import InputError, quoted, within
+from plant.errors import InputError, quoted
 from plant.log import Entry
 from plant.wording import span
 from scenarios.files.case import RunSpec, read_scenario
 from scenarios.files.document import keys_of, validate
 from scenarios.files.jobs import Job, read_jobs
 from scenarios.files.site import Site
-from scenarios.readers.numbers import parse_numbers
-from scenarios.readers.table import find_table
 from scenarios.readers.text import read_text
 from scenarios.results import floor_record
-from scenarios.results.files import EVENT_COLUMNS
 from scenarios.results.floor_record import FloorRecord
 from scenarios.results.folder import FORMAT
+from scenarios.results.tables import read_events, read_points
 
 _MOST_BYTES = 600_000_000
 _HEADING = re.compile(r"(\S+)(?:\s*\[(.*)\])?")
@@ -68,10 +66,9 @@ class StoredRun:
 def read_run(folder: Path) -> StoredRun:
     """Everything in a run folder but its report."""
     summary = _read_summary(folder)
-    again = f'Write the folder again with "twin run {folder} --out NEW".'
     for name in ("site.yaml", "scenario.yaml", "points.csv"):
         if not (folder / name).is_file():
-            fix = again if name == "points.csv" else "Copy the whole run folder."
+            fix = _again(folder) if name == "points.csv" else "Copy the whole run folder."
             raise InputError(f"this run folder has no {name}.", fix, str(folder))
     scenario = read_scenario(folder / "scenario.yaml")
     site, given = replace(scenario.site, name=str(summary["site"])), scenario.given
@@ -79,17 +76,17 @@ def read_run(folder: Path) -> StoredRun:
     others = [key for key in given.section("") if key not in keys_of(RunSpec)]
     duration = validate(RunSpec, given.without(*others)).duration
 
-    text = read_text(folder / "points.csv", _MOST_BYTES)
-    with within(str(folder / "points.csv")):
-        headings, cells = _read_cells(text, again)
-        columns = _find_columns(headings, site, again)
-        time, values = _in_order(cells, text.endswith("\n"), duration, again)
+    with _reading(folder / "points.csv") as text:
+        headings, cells = read_points(text)
+        columns = _find_columns(headings, site)
+        time, values = _in_order(cells, text.endswith("\n"), duration)
     notes = []
     if time[-1] < duration - 1e-3:
         notes.append(f"points.csv ends at {span(time[-1])} of a run of {span(duration)}.")
     log = []
     if (folder / "events.csv").exists():
-        log = _read_log(folder / "events.csv", again)
+        with _reading(folder / "events.csv") as text:
+            log = read_events(text)
     else:
         notes.append("The folder has no events.csv, so the log is empty.")
     try:
@@ -129,29 +126,7 @@ def _read_summary(folder: Path) -> dict[str, Any]:
     raise InputError(cause, "Upgrade ridethrough.", str(path))
 
 
-def _read_cells(text: str, again: str) -> tuple[list[str], Array]:
-    """The headings and the numbers. The file may have been through a spreadsheet."""
-    header, _, body = text.partition("\n")
-    headings = header.split(",")
-    if headings[0] == "time [s]" and body.strip():
-        try:  # as it was written, which may be too large for the tolerant reader
-            cells = np.loadtxt(io.StringIO(body), delimiter=",", comments=None, ndmin=2)
-            if cells.shape[1] == len(headings):
-                return headings, cells
-        except ValueError:
-            pass
-    table = find_table(text)
-    headings = [f"{each.name} [{each.unit}]" for each in table.headings]
-    written = [each.text for each in table.headings]
-    first = next((i for i, each in enumerate(headings) if each.lower() == "time [s]"), None)
-    if first is None:
-        raise InputError('there is no column "time [s]".', again)
-    kept = [first, *(i for i, each in enumerate(written) if "." in each)]
-    numbers = [parse_numbers(table, column).values for column in kept]
-    return [written[i] for i in kept], np.array(numbers).T
-
-
-def _find_columns(headings: list[str], site: Site, again: str) -> dict[str, Array]:
+def _find_columns(headings: list[str], site: Site) -> dict[str, Array]:
     points = site.points
     places = {
         name: (kind, place)
@@ -169,53 +144,43 @@ def _find_columns(headings: list[str], site: Site, again: str) -> dict[str, Arra
                 cause = (
                     f"the column {quoted(heading)} should be in {block.point.unit or 'no unit'}."
                 )
-                raise InputError(cause, again)
+                raise InputError(cause)
             found = columns.setdefault(block.key, np.full(block.units.shape, -1))
             if found[place] >= 0:
-                raise InputError(f"there are two columns {quoted(heading)}.", "Remove one.")
+                raise InputError(f"there are two columns {quoted(heading)}.")
             found[place] = column
     if not columns:
-        raise InputError("none of its columns is a point of site.yaml.", again)
+        raise InputError("none of its columns is a point of site.yaml.")
     return columns
 
 
-def _in_order(cells: Array, terminated: bool, duration: float, again: str) -> tuple[Array, Array]:
+def _in_order(cells: Array, terminated: bool, duration: float) -> tuple[Array, Array]:
     """The times and the values, by time."""
     if not terminated and not cells[-1, 0] > duration - 1e-3:
         cells = cells[:-1]  # the file was cut short, perhaps within a number
     cells = cells[np.isfinite(cells[:, 0])]
     if not len(cells):
-        raise InputError("there are no rows.", again)
+        raise InputError("there are no rows.")
     order = np.argsort(cells[:, 0], kind="stable")
     time = cells[order, 0]
     if (twice := time[1:][np.diff(time) < INSTANT]).size:
-        raise InputError(f"there are two rows for {twice[0]:g} s.", again)
+        raise InputError(f"there are two rows for {twice[0]:g} s.")
     return time, cells[:, 1:].astype(np.float32)[order]
 
 
-def _read_log(path: Path, again: str) -> list[Entry]:
-    text = read_text(path, _MOST_BYTES).strip("\n")
-    mark = next((mark for mark in ";\t" if mark in text.partition("\n")[0]), ",")
-    reader = csv.DictReader(io.StringIO(text), delimiter=mark, restval="", skipinitialspace=True)
-    log = []
+@contextmanager
+def _reading(path: Path) -> Iterator[str]:
+    """A file's text. An error in the block is put in that file, which a new run would replace."""
+    text = read_text(path, _MOST_BYTES)
     try:
-        if not set(EVENT_COLUMNS) <= set(reader.fieldnames or ()):
-            raise InputError(f"its headings are not {', '.join(EVENT_COLUMNS)}.", again, str(path))
-        for row in reader:
-            # A spreadsheet is kept from reading text as a formula by a quote in front.
-            cells = [re.sub(r"^'(?=\s*[-=+@])", "", row[name].strip()) for name in EVENT_COLUMNS]
-            time, source, equipment, units, action, reason = cells
-            if any(cells):
-                seconds, count = (float(each.replace(",", ".")) for each in (time, units))
-                if not np.isfinite(seconds):
-                    raise ValueError
-                log.append(Entry(0, seconds, source, equipment, action, reason, int(count)))
-    except InputError:
-        raise
-    except (ValueError, OverflowError, csv.Error):
-        place = f"{path}, line {reader.line_num}"
-        raise InputError("this row needs a number for its time and count.", again, place) from None
-    return sorted(log, key=lambda entry: entry.time)
+        yield text
+    except InputError as error:
+        place = ", ".join(filter(None, (str(path), error.place)))
+        raise InputError(error.cause, _again(path.parent), place) from None
+
+
+def _again(folder: Path) -> str:
+    return f'To write it again: twin run "{folder}" --out NEW'
 
 
 def _read_record(folder: Path, summary: dict[str, Any], site: Site) -> FloorRecord:

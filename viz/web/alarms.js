@@ -38,7 +38,7 @@ export const grouped = remembered((alarms) => {
 });
 
 /**
- * The worst active alarm under each of: an equipment's name, a label ("A073"), a building's letter
+ * The worst active alarm under each of: its point, an equipment's name, a label ("A073"), a building's letter
  * with a kind ("A rack"), and a building's letter with "*".
  */
 export const worstOf = remembered((alarms) => {
@@ -48,7 +48,7 @@ export const worstOf = remembered((alarms) => {
     const { equipment } = alarm;
     const building = buildingOf(equipment);
     const keys = [equipment, equipment.split(".")[0], `${building} ${kindOf(equipment)}`];
-    for (const key of [...keys, `${building} *`]) {
+    for (const key of [...keys, alarm.point, `${building} *`]) {
       if (isWorse(alarm, worst.get(key))) worst.set(key, alarm);
     }
   }

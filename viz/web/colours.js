@@ -125,7 +125,7 @@ export function scaleFor(by, site) {
 
 /** For the air of a row, whose label its `value` takes. @param {Site} site @returns {Scale} */
 export function coldAisleScale({ limits: { cold_aisle: limit } }) {
-  const scale = ramp("Cold aisle", "cold_temp", "degC", HEAT, limit - 10, limit, true);
+  const scale = ramp("Cold aisle", "cold_temp", "degC", HEAT, limit - 8, limit, true);
   return { ...scale, value: (row, frame) => frame.get(`${row}.aisle.cold_temp`) };
 }
 

@@ -61,7 +61,7 @@ export class Trend {
     );
     const area = el("div", { class: "plot" }, plot);
     const caption = el("figcaption", {}, el("strong", {}, spec.title), this.note);
-    this.element = el("figure", { class: "trend" }, caption, area, el("ul", {}, ...keys));
+    this.element = el("figure", { class: "trend" }, caption, el("ul", {}, ...keys), area);
 
     const point = (/** @type {number | null} */ time) => {
       this.#pointed = time;

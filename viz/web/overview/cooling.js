@@ -173,7 +173,7 @@ function drawLoop(sheet) {
     `${building}.primary`,
     meter,
     {
-      alarms: [`${building}.primary`, `${building}.fill`, `${building} section`],
+      alarms: [`${building}.primary`, `${building}.fill`, `${building}.panel_pumps`, `${building} section`],
     },
   );
   sheet.text(470, 74, "Return", "middle quiet");
@@ -192,8 +192,7 @@ function drawYard(sheet) {
   const states = statesOf(site.points["chiller.state"]);
   const helpers = ["dry_cooler", "tower"].filter((kind) => site.equipment[kind]);
   const all = sheet.all("chiller", "state");
-  sheet.add(svg("rect", { ...YARD, rx: 6, class: "block" }));
-  sheet.text(x + 10, y + 18, "Chillers", "title");
+  sheet.block(YARD, "Chillers", ["chiller"], [`${building}.panel_chillers`]);
   sheet.text(
     x + width - 10,
     y + 18,
@@ -222,10 +221,7 @@ function drawYard(sheet) {
     const state = states[frame.get(`${unit}.state`)];
     return state ? (LOOKS[state] ?? "dead") : "unknown";
   };
-  sheet.symbols(box(x + 6, y + 46, width - 12, tall), "chiller", look, {
-    also: "evap_pump",
-    largest: 46,
-  });
+  sheet.symbols(box(x + 6, y + 46, width - 12, tall), "chiller", look, { also: "evap_pump", largest: 46 });
   helpers.forEach((kind, i) => {
     const top = y + 46 + tall + each * i;
     sheet.text(x + 10, top + 12, `${capital(noun(kind))}s`, "quiet");

@@ -58,7 +58,7 @@ function figuresOf(app, b) {
     ...(hasStorage(app, b) ? [storage] : []),
     {
       ...{ label: "Supply water", point: `${b}.primary.supply_temp`, unit: "degC" },
-      ...{ mark: design.supply_temp, alarms: [`${b}.primary`] },
+      ...{ mark: design.supply_temp, alarms: [`${b}.primary.alarm_warm`] },
       scale: [design.supply_temp - 5, design.return_temp],
       note: () => `Design ${degrees(design.supply_temp)}`,
     },

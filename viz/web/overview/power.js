@@ -14,13 +14,13 @@ const [SWITCH, BUS, LOADS] = [{ x: 105, y: 116 }, 154, 250];
 /** The loads that are worth naming, by kind. @type {Record<string, string>} */
 const LOAD_NAMES = {
   rack: "Racks",
-  network: "network",
+  network: "Network",
   chiller: "Chillers",
   pump: "Pumps",
   cdu: "CDUs",
-  aisle: "fans",
-  dry_cooler: "dry coolers",
-  tower: "towers",
+  aisle: "Fans",
+  dry_cooler: "Dry coolers",
+  tower: "Towers",
 };
 
 /** @param {App} app @param {string} building @returns {import("./index.js").Part} */
@@ -58,9 +58,7 @@ export function powerSchematic(app, building) {
   const around = box(x - 28, y - 7, 56, 36);
   sheet.stands(
     svg("g", {}, svg("rect", { ...around, rx: 6, class: "block bare" }), ...contacts),
-    `${building}.transfer_switch`,
-    around,
-  );
+    `${building}.transfer_switch`, around, {alarms: ["transfer_switch", "power.alarm_dead_bus", "power.alarm_sensor"].map((key) => `${building}.${key}`)});
   sheet.text(
     x + 34,
     y + 22,
@@ -71,7 +69,7 @@ export function powerSchematic(app, building) {
     "number",
   );
 
-  sheet.block(UTILITY, "Utility", ["power"]);
+  sheet.block(UTILITY, "Utility", ["power"], [`${building}.power.alarm_utility`, "site.grid"]);
   sheet.text(
     UTILITY.x + 10,
     UTILITY.y + 48,
@@ -81,8 +79,7 @@ export function powerSchematic(app, building) {
   sheet.text(
     UTILITY.x + 10,
     UTILITY.y + 70,
-    (frame) => `${sheet.shown("power.voltage")(frame)} volts`,
-    "quiet",
+    (frame) => `Voltage ${sheet.shown("power.voltage")(frame)}`, "quiet small",
   );
   sheet.add(svg("rect", { ...GENERATORS, rx: 6, class: "block" }));
   sheet.text(
@@ -150,7 +147,13 @@ export function powerSchematic(app, building) {
 function drawUps(sheet, place, kind, title) {
   const name = `${sheet.building}.${kind}`;
   const { x, y, width } = place;
-  sheet.block(place, title, [kind]);
+  // These alarms are of the power system as a whole, and are shown on the UPS that causes them.
+  const shared = (/** @type {string} */ point) => `${sheet.building}.power.${point}`;
+  sheet.block(place, title, [kind], (frame) => [
+    name,
+    frame.get(`${name}.on_battery`) ? shared("alarm_on_battery") : "",
+    frame.get(`${name}.charge`) < frame.get(shared("ups_charge")) + 2 ? shared("alarm_low_battery") : "",
+  ]);
   sheet.add(svg("rect", { ...box(x + 10, y + 27, 42, 10), rx: 2, class: "battery" }));
   const level = sheet.add(svg("rect", { ...box(x + 10, y + 27, 0, 10), rx: 2, class: "level" }));
   sheet.each((frame) =>

@@ -95,7 +95,8 @@ export class Sheet {
   /**
    * Makes a shape stand for equipment: it opens the inspector, and shows the worst of its alarms.
    * @param {SVGElement} shape @param {string} equipment @param {Box} place
-   * @param {{alarms?: string[], title?: string, mark?: number}} options `mark` is its mark's size
+   * @param {{alarms?: string[] | Reader<string[]>, title?: string, mark?: number}} options
+   *   `alarms` are keys of `worstOf`, and `mark` is the size of their mark
    */
   stands(shape, equipment, place, { alarms = [equipment], title, mark = 20 } = {}) {
     const { app } = this;
@@ -124,7 +125,7 @@ export class Sheet {
       height: mark,
     };
     this.each((frame) => {
-      const alarm = worstAmong(frame.alarms, alarms);
+      const alarm = worstAmong(frame.alarms, Array.isArray(alarms) ? alarms : alarms(frame));
       target = alarm?.equipment ?? equipment;
       setAttribute(group, "data-severity", alarm?.severity ?? "");
       setText(tip, alarm ? `${words}: ${app.units.restate(alarm.message)}` : words);
@@ -134,11 +135,11 @@ export class Sheet {
   }
 
   /** A titled box that stands for every unit of some kinds, and inspects the first in alarm.
-   * @param {Box} place @param {string} title @param {string[]} kinds */
-  block(place, title, kinds) {
+   * @param {Box} place @param {string} title @param {string[]} kinds
+   * @param {string[] | Reader<string[]>} alarms */
+  block(place, title, kinds, alarms = kinds.map((kind) => `${this.building} ${kind}`)) {
     const { names } = this.app;
     const [first] = kinds.flatMap((kind) => names.of(kind, this.building));
-    const alarms = kinds.map((kind) => `${this.building} ${kind}`);
     const shape = svg("rect", { ...place, rx: 6, class: "block" });
     const group = this.stands(shape, first, place, { alarms, title });
     this.text(place.x + 10, place.y + 18, title, "title");

@@ -53,7 +53,7 @@ export function drills(app, onOutage) {
         "div",
         {},
         el("b", {}, app.names.title(target)),
-        ` ${app.units.restate(action)}`,
+        `: ${app.units.restate(action)}`,
         el("small", {}, end === null ? when : `${when}, until ${clockTime(end)}`),
       ),
       button({ "data-key": id, onclick }, start > now ? "Cancel" : "End"),

@@ -73,7 +73,7 @@ export function logLines(app, rows, most) {
                 title,
               )
             : el("b", {}, title),
-          ` ${units.restate(action)}`,
+          `: ${units.restate(action)}`,
           el("small", {}, [capital(units.restate(row.reason)), who].filter(Boolean).join(" · ")),
         ),
       );
