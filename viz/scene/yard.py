@@ -23,9 +23,9 @@ _SLENDER, _TANKS_IN_LINE = 2.0, 4
 def build_yard(parts: Parts, site: Site, plan: Plan) -> None:
     """The plant of one building."""
     _pumps(parts, site, plan)
-    header, east, north = _chillers(parts, site, plan)
-    joins = _tanks(parts, site, plan)
-    _trunks(parts, site, plan, header, east, joins)
+    join = _tanks(parts, site, plan)
+    header, east, north = _chillers(parts, site, plan, join)
+    _trunks(parts, site, plan, header, east, join)
     _towers(parts, site, north)
     _power(parts, site, plan, east)
 
@@ -70,7 +70,7 @@ def _length(capacity: float) -> float:
     return min(2.0 + 5.0 * capacity / 1e6, 20.0)
 
 
-def _chillers(parts: Parts, site: Site, plan: Plan) -> tuple[float, float, float]:
+def _chillers(parts: Parts, site: Site, plan: Plan, join: float) -> tuple[float, float, float]:
     """One or two lines along a header. Gives the header's z, its east end, and the north edge."""
     spec, names = site.spec, _names(site, "chiller")
     capacities = parameters(Chillers, [spec], [site.overrides]).capacity[0]
@@ -78,7 +78,7 @@ def _chillers(parts: Parts, site: Site, plan: Plan) -> tuple[float, float, float
     lengths = [_length(c) if air_cooled else min(3.5 + c / 2e6, 9.0) for c in capacities]
     cooler = _length(spec.dry_coolers.capacity) if coolers else 0.0
     lines, reach = 1 if len(names) <= 6 else 2, _LANE + max(lengths) + (cooler and cooler + 1.5)
-    header = min(plan.north, -7) - (3.0 if lines == 1 else reach + 5.0)
+    header = min(min(plan.north, -7) - (3.0 if lines == 1 else reach + 5.0), join - 3.0)
     for number, (name, length) in enumerate(zip(names, lengths, strict=True)):
         place, south = divmod(number, lines)
         x, side = -3.0 + place * _CHILLER_PITCH, 1 if south else -1
@@ -174,13 +174,9 @@ def _trunks(parts: Parts, site: Site, plan: Plan, header: float, east: float, jo
         (_OUT, _SUPPLY_X, header - MAIN_OFFSET, made, SUPPLY, 0.0),
         (_BACK, _RETURN_X, header + MAIN_OFFSET, taken, RETURN, -2.0),
     ):
-        meet = max(join, z + 1)
-        outer = [(east, MAIN_LEVEL, z), (x, MAIN_LEVEL, z), (x, MAIN_LEVEL, meet)]
-        inner = [(x, MAIN_LEVEL, meet), (x, MAIN_LEVEL, start)]
-        runs = [(outer, chillers), (inner, hall)]
-        if join - 1 < z:
-            runs.append(([(x, MAIN_LEVEL, join - 1), (x, MAIN_LEVEL, z)], hall))
-        for path, water in runs:
+        outer = [(east, MAIN_LEVEL, z), (x, MAIN_LEVEL, z), (x, MAIN_LEVEL, join)]
+        inner = [(x, MAIN_LEVEL, join), (x, MAIN_LEVEL, start)]
+        for path, water in ((outer, chillers), (inner, hall)):
             parts.pipe(kind, ".primary", path if kind == _OUT else path[::-1], size, water)
     under = MAIN_LEVEL - size / 2
     for number in range(math.ceil((east + 5.4) / (2 * _CHILLER_PITCH))):
