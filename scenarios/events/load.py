@@ -22,6 +22,7 @@ from scenarios.events.base import Action, Event, Stage, first_and_count
 from scenarios.files.document import Node
 from scenarios.readers.text import stamp
 from scenarios.readers.trace import Trace, read_trace
+from scenarios.readers.zones import find_zone
 
 if TYPE_CHECKING:
     from scenarios.files.site import Site
@@ -47,7 +48,7 @@ class Load(Event):
     dip: float | None = key(
         None, "How long each lasts: 30 s, or 2 min in a burn-in.", units.TIME, "1 s", "7 d"
     )
-    file: str | None = key(None, "A CSV trace of load against time, in place of value.")
+    file: str | None = key(None, "A trend log of load against time, in place of value.")
     column: str | None = key(None, "A name or a glob, if the trace has several columns.")
     full: str | None = key(
         None,
@@ -57,6 +58,7 @@ class Load(Event):
     start: str | None = key(
         None, 'Where in the trace to begin: a time from its first row, or "peak".'
     )
+    timezone: str | None = key(None, "Of the trace's times, if the clocks change within it.")
 
     @model_validator(mode="after")
     def _value_or_file(self) -> Load:
@@ -65,7 +67,7 @@ class Load(Event):
         if (self.value is None and self.shape == "flat") == (self.file is None):
             fix = 'Give either "value: 80%" or "file: trace.csv".'
             raise InputError("a load event needs a value or a file, and not both.", fix)
-        for name in ("column", "full", "start") if self.file is None else ():
+        for name in ("column", "full", "start", "timezone") if self.file is None else ():
             if getattr(self, name) is not None:
                 raise InputError("this is only for a load from a file.", "Remove it.", name)
         return self
@@ -79,15 +81,18 @@ class Load(Event):
         if self.value is not None:
             return Loading(self, racks, names, f"load set to {show(self.value, units.SHARE)}")
         path = given.nearest(["file"]).path()
+        with within("timezone"):
+            if self.timezone:
+                find_zone(self.timezone)
         with within("file"):
-            trace = _trace(path, self.column, stamp(path))
+            trace = _trace(path, self.column, self.timezone, stamp(path))
         return TraceLoading(self, racks, names, trace, path.name, duration)
 
 
 @lru_cache(maxsize=4)
-def _trace(path: Path, column: str | None, _stamp: object) -> Trace:
+def _trace(path: Path, column: str | None, timezone: str | None, _stamp: object) -> Trace:
     """Every case of a sweep names the same file."""
-    return read_trace(path, column)
+    return read_trace(path, column, timezone)
 
 
 class Loading(Action):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Weather(WeatherSpec, Event):
-    """The outdoor air changes at once, to a temperature or to an EPW file."""
+    """The outdoor air changes at once, to a temperature, an EPW file or a trend log."""
 
     word = "weather"
 

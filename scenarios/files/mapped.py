@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import replace
 
 import numpy as np
@@ -12,17 +13,18 @@ from scenarios.files.map_row import MapRow, check_unit
 from scenarios.files.point_map import PointMap, together
 from scenarios.files.point_sources import Source, TrendSource
 from scenarios.readers.series import Series, all_times
+from scenarios.readers.tidy import moment
 from scenarios.readers.trends import Trends
 from scenarios.readers.unit_names import is_known
 
 
 def mapped(point_map: PointMap, trends: Trends) -> dict[str, Series]:
     """Each point that has a `trend:` source, in the unit of the point list and NaN where bad."""
-    found, errors = {}, []
+    found, errors, known = {}, [], _other_names(trends)
     for row in point_map.rows:
         if isinstance(row.source.sources[0], TrendSource):
             try:
-                found[row.point] = _series(row, trends)
+                found[row.point] = _series(row, trends, known)
             except InputError as error:
                 errors.append(error.at(row.place))
     if errors:
@@ -30,9 +32,9 @@ def mapped(point_map: PointMap, trends: Trends) -> dict[str, Series]:
     return found
 
 
-def _series(row: MapRow, trends: Trends) -> Series:
+def _series(row: MapRow, trends: Trends, known: dict[str, list[Series]]) -> Series:
     columns: dict[Source, Series] = {
-        source: _column(source.column, trends)
+        source: _column(source.column, trends, known)
         for source in row.source.sources
         if isinstance(source, TrendSource)
     }
@@ -46,8 +48,7 @@ def _series(row: MapRow, trends: Trends) -> Series:
         if row.states or log.coded:
             log = _in_states(row, log)
         raw[source] = log.values if len(log.time) == len(time) else log.at(time)
-    decoded = replace(row, states={}, invalid=())
-    values = decoded.value(raw, unit)
+    values = replace(row, states={}, invalid=()).value(raw, unit)
     if len(logs) > 1 and np.isnan(values).all() and all(np.isfinite(s.values).any() for s in logs):
         raise InputError(
             "its sources never have values at the same time.",
@@ -70,20 +71,25 @@ def _series(row: MapRow, trends: Trends) -> Series:
     )
 
 
-def _column(name: str, trends: Trends) -> Series:
+def _key(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).lower().split())
+
+
+def _other_names(trends: Trends) -> dict[str, list[Series]]:
+    known: dict[str, list[Series]] = {}
+    for series in trends.columns.values():
+        for key in set(map(_key, (series.name, f"{series.name}[{series.unit}]", *series.aliases))):
+            known.setdefault(key, []).append(series)
+    return known
+
+
+def _column(name: str, trends: Trends, known: dict[str, list[Series]]) -> Series:
     """A column by its name, with or without its unit; in any case if that leaves only one."""
-    if name in trends.columns:
-        return trends.columns[name]
-
-    def key(text: str) -> str:
-        return "".join(text.lower().split())
-
-    alike = [
-        series
-        for series in trends.columns.values()
-        if key(name) in map(key, (series.name, f"{series.name}[{series.unit}]", *series.aliases))
-    ]
-    if len(alike) != 1:
+    alike = [trends.columns[name]] if name in trends.columns else known.get(_key(name), [])
+    if len(alike) > 1:
+        fix = f"Write one of: {', '.join(quoted(series.name) for series in alike[:10])}."
+        raise InputError(f"{len(alike)} columns go by the name {quoted(name)}.", fix, "source")
+    if not alike:
         cause = f"the logs have no column {quoted(name)}."
         raise InputError(cause, suggest(name, trends.columns, "columns"), "source")
     return alike[0]
@@ -151,3 +157,18 @@ def _in_states(row: MapRow, log: Series) -> Series:
             "states",
         )
     return replace(log, values=values, states={str(k): to for k, to in row.states.items()})
+
+
+def check_overlap(series: dict[str, Series], trends: Trends) -> None:
+    """Refuse points that were never logged at the same time."""
+    known = {name: s.time[~np.isnan(s.values)] for name, s in series.items()}
+    known = {name: time for name, time in known.items() if time.size}
+    early = min(known, key=lambda name: known[name][-1], default="")
+    late = max(known, key=lambda name: known[name][0], default="")
+    if known and known[early][-1] < known[late][0] and not series[early].on_change:
+        raise InputError(
+            f"the logs do not overlap in time: {early} ends at {moment(trends, known[early][-1])}, "
+            f"and {late} begins at {moment(trends, known[late][0])}.",
+            "Export the same period for both. If they do cover it, give --timezone, "
+            "--day-first or --log-start.",
+        )

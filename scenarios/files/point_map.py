@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plant.equipment import Point
-from plant.errors import InputError, quoted, within
+from plant.errors import InputError, quoted, suggest, within
+from plant.plant_spec import KINDS
 from scenarios.files.map_row import MapRow, parse_row
 from scenarios.files.site import Site
 from scenarios.readers.records import Records, read_records
@@ -32,11 +33,15 @@ class PointMap:
     notes: tuple[str, ...]
 
 
-def read_point_map(path: Path, site: Site) -> PointMap:
-    """Read a map, and check every row against the site. All the wrong rows are named at once."""
+def read_point_map(path: Path, site: Site | None) -> PointMap:
+    """Read a map, and check every row against the site. All the wrong rows are named at once.
+
+    With no site, a point need only be one that some site could have.
+    """
     records = read_records(path, {"point", "source"})
     if records is None:
-        fix = 'Start it with the line "point,source,unit,role", or draft one with "twin map".'
+        fix = 'Start it with the line "point,source,unit,role", or draft one with "twin map". '
+        fix += 'A trend log is read by "twin trends".'
         raise InputError("this is not a point map: no header has point and source.", fix, str(path))
     with within(records.place):
         columns, notes = _columns(records)
@@ -46,7 +51,7 @@ def read_point_map(path: Path, site: Site) -> PointMap:
         _check_format(cells.get("format", ""), f"{records.place}, line {line}")
     too_wide = {line for line, cells in lines if any(cells[len(columns) :])}
 
-    points = site_points(site)
+    points = site_points(site) if site else {}
     rows: dict[tuple[str, bool], MapRow] = {}
     errors = []
     for line, cells in named:
@@ -121,10 +126,17 @@ def _check_format(stated: str, place: str) -> None:
         raise InputError(cause, f"Upgrade ridethrough, or write {FORMAT} as the format.", place)
 
 
-def _point(name: str, points: dict[str, Point], site: Site) -> Point:
+def _point(name: str, points: dict[str, Point], site: Site | None) -> Point:
     if name in points:
         return points[name]
     with within("point"):
+        if site is None:
+            declared = {f"{kind.kind}.{p.name}": p for kind in KINDS for p in kind.points}
+            key = re.sub(r"^(?:site|[A-Z]\d{0,4})\.([a-z_]+)\d*\.", r"\1.", name)
+            if key == name or key not in declared:
+                fix = f'Names are like "A.chiller01.power". {suggest(key, declared, "points")}'
+                raise InputError(f"{quoted(name)} is not a point.", fix)
+            return declared[key]
         if not re.search(r"[*?\[]", name):
             site.points.select(name)  # which knows the nearest name
         raise InputError(f"{quoted(name)} is a pattern.", "Give each point a row of its own.")

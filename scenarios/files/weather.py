@@ -12,16 +12,18 @@ from plant import moist_air, units
 from plant.errors import InputError, within
 from plant.spec import AUTO, Section, key
 from scenarios.files.document import Node
-from scenarios.readers.epw import read_epw
+from scenarios.readers.epw import is_epw, read_epw
+from scenarios.readers.logged_weather import LoggedWeather, read_logged_weather
 from scenarios.readers.text import stamp
-from scenarios.readers.weather import WeatherWindow, WeatherYear
+from scenarios.readers.weather import USUAL_DEW_POINT, WeatherWindow, WeatherYear
+from scenarios.readers.zones import find_zone
 
-_DEW_POINT = 15.0
-_CONSTANT, _FROM_FILE = ("dry_bulb", "wet_bulb"), ("file", "start")
+_FROM_LOG = ("column", "moisture_column", "unit", "timezone")
+_CONSTANT, _FROM_FILE = ("dry_bulb", "wet_bulb"), ("file", "start", *_FROM_LOG)
 
 
 class WeatherSpec(Section):
-    """The outdoor air: a constant temperature, or an EPW file."""
+    """The outdoor air: a constant temperature, an EPW file or a trend log."""
 
     dry_bulb: float | None = key(
         None,
@@ -33,12 +35,19 @@ class WeatherSpec(Section):
     wet_bulb: float | None = key(
         AUTO, "With dry_bulb. Auto: a 15 °C dew point.", units.TEMPERATURE, "-60 degC", "45 degC"
     )
-    file: str | None = key(None, "An EPW weather file, in place of dry_bulb.")
+    file: str | None = key(None, "An EPW weather file or a trend log, in place of dry_bulb.")
     start: str | None = key(
         None,
         'Where in the file the run begins: "hottest" (the default), a date such as "7 Aug 16:00", '
-        'or a design value from its header: "0.4%", "1%", "2%", "5-year" up to "50-year".',
+        'or a design value from its header: "0.4%", "1%", "2%", "5-year" up to "50-year". '
+        'In a trend log: "hottest", "first", a date with its year, or a time such as "2 h".',
     )
+    column: str | None = key(None, "A trend log's dry bulb, if its name does not show which.")
+    moisture_column: str | None = key(
+        None, 'Its wet bulb, dew point or relative humidity, likewise; or "none".'
+    )
+    unit: str | None = key(None, "Of a trend log's temperatures, if it states none.")
+    timezone: str | None = key(None, "Of a trend log's times, such as America/Chicago.")
 
     @model_validator(mode="after")
     def _one_or_the_other(self) -> WeatherSpec:
@@ -48,6 +57,12 @@ class WeatherSpec(Section):
             raise InputError(
                 "there is no file to start in.", "Add a file, or remove this.", "start"
             )
+        for name in () if self.file else _FROM_LOG:
+            if getattr(self, name):
+                raise InputError("this is only for a trend log.", "Add a file, or remove it.", name)
+        with within("timezone"):
+            if self.timezone:
+                find_zone(self.timezone)
         if self.wet_bulb is not None and self.wet_bulb > self.constant:
             raise InputError("this is above the dry bulb.", "Lower it.", "wet_bulb")
         return self
@@ -62,20 +77,25 @@ class WeatherSpec(Section):
         file = given.get("file")
         if self.file and file:
             with within("file"):
-                year = _year(file.path(), stamp(file.path()))
+                keys = (self.column, self.moisture_column, self.unit, self.timezone)
+                year = _read(file.path(), stamp(file.path()), keys)
             with within("start"):
                 return year.window(self.start or "hottest", duration)
         pressure = moist_air.standard_pressure(0.0)
         wet_bulb: float | np.ndarray | None = self.wet_bulb
         if wet_bulb is None:
-            humidity = moist_air.humidity_ratio(_DEW_POINT, pressure)
+            humidity = moist_air.humidity_ratio(USUAL_DEW_POINT, pressure)
             wet_bulb = moist_air.wet_bulb(self.constant, humidity, pressure)
         return WeatherWindow(np.zeros(1), np.full(1, self.constant), np.full(1, wet_bulb), "")
 
 
 @lru_cache(maxsize=4)
-def _year(path: Path, _stamp: object) -> WeatherYear:
+def _read(path: Path, _stamp: object, keys: tuple[str | None, ...]) -> WeatherYear | LoggedWeather:
     """Every case of a sweep names the same file."""
+    if not is_epw(path):
+        return read_logged_weather(path, *keys)
+    if given := [name for name, value in zip(_FROM_LOG, keys, strict=True) if value]:
+        raise InputError(f"{path} is an EPW file, not a trend log.", f"Remove {given[0]}.")
     return read_epw(path)
 
 

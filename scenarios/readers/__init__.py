@@ -1,1 +1,5 @@
-"""Readers for the data files that drive a run: weather and load traces."""
+"""Readers for data files: trend logs, load traces, weather and lists of points.
+
+A log passes through `sheets` (bytes to text), `table` (text to cells), `times` (the clock),
+`layout` (which cells belong to which point), `samples` (one point) and `trends` (many files).
+"""

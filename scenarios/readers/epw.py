@@ -17,7 +17,7 @@ from scenarios.readers.dates import MONTHS
 from scenarios.readers.text import read_text
 from scenarios.readers.weather import PERCENTILES, RETURN_PERIODS, WeatherWindow, WeatherYear
 
-__all__ = ["WeatherWindow", "WeatherYear", "read_epw"]
+__all__ = ["WeatherWindow", "WeatherYear", "is_epw", "read_epw"]
 
 MAX_BYTES = 30_000_000  # a year of 5-minute records is about 20 MB
 MAX_RECORDS_PER_HOUR = 12
@@ -25,6 +25,16 @@ MAX_RECORDS_PER_HOUR = 12
 _MONTH, _DAY, _HOUR, _MINUTE, _DRY_BULB, _DEW_POINT, _PRESSURE = 1, 2, 3, 4, 6, 7, 9
 _FIELDS_USED = _PRESSURE + 1
 _FETCH_AGAIN = "Download the file again, or restore the missing part."
+
+
+def is_epw(path: Path) -> bool:
+    """Whether a file is meant as one: by its name, or by its header if it was saved as CSV."""
+    if path.suffix.lower() == ".epw":
+        return True
+    try:
+        return "DATA PERIODS" in read_text(path, MAX_BYTES)[:20_000].upper()
+    except InputError:
+        return False
 
 
 def read_epw(path: Path) -> WeatherYear:

@@ -3,38 +3,30 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
-# Each unit as the readers name it, with a pattern for the ways that people write it.
-_SPELLINGS = {
-    "mW": r"(?-i:mW)|milliwatts?",
-    "W": r"w|watts?",
-    "kW": r"kw(e|th?)?|kilowatts?",
-    "MW": r"mw(e|th?)?|megawatts?",
-    "GW": r"gw",
-    "%": r"%|pct|percent(age)?",
-    "ms": r"ms|msecs?|millis(econds?)?",
-    "s": r"s|secs?|seconds?",
-    "min": r"mins?|minutes?",
-    "h": r"h|hrs?|hours?",
-    "d": r"d|days?",
-}
-# Recognised only so that they are not taken for part of a name, and their values for a load.
-_OTHER = (
-    r"[°º] ?[cf]|℃|℉|deg ?[cf]|[kmg]?w[ ·-]?h|kw/ton|[km]?var?|[km]?btu(/hr?|h)?|mbh|tons?|hp"
-    r"|amps?|volts?|k?hz|[mg]hz|rpm|gpm|cfm|lpm|l/s|l/min|gal/min|m[3³]/[hs]|k?pa|psi|bar|[mg]i?b"
-)
-_UNIT = re.compile("|".join([*_SPELLINGS.values(), _OTHER]), re.IGNORECASE)
-_TIME_UNITS = ("ms", "s", "min", "h", "d")
+from scenarios.readers.unit_names import TIME_UNITS, UNIT, is_known, unit_name
+
 _BRACKETS = re.compile(r"\s*[\[(]\s*(?:in )?([^\[\]()]*?)\s*[\])]")
-_WORD = re.compile(rf"(?:^|[\s_/,.\[(]|(?=%))(?:in[ _])?({_UNIT.pattern})(?![^\s_/,.\])])", re.I)
-_CAMEL_CASE = re.compile(r"(?<=[a-z])(KW|Kw|MW|Watts|Ms|Sec|Seconds|Min|Minutes|Hours)$")
-_TIME_NAME = re.compile(
-    r"(local|utc|unix|epoch|elapsed|sample|sim|simulation|excel)?"
-    r"(t|ts|time|timestamp|date|datetime|dateandtime|elapsed|epoch|zeit|uhrzeit|zeitstempel|datum)"
-    r"(utc|gmt|local|elapsed)?"
+_WORD = re.compile(
+    rf"(?:^|[\s_/,.\[(]|(?=[%°℃℉]))(?:in[ _](?!w|h))?({UNIT.pattern})(?![^\s_/,.\])])", re.I
 )
-_TIME_FORMAT = re.compile(r"[dmy]{1,4}([-/.][dmy]{1,4}){2}|[hm]{1,2}:[ms]{2}(:ss)?", re.IGNORECASE)
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(KW|Kw|MW|Watts|Ms|Sec|Seconds|Min|Minutes|Hours)$")
+_LETTER = re.compile(r"(?i:temp|bulb|dew).*?([ _]\(?([CFcfK])\)?|\(([CFK])\))$")
+_ALSO_WORDS = ("bar", "Pa", "VA", "hp", "MiB", "GiB")  # a lobby's bar, a heat pump
+_TIME_NAME = re.compile(
+    r"(local|utc|gmt|unix|epoch|elapsed|sample|sim|simulation|excel|log|record|event|reading"
+    r"|measurement|interval|start|end|intervalstart|intervalend|period|system|source)?"
+    r"(t|ts|times?|timestamps?|timestring|date|datetime|datetimestamp|dateandtime|timedate|elapsed"
+    r"|epoch|zeit|uhrzeit|zeitstempel|zeitpunkt|datum|datumzeit|datumuhrzeit|fecha|hora|fechahora"
+    r"|heure|dateheure|horodatage|tijd|tid|时间|時間|日期|日時|lastchanged|lastupdated|createdat"
+    r"|recordedat|valid|when)"
+    r"(utc|gmt|local|elapsed|unix|epoch|[ecmp][sd]t|ces?t)?[\d+:]*"
+)
+_TIME_FORMAT = re.compile(
+    r"[dmy]{1,4}([-/.][dmy]{1,4}){2}|[hm]{1,2}:[ms]{2}(:ss)?|yyyymmdd", re.IGNORECASE
+)
 
 
 class Heading(NamedTuple):
@@ -43,52 +35,67 @@ class Heading(NamedTuple):
     unit: str  # as `unit_name` gives it, or empty
     hint: str  # lower case, with the units row: where to look for a format such as dd/mm/yyyy
     is_time: bool
+    worded: bool = False  # the unit is only a word of the name, as in "kW_CH1"
 
-
-def unit_name(text: str) -> str:
-    """The one name for a unit of power or time, however it is spelled. Other text is unchanged."""
-    return next((u for u, spelt in _SPELLINGS.items() if re.fullmatch(spelt, text, re.I)), text)
+    @property
+    def key(self) -> str:
+        """Its name in lower case, with nothing but letters and digits."""
+        return re.sub(r"[\W_]", "", self.name.lower())
 
 
 def is_unit(cell: str) -> bool:
     """Whether a cell would belong in a row of units."""
-    cell = cell.strip("[]() ")
-    return bool(_UNIT.fullmatch(cell) or _TIME_FORMAT.match(cell))
+    cell = cell.strip("[]()# ")
+    return is_known(cell) or bool(_TIME_FORMAT.match(cell)) or cell == "TS"
 
 
+@lru_cache(maxsize=4096)
 def parse_heading(text: str, below: str = "") -> Heading:
     """Read "power [kW]", "power_kw" and the like. `below` is the cell in the units row."""
-    text = " ".join(text.split())
+    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
     name, unit = split_unit(text[:200])
     name = (name + text[200:]).strip(" _")
-    words = re.sub(r"[\s_/.#<>-]", "", _TIME_FORMAT.sub("", _BRACKETS.sub("", name[:200])))
+    words = re.sub(r"[\s_/.,#<>&-]", "", _TIME_FORMAT.sub("", _BRACKETS.sub("", name[:200])))
     is_time = _TIME_NAME.fullmatch(words.lower()) is not None
-    if unit_name(unit) in _TIME_UNITS and not is_time:
-        # "seconds" is a clock, but "Row D" and "power_min" are only names.
+    worded = unit.isalpha() and not re.search(rf"[\[(]\s*(in )?{unit}\s*[\])]", text)
+    if unit_name(unit) in TIME_UNITS and not is_time:
+        # "seconds" is a clock, but "Row D", "power_min" and "Pump Sec" are only names.
         is_time = len(unit) > 3 and not name
-        if name and not is_time and (len(unit) == 1 or unit.lower() == "min"):
+        if name and (worded or len(unit) == 1 or unit.lower() == "min") and "[" not in text:
             name, unit = text, ""
+    elif unit and is_known(unit) and unit_name(unit) not in TIME_UNITS:
+        is_time = False  # "T [°C]"
     if (stated := below.strip("[]() -–")) and (not unit or is_unit(stated)):
-        unit = stated
-    return Heading(text, name or text, unit_name(unit), f"{text} {below}".lower(), is_time)
+        unit, worded = stated, False
+    hint = f"{text} {below}".lower()
+    return Heading(text, name or text, unit_name(unit), hint, is_time, worded and bool(unit))
 
 
 def split_unit(text: str) -> tuple[str, str]:
     """A heading without what looks like its unit, and that unit as written."""
     for found in _BRACKETS.finditer(text):
-        if _UNIT.fullmatch(found[1]):
+        if UNIT.fullmatch(found[1]):
             return text[: found.start()] + text[found.end() :], found[1]
+    # Square brackets hold a unit even if it is not known here, unless they hold an index.
+    found_last = re.search(r"(?<=.)\[\s*([^\[\]\d][^\[\]]{0,15}?)\s*\]$", text)
+    if found_last and not _TIME_FORMAT.match(found_last[1]):
+        return text[: found_last.start()], found_last[1]
     if found_at_end := _CAMEL_CASE.search(text):
         return text[: found_at_end.start()], found_at_end[1]
     # A unit of time among other words ("min power", "kW 15 min") gives way to any other.
-    words = sorted(_WORD.finditer(text), key=lambda word: unit_name(word[1]) in _TIME_UNITS)
+    words = sorted(_WORD.finditer(text), key=lambda word: unit_name(word[1]) in TIME_UNITS)
     for word in words:
+        if unit_name(word[1]) in _ALSO_WORDS and not re.search("pres|druck|dp", text, re.I):
+            continue
         if word.end() == len(text):
             return text[: word.start()].rstrip(" ,/"), word[1]
         if (
             word[1] == "%"
             or word[0] in ("(W", "[W")
-            or (len(word[1]) > 1 and unit_name(word[1]) not in _TIME_UNITS)
+            or (len(word[1]) > 1 and unit_name(word[1]) not in TIME_UNITS)
         ):
             return text, word[1]
+    # After "Temp", a last letter in brackets or after an underscore is seldom a zone's name.
+    if (letter := _LETTER.search(text)) and letter[1][-2] != " ":
+        return text[: letter.start(1)], letter[2] or letter[3]
     return text, ""

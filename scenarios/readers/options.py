@@ -18,6 +18,7 @@ class TrendOptions:
     start: str | None = None  # the date and time at which a log of elapsed time begins
     repeats: Literal["first", "last", "mean"] | None = None  # of several values at one time
     in_scenario: bool = False  # messages name a scenario's keys, and flaws are not passed over
+    elapsed_only: bool = False  # which day it was does not matter, only the time between rows
 
     @property
     def order(self) -> str | None:

@@ -43,7 +43,8 @@ class Series:
         since, width = times - self.time[before], self.time[after] - self.time[before]
         values = self.values[before]
         if self.on_change:
-            return np.where(since >= 0, values, np.nan)
+            longest = np.diff(self.time).max(initial=0)
+            return np.where((since >= 0) & (since <= longest), values, np.nan)
         if not self.states:
             way = np.divide(since, width, out=np.zeros(len(times)), where=width > 0)
             values = np.where(way > 0, values + way * (self.values[after] - values), values)

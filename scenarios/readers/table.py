@@ -1,47 +1,63 @@
-"""Find the table in a saved CSV or TSV: its separator, header, units and rows."""
+"""Find the tables in a sheet: their headings and rows, without titles, remarks or summaries."""
 
 from __future__ import annotations
 
-import csv
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice, pairwise
+
+import numpy as np
 
 from plant.errors import InputError, quoted
-from scenarios.readers.dates import MONTHS
-from scenarios.readers.headings import Heading, is_unit, parse_heading
+from scenarios.readers import grid as grids
+from scenarios.readers.cells import Cells, Row, Rows, looks_like_value
+from scenarios.readers.header import Header, find_header, time_names
+from scenarios.readers.headings import Heading
+from scenarios.readers.names import labelled_name, name_columns, title_of
+from scenarios.readers.numbers import proven_mark
+from scenarios.readers.options import TrendOptions
+from scenarios.readers.reshape import runs_across, turned
+from scenarios.readers.sheets import Sheet
 
-MAX_LINES = 500_000
-MAX_COLUMNS = 10_000
-MAX_CELLS = 10_000_000
-MAX_TITLE_ROWS = 1000
+BULK_SIZE = 2_000_000  # characters; below this, importing pandas takes longer than it saves
+MAX_TITLE_ROWS = 3000
 MAX_SUMMARY_ROWS = 10
-
-_SEPARATORS = "\t;|,"  # the comma is last because decimal commas imitate it
-_MONTH = "|".join(name[:3] for name in MONTHS)
-_VALUE = re.compile(
-    r"(?!\d+ (rows|records|samples))([-+−]?[.,]?\d"
-    rf"|((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d+ )?)?({_MONTH})[a-z]*\.?[ -]\d)",
-    re.IGNORECASE,
-)
+TIME_FIX = 'Write every time in one way, such as "90", "0:01:30" or "2026-08-07 16:00:00".'
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
+class NoTableError(InputError):
+    """A sheet holds no log, which is no error if another sheet does."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
-    """Cells as text, by column. Every column has one cell for each of `lines`."""
+    """Cells by column. Every column has one cell for each of `lines`."""
 
+    sheet: Sheet
+    options: TrendOptions
     headings: list[Heading]
-    columns: list[tuple[str, ...]]
-    lines: list[int]
+    columns: list[Cells]
+    lines: Rows
+    header: Header
     separator: str
     unterminated: bool  # the last row has no line ending, as in a file that was cut short
-    notes: list[str]
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def title(self) -> Heading | None:
+        return title_of(self.header)
+
+    @cached_property
+    def mark(self) -> str | None:
+        """The decimal mark that the table's numbers prove, if they agree on one."""
+        marks = {proven_mark(cells.sample) for cells in self.columns} - {None}
+        return (
+            "."
+            if self.sheet.typed and "," not in marks
+            else marks.pop()
+            if len(marks) == 1
+            else None
+        )
 
     def error(self, row: int, column: int, cause: str, fix: str) -> InputError:
         """An error about one cell, whose text goes in front of `cause`."""
@@ -49,173 +65,162 @@ class Table:
         cause = f"{quoted(cell)} in column {quoted(heading)} {cause}"
         return InputError(cause, fix, f"line {self.lines[row]}")
 
-
-def looks_like_value(cell: str) -> bool:
-    """Whether a cell starts as a number or a date does, unlike a name or a label."""
-    return _VALUE.match(cell) is not None
-
-
-def find_table(text: str) -> Table:
-    """The one table in `text`, without the titles above it or the summary below it."""
-    if text.count("\n") > MAX_LINES:
-        raise _too_large(f"{MAX_LINES:,} lines")
-    lines = text.split("\n")
-    if declared := re.match(r'"?sep=([^\w"])', lines[0], re.IGNORECASE):
-        separator, lines[0] = declared[1], ""
-    else:
-        separator = _separator(lines)
-    if text.count(separator) > MAX_CELLS:
-        raise _too_large(f"{MAX_CELLS:,} cells")
-    rows = list(_rows(lines, separator))
-    header, units, start, key = _find_header(rows)
-
-    notes = []
-    body = rows[start:]
-    if header is None:
-        notes.append("The file has no header, so its columns are named by their position.")
-    names = header.cells if header else [""] * len(body[0].cells)
-    # A logger that is restarted writes its header again.
-    kept = [
-        row
-        for row in body
-        if row.cells not in (names, units) and (key > 0 or not row.cells[0].startswith("#"))
-    ]
-    if len(kept) < len(body):
-        notes.append(f"Comments and repeated headers were skipped: {len(body) - len(kept)} in all.")
-    if summary := _summary(kept, key):
-        first = kept[-summary]
-        label = quoted(next(filter(None, first.cells)), 30)
-        notes.append(f"Line {first.line} ({label}) and any below it have no time, so were skipped.")
-        del kept[-summary:]
-
-    width = max(i for i, name in enumerate(names) if name or not header) + 1
-    if width > MAX_COLUMNS or width * len(kept) > 2 * MAX_CELLS:
-        raise _too_large(f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
-    units = units + [""] * width
-    return Table(
-        headings=[parse_heading(names[i] or f"column {i + 1}", units[i]) for i in range(width)],
-        columns=list(zip(*_squared(kept, width, separator), strict=True)),
-        lines=[row.line for row in kept],
-        separator=separator,
-        unterminated=kept[-1].line == len(lines),
-        notes=notes,
-    )
+    def passed_over(self, flaw: InputError, note: str) -> str:
+        """The note on a flaw that a log can live with. A scenario's input may have none."""
+        if self.options.in_scenario:
+            raise flaw
+        return note
 
 
-def _too_large(limit: str) -> InputError:
-    return InputError(
-        f"the file has more than {limit}, which is the limit.",
-        "Export a shorter period, a longer interval or fewer columns.",
-    )
-
-
-def _separator(lines: list[str]) -> str:
-    """The first separator that splits values out of about as many rows as any other does."""
-    filled = [line[:2000] for line in lines if line.strip()]
-    sample = [re.sub(r'"([^"]?)[^"]*"', r"\1", line) for line in filled[:: len(filled) // 100 + 1]]
-    scores = {
-        separator: sum(
-            any(looks_like_value(cell.strip()) for cell in line.split(separator))
-            for line in sample
-            if separator in line
-        )
-        for separator in _SEPARATORS
-    }
-    best = max(scores.values())
-    return next((separator for separator, score in scores.items() if 2 * score > best), ",")
-
-
-def _rows(lines: list[str], separator: str) -> Iterator[Row]:
-    """The rows that are not blank. A quoted cell may span lines."""
-    # The added blank line is a row of its own unless a quote is still open.
-    reader = csv.reader(
-        (line + "\n" for line in [*lines, ""]), delimiter=separator, skipinitialspace=True
-    )
-    line = 1
-    try:
-        for cells in reader:
-            if cells and reader.line_num > len(lines):
-                raise csv.Error
-            cells = list(map(str.strip, cells))
-            if any(cells):
-                yield Row(line, cells)
-            line = reader.line_num + 1
-    except csv.Error:
-        raise InputError(
-            "a quotation mark is never closed, or a cell is far too long.",
-            "Close the quotation mark, or export the file again if it was cut short.",
-            f"line {line}",
-        ) from None
-
-
-def _find_header(rows: list[Row]) -> tuple[Row | None, list[str], int, int]:
-    """The header, the units under it, the index of the first data row, and the time's column.
-
-    The header is the last row of names above the first row that has a value where the time is.
-    """
-    header: Row | None = None
-    units: list[str] = []
-    start, named_key = 0, None
-    for index, row in enumerate(rows[:MAX_TITLE_ROWS]):
-        filled = [i for i, cell in enumerate(row.cells) if cell]
-        key = filled[0] if named_key is None else named_key
-        wide_header = header is not None and any(header.cells[1:])
-        if (len(filled) > 1 or wide_header) and _has_value(row, key):
-            # Rows between a header that names the time and this one are data with a bad time.
-            if header and wide_header and (named_key is not None or start == index):
-                return header, units, start, key
-            # Names that are numbers, such as those of racks, pass for values.
-            above = rows[index - 1] if index and any(rows[index - 1].cells[1:]) else None
-            return above, [], index, key
-        times = [i for i in filled if parse_heading(row.cells[i]).is_time]
-        values = any(looks_like_value(row.cells[i]) for i in filled)
-        if wide_header and not values and _is_units_row(row, times):
-            units, start = row.cells, index + 1
-        elif times or not values:
-            header, units, start = row, [], index + 1
-            named_key = times[0] if times else None
-    raise InputError(
-        "no rows with a time and a value were found.",
-        'Give a header such as "time [s],power [kW]", then one row for each sample, '
-        "with commas, semicolons or tabs between the cells.",
-    )
-
-
-def _has_value(row: Row, column: int) -> bool:
-    return column < len(row.cells) and looks_like_value(row.cells[column])
-
-
-def _is_units_row(row: Row, times: list[int]) -> bool:
-    """Whether a row holds units, or placeholders for them, rather than the columns' names."""
-    if all(re.fullmatch(r"[-–\s]*|\[.*\]|\(.*\)", cell) for cell in row.cells):
-        return True
-    return any(map(is_unit, row.cells)) and all(is_unit(row.cells[i]) for i in times)
-
-
-def _summary(rows: list[Row], key: int) -> int:
-    """How many rows at the end are totals or remarks. A long run is bad data, not a summary."""
-    for count, row in enumerate(rows[: -MAX_SUMMARY_ROWS - 2 : -1]):
-        if _has_value(row, key):
-            return count
-    # Cells that are not times then fail, with their line, when the times are read.
-    return 0
-
-
-def _squared(rows: list[Row], width: int, separator: str) -> Iterator[list[str]]:
-    """Each row at `width`. Only remarks may be absent from a row, or stand beyond the header."""
-    needed = 1 + max((i for row in rows[:5] for i in range(width) if _has_value(row, i)), default=0)
-    for line, cells in rows:
-        if len(cells) < needed:
-            raise InputError(
-                f"the row is cut short: it has {len(cells)} of {width} cells.",
-                "Complete or delete the row, or export the file again.",
-                f"line {line}",
+def find_tables(sheet: Sheet, options: TrendOptions) -> list[Table]:
+    """The table in a sheet, or each of them if a report puts one point below another."""
+    separator, text = ("\t", sheet.text) if sheet.typed else grids.separated(sheet.text)
+    sheet = sheet._replace(text="")  # a table outlives its text, which may be very long
+    header, grid, last = _cut(text, separator, 1)
+    timed = _timed(grid, header)
+    if not (breaks := _breaks(header, grid, timed)):
+        return [_table(sheet, options, separator, header, grid, timed, last)]
+    lines, tables = text.split("\n"), []
+    for first, end in pairwise([1, *breaks, len(lines) + 1]):
+        try:
+            header, grid, last = _cut(
+                "\n".join([*lines[first - 1 : end - 1], ""]), separator, first
             )
-        if any(map(looks_like_value, cells[width:])):
+        except NoTableError:
+            continue
+        tables.append(_table(sheet, options, separator, header, grid, _timed(grid, header), last))
+    return tables
+
+
+def _cut(text: str, separator: str, line: int) -> tuple[Header, grids.Grid, Row | None]:
+    """The header, all that is below it, and the last row if it has no line ending."""
+    remaining = grids.split_rows(text, separator, line)
+    rows = list(islice(remaining, 60))
+    across = runs_across(rows)
+    if across is not None:
+        grids.check_size(0, text.count(separator))
+        rows = turned([*rows, *remaining], across)
+    header = find_header(rows)
+    if not header or header.start + 20 > len(rows):
+        rows += islice(remaining, MAX_TITLE_ROWS)
+        header = find_header(rows[:MAX_TITLE_ROWS])
+    if not header:
+        raise NoTableError(
+            "no rows with a time and a value were found.",
+            'Give a header such as "time [s],power [kW]", then one row for each sample, '
+            "with commas, semicolons or tabs between the cells.",
+        )
+    width, first = len(header.names.cells) if header.names else 1, rows[header.start].line
+    if len(text) > BULK_SIZE and across is None:
+        if grid := grids.grid_in_bulk(text, separator, first - line, first, width):
+            tail = text[text.rfind("\n") + 1 :]
+            return header, grid, next(grids.split_rows(tail, separator, grid.lines[-1]), None)
+        grids.check_size(0, text.count(separator))
+    rows += remaining
+    unterminated = across is None and rows[-1].line == line + text.count("\n")
+    return header, grids.grid_of(rows[header.start :], width), rows[-1] if unterminated else None
+
+
+def _timed(grid: grids.Grid, header: Header) -> np.ndarray:
+    return np.logical_or.reduce([grid.columns[key].where(looks_like_value) for key in header.keys])
+
+
+def _breaks(header: Header, grid: grids.Grid, timed: np.ndarray) -> list[int]:
+    """The lines at which further tables begin: with other headings, or for another point."""
+    edges = np.flatnonzero(np.diff(timed, prepend=True, append=True)).reshape(-1, 2)
+    names, breaks = header.names.filled if header.names else [], []
+    for first, end in edges.tolist():
+        if not first or end == len(timed):
+            continue
+        rows = [row for row in map(grid.row, range(first, min(end, first + 500))) if row.filled]
+        headers = [row for row in rows if time_names(row)]
+        retitled = headers and header.titles and rows[0] is not headers[0]
+        if labelled_name(rows) or retitled or (headers and headers[0].filled != names):
+            breaks.append(rows[0].line)
+            names = headers[0].filled if headers else names
+    return breaks
+
+
+def _table(
+    sheet: Sheet,
+    options: TrendOptions,
+    separator: str,
+    header: Header,
+    grid: grids.Grid,
+    timed: np.ndarray,
+    last: Row | None,
+) -> Table:
+    notes = (
+        [] if header.names else ["The file has no header, so its columns are named by position."]
+    )
+    notes += _left_out(header, grid, timed, options)
+    unterminated = last is not None and bool(timed[-1])
+    if last and unterminated and timed.sum() > 1:
+        above = grid.row(int(np.flatnonzero(timed)[-2])).cells
+        if any(map(looks_like_value, above[len(last.cells) :])):
+            if options.in_scenario:
+                fix = "Complete or delete the row, or export the file again."
+                raise InputError("the row is cut short.", fix, f"line {last.line}")
+            notes.append(f"The last row, line {last.line}, is cut short and was skipped.")
+            timed, unterminated = np.append(timed[:-1], False), False
+    kept = np.flatnonzero(timed)
+    rows = slice(kept[0], kept[-1] + 1) if kept[-1] - kept[0] < len(kept) else kept
+    columns = grid.columns if timed.all() else [cells.take(rows) for cells in grid.columns]
+    headings, width = name_columns(header, len(columns)), len(columns)
+    if header.names:
+        width = 1 + max(i for i, h in enumerate(headings) if h.text != f"column {i + 1}")
+    for cells in columns[width:]:
+        if (extra := cells.where(looks_like_value)).any():
             commas = ", and write numbers without commas" if separator == "," else ""
             raise InputError(
                 f"the row has more cells than the header, which has {width}.",
                 f"Give every column a name{commas}.",
-                f"line {line}",
+                f"line {grid.lines[rows][extra.argmax()]}",
             )
-        yield cells if len(cells) == width else (cells + [""] * width)[:width]
+    return Table(
+        sheet,
+        options,
+        headings[:width],
+        columns[:width],
+        grid.lines[rows],
+        header,
+        separator,
+        unterminated,
+        notes,
+    )
+
+
+def _left_out(
+    header: Header, grid: grids.Grid, timed: np.ndarray, options: TrendOptions
+) -> list[str]:
+    """Notes on the rows that have no time."""
+    untimed = np.flatnonzero(~timed)
+    filled = np.zeros(len(untimed), bool)
+    for cells in grid.columns:
+        filled |= cells.take(untimed).where(bool)
+    untimed, end = untimed[filled], np.flatnonzero(timed)[-1]
+    summary, within = untimed[untimed > end], untimed[untimed < end]
+    if len(summary) > MAX_SUMMARY_ROWS and options.in_scenario:
+        summary, within = summary[:0], untimed
+    known = [row.filled for row in (header.names, *header.below, *header.titles) if row]
+    rows = [grid.row(index) for index in within[:10_000].tolist()]
+    stray = [row for row in rows if row.filled not in known and row.filled[0][0] != "#"]
+    notes = []
+    if len(stray) < len(rows):
+        notes.append(
+            f"Comments and repeated headers were skipped: {len(rows) - len(stray)} in all."
+        )
+    if stray and options.in_scenario:
+        cause = f"{quoted(stray[0].cell(header.keys[0]))} is not a time."
+        raise InputError(cause, TIME_FIX, f"line {stray[0].line}")
+    if stray:
+        notes.append(
+            f"Rows with no time were skipped: {len(within) - len(rows) + len(stray):,} in all, "
+            f"from line {stray[0].line} ({quoted(stray[0].filled[0], 30)})."
+        )
+    if len(summary):
+        first = grid.row(int(summary[0]))
+        below = f" and {len(summary) - 1:,} below it have" if len(summary) > 1 else " has"
+        label = quoted(first.filled[0], 30)
+        notes.append(f"Line {first.line} ({label}){below} no time, and so no samples.")
+    return notes

@@ -18,6 +18,7 @@ from scenarios.readers.dates import MONTHS, date_readings, split_stamp
 PERCENTILES = ("0.4%", "1%", "2%")
 RETURN_PERIODS = {"5-year": 5, "10-year": 10, "20-year": 20, "50-year": 50}
 DAY = 86400
+USUAL_DEW_POINT = 15.0  # [degC], where only a dry bulb is given
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,9 @@ from typing import Annotated
 import typer
 
 from plant.errors import InputError, quoted, suggest
-from twin.cli import options
+from scenarios.readers.options import TrendOptions
+from twin.cli import options, trends
+from twin.cli.point_maps import check_map
 
 
 def list_bundled() -> None:
@@ -71,12 +73,48 @@ def init(
 
 
 def check(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A site or a scenario.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A site, scenario or point map.")],
+    more_logs: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
     settings: options.Settings = None,
     units: options.Units = "si",
     allow_code: options.AllowCode = False,
+    site: Annotated[
+        str | None, typer.Option("--site", metavar="SITE", help="The site of a point map.")
+    ] = None,
+    logs: Annotated[
+        list[Path] | None,
+        typer.Option("--trends", metavar="FILE...", help="Logs to try a point map on."),
+    ] = None,
+    timezone: trends.Timezone = None,
+    day_first: trends.DayFirst = False,
+    month_first: trends.MonthFirst = False,
+    year_first: trends.YearFirst = False,
+    decimal: trends.Decimal = None,
+    start: trends.Start = None,
+    repeats: trends.Repeats = None,
 ) -> None:
-    """Check a file and all that it names, and print the design point."""
+    """Check a site or scenario and print its design point, or check a point map.
+
+    Examples: twin check site.yaml; twin check map.csv --site hall --trends exports/
+    """
+    reading = trends.trend_options(
+        timezone, day_first, month_first, year_first, decimal, start, repeats
+    )
+    if more_logs and not logs:
+        raise InputError("one file is checked at a time.", "Put --trends before a map's logs.")
+    if Path(file).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
+        from twin.api.running import load_site
+
+        plant = load_site(site).changed(options.layers(settings)) if site else None
+        check_map(Path(file), plant, [*(logs or ()), *(more_logs or ())], reading)
+    elif site or logs or reading != TrendOptions():
+        fix = "Leave them out, or name the map: a CSV file or a workbook."
+        raise InputError("--site, --trends and the flags for logs are for a point map.", fix, file)
+    else:
+        _check_model(file, settings, units, allow_code)
+
+
+def _check_model(file: str, settings: list[str] | None, units: str, allow_code: bool) -> None:
     from plant.wording import count, span
     from scenarios.engine.ensemble import Ensemble
     from scenarios.files.case import quiet_scenario, read_scenario, settings_of

@@ -1,0 +1,115 @@
+"""Judge mapped logs: could these values be those of these points?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from plant import units
+from plant.wording import figure
+from scenarios.files.map_row import MapRow
+from scenarios.files.point_map import PointMap
+from scenarios.readers.series import Floats, Series
+
+# Temperatures [degC] that a working plant can show, by how a point's name ends.
+_TEMPERATURES = {
+    "dry_bulb": (-50.0, 56.0),
+    "wet_bulb": (-50.0, 36.0),
+    "gpu_temp": (5.0, 110.0),
+    "primary.supply_temp": (0.0, 46.0),
+    "leaving_temp": (0.0, 46.0),
+    "cold_temp": (5.0, 45.0),
+    "condenser_temp": (-50.0, 60.0),
+    "": (0.0, 75.0),
+}
+_OTHER_UNITS = {
+    "degC": ("degC", "degF", "K"),
+    "kW": ("kW", "W", "MW", "ton"),
+    "L/s": ("L/s", "gpm", "m3/h", "L/min", "m3/s", "cfm"),
+    "kPa": ("kPa", "Pa", "psi", "bar"),
+}
+_PAIRS = (("supply_temp", "return_temp"), ("leaving_temp", "entering_temp"))
+_PAIRS += (("inlet_temp", "outlet_temp"), ("wet_bulb", "dry_bulb"))
+
+
+class Finding(NamedTuple):
+    row: MapRow
+    message: str
+    fails: bool
+
+
+def implausible(
+    point_map: PointMap, series: Mapping[str, Series], design: Mapping[str, float]
+) -> Iterator[Finding]:
+    """What looks wrong. `design` has the site's own values at full load, if they are known."""
+    for row in point_map.rows:
+        if row.role == "command" or (log := series.get(row.point)) is None:
+            continue
+        values = log.values[~np.isnan(log.values)]
+        if not values.size:
+            yield Finding(row, "it has no good value. Check its unit, min, max and invalid.", True)
+            continue
+        yield from _range(row, values, design.get(row.point))
+        for cooler, warmer in _PAIRS:
+            other = series.get(row.point.removesuffix(cooler) + warmer)
+            if other and row.point.endswith(cooler):
+                above = log.values - other.at(log.time)
+                if np.sum(above > 0.5) > 0.8 * np.sum(~np.isnan(above)) > 0:
+                    message = f"it is nearly always above {other.name}. Are the two swapped?"
+                    yield Finding(row, message, False)
+
+
+def _range(row: MapRow, values: Floats, design: float | None) -> Iterator[Finding]:
+    point, unit = row.declared, f" {row.declared.unit}".rstrip()
+    low, high = point.low, point.high
+    if point.dimension is units.TEMPERATURE:
+        low, high = next(span for end, span in _TEMPERATURES.items() if row.point.endswith(end))
+    elif point.dimension is not units.NUMBER:  # a meter at rest reads a little off zero
+        margin = 0.05 * float(np.quantile(np.abs(values), 0.9))
+        low, high = low - margin - 1e-6, high + margin
+    outside = (values < low) | (values > high)
+    if point.dimension is units.NUMBER and point.kind != "measurement":
+        outside |= values % 1 != 0
+    if outside.any():
+        wrong = float(np.sort(values[outside])[outside.sum() // 2])
+        seen = f"{outside.sum():,} of {len(values):,} values, such as {wrong:.4g}{unit}, are"
+        limit = "negative" if wrong < low and point.low == 0 else f"above {high:.4g}{unit}"
+        limit = f"below {low:.4g}{unit}" if wrong < low and point.low else limit
+        if point.dimension is units.NUMBER:
+            limit = f"not from {low:g} to {high:g}"
+        fails = bool(outside.mean() > 0.1)
+        fix = "Leave them out with invalid, min or max."
+        if fails and point.dimension is units.NUMBER:
+            fix = 'Give the states, as in "1=0; 2=1".'
+        elif fails:
+            fix = _other_unit(row, float(np.median(values)), low, high, design)
+        yield Finding(row, f"{seen} {limit}. {fix}", fails)
+        if fails:
+            return
+    usual = float(np.quantile(np.abs(values[values != 0]), 0.9)) if values.any() else 0.0
+    if point.dimension is units.SHARE and 0 < values.max() <= 1:
+        yield Finding(row, "it never passes 1%. If it is a fraction, give a scale of 100.", False)
+    if design and design > 1e-3 and usual and point.unit in ("kW", "L/s", "kPa"):
+        ratio = usual / design
+        if not 0.05 < ratio < 3:
+            compared = f"it reaches {figure(usual)}{unit}, and the site has {figure(design)}{unit}"
+            fix = _other_unit(row, usual, 0.2 * design, 1.5 * design, design)
+            message = f"{compared} at full load. Is the site another size? If not: {fix}"
+            yield Finding(row, message, not 0.005 < ratio < 10)
+
+
+def _other_unit(row: MapRow, value: float, low: float, high: float, design: float | None) -> str:
+    """A question that names the unit in which the source's numbers would make sense."""
+    point = row.declared
+    raw = units.convert(value, point.dimension, point.unit, row.unit or point.unit)
+    meanings = {
+        unit: units.convert(raw, point.dimension, unit, point.unit)
+        for unit in _OTHER_UNITS.get(point.unit, ())
+    }
+    fitting = [unit for unit, meaning in meanings.items() if low <= meaning <= high]
+    if not fitting or (row.unit or point.unit) in fitting:
+        return "Check its source, unit and scale."
+    nearest = min(fitting, key=lambda unit: abs(meanings[unit] - (design or 20)))
+    return f"Is it in {nearest}? It would then be {meanings[nearest]:.4g} {point.unit}."

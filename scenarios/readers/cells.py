@@ -1,0 +1,114 @@
+"""A column of cells, kept so that each distinct text need be read only once."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scenarios.readers.dates import MONTH_PATTERN
+
+Rows = NDArray[np.intp]
+_SAMPLE = 200
+_VALUE = re.compile(
+    r"(?!\d+ (rows?|records?|samples?))([-+−]?[.,]?\d"
+    rf"|((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d+ )?)?({MONTH_PATTERN})[a-z]*\.?[ /-]\d)",
+    re.IGNORECASE,
+)
+
+
+def looks_like_value(cell: str) -> bool:
+    """Whether a cell starts as a number or a date does, unlike a name or a label."""
+    return _VALUE.match(cell) is not None
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Each row's text is `texts[codes[row]]`, unless `numbers` has a value there."""
+
+    texts: list[str]
+    codes: Rows
+    numbers: NDArray[np.float64] | None = None  # plain numbers, read in bulk
+    mark: str = "."  # their decimal mark
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> Cells:
+        seen: dict[str, int] = {}
+        codes = np.array([seen.setdefault(cell, len(seen)) for cell in cells], np.intp)
+        return cls(list(seen), codes)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> str:
+        if self.numbers is not None and not np.isnan(number := self.numbers[row]):
+            return f"{number:.15g}".replace(".", self.mark)
+        return self.texts[self.codes[row]]
+
+    def take(self, rows: Rows | slice) -> Cells:
+        """Some of the rows, without the texts that only the others had."""
+        numbers = None if self.numbers is None else self.numbers[rows]
+        if len(self.texts) == 1:
+            count = len(self.codes[rows])
+            return Cells(self.texts, np.broadcast_to(np.intp(0), count), numbers, self.mark)
+        codes = self.codes[rows]
+        if len(codes) < len(self.texts):
+            used, codes = np.unique(codes, return_inverse=True)
+        else:
+            present = np.bincount(codes, minlength=len(self.texts)) > 0
+            used, codes = np.flatnonzero(present), (present.cumsum() - 1)[codes]
+        return Cells([self.texts[code] for code in used.tolist()], codes, numbers, self.mark)
+
+    def each(self, read: Callable[[str], Any]) -> NDArray[Any]:
+        """What `read` makes of every row's text."""
+        spelled = self.spelled
+        return np.array([read(text) for text in spelled.texts])[spelled.codes]
+
+    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
+        """The rows that are plain numbers, or whose text passes a test."""
+        found = np.array([bool(test(text)) for text in self.texts], bool)[self.codes]
+        return found if self.numbers is None else found | ~np.isnan(self.numbers)
+
+    @cached_property
+    def spelled(self) -> Cells:
+        """The same cells, all as text."""
+        if self.numbers is None:
+            return self
+        plain = ~np.isnan(self.numbers)
+        distinct, which = np.unique(self.numbers[plain], return_inverse=True)
+        codes = self.codes.copy()
+        codes[plain] = which + len(self.texts)
+        texts = [f"{number:.15g}".replace(".", self.mark) for number in distinct.tolist()]
+        return Cells(self.texts + texts, codes).take(slice(None))
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Cells that are not empty, from all over the column."""
+        rows = np.linspace(0, len(self) - 1, min(len(self), _SAMPLE)).astype(np.intp)
+        found = [text for row in rows.tolist() if (text := self[row])]
+        if 2 * len(found) < len(rows) < len(self):
+            rows = np.flatnonzero(self.where(bool))
+            found = [self[row] for row in rows[:: len(rows) // _SAMPLE + 1].tolist()]
+        return found
+
+    def mostly(self, test: Callable[[str], object]) -> bool:
+        """Whether over half of the cells that are not empty pass a test."""
+        some = self.sample[:: len(self.sample) // 30 + 1]
+        return 2 * sum(bool(test(text)) for text in some) > len(some)

@@ -1,0 +1,98 @@
+"""Read what a log says of a sample's quality, and the words that it has for on and off."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scenarios.readers.cells import Cells, looks_like_value
+from scenarios.readers.headings import Heading
+
+_PAIRS = (
+    "on/off true/false yes/no active/inactive running/stopped run/stop start/stop started/stopped "
+    "enabled/disabled enable/disable open/closed opened/close occupied/unoccupied occ/unocc "
+    "alarm/normal ein/aus an/aus wahr/falsch ja/nein marche/arrêt vrai/faux verdadero/falso"
+)
+ON_OFF = {
+    word: value
+    for pair in _PAIRS.split()
+    for word, value in zip(pair.split("/"), (1.0, 0.0), strict=True)
+}
+_BAD = re.compile(
+    r"(?<!no.)fault|down|stale|null|disabled|bad|fail|off.?line|unreliable|invalid|questionable"
+    r"|uncertain|doubtful|suspect|(?<!no.)error|out.?of.?service|comm\b|time.?out|hidden|\*f\*"
+    r"|no.?(data|sensor)|not.?connected|(over|under).?range|(open|shorted).?loop|störung|ungültig",
+    re.IGNORECASE,
+)
+_GOOD = re.compile(r"\{.*\}|\b(ok|good|valid|reliable|gut)\b|-n-|no.fault", re.IGNORECASE)
+_HARMLESS = re.compile(r"normal|none|alarm|overrid|\*\w+\*|online|^[-–]*$", re.IGNORECASE)
+_HEADING = re.compile(
+    r"(.*?)(trend|status|data|opc|value)?"
+    r"(?:(quality|flags?|reliability|validity|qualität|questionable)|(status|state))(code)?\d*"
+)
+_BITS = re.compile(r"[\[{(]?([01tf])[,; ]*([01tf])[,; ]*([01tf])[,; ]*([01tf])[\]})]?")
+
+
+def without_flags(cell: str) -> tuple[str, bool]:
+    """A cell such as "68.8 °F {ok} @ def" without its flags, and whether they call it bad."""
+    value, brace, flags = cell.partition("{")
+    return value.strip(), bool(brace and _BAD.search(flags))
+
+
+def is_failure(word: str) -> bool:
+    """Whether a word in place of a value says that it could not be read."""
+    return bool(re.match(r"bad|i/o|comm fail|scan off|pt created|no result|calc fail", word, re.I))
+
+
+def flags_of(heading: Heading, cells: Cells, single: bool) -> str | None:
+    """If a column holds flags: the key of the heading they are for, or "" if it names none.
+
+    "Status" may as well be a chiller's, so its words must show otherwise, unless the table has a
+    `single` column of values.
+    """
+    named = _HEADING.fullmatch(heading.key)
+    if named and named[3] and not (named[1] and cells.mostly(_is_measure)):
+        return named[1]
+    if not cells.sample or cells.mostly(lambda cell: cell[0] != "{" and not _says_quality(cell)):
+        numeric_flag = named and not named[1] and set(cells.sample) <= {"0", "192"}
+        return "" if numeric_flag and "192" in cells.sample else None
+    words = set(cells.sample)
+    if any(word[0] == "{" or re.match("good|-n-", word, re.I) for word in words):
+        return named[1] if named else ""
+    if named and all(map(_says_quality, words)) and (single or any(map(_GOOD.search, words))):
+        return named[1]
+    return None
+
+
+def _is_measure(cell: str) -> bool:
+    """As in a column of air quality."""
+    return looks_like_value(cell) and cell not in ("0", "192", "1")
+
+
+def _says_quality(cell: str) -> bool:
+    found = _GOOD.search(cell) or _BAD.search(cell) or _HARMLESS.search(cell)
+    return bool(found) and not looks_like_value(cell)
+
+
+def flagged(heading: Heading, cells: Cells) -> tuple[NDArray[np.bool_], list[str]]:
+    """The rows that a column of flags marks as bad, and the flags that are not understood."""
+    texts = cells.spelled.texts
+    opc, unknown = "192" in texts, []
+
+    def is_bad(text: str) -> bool:
+        plain = text.lower().replace("true", "t").replace("false", "f")
+        if bits := _BITS.fullmatch(plain):  # BACnet: in alarm, fault, overridden, out of service
+            return bits[2] in "1t" or bits[4] in "1t"
+        if heading.key.endswith("questionable"):
+            return plain in ("t", "1")
+        if text.isdecimal() and opc:
+            return int(text) & 0xC0 != 0xC0
+        if text.isdecimal() and heading.key.endswith("validity"):  # WinCC: 1, or 8 and up if held
+            return text != "1"
+        if not (_says_quality(text) or len(texts) == 1):
+            unknown.append(text)
+        return bool(_BAD.search(text))
+
+    return cells.each(is_bad), unknown

@@ -1,0 +1,197 @@
+"""Read one point's samples from its table, and put them in order of time."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plant.errors import quoted
+from scenarios.readers.cells import Rows
+from scenarios.readers.flags import flagged
+from scenarios.readers.instants import instants
+from scenarios.readers.layout import Channel
+from scenarios.readers.series import Floats, Series
+from scenarios.readers.values import read_values
+
+
+class Samples(NamedTuple):
+    series: Series
+    rows: Rows  # where in the table each sample is
+
+
+class _Timeline(NamedTuple):
+    """Rows in order of time, which all the columns of a wide table share."""
+
+    rows: Rows
+    time: Floats
+    repeats: bool
+    on_grid: bool
+
+
+Timelines = dict[object, _Timeline]
+
+
+def read_samples(channel: Channel, timelines: Timelines) -> Samples:
+    """A point's series. `timelines` saves work when it is shared among a table's points."""
+    table, heading = channel.table, channel.heading
+    pick = slice(None) if channel.rows is None else channel.rows
+    units = None if channel.unit_column is None else table.columns[channel.unit_column].take(pick)
+    read = read_values(table, channel.column, heading.unit, channel.rows, units)
+    values, notes = read.values, read.notes
+    for column in channel.flag_columns:
+        bad, unknown = flagged(table.headings[column], table.columns[column].take(pick))
+        name = quoted(table.headings[column].text)
+        if count := int((bad & ~np.isnan(values)).sum()):
+            values = np.where(bad, np.nan, values)
+            notes.append(f"Values that {name} marks as bad were left out: {count:,} in all.")
+        if unknown:
+            some = ", ".join(quoted(flag, 20) for flag in unknown[:5])
+            notes.append(f"Flags in {name} that are not understood were taken as good: {some}.")
+    if table.unterminated and channel.column == len(table.columns) - 1 and channel.rows is None:
+        values = _without_cut_value(channel, values, notes)
+
+    unsampled = _unsampled(channel, read.empty, notes)
+    key = (id(channel.clock), id(channel.rows))
+    line = None if unsampled.any() else timelines.get(key)
+    if line is None:
+        line = _timeline(channel, np.flatnonzero(~unsampled), ~np.isnan(values))
+        if not unsampled.any():
+            timelines[key] = line
+    rows, time = line.rows, line.time
+    if len(rows) != len(values) or line.repeats or (np.diff(rows) != 1).any():
+        values = values[rows]
+    rows = rows if channel.rows is None else channel.rows[rows]
+    if line.repeats:
+        time, values, rows = _one_at_a_time(channel, time, values, rows, bool(read.states), notes)
+    series = Series(
+        heading.text if heading.worded else heading.name,
+        read.unit,
+        time,
+        values,
+        tuple(notes),
+        read.states,
+        read.coded,
+        on_change=(bool(read.states) or not line.on_grid) and _changes_each_row(values),
+        aliases=(heading.name, heading.text, *channel.aliases),
+    )
+    return Samples(series, rows)
+
+
+def _unsampled(channel: Channel, empty: np.ndarray, notes: list[str]) -> np.ndarray:
+    """Empty cells that are no gap: beside a remark, or at times that belong to other points."""
+    pick = slice(None) if channel.rows is None else channel.rows
+    if not empty.any() or empty.all():
+        return np.zeros(len(empty), bool)
+    if empty.mean() > 0.4 and np.count_nonzero(np.diff(empty)) > (~empty).sum() >= 3:
+        return empty
+    remarked = np.zeros(len(empty), bool)
+    for column in channel.remark_columns:
+        remarked |= channel.table.columns[column].where(bool)[pick]
+    if remarked.mean() > 0.5:
+        return np.zeros(len(empty), bool)
+    if count := int((remarked & empty).sum()):
+        notes.append(f"Rows with a remark and no value were skipped: {count:,} in all.")
+    return remarked & empty
+
+
+def _timeline(channel: Channel, rows: Rows, has_value: np.ndarray) -> _Timeline:
+    """`rows` count within the channel's own."""
+    table, clock = channel.table, channel.clock
+    in_table = rows if channel.rows is None else channel.rows[rows]
+    timed = ~np.isnan(clock.times.seconds[in_table])
+    rows, in_table = rows[timed], in_table[timed]
+    time = np.round(instants(table, clock, in_table, has_value[rows]), 6)
+    real = ~np.isnan(time)
+    rows, in_table, time = rows[real], in_table[real], time[real]
+    steps = np.diff(time)
+    if (steps < 0).any():
+        if (steps <= 0).all():
+            table.notes.append("The rows ran newest first, and were reversed.")
+        elif channel.rows is None:
+            line = table.lines[in_table[int((steps < 0).argmax()) + 1]]
+            table.notes.append(
+                f"The rows were sorted by time; line {line} is one that was out of order."
+            )
+        else:
+            table.notes.append("The rows were sorted by time.")
+        order = np.argsort(time, kind="stable")
+        rows, time = rows[order], time[order]
+        steps = np.diff(time)
+    repeats, steps = bool((steps == 0).any()), steps[steps > 0]
+    usual = np.median(steps) if len(steps) else 0.0
+    on_grid = len(steps) < 5 or np.mean(np.abs(steps - usual) < 0.25 * usual) > 0.6
+    return _Timeline(rows, time, repeats, bool(on_grid))
+
+
+def _changes_each_row(values: Floats) -> bool:
+    known = values[~np.isnan(values)]
+    return len(known) > 5 and bool(np.mean(np.diff(known) != 0) > 0.7)
+
+
+def _one_at_a_time(
+    channel: Channel, time: Floats, values: Floats, rows: Rows, is_state: bool, notes: list[str]
+) -> tuple[Floats, Floats, Rows]:
+    """One sample for each time. A value beats a blank; of two values, the later row is kept."""
+    table, wanted = channel.table, channel.table.options.repeats
+    starts = np.flatnonzero(np.diff(time, prepend=-np.inf))
+    known, at = ~np.isnan(values), np.arange(len(time))
+    first = np.minimum.reduceat(np.where(known, at, len(time)), starts)
+    last = np.maximum.reduceat(np.where(known, at, -1), starts)
+    first, last = (np.where(last < 0, starts, each) for each in (first, last))
+    clash = np.fmax.reduceat(values, starts) > np.fmin.reduceat(values, starts)
+    kept = first if wanted == "first" else last
+    chosen = values[kept]
+    if wanted == "mean" and not is_state:
+        counts = np.maximum(np.add.reduceat(known, starts), 1)
+        chosen = np.where(clash, np.add.reduceat(np.nan_to_num(values), starts) / counts, chosen)
+    line = table.lines[rows[int((np.diff(time) == 0).argmax()) + 1]]
+    dropped = f"Repeated rows were dropped: {len(time) - len(starts):,} in all, from line {line}."
+    (table.notes if channel.rows is None else notes).append(dropped)
+    if clash.any():
+        earlier, later = (int(rows[each[clash.argmax()]]) for each in (first, last))
+        fix = (
+            "If the rows belong to different points, add a column that names them. If the times "
+            "lost their seconds, give --repeats first, last or mean. If the clocks changed, give "
+            "--timezone."
+        )
+        if table.options.in_scenario:
+            fix = (
+                "Give each row its own time: with seconds, and with a timezone if the clocks "
+                "changed. For a step, put the two rows a second apart."
+            )
+        cause = f"is also the time on line {table.lines[earlier]}, which has a different value."
+        error = table.error(later, channel.clock.times.column, cause, fix)
+        if not wanted and clash.sum() > max(10, 0.2 * len(starts)):
+            raise error
+        what = (
+            "mean"
+            if wanted == "mean" and not is_state
+            else "first"
+            if wanted == "first"
+            else "last"
+        )
+        note = f"Times with two or more different values: {clash.sum():,}, from {error.place}. "
+        notes.append(table.passed_over(error, f"{note}The {what} was kept."))
+    return time[starts], chosen, rows[kept]
+
+
+def _without_cut_value(channel: Channel, values: Floats, notes: list[str]) -> Floats:
+    """A file cut inside its last number still parses, but as a tenth of the value or less."""
+    above = values[-11:-1][~np.isnan(values[-11:-1])]
+    if not above.size or above.min() < 5 or values[-1] >= above.min() / 5:
+        return values
+    # A short file was probably typed, and may well end on a drop to nothing.
+    if len(values) <= 10:
+        notes.append("The last value is low or absent and has no line ending: it may be cut short.")
+        return values
+    error = channel.table.error(
+        -1,
+        -1,
+        "looks cut short: the file ends there, with no line ending.",
+        "Delete the row, or add a line ending after it if it is right.",
+    )
+    notes.append(
+        channel.table.passed_over(error, "The last value looks cut short, and was left out.")
+    )
+    return np.append(values[:-1], np.nan)

@@ -1,0 +1,168 @@
+"""`twin map`, and what `twin check` does with a point map."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from plant.errors import InputError, within
+from twin.cli import trends as flags
+
+if TYPE_CHECKING:
+    from scenarios.files.point_map import PointMap
+    from scenarios.files.site import Site
+    from scenarios.readers.options import TrendOptions
+
+
+def draft_map(
+    site: Annotated[str, Argument(metavar="SITE", help="A bundled name or a path.")],
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Trend logs, folders of them, or EDE files.")
+    ],
+    out: Annotated[Path, Option("--out", metavar="FILE.csv", help="Where to write it.")] = Path(
+        "map.csv"
+    ),
+    address: Annotated[
+        str | None,
+        Option("--address", metavar="HOST[:PORT]", help="Of the devices in an EDE file."),
+    ] = None,
+    timezone: flags.Timezone = None,
+    day_first: flags.DayFirst = False,
+    month_first: flags.MonthFirst = False,
+    year_first: flags.YearFirst = False,
+    decimal: flags.Decimal = None,
+    start: flags.Start = None,
+    repeats: flags.Repeats = None,
+) -> None:
+    """Draft a point map from trend logs or a BACnet EDE file, with its guesses marked.
+
+    Example: twin map hall exports/ --timezone America/Chicago --out map.csv
+    """
+    from plant.wording import count
+    from scenarios.files import map_draft
+    from scenarios.files.point_map import COLUMNS
+    from scenarios.files.point_sources import NO_ADDRESS, parse_source
+    from scenarios.readers.ede import read_ede
+    from scenarios.readers.records import MAX_BYTES
+    from scenarios.readers.trends import read_trends
+    from scenarios.results.files import write_table
+    from twin.api.running import load_site
+
+    options = flags.trend_options(
+        timezone, day_first, month_first, year_first, decimal, start, repeats
+    )
+    if address:
+        with within("--address"):
+            parse_source(f"bacnet://{address}/1/analog-input,1")
+    with flags.writing(out):
+        if out.exists():  # it may hold a day of corrections
+            raise InputError(
+                "it is there already. Nothing was changed.", "Give another --out.", str(out)
+            )
+    plant, candidates, logs = load_site(site), [], []
+    for file in files:
+        with flags.writing(file):
+            small = file.is_file() and file.stat().st_size < MAX_BYTES
+        if small and (objects := read_ede(file)) is not None:
+            candidates += map_draft.from_objects(objects, address or NO_ADDRESS)
+        else:
+            logs.append(file)
+    unaddressed = bool(candidates) and not address
+    if logs:
+        candidates += map_draft.from_trends(read_trends(logs, options))
+    if not (rows := map_draft.draft(candidates, plant)):
+        raise InputError("it lists no object that has a value.", "Check the file.", str(files[0]))
+    with flags.writing(out):
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_table(out, COLUMNS, ([row.get(column, "") for column in COLUMNS] for row in rows))
+
+    named = [row for row in rows if "point" in row]
+    guessed = [row for row in named if row["guess"]]
+    print(
+        f"Wrote {out}: {count(len(rows), 'source')}, of which {len(named) - len(guessed)} "
+        f"match a point by name, {len(guessed)} are guesses and {len(rows) - len(named)} have none."
+    )
+    for row in guessed[:40]:
+        print(f"  {row['point']:<28} guessed for {row['source']}")
+    if unaddressed:
+        print(f"An EDE file has no IP addresses: replace {NO_ADDRESS}, or give --address.")
+    print(
+        "Correct each guess and empty its guess cell, and fill in any other points that you need."
+    )
+    print(f"Next: twin check {out} --site {site}{' --trends FILE...' * bool(logs)}")
+
+
+def check_map(path: Path, site: Site | None, logs: list[Path], options: TrendOptions) -> None:
+    """Check a map, and its values if there are logs. Exit 1 if they are not plausible."""
+    from plant.wording import count
+    from scenarios.files.point_map import read_point_map
+    from scenarios.files.point_sources import TrendSource
+
+    point_map = read_point_map(path, site)
+    rows = point_map.rows
+    logged = [row for row in rows if isinstance(row.source.sources[0], TrendSource)]
+    lines, failures = list(point_map.notes), 0
+    if site is None:
+        lines.append("Without --site, equipment's numbers and sizes are not checked.")
+    if logs and not logged:
+        raise InputError('no row has a "trend:" source.', "Leave out --trends.", str(path))
+    if logs:
+        lines, failures = _against_logs(point_map, site, logs, options, lines)
+    elif logged:
+        lines.append("Without --trends, the logs' columns, units and values are not checked.")
+    for row in rows:
+        where = f"{row.point} ({row.place.rpartition(', ')[2]})"
+        if row.guess:
+            lines.append(f"Warning: {where} is still a guess: {row.guess}.")
+        if not row.unit and row.declared.unit and row not in logged:
+            lines.append(f"Warning: {where} has no unit, so it is taken as {row.declared.unit}.")
+        whole_range = (row.low, row.high) == (row.declared.low, row.declared.high)
+        if row.role == "command" and row.declared.unit and whole_range:
+            lines.append(f"Warning: {where} may be written over its whole range. Give min and max.")
+    roles = ", ".join(
+        f"{number} to {role}"
+        for role in ("drive", "compare", "command")
+        if (number := sum(row.role == role for row in rows))
+    )
+    if failures:
+        print(f"{path}: the logs are not plausible for {count(failures, 'point')}.")
+    else:
+        print(f"{path} is a valid point map: {count(len(rows), 'point')} ({roles}).")
+    print(*lines, sep="\n", end="\n" * bool(lines))
+    if failures:
+        raise Exit(1)
+
+
+def _against_logs(
+    point_map: PointMap,
+    site: Site | None,
+    logs: list[Path],
+    options: TrendOptions,
+    notes: list[str],
+) -> tuple[list[str], int]:
+    import numpy as np
+
+    from scenarios.files.map_check import implausible
+    from scenarios.files.mapped import check_overlap, mapped
+    from scenarios.readers.tidy import remarks
+    from scenarios.readers.trends import read_trends
+    from twin.api.simulation import Simulation
+
+    trends = read_trends(logs, options)
+    series = mapped(point_map, trends)
+    check_overlap(series, trends)
+    simulation = site and Simulation(site)
+    design = {name: float(np.max(simulation.read(name))) for name in series} if simulation else {}
+    lines = []
+    for name, each in series.items():
+        if (known := each.values[~np.isnan(each.values)]).size:
+            seen = f"{known.min().round(6) + 0:.5g} to {known.max():.5g} {each.unit}".rstrip()
+            lines.append(f"  {name:<28} {seen}, in {known.size:,} samples")
+    found = list(implausible(point_map, series, design))
+    for row, message, fails in sorted(found, key=lambda finding: not finding.fails):
+        kind = "Implausible" if fails else "Warning"
+        lines.append(f"{kind}: {row.point} ({row.place.rpartition(', ')[2]}): {message}")
+    failures = len({finding.row for finding in found if finding.fails})
+    return [*lines, *remarks(trends, series.values()), *notes], failures
