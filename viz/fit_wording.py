@@ -71,7 +71,7 @@ def score_row(name: str, score: Score, system: System) -> list[str]:
 def kind_of(name: str) -> str:
     """ "A073.rack.gpu_temp" is a "rack.gpu_temp"."""
     _, equipment, point = name.split(".")
-    return f"{equipment.rstrip('0123456789')}.{point}"
+    return f"{equipment.rstrip('0123456789')}.{point.rstrip('0123456789')}"
 
 
 def by_kind(scores: Mapping[str, Score]) -> dict[str, list[str]]:

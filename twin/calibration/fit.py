@@ -33,7 +33,7 @@ class Estimate:
     sigma: float
     status: str
     """`fitted`, `at_least` for a lower bound, or `undetermined`."""
-    model: Model
+    model: str
     units: int
     """Of those that share the value, how many were logged."""
     at_limit: bool = False
@@ -86,7 +86,7 @@ def fit(model: Model, time: Array, measured: Array, known: Estimates, tell: Tell
             {p[1:] for p, on in zip(problem.places, problem.columns_of(each), strict=True) if on}
         )
         estimate = Estimate(
-            prior.value, prior.sigma, "undetermined", model, units * model.separable
+            prior.value, prior.sigma, "undetermined", model.title, units * model.separable
         )
         if joint and each in considered:
             estimate = replace(estimate, tangled_with=_tangled(problem, joint, each, sigmas, free))
@@ -95,7 +95,8 @@ def fit(model: Model, time: Array, measured: Array, known: Estimates, tell: Tell
             at_limit = (
                 min(abs(at - end) for end in problem.bounds(each)) < 1e-3 * each.knob.tolerance
             )
-            estimate = replace(estimate, value=problem.values[each], sigma=sigmas[each])
+            sigma = float(np.hypot(sigmas[each], model.finest * each.knob.tolerance))
+            estimate = replace(estimate, value=problem.values[each], sigma=sigma)
             found[each] = replace(estimate, status="fitted", at_limit=at_limit)
         elif each in problem.least:
             found[each] = replace(estimate, status="at_least")

@@ -29,6 +29,8 @@ class Logged:
     role: str
     holds: bool = False
     """Each value stands until the next, as a state does, or a log of changes."""
+    on_change: bool = False
+    """It is such a log, so a sample's time is that of the change."""
 
     @cached_property
     def interval(self) -> float:
@@ -152,7 +154,9 @@ class Logs:
         for name, log in mapped(point_map, trends).items():
             values = units.from_shown(log.values, rows[name].declared.dimension)
             role = "compare" if rows[name].role == "compare" else "drive"
-            series[name] = Logged(log.time, values, role, log.on_change or bool(log.states))
+            series[name] = Logged(
+                log.time, values, role, log.on_change or bool(log.states), log.on_change
+            )
             notes += [f"{name}: {note}" for note in log.notes]
         logs = cls(points, series)
         logs.notes = notes

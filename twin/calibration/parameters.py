@@ -74,7 +74,7 @@ class Knob:
         return float(position if self.linear else np.exp(position))
 
 
-_OUTAGE = "an outage, or a test of one"
+_OUTAGE = "an outage, with power.utility_ok and the chillers' status every 30 s or less"
 _DRAWN = "the tanks being drawn down or recharged"
 _STEPS = "quick changes of load or of supply temperature"
 KNOBS = {

@@ -6,13 +6,12 @@ pass gives both the errors and their slopes.
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import lsq_linear
 
 from plant.arrays import Array
 from twin.calibration import errors
@@ -23,6 +22,10 @@ Values = dict[Parameter, float]
 
 # A step of less than this share of a knob's tolerance, or of a nudge, is not worth a run.
 _NEGLIGIBLE, _OF_A_NUDGE = 0.005, 0.1
+# Nor is one that promises less than this fall in chi-square or, at first, this share of it.
+_WORTH, _EARLY = 0.3, 0.05
+# The longest step, in a knob's spreads.
+_REACH = 3.0
 _SCAN = 2.0 ** (np.arange(-6, 7) / 4)
 
 
@@ -40,10 +43,6 @@ class Trial:
     values: Values
     errors: Array
     slopes: dict[Parameter, Array]
-
-
-class _SettledError(Exception):
-    """The next step would change nothing that matters."""
 
 
 class Problem:
@@ -132,10 +131,12 @@ class Problem:
                 where &= ~other.where
         return np.array([where[place.building, place.unit] for place in self.places])
 
-    def weigh(self, trial: Trial) -> None:
+    def weigh(self, trial: Trial, persists: bool = True) -> None:
         """Judge the points' noise from the errors of a trial."""
         blocks = [place.block for place in self.places]
         self.sigma, self.repeats = errors.noise(trial.errors, self.measured, blocks)
+        if not persists:
+            self.repeats = np.ones(len(blocks))
 
     def _rows(self, trial: Trial, free: Sequence[Parameter]) -> tuple[Array, Array, Array]:
         """The errors in standard deviations, their weights, and their weighted slopes."""
@@ -147,45 +148,48 @@ class Problem:
         return tempered.ravel(), weights.ravel(), np.column_stack(slopes)
 
     def solve(self, free: Sequence[Parameter]) -> None:
-        """Move the free parameters to their best values, with the noise judged anew as they go."""
-        for first in (True, False, False):
-            self.weigh(self.trial(free))
-            if first:  # errors that are one-sided before any fit are evidence, and not noise
-                self.repeats = np.ones(len(self.places))
-            self._descend(free)
-        self.weigh(self.trial(free))
+        """Take Gauss-Newton steps within the bounds, judging the noise anew before each."""
+        trial, reach = self.trial(free), _REACH
+        spread = np.array([each.knob.spread for each in free])
+        small = max(_NEGLIGIBLE, _OF_A_NUDGE * self.model.nudge)
+        small *= np.array([each.knob.tolerance for each in free])
+        low, high = np.array([self.bounds(each) for each in free]).T
+        # Errors that are one-sided before any fit are evidence, and not noise that persists.
+        for persists in (False, True):
+            while self.runs_left > 0:
+                self.weigh(trial, persists)
+                at = np.array([each.knob.scaled(trial.values[each]) for each in free])
+                matrix, misfit = self._system(trial, free)
+                limits = (
+                    np.maximum((low - at) / spread, -reach),
+                    np.minimum((high - at) / spread, reach),
+                )
+                step = lsq_linear(matrix * spread, -misfit, limits, "bvls").x * spread
+                promised = misfit @ misfit - np.sum((matrix @ step + misfit) ** 2)
+                if (np.abs(step) < small).all() or promised < _WORTH + _EARLY * (
+                    misfit @ misfit
+                ) * (not persists):
+                    break
+                moved = {p: p.knob.unscaled(x) for p, x in zip(free, at + step, strict=True)}
+                tried = self.trial(free, trial.values | moved)
+                if np.sum(self._system(tried, free)[1] ** 2) < misfit @ misfit:
+                    trial = tried
+                else:
+                    reach = 0.3 * np.abs(step / spread).max()
+        self._last, self.values = trial, dict(trial.values)
+        self.weigh(trial)
 
-    def _descend(self, free: Sequence[Parameter]) -> None:
-        knobs = [each.knob for each in free]
-        centre = np.array([each.knob.scaled(self.priors[each].value) for each in free])
-        spread = np.array([self.priors[each].sigma for each in free])
-        small = np.array([knob.tolerance for knob in knobs]) / spread
-        small *= max(_NEGLIGIBLE, _OF_A_NUDGE * self.model.nudge)
-        start = (np.array([p.knob.scaled(self.values[p]) for p in free]) - centre) / spread
-        low, high = (np.array([self.bounds(each) for each in free]).T - centre) / spread
-        best = (np.inf, start, self.trial(free))
-
-        def residuals(shift: Array) -> Array:
-            nonlocal best
-            position, trial = start + shift, best[2]
-            if best[0] < np.inf:
-                if (np.abs(position - best[1]) < small).all() or self.runs_left <= 0:
-                    raise _SettledError
-                moved = map(type(knobs[0]).unscaled, knobs, centre + spread * position)
-                trial = self.trial(free, self.values | dict(zip(free, moved, strict=True)))
-            tempered, weights, _ = self._rows(trial, free)
-            found = np.concatenate((tempered * weights, position))
-            if found @ found < best[0]:
-                best = (found @ found, position, trial)
-            return found
-
-        def slopes(_: Array) -> Array:
-            return np.vstack((self._rows(best[2], free)[2], np.eye(len(free))))
-
-        with contextlib.suppress(_SettledError):
-            limits = np.minimum(low - start, 0.0), np.maximum(high - start, 1e-9)
-            least_squares(residuals, 0 * start, slopes, limits, "dogbox", x_scale=2.0)
-        self._last, self.values = best[2], dict(best[2].values)
+    def _system(self, trial: Trial, free: Sequence[Parameter]) -> tuple[Array, Array]:
+        """The slopes and the misfits: of the logs, and under them of the priors."""
+        tempered, weights, slopes = self._rows(trial, free)
+        sigmas = np.array([self.priors[each].sigma for each in free])
+        strayed = [
+            p.knob.scaled(trial.values[p]) - p.knob.scaled(self.priors[p].value) for p in free
+        ]
+        return (
+            np.vstack((slopes, np.diag(1 / sigmas))),
+            np.concatenate((tempered * weights, strayed / sigmas)),
+        )
 
     def uncertainty(self, trial: Trial, among: Sequence[Parameter]) -> dict[Parameter, float]:
         """Each one's standard deviation, with all of them unknown but for their priors.

@@ -74,7 +74,7 @@ def _parameter(parameter: Parameter, estimate: Estimate, study: Study) -> dict[s
         "value": shown(estimate.value),
         "unit": unit,
         "original": shown(parameter.original),
-        "model": estimate.model.title,
+        "model": estimate.model,
         "note": _note(parameter, estimate, study),
     }
     if estimate.status == "fitted":
@@ -115,7 +115,10 @@ def _warnings(study: Study, found: dict[str, Any]) -> list[str]:
     warnings = []
     scores = found.get("holdout", {})
     if lost := [name for name, score in scores.items() if loses(score)]:
-        warnings.append(f"On the hold-out a constant does better for {_listed(lost)}.")
+        warnings.append(
+            f"On the hold-out a constant does better for {_listed(lost)}. That is usual only "
+            "for a point that a controller holds steady."
+        )
     if study.fitted and not scores:
         warnings.append("Nothing was held out, so the errors shown flatter the model.")
     for each, estimate in study.estimates.items():

@@ -21,6 +21,7 @@ from twin.calibration.fit import Estimates, changed, fit
 from twin.calibration.logs import Logs
 from twin.calibration.models.base import Model, SteadyModel, Tell
 from twin.calibration.models.catalogue import choose_models, why_not
+from twin.calibration.restart import restart_delay
 from twin.calibration.scores import Comparison, regression
 
 # A steady model is fitted on at most this many values, in runs of this many samples.
@@ -144,6 +145,7 @@ def _fit_all(models: list[Model], found: Study, meter: _Meter) -> None:
             return {}
         return fit(model, time[rows], measured[rows], found.estimates, tell)
 
+    found.estimates |= restart_delay(models[0].site, models[0].logs)
     for index, model in enumerate(models):
         news = fit_one(model, meter.job(model, "fit"))
         found.estimates |= news
@@ -151,7 +153,7 @@ def _fit_all(models: list[Model], found: Study, meter: _Meter) -> None:
         moved = {each.knob.key for each in changed(news)}
         for earlier in models[:index]:
             if isinstance(earlier, SteadyModel) and moved & set(earlier.knobs):
-                own = {p: e for p, e in found.estimates.items() if e.model is earlier}
+                own = {p: e for p, e in found.estimates.items() if e.model == earlier.title}
                 found.estimates = {p: e for p, e in found.estimates.items() if p not in own}
                 found.estimates |= fit_one(earlier, lambda _: None)
 
@@ -212,8 +214,8 @@ def _checked(model: Model, found: Study) -> tuple[float, float]:
     """The part of the period that a model is compared over. A slow one has a limit on each side."""
     if not found.fitted:
         return found.start, found.end
-    reach = model.longest_check
-    return max(found.start, found.split - reach / 4), min(found.end, found.split + reach)
+    start = found.split - model.longest_fit
+    return max(found.start, start), min(found.end, found.split + model.longest_check)
 
 
 class _Meter:

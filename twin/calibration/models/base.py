@@ -34,12 +34,14 @@ class Model:
     inputs from biasing the fit."""
     nudge: ClassVar[float]
     """The step of its finite differences, against a knob's tolerance."""
+    finest: ClassVar[float]
+    """The least uncertainty that its own approximations allow, against a knob's tolerance."""
     longest_fit: ClassVar[float] = math.inf
     longest_check: ClassVar[float] = math.inf
     """The most time [s] that it is run for in a fit, and on the hold-out."""
     separable: ClassVar[bool] = False
     """Each point depends on the parameters of one unit only: that of the same number."""
-    scanned: ClassVar[tuple[str, ...]] = ()
+    scanned: tuple[str, ...] = ()
     """Keys to try over their whole range first, as a slope says little about them."""
 
     def __init__(self, site: Site, logs: Logs, wanted: Sequence[str]) -> None:
@@ -120,7 +122,7 @@ def logged(signal: Signal, plant: Plant) -> Array:
 class SteadyModel(Model):
     """Equipment that settles between samples. Time is one more axis, ahead of the plant's."""
 
-    smoothing, nudge = 600.0, 0.02
+    smoothing, nudge, finest = 600.0, 0.02, 0.12
 
     def settle(self, plant: Plant, time: Array) -> dict[str, Array]:
         """Each kind of point that it predicts: (time, plant, unit)."""
@@ -145,7 +147,7 @@ class SteadyModel(Model):
 class SteppedModel(Model):
     """Equipment with memory, which is started afresh after each gap in the logs."""
 
-    smoothing, nudge = 60.0, 0.5
+    smoothing, nudge, finest = 60.0, 0.5, 0.3
     step: float
     """The longest step [s]."""
     settling: ClassVar[float] = 600.0

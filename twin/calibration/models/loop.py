@@ -33,7 +33,6 @@ class HallLoop(SteppedModel):
     )
     step = 15.0
     longest_fit, longest_check = 12 * 3600.0, 7 * 86400.0
-    scanned = ("primary.volume", "cdus.volume")
 
     def wire(self) -> None:
         signal, plant = self.logs.signal, self.nameplate
@@ -43,6 +42,7 @@ class HallLoop(SteppedModel):
         self.coolant_flow = Signal.constant(plant.secondary.flow)
         self.running = Signal.constant(plant.cdus.full(1.0))
         gains = ["primary.meter_correction"]
+        self.scanned = ("cdus.volume" if plant.secondary.names else "primary.volume",)
         if plant.secondary.names:
             rows, flows = plant.layout.rows, signal("cdu.flow")
             self.coolant_flow = signal("secondary.flow") | flows.total(rows) | self.coolant_flow
@@ -147,7 +147,7 @@ class _Hall:
         plant, pipes, primary = self.plant, self.pipes, self.plant.primary
         moved = np.minimum(primary.moved(flows.total, flows.row, dt), 1.0)
         out = primary.pipes.outflow(moved)
-        at_rows, primary.return_temp = out[:, primary.to_rows], out[:, RETURN, None]
+        at_rows = out[:, primary.to_rows]
 
         plant.racks.step(self.now, dt)
         carry = plant.secondary.carry if plant.secondary.names else plant.coolant.step
@@ -159,3 +159,5 @@ class _Hall:
         back = pipes.hall_return(out[:, primary.from_rows], flows)
         entering = primary.in_order(supply, back, to_rows, pipes.row_return(at_rows, flows))
         primary.pipes.push(moved, entering)
+        # A sample is of an instant. The last step's mean would be half a step late.
+        primary.return_temp = 0.5 * (out + primary.pipes.outflow(moved))[:, RETURN, None]

@@ -55,6 +55,8 @@ class WholeSite(SteppedModel):
             )
         ]
         outage = any((logs.series[name].values == 0).any() for name in logs.named(UTILITY))
+        # Chillers that start when the logs say so cannot show how long they would wait.
+        outage &= not set(logs.named("chiller.running")) & set(self.drives)
         for name, (block, building, _) in logs.places.items():
             if name in self._wanted and name not in self.drives and load.known[building, 0]:
                 self.inputs[name] = frozenset(self.drives)

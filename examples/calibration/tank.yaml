@@ -1,0 +1,6 @@
+# One of two hot-water tanks in series. Each has a map of its own, which takes the other's nearest
+# sensor as one of its inlets. The rest of the site plays no part. The volume is a round first guess.
+format: 1
+extends: row
+description: A stratified hot-water tank
+tanks: {count: 1, volume: 15 m3}
