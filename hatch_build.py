@@ -39,4 +39,6 @@ class ThreeJs(BuildHookInterface):
         target = Path(self.root, TARGET)
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(notice.encode() + code.partition(b"//# sourceMappingURL")[0])
+        # This keeps the checker of our own scripts out of minified code. It is not shipped.
+        target.with_suffix(".d.ts").write_text("export const THREE: any;\n", encoding="utf-8")
         build_data["artifacts"].append(f"/{TARGET}")

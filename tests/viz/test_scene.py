@@ -146,7 +146,7 @@ def test_rows_count_away_from_the_plant_and_racks_away_from_the_corridor():
 
 def test_spares_and_storage_racks_have_their_roles():
     changes = {"layout.spares": 1, "overrides": {"A012": {"model": "storage"}}}
-    assert describe(case(set=changes).site)["roles"] == {"012.rack": "storage", "018.rack": "spare"}
+    assert describe(case(set=changes).site)["roles"] == {"A012": "storage", "A018": "spare"}
 
 
 def test_the_plots_of_a_campus_do_not_overlap():

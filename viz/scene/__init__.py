@@ -13,7 +13,8 @@ glTF). The buildings are alike, so one is described, about its own origin, and e
     air         "aisles", hot and cold; "room", all cold behind rear doors; or "closed" racks
     rows        [{label, x, z: [start, end], facing, cold: [x, x], hot: [x, x]}]: `x` is the racks'
                 fronts, `start` is at the corridor, and `cold` and `hot` are the aisles' edges
-    roles       {rack: "spare" | "storage"}; any other rack is "compute"
+    roles       {label: "spare" | "storage"}; any other rack is "compute". These labels, such as
+                "A408", do have their letter, since overrides can make the buildings differ
     waters      [[[flow, temp, rise?], ...], ...]: what is in the pipes and the tanks, as streams of
                 point names. A water's flow is its streams' sum, and its temperature is their mean
                 by flow, each being `temp` plus `rise`. Standing water's `flow` is None
@@ -48,6 +49,8 @@ from __future__ import annotations
 
 import math
 from typing import Any
+
+import numpy as np
 
 from plant.plant_spec import parameters
 from plant.rack import Racks
@@ -104,9 +107,11 @@ def _places(letters: tuple[str, ...], wide: float, deep: float) -> list[dict[str
 
 
 def _roles(site: Site) -> dict[str, str]:
-    layout, gpus = site.spec.layout, parameters(Racks, [site.spec], [site.overrides]).gpus[0]
+    names = site.points.units["rack"]
+    spares = np.broadcast_to(site.spec.layout.is_spare(), names.shape)
+    gpus = parameters(Racks, [site.spec], [site.overrides]).gpus
     return {
-        f"{label}.rack": "spare" if spare else "storage"
-        for label, spare, count in zip(layout.rack_labels(), layout.is_spare(), gpus, strict=True)
+        name.partition(".")[0]: "spare" if spare else "storage"
+        for name, spare, count in zip(names.flat, spares.flat, gpus.flat, strict=True)
         if spare or not count
     }

@@ -112,7 +112,8 @@ def _barrels(parts: Parts, name: str, foot: Vector, length: float, facing: str) 
     for offset in (-0.58, 0.58):
         parts.stand("chiller_barrel", name, (x + offset, 0.2, z), (1.1, 1.1, length), facing)
     parts.stand("chiller_barrel", name, (x, 1.15, z), (0.95, 0.95, length * 0.5), facing)
-    parts.stand("steel", name, foot, (_WIDTH, 0.3, length * 0.85))
+    for along in (-0.4 * length, 0.4 * length):
+        parts.stand("steel", name, (x, foot[1], z + along), (_WIDTH + 0.06, 1.42, 0.08))
     end = z + (length / 2 - 0.15) * (1 if facing == "+z" else -1)
     parts.stand("switchgear", name, (x, 1.2, end), (1.3, 1.0, 0.3), facing)
 

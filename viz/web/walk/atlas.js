@@ -35,7 +35,8 @@ function fan(sheet, x, y, radius) {
 /** @param {Sheet} sheet @param {number} x @param {number} y @param {number} w @param {number} h */
 function louvres({ fill }, x, y, w, h, pitch = 8) {
   fill(x, y, w, h, 0.48);
-  for (let top = y + 2; top < y + h - pitch / 2; top += pitch) fill(x + 2, top, w - 4, pitch / 2, 0.8);
+  for (let top = y + 2; top < y + h - pitch / 2; top += pitch)
+    fill(x + 2, top, w - 4, pitch / 2, 0.8);
 }
 
 /** @param {Sheet} sheet */
@@ -192,7 +193,11 @@ const FACES = {
       s.fill(144, 14, 7, 7, 0.2, 0, 1);
     },
   ],
-  valve: [64, 64, (s) => [edged(s, 1), disc(s, 32, 32, 17, 0.5, 1), disc(s, 32, 32, 11, 0.3, 0, 1)]],
+  valve: [
+    64,
+    64,
+    (s) => [edged(s, 1), disc(s, 32, 32, 17, 0.5, 1), disc(s, 32, 32, 11, 0.3, 0, 1)],
+  ],
   top: [48, 48, (s) => edged(s, 1, 0.62)],
   edged: [64, 64, (s) => edged(s)],
   tinted: [16, 16, (s) => s.fill(0, 0, s.w, s.h, 1, 1)],

@@ -18,7 +18,10 @@ export const MODES = [
 ];
 const HINTS = {
   walk: ["W A S D to walk · drag to look · click to inspect", "Drag to look · tap to inspect"],
-  orbit: ["Drag to turn · right-drag to move · scroll to zoom", "Drag to turn · pinch to zoom and move"],
+  orbit: [
+    "Drag to turn · right-drag to move · scroll to zoom",
+    "Drag to turn · pinch to zoom and move",
+  ],
   plan: ["Drag to move · scroll to zoom · click to inspect", "Drag to move · pinch to zoom"],
 };
 const KEYS = [
@@ -47,7 +50,12 @@ function swatch(colour, label) {
 function ramp(stops, labelled) {
   const bar = el("i");
   bar.style.background = `linear-gradient(90deg, ${stops.map(({ colour }) => css(colour))})`;
-  return el("div", { class: "walk-ramp" }, bar, ...labelled.map(({ label }) => el("span", {}, label)));
+  return el(
+    "div",
+    { class: "walk-ramp" },
+    bar,
+    ...labelled.map(({ label }) => el("span", {}, label)),
+  );
 }
 
 export class Hud {
@@ -72,14 +80,21 @@ export class Hud {
     this.colour = choice({ "aria-label": "Colour by", onchange }, Object.entries(COLOUR_BY));
     const legend = el("div");
     this.drawLegend = redrawn(legend);
-    [this.where, this.air, this.noise] = [el("b"), el("span"), el("span")];
+    this.where = el("b");
+    this.air = el("span");
+    this.noise = el("span");
     const keys = KEYS.flatMap(([key, does]) => [el("dt", {}, key), el("dd", {}, does)]);
     this.hint = el("p", { class: "walk-hint" });
     this.stick = el("div", { class: "walk-stick", "aria-hidden": "true" });
     this.tip = el("div", { class: "walk-tip", hidden: true });
     this.panels = [
       el("div", { class: "walk-bar" }, group("Mode", this.modes), group("Show the whole", jumps)),
-      el("details", { class: "walk-panel walk-keys" }, el("summary", {}, "Keys"), el("dl", {}, ...keys)),
+      el(
+        "details",
+        { class: "walk-panel walk-keys" },
+        el("summary", {}, "Keys"),
+        el("dl", {}, ...keys),
+      ),
       el(
         "section",
         { class: "walk-panel walk-legend", "aria-label": "Legend" },
@@ -100,7 +115,9 @@ export class Hud {
   update(sight, by, gaps) {
     const { rig, units, frame } = sight;
     const { mode } = rig.pose;
-    this.modes.forEach((each, n) => setAttribute(each, "aria-pressed", String(MODES[n][0] === mode)));
+    for (const [n, [each]] of MODES.entries()) {
+      setAttribute(this.modes[n], "aria-pressed", String(each === mode));
+    }
     setText(this.hint, HINTS[mode][Number(matchMedia("(pointer: coarse)").matches)]);
     if (this.colour.value !== by) this.colour.value = by;
     const key = [by, units.show(0, "degC"), gaps, frame.stale, rig.isAloof].join();
@@ -117,11 +134,15 @@ export class Hud {
     const all = scale.legend(units);
     const [stops, rest] = [all.slice(0, scale.steps), all.slice(scale.steps)];
     const chips = rest.slice(0, MOST_SWATCHES).map(({ colour, label }) => swatch(colour, label));
-    if (rest.length > MOST_SWATCHES) chips.push(el("li", {}, `and ${rest.length - MOST_SWATCHES} more`));
+    if (rest.length > MOST_SWATCHES)
+      chips.push(el("li", {}, `and ${rest.length - MOST_SWATCHES} more`));
     if (gaps) chips.push(swatch(NO_DATA, "No value"));
     const { supply_temp: cold, return_temp: warm } = this.site.design;
     const water = [0, 1, 2, 3, 4].map((n) => cold + (n * (warm - cold)) / 3.2);
-    const waters = water.map((t) => ({ colour: pipeColour(t, this.site), label: units.show(t, "degC") }));
+    const waters = water.map((t) => ({
+      colour: pipeColour(t, this.site),
+      label: units.show(t, "degC"),
+    }));
     const ends = (/** @type {Swatch[]} */ some) =>
       some.filter((_, n) => n === 0 || n === some.length - 1 || 2 * n === some.length - 1);
     const roofs = ["inlet_temp", "gpu_temp", "applied_cap"].includes(scale.point ?? "");
@@ -129,7 +150,11 @@ export class Hud {
       stops.length > 0 && ramp(stops, ends(stops)),
       chips.length > 0 && el("ul", {}, ...chips),
       rig.isAloof
-        ? el("p", {}, roofs ? "Each roof shows its worst rack." : "Choose a building to see its racks.")
+        ? el(
+            "p",
+            {},
+            roofs ? "Each roof shows its worst rack." : "Choose a building to see its racks.",
+          )
         : el("p", {}, "Water in pipes and tanks"),
       !rig.isAloof && ramp(waters, ends(waters)),
     ];
@@ -148,7 +173,12 @@ export class Hud {
   rects() {
     return this.panels
       .filter((panel) => panel.offsetParent)
-      .map((p) => ({ left: p.offsetLeft, top: p.offsetTop, width: p.offsetWidth, height: p.offsetHeight }));
+      .map((p) => ({
+        left: p.offsetLeft,
+        top: p.offsetTop,
+        width: p.offsetWidth,
+        height: p.offsetHeight,
+      }));
   }
 }
 
@@ -165,7 +195,10 @@ function whereabouts({ rig, frame, units }) {
     return [rig.pose.mode === "walk" ? `Yard of ${letter}` : building, `${outdoors} outdoors`, ""];
   }
   const row = letter + place.row.label;
-  const air = units.show(frame.get(`${row}.aisle.${place.zone === "hot" ? "hot" : "cold"}_temp`), "degC");
+  const air = units.show(
+    frame.get(`${row}.aisle.${place.zone === "hot" ? "hot" : "cold"}_temp`),
+    "degC",
+  );
   const noise = frame.get(`${row}.aisle.noise`);
   const zone = { cold: "Cold aisle", hot: "Hot aisle", corridor: "Walkway by" }[place.zone];
   return [

@@ -1,21 +1,23 @@
 // The walkthrough: what the page calls, and how its parts work together.
 
-import { COLOUR_BY, scaleFor } from "../colours.js";
+import { COLOUR_BY } from "../colours.js";
 import { el, setAttribute } from "../dom.js";
 import { labelOf, Names } from "../names.js";
 import { Hud, MODES } from "./hud.js";
 import { Input } from "./input.js";
 import { Minimap } from "./minimap.js";
-import { Model, vec } from "./model.js";
-import { notesFor, stateOf } from "./notes.js";
+import { Model } from "./model.js";
+import { notesFor } from "./notes.js";
 import { Pace } from "./pace.js";
-import { mix, Painter } from "./paint.js";
+import { Painter, scaleOf } from "./paint.js";
 import { bestMode, find, overview, poseFor, switched } from "./places.js";
+import { caption, under } from "./pointing.js";
 import { Rig } from "./rig.js";
 import { Stage } from "./stage.js";
 import { Tags } from "./tags.js";
 
-/** @import { Feed, Frame, Site, Units, View } from "../types.js" */
+/** @import { Feed, Frame, Site, View } from "../types.js" */
+/** @import { Units } from "../units.js" */
 /** @import { Scene } from "./model.js" */
 /** @import { Mode, Pose } from "./rig.js" */
 /**
@@ -29,7 +31,8 @@ import { Tags } from "./tags.js";
  * @property {(equipment: string | null) => void} onSelect
  */
 
-const LABEL = "The site in 3D. W, A, S, D and the arrows move; comma and full stop go from rack to rack.";
+const LABEL =
+  "The site in 3D. W, A, S, D and the arrows move; comma and full stop go from rack to rack.";
 
 /** Throws if the browser has no WebGL 2. @param {HTMLElement} element @param {Options} options */
 export const mountWalk = (element, options) => new Walk(element, options);
@@ -50,15 +53,21 @@ class Walk {
   /** @param {HTMLElement} element @param {Options} options */
   constructor(element, options) {
     const { scene, site, view } = options;
-    [this.element, this.options] = [element, options];
-    const canvas = el("canvas", { class: "walk-view", tabindex: 0, role: "application", "aria-label": LABEL });
+    this.element = element;
+    this.options = options;
+    const canvas = el("canvas", {
+      class: "walk-view",
+      tabindex: 0,
+      role: "application",
+      "aria-label": LABEL,
+    });
     this.canvas = canvas;
     this.model = new Model(scene);
     this.names = new Names(site);
     this.painter = new Painter(this.model, site);
     this.stage = new Stage(canvas, this.model, this.painter, view.quality);
     this.rig = new Rig(this.model);
-    this.scale = scaleFor(this.colour, site);
+    this.scale = scaleOf(this.colour, site, this.model);
     this.calm = matchMedia("(prefers-reduced-motion: reduce)");
     this.pace = new Pace(this.stage.frugal, {
       advance: (seconds) => {
@@ -74,14 +83,21 @@ class Walk {
     this.hud = new Hud(site, this.minimap.canvas, {
       mode: (mode) => this.setMode(mode),
       colour: (by) => this.setColour(by, true),
-      show: (extent) => this.take(overview(this.rig, extent, this.rig.pose.mode === "plan" ? "plan" : "orbit")),
+      show: (extent) =>
+        this.take(overview(this.rig, extent, this.rig.pose.mode === "plan" ? "plan" : "orbit")),
     });
     element.classList.add("walk");
-    element.replaceChildren(canvas, ...this.hud.panels, this.hud.hint, this.tags.element, this.hud.tip);
+    element.replaceChildren(
+      canvas,
+      ...this.hud.panels,
+      this.hud.hint,
+      this.tags.element,
+      this.hud.tip,
+    );
     const { signal } = this.ending;
     const actions = {
       moved: () => this.moved(),
-      pick: (/** @type {number[]} */ pixel) => this.select(this.under(pixel).name, true),
+      pick: (/** @type {number[]} */ pixel) => this.select(under(this.rig, pixel).name, true),
       approach: (/** @type {number[]} */ pixel) => this.approach(pixel),
       hover: (/** @type {number[] | null} */ pixel) => this.hover(pixel),
       command: (/** @type {string} */ key) => this.command(key),
@@ -115,7 +131,9 @@ class Walk {
     const whole = !place && mode !== "walk" && model.scene.buildings.length > 1;
     rig.set(
       rig.fromText(view.camera, mode) ??
-        (whole ? overview(rig, "campus", mode) : poseFor(rig, place ?? { ...rig.building, name: "" }, mode)),
+        (whole
+          ? overview(rig, "campus", mode)
+          : poseFor(rig, place ?? { ...rig.building, name: "" }, mode)),
     );
     this.select(place?.name ? place.letter + place.name : "");
     this.setColour(view.colour);
@@ -166,7 +184,7 @@ class Walk {
   /** @param {string | undefined} by @param {boolean} [byHand] */
   setColour(by, byHand) {
     this.colour = by && Object.hasOwn(COLOUR_BY, by) ? by : "inlet";
-    this.scale = scaleFor(this.colour, this.options.site);
+    this.scale = scaleOf(this.colour, this.options.site, this.model);
     this.pace.ask("camera");
     if (byHand) this.store();
   }
@@ -187,7 +205,13 @@ class Walk {
     const { rig, options } = this;
     const at = this.selected.replace(/\.(rack|aisle)$/, "");
     const colour = this.colour === "inlet" ? "" : this.colour;
-    const view = { at, mode: rig.pose.mode, colour, camera: rig.toText(), quality: options.view.quality };
+    const view = {
+      at,
+      mode: rig.pose.mode,
+      colour,
+      camera: rig.toText(),
+      quality: options.view.quality,
+    };
     options.onView(Object.fromEntries(Object.entries(view).filter(([, value]) => value)));
   }
 
@@ -198,25 +222,9 @@ class Walk {
     this.pace.ask("camera");
   }
 
-  /** What is at a pixel. The name of a building that is not drawn in full is its letter.
-   * @param {number[]} pixel */
-  under(pixel) {
-    const { rig, model } = this;
-    const { from, along } = rig.ray(pixel);
-    const { letter, origin } = rig.building;
-    const { item, distance } = model.cast(vec((k) => from[k] - origin[k]), along, rig.seesWalls);
-    if (item && !rig.isAloof) {
-      const point = vec((k) => from[k] + along[k] * distance);
-      return { name: item.equipment ? letter + item.equipment : "", item, point };
-    }
-    const point = rig.groundAt(pixel);
-    const other = point && rig.pose.mode !== "walk" && rig.buildingAt(point);
-    return { name: other && (rig.isAloof || other !== rig.building) ? other.letter : "", item: null, point };
-  }
-
   /** @param {number[]} pixel */
   approach(pixel) {
-    const { name, point } = this.under(pixel);
+    const { name, point } = under(this.rig, pixel);
     const { pose } = this.rig;
     if (name) this.goTo(name);
     else if (point) this.take({ ...pose, at: point, distance: pose.distance / 2 });
@@ -224,15 +232,9 @@ class Walk {
 
   /** @param {number[] | null} pixel */
   hover(pixel) {
-    const { name, item } = pixel ? this.under(pixel) : { name: "", item: null };
-    const { units } = this.options;
-    let words = [name.length === 1 ? `Building ${name}` : this.names.title(name)];
-    if (item?.water !== undefined) {
-      const water = mix(this.model.scene.waters[item.water], (point) => this.frame.get(name[0] + point));
-      words.push(units.show(water.temp, "degC"), units.show(water.flow, "L/s"));
-    } else if (item && name) words = [...words, stateOf(this.sight(), name.slice(1))];
-    this.hud.showTip(pixel, words.filter(Boolean).join(" · "));
-    this.canvas.classList.toggle("is-over", Boolean(name));
+    const found = pixel && under(this.rig, pixel);
+    this.hud.showTip(pixel, found ? caption(this.sight(), found) : "");
+    this.canvas.classList.toggle("is-over", Boolean(found?.name));
   }
 
   /** @param {string} key */
@@ -242,8 +244,10 @@ class Walk {
     if (step) {
       const labels = model.racks.map(({ equipment }) => labelOf(equipment ?? ""));
       const now = labels.indexOf(labelOf(this.selected).slice(1));
-      this.follow(rig.building.letter + labels[now < 0 ? 0 : (now + step + labels.length) % labels.length]);
-    } else if (key === "Enter") this.select(this.under([rig.width / 2, rig.height / 2]).name, true);
+      this.follow(
+        rig.building.letter + labels[now < 0 ? 0 : (now + step + labels.length) % labels.length],
+      );
+    } else if (key === "Enter") this.select(under(rig, [rig.width / 2, rig.height / 2]).name, true);
     else if (key === "Escape" && this.selected) this.select("", true);
     else if (MODES[Number(key) - 1]) this.setMode(MODES[Number(key) - 1][0]);
     else return false;
@@ -260,7 +264,8 @@ class Walk {
   watch() {
     const { letter } = this.rig.building;
     if (this.watched === letter + this.colour) return;
-    [this.watched, this.painted] = [letter + this.colour, null];
+    this.watched = letter + this.colour;
+    this.painted = null;
     const stop = this.unwatch;
     this.unwatch = this.options.feed.watch(this.painter.globs(letter, this.scale), (frame) => {
       [this.frame, this.painted] = [frame, null];
@@ -280,7 +285,9 @@ class Walk {
     rig.aim();
     if (moved || changed || seconds) {
       stage.setPuddles(painter.spills);
-      stage.setOutline(selected[0] === letter ? this.model.bodies.get(selected.slice(1)) : undefined);
+      stage.setOutline(
+        selected[0] === letter ? this.model.bodies.get(selected.slice(1)) : undefined,
+      );
       stage.draw(rig, density, painter.roofs);
       this.frames++;
     }
@@ -290,7 +297,13 @@ class Walk {
     this.tags.place(notes, rig, this.hud.rects());
     this.minimap.draw(notes);
     const { frames, drawCalls, position } = this.stats();
-    const state = { frames, "draw-calls": drawCalls, position, mode: rig.pose.mode, building: letter };
+    const state = {
+      frames,
+      "draw-calls": drawCalls,
+      position,
+      mode: rig.pose.mode,
+      building: letter,
+    };
     const more = { time: frame.time, density, settled: this.pace.settled };
     for (const [name, value] of Object.entries({ ...state, ...more })) {
       setAttribute(element, `data-${name}`, String(value));

@@ -37,7 +37,8 @@ export class Input {
   /** @param {HTMLCanvasElement} canvas @param {HTMLElement} stick the pad that a thumb walks with
    * @param {Rig} rig @param {Actions} actions @param {AbortSignal} signal */
   constructor(canvas, stick, rig, actions, signal) {
-    [this.rig, this.actions] = [rig, actions];
+    this.rig = rig;
+    this.actions = actions;
     /** @type {Set<string>} */
     this.held = new Set();
     this.running = false;
@@ -49,10 +50,14 @@ export class Input {
 
   /** Move as the held keys and the stick ask. Gives whether they ask anything. @param {number} seconds */
   advance(seconds) {
-    const asked = [...this.thumb, 0, 0, 0];
-    for (const code of this.held) KEYS[code].forEach((part, n) => (asked[n] += part));
+    const asked = [...this.held].reduce(
+      (sum, code) => sum.map((part, n) => part + KEYS[code][n]),
+      [...this.thumb, 0, 0, 0],
+    );
     if (!asked.some(Boolean)) return false;
-    const [right, forward, turn, look, zoom] = asked.map((v) => Math.max(-1, Math.min(v, 1)) * seconds);
+    const [right, forward, turn, look, zoom] = asked.map(
+      (v) => Math.max(-1, Math.min(v, 1)) * seconds,
+    );
     const { rig } = this;
     const { mode, distance } = rig.pose;
     const pace = (mode === "walk" ? PACE : distance / 2.5) * (this.running ? RUN : 1);
@@ -68,7 +73,8 @@ export class Input {
     const press = (event) => {
       const focus = document.activeElement;
       const onButton = focus instanceof HTMLButtonElement && canvas.parentElement?.contains(focus);
-      const ours = focus === canvas || focus === document.body || (onButton && event.key !== "Enter");
+      const ours =
+        focus === canvas || focus === document.body || (onButton && event.key !== "Enter");
       if (!ours || !canvas.offsetParent || event.ctrlKey || event.metaKey || event.altKey) return;
       this.running = event.shiftKey;
       if (event.code in KEYS) {
@@ -125,7 +131,8 @@ export class Input {
       actions.moved();
     });
     on("pointerup", (event) => {
-      if (down.delete(event.pointerId) && travel < SLOP && !event.button) actions.pick(pixel(event));
+      if (down.delete(event.pointerId) && travel < SLOP && !event.button)
+        actions.pick(pixel(event));
     });
     on("pointercancel", (event) => down.delete(event.pointerId));
     on("pointerleave", () => actions.hover(null));

@@ -61,7 +61,7 @@ const SOLID = /* glsl */ `${VARYINGS}
       bool critical = vLamp.a > 0.75;
       vec3 wide = critical ? vec3(0.85, 0.13, 0.16) : vec3(0.97, 0.7, 0.1);
       vec3 narrow = vec3(critical ? 1.0 : 0.1);
-      colour = mix(colour, band < 0.36 ? wide : narrow, band < 0.46 ? 0.85 : 0.0);
+      colour = mix(colour, band < 0.28 ? wide : narrow, band < 0.35 ? 0.85 : 0.0);
     }
     gl_FragColor = vec4(mix(colour, sky, min(vFog, 0.85)), 1.0);
   }`;

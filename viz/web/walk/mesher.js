@@ -47,14 +47,22 @@ const FACES = [
   ["+y", [1, 0, 0], [0, 0, -1]],
   ["-y", [1, 0, 0], [0, 0, 1]],
 ];
-// So bright a shade marks what gives its own light, which the dark theme does not dim.
-const GLOW = 1.275;
+/** @type {Vec} */
+const SUN = [-0.35, 0.87, 0.35];
 // A tank is cut open over this angle [rad], to the south.
-const CUT = 2.3;
+const CUT = 1.75;
 
 /** Light from above and a little from the south-west. A top is lit fully, so it matches the legend.
  * @param {Vec} normal */
 const light = ([x, y, z]) => 0.86 + (y > 0 ? 0.14 : 0.24) * y - 0.04 * x + 0.06 * z;
+
+/** A room is lit from within. The brightest shade marks a light, which the dark theme does not dim.
+ * @type {Record<string, (normal: Vec) => number>} */
+const SHADES = {
+  light: () => 1.275,
+  wall: (normal) => light(normal) + 0.1,
+  roof: (normal) => (normal[1] < 0 ? 1.06 : light(normal)),
+};
 
 /** @param {Vec} a @param {Vec} b */
 const extent = (a, b) => Math.abs(dot(a, b));
@@ -108,7 +116,8 @@ export class Mesher {
 
   /** @param {Item} item @param {number} slot */
   add(item, slot, whole = false) {
-    [this.colour, this.slot] = [channels(item.batch.colour), slot];
+    this.colour = channels(item.batch.colour);
+    this.slot = slot;
     if (item.batch.name === "tank_layer") this.layer(item);
     else if (item.batch.name === "tank_wall" && !whole) this.cutTank(item);
     else if (item.batch.shape === "box") this.box(item);
@@ -126,10 +135,7 @@ export class Mesher {
       const normal = unit(facing);
       const ahead = facing[1] === direction[1] ? (facing === direction ? "front" : "back") : "side";
       const role = facing[1] === "y" ? "top" : ahead;
-      // The ceiling and its lights are lit from below.
-      const ceiling = batch.name === "light" ? GLOW : 1.06;
-      const lit = batch.layer === "envelope" && facing === "-y" ? ceiling : light(normal);
-      const shade = batch.name === "wall" ? lit + 0.1 : lit;
+      const shade = SHADES[batch.name]?.(normal) ?? light(normal);
       const [wide, tall] = [extent(size, right), extent(size, up)];
       /** @param {string} face @param {number} x0 @param {number} x1 */
       const patch = (face, x0, x1, y0 = 0, y1 = 1) => {
@@ -190,7 +196,8 @@ export class Mesher {
       const angle = (2 * Math.PI * n) / sides;
       const normal = vec((k) => right[k] * Math.cos(angle) + up[k] * Math.sin(angle));
       // A highlight on the shoulder, and a darker far side, make it read as round.
-      const shade = light(normal) + 0.1 * (normal[2] - normal[0]) * (direction[1] === "y" ? 1 : 0.5);
+      const toSun = direction[1] === "y" ? 0.8 * normal[2] - 0.6 * normal[0] : dot(normal, SUN);
+      const shade = 0.82 + 0.2 * toSun + 0.14 * Math.max(toSun, 0) ** 4;
       let last = 0;
       for (const end of [0, 1]) {
         const at = vec((k) => centre[k] + axis[k] * length * (end - 0.5) + normal[k] * radius);
@@ -243,7 +250,9 @@ export class Mesher {
       [-half, radius, 0, 0.9],
       [half, 0, radius, 1],
     ]) {
-      const corners = [from, to, to, from].map((r, n) => onTank(item, angle, r, n < 2 ? low : high));
+      const corners = [from, to, to, from].map((r, n) =>
+        onTank(item, angle, r, n < 2 ? low : high),
+      );
       this.quad(corners, face, shade * dim, atFoot * dim);
     }
   }

@@ -17,7 +17,8 @@ const NEAR = 48;
 export class Minimap {
   /** @param {Rig} rig @param {Painter} painter @param {(at: Vec) => void} onPress */
   constructor(rig, painter, onPress) {
-    [this.rig, this.painter] = [rig, painter];
+    this.rig = rig;
+    this.painter = painter;
     const onclick = (/** @type {MouseEvent} */ event) => {
       const scale = (this.scale * this.canvas.clientWidth) / WIDTH;
       const east = (event.offsetX - this.canvas.clientWidth / 2) / scale;
@@ -25,7 +26,12 @@ export class Minimap {
       onPress([this.centre[0] + east, 0, this.centre[2] + south]);
     };
     /** @type {HTMLCanvasElement} */
-    this.canvas = el("canvas", { class: "walk-map", role: "img", "aria-label": "Minimap", onclick });
+    this.canvas = el("canvas", {
+      class: "walk-map",
+      role: "img",
+      "aria-label": "Minimap",
+      onclick,
+    });
     this.density = Math.min(devicePixelRatio, 2);
     [this.canvas.width, this.canvas.height] = [WIDTH * this.density, HEIGHT * this.density];
     this.pen = /** @type {CanvasRenderingContext2D} */ (
@@ -35,7 +41,8 @@ export class Minimap {
     this.shapes = rig.model.items.filter(
       ({ batch, low, size }) => batch.layer !== "envelope" && low[1] < 0.3 && size[1] > 1,
     );
-    [this.centre, this.scale] = [[0, 0, 0], 1];
+    this.centre = [0, 0, 0];
+    this.scale = 1;
     /** @type {Record<string, string>} */
     this.inks = {};
   }
@@ -113,7 +120,13 @@ export class Minimap {
       if (style !== "critical" && style !== "warning") continue;
       const [east, south] = this.pixel(anchor);
       const at = [clamp(east, MARGIN, WIDTH - MARGIN), clamp(south, MARGIN, HEIGHT - MARGIN)];
-      this.polygon(at[0], at[1], style === "critical" ? 8 : 3, style === "critical" ? 5.5 : 7, inks[style]);
+      this.polygon(
+        at[0],
+        at[1],
+        style === "critical" ? 8 : 3,
+        style === "critical" ? 5.5 : 7,
+        inks[style],
+      );
     }
   }
 

@@ -75,6 +75,13 @@ export const around = (boxes) => ({
 /** @param {Box} box */
 export const middle = (box) => vec((k) => (box.low[k] + box.high[k]) / 2);
 
+/** @param {Box} box */
+export const sized = (box) => ({
+  ...box,
+  centre: middle(box),
+  size: vec((k) => box.high[k] - box.low[k]),
+});
+
 /** How far along a ray it enters a box, or Infinity. @param {Vec} from @param {Vec} along @param {Box} box */
 export function entry(from, along, box) {
   let [near, far] = [0, Infinity];
@@ -118,14 +125,21 @@ export class Model {
         text: batch.text?.[i],
       })),
     );
-    /** Each equipment's main body. @type {Map<string, Item>} */
+    /** Each equipment's main body, which may be of several like parts. @type {Map<string, Item>} */
     this.bodies = new Map();
     for (const item of this.items) {
-      if (item.equipment && !this.bodies.has(item.equipment)) this.bodies.set(item.equipment, item);
+      if (!item.equipment) continue;
+      const body = this.bodies.get(item.equipment);
+      if (!body) this.bodies.set(item.equipment, item);
+      else if (body.batch === item.batch && item.water === undefined) {
+        this.bodies.set(item.equipment, { ...body, ...sized(around([body, item])) });
+      }
     }
     this.obstacles = this.items.filter((item) => item.high[1] > STEP_UP && item.low[1] < HEADROOM);
     this.racks = this.items.filter((item) => item.batch.name === "rack");
-    markCovered(this.items.filter(({ batch }) => ["rack", "network", "row_cdu"].includes(batch.name)));
+    markCovered(
+      this.items.filter(({ batch }) => ["rack", "network", "row_cdu"].includes(batch.name)),
+    );
   }
 
   /** The names of all the equipment of one kind, such as "chiller". @param {string} kind */
@@ -197,7 +211,7 @@ export class Model {
     const target = vec((k) => body.centre[k] + (front[k] * body.size[k]) / 2);
     const isCabinet = body.batch.layer === "indoor" && body.low[1] < 0.1;
     if (isCabinet) target[1] = 1.42;
-    const face = Math.max(body.size[1], front[0] ? body.size[2] : body.size[0]);
+    const face = Math.max(body.size[1], body.size[front[0] ? 2 : 0] / 2);
     const reach = clamp(1.3 * face, 3, 40);
     // An aisle is too narrow to see a whole rack from straight on, so look from the corridor's side.
     const slant = 0.85 * front[0] * -Math.sign(body.centre[2]);

@@ -1,13 +1,14 @@
 // What the tags over the scene say: alarms first, then the selection, then the quiet landmarks.
 
-import { grouped, worstOf } from "../alarms.js";
-import { buildingOf, count, kindOf, labelOf, noun } from "../names.js";
+import { grouped, wording, worstOf } from "../alarms.js";
+import { buildingOf, capital, kindOf, labelOf, noun } from "../names.js";
 import { around, middle, unit, vec } from "./model.js";
 import { SHUT, worstRack } from "./paint.js";
 
 /** @import { Scale } from "../colours.js" */
 /** @import { Names } from "../names.js" */
-/** @import { Alarm, Frame, Units } from "../types.js" */
+/** @import { Alarm, Frame } from "../types.js" */
+/** @import { Units } from "../units.js" */
 /** @import { Box, Item, Vec } from "./model.js" */
 /** @import { Rig } from "./rig.js" */
 /**
@@ -19,6 +20,7 @@ import { SHUT, worstRack } from "./paint.js";
  * @property {string} title
  * @property {string} detail
  * @property {boolean} [waiting] its alarm has not been acknowledged
+ * @property {boolean} [walled] on foot, a wall stands in the way
  */
 /** @typedef {{rig: Rig, frame: Frame, names: Names, units: Units, scale: Scale, selected: string}} Sight */
 
@@ -47,6 +49,12 @@ export function stateOf({ rig, frame, units, scale }, name) {
     const position = get(`${name}.position`);
     return position < SHUT ? "shut" : `${units.show(position, "%")} open`;
   }
+  if (kindOf(name) === "aisle") {
+    const [cold, hot] = ["cold", "hot"].map((side) =>
+      units.show(get(`${name}.${side}_temp`), "degC"),
+    );
+    return `${cold} cold · ${hot} hot`;
+  }
   if (batch?.name === "tank_wall") return `${units.show(get(`${name}.charge`), "%")} charged`;
   const works = batch?.running === "running" ? get(`${name}.running`) : NaN;
   return works >= 0 ? (works ? "running" : "stopped") : "";
@@ -59,19 +67,34 @@ function above(rig, names) {
   /** @param {string} name @returns {Box} */
   const boxOf = (name) => {
     const row = model.scene.rows.find(({ label }) => name === `${label}.aisle`);
-    if (row) return { low: [row.cold[0], 0, Math.min(...row.z)], high: [row.cold[1], 2.3, Math.max(...row.z)] };
+    if (row)
+      return {
+        low: [row.cold[0], 0, Math.min(...row.z)],
+        high: [row.cold[1], 2.3, Math.max(...row.z)],
+      };
     if (name === ".primary") return { low: [0, 0, 0], high: [0, 4.4, 0] };
     return model.bodies.get(name) ?? model.scene.hall;
   };
   const box = around(names.map(boxOf));
   const [x, , z] = middle(box);
   const body = names.length === 1 ? model.bodies.get(names[0]) : undefined;
-  const isFront = body?.batch.layer === "indoor" && rig.pose.mode === "walk" && body === boxOf(names[0]);
+  const isFront =
+    body?.batch.layer === "indoor" && rig.pose.mode === "walk" && body === boxOf(names[0]);
   // A tag on a rack's front would hide its valve.
-  const valve = isFront && body.batch.name === "rack" && model.bodies.get(`${labelOf(names[0])}.valve`);
+  const valve =
+    isFront && body.batch.name === "rack" && model.bodies.get(`${labelOf(names[0])}.valve`);
   if (valve) return vec((k) => building.origin[k] + (k === 1 ? valve.high : valve.centre)[k]);
   const out = isFront ? vec((k) => (unit(body.direction)[k] * body.size[k]) / 2) : [0, 0, 0];
   return vec((k) => building.origin[k] + [x + out[0], box.high[1], z + out[2]][k]);
+}
+
+/** @param {Rig} rig @param {string[]} names */
+function nearest({ model, here }, names) {
+  const away = names.map((name) => {
+    const [x, , z] = model.bodies.get(name)?.centre ?? here;
+    return Math.hypot(x - here[0], z - here[2]);
+  });
+  return names[away.indexOf(Math.min(...away))];
 }
 
 /** @param {Sight} sight @returns {Note[]} */
@@ -79,6 +102,8 @@ function alarms(sight) {
   const { rig, frame, names } = sight;
   const { letter } = rig.building;
   const worst = worstOf(frame.alarms);
+  const onFoot = rig.pose.mode === "walk";
+  const isIndoors = rig.model.surroundings(rig.here[0], rig.here[2]).zone !== "outdoors";
   /** @param {Alarm} alarm */
   const isShown = (alarm) =>
     worst.get(alarm.equipment) === alarm && (buildingOf(alarm.equipment) || letter) === letter;
@@ -86,18 +111,25 @@ function alarms(sight) {
     const own = group.alarms.filter(isShown);
     const tags = own.length > FEW ? [own] : own.map((alarm) => [alarm]);
     return tags.map((members) => {
-      const [{ equipment, severity, message }] = members;
+      const all = members.map((alarm) => alarm.equipment.slice(1));
+      // On foot, the middle of a group is nowhere in particular, so its nearest member stands for it.
+      const name = onFoot ? nearest(rig, all) : all[0];
+      const equipment = members[all.indexOf(name)].equipment;
       const alone = members.length === 1;
-      const says = alone && ["rack", "tank"].includes(kindOf(equipment));
-      const state = says ? stateOf(sight, equipment.slice(1)) : "";
+      const words = [names.titleOfMany(equipment, members.length)];
+      if (alone && ["rack", "tank"].includes(kindOf(name))) words.push(stateOf(sight, name));
+      const layer = name === ".primary" ? undefined : rig.model.bodies.get(name)?.batch.layer;
+      const walled = onFoot && layer !== (isIndoors ? "indoor" : "outdoor");
+      if (walled && layer) words.push(isIndoors ? "outside" : "inside");
       return {
         key: alone ? equipment : group.key,
-        style: severity,
+        style: members[0].severity,
         name: equipment,
-        anchor: above(rig, members.map((alarm) => alarm.equipment.slice(1))),
-        title: message,
-        detail: [names.titleOfMany(equipment, members.length), state].filter(Boolean).join(" · "),
+        anchor: above(rig, onFoot ? [name] : all),
+        title: wording(members[0], sight.units),
+        detail: words.join(" · "),
         waiting: members.some((alarm) => !alarm.acknowledged),
+        walled,
       };
     });
   });
@@ -120,15 +152,18 @@ function buildings({ rig, frame, units, scale }) {
   /** @param {{letter: string, origin: Vec}} building @returns {Note} */
   const note = ({ letter, origin }) => {
     const [alarm, rack] = [alarmOf(letter), worstRack(frame, letter, scale)];
-    const value = rack ? scale.say(rack.value, units) : units.show(frame.get(`${letter}.it.power`), "kW");
+    const value = rack
+      ? scale.say(rack.value, units)
+      : units.show(frame.get(`${letter}.it.power`), "kW");
     return {
       key: letter,
       style: alarm?.severity ?? "landmark",
       name: alarm && /\d/.test(alarm.equipment) ? alarm.equipment : letter,
       anchor: vec((k) => origin[k] + (k === 1 ? hall.high : middle(hall))[k]),
       title: alarm ? `Building ${letter}` : letter,
-      detail: alarm?.message ?? value,
+      detail: alarm ? wording(alarm, units) : value,
       waiting: alarm && !alarm.acknowledged,
+      walled: rig.pose.mode === "walk",
     };
   };
   const alarmed = others.filter(({ letter }) => alarmOf(letter)).map(note);
@@ -156,13 +191,24 @@ function landmarks(sight) {
   };
   const notes = model
     .ofKind("tank")
+    .reverse()
     .map((name) => note([name], names.title(building.letter + name), stateOf(sight, name)));
-  if (onFoot) return notes.filter(({ anchor }) => anchor[0] - building.origin[0] > x - 40 && x < 0);
+  // From anywhere else the hall would stand between a person and the tanks.
+  if (onFoot) return x < 0 ? notes : [];
   for (const kind of ["chiller", "generator", "pump", "dry_cooler", "tower"]) {
     const members = model.ofKind(kind);
     if (!members.length) continue;
-    const running = members.reduce((sum, name) => sum + frame.get(`${building.letter}${name}.running`), 0);
-    notes.push(note(members, count(members.length, noun(kind)), running >= 0 ? `${running} running` : ""));
+    const running = members.reduce(
+      (sum, name) => sum + frame.get(`${building.letter}${name}.running`),
+      0,
+    );
+    notes.push(
+      note(
+        members,
+        `${capital(noun(kind))}s`,
+        running >= 0 ? `${running} of ${members.length} running` : "",
+      ),
+    );
   }
   return [...notes, ...model.scene.rows.map((row) => rowNote(rig, row.label))];
 }

@@ -31,7 +31,8 @@ export class Pace {
 
   /** @param {boolean} frugal there is no GPU @param {Work} work */
   constructor(frugal, work) {
-    [this.frugal, this.work] = [frugal, work];
+    this.frugal = frugal;
+    this.work = work;
   }
 
   /** @param {"camera" | "values"} what has changed */

@@ -1,6 +1,6 @@
 // From a frame's values to the colour, lamps and alarm of each part, and to the flow in each pipe.
 
-import { NO_DATA, waterColour } from "../colours.js";
+import { NO_DATA, scaleFor, waterColour } from "../colours.js";
 import { kindOf, labelOf } from "../names.js";
 import { STATE_WIDTH } from "./materials.js";
 import { SLOT, spacing } from "./mesher.js";
@@ -37,7 +37,8 @@ const differ = (a, b) => a.some((channel, n) => Math.abs(channel - b[n]) > 3);
 export class Painter {
   /** @param {Model} model @param {Site} site */
   constructor(model, site) {
-    [this.model, this.site] = [model, site];
+    this.model = model;
+    this.site = site;
     /** Each equipment's slot. The waters' come first. @type {Map<string, number>} */
     this.slots = new Map();
     const { waters } = model.scene;
@@ -119,7 +120,10 @@ export class Painter {
       else if (works >= 0) tint = works ? PAINT.running : PAINT.stopped;
       // Stripes would hide a tank's layers, which say more than they do.
       const alarm = kindOf(name) === "tank" ? 0 : (alarms.get(name) ?? 0);
-      this.set(slot, tint, frame.stale, [...(lit && !frame.stale ? PAINT.lamp : PAINT.dark), alarm]);
+      this.set(slot, tint, frame.stale, [
+        ...(lit && !frame.stale ? PAINT.lamp : PAINT.dark),
+        alarm,
+      ]);
     }
     this.model.scene.waters.forEach((streams, n) => {
       const { temp, flow } = mix(streams, get);
@@ -179,10 +183,35 @@ export class Painter {
   }
 }
 
+/** The page's scales, but for roles: here there are network and storage racks to tell apart too.
+ * @param {string} by @param {Site} site @param {Model} model @returns {Scale} */
+export function scaleOf(by, site, { scene, racks }) {
+  if (by !== "role") return scaleFor(by, site);
+  const labels = racks.flatMap((rack) =>
+    site.buildings.map((b) => b + labelOf(rack.equipment ?? "")),
+  );
+  const jobs = Object.entries({ compute: "Compute", spare: "Warm spare", storage: "Storage" }).map(
+    ([role, name]) => ({
+      name,
+      racks: labels.filter((l) => (scene.roles[l] ?? "compute") === role),
+    }),
+  );
+  const scale = scaleFor("job", { ...site, jobs });
+  return {
+    ...scale,
+    legend: (units) => [
+      ...scale.legend(units).filter((_, n) => jobs[n - 1]?.racks.length),
+      { colour: PAINT.network, label: "Network" },
+    ],
+  };
+}
+
 /** Pipes fill much of the view, so their colours are softened, to leave the strong ones to alarms.
  * @param {number} temp @param {Site} site */
 export const pipeColour = (temp, site) =>
-  /** @type {Rgb} */ (waterColour(temp, site).map((channel) => Math.round(0.72 * channel + 0.28 * 168)));
+  /** @type {Rgb} */ (
+    waterColour(temp, site).map((channel) => Math.round(0.72 * channel + 0.28 * 168))
+  );
 
 /** A building's worst rack, where the scale has such a thing. @param {Frame} frame
  * @param {string} letter @param {Scale} scale */

@@ -9,17 +9,23 @@ import { shifted } from "./rig.js";
 /** A building, and its equipment's name less the letter; "" is the building itself.
  * @typedef {{letter: string, origin: Vec, name: string}} Place */
 
+/** To orbit on the side that a thing faces. @type {Record<string, number>} */
+const YAWS = { "+x": -0.9, "-x": 0.9, "-z": 2.6 };
+
 /** What a label, an equipment's name or a point's name stands for. Case does not matter.
  * @param {Model} model @param {string} text @returns {Place | null} */
 export function find(model, text) {
-  const [, letter, where, equipment] = /^([a-z])(\d*)(?:\.(\w+).*)?$/.exec(text.trim().toLowerCase()) ?? [];
+  const [, letter, where, equipment] =
+    /^([a-z])(\d*)(?:\.(\w+).*)?$/.exec(text.trim().toLowerCase()) ?? [];
   const building = model.scene.buildings.find((each) => each.letter.toLowerCase() === letter);
   if (!building) return null;
   const names = equipment ? [equipment] : ["rack", "aisle"];
   const name = names.map((each) => `${where}.${each}`).find((each) => model.bodies.has(each));
   if (name) return { ...building, name };
   // The IT totals and the like have no body of their own.
-  return !where && [undefined, "it", "leaks"].includes(equipment) ? { ...building, name: "" } : null;
+  return !where && [undefined, "it", "leaks"].includes(equipment)
+    ? { ...building, name: "" }
+    : null;
 }
 
 /** Near things are seen on foot, unless the view is from above. @param {Rig} rig @param {Place} place
@@ -39,15 +45,22 @@ export function poseFor(rig, { origin, name }, mode) {
     const [x, z] = model.scene.entrance;
     const point = (body && model.viewpoint(name)) ?? { x, z, target: [x + 20, 2, z] };
     const eye = vec((k) => origin[k] + [point.x, EYE, point.z][k]);
-    return rig.standing(eye, vec((k) => origin[k] + point.target[k]));
+    return rig.standing(
+      eye,
+      vec((k) => origin[k] + point.target[k]),
+    );
   }
   if (!body) return overview(rig, "cooling", mode, origin);
   const isRow = name.endsWith(".aisle");
-  const box = isRow ? around(model.racks.filter((r) => r.equipment?.startsWith(labelOf(name)))) : body;
-  const margin = [3, 0, 3];
-  const wider = { low: vec((k) => box.low[k] - margin[k]), high: vec((k) => box.high[k] + margin[k]) };
-  // From the side that it faces.
-  const pose = rig.framing([shifted(wider, origin)], mode, body.direction === "+x" ? -0.7 : 0.45);
+  const box = isRow
+    ? around(model.racks.filter((r) => r.equipment?.startsWith(labelOf(name))))
+    : body;
+  const margin = [4, 0, 4];
+  const wider = {
+    low: vec((k) => box.low[k] - margin[k]),
+    high: vec((k) => box.high[k] + margin[k]),
+  };
+  const pose = rig.framing([shifted(wider, origin)], mode, YAWS[body.direction] ?? 0.45);
   return { ...pose, at: vec((k) => middle(box)[k] + origin[k]) };
 }
 
@@ -65,7 +78,10 @@ export function overview(rig, extent, mode, origin = rig.building.origin) {
       (extent === "plant" || /^(tank_wall|pump|chiller)/.test(batch.name)) &&
       (extent === "plant" || centre[2] > scene.hall.low[2] - 15 || batch.name === "tank_wall"),
   );
-  return rig.framing([hall, ...outside].map((box) => shifted(box, origin)), mode);
+  return rig.framing(
+    [hall, ...outside].map((box) => shifted(box, origin)),
+    mode,
+  );
 }
 
 /** The same spot in another mode. @param {Rig} rig @param {Mode} mode @returns {Pose} */

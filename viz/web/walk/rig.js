@@ -41,7 +41,8 @@ export class Rig {
     this.span = Math.max(...vec((k) => this.grounds.high[k] - this.grounds.low[k]));
     this.lens = new THREE.PerspectiveCamera();
     this.overhead = new THREE.OrthographicCamera();
-    [this.width, this.height] = [800, 600];
+    this.width = 800;
+    this.height = 600;
     /** @type {Pose} */
     this.pose = { mode: "orbit", at: [0, 0, 0], yaw: 0, pitch: ORBIT_PITCH, distance: 50 };
     /** @type {{from: Pose, start: number} | null} */
@@ -113,7 +114,9 @@ export class Rig {
     const right = ahead({ yaw: turn.yaw + 90 * DEGREE, pitch: 0 });
     const up = ahead({ yaw: turn.yaw, pitch: turn.pitch + 90 * DEGREE });
     // The controls take the top of the view, and more of its bottom.
-    const [over, under] = [60, mode === "plan" ? 190 : 110].map((px) => Math.min(px / this.height, 0.25));
+    const [over, under] = [60, mode === "plan" ? 190 : 110].map((px) =>
+      Math.min(px / this.height, 0.25),
+    );
     const reach = Math.tan((FIELD[mode] * DEGREE) / 2);
     const tall = reach * (1 - over - under);
     const wide = (0.93 * reach * this.width) / this.height;
@@ -125,7 +128,10 @@ export class Rig {
     const fit = (axis, slope) => {
       const lean = mode === "plan" ? 0 : slope;
       const [most, least] = [1, -1].map((sign) =>
-        corners.reduce((m, c) => Math.max(m, sign * dot(c, axis) - lean * dot(c, forward)), -Infinity),
+        corners.reduce(
+          (m, c) => Math.max(m, sign * dot(c, axis) - lean * dot(c, forward)),
+          -Infinity,
+        ),
       );
       return { centre: (most - least) / 2, back: (most + least) / 2 / slope };
     };

@@ -20,7 +20,8 @@ export function drawShadows(model, ground) {
   pen.setTransform(scale, 0, 0, scale, -ground.low[0] * scale, -ground.low[2] * scale);
   if (indoors && model.scene.air === "aisles") {
     pen.fillStyle = "#f3e6dc";
-    for (const { hot, z } of model.scene.rows) pen.fillRect(hot[0], z[0], hot[1] - hot[0], z[1] - z[0]);
+    for (const { hot, z } of model.scene.rows)
+      pen.fillRect(hot[0], z[0], hot[1] - hot[0], z[1] - z[0]);
   }
   const casting = model.items.filter(
     ({ batch, size }) =>

@@ -12,8 +12,8 @@ import { drawShadows } from "./shadows.js";
 /** @import { Rig } from "./rig.js" */
 
 const THEMES = {
-  light: { back: "#e3e8ed", sky: "#dbe6f0", floor: "#e9ebed", paving: "#cdd1d4", dusk: 1 },
-  dark: { back: "#0e1217", sky: "#151c25", floor: "#4a525c", paving: "#272e36", dusk: 0.66 },
+  light: { back: "#e3e8ed", sky: "#dbe6f0", floor: "#e9ebed", paving: "#c8cdd1", dusk: 1 },
+  dark: { back: "#0e1217", sky: "#151c25", floor: "#59626d", paving: "#2c343d", dusk: 0.72 },
 };
 // The hall is cut into lengths, so that those out of sight cost nothing.
 const [MOST_LENGTHS, PARTS_IN_LENGTH] = [8, 500];
@@ -154,7 +154,11 @@ export class Stage {
     geometry.setAttribute("place", offsets).instanceCount = places.length;
     const shadows = this.texture(drawShadows(this.model, item));
     // They are blurred already.
-    Object.assign(shadows, { minFilter: THREE.LinearFilter, generateMipmaps: false, anisotropy: 1 });
+    Object.assign(shadows, {
+      minFilter: THREE.LinearFilter,
+      generateMipmaps: false,
+      anisotropy: 1,
+    });
     const material = this.materials.ground(shadows, tile);
     const mesh = this.mesh(geometry, material, parent);
     return Object.assign(mesh, { frustumCulled: false, renderOrder: name === "floor" ? 2 : 4 });
@@ -173,11 +177,19 @@ export class Stage {
     if (!this.isNew("spills", spills)) return;
     const mesher = new Mesher(this.cells);
     for (const { x, z, radius } of spills) {
-      for (const [n, colour] of ["#9cc3d8", "#3d87b3", "#6aa9cc", "#3580ad", "#6aa9cc", "#2f79a8"].entries()) {
+      for (const [n, colour] of [
+        "#9cc3d8",
+        "#3d87b3",
+        "#6aa9cc",
+        "#3580ad",
+        "#6aa9cc",
+        "#2f79a8",
+      ].entries()) {
         const [size, y] = [radius * [1, 0.96, 0.72, 0.69, 0.46, 0.43][n], 0.012 + 0.003 * n];
         const rim = Array.from({ length: 49 }, (_, step) => {
           const angle = (step * Math.PI) / 24;
-          const reach = size * (1 + 0.11 * Math.sin(3 * angle + z) + 0.06 * Math.sin(5 * angle + x));
+          const reach =
+            size * (1 + 0.11 * Math.sin(3 * angle + z) + 0.06 * Math.sin(5 * angle + x));
           return [x + reach * Math.sin(angle), y, z + reach * Math.cos(angle)];
         });
         mesher.colour = channels(colour);
@@ -193,7 +205,7 @@ export class Stage {
     const mesher = new Mesher(this.cells);
     if (item) {
       const bar = clamp(0.012 * Math.max(...item.size), 0.012, 0.12);
-      const batch = { ...item.batch, name: "light", colour: "#2f8cff", shape: "box" };
+      const batch = { ...item.batch, name: "light", colour: "#2570d6", shape: "box" };
       for (let edge = 0; edge < 12; edge++) {
         const along = edge % 3;
         const side = (/** @type {number} */ k) =>
@@ -243,7 +255,8 @@ export class Stage {
   }
 
   dispose() {
-    for (const thing of [...this.owned, this.puddles.geometry, this.outline.geometry]) thing.dispose();
+    for (const thing of [...this.owned, this.puddles.geometry, this.outline.geometry])
+      thing.dispose();
     this.renderer.dispose();
     this.renderer.forceContextLoss();
   }

@@ -1,4 +1,4 @@
-// Places the tags over the scene, so that none hides another and no alarm is ever out of sight.
+// Places the tags over the scene, so that none hides another and the worst alarm is never out of sight.
 
 import { button, el, setAttribute, setText } from "../dom.js";
 import { alarmMark } from "../icons.js";
@@ -73,15 +73,17 @@ export class Tags {
       tag.stem.remove();
       this.tags.delete(key);
     }
-    for (const tag of tags) if (!tag.size[0]) tag.size = [tag.node.offsetWidth, tag.node.offsetHeight];
+    for (const tag of tags)
+      if (!tag.size[0]) tag.size = [tag.node.offsetWidth, tag.node.offsetHeight];
     const taken = [...controls];
     notes.forEach((note, n) => {
       const { node, stem, size } = tags[n];
       const [x, y] = rig.project(note.anchor);
       const inSight = x > 0 && x < rig.width && y > 0 && y < rig.height;
-      const rect = (inSight || isAlarm(note)) && candidates(note, x, y, size, rig, inSight).find(
-        (each) => !taken.some((other) => overlap(each, other)),
-      );
+      // The worst alarm is always pointed out. Others that cannot be seen are left to the minimap.
+      const wanted = (inSight && !note.walled) || (n === 0 && isAlarm(note));
+      const places = wanted ? candidates(note, x, y, size, rig, inSight) : [];
+      const rect = places.find((each) => !taken.some((other) => overlap(each, other)));
       node.style.visibility = rect ? "" : "hidden";
       stem.hidden = !rect || note.style === "row";
       if (!rect) return;
@@ -89,7 +91,10 @@ export class Tags {
       node.classList.toggle("is-bare", rect.width < size[0]);
       node.style.translate = `${Math.round(rect.left)}px ${Math.round(rect.top)}px`;
       // The stem runs from the tag to its equipment, or is an arrow toward what is out of sight.
-      const from = [clamp(x, rect.left, rect.left + rect.width), clamp(y, rect.top, rect.top + rect.height)];
+      const from = [
+        clamp(x, rect.left, rect.left + rect.width),
+        clamp(y, rect.top, rect.top + rect.height),
+      ];
       stem.classList.toggle("is-away", !inSight);
       stem.style.width = `${inSight ? Math.hypot(x - from[0], y - from[1]) : STEM}px`;
       stem.style.translate = `${Math.round(from[0])}px ${Math.round(from[1])}px`;
@@ -104,15 +109,24 @@ function candidates(note, x, y, [width, height], rig, inSight) {
   if (note.style === "row") return [{ left: x - width / 2, top: y - height / 2, width, height }];
   const margin = inSight ? GAP : STEM + 2 * GAP;
   /** @param {number} w @param {number} h @param {number} lift */
-  const at = (w, h, lift) => ({
-    left: clamp(x - w / 2, margin, rig.width - w - margin),
-    top: clamp(clamp(y - STEM - h, margin, rig.height - h - margin) - lift, margin, rig.height - h - margin),
+  const at = (w, h, lift, lean = 0) => ({
+    left: clamp(x - w / 2 + lean * (w / 2 - STEM), margin, rig.width - w - margin),
+    top: clamp(
+      clamp(y - STEM - h, margin, rig.height - h - margin) - lift,
+      margin,
+      rig.height - h - margin,
+    ),
     width: w,
     height: h,
   });
   const step = height + 2 * GAP;
   // A campus has too many tags for them to wander from their buildings.
-  const lifts = rig.isAloof ? [0] : isAlarm(note) ? [0, 1, 2, -1.6, 3, -2.6, -3.6, 4, -4.6] : [0, 1];
-  const full = lifts.map((lift) => at(width, height, lift * step));
+  const lifts = rig.isAloof
+    ? [0]
+    : isAlarm(note)
+      ? [0, 1, 2, -1.6, 3, -2.6, -3.6, 4, -4.6]
+      : [0, 1, 2];
+  const leans = rig.isAloof ? [0] : [0, 1, -1];
+  const full = lifts.flatMap((lift) => leans.map((lean) => at(width, height, lift * step, lean)));
   return isAlarm(note) ? [...full, ...[0, -1, 1, -2].map((n) => at(MARK, MARK, n * step))] : full;
 }
