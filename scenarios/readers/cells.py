@@ -50,9 +50,9 @@ class Cells:
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> Cells:
-        seen: dict[str, int] = {}
-        codes = np.array([seen.setdefault(cell, len(seen)) for cell in cells], np.intp)
-        return cls(list(seen), codes)
+        cells = list(cells)
+        seen = {text: code for code, text in enumerate(dict.fromkeys(cells))}
+        return cls(list(seen), np.fromiter(map(seen.__getitem__, cells), np.intp, len(cells)))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -83,7 +83,7 @@ class Cells:
 
     def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
         """The rows that are plain numbers, or whose text passes a test."""
-        found = np.array([bool(test(text)) for text in self.texts], bool)[self.codes]
+        found = np.fromiter(map(bool, map(test, self.texts)), bool, len(self.texts))[self.codes]
         return found if self.numbers is None else found | ~np.isnan(self.numbers)
 
     @cached_property

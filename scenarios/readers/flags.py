@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenarios.readers.cells import Cells, looks_like_value
-from scenarios.readers.headings import Heading
+from scenarios.readers.headings import Heading, tidy_name
 
 _PAIRS = (
     "on/off true/false yes/no active/inactive running/stopped run/stop start/stop started/stopped "
@@ -38,7 +38,9 @@ _BITS = re.compile(r"[\[{(]?([01tf])[,; ]*([01tf])[,; ]*([01tf])[,; ]*([01tf])[\
 def without_flags(cell: str) -> tuple[str, bool]:
     """A cell such as "68.8 °F {ok} @ def" without its flags, and whether they call it bad."""
     value, brace, flags = cell.partition("{")
-    return value.strip(), bool(brace and _BAD.search(flags))
+    return tidy_name(value) if not value.isprintable() else value.strip(), bool(
+        brace and _BAD.search(flags)
+    )
 
 
 def is_failure(word: str) -> bool:

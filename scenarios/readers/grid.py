@@ -138,7 +138,7 @@ def grid_in_bulk(text: str, separator: str, skip: int, line: int, width: int) ->
     mark = (
         "." if separator == "," and "," not in marks else marks.pop() if len(marks) == 1 else None
     )
-    number = re.compile(rf"[-+]?\d{{0,15}}[{mark or '.'}]?\d*(e[-+]?\d+)?", re.IGNORECASE)
+    number = re.compile(rf"[-+]?(?!0\d)\d{{0,15}}[{mark or '.'}]?\d*(e[-+]?\d+)?", re.IGNORECASE)
     worded = [
         index
         for index, cells in enumerate(samples)
@@ -179,7 +179,7 @@ def _cells(values: Any, mark: str | None) -> Cells:
 
     def distinct(texts: Any) -> tuple[list[str], Rows]:
         codes, found = pd.factorize(texts)
-        return ["", *(str(text).strip() for text in found)], codes + 1
+        return ["", *map(str.strip, map(str, found.tolist()))], codes + 1
 
     if not mark:
         return Cells(*distinct(values)).take(slice(None))

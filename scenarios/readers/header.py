@@ -10,7 +10,7 @@ from scenarios.readers.cells import Row, looks_like_value
 from scenarios.readers.dates import is_clock, is_dated
 from scenarios.readers.headings import is_unit, parse_heading
 
-_COUNT = re.compile(r"[-+]?[\d.,:]+(e[-+]?\d+)? ?([ap]m|ms|s|sec|min|h|d)?", re.IGNORECASE)
+_COUNT = re.compile(r"[-+]?[.,]?\d[\d.,:]*(e[-+]?\d+)? ?([ap]m|ms|s|sec|min|h|d)?", re.IGNORECASE)
 _MAX_SUBHEADINGS = 8
 _RUN = 3  # rows of samples in a row, which a block of particulars above the table seldom has
 
@@ -36,7 +36,7 @@ def find_header(rows: list[Row]) -> Header | None:
     if not (found := dated or _first_run(rows, _COUNT.fullmatch, leading=True)):
         return None
     start, key = found
-    last_value = max(i for i, cell in enumerate(rows[start].cells) if looks_like_value(cell))
+    last_value = max(key, *(i * looks_like_value(cell) for i, cell in enumerate(rows[start].cells)))
     at = start - 1
     if at > 0 and _is_units_row(rows[at]) and _could_name(rows[at - 1], key, last_value):
         at -= 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -49,15 +50,23 @@ def is_unit(cell: str) -> bool:
     return is_known(cell) or bool(_TIME_FORMAT.match(cell)) or cell == "TS"
 
 
+def tidy_name(text: str) -> str:
+    """A name on one line, with single spaces, and with nothing that a terminal would act on."""
+    text = unicodedata.normalize("NFC", text)
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
 @lru_cache(maxsize=4096)
 def parse_heading(text: str, below: str = "") -> Heading:
     """Read "power [kW]", "power_kw" and the like. `below` is the cell in the units row."""
-    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    text, below = tidy_name(text), tidy_name(below)
     name, unit = split_unit(text[:200])
     name = (name + text[200:]).strip(" _")
     words = re.sub(r"[\s_/.,#<>&-]", "", _TIME_FORMAT.sub("", _BRACKETS.sub("", name[:200])))
     is_time = _TIME_NAME.fullmatch(words.lower()) is not None
-    worded = unit.isalpha() and not re.search(rf"[\[(]\s*(in )?{unit}\s*[\])]", text)
+    worded = unit.isalpha() and not re.search(
+        rf"[\[(]\s*(in )?{unit}\s*[\])]|(, | in ){unit}$", text
+    )
     if unit_name(unit) in TIME_UNITS and not is_time:
         # "seconds" is a clock, but "Row D", "power_min" and "Pump Sec" are only names.
         is_time = len(unit) > 3 and not name

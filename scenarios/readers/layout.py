@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from plant.errors import quoted
-from scenarios.readers.cells import Rows, looks_like_value
+from scenarios.readers.cells import Cells, Rows, looks_like_value
 from scenarios.readers.clock_columns import find_clocks
 from scenarios.readers.flags import ON_OFF, flags_of, without_flags
-from scenarios.readers.headings import Heading, parse_heading
+from scenarios.readers.headings import Heading, parse_heading, tidy_name
 from scenarios.readers.instants import Clock, read_zones
 from scenarios.readers.names import is_generic
 from scenarios.readers.numbers import split_number
@@ -64,17 +65,9 @@ def _channels(table: Table, clock: Clock, columns: list[int]) -> list[Channel]:
     remarks = [i for i in columns if _REMARK.fullmatch(headings[i].key) and i not in numeric]
     units = [i for i in columns if i not in numeric and _holds_units(table, i)]
     rest = [i for i in columns if i not in remarks + units and not _counts_rows(table, i, columns)]
-    flags = {
-        i: owner
-        for i in rest
-        if len(rest) > 1
-        and (owner := flags_of(headings[i], cells[i], len(numeric - {i}) <= 1)) is not None
-        and (
-            not owner
-            or owner in [headings[j].key for j in rest]
-            or (not is_generic(headings[i]) and cells[i].mostly(lambda c: c[0] == "{"))
-        )
-    }
+    owners = {i: flags_of(headings[i], cells[i], len(numeric - {i}) <= 1) for i in rest}
+    known = {"", *(headings[i].key for i in rest)}
+    flags = {i: owner for i, owner in owners.items() if owner in known and len(rest) > 1}
     rest = [i for i in rest if i not in flags]
     keys, labels = _keys(table, clock, rest, numeric)
     values = [i for i in rest if i not in keys + labels]
@@ -152,14 +145,15 @@ def _keys(
             named.append(index)
         elif index not in generic and (words or whole):
             possible.append(index)
-    if len(named) == len(columns):
+    if named and len(named) == len(columns):
         named.pop()
 
     def distinct(*keys: np.ndarray) -> int:
         return int(_combined(keys).max()) + 1
 
+    @cache
     def codes(index: int) -> np.ndarray:
-        return table.columns[index].spelled.codes
+        return _key_codes(table.columns[index])
 
     labels = [i for i in named if i not in numeric or 2 * distinct(codes(i)) <= size or generic]
     keys: list[int] = []
@@ -190,6 +184,13 @@ def _preference(table: Table, column: int) -> tuple[bool, int]:
     return not is_name, len(table.columns[column].sample[0])
 
 
+def _key_codes(cells: Cells) -> Rows:
+    """A number for each name, whatever its case and spaces."""
+    return Cells.of(tidy_name(text).lower() for text in cells.spelled.texts).codes[
+        cells.spelled.codes
+    ]
+
+
 def _combined(keys: tuple[np.ndarray, ...]) -> Rows:
     """One number from 0 for each combination of codes."""
     combined = keys[0]
@@ -202,7 +203,7 @@ def _groups(table: Table, keys: list[int]) -> list[tuple[list[str], Rows | None]
     """What each point's keys say, and its rows, in the order in which the points first appear."""
     if not keys:
         return [([], None)]
-    combined = _combined(tuple(table.columns[key].spelled.codes for key in keys))
+    combined = _combined(tuple(_key_codes(table.columns[key]) for key in keys))
     order = np.argsort(combined, kind="stable")
     groups = sorted(
         np.split(order, np.flatnonzero(np.diff(combined[order])) + 1), key=lambda g: g[0]
@@ -219,7 +220,7 @@ def _name(
         f"{table.headings[index].name} {text}" if looks_like_value(text) and len(text) < 9 else text
         for index, text in zip(keys, key, strict=True)
     ]
-    name = " ".join(filter(None, parts))
+    name = tidy_name(" ".join(parts))
     generic = Counter(is_generic(table.headings[i]) for i in values)[True] == 1
     if not (is_generic(own) and generic) or (len(values) > 1 and not name and own.key == "state"):
         if not name:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from scenarios.readers.cells import Row
 from scenarios.readers.dates import is_clock, is_dated
+from scenarios.readers.unit_names import is_known
 
 _FEW = 4
 
@@ -28,7 +29,7 @@ def turned(rows: list[Row], at: int) -> list[Row]:
     times = [i for i, cell in enumerate(header.cells) if (is_dated if dated else is_clock)(cell)]
     labels = range(times[0])
     if dated:
-        names = [" ".join(filter(None, map(row.cell, labels))) for row in body]
+        names = [_heading(list(map(row.cell, labels))) for row in body]
         samples = ([row.cell(i) for row in (header, *body)] for i in times)
         return [Row(header.line, cells) for cells in (["time", *names], *samples)]
     clocks = {i: header.cells[i] for i in times}
@@ -45,6 +46,11 @@ def turned(rows: list[Row], at: int) -> list[Row]:
     ]
 
 
+def _heading(labels: list[str]) -> str:
+    name, *rest = labels or [""]
+    return " ".join([name, *(f"[{cell}]" if is_known(cell) else cell for cell in rest)])
+
+
 def _mostly(row: Row, test: Callable[[str], bool]) -> bool:
     cells = row.filled[:40]
-    return sum(map(test, cells)) >= max(_FEW, 0.6 * len(cells))
+    return sum(map(test, cells)) >= max(_FEW, 0.5 * len(cells))

@@ -87,9 +87,8 @@ def _unsampled(channel: Channel, empty: np.ndarray, notes: list[str]) -> np.ndar
         return empty
     remarked = np.zeros(len(empty), bool)
     for column in channel.remark_columns:
-        remarked |= channel.table.columns[column].where(bool)[pick]
-    if remarked.mean() > 0.5:
-        return np.zeros(len(empty), bool)
+        filled = channel.table.columns[column].where(bool)[pick]
+        remarked |= filled & (filled.mean() <= 0.5)  # one on every row says nothing of any
     if count := int((remarked & empty).sum()):
         notes.append(f"Rows with a remark and no value were skipped: {count:,} in all.")
     return remarked & empty

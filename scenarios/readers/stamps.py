@@ -15,9 +15,7 @@ from scenarios.readers.table import TIME_FIX, Table
 from scenarios.readers.zones import DAY, EPOCH
 
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-_DATE_THEN_CLOCK = re.compile(
-    r"(.{6,}?)[ T](\d\d?:\d\d[\d:.]*(?: ?[AP]M)?(?:Z|[+-][\d:]+| [A-Z]{3,4})?)"
-)
+_CLOCK = re.compile(r"[ T]\d\d?:\d\d[\d:.]*( ?[AP]M)?(Z|[+-][\d:]+| [A-Z]{3,4})?")
 
 
 class Stamps(NamedTuple):
@@ -29,23 +27,27 @@ class Stamps(NamedTuple):
 def split_stamps(cells: Cells) -> Stamps:
     """The parts of each cell. A year of minutes has few dates and few times of day to read."""
     cells = cells.spelled
-    halves = [
-        found.groups() if (found := _DATE_THEN_CLOCK.fullmatch(text)) else (None, text)
-        for text in cells.texts
+    # Cut in front of the hour. Where that does not leave a time of day, the whole cell is read.
+    cuts = [(at := text.find(":") - 3) + (text[at : at + 1] not in " T") for text in cells.texts]
+    fronts = Cells.of([text[:at] for text, at in zip(cells.texts, cuts, strict=True)])
+    backs = Cells.of([text[at:] for text, at in zip(cells.texts, cuts, strict=True)])
+    clocks = [split_stamp(f"x {text[1:]}") for text in backs.texts]
+    timed = [
+        bool(_CLOCK.fullmatch(t)) and c.date == "x"
+        for t, c in zip(backs.texts, clocks, strict=True)
     ]
-    fronts, backs = Cells.of(h[0] or "" for h in halves), Cells.of(h[1] for h in halves)
-    stamps = [split_stamp(text) for text in backs.texts]
-    days = [split_stamp(f"{text} 0:00").date for text in fronts.texts]
-    rest = Cells.of(stamp.date for stamp in stamps)
-    # A date comes from the front, unless the back was the whole cell or is no time of day.
-    own = rest.codes[backs.codes]
-    from_back = np.array([bool(text) for text in rest.texts])[own]
-    dates = Cells(days + rest.texts, np.where(from_back, own + len(days), fronts.codes))
-    zones, rows = Cells.of(stamp.zone for stamp in stamps), backs.codes[cells.codes]
+    whole = np.flatnonzero(~np.array(timed)[backs.codes] | (np.array(cuts) < 6))
+    stamps = [split_stamp(cells.texts[index]) for index in whole.tolist()]
+    dates = Cells.of(
+        [split_stamp(f"{text} 0:00").date for text in fronts.texts] + [s.date for s in stamps]
+    )
+    zones = Cells.of(stamp.zone for stamp in (*clocks, *stamps))
+    fronts.codes[whole] = len(fronts.texts) + np.arange(len(whole))
+    backs.codes[whole] = len(backs.texts) + np.arange(len(whole))
     return Stamps(
-        dates.take(cells.codes),
-        np.array([stamp.seconds for stamp in stamps])[rows],
-        zones.take(rows),
+        dates.take(fronts.codes[cells.codes]),
+        np.array([stamp.seconds for stamp in (*clocks, *stamps)])[backs.codes[cells.codes]],
+        zones.take(backs.codes[cells.codes]),
     )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from plant.errors import InputError, quoted
 from scenarios.readers import grid as grids
 from scenarios.readers.cells import Cells, Row, Rows, looks_like_value
+from scenarios.readers.dates import is_dated
 from scenarios.readers.header import Header, find_header, time_names
 from scenarios.readers.headings import Heading
 from scenarios.readers.names import labelled_name, name_columns, title_of
@@ -122,7 +123,11 @@ def _cut(text: str, separator: str, line: int) -> tuple[Header, grids.Grid, Row 
 
 
 def _timed(grid: grids.Grid, header: Header) -> np.ndarray:
-    return np.logical_or.reduce([grid.columns[key].where(looks_like_value) for key in header.keys])
+    return np.logical_or.reduce([grid.columns[key].where(_could_be_time) for key in header.keys])
+
+
+def _could_be_time(cell: str) -> bool:
+    return cell[4:5] == "-" and cell[0].isdigit() or looks_like_value(cell) or is_dated(cell)
 
 
 def _breaks(header: Header, grid: grids.Grid, timed: np.ndarray) -> list[int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import io
 import re
 import stat
 from pathlib import Path
@@ -96,7 +97,8 @@ def decode(data: bytes) -> str:
         raise InputError("this is a binary file, not a text file.", _SAVE_AS_TEXT)
     if not text or text.isspace():
         raise InputError("the file is empty.", "Check that it was saved or downloaded in full.")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    # Faster than two replacements, which matters in a year of logs.
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
 def _utf16(data: bytes) -> str | None:

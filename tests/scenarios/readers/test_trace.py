@@ -204,7 +204,10 @@ LONG = "t,p\n" + "".join(f"{t},1500\n" for t in range(20))
         ("t,p\nsoon,1\n1,2\n2,3\n", "line 2: .* not a time"),
         ("t,p\n0,1\n,2\n2,3\n", "line 3: .* not a time"),
         (LONG + "".join(f"{t},\n" for t in range(20, 31)), "line 22: .* for 11 samples"),
-        ("t,gpu_id,p\n0,a,1\n0.1,b,2\n1,a,1\n1.1,b,2\n", r'2 columns of numbers.*column: "p\*"'),
+        (
+            "t,gpu_id,p\n0,a,1\n0.1,b,2\n1,a,1\n1.1,b,2\n",
+            r'2 columns of numbers.*\n.*column: "p\*"',
+        ),
         ("t,p\n0,1\n", "only one sample"),
         ("t,p\n", "no rows"),
         ("p\n1\n2\n", "no rows"),
@@ -251,3 +254,22 @@ def test_any_text_gives_a_valid_trace_or_a_message(read, start, pieces):
     assert trace.time[0] == 0
     assert (np.diff(trace.time) > 0).all()
     assert (np.isfinite(trace.values) & (trace.values >= 0)).all()
+
+
+def test_devices_that_take_turns_are_a_column_each(read):
+    text = "timestamp, index, power.draw [W], temperature.gpu\n" + "".join(
+        f"2025/11/01 12:00:0{second}.{100 + gpu}, {gpu}, {100 * (gpu + 1)} W, 40\n"
+        for second in range(3)
+        for gpu in range(2)
+    )
+    trace = read(text, "power*")
+    assert trace.columns == ("power.draw (index 0)", "power.draw (index 1)")
+    assert trace.values.tolist() == [[100, 200]] * 6
+
+
+def test_a_trace_through_the_repeated_hour(tmp_path):
+    path = tmp_path / "load.csv"
+    path.write_text("t,p\n2025-11-02 01:30,1\n2025-11-02 01:00,2\n2025-11-02 02:00,3\n")
+    with pytest.raises(InputError, match="timezone: America/Chicago"):
+        read_trace(path, None)
+    assert read_trace(path, None, "America/Chicago").time.tolist() == [0, 1800, 5400]
