@@ -23,6 +23,8 @@ from viz.pictures.subject import Subject
 if TYPE_CHECKING:
     import pyvista as pv
 
+_RUN_FILES = ("summary.json", "points.csv", "events.csv", "report.html", "replay.npz")
+
 
 def scene(
     source: Site | Result | Simulation | str | Path,
@@ -52,14 +54,19 @@ def scene(
 
 
 def subject_of(source: Site | Result | Simulation | str | Path) -> Subject:
-    """What to draw of any source. A bundled name wins over a folder, as it does elsewhere."""
+    """What to draw of any source. A bundled name wins over a folder that holds no run."""
     if isinstance(source, Result):
         with tempfile.TemporaryDirectory() as folder:
             write_run(source._run, Path(folder))
             return Subject.of_run(read_run(Path(folder)))
     if isinstance(source, str | Path):
-        if source not in library.bundled("site") and os.path.isdir(source):  # noqa: PTH112
+        # These tests, unlike Path's own, do not raise on a name that is too long.
+        path = Path(source, "summary.json") if source in library.bundled("site") else source
+        if os.path.exists(path) and not os.path.isfile(source):  # noqa: PTH110, PTH113
             return Subject.of_run(read_run(Path(source)))
+        if Path(source).name in _RUN_FILES and os.path.isfile(source):  # noqa: PTH113
+            fix = f"Name the folder: {Path(source).parent}"
+            raise InputError("this is a file in a run folder.", fix, str(source))
         if _is_scenario(source):
             cause = f"{quoted(source)} is a scenario, and a site or a run folder is needed."
             raise InputError(cause, f'Run it first, with "twin run {source}", and name its folder.')

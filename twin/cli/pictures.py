@@ -46,8 +46,8 @@ def render(
         Option(
             "--time",
             metavar="TIME",
-            help="The moment of a run. By default a still shows the point at its furthest from "
-            "where it began, and a video plays the whole run.",
+            help="The moment of a run. By default a still shows the point at its hottest or most "
+            "changed, and a video plays the whole run.",
         ),
     ] = None,
     length: Annotated[

@@ -15,7 +15,7 @@ def blocks_of(painter: Painter, time: float) -> pv.MultiBlock:
     """A block for each batch but those of the envelope. `twin.scene` lists their arrays."""
     subject, painted, (flow, temp) = painter.subject, painter.paint(time), painter.waters(time)
     blocks = pv.MultiBlock()
-    for batch in subject.batches:
+    for batch in painter.batches:
         if batch.layer == "envelope":
             continue
         mesh, colours = repeated(mesh_of(batch), subject.origins), painted[batch.name]

@@ -89,7 +89,9 @@ def cameras(
     if focus.row:
         bearing, height = (58.0 if focus.row["facing"] == "+x" else -58.0), 42.0
     elif view == "hall":
-        bearing, height = -24.0, 48.0
+        # Racks face east and west, so a hall that is not long is seen from its end.
+        wide, _, deep = np.ptp(points, axis=0)
+        bearing, height = (-22.0, 48.0) if wide > 2 * deep else (-58.0, 34.0)
     elif focus.equipment and _body(focus.equipment, subject)[2][0] > 0:
         bearing = 50.0
     ways = [_towards(bearing + share * _SWEEP, height) for share in shares]
@@ -110,13 +112,14 @@ def _framed(view: str, focus: Focus, subject: Subject) -> Array:
     if focus.equipment:
         centre, size, _ = _body(focus.equipment, subject)
         corners = centre + _CORNERS * (size + np.array([5, 1.5, 5]))
-    elif row := focus.row:
-        edges = [*row["cold"], *row["hot"]]
-        corners = np.array(list(product((min(edges), max(edges)), (0, 3.5), (0, row["z"][1]))))
+    elif focus.row or view == "hall":
+        rows = [focus.row] if focus.row else subject.description["rows"]
+        spans = [product(row["cold"] + row["hot"], (0, 4), (0, row["z"][1] * 1.15)) for row in rows]
+        corners = np.array([corner for span in spans for corner in span])
     elif view == "site":
         standing = [batch for batch in subject.batches if batch.layer == "outdoor"]
         boxes = [b.centre[:, None] + _CORNERS * b.size[:, None] for b in standing]
-        corners = np.vstack([*np.vstack(boxes), _framed("hall", Focus([0]), subject)])
+        corners = np.vstack([*np.vstack(boxes), _framed("plan", Focus([0]), subject)])
     else:
         extent = subject.description["hall"]
         (west, _, north), (east, _, south) = extent["low"], extent["high"]
@@ -132,7 +135,7 @@ def _in_aisle(focus: Focus, subject: Subject, size: tuple[int, int], share: floa
     if focus.equipment and not focus.equipment.endswith(".aisle"):
         z, back, across = _body(focus.equipment, subject)[0][2], 1.7, 1.7 * width
     else:
-        z, back, across = start + 0.5 * (end - start), 0.5 * abs(end - start) + 1.9, 1.5 * width
+        z, back, across = start + 0.4 * (end - start), 0.4 * abs(end - start) + 0.6, 1.7 * width
     eye = [row["x"] + out * across, _EYE_LEVEL, z - away * (back - share * _WALK)]
     origin = subject.origins[focus.buildings[0]]
     return Camera(origin + eye, origin + np.array([row["x"], _EYE_LEVEL - 0.25, z]), 70.0, size)

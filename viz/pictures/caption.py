@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from plant import units
@@ -76,7 +78,7 @@ class Caption:
         built = np.array([self._subject.summary["tank_volumes"][x] for x in self._subject.letters])
         if (built := built[self._buildings] > 0).any():
             lowest = self._at("tank.charge", time)[built].min()
-            figures.append(("Lowest tank", say(lowest.round(), units.SHARE), "100%"))
+            figures.append(("Lowest tank", say(lowest.round(1), units.SHARE), "88.8%"))
         return figures
 
     def _timeline(self, sheet: Sheet, time: float) -> None:
@@ -85,33 +87,35 @@ class Caption:
             sheet.box((0, HEAD - 4, sheet.width * time / end, HEAD), sheet.theme.muted)
             for at in {entry.time for entry in run.log if entry.source == "scenario"}:
                 x = sheet.width * at / end
-                sheet.box((x - 1.5, HEAD - 9, x + 1.5, HEAD + 5), sheet.theme.text)
+                sheet.box((x - 1.5, HEAD - 10, x + 1.5, HEAD), sheet.theme.text)
 
     def _legend(self, sheet: Sheet, top: float, time: float) -> None:
         painter, scale, right = self._painter, self._painter.scale, sheet.width - MARGIN
         values = painter.values(time)[self._buildings]
-        known = values[~np.isnan(values)]
-        gaps = known.size < values.size
+        gaps = np.isnan(values).any()
         if painter.water:
-            gaps |= bool(np.isnan(painter.waters(time)[1][self._buildings]).any())
+            temps = painter.waters(time)[1][self._buildings]
+            gaps |= np.isnan(temps).any()
             states = [(RUNNING, "Running"), (STOPPED, "Stopped"), (SHUT, "Valve shut")]
             _swatches(sheet, right - 130, right, top, states)
             right -= 190 + _RAMP
-            self._ramp(sheet, right, top, painter.water, "")
+            self._ramp(sheet, right, top, painter.water, temps)
             right -= 40
-        left, extra = MARGIN, [(NO_DATA, "Not recorded")] * gaps
+        left, extra = MARGIN, [(NO_DATA, "Not recorded")] * bool(gaps)
         if isinstance(scale, Groups):
             sheet.text((left, top + 28), scale.label, 18, bold=True)
-            used = [scale.swatches[number] for number in np.unique(known)]
+            used = [scale.swatches[number] for number in np.unique(values)]
             _swatches(sheet, left + 90, right, top, used + extra)
             return
-        ends = (known.min(), known.max()) if known.size else ()
-        now = " to ".join(dict.fromkeys(self._say(value, scale.dimension) for value in ends))
-        self._ramp(sheet, left, top, scale, now)
+        self._ramp(sheet, left, top, scale, values)
         extra = [(OVER_LIMIT, "Over the limit")] * scale.is_limit + extra
         _swatches(sheet, left + _RAMP + 30, right, top + 29, extra)
 
-    def _ramp(self, sheet: Sheet, left: float, top: float, ramp: Ramp, now: str) -> None:
+    def _ramp(self, sheet: Sheet, left: float, top: float, ramp: Ramp, values: Array) -> None:
+        """The values' own range is written out, since they may lie beyond the ramp's ends."""
+        known = values[~np.isnan(values)]
+        ends = (known.min(), known.max()) if known.size else ()
+        now = " to ".join(dict.fromkeys(self._say(value, ramp.dimension) for value in ends))
         end = left + sheet.text((left, top + 28), ramp.label, 18, bold=True)
         sheet.text((end + 14, top + 28), now, 18, sheet.theme.muted)
         steps = 100
@@ -126,7 +130,7 @@ class Caption:
 
 
 def _swatches(
-    sheet: Sheet, left: float, right: float, top: float, swatches: list[tuple[Rgb, str]]
+    sheet: Sheet, left: float, right: float, top: float, swatches: Sequence[tuple[Rgb, str]]
 ) -> None:
     """In columns of three. Those for which there is no room are counted."""
     width = min(max((sheet.length(text, 16) for _, text in swatches), default=0) + 50, 240)
@@ -134,7 +138,7 @@ def _swatches(
     shown = swatches if len(swatches) <= room else swatches[: room - 1]
     for number, (colour, text) in enumerate(shown):
         x, y = left + number // 3 * width, top + 28 + number % 3 * 29
-        sheet.box((x, y - 9, x + 18, y + 9), colour, sheet.theme.line, 3)
+        sheet.box((x, y - 9, x + 18, y + 9), colour, sheet.theme.muted, 3)
         sheet.text((x + 27, y), text, 16, room=width - 40)
     if more := len(swatches) - len(shown):
         at = (left + len(shown) // 3 * width, top + 86)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pickle
 import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def main() -> None:
     meshes = [_add(plotter, layer) for layer in layers]
     answer(None)
 
-    while sys.stdin.buffer.peek(1):
+    while True:
         eye, target, angle, colours = pickle.load(sys.stdin.buffer)
         for (mesh, actor), layer, copies in zip(meshes, layers, colours, strict=True):
             points = copies.repeat(mesh.n_points // len(copies), axis=0)
@@ -70,9 +71,11 @@ def _add(plotter: Any, layer: dict[str, Any]) -> tuple[pv.PolyData, Any]:
         texture = pv.Texture(np.dstack([layer["texture"]] * 3))
         texture.interpolate = texture.mipmap = True
         texture.repeat = False
+        texture.SetMaximumAnisotropicFiltering(layer["anisotropy"])
         actor.SetTexture(texture)
     return mesh, actor
 
 
 if __name__ == "__main__":
-    main()
+    with suppress(EOFError):
+        main()

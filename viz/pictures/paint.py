@@ -6,6 +6,7 @@ import numpy as np
 
 from plant.arrays import Array
 from viz.pictures.scales import Groups, Scale, water_scale
+from viz.pictures.solids import Batch, on_floor
 from viz.pictures.subject import Subject
 
 # As in the console, what works is the darker grey (ISA-101).
@@ -30,8 +31,9 @@ class Painter:
         self._starts = np.cumsum([0, *map(len, waters[:-1])])
         self._streams = [subject.reader(names) for names in zip(*streams, strict=True)]
         self._moves, self._rises = (np.array([s[k] is not None for s in streams]) for k in (0, 2))
+        self.batches = subject.batches + [_aisles(subject, scale)] * (scale.kind == "aisle")
         self._units, self._states = {}, {}
-        for batch in subject.batches:
+        for batch in self.batches:
             places = [subject.places.get(name, ("", 0)) for name in batch.equipment.tolist()]
             units = [unit if kind == scale.kind else -1 for kind, unit in places]
             self._units[batch.name] = np.where(batch.text == "", units, -1)
@@ -59,11 +61,11 @@ class Painter:
         shown = self.scale.colours(self.values(time))
         water = self.water.colours(self.waters(time)[1]) if self.water else None
         painted = {}
-        for batch in self.subject.batches:
+        for batch in self.batches:
             colours = np.full((len(shown), len(batch), 3), batch.colour, np.uint8)
             wet, units = batch.water >= 0, self._units[batch.name]
             if water is None:
-                colours[:, wet | (batch.name == "rack")] = _PLAIN
+                colours[:, (batch.equipment != "") & (batch.text == "")] = _PLAIN
             else:
                 colours[:, wet] = water[:, batch.water[wet]]
                 if batch.name == "valve":
@@ -75,3 +77,11 @@ class Painter:
             colours[:, units >= 0] = shown[:, units[units >= 0]]
             painted[batch.name] = colours
         return painted
+
+
+def _aisles(subject: Subject, scale: Scale) -> Batch:
+    """Air has no shape of its own, so its aisle's floor is painted."""
+    rows, side = subject.description["rows"], "hot" if scale.key == "aisle.hot_temp" else "cold"
+    spans = np.array([[row[side], row["z"]] for row in rows])
+    names = [f"{row['label']}.aisle" for row in rows]
+    return on_floor("aisle", "box", names, spans.mean(axis=2), np.ptp(spans, axis=2), 0.01)

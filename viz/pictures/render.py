@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import subprocess
+import tempfile
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
+from plant.errors import InputError
 from plant.wording import System
 from viz.pictures.callouts import Callouts
 from viz.pictures.camera import Focus, cameras
-from viz.pictures.caption import FOOT, HEAD, Caption
+from viz.pictures.caption import FOOT, Caption
 from viz.pictures.darkroom import darkroom
 from viz.pictures.paint import Painter
 from viz.pictures.sheet import Sheet, Theme
@@ -22,6 +24,11 @@ from viz.pictures.stage import Stage
 RATE = 24
 # The captions are laid out for a page of at least this width and height.
 _PAGE = (1600, 900)
+# With its colour space stated, every player shows the legend's colours alike.
+_ENCODING = (
+    "-vf scale=out_color_matrix=bt709 -colorspace bt709 -pix_fmt yuv420p "
+    "-c:v libx264 -preset fast -crf 20 -movflags +faststart"
+)
 
 
 @dataclass(frozen=True)
@@ -41,10 +48,11 @@ def frames(painter: Painter, shot: Shot, times: Sequence[float]) -> Generator[Im
     factor = 2 if max(shot.size) <= 4096 else 1
     width, height = (factor * each for each in shot.size)
     scale = min(width / _PAGE[0], height / _PAGE[1])
-    top = round(HEAD * scale)
+    callouts = Callouts(subject, shot.focus, indoors, times)
+    top = round(callouts.top * scale)
     size = (width, height - top - round(FOOT * scale))
     path = cameras(shot.view, shot.focus, subject, size, len(times))
-    stage = Stage(subject, buildings, path[0], indoors, shot.theme.ground)
+    stage = Stage(painter, buildings, path[0], indoors, shot.theme.ground)
     caption = Caption(painter, buildings, shot.system)
     with darkroom(stage.layers, size, shot.theme.sky) as expose:
         for time, camera in zip(times, path, strict=True):
@@ -52,7 +60,7 @@ def frames(painter: Painter, shot: Shot, times: Sequence[float]) -> Generator[Im
             image = Image.new("RGB", (width, height), shot.theme.panel)
             image.paste(Image.fromarray(pixels), (0, top))
             sheet = Sheet(image, scale, shot.theme)
-            Callouts(sheet, subject, buildings, camera, indoors).draw(time)
+            callouts.draw(sheet, camera, time)
             caption.draw(sheet, time)
             yield image.reduce(factor)
 
@@ -71,16 +79,27 @@ def write_video(
     progress: Callable[[float], object] | None,
 ) -> None:
     """H.264 in MP4, which browsers and slide programs play."""
-    from imageio_ffmpeg import write_frames
+    from imageio_ffmpeg import get_ffmpeg_exe
 
-    options = ["-crf", "20", "-preset", "fast", "-movflags", "+faststart"]
-    video = write_frames(
-        str(out), shot.size, fps=RATE, quality=None, macro_block_size=2, output_params=options
-    )
-    with closing(frames(painter, shot, times)) as images, closing(video):
-        for number, image in enumerate(images):
-            if number == 0:
-                video.send(None)
-            video.send(np.asarray(image))
-            if progress:
-                progress(number + 1)
+    try:
+        program = get_ffmpeg_exe()
+    except RuntimeError:  # its wheels hold one only for the common platforms
+        fix = "Install it. On Debian or Ubuntu, run: sudo apt-get install ffmpeg"
+        raise InputError("a video needs ffmpeg, and none was found.", fix) from None
+    # The library's own writer ignores a failure at the end, such as a full disk.
+    given = f"-v error -f rawvideo -pix_fmt rgb24 -s {shot.size[0]}x{shot.size[1]} -r {RATE} -i -"
+    command = [program, *given.split(), *_ENCODING.split(), str(out)]
+    with tempfile.TemporaryFile() as log, closing(frames(painter, shot, times)) as images:
+        with (
+            suppress(BrokenPipeError),
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log) as encoder,
+        ):
+            assert encoder.stdin
+            for number, image in enumerate(images, 1):
+                encoder.stdin.write(image.tobytes())
+                if progress:
+                    progress(number)
+        if encoder.wait():
+            log.seek(0)
+            said = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+            raise OSError(0, f"ffmpeg failed: {said or encoder.returncode}")

@@ -101,7 +101,7 @@ def water_scale(subject: Subject) -> Ramp:
     """Blue at the design supply, and warm at the design return."""
     supply, back = (subject.summary["design"][name] for name in ("supply_temp", "return_temp"))
     high = supply + (back - supply) / 0.8
-    return Ramp("Water in pipes and tanks", "", units.TEMPERATURE, _WATER, supply, high)
+    return Ramp("Pipes and tanks", "", units.TEMPERATURE, _WATER, supply, high)
 
 
 def _named(subject: Subject) -> dict[str, Scale]:

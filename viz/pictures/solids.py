@@ -72,6 +72,16 @@ def batches_of(description: dict[str, Any]) -> list[Batch]:
     ]
 
 
+def on_floor(
+    name: str, shape: str, equipment: list[str], middles: Array, sizes: Array, depth: float
+) -> Batch:
+    """Flat patches, by their middles and sizes in x and z."""
+    each = np.ones(len(equipment), int)
+    centre, size = np.insert(middles, 1, depth / 2, axis=1), np.insert(sizes, 1, depth, axis=1)
+    columns = np.array(equipment), centre, size, each * DIRECTIONS.index("+y"), -each
+    return Batch(name, shape, (0, 0, 0), 1.0, "floor", None, *columns, np.full(len(each), ""))
+
+
 def main_bodies(batches: list[Batch]) -> dict[str, tuple[Batch, int]]:
     """Each piece of equipment's first copy, which the description calls its main body."""
     found: dict[str, tuple[Batch, int]] = {}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,8 @@ import numpy as np
 from plant.arrays import Array
 from viz.pictures import textures
 from viz.pictures.camera import Camera
-from viz.pictures.solids import Batch, Mesh, facing, mesh_of, repeated
+from viz.pictures.paint import Painter
+from viz.pictures.solids import Batch, Mesh, facing, mesh_of, on_floor, repeated
 from viz.pictures.subject import Subject
 
 # A part is left out if it is thinner than this [pixels], and a sign if it is lower than that.
@@ -22,18 +22,19 @@ class Stage:
     """`layers` are for viz.pictures.darkroom, and `colours` gives those of one frame."""
 
     def __init__(
-        self, subject: Subject, buildings: list[int], camera: Camera, indoors: bool, ground: float
+        self, painter: Painter, buildings: list[int], camera: Camera, indoors: bool, ground: float
     ) -> None:
+        subject = painter.subject
         self._subject, self._buildings, self._indoors = subject, buildings, indoors
         self._ground = ground
-        batches = [b for b in subject.batches if indoors or b.layer != "envelope"]
+        batches = [b for b in painter.batches if indoors or b.layer != "envelope"]
         self._standing = [b for b in batches if _casts_shadow(b)]
         self._kept: dict[str, Array] = {}
         self.layers: list[dict[str, Any]] = []
-        pixel = camera.distance / camera.focal_length
+        self._pixel = camera.distance / camera.focal_length
         for batch in batches:
             least = _LEGIBLE if batch.text[0] else _THINNEST
-            kept = np.flatnonzero(np.median(batch.size, axis=1) > least * pixel)
+            kept = np.flatnonzero(np.median(batch.size, axis=1) > least * self._pixel)
             if kept.size:
                 self._kept[batch.name] = kept
                 self.layers.append(self._layer(batch.only(kept)))
@@ -53,7 +54,7 @@ class Stage:
         subject, mesh, texture = self._subject, mesh_of(batch), None
         light = self._light(batch, mesh)
         if batch.layer == "ground":
-            texture = textures.shadows(batch, self._standing)
+            texture = textures.shadows(batch, self._standing, self._pixel)
             uv = (mesh.points - batch.centre[0])[:, ::2] / batch.size[0, ::2] * [1, -1] + 0.5
             mesh = mesh._replace(uv=uv.astype(np.float32))
         elif batch.shape == "box" and batch.equipment[0]:
@@ -73,6 +74,8 @@ class Stage:
             "triangles": mesh.triangles,
             "uv": mesh.uv,
             "texture": texture,
+            # It keeps a surface sharp at a glancing angle, but is slow without a GPU.
+            "anisotropy": 4 if self._indoors else 1,
             "light": np.tile(light, len(self._buildings)).astype(np.float32),
             "opacity": batch.opacity,
         }
@@ -99,23 +102,9 @@ def _casts_shadow(batch: Batch) -> bool:
 def _puddles(subject: Subject) -> Batch:
     """A place for one at the foot of each rack, and in each row's aisle."""
     racks = next(batch for batch in subject.batches if batch.name == "rack")
-    names, rows = racks.equipment.tolist(), subject.description["rows"]
-    centres = [c + 0.85 * facing(d) for c, d in zip(racks.centre, racks.direction, strict=True)]
-    sizes = [(1.3, 0.004, 1.3)] * len(names)
-    for row in rows:
-        names.append(f"{row['label']}.aisle")
-        centres.append(np.array([row["x"], 0, np.mean(row["z"])]))
-        sizes.append((3.2, 0.002, 3.2))
-    centre, same = np.array(centres), np.ones(len(names), int)
-    centre[:, 1] = 0.01
-    return replace(
-        racks,
-        name="puddle",
-        shape="cylinder",
-        equipment=np.array(names),
-        centre=centre,
-        size=np.array(sizes),
-        direction=2 * same,
-        water=-same,
-        text=np.full(len(names), ""),
-    )
+    rows, ways = subject.description["rows"], np.array([facing(d) for d in racks.direction])
+    names = racks.equipment.tolist() + [f"{row['label']}.aisle" for row in rows]
+    feet = (racks.centre + 0.85 * ways)[:, ::2]
+    middles = np.vstack([feet, [(row["x"], np.mean(row["z"])) for row in rows]])
+    sizes = np.array([(1.3, 1.3)] * len(racks) + [(3.2, 3.2)] * len(rows))
+    return on_floor("puddle", "cylinder", names, middles, sizes, 0.02)

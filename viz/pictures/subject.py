@@ -23,6 +23,8 @@ from viz.summary import summarise
 
 # From a kind of point, such as "rack.power", to its times and its values as (time, building, unit).
 History = Callable[[str], tuple[Array, Array]]
+# Less than this [K] is no rise.
+_RISE = 0.1
 
 
 class Subject:
@@ -89,9 +91,10 @@ class Subject:
     def moment(self, time: str | float | None, key: str | None) -> float:
         """The time of the sample to show of a kind of point.
 
-        That is the last one up to `time`, or else the one that is furthest from the first.
+        That is the last one up to `time`, or with no time the most telling.
         """
-        times, values = self.history(key or "primary.supply_temp")
+        key = key or "rack.power"
+        times, values = self.history(key)
         if self.run is None:
             if time is not None:
                 raise InputError(
@@ -100,8 +103,9 @@ class Subject:
             return float(times[0])
         end = float(self.run.time[-1])
         if time is None:
-            change = np.nan_to_num(abs(values - values[0])).max(axis=(1, 2))
-            return float(times[change[times < end + INSTANT].argmax()])
+            values = values[: max(int(np.searchsorted(times, end + INSTANT)), 1)]
+            dimension = self.site.points.blocks[key].point.dimension
+            return float(times[_most_telling(values, dimension is units.TEMPERATURE)])
         seconds = units.parse(time if isinstance(time, str) else f"{time} s", units.TIME)
         if not self.run.time[0] - INSTANT <= seconds <= end + INSTANT:
             fix = f"Give a time from {span(self.run.time[0])} to {span(end)}."
@@ -120,5 +124,18 @@ class Subject:
                 kind = each["equipment"][0].partition(".")[2].rstrip("0123456789")
                 key = (each["severity"], each["message"], kind)
                 standing.setdefault(key, []).extend(each["equipment"])
-        found = [(severity, message, names) for (severity, message, _), names in standing.items()]
+        found = [
+            (severity, message, sorted(names)) for (severity, message, _), names in standing.items()
+        ]
         return sorted(found, key=lambda alarm: alarm[0] != "critical")
+
+
+def _most_telling(values: Array, is_temperature: bool) -> int:
+    """The sample that is furthest from the first. Of a temperature, it is one of the hottest."""
+    change = np.nan_to_num(abs(values - values[0])).max(axis=(1, 2))
+    if is_temperature:
+        peaks = np.nan_to_num(np.fmax.reduce(values, axis=(1, 2)))
+        if peaks.max() > peaks[0] + _RISE:
+            return int(peaks.argmax())
+        change[peaks < peaks[0] - _RISE] = -1
+    return int(change.argmax())

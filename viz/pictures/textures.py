@@ -89,17 +89,18 @@ def lettering(texts: list[str]) -> tuple[Array, Array]:
     return np.asarray(sheet), (np.c_[columns, grid[1] - 1 - lines][:, None] + corners) / grid
 
 
-def shadows(ground: Batch, standing: list[Batch]) -> Array:
-    """The shade that falls on a slab of ground, with north at the top.
+def shadows(ground: Batch, standing: list[Batch], pixel: float) -> Array:
+    """The shade that falls on a slab of ground, with north at the top. `pixel` is in metres.
 
     It is drawn here because a software renderer's own shadows are slow and ragged.
     """
     size = ground.size[0, ::2]
-    corner, scale = ground.centre[0, ::2] - size / 2, min(64, 3072 / float(size.max()))
+    corner, scale = ground.centre[0, ::2] - size / 2, min(64, 1 / pixel, 3072 / float(size.max()))
     pixels = tuple(np.ceil(size * scale).astype(int).tolist())
     cast, contact, base = (Image.new("L", pixels, 255) for _ in range(3))
     draw_cast, draw_contact = ImageDraw.Draw(cast), ImageDraw.Draw(contact)
     for batch in standing:
+        batch = batch.only(batch.size.max(axis=1) > 2 / scale)
         for centre, extent, direction in zip(
             batch.centre, batch.size, batch.direction, strict=True
         ):
@@ -116,7 +117,7 @@ def shadows(ground: Batch, standing: list[Batch]) -> Array:
                 draw_cast.polygon(polygon.ravel().tolist(), 212)
             if bottom < 0.4:
                 draw_contact.polygon(foot.ravel().tolist(), 135)
-    if ground.name == "floor":
+    if ground.name == "floor" and _TILE * scale > 8:
         for x in np.arange(0, size.max(), _TILE) * scale:
             ImageDraw.Draw(base).line((x, 0, x, pixels[1]), 240)
             ImageDraw.Draw(base).line((0, x, pixels[0], x), 240)
