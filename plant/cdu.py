@@ -150,7 +150,7 @@ class Cdus(Equipment):
     def exchange(
         self, return_temp: Array, primary_flow: Array, water_temp: Array, water: Array
     ) -> None:
-        """Cool a steady stream. A row CDU's pump is ahead of its plates, and a rack's after them."""
+        """Cool a steady stream. A row CDU's pump is before its plates, a rack's after them."""
         rate = self.flow * self.p.coolant + 1e-6
         exchanger = self.exchanger(self.flow, primary_flow, water) * (self.flow > 0)
         self.return_temp = return_temp

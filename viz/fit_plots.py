@@ -54,7 +54,7 @@ def figure_of(curves: Curves, split: float | None, clock: str, system: System) -
         return {"name": name, "x": x, "y": points, "mode": "lines", "line": style}
 
     data = [line("measured", curves.measured, dimension, color=_INK, width=1)]
-    if not np.isnan(curves.before).all():
+    if (np.abs(curves.before - curves.modelled) > 0).any():
         data.append(
             line("before the fit", curves.before, dimension, color=_ORANGE, width=1, dash="dot")
         )

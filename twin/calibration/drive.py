@@ -55,7 +55,7 @@ class Place(NamedTuple):
 def places(points: PointList, names: Iterable[str]) -> dict[str, Place]:
     """The place of each of these points, which the site must have."""
     where = {
-        str(name): (kind, *index)
+        str(name): (kind, index[0], index[1])
         for kind, named in points.units.items()
         for index, name in np.ndenumerate(named)
     }

@@ -59,8 +59,10 @@ def fit(model: Model, time: Array, measured: Array, known: Estimates, tell: Tell
         each: prior for each, prior in priors.items() if problem.columns_of(each).any()
     }
     _raise_to_floors(problem)
-    for each in [each for each in problem.priors if each.knob.key in model.scanned]:
-        problem.scan(each)
+    for key in model.scanned:
+        for each in problem.priors:
+            if each.knob.key == key and not each.own and each not in changed(known):
+                problem.scan(each)
     free = list(problem.priors)
     joint = problem.trial(free) if free else None
     if joint is None or (~np.isnan(joint.errors)).sum() < _FEWEST_ERRORS:
@@ -183,7 +185,7 @@ def _units_apart(problem: Problem, free: list[Parameter]) -> list[Parameter]:
         slopes, errs = trial.slopes[shared] / problem.sigma, trial.errors / problem.sigma
         columns: dict[tuple[int, int], list[int]] = {}
         for column in np.flatnonzero(slopes.any(axis=0)):
-            columns.setdefault(problem.places[column][1:], []).append(column)
+            columns.setdefault(problem.places[column][1:], []).append(int(column))
         moves, spreads = np.zeros(len(columns)), np.zeros(len(columns))
         for row, own in enumerate(columns.values()):
             weight = (slopes[:, own] ** 2).sum() + TINY

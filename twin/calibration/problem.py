@@ -26,7 +26,8 @@ _NEGLIGIBLE, _OF_A_NUDGE = 0.005, 0.1
 _WORTH, _EARLY = 0.3, 0.05
 # The longest step, in a knob's spreads.
 _REACH = 3.0
-_SCAN = 2.0 ** (np.arange(-6, 7) / 4)
+# The values of a scan, in standard deviations of the prior.
+_SCAN = np.linspace(-2.5, 2.5, 15)
 
 
 class Belief(NamedTuple):
@@ -83,8 +84,9 @@ class Problem:
 
     def scan(self, parameter: Parameter) -> None:
         """Move a parameter to the best of a spread of values."""
+        factors = np.exp(_SCAN * self.priors[parameter].sigma)
         options = np.unique(
-            np.clip(self.values[parameter] * _SCAN, *np.exp(self.bounds(parameter)))
+            np.clip(self.values[parameter] * factors, *np.exp(self.bounds(parameter)))
         )
         found = self._errors([self.values | {parameter: value} for value in options])
         squares = np.nan_to_num(found**2).sum(axis=1)

@@ -34,7 +34,7 @@ def instant(time: float, clock: str) -> str | float:
 
 
 def record(study: Study, clock: str, notes: list[str], guesses: list[str]) -> dict[str, Any]:
-    """Everything but the series. `notes` are the readers', and `guesses` the map's unconfirmed points."""
+    """`notes` are the readers', and `guesses` the points that the map is unsure of."""
 
     def scores(start: float, end: float) -> dict[str, Any]:
         found = {each.name: each.score(start, end) for each in study.comparisons}
@@ -104,9 +104,8 @@ def _note(parameter: Parameter, estimate: Estimate, study: Study) -> str:
             f"From {estimate.units:,} of {built:,}, and applied to all that have no override."
         )
     if key == "cdus.approach" and not parameter.own:
-        parts.append(
-            f"UA is {study.site.spec.cdus.capacity / estimate.value / 1e3:,.4g} kW/K at the rated flow."
-        )
+        ua = study.site.spec.cdus.capacity / estimate.value / 1e3
+        parts.append(f"UA is {ua:,.4g} kW/K at the rated flow.")
     return " ".join(parts)
 
 
@@ -114,24 +113,22 @@ def _warnings(study: Study, found: dict[str, Any]) -> list[str]:
     """What should be looked into before the site is trusted."""
     warnings = []
     scores = found.get("holdout", {})
-    if lost := [name for name, score in scores.items() if loses(score)]:
-        warnings.append(
-            f"On the hold-out a constant does better for {_listed(lost)}. That is usual only "
-            "for a point that a controller holds steady."
-        )
+    if lost := [name for name, score in scores.items() if _loses(score)]:
+        warnings.append(f"On the hold-out a constant does better for {_listed(lost)}.")
     if study.fitted and not scores:
         warnings.append("Nothing was held out, so the errors shown flatter the model.")
     for each, estimate in study.estimates.items():
         if each.knob.key == "primary.meter_correction" and abs(estimate.value - 1) > 0.03:
             warnings.append(
-                f"The water carries {estimate.value:.0%} of the heat that the logged IT power explains. "
+                f"The water carries {estimate.value:.0%} of the heat that the logged IT power "
+                "explains. "
                 "Either a meter is wrong or the load is not what is metered. Scenarios take their "
                 "load from racks.power, so check that."
             )
     told = set()
     for kind, (key, margin) in _SETTINGS.items():
         values = [study.logs.series[name].good[1] for name in study.logs.named(kind)]
-        if key not in told and sum(map(len, values)):
+        if key not in told and any(each.size for each in values):
             told.add(key)
             usual, given = float(np.median(np.concatenate(values))), study.site.spec.lookup(key)
             if abs(usual - given) > margin:
@@ -147,7 +144,10 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names[:4]) + f" and {len(names) - 4} more" * (len(names) > 4)
 
 
-def loses(score: dict[str, Any]) -> bool:
-    """Whether the naive baseline beats the model by more than noise would explain."""
-    margin = 0.05 if score["unit"] == "K" else 0.0
-    return bool(score["rmse"] > 1.1 * score["baseline"]["rmse"] + margin + 1e-9)
+def _loses(score: dict[str, Any]) -> bool:
+    """Whether a constant beats the model, for a point that moves by more than its own noise."""
+    naive = score["baseline"]["rmse"]
+    return bool(
+        score["rmse"] > 1.1 * naive
+        and (naive > 1.5 * score["scatter"] or score["rmse"] > 4 * naive + 1e-6)
+    )

@@ -50,6 +50,8 @@ class Comparison:
         naive = {
             kind: self._errors(np.full(len(rows), guess), rows) for kind, guess in guesses.items()
         }
+        steps = np.diff(self.measured[rows])
+        found["scatter"] = float(np.sqrt(np.mean(steps**2) / 2)) if steps.size else 0.0
         kind = min(naive, key=lambda each: naive[each]["rmse"])
         found["baseline"] = {"kind": kind} | naive[kind]
         for label, values in (("regression", self.regression), ("before", self.before)):

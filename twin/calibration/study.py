@@ -168,10 +168,8 @@ def _rows_to_fit(model: Model, time: Array, measured: Array) -> Array:
             place.block.units.size for place in map(model.logs.places.get, model.names) if place
         )
         return rows[rows // _RUN % math.ceil(len(time) * width / _MOST_VALUES) == 0]
-    filled = np.ma.masked_invalid(measured)
-    unusual = (((filled - np.ma.median(filled, axis=0)) / (filled.std(axis=0) + TINY)) ** 2).filled(
-        0
-    )
+    seen = measured[:, ~np.isnan(measured).all(axis=0)]
+    unusual = np.nan_to_num((seen - np.nanmedian(seen, 0)) / (np.nanstd(seen, 0) + TINY)) ** 2
     sums = np.concatenate(([0.0], unusual.sum(axis=1).cumsum()))
     # What happens early in a stretch counts against it, so that it starts in a quiet state.
     lead, ends = (time.searchsorted(time + x * model.longest_fit) for x in (0.2, 1.0))
@@ -184,7 +182,7 @@ def _compare(model: Model, sites: list[Site], found: Study, tell: Tell) -> None:
     if end < found.end:
         found.notes.append(
             f"Points predicted by {model.title} are compared over the first "
-            f"{span(model.longest_check)} of the hold-out. twin replay runs through all of the logs."
+            f"{span(model.longest_check)} of the hold-out. twin replay runs through it all."
         )
     time, measured = found.logs.samples(model.names, start, end)
     modelled = model.run(sites, time, tell) if len(time) else np.empty((1, 0, len(model.names)))

@@ -92,7 +92,7 @@ class Model:
         return driving or names
 
     def load(self) -> tuple[Signal, Signal, Signal]:
-        """The IT power, the racks' powers, and the one of them that a building cannot do without."""
+        """The IT power, the racks' powers, and whichever of them a building's load rests on."""
         it, racks = (self.logs.signal(key, self.load_points()) for key in LOADS)
         return it, racks, it | racks.only(~self.site.spec.layout.is_spare()).mean()
 

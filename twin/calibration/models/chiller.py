@@ -90,7 +90,8 @@ class ChillerLimit(_Chiller):
 class ChillerPower(_Chiller):
     title = "the chiller's power"
     needs = {
-        "chiller.power": f"its cooling, or its flow, entering_temp and leaving_temp; and {_CONDENSER}"
+        "chiller.power": "its cooling, or its flow, entering_temp and leaving_temp; "
+        f"and {_CONDENSER}"
     }
 
     def wire(self) -> None:

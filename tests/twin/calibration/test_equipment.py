@@ -1,0 +1,214 @@
+"""Equipment alone, against logs that are worked out here from textbook formulas."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import twin
+
+ROWS, WATER = 600, 4.165  # kJ/(L·K)
+HOURS = np.arange(ROWS) / 6
+LOAD, AIR = 350 + 200 * np.sin(HOURS / 3), 27 + 7 * np.sin(HOURS / 3.8)
+
+
+def noisy(values, share=0.01):
+    return values * (1 + share * np.random.default_rng(int(values[0])).standard_normal(ROWS))
+
+
+def capacity(rated, air=AIR):
+    return rated * np.minimum(1 - 0.0125 * (air + 3 - 35), 1.1)
+
+
+def power(carnot, load=LOAD, rated=600, fixed=0.15):
+    lift = AIR + 3 + 15 * load / capacity(rated) - 17
+    return noisy((load + fixed * (capacity(rated) - load)) * lift / (carnot * 290.15))
+
+
+def chiller(name="A.chiller01", carnot=0.42, load=LOAD, **keys):
+    return {
+        "site.weather.dry_bulb,degC,drive": AIR,
+        f"{name}.cooling,kW,drive": load,
+        f"{name}.power,kW,compare": power(carnot, load, **keys),
+    }
+
+
+def write(columns, times=None):
+    times = pd.date_range("2025-03-01", periods=ROWS, freq="10min") if times is None else times
+    table = {f"c{n}": values for n, values in enumerate(columns.values())}
+    pd.DataFrame({"time": times, **table}).to_csv("log.csv", index=False)
+    rows = [f"trend:c{n},{row}" for n, row in enumerate(columns)]
+    Path("map.csv").write_text("\n".join(["source,point,unit,role", *rows]))
+    return "--map", "map.csv", "--trends", "log.csv"
+
+
+@pytest.fixture
+def calibrate(cli):
+    def fit(columns, site="row", *more):
+        done = cli("calibrate", site, *write(columns), "--out", "fit", *more)
+        assert (done.code, done.err) == (0, "")
+        return json.loads(Path("fit/fit.json").read_text()) | {"printed": done.out}
+
+    return fit
+
+
+def value(fit, key):
+    return fit["parameters"][key]["value"]
+
+
+def test_chiller_logs_alone_give_a_calibrated_chiller_that_replays_as_it_was_judged(calibrate, cli):
+    fit = calibrate(chiller())
+    assert value(fit, "chillers.carnot_fraction") == pytest.approx(42, rel=0.03)
+    low, high = fit["parameters"]["chillers.carnot_fraction"]["interval_95"]
+    assert low < 42 < high
+    held = fit["holdout"]["A.chiller01.power"]
+    assert (fit["format"], held["samples"]) == (1, ROWS // 2)
+    assert held["cv_rmse_pct"] < 1.5
+    assert held["rmse"] < 0.1 * min(held["before"]["rmse"], held["baseline"]["rmse"])
+    assert "tanks.volume" in fit["not_seen"]
+
+    pd.read_csv("log.csv")[ROWS // 2 :].to_csv("later.csv", index=False)
+    done = cli("replay", "fit/site.yaml", "--map", "map.csv", "--trends", "later.csv")
+    assert "Nothing was fitted" in done.out
+    replayed = json.loads(Path("runs/replay/replay.json").read_text())["compared"]
+    assert replayed["A.chiller01.power"]["rmse"] == pytest.approx(held["rmse"])
+
+
+def test_the_hold_out_has_no_say_in_the_fit(calibrate):
+    clean = calibrate(chiller())
+    spoilt = calibrate({k: v * np.where(HOURS < 50, 1, 1.3) for k, v in chiller().items()})
+    assert spoilt["parameters"] == clean["parameters"]
+    assert spoilt["holdout"] != clean["holdout"]
+
+
+def test_a_few_wild_samples_do_not_steer_it(calibrate):
+    logs = chiller()
+    logs["A.chiller01.power,kW,compare"][[20, 150]] = 9999
+    assert value(calibrate(logs), "chillers.carnot_fraction") == pytest.approx(42, rel=0.04)
+
+
+def test_at_one_steady_load_what_cannot_be_told_apart_is_left_alone_by_name(calibrate):
+    fit = calibrate(chiller(load=np.full(ROWS, 400.0)))
+    assert "chillers.capacity" in fit["undetermined"]
+    assert "do not determine" in fit["printed"]
+    assert twin.load_site("fit/site.yaml").spec.chillers.capacity == 600e3
+
+
+def test_one_weak_chiller_gets_a_value_of_its_own(calibrate):
+    fit = calibrate(chiller() | chiller("A.chiller02", 0.33) | chiller("A.chiller03"))
+    assert value(fit, "chillers.carnot_fraction") == pytest.approx(42, rel=0.03)
+    assert value(fit, "overrides.A.chiller02.carnot_fraction") == pytest.approx(33, rel=0.03)
+    (override,) = twin.load_site("fit/site.yaml").overrides
+    assert override.where.tolist() == [[False, True, False]]
+
+
+def test_a_site_of_the_users_own_is_extended_and_its_overrides_are_fitted(calibrate):
+    Path("mine").mkdir()
+    Path("mine/site.yaml").write_text(
+        "extends: row\nbuildings: [A, B]\noverrides: {B.chiller*: {carnot_fraction: 55%}}"
+    )
+    fit = calibrate(chiller("B.chiller01"), "mine/site.yaml")
+    assert "extends: ../mine/site.yaml" in Path("fit/site.yaml").read_text()
+    assert "chillers.carnot_fraction" not in fit["parameters"]
+    last = twin.load_site("fit/site.yaml").overrides[-1]
+    assert last.values["carnot_fraction"] == pytest.approx(0.42, rel=0.03)
+    assert not last.where[0].any()
+
+
+def test_a_chiller_that_loses_its_set_point_shows_its_capacity(calibrate):
+    entering = 20 + LOAD / (10 * WATER)
+    leaving = entering - np.minimum(LOAD, capacity(430)) / (10 * WATER)
+    fit = calibrate(
+        {
+            "site.weather.dry_bulb,degC,drive": AIR,
+            "A.chiller01.setpoint,degC,drive": np.full(ROWS, 20.0),
+            "A.chiller01.flow,L/s,drive": noisy(np.full(ROWS, 10.0)),
+            "A.chiller01.entering_temp,degC,drive": entering,
+            "A.chiller01.leaving_temp,degC,compare": noisy(leaving, 0.004),
+        }
+    )
+    assert value(fit, "chillers.capacity") == pytest.approx(430, rel=0.02)
+
+
+def test_a_capacity_below_the_logged_load_is_raised_and_called_a_lower_bound(calibrate):
+    fit = calibrate(chiller(load=3 * LOAD, rated=1700))
+    assert value(fit, "chillers.capacity") > 0.95 * (3 * LOAD / capacity(1)).max()
+    assert fit["holdout"]["A.chiller01.power"]["cv_rmse_pct"] < 2
+
+
+def test_an_exchanger_by_effectiveness_and_ntu(calibrate):
+    Path("site.yaml").write_text("extends: row\ncdus: {glycol: 0%, pump_power: 0 kW}")
+    hot, cold = 2.5, 1.3 + 0.6 * np.sin(HOURS)  # L/s
+    ua = 250 / 11 / (0.5 * (hot / 5) ** -0.7 + 0.5 * (cold / 5) ** -0.7)
+    fading = np.exp(-ua / (cold * WATER) * (1 - cold / hot))
+    rise = (1 - fading) / (1 - cold / hot * fading) * (AIR + 15 - 20)
+    fit = calibrate(
+        {
+            "A011.cdu.return_temp,degC,drive": AIR + 15,
+            "A011.cdu.flow,L/s,drive": np.full(ROWS, hot),
+            "A011.valve.flow,L/s,drive": noisy(cold),
+            "A.primary.supply_temp,degC,drive": np.full(ROWS, 20.0),
+            "A011.valve.delta_t,K,compare": noisy(rise, 0.005),
+        },
+        "site.yaml",
+    )
+    assert value(fit, "cdus.approach") == pytest.approx(11, rel=0.02)
+
+
+def test_a_pump_curve_by_the_affinity_laws(calibrate):
+    Path("site.yaml").write_text("extends: row\npumps: {flow: 20 L/s, head: 250 kPa}")
+    speed, flow = 0.85 + 0.1 * np.sin(HOURS), 22 + 12 * np.sin(HOURS / 2.3)
+    head = 300 * (1.4 * speed**2 - 0.4 * (flow / 40) ** 2)
+    fit = calibrate(
+        {
+            "A.pump01.speed,%,drive": 100 * speed,
+            "A.primary.flow,L/s,drive": flow,
+            "A.primary.head,kPa,compare": noisy(head),
+            "A.pump01.power,kW,compare": noisy(flow / 2 * head / 0.65 / 1e3),
+        },
+        "site.yaml",
+    )
+    found = [value(fit, f"pumps.{key}") for key in ("head", "shutoff_head", "efficiency")]
+    assert found == pytest.approx([300, 140, 65], rel=0.02)
+
+
+def refused(cli, *arguments):
+    done = cli("calibrate", *arguments)
+    assert done.code == 2
+    assert not Path("runs").exists()
+    return done.err
+
+
+def test_a_point_that_nothing_can_predict_says_what_to_map(cli, calibrate):
+    logs = {"A.tank01.temp_03,degC,compare": AIR}
+    assert "A.tank01.temp_03: To predict it, map primary.supply_temp" in refused(
+        cli, "row", *write(logs)
+    )
+    assert list(calibrate(logs | chiller())["not_compared"]) == ["A.tank01.temp_03"]
+
+
+def test_a_map_with_nothing_to_compare_is_refused(cli):
+    assert "compares no point" in refused(cli, "row", *write({"A.it.power,kW,drive": LOAD}))
+
+
+def test_logs_that_do_not_overlap_are_refused_with_the_flags_that_may_settle_it(cli):
+    flags = write(chiller())
+    table = pd.read_csv("log.csv")
+    table.drop(columns="c2").to_csv("log.csv", index=False)
+    table["time"] = table["time"].str.replace("2025", "2024")
+    table[["time", "c2"]].to_csv("power.csv", index=False)
+    message = refused(cli, "row", *flags, "power.csv")
+    assert "do not overlap in time" in message
+    assert "--timezone" in message
+
+
+def test_a_bad_hold_out_and_a_folder_that_would_lose_something_are_refused(cli, calibrate):
+    flags = write(chiller())
+    assert '--holdout: "50" is too large' in refused(cli, "row", *flags, "--holdout", "50")
+    assert "is not a calibration folder" in refused(cli, "row", *flags, "--out", ".")
+    assert not calibrate(chiller(), "row", "--holdout", "0%")["holdout"]
+    assert "would extend the site.yaml here" in refused(
+        cli, "fit/site.yaml", *flags, "--out", "fit"
+    )

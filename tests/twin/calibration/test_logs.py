@@ -1,0 +1,44 @@
+"""Logged points at other times than their own, and the figures that judge a prediction."""
+
+import numpy as np
+import pytest
+
+import twin
+from plant import units
+from twin.calibration.logs import Logged, Logs
+from twin.calibration.scores import Comparison
+
+
+def test_a_short_gap_is_bridged_and_a_long_one_is_not():
+    time = np.concatenate((np.arange(0, 600, 60.0), np.arange(7200, 7800, 60.0)))
+    log = Logged(time, np.where(time == 120, np.nan, time), "drive")
+    found = log.at(np.array([-600, 120, 540, 3000, 7230, 9000]))
+    assert found == pytest.approx([np.nan, 120, 540, np.nan, 7230, np.nan], nan_ok=True)
+
+
+def test_a_state_holds_until_its_next_sample():
+    log = Logged(np.array([0, 9000.0]), np.array([1, 0.0]), "drive", holds=True)
+    assert log.at(np.array([-1, 8999, 9000, 1e6])) == pytest.approx([np.nan, 1, 0, 0], nan_ok=True)
+
+
+def test_points_that_are_polled_in_turn_share_their_rows():
+    time = np.arange(0, 6000, 60.0)
+    series = {f"A01{n}.rack.gpu_temp": Logged(time + n, time + n, "compare") for n in range(1, 7)}
+    ticks, table = Logs(twin.load_site("row").points, series).samples(list(series), 0, 6000)
+    assert ticks == pytest.approx(time + 1)
+    assert table == pytest.approx(time[:, None] + np.arange(1, 7))
+
+
+@pytest.mark.parametrize("dimension", [units.POWER, units.TEMPERATURE])
+def test_errors_by_hand(dimension):
+    measured, modelled = np.array([10, 30, 20, 30, 50.0]), np.array([10, 30, 17, 26, np.nan])
+    none = np.full(5, np.nan)
+    point = Comparison("p", dimension, "m", (), np.arange(5.0), measured, modelled, none, none)
+    score = point.score(2, 5)
+    assert (score["samples"], score["samples_without_inputs"]) == (2, 1)
+    assert (score["rmse"], score["bias"]) == pytest.approx((12.5**0.5, 3.5))
+    assert score["baseline"]["rmse"] == pytest.approx(50**0.5)
+    if dimension is units.POWER:
+        assert (score["cv_rmse_pct"], score["nmbe_pct"]) == pytest.approx((4 * 12.5**0.5, 14))
+    else:
+        assert (score["unit"], score["cv_rmse_pct"], score["nmbe_pct"]) == ("K", None, None)
