@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from controllers.alarms import ALARMS, Alarm
+from controllers.alarms import ALARMS, Alarm, Seen
 from plant.arrays import INSTANT, Array
 from scenarios.results.floor_record import alarm_key
 from scenarios.results.stored import StoredRun
@@ -40,8 +40,27 @@ def episodes(run: StoredRun) -> list[dict[str, Any]]:
 
     `until` is None for one that stands at the end.
     """
-    found = [each for alarm in ALARMS for each in _episodes(run, alarm)]
+    alarms = ALARMS if run.record else (*ALARMS, *_stand_ins(run))
+    found = [each for alarm in alarms for each in _episodes(run, alarm)]
     return sorted(found, key=lambda episode: episode["since"])
+
+
+def _stand_ins(run: StoredRun) -> Iterator[Alarm]:
+    """Where racks and rows were not recorded, the building's maxima still show a limit crossed."""
+
+    def over(key: str, limit: str, subject: str) -> Alarm:
+        def excess(seen: Seen) -> Array:
+            return seen[f"it.max_{key.partition('.')[2]}"] - seen.setting(f"limits.{limit}")
+
+        return Alarm("it", limit, "critical", f"{subject} is over its limit", excess, band=0.5)
+
+    for key, limit, subject in (
+        ("aisle.cold_temp", "cold_aisle", "A cold aisle"),
+        ("rack.inlet_temp", "rack_inlet", "A rack's inlet"),
+        ("rack.gpu_temp", "gpu", "A GPU"),
+    ):
+        if key not in run.columns or run.columns[key].min() < 0:
+            yield over(key, limit, subject)
 
 
 def _episodes(run: StoredRun, alarm: Alarm) -> Iterator[dict[str, Any]]:

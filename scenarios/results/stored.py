@@ -77,9 +77,9 @@ def read_run(folder: Path) -> StoredRun:
     duration = validate(RunSpec, given.without(*others)).duration
 
     with _reading(folder / "points.csv") as text:
-        headings, cells = read_points(text)
+        headings, cells = read_points(text, duration)
         columns = _find_columns(headings, site)
-        time, values = _in_order(cells, text.endswith("\n"), duration)
+        time, values = _in_order(cells)
     notes = []
     if time[-1] < duration - 1e-3:
         notes.append(f"points.csv ends at {span(time[-1])} of a run of {span(duration)}.")
@@ -95,8 +95,8 @@ def read_run(folder: Path) -> StoredRun:
         record = None
         if _lacks_some(columns, site):
             notes.append(
-                f"Racks and rows are shown only where points.csv has them, as {floor_record.FILE} "
-                f'{error.cause}. To record them all, give this folder to "twin run".'
+                f"Racks and rows were not recorded, but for any in points.csv: {floor_record.FILE} "
+                f'{error.cause}. Give this folder to "twin run" to record them.'
             )
     return StoredRun(site, jobs, summary, log, time, values, columns, record, notes)
 
@@ -154,10 +154,8 @@ def _find_columns(headings: list[str], site: Site) -> dict[str, Array]:
     return columns
 
 
-def _in_order(cells: Array, terminated: bool, duration: float) -> tuple[Array, Array]:
+def _in_order(cells: Array) -> tuple[Array, Array]:
     """The times and the values, by time."""
-    if not terminated and not cells[-1, 0] > duration - 1e-3:
-        cells = cells[:-1]  # the file was cut short, perhaps within a number
     cells = cells[np.isfinite(cells[:, 0])]
     if not len(cells):
         raise InputError("there are no rows.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
 import math
@@ -18,8 +19,18 @@ from scenarios.results.files import EVENT_COLUMNS
 TIME = "time [s]"
 
 
-def read_points(text: str) -> tuple[list[str], Array]:
-    """The headings and the numbers of points.csv, with the time first. An empty cell is NaN."""
+def read_points(text: str, end: float) -> tuple[list[str], Array]:
+    """The headings and the numbers of points.csv, with the time first. An empty cell is NaN.
+
+    A last line without an ending may have been cut within a number, so it is left out unless it is
+    a whole row for the run's `end` [s].
+    """
+    if not text.endswith("\n"):
+        with contextlib.suppress(InputError):
+            headings, cells = read_points(text + "\n", end)
+            if len(cells) and cells[-1, 0] > end - 1e-3:
+                return headings, cells
+        text = text[: text.rfind("\n") + 1] or text
     header, _, body = text.partition("\n")
     headings = header.split(",")
     if headings[0] == TIME and body.strip():
@@ -64,7 +75,7 @@ class _Table:
         header, _, body = text[start:].partition("\n")
         separator = max(",;\t|", key=header.count)
         self._comma = separator != "," and re.search(r"\d,\d+\"?(?:[;\t|]|$)", body, re.M)
-        self._above, self._terminated = text.count("\n", 0, start), text.endswith("\n")
+        self._above = text.count("\n", 0, start)
         lines = io.StringIO(text[start:])
         self._reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         self.headings = next(self._stripped())
@@ -85,14 +96,11 @@ class _Table:
 
     def __iter__(self) -> Iterator[list[str]]:
         width = len(self.headings)
-        rows = filter(any, self._stripped())
-        for row in rows:
-            line = self.line
-            if any(row[width:]) or (len(row) < width and (self._terminated or any(rows))):
+        for row in filter(any, self._stripped()):
+            if len(row) < width or any(row[width:]):
                 cause = f"this row has {len(row)} cells, and there are {width} headings."
-                raise InputError(cause, "", f"line {line}")
-            if len(row) >= width:  # or else it is the last, of a file that was cut short
-                yield row
+                raise InputError(cause, "", f"line {self.line}")
+            yield row
 
     def number(self, row: list[str], column: int) -> float:
         """A cell's value. Where the decimal mark is a comma, a point might mark thousands."""

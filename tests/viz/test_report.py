@@ -1,13 +1,10 @@
 """The report, in a real browser with no network."""
 
-import os
-import shutil
-
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 import twin
+from tests.viz.browser import browser, visit  # noqa: F401
 from viz.plots import _extremes
 
 HOSTILE = '</script><img src=x onerror="document.title=1">{{ 7*7 }}'
@@ -20,29 +17,14 @@ def result():
     return twin.run("chillers-never-return", "row", step=5, set=changes)
 
 
-@pytest.fixture(scope="module")
-def open_report(result, tmp_path_factory):
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    assert program, "These tests need Chromium or Chrome on PATH, or its path in CHROMIUM."
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        browser = playwright.chromium.launch(executable_path=program, args=quiet)
+@pytest.fixture
+def open_report(result, visit, tmp_path):  # noqa: F811
+    def open_in(units, width=1200):
+        page = visit(result.save(tmp_path, units).as_uri(), width, offline=True)
+        page.wait_for_selector("body[data-drawn]")
+        return page
 
-        def visit(units, width=1200):
-            page = browser.new_page(offline=True, viewport={"width": width, "height": 900})
-            problems = []
-            page.on("pageerror", problems.append)
-            page.on(
-                "request", lambda r: r.url.startswith(("file:", "data:")) or problems.append(r.url)
-            )
-            page.goto(result.save(tmp_path_factory.mktemp(units), units).as_uri())
-            page.wait_for_selector("body[data-drawn]")
-            assert not problems
-            return page
-
-        yield visit
-        browser.close()
+    return open_in
 
 
 def test_it_has_the_verdict_the_timeline_the_plots_the_plan_and_the_assumptions(

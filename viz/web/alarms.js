@@ -1,6 +1,6 @@
 // The alarm list as people take it in: one line for each kind of alarm, however many units have it.
 
-import { buildingOf, kindOf } from "./names.js";
+import { buildingOf, capital, kindOf, noun } from "./names.js";
 
 /** @import { Alarm } from "./types.js" */
 /**
@@ -10,6 +10,17 @@ import { buildingOf, kindOf } from "./names.js";
  * @property {Alarm[]} alarms
  * @property {boolean} waiting some of them have not been acknowledged
  */
+
+/** Its message, with the subject that a message leaves out: "Pump has stopped".
+ * @param {Alarm} alarm @param {import("./units.js").Units} units */
+export function wording({ equipment, message }, units) {
+  const subject = capital(noun(kindOf(equipment)));
+  return units
+    .restate(message)
+    .replace(/^It /, `${subject} `)
+    .replace(/^Its /, `${subject}’s `)
+    .replace(/^(Under|Isolated|Kept) /, (word) => `${subject} ${word.toLowerCase()}`);
+}
 
 /** A feed keeps the same list until it changes, so what is worked out from one is kept with it.
  * @template T @param {(alarms: Alarm[]) => T} work @returns {(alarms: Alarm[]) => T} */

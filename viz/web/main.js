@@ -78,6 +78,7 @@ function assemble(site, index) {
   });
   document.getElementById("starting")?.remove();
   document.body.prepend(
+    side.skip,
     top,
     banner(app),
     main,

@@ -97,9 +97,11 @@
  * @typedef {Frame & {
  *   clock: Clock,
  *   log: LogRow[],
+ *   has: (name: string) => boolean,
  *   why: (name: string) => string,
  *   asOf: (name: string) => number,
- * }} FullFrame `why` a point has no value; `asOf` is the time at which its value was taken
+ * }} FullFrame `has` says whether a point has arrived, good or bad; `why` a point
+ *   has no value; `asOf` is the time at which its value was taken
  */
 
 /**

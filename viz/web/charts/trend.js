@@ -17,7 +17,7 @@ import { linePath, ticks, timeTicks } from "./axes.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [34, 10, 6, 17];
 const [SHORTEST, USUAL] = [300, 1800];
-const MOST_SAMPLES = 2000;
+const [MOST_SAMPLES, COARSEST, REFILL_MS] = [2000, 100, 2000];
 // An axis spans at least this much, so that a steady value does not look like an event.
 const LEAST_SPAN = { degC: 6, K: 3 };
 
@@ -37,6 +37,7 @@ export class Trend {
   #frame;
   #epoch = -1;
   #version = 0;
+  #refilling = 0;
 
   /** @param {App} app @param {Spec} spec */
   constructor(app, spec) {
@@ -81,6 +82,7 @@ export class Trend {
 
   dispose() {
     this.stop();
+    clearTimeout(this.#refilling);
     this.resizes.disconnect();
   }
 
@@ -98,12 +100,17 @@ export class Trend {
     this.#frame = frame;
     if (this.#epoch !== this.app.feed.epoch && !frame.stale) {
       this.#epoch = this.app.feed.epoch;
-      for (const line of this.lines) this.#recall(line);
+      for (const line of this.lines) [line.times, line.values] = [[], []];
+      this.#recallAll();
     }
     for (const { series, times, values } of this.app.replay ? [] : this.lines) {
-      const subscribed = series.points.every((name) => frame.why(name));
+      const subscribed = series.points.every(frame.has);
       if (!subscribed || frame.time < (times.at(-1) ?? -Infinity) + this.seconds / MOST_SAMPLES)
         continue;
+      // At speed, much can happen between two frames, and a straight line would hide it.
+      if (frame.time - (times.at(-1) ?? frame.time) > this.seconds / COARSEST) {
+        this.#refilling ||= setTimeout(() => this.#recallAll(), REFILL_MS);
+      }
       times.push(frame.time);
       values.push(valueOfSeries(series, frame.get));
       const old = lastAt(times, frame.time - this.seconds) + 1;
@@ -114,10 +121,14 @@ export class Trend {
     this.#show();
   }
 
+  async #recallAll() {
+    await Promise.all(this.lines.map((line) => this.#recall(line)));
+    this.#refilling = 0;
+  }
+
   /** Put the stored past in front of what arrives meanwhile. @param {Trend["lines"][0]} line */
   async #recall(line) {
     const epoch = this.#epoch;
-    [line.times, line.values] = [[], []];
     const past = await this.app.feed.history(line.series.points, this.seconds).catch(() => null);
     if (!past || epoch !== this.#epoch) return;
     const values = past.time.map((_, i) =>
@@ -145,7 +156,11 @@ export class Trend {
       setText(readout, units.show(value, this.spec.unit, this.spec.usUnit));
     }
     const at = pointed ?? (replay ? frame.time : null);
-    setAttribute(this.#cursor, "visibility", at === null ? "hidden" : "");
+    setAttribute(
+      this.#cursor,
+      "visibility",
+      at === null || this.#drawing.childElementCount < 2 ? "hidden" : "",
+    );
     setAttribute(this.#cursor, "transform", `translate(${this.#x(at ?? 0).toFixed(1)})`);
     setAttribute(this.#cursor, "y2", height - BOTTOM);
     setText(this.note, pointed === null ? (this.axisUnit ?? "") : `at ${clockTime(pointed)}`);
@@ -203,11 +218,11 @@ export class Trend {
           Math.abs(n) >= 1e3 ? `${n / 1e3}k` : `${n}`,
         ),
       ]),
-      ...timeTicks(from, to, width / 75).map((time) =>
+      ...timeTicks(from, to, width / 70).map((time) =>
         svg(
           "text",
-          { x: Math.min(this.#x(time), width - 14), y: height - 3, class: "middle" },
-          clockTime(time).slice(0, -3),
+          { x: Math.min(this.#x(time), width - 20), y: height - 3, class: "middle" },
+          clockTime(time),
         ),
       ),
       limit !== undefined && across(shown(limit), "limit"),

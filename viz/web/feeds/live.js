@@ -74,6 +74,7 @@ export class LiveFeed {
       log: this.#log,
       clock,
       get: (name) => values[slots.get(name) ?? -1] ?? Number.NaN,
+      has: (name) => slots.has(name),
       why: (name) => (slots.has(name) ? "no reading" : ""),
       asOf: () => clock.time,
     };

@@ -45,7 +45,7 @@ export function lastAt(times, time) {
 
 export class ReplayFeed {
   epoch = 0;
-  speed = 30;
+  speed = 1;
   playing = false;
   /** @type {Set<(frame: FullFrame) => void>} */
   #watchers = new Set();
@@ -149,6 +149,7 @@ export class ReplayFeed {
           ? values[place.offset + rows[place.track]]
           : Number.NaN;
       },
+      has: (name) => this.#open.has(this.#find(name)?.chunk ?? -1),
       why: (name) => {
         const place = this.#find(name);
         return place && !this.#open.has(place.chunk) ? "" : "not recorded";

@@ -1,6 +1,6 @@
 // On a site of several buildings: a tile for each, which chooses the one that the overview shows.
 
-import { worstOf } from "../alarms.js";
+import { wording, worstOf } from "../alarms.js";
 import { valueOfSeries } from "../charts/trend.js";
 import { button, card, el, redrawn, roving, setAttribute, setText } from "../dom.js";
 import { alarmMark } from "../icons.js";
@@ -41,7 +41,7 @@ export function buildingStrip(app, chosen) {
           valueOfSeries(charge, frame.get),
         ];
         setAttribute(element, "data-severity", alarm?.severity ?? "");
-        const words = `Building ${building}: ${alarm?.message ?? "no alarms"}`;
+        const words = `Building ${building}: ${alarm ? wording(alarm, units) : "no alarms"}`;
         for (const name of ["title", "aria-label"]) setAttribute(element, name, words);
         setAttribute(bar, "style", `width:${Math.round(stored) || 0}%`);
         drawFlag(alarm?.severity, () => [alarm && alarmMark(alarm.severity)]);

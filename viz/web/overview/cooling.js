@@ -1,25 +1,16 @@
 // The water's path: from the chillers, past the tanks and through the pumps, to the hall and back.
 
 import { valueOfSeries } from "../charts/trend.js";
-import { css, waterColour } from "../colours.js";
-import { card, el, setAttribute, svg } from "../dom.js";
+import { card, el, svg } from "../dom.js";
 import { capital, noun } from "../names.js";
 import { statesOf } from "../panels/readings.js";
+import { drawLoop, HALL, PUMPS, YARD } from "./loop.js";
 import { box, onOrOff, Sheet } from "./sheet.js";
-import { drawTanks, tankPlaces } from "./tanks.js";
-import { coolingMade, sum } from "./totals.js";
+import { coolingMade } from "./totals.js";
 
 /** @import { App, FullFrame } from "../types.js" */
-/** @import { Reader } from "./sheet.js" */
 
 const [WIDTH, HEIGHT] = [740, 300];
-const [RETURN, SUPPLY] = [30, 244];
-const YARD = box(2, 8, 200, 286);
-const TANKS = box(226, 62, 170, 152);
-const PUMPS = box(408, SUPPLY - 23, 124, 46);
-const HALL = box(548, 8, 184, 286);
-// A pipe with less than this share of the design flow is drawn as still.
-const STILL = 0.005;
 
 /** @type {Record<string, string>} */
 const LOOKS = {
@@ -64,126 +55,6 @@ export function coolingSchematic(app, building) {
   };
 }
 
-/**
- * @param {Sheet} sheet @param {string} d its path
- * @param {Reader<number>} flow along the path [L/s] @param {Reader<number>} temp NaN if not measured
- * @param {[number, number, number]} [arrow] its place, and its heading in degrees
- */
-function pipe(sheet, d, flow, temp, arrow) {
-  const head = svg("path", { class: "arrow", d: "M-6-8 7 0-6 8z" });
-  const group = sheet.add(svg("g", { class: "pipe" }, svg("path", { d }), arrow && head));
-  sheet.each((frame) => {
-    const share = flow(frame) / sheet.app.site.design.flow;
-    setAttribute(
-      group,
-      "data-flow",
-      Number.isNaN(share) ? "unknown" : Math.abs(share) < STILL ? "still" : "",
-    );
-    setAttribute(group, "style", `--water:${css(waterColour(temp(frame), sheet.app.site))}`);
-    if (arrow)
-      setAttribute(
-        head,
-        "transform",
-        `translate(${arrow[0]} ${arrow[1]}) rotate(${arrow[2] + (share < 0 ? 180 : 0)})`,
-      );
-  });
-}
-
-/** @param {Sheet} sheet */
-function drawLoop(sheet) {
-  const { app, building } = sheet;
-  const { site, units, names } = app;
-  const read = (/** @type {string} */ point) => (/** @type {FullFrame} */ frame) =>
-    frame.get(`${building}.${point}`);
-  const [flow, supply, back] = ["flow", "supply_temp", "return_temp"].map((point) =>
-    read(`primary.${point}`),
-  );
-  const tanks = names.of("tank", building);
-  const places = tankPlaces(TANKS, tanks.length);
-  const centres = places.map(({ x, width }) => x + width / 2);
-  const [yard, hall, bottom] = [YARD.x + YARD.width, HALL.x, TANKS.y + TANKS.height];
-  const drawn = (/** @type {FullFrame} */ frame) => sum(sheet.all("tank", "flow")(frame));
-  const inSeries = site.arrangement.tanks === "series" && tanks.length > 0;
-  const [flows, temps] = [sheet.all("chiller", "flow"), sheet.all("chiller", "leaving_temp")];
-  // A chiller without power reports nothing, so its pump says whether it has any flow.
-  const pumped = sheet.all("evap_pump", "running");
-  const through = (/** @type {FullFrame} */ frame) =>
-    flows(frame).map((each, i) => (Number.isNaN(each) && pumped(frame)[i] === 0 ? 0 : each));
-  const made = (/** @type {FullFrame} */ frame) => sum(through(frame));
-  const leaving = (/** @type {FullFrame} */ frame) => {
-    const all = temps(frame);
-    return sum(through(frame).map((each, i) => each && each * all[i])) / made(frame);
-  };
-
-  const [first, last] = [centres[0] ?? 310, centres.at(-1) ?? 310];
-  if (inSeries || !tanks.length) {
-    const x = inSeries ? 228 : 310;
-    const bypass = (/** @type {FullFrame} */ frame) => flow(frame) - made(frame);
-    pipe(
-      sheet,
-      `M${x} ${RETURN}V${inSeries ? 48 : SUPPLY}`,
-      bypass,
-      (frame) => (bypass(frame) > 0 ? back : leaving)(frame),
-      inSeries ? undefined : [x, 137, 90],
-    );
-    if (!tanks.length) sheet.text(x, SUPPLY + 26, "Bypass", "middle quiet");
-  }
-  tanks.forEach((tank, i) => {
-    const [own, top, low] = ["flow", "temp_10", "temp_01"].map((point) =>
-      read(`${tank.split(".")[1]}.${point}`),
-    );
-    const [x, roomy] = [centres[i], tanks.length <= 6];
-    const from = inSeries ? 48 : RETURN;
-    pipe(
-      sheet,
-      `M${x} ${from}V${TANKS.y}`,
-      own,
-      (frame) => (own(frame) > 0 && !inSeries ? back : top)(frame),
-      roomy && !inSeries ? [x, 47, 90] : undefined,
-    );
-    pipe(sheet, `M${x} ${bottom}V${SUPPLY}`, own, low, roomy ? [x, 228, 90] : undefined);
-  });
-  pipe(sheet, `M${first} ${RETURN}H${yard}`, made, back, [yard + 16, RETURN, 180]);
-  if (inSeries) pipe(sheet, `M${yard} ${SUPPLY}H214V48H${last}`, made, leaving, [214, 140, -90]);
-  else pipe(sheet, `M${yard} ${SUPPLY}H${first}`, made, leaving, [yard + 16, SUPPLY, 0]);
-  pipe(sheet, `M${hall} ${RETURN}H${first}`, flow, back, [470, RETURN, 180]);
-  pipe(sheet, `M${first} ${SUPPLY}H${hall}`, flow, supply, [Math.max(last + 22, 392), SUPPLY, 0]);
-
-  if (tanks.length) {
-    drawTanks(sheet, places);
-    const x = TANKS.x + TANKS.width / 2;
-    sheet.text(x, SUPPLY + 29, tanks.length > 1 ? "Tanks" : "Tank", "middle title");
-    sheet.text(
-      x,
-      SUPPLY + 46,
-      (frame) => {
-        const amount = units.show(Math.abs(drawn(frame)), "L/s");
-        if (Math.abs(drawn(frame)) < STILL * site.design.flow) return "no flow";
-        return inSeries || Number.isNaN(drawn(frame))
-          ? amount
-          : `${drawn(frame) > 0 ? "giving" : "taking"} ${amount}`;
-      },
-      "middle quiet",
-    );
-  }
-
-  const meter = box(408, 56, 124, 146);
-  sheet.stands(
-    svg("rect", { ...meter, rx: 6, class: "block bare" }),
-    `${building}.primary`,
-    meter,
-    {
-      alarms: [`${building}.primary`, `${building}.fill`, `${building}.panel_pumps`, `${building} section`],
-    },
-  );
-  sheet.text(470, 74, "Return", "middle quiet");
-  sheet.text(470, 95, sheet.shown("primary.return_temp"), "middle large");
-  sheet.text(470, 124, sheet.shown("primary.flow"), "middle number");
-  sheet.text(470, 141, (frame) => `Δp ${sheet.shown("primary.dp")(frame)}`, "middle number");
-  sheet.text(470, 170, "Supply", "middle quiet");
-  sheet.text(470, 191, sheet.shown("primary.supply_temp"), "middle large");
-}
-
 /** @param {Sheet} sheet */
 function drawYard(sheet) {
   const { app, building } = sheet;
@@ -221,7 +92,10 @@ function drawYard(sheet) {
     const state = states[frame.get(`${unit}.state`)];
     return state ? (LOOKS[state] ?? "dead") : "unknown";
   };
-  sheet.symbols(box(x + 6, y + 46, width - 12, tall), "chiller", look, { also: "evap_pump", largest: 46 });
+  sheet.symbols(box(x + 6, y + 46, width - 12, tall), "chiller", look, {
+    also: "evap_pump",
+    largest: 46,
+  });
   helpers.forEach((kind, i) => {
     const top = y + 46 + tall + each * i;
     sheet.text(x + 10, top + 12, `${capital(noun(kind))}s`, "quiet");
@@ -250,7 +124,7 @@ function drawPumps(sheet) {
   });
   sheet.text(
     470,
-    SUPPLY + 46,
+    PUMPS.y + 69,
     (frame) => {
       const fastest = Math.max(...speeds(frame).filter((_, i) => running(frame)[i] !== 0), 0);
       return `Pumps at ${sheet.app.units.show(fastest, "%")}`;

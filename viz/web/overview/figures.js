@@ -47,7 +47,7 @@ function figuresOf(app, b) {
   return [
     {
       ...{ label: "IT power", point: `${b}.it.power`, unit: "kW", mark: design.it_power },
-      ...{ scale: [0, design.it_power * 1.17], alarms: [`${b}.it`] },
+      ...{ scale: [0, design.it_power * 1.17], alarms: [`${b}.it.alarm_capped`] },
       note(frame) {
         const cap = frame.get(`${b}.it.lowest_cap`);
         return cap < 99.95

@@ -1,6 +1,6 @@
 // The floor from above: a cell for each rack, and one for each row's cold aisle.
 
-import { worstOf } from "../alarms.js";
+import { wording, worstOf } from "../alarms.js";
 import { COLOUR_BY, coldAisleScale, css, isLight, scaleFor } from "../colours.js";
 import { button, card, choice, el, redrawn, roving, setAttribute, setText } from "../dom.js";
 import { labelOf } from "../names.js";
@@ -137,7 +137,7 @@ export function floorMap(app, building) {
       setAttribute(each.element, "aria-current", each.label === inspected ? "true" : "");
       const state = [
         missing || scale.say(value, units),
-        alarm?.message,
+        alarm && wording(alarm, units),
         sign && sign !== "!" && SIGNS[sign],
       ];
       setAttribute(
@@ -146,7 +146,8 @@ export function floorMap(app, building) {
         `${each.title}: ${state.filter(Boolean).join(" · ")}`,
       );
       setText(each.sign, sign);
-      setText(each.value, scale.say(value, units));
+      const off = frame.get(`${each.equipment}.powered`) === 0;
+      setText(each.value, off ? "off" : scale.say(value, units));
     }
     point(under);
     const asOf = frame.asOf(`${racks.at(-1)}.${ofRacks.point}`);

@@ -58,7 +58,14 @@ export function powerSchematic(app, building) {
   const around = box(x - 28, y - 7, 56, 36);
   sheet.stands(
     svg("g", {}, svg("rect", { ...around, rx: 6, class: "block bare" }), ...contacts),
-    `${building}.transfer_switch`, around, {alarms: ["transfer_switch", "power.alarm_dead_bus", "power.alarm_sensor"].map((key) => `${building}.${key}`)});
+    `${building}.transfer_switch`,
+    around,
+    {
+      alarms: ["transfer_switch", "power.alarm_dead_bus", "power.alarm_sensor"].map(
+        (key) => `${building}.${key}`,
+      ),
+    },
+  );
   sheet.text(
     x + 34,
     y + 22,
@@ -79,7 +86,8 @@ export function powerSchematic(app, building) {
   sheet.text(
     UTILITY.x + 10,
     UTILITY.y + 70,
-    (frame) => `Voltage ${sheet.shown("power.voltage")(frame)}`, "quiet small",
+    (frame) => `Voltage ${sheet.shown("power.voltage")(frame)}`,
+    "quiet small",
   );
   sheet.add(svg("rect", { ...GENERATORS, rx: 6, class: "block" }));
   sheet.text(
@@ -152,7 +160,9 @@ function drawUps(sheet, place, kind, title) {
   sheet.block(place, title, [kind], (frame) => [
     name,
     frame.get(`${name}.on_battery`) ? shared("alarm_on_battery") : "",
-    frame.get(`${name}.charge`) < frame.get(shared("ups_charge")) + 2 ? shared("alarm_low_battery") : "",
+    frame.get(`${name}.charge`) < frame.get(shared("ups_charge")) + 2
+      ? shared("alarm_low_battery")
+      : "",
   ]);
   sheet.add(svg("rect", { ...box(x + 10, y + 27, 42, 10), rx: 2, class: "battery" }));
   const level = sheet.add(svg("rect", { ...box(x + 10, y + 27, 0, 10), rx: 2, class: "level" }));

@@ -1,6 +1,6 @@
 // A drawing whose parts follow the plant: what both schematics are made from.
 
-import { worstAmong } from "../alarms.js";
+import { wording, worstAmong } from "../alarms.js";
 import { redrawn, roving, setAttribute, setText, svg } from "../dom.js";
 import { alarmMark } from "../icons.js";
 import { kindOf } from "../names.js";
@@ -128,7 +128,7 @@ export class Sheet {
       const alarm = worstAmong(frame.alarms, Array.isArray(alarms) ? alarms : alarms(frame));
       target = alarm?.equipment ?? equipment;
       setAttribute(group, "data-severity", alarm?.severity ?? "");
-      setText(tip, alarm ? `${words}: ${app.units.restate(alarm.message)}` : words);
+      setText(tip, alarm ? `${words}: ${wording(alarm, app.units)}` : words);
       drawFlag(alarm?.severity, () => [alarm && alarmMark(alarm.severity, corner)]);
     });
     return group;

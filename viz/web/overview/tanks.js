@@ -72,7 +72,7 @@ function drawTank(sheet, tank, place) {
   if (width >= 50) {
     const reading = (/** @type {string | undefined} */ point) =>
       sheet.shown(`${tank.split(".")[1]}.${point}`);
-    sheet.text(centre, y + 17, reading(sensors.at(-1)), "middle on-water");
+    sheet.text(centre, y + 22, reading(sensors.at(-1)), "middle on-water");
     sheet.text(centre, y + height - 9, reading(sensors[0]), "middle on-water");
   }
   if (width >= 32) {

@@ -1,6 +1,6 @@
 // The alarm list. Each line leads to its equipment.
 
-import { grouped } from "../alarms.js";
+import { grouped, wording } from "../alarms.js";
 import { button, el, redrawn, setText } from "../dom.js";
 import { send } from "../feeds/requests.js";
 import { alarmMark, icon } from "../icons.js";
@@ -48,7 +48,7 @@ export function alarmList(app) {
       button(
         { class: "alarm", "data-key": key, onclick: () => app.follow(first.equipment) },
         alarmMark(first.severity),
-        el("strong", {}, app.units.restate(first.message)),
+        el("strong", {}, wording(first, app.units)),
         el("span", {}, [where, clockTime(first.since), state].filter(Boolean).join(" · ")),
       ),
       unacknowledged &&
@@ -64,7 +64,7 @@ export function alarmList(app) {
         el(
           "details",
           { open: opened.has(key), ontoggle },
-          el("summary", { "data-key": `${key} which` }, "Which"),
+          el("summary", { "data-key": `${key} which` }, `Show all ${alarms.length}`),
           ...units,
           alarms.length > MOST_UNITS && ` and ${alarms.length - MOST_UNITS} more`,
         ),

@@ -7,6 +7,7 @@ import { capital } from "../names.js";
 import { clockTime } from "../units.js";
 import { controllerList } from "./controllers.js";
 import { DEMAND_RESPONSE, eventForm, faultKinds } from "./faults.js";
+import { after } from "./log.js";
 
 /** @import { App } from "../types.js" */
 /** @typedef {{id: number, start: number, end: number | null, event: Record<string, string>, words: string}} Planned */
@@ -53,7 +54,7 @@ export function drills(app, onOutage) {
         "div",
         {},
         el("b", {}, app.names.title(target)),
-        `: ${app.units.restate(action)}`,
+        after(app.units.restate(action)),
         el("small", {}, end === null ? when : `${when}, until ${clockTime(end)}`),
       ),
       button({ "data-key": id, onclick }, start > now ? "Cancel" : "End"),
@@ -123,7 +124,7 @@ function scenarioForm(app, onPlayed) {
     app
       .act(send("POST", `api/scenarios/${picker.value}`), `Playing ${picker.value}.`)
       .then(onPlayed);
-  const caveat = el("small", {}, "Its events are played from now, on this site as it is.");
+  const caveat = el("small", {}, "Its events begin now, on this site.");
   return el(
     "div",
     {},

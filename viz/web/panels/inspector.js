@@ -1,9 +1,10 @@
 // Any equipment's state, trend and points, and what an operator can do to it.
 
+import { wording } from "../alarms.js";
 import { Trend } from "../charts/trend.js";
 import { button, el, redrawn, setAttribute, setText } from "../dom.js";
 import { alarmMark, icon } from "../icons.js";
-import { capital, kindOf, labelOf, noun, onFloor } from "../names.js";
+import { kindOf, labelOf, noun, onFloor } from "../names.js";
 import { clockTime } from "../units.js";
 import { actions, commandForm } from "./commands.js";
 import { logLines } from "./log.js";
@@ -16,16 +17,15 @@ const MOST_LOG_LINES = 8;
 /** What is shown together with it: a rack's valve and CDU, a row's network rack, a chiller's pump.
  * @param {App} app @param {string} equipment */
 function family({ site, names }, equipment) {
-  const [label, unit] = equipment.split(".");
-  const kind = kindOf(equipment);
-  const number = unit.slice(kind.length);
-  const kinds = onFloor(equipment)
-    ? ["rack", "valve", ...Object.keys(site.equipment)]
-    : kind === "chiller"
-      ? ["evap_pump", "dry_cooler", "tower"]
-      : [];
-  const others = kinds.map((each) => `${label}.${each}${number}`);
-  return [...new Set([equipment, ...others])].filter((name) => names.indexOf(name) >= 0);
+  const [label, kind] = [labelOf(equipment), kindOf(equipment)];
+  const numberOf = (/** @type {string} */ name) => name.match(/\d*$/)?.[0];
+  const beside = kind === "chiller" ? ["evap_pump", "dry_cooler", "tower"] : [];
+  const kinds = onFloor(equipment) ? ["rack", "valve", ...Object.keys(site.equipment)] : beside;
+  const others = kinds
+    .flatMap((each) => names.of(each, label[0]))
+    .filter((name) => labelOf(name) === label)
+    .filter((name) => kind === "aisle" || numberOf(name) === numberOf(equipment));
+  return [...new Set([equipment, ...others])];
 }
 
 /** @param {App} app @param {(equipment: string) => void} walkTo */
@@ -107,7 +107,7 @@ function mount(element, app, equipment, point, walkTo) {
     plot,
     sampled,
     ...tables.flatMap(({ member, rows: own }) => [
-      el("h3", {}, capital(noun(kindOf(member)))),
+      el("h3", {}, `${noun(kindOf(member))} ${member.match(/\d*$/)}`),
       el("ul", { class: "points" }, ...own.map((row) => row.element)),
     ]),
     el("h3", {}, "What happened, and why"),
@@ -127,7 +127,7 @@ function mount(element, app, equipment, point, walkTo) {
       drawState(`${chips}`, () => chips.map((words) => el("span", {}, words)));
       const own = frame.alarms.filter((alarm) => alarm.active && mine(alarm.equipment));
       drawAlarms(`${own.map((alarm) => alarm.point)} ${units.system}`, () =>
-        own.map((alarm) => el("li", {}, alarmMark(alarm.severity), units.restate(alarm.message))),
+        own.map((alarm) => el("li", {}, alarmMark(alarm.severity), wording(alarm, units))),
       );
       const logged = frame.log.filter(
         (row) => mine(row.equipment) || row.equipment === labelOf(equipment),

@@ -19,10 +19,15 @@ const SOURCES = {
   jobs: "by the scheduler",
 };
 
+/** An action as it follows the name of its equipment. @param {string} action */
+export const after = (action) => `${action.includes(":") ? "" : ":"} ${action}`;
+
 /** A row in one line. @param {App} app @param {LogRow} row */
 export function sentence({ names, units }, row) {
   const reason = row.reason && ` (${row.reason})`;
-  return units.restate(`${names.titleOfMany(row.equipment, row.units)}: ${row.action}${reason}`);
+  return units.restate(
+    `${names.titleOfMany(row.equipment, row.units)}${after(row.action)}${reason}`,
+  );
 }
 
 /** Chillers that start one after another are one line, with the first one's reason.
@@ -73,7 +78,7 @@ export function logLines(app, rows, most) {
                 title,
               )
             : el("b", {}, title),
-          `: ${units.restate(action)}`,
+          after(units.restate(action)),
           el("small", {}, [capital(units.restate(row.reason)), who].filter(Boolean).join(" · ")),
         ),
       );

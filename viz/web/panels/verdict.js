@@ -1,26 +1,27 @@
-// How a replayed run ended, and what its folder does not hold.
+// How a replayed run ended.
 
 import { el, redrawn } from "../dom.js";
+import { capital } from "../names.js";
+
+const TRUE_VALUES =
+  "A replay shows true values, and judges its alarms on those. A live console shows what the sensors read.";
 
 /** @param {import("../types.js").App} app @param {import("../feeds/replay.js").ReplayFeed} replay */
 export function verdict({ feed, units, site }, { index }) {
   const element = el("div", { class: "verdict", "data-outcome": index.outcome });
   const draw = redrawn(element);
+  const about = `Site: ${site.description || site.name}`;
+  /** The headline is the line that begins in capitals. @param {string} line */
+  function paragraph(line) {
+    if (/^[A-Z]{4}/.test(line)) return el("p", { class: "headline" }, units.restate(line));
+    const [, label, words] = line.match(/^([^:]{1,60}): (.*)$/s) ?? ["", "", line];
+    return el("p", {}, el("b", {}, label), line === about ? words : capital(units.restate(words)));
+  }
   feed.watch([], () =>
     draw(units.system, () => [
-      ...index.verdict
-        .filter((line) => line.trim())
-        .map((line) => {
-          const [, label, words] = line.match(/^\s+(\S.*?)\s{2,}(.*)$/) ?? [];
-          if (!label) return el("p", { class: "headline" }, units.restate(line));
-          return el("p", {}, el("b", {}, label), units.restate(words));
-        }),
-      el("p", {}, el("b", {}, "Site"), [site.name, site.description].filter(Boolean).join(": ")),
-      el(
-        "p",
-        { class: "muted" },
-        "A replay shows true values, and judges its alarms on those. A live console shows what the sensors read.",
-      ),
+      el("h3", {}, "The whole run"),
+      ...[...index.verdict, about].map(paragraph),
+      el("p", { class: "muted" }, TRUE_VALUES),
     ]),
   );
   return element;

@@ -1,6 +1,6 @@
 // One line that says whether all is well, and if not, what is most wrong and where.
 
-import { grouped } from "../alarms.js";
+import { grouped, wording } from "../alarms.js";
 import { button, el, redrawn, setAttribute } from "../dom.js";
 import { alarmMark, icon } from "../icons.js";
 import { count } from "../names.js";
@@ -25,7 +25,7 @@ export function banner(app) {
     document.body.toggleAttribute("data-stale", frame.stale);
     const key = [tone, worst?.first.point, worst?.alarms.length, active.length, app.units.system];
     drawState(`${key}`, () => {
-      const words = worst && app.units.restate(worst.first.message);
+      const words = worst && wording(worst.first, app.units);
       document.title = [frame.stale ? "Connection lost" : words, title].filter(Boolean).join(" · ");
       if (frame.stale) return lost(app, frame);
       if (!worst) {

@@ -29,11 +29,18 @@ export function sidePanel(alarms, panels) {
     for (const { title, tab, panel } of tabs) {
       setAttribute(tab, "aria-selected", String(title === wanted));
       panel.hidden = title !== wanted;
+      // After a search the focus is nowhere, and a keyboard would have to start from the top.
+      if (!panel.hidden && document.activeElement === document.body) tab.focus();
     }
   }
   show(tabs[0].title);
   const toggle = () => {
     element.hidden = !element.hidden;
   };
-  return { element, show, toggle };
+  const onclick = () => {
+    element.hidden = false;
+    /** @type {HTMLElement} */ (element.querySelector("button:not([hidden])")).focus();
+  };
+  const skip = button({ class: "skip primary", onclick }, "Skip to the alarms and the side panel");
+  return { element, skip, show, toggle };
 }

@@ -1,6 +1,7 @@
 // The bar under a replay: play, speed, and a slider with marks for events and alarms.
 
 import { button, choice, el, setAttribute, setText } from "../dom.js";
+import { lastAt } from "../feeds/replay.js";
 import { icon } from "../icons.js";
 import { sentence } from "../panels/log.js";
 import { clockTime } from "../units.js";
@@ -11,12 +12,14 @@ import { pauseButton, SPEEDS } from "./clock.js";
 
 // Marks that would overlap are drawn once.
 const PLACES = 200;
+// It starts at the lowest speed that plays the whole run in this long [s].
+const PLAYS_IN = 90;
 
 /** @param {App} app @param {ReplayFeed} replay */
 export function timeline(app, replay) {
   const { start, end, times, index } = replay;
   const share = (/** @type {number} */ time) => (time - start) / (end - start || 1);
-  const rowAt = (/** @type {number} */ time) => times.find((t) => t >= time - 1e-6) ?? end;
+  const rowAt = (/** @type {number} */ time) => times[lastAt(times, time - 1e-5) + 1] ?? end;
   const moments = [...index.log.map((row) => row.time), ...index.alarms.map((each) => each.since)]
     .map(rowAt)
     .sort((a, b) => a - b);
@@ -39,7 +42,9 @@ export function timeline(app, replay) {
   const onchange = () => {
     replay.speed = Number(speeds.value);
   };
-  const options = SPEEDS.map((each) => /** @type {[string, string]} */ ([`${each}`, `${each}×`]));
+  const paces = [...SPEEDS, 3600];
+  replay.speed = paces.find((each) => (end - start) / each <= PLAYS_IN) ?? 3600;
+  const options = paces.map((each) => /** @type {[string, string]} */ ([`${each}`, `${each}×`]));
   const speeds = choice({ "aria-label": "Speed", onchange }, options, `${replay.speed}`);
   /** @param {"previous" | "next"} name @param {string} label @param {() => number} to */
   const skip = (name, label, to) =>

@@ -63,6 +63,7 @@ export class Walkthrough {
     const onSelect = (/** @type {string | null} */ equipment) => inspect(equipment);
     const view = ownPart(address.view);
     this.#walk = mountWalk(element, { scene, site, feed, units, view, onView, onSelect });
+    element.querySelector("canvas")?.focus({ preventScroll: true });
   }
 
   /** @param {Error} error */
