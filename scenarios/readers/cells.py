@@ -27,6 +27,13 @@ def looks_like_value(cell: str) -> bool:
     return _VALUE.match(cell) is not None
 
 
+def _spread(size: int) -> Rows:
+    """Unevenly spaced rows: an even stride could meet the same point of a long table each time."""
+    if size <= _SAMPLE:
+        return np.arange(size)
+    return np.unique((np.arange(_SAMPLE) * 0.6180339887 % 1 * size).astype(np.intp))
+
+
 class Row(NamedTuple):
     line: int
     cells: list[str]
@@ -101,11 +108,11 @@ class Cells:
     @cached_property
     def sample(self) -> list[str]:
         """Cells that are not empty, from all over the column."""
-        rows = np.linspace(0, len(self) - 1, min(len(self), _SAMPLE)).astype(np.intp)
+        rows = _spread(len(self))
         found = [text for row in rows.tolist() if (text := self[row])]
         if 2 * len(found) < len(rows) < len(self):
             rows = np.flatnonzero(self.where(bool))
-            found = [self[row] for row in rows[:: len(rows) // _SAMPLE + 1].tolist()]
+            found = [self[row] for row in rows[_spread(len(rows))].tolist()]
         return found
 
     def mostly(self, test: Callable[[str], object]) -> bool:

@@ -61,11 +61,16 @@ def flags_of(heading: Heading, cells: Cells, single: bool) -> str | None:
         numeric_flag = named and not named[1] and set(cells.sample) <= {"0", "192"}
         return "" if numeric_flag and "192" in cells.sample else None
     words = set(cells.sample)
-    if any(word[0] == "{" or re.match("good|-n-", word, re.I) for word in words):
+    if is_plain(cells):
         return named[1] if named else ""
     if named and all(map(_says_quality, words)) and (single or any(map(_GOOD.search, words))):
         return named[1]
     return None
+
+
+def is_plain(cells: Cells) -> bool:
+    """Whether a column has words that only flags have."""
+    return any(re.match(r"\{|good$|-n-", word, re.IGNORECASE) for word in cells.sample)
 
 
 def _is_measure(cell: str) -> bool:

@@ -83,7 +83,7 @@ def parse_heading(text: str, below: str = "") -> Heading:
 def split_unit(text: str) -> tuple[str, str]:
     """A heading without what looks like its unit, and that unit as written."""
     for found in _BRACKETS.finditer(text):
-        if UNIT.fullmatch(found[1]):
+        if UNIT.fullmatch(found[1]) or (found[0].strip()[0] == "[" and found[1] in ("C", "F", "K")):
             return text[: found.start()] + text[found.end() :], found[1]
     # Square brackets hold a unit even if it is not known here, unless they hold an index.
     found_last = re.search(r"(?<=.)\[\s*([^\[\]\d][^\[\]]{0,15}?)\s*\]$", text)

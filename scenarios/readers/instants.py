@@ -46,6 +46,9 @@ def read_zones(table: Table, times: Times) -> Clock:
     given = find_zone(table.options.timezone) if table.options.timezone else None
     zone, seconds = _stated_zone(table, times.column, given) or given, times.seconds.copy()
     zones = times.zones.take(np.arange(len(local))) if times.zones else None
+    if zones and sum(name[:1] in "+-" for name in zones.texts if name) > 6:
+        fix = "If each is a period, as in 12:00-12:15, export only its start or its end."
+        raise table.error(0, times.column, "has an offset that changes from row to row.", fix)
     for code, name in enumerate(zones.texts if zones else ()):
         assert zones is not None
         if not name or not (rows := local & (zones.codes == code)).any():
@@ -56,7 +59,9 @@ def read_zones(table: Table, times: Times) -> Clock:
         elif offset is not None:
             seconds[rows] -= offset
             local &= ~rows
-        elif not (zone or (table.options.elapsed_only and len(zones.texts) == 1)):
+        elif name[0] in "+-" or not (
+            zone or (table.options.elapsed_only and len(zones.texts) == 1)
+        ):
             cause = "is not a time with a known zone."
             raise table.error(int(rows.argmax()), times.column, cause, _give_zone(table))
     if zone is None and local.any():

@@ -103,6 +103,14 @@ def _unswapped(table: Table, days: Floats, swapped: Floats, seconds: Floats) -> 
     return swapped
 
 
+def _crosses_midnight(times: Floats) -> bool:
+    times = np.unique(times[~np.isnan(times)])
+    steps = np.diff(times)
+    return bool(
+        ((np.diff(times // DAY) == 1) & (steps <= min(np.median(steps) * 1.5, DAY / 4))).any()
+    )
+
+
 def _longest_jump(times: Floats) -> float:
     return float(np.nanmax(np.diff(np.unique(times)), initial=0))
 
@@ -126,6 +134,8 @@ def _choose(
         return orders[0]
     # Read in the wrong order, a log that runs through midnight jumps by a month or a year.
     unbroken = [order for order in orders if _longest_jump(options[order] + seconds) < DAY]
+    if not unbroken:  # it has gaps, yet may still run through some midnight without one
+        unbroken = [order for order in orders if _crosses_midnight(options[order] + seconds)]
     if len(unbroken) == 1:
         if asked != unbroken[0] and not re.search("[a-z]", example):
             despite = f", though {_flag(asked)} was given" if asked else ""

@@ -127,7 +127,7 @@ def _timed(grid: grids.Grid, header: Header) -> np.ndarray:
 
 
 def _could_be_time(cell: str) -> bool:
-    return cell[4:5] == "-" and cell[0].isdigit() or looks_like_value(cell) or is_dated(cell)
+    return (cell[4:5] == "-" and cell[0].isdigit()) or looks_like_value(cell) or is_dated(cell)
 
 
 def _breaks(header: Header, grid: grids.Grid, timed: np.ndarray) -> list[int]:
@@ -158,6 +158,8 @@ def _table(
     notes = (
         [] if header.names else ["The file has no header, so its columns are named by position."]
     )
+    if not timed.any():
+        raise NoTableError("no row below the header has a time.", TIME_FIX)
     notes += _left_out(header, grid, timed, options)
     unterminated = last is not None and bool(timed[-1])
     if last and unterminated and timed.sum() > 1:

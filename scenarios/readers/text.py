@@ -91,8 +91,8 @@ def decode(data: bytes) -> str:
             text = data.decode("utf-8")
         except UnicodeDecodeError:
             text = data.decode("cp1252", errors="replace")
-    # Some loggers still end a file with the DOS end-of-file character.
-    text = text.lstrip("\ufeff").rstrip("\x1a")
+    # Some loggers still end a file with the DOS end-of-file character, or pad it with zeros.
+    text = text.lstrip("\ufeff").rstrip("\x1a\x00") or text.lstrip("\ufeff")
     if "\x00" in text or _CONTROL.search(text, 0, 4096):
         raise InputError("this is a binary file, not a text file.", _SAVE_AS_TEXT)
     if not text or text.isspace():

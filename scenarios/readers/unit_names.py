@@ -6,7 +6,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
-_DEGREES = r"(?:[°º˚?\ufffd]|Â°|deg(?:rees?)?\.?|grad)[ _-]?"
+# With what the degree sign becomes in a file that has been through the wrong encoding.
+_DEGREES = r"(?:[°º˚?¡ø\ufffd]|Â°|deg(?:rees?)?\.?|grad)[ _-]?"
 _PER = r"(?: ?/ ?|[ _-]?per[ _-]?)"
 _HOUR, _MINUTE, _SECOND = r"h(?:r|our)?", r"min(?:ute)?", r"s(?:ec(?:ond)?)?"
 _LITRES, _CUBIC = r"l(?:it(?:er|re)s?)?", r"(?:m\^?[3³]|cubic[ _-]?met(?:er|re)s)"

@@ -28,7 +28,8 @@ def offset_of(text: str) -> float | None:
     text = text.lower().replace("−", "-")
     if found := re.match(r"(?:utc|gmt)? ?([+-])(\d\d??):?(\d\d)?(?!\d)", text):
         seconds = 3600 * int(found[2]) + 60 * int(found[3] or 0)
-        return float(f"{found[1]}{seconds}") if seconds <= 14 * 3600 else None
+        possible = seconds <= 14 * 3600 and not seconds % 900
+        return float(f"{found[1]}{seconds}") if possible else None
     hours = _SHORT_NAMES.get(text.partition(" ")[0])
     return None if hours is None else 3600.0 * hours
 

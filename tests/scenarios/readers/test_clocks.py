@@ -71,6 +71,11 @@ def test_a_spreadsheets_days(logs):
             {"day_first": True},
             "2025-11-01",
         ),
+        (
+            ["1/2/2025 0:00", "1/2/2025 23:55", "1/3/2025 0:00", "1/6/2025 0:00", "1/6/2025 0:05"],
+            {},
+            "2025-01-02",
+        ),
         (["01.04.98 00:00"], {"day_first": True}, "1998-04-01"),
         (["07/21 00:00:00"], {"start": "2023-01-01"}, "2023-07-21"),
         (["0", "60"], {"start": "2025-03-04"}, "2025-03-04"),
@@ -91,6 +96,7 @@ def test_which_day_it_is(logs, times, options, first):
         (["2025-07-21 12:00 IST"], {}, "known zone.\n.*--timezone"),
         (["2025-07-21 12:00"], {"timezone": "Chicago"}, 'Did you mean "America/Chicago"'),
         (["2025-07-21 12:00"], {"timezone": "CST"}, "whether the clocks change"),
+        ([f"2025-07-21 0{h}:00-0{h + 1}:00" for h in range(8)], {}, "If each is a period"),
         (["1.76202E+09"] * 5, {}, "lost its last digits"),
     ],
 )

@@ -166,6 +166,17 @@ SHAPES = {
         ("Temp (index 0)", "Flow (index 0)"),
         ("", "gpm"),
     ),
+    "unnamed devices in turn": (
+        "timestamp, name, Temp, Flow\n"
+        + rows("{iso}.000, NVIDIA B200, {a}, {b}", "{iso}.004, NVIDIA B200, 1, 2"),
+        ("Temp (device 0)", "Flow (device 0)"),
+        ("", ""),
+    ),
+    "long, polled in turn": (
+        "Time,Where,Temp,Flow\n" + rows("{iso}.000,North,{a},{b}", "{iso}.030,South,1,2"),
+        ("Temp (North)", "Flow (North)"),
+        ("", ""),
+    ),
     "lined up": (
         "#Date       Time        gpu   Temp   Flow\n#YYYYMMDD   HH:MM:SS    Idx      F    gpm\n"
         + rows(" {t:%Y%m%d}   {t:%H:%M:%S}      0   {a}   {b}"),
