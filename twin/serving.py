@@ -25,7 +25,9 @@ from twin.live.access import Writers
 from twin.live.clock import Clock
 from twin.live.plant import LivePlant
 from twin.wire.addresses import Addresses, Numbering
+from twin.wire.bacnet.server import BacnetServer
 from twin.wire.modbus import ModbusServer
+from twin.wire.mqtt import Broker, MqttLink
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Outlets:
     numbering: Numbering
     token: str = ""
     names: list[str] = field(default_factory=list)
+    bbmd: tuple[str, int] | None = None
+    broker: Broker | None = None
 
 
 def bind(host: str, port: int, protocol: str) -> socket.socket:
@@ -88,6 +92,13 @@ async def serve(case: Case, folder: Path | None, speed: float, outlets: Outlets)
 
 def _protocols(served: Served, outlets: Outlets) -> list[Coroutine[Any, Any, None]]:
     live, sockets, jobs = served.live, outlets.sockets, []
+    if "bacnet" in sockets:
+        bacnet = BacnetServer(
+            live, served.addresses, outlets.writers, sockets["bacnet"], outlets.bbmd
+        )
+        jobs.append(bacnet.serve(served.links))
+    if outlets.broker:
+        jobs.append(MqttLink(live, outlets.broker).serve(served.links))
     if "modbus" in sockets:
         jobs.append(ModbusServer(live, served.addresses, outlets.writers).serve(sockets["modbus"]))
     if "http" in sockets:
@@ -111,6 +122,8 @@ def _banner(served: Served, outlets: Outlets) -> list[str]:
         lines += [f"BACnet/IP:   {where['bacnet']}{access}"]
     if "modbus" in where:
         lines += [f"Modbus TCP:  {where['modbus']}{access}"]
+    if broker := outlets.broker:
+        lines += [f"MQTT:        to {broker.host}:{broker.port}, heeding {broker.integration}"]
     return [*lines, "Ctrl-C stops it."]
 
 

@@ -80,6 +80,23 @@ def serve(
     ] = None,
     bacnet_base: DeviceBase = 100_000,
     bacnet_network: Network = 1000,
+    bbmd: Annotated[
+        str | None,
+        Option("--bbmd", metavar="ADDR[:PORT]", help="Register with it as a foreign device."),
+    ] = None,
+    mqtt: Annotated[
+        str | None,
+        Option(
+            "--mqtt",
+            metavar="BROKER",
+            help="Publish DSX Exchange topics to HOST:PORT or mqtts://USER@HOST. A password goes "
+            "in TWIN_MQTT_PASSWORD.",
+        ),
+    ] = None,
+    mqtt_integration: Annotated[
+        str,
+        Option("--mqtt-integration", metavar="NAME", help="Whose isolation requests to honour."),
+    ] = "cluster",
     settings: options.Settings = None,
     step: options.Step = None,
     seed: options.Seed = None,
@@ -99,6 +116,7 @@ def serve(
     from twin.live.access import Writers
     from twin.live.clock import FASTEST
     from twin.wire.addresses import Numbering
+    from twin.wire.mqtt import Broker
 
     if not 0 <= speed <= FASTEST:
         raise InputError(f"{speed:g} is not a speed.", f"Give 0 to {FASTEST:,.0f}.", "--speed")
@@ -119,6 +137,10 @@ def serve(
             Numbering(bacnet_base, bacnet_network),
             _token(host),
             allow_host or [],
+            _bbmd(bbmd, host, "bacnet" in sockets) if bbmd else None,
+            Broker.of(mqtt, os.environ.get("TWIN_MQTT_PASSWORD"), mqtt_integration)
+            if mqtt
+            else None,
         )
         if data:
             folder.check(data, case, allow_code)
@@ -141,6 +163,25 @@ def _port(text: str, protocol: str) -> int | None:
         fix = 'Give 1 to 65535, 0 for any that is free, or "off".'
         raise InputError(f"{quoted(text)} is not a port.", fix, f"--{protocol}")
     return int(text)
+
+
+def _bbmd(text: str, host: str, serving_bacnet: bool) -> tuple[str, int]:
+    import ipaddress
+
+    from twin.live.access import is_loopback
+
+    address, _, port = text.partition(":")
+    try:
+        peer = str(ipaddress.IPv4Address(address)), int(port or 47808)
+        if not 0 < peer[1] < 65536:
+            raise ValueError
+    except ValueError:
+        fix = "Write, for example, 192.0.2.1 or 192.0.2.1:47808."
+        raise InputError(f"{quoted(text)} is not an IPv4 address.", fix, "--bbmd") from None
+    if not serving_bacnet or (is_loopback(host) and not is_loopback(address)):
+        fix = "Serve BACnet on an address that reaches it, with --host."
+        raise InputError("it cannot be reached from where BACnet is served.", fix, "--bbmd")
+    return peer
 
 
 def _token(host: str) -> str:

@@ -16,12 +16,18 @@ import numpy as np
 
 from controllers.alarms import ALARMS, Alarm
 from plant.arrays import Array
-from plant.equipment import status
+from plant.equipment import Point, status
 from plant.errors import InputError, quoted
 from plant.points import Block, PointList
 from twin.live.access import Unknown
 
 _MOST_GLOBS, _LONGEST_GLOB = 200, 200
+_INCREMENTS = {"degC": 0.1, "K": 0.1, "kW": 0.5, "L/s": 0.01, "kPa": 1, "%": 0.5, "s": 1, "": 0.01}
+
+
+def least_change(point: Point) -> float:
+    """The change in a point that those who subscribe to it are told of."""
+    return _INCREMENTS[point.unit]
 
 
 class Where(NamedTuple):

@@ -1,8 +1,12 @@
 """The history of every point, in SQLite, written and read on a thread of its own.
 
 A row holds one block's values (all the racks' inlet temperatures, say) as little-endian float32,
-compressed with zlib. It is written only if one of them has changed. Each sample belongs to the
-coarsest tier whose period it opens, and is kept as long as that tier. Times are simulated seconds.
+compressed with zlib if that is shorter. It is written only if one of them has changed. Each sample
+belongs to the coarsest tier whose period it opens, and is kept as long as that tier. Times are
+simulated seconds.
+
+The thread is given finished rows, and stores many in one statement. Each call into SQLite costs it
+a wait for the interpreter, so with a call for each row it would fall behind a fast clock.
 """
 
 from __future__ import annotations
@@ -14,6 +18,7 @@ import zlib
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +32,7 @@ _DAY = 86400.0
 # one before it drop its oldest rows.
 TIERS = ((1.0, 3600.0), (60.0, 2 * _DAY), (900.0, 90 * _DAY), (_DAY, 90 * _DAY))
 MOST_TIMES, _MOST_ROWS_READ = 2000, 50_000
-_MOST_WAITING_BYTES = 100e6
+_MOST_WAITING_VALUES, _ROWS_AT_ONCE, _WORTH_COMPRESSING = 50e6, 5000, 256
 
 _SCHEMA = """
 CREATE TABLE series (id INTEGER PRIMARY KEY, key TEXT UNIQUE);
@@ -36,13 +41,22 @@ CREATE INDEX by_age ON samples (tier, time);
 """
 
 
+class _Sample(NamedTuple):
+    """Unless it is `whole`, it means nothing without the samples before it."""
+
+    time: float
+    tier: int
+    whole: bool
+    rows: list[tuple[int, float, int, bytes]]
+
+
 class History:
     """`fault` says why it cannot be written. `dropped` counts the samples that were lost."""
 
     def __init__(self, path: Path | None, directory: Directory) -> None:
         self._db, self._directory = connect(path, _SCHEMA), directory
         self._thread = ThreadPoolExecutor(1, "history")
-        self._waiting: deque[tuple[float, Array]] = deque()
+        self._waiting: deque[_Sample] = deque()
         self._reading = asyncio.Lock()
         self._series: dict[str, int] = dict(self._db.execute("SELECT key, id FROM series"))
         self._new = [key for key in directory.blocks if key not in self._series]
@@ -51,57 +65,64 @@ class History:
         self._clock = self._series["clock.time"]
         last = self._db.execute("SELECT max(time) FROM samples WHERE series = ?", (self._clock,))
         self.end: float = -math.inf if (end := last.fetchone()[0]) is None else end
-        self._written_at, self._written = self.end, dict[int, Array]()
+        # The last sample of each tier or a coarser one.
+        self._last: dict[int, Array] = {}
+        self._blocks = [(self._series[k], directory.span(b)) for k, b in directory.blocks.items()]
         self.fault, self.dropped = "", 0
 
     def add(self, now: float, values: Array) -> None:
         """Take a sample, if one is due. It never waits for the disk."""
-        if _tier(self.end, now) < 0:
+        if (tier := _tier(self.end, now)) < 0:
             return
         self.end = now
-        if len(self._waiting) * 4 * values.size > _MOST_WAITING_BYTES:
+        overflows = len(self._waiting) * values.size > _MOST_WAITING_VALUES
+        if self.fault or overflows or tier == len(TIERS) - 1:
+            self._last = {}
+        if overflows:
             self.dropped += 1
             return
-        self._waiting.append((now, values.astype("<f4")))
+        bits, starts = values.astype("<f4").view("<u4"), self._directory.starts
+        changed = np.zeros(len(starts), bool)
+        for finer in range(tier + 1):
+            last, self._last[finer] = self._last.get(finer), bits
+            changed |= last is None or np.logical_or.reduceat(bits != last, starts)
+        rows = [
+            (series, now, tier, _packed(bits[span].tobytes()))
+            for (series, span), differs in zip(self._blocks, changed.tolist(), strict=True)
+            if differs or series == self._clock
+        ]
+        self._waiting.append(_Sample(now, tier, bool(changed.all()), rows))
         self._thread.submit(self._write)
 
     def _write(self) -> None:
         batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        while self.fault and batch and not batch[0].whole:
+            self.dropped += bool(batch.pop(0))
         if not batch:
             return
-        before = self._written_at
         try:
             with self._db:
                 named = [(self._series[key], key) for key in self._new]
                 self._db.executemany("INSERT INTO series VALUES (?, ?)", named)
-                for now, values in batch:
-                    self._insert(now, values)
+                self._insert([row for sample in batch for row in sample.rows])
+                if any(sample.tier for sample in batch):
+                    self._thin(batch[-1].time)
         except sqlite3.Error as error:
             self.fault, self.dropped = str(error), self.dropped + len(batch)
-            self._written_at, self._written = before, {}
         else:
             self.fault, self._new = "", []
 
-    def _insert(self, now: float, values: Array) -> None:
-        tier, bits, directory = _tier(self._written_at, now), values.view("<u4"), self._directory
-        changed = np.zeros(len(directory.starts), bool)
-        for finer in range(tier + 1):
-            if finer not in self._written or finer == len(TIERS) - 1:
-                changed[:] = True
-            else:
-                changed |= np.logical_or.reduceat(bits != self._written[finer], directory.starts)
-            self._written[finer] = bits
-        rows = [
-            (self._series[key], now, tier, zlib.compress(values[directory.span(block)].data, 1))
-            for (key, block), differs in zip(directory.blocks.items(), changed, strict=True)
-            if differs or key == "clock.time"
-        ]
-        self._db.executemany("INSERT INTO samples VALUES (?, ?, ?, ?)", rows)
-        self._written_at = now
-        for old, (_, kept) in enumerate(TIERS) if tier else ():
-            period = TIERS[min(old + 1, len(TIERS) - 1)][0]
+    def _insert(self, rows: list[tuple[int, float, int, bytes]]) -> None:
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[first : first + _ROWS_AT_ONCE]
+            marks = ",".join(["(?,?,?,?)"] * len(some))
+            self._db.execute(f"INSERT INTO samples VALUES {marks}", [v for r in some for v in r])
+
+    def _thin(self, now: float) -> None:
+        for tier, (_, kept) in enumerate(TIERS):
+            period = TIERS[min(tier + 1, len(TIERS) - 1)][0]
             until = (now - kept) // period * period
-            self._db.execute("DELETE FROM samples WHERE tier = ? AND time < ?", (old, until))
+            self._db.execute("DELETE FROM samples WHERE tier = ? AND time < ?", (tier, until))
 
     async def read(
         self, slots: Array, start: float, end: float, step: float
@@ -130,12 +151,18 @@ class History:
             series, units = self._series[block.key], slots[indices] - block.start
             stored = self._times(series, start, end)
             latest = np.searchsorted(stored, times, "right") - 1
-            for row in np.unique(latest[latest >= 0]).tolist():
-                query = "SELECT data FROM samples WHERE series = ? AND time = ?"
-                (data,) = self._db.execute(query, (series, stored[row])).fetchone()
-                sample = np.frombuffer(zlib.decompress(data), "<f4")[units, None]
+            rows = np.unique(latest[latest >= 0]).tolist()
+            for row, data in zip(rows, self._data(series, stored[rows].tolist()), strict=True):
+                data = data if len(data) == 4 * block.units.size else zlib.decompress(data)
+                sample = np.frombuffer(data, "<f4")[units, None]
                 values[indices, latest.searchsorted(row) : latest.searchsorted(row + 1)] = sample
         return times, values
+
+    def _data(self, series: int, times: list[float]) -> list[bytes]:
+        """A series' rows at these times."""
+        marks = ",".join("?" * len(times))
+        query = f"SELECT data FROM samples WHERE series = ? AND time IN ({marks}) ORDER BY time"
+        return [data for (data,) in self._db.execute(query, (series, *times))]
 
     def _times(self, series: int, start: float, end: float) -> Array:
         """Those of a series' rows in a period, from the one that is in force at its start."""
@@ -149,6 +176,10 @@ class History:
         """Write what is waiting."""
         self._thread.shutdown()
         self._db.close()
+
+
+def _packed(raw: bytes) -> bytes:
+    return raw if len(raw) < _WORTH_COMPRESSING else min(raw, zlib.compress(raw, 1), key=len)
 
 
 def _tier(last: float, now: float) -> int:

@@ -237,9 +237,13 @@ class LivePlant:
             yield
         except InputError as error:
             why = ": ".join(filter(None, (detail[:300], error.place, error.cause)))
-            self.journal.add_audit(self.time, origin, (action, target, why), refused=True)
-            self.journal.commit(self.time)
+            self.note_refusal(origin, action, target, why)
             raise
+
+    def note_refusal(self, origin: Origin, action: str, target: str, why: str) -> None:
+        """Put something that was refused in the audit trail."""
+        self.journal.add_audit(self.time, origin, (action, target, why), refused=True)
+        self.journal.commit(self.time)
 
     def _apply(self, given: dict[str, Any]) -> Any:
         began = time.monotonic()
