@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -91,3 +93,22 @@ def serve(site="row", *arguments, speed=0, http=0, bacnet="off", modbus="off", p
             finally:
                 process.kill()
         assert "Traceback" not in server.errors(), server.errors()
+
+
+def free_port(kind=socket.SOCK_STREAM):
+    with socket.socket(type=kind) as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
+
+
+@contextmanager
+def running(program, *arguments, **options):
+    """A peer program, which is stopped afterwards. Debian keeps some in /usr/sbin."""
+    path = shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin")
+    assert path, f"{program} is not installed: see .ci/install"
+    options = {"stderr": subprocess.DEVNULL, "text": True} | options
+    with subprocess.Popen([path, *map(str, arguments)], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()

@@ -1,0 +1,208 @@
+"""A live plant in this process: its alarms, its events, and what it keeps."""
+
+import asyncio
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from plant.errors import InputError
+from tests.cases import OUTAGE, case
+from twin.live import folder, history
+from twin.live.access import Origin
+from twin.live.plant import LivePlant
+
+ME = Origin("test", "")
+NOISY = {"sensors.temperature_noise": "0.1 K"}
+
+
+def run(live, seconds):
+    until = live.time + seconds
+    while live.time < until:
+        live.advance(until)
+    live.publish()
+
+
+def active(live):
+    return {alarm["point"] for alarm in live.alarms.listed() if alarm["active"]}
+
+
+def crash(live):
+    """Let go of its files, as a process that dies does, without saving the state."""
+    live.history.close()
+    live.journal.close(live.journal.reached)
+
+
+@pytest.mark.parametrize("site", ["row", "pod", "hall"])
+def test_a_plant_that_is_well_has_no_alarm(site):
+    live = LivePlant(case(site=site, set=NOISY, step="5 s"))
+    run(live, 120)
+    assert not live.alarms.listed() and not live.readings.quality.any()
+
+
+@pytest.mark.parametrize(
+    ("event", "raised"),
+    [
+        ({"do": "fail", "target": "A.chiller01"}, {"A.chiller01.alarm_fault"}),
+        ({"do": "fail", "target": "A.tank01"}, {"A.tank01.alarm_shut"}),
+        ({"do": "fail", "target": "A014"}, {"A014.rack.alarm_off"}),
+        ({"do": "fail", "target": "A01.network"}, {"A01.network.alarm_off"}),
+        (
+            {"do": "fail", "target": "A.panel_pumps"},
+            {"A.panel_pumps.alarm_open", "A.pump01.alarm_stopped", "A.primary.alarm_low_pressure"},
+        ),
+        (
+            {"do": "leak", "target": "A014", "rate": "0.1 L/min", "where": "tray"},
+            {"A014.rack.alarm_tray_leak", "A014.coolant_fill.alarm_loss"},
+        ),
+        (
+            {
+                "do": "sensor_fault",
+                "target": "A01.aisle.cold_temp",
+                "kind": "offset",
+                "value": "8 K",
+            },
+            {"A01.aisle.alarm_hot"},
+        ),
+        (
+            {"do": "sensor_fault", "target": "A.primary.supply_temp", "value": "30 degC"},
+            {"A.primary.alarm_warm", "A.it.alarm_capped"},
+        ),
+    ],
+    ids=lambda value: value.get("target") if isinstance(value, dict) else "",
+)
+def test_a_fault_raises_its_alarms(event, raised):
+    live = LivePlant(case(step="5 s"))
+    live.inject([event], ME)
+    run(live, 60)
+    assert active(live) >= raised if "panel" in event["target"] else active(live) == raised
+
+
+def test_an_alarm_has_a_deadband_and_holds_while_its_sensor_is_dead():
+    live, name = LivePlant(case()), "A01.aisle.cold_temp"
+    for reading, alarmed in (
+        (31.9, False),
+        (32.1, True),
+        (31.7, True),
+        (None, True),
+        (31.4, False),
+    ):
+        fault = {"kind": "dead"} if reading is None else {"value": f"{reading} degC"}
+        live.inject([{"do": "sensor_fault", "target": name, **fault}], ME)
+        assert ("A01.aisle.alarm_hot" in active(live)) == alarmed
+        assert ("A01.aisle.alarm_sensor" in active(live)) == (reading is None)
+
+
+def test_events_that_are_over_are_forgotten():
+    live = LivePlant(case())
+    for load in range(50, 70):
+        events = [
+            {"do": "load", "value": f"{load}%"},
+            {"do": "fail", "target": "A.pump01"},
+            {"do": "repair", "target": "A.pump01"},
+            {"do": "reset", "target": "A011"},
+            {"do": "voltage_sag", "to": "95%"},
+        ]
+        live.inject(events, ME)
+        run(live, 1)
+    assert len(live.engine.ensemble.timelines[0].actions) == 3  # the weather, a load and a repair
+    assert live.readings["rack.power"][0, 0] == pytest.approx(0.69 * 132)
+    with pytest.raises(InputError, match="that time has passed: it is now 20 s"):
+        live.inject([{"do": "utility_outage"}, {"do": "utility_outage", "at": "5 s"}], ME)
+    assert live.readings["power.utility_ok"] == 1
+
+
+def disturb(live, restart):
+    """Every kind of input, with a restart after each."""
+    slot = live.directory.slot("A012.valve.flow_setpoint")
+    for act in (
+        lambda live: live.inject([{"do": "leak", "target": "A013", "rate": "2 L/min"}], ME),
+        lambda live: live.write({slot: 2.0}, 9, ME),
+        lambda live: live.switch_controller("pump_pressure", False, ME),
+        lambda live: live.inject([{"do": "sensor_fault", "target": "A.primary.dp"}], ME),
+        lambda live: live.acknowledge("*", ME),
+        lambda live: live.end_event(3, ME),
+        lambda live: live.end_event(1, ME),
+    ):
+        act(live)
+        run(live, 12.5)
+        live = restart(live)
+    return live
+
+
+def test_a_plant_that_restarts_is_the_plant_that_did_not(tmp_path):
+    one, stops = case(OUTAGE, set=NOISY), iter([crash, None, crash, crash, None, crash, None])
+
+    def restart(live):
+        (next(stops) or (lambda live: asyncio.run(live.close())))(live)
+        folder.check(tmp_path, one, False)
+        return LivePlant(one, tmp_path)
+
+    restarted, steady = (
+        disturb(LivePlant(one, tmp_path), restart),
+        disturb(LivePlant(one), lambda x: x),
+    )
+    assert restarted.time == 87.5 and "A013.rack.alarm_isolated" in active(restarted)
+    np.testing.assert_array_equal(restarted.readings.values, steady.readings.values)
+    assert restarted.alarms.listed() == steady.alarms.listed()
+    assert restarted.journal.log(0, 500) == steady.journal.log(0, 500)
+    assert restarted.engine.events.listed().keys() == steady.engine.events.listed().keys() == {2}
+    slots = steady.directory.select(["A013.*", "A.primary.*"])
+    for ours, theirs in zip(
+        *(asyncio.run(x.history.read(slots, 0, 99, 0)) for x in (restarted, steady)), strict=True
+    ):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_folder_is_refused_if_it_is_not_this_plants(tmp_path):
+    kept = tmp_path / "kept"
+    live = LivePlant(case(), kept)
+    with pytest.raises(InputError, match=r"journal\.sqlite: another program has it open"):
+        LivePlant(case(), kept)
+    asyncio.run(live.close())
+    with pytest.raises(InputError, match=r"differs in tanks\.volume\. Nothing was changed"):
+        folder.check(kept, case(set={"tanks.volume": "9 m3"}), False)
+    with pytest.raises(InputError, match="holds files, and no live plant"):
+        folder.check(tmp_path, case(), False)
+    for name, words in (("state.npz", "not a whole saved state"), ("history.sqlite", "be opened")):
+        broken = shutil.copytree(kept, tmp_path / name)
+        (broken / name).write_bytes(b"x" * 5000)
+        with pytest.raises(InputError, match=words):
+            LivePlant(case(), broken)
+    with closing(sqlite3.connect(kept / "journal.sqlite")) as later:
+        later.execute("PRAGMA user_version = 2")
+    with pytest.raises(InputError, match="Upgrade ridethrough"):
+        LivePlant(case(), kept)
+
+
+def test_history_thins_with_age_and_never_gives_a_value_that_was_not_sampled():
+    """Each block changes at its own rate, and some change and change back between kept samples."""
+    directory = LivePlant(case()).directory
+    store, day = history.History(None, directory), 86400
+    names = ["site.clock.time", "A.it.power", "A011.rack.power", "A.power.utility_ok"]
+    slots = np.array(list(map(directory.slot, names)))
+
+    def truth(t):
+        return np.array([t, t // (7 * day), t % 3600 // 100, 1.0 * (t % 60 == 30)])
+
+    end = 100 * day
+    times = {
+        *range(0, end, 6 * 3600),
+        *range(end - 3 * day, end, 300),
+        *range(end - 5000, end + 1, 10),
+    }
+    for time in sorted(times):
+        values = np.zeros(directory.size)
+        values[slots] = truth(time)
+        store.add(time, values)
+    kept = []
+    for start, stop in ((0, end - 3 * day), (end - 3 * day + 1, end - 5000), (end - 4999, end)):
+        found, values = asyncio.run(store.read(slots, start, stop, 0))
+        np.testing.assert_array_equal(values, truth(found))
+        kept += found.tolist()
+    ages = [(1, 3600), (60, 2 * day), (900, 90 * day)]
+    assert kept == [
+        t for t in sorted(times) if any(t % p == 0 and end - t <= age for p, age in ages)
+    ]

@@ -1,0 +1,166 @@
+"""DSX Exchange, through a real mosquitto and its own clients."""
+
+import getpass
+import json
+import os
+import signal
+import subprocess
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+from plant.errors import InputError
+from tests.twin.served import free_port, running, serve, wait_for
+from twin.wire.mqtt import Broker
+
+ASK = "BMS/v1/cluster/Value/"
+
+
+def rack(point_type, label="A013"):
+    return f"Rack/Rack{point_type}/pod/{label}/Rack{point_type}"
+
+
+class Bus:
+    def __init__(self, port):
+        self.port, self.values, self.metadata = port, {}, {}
+
+    def listen(self, lines):
+        for line in lines:
+            topic, _, payload = line.partition(" ")
+            _, _, _, kind, path = topic.split("/", 4)
+            (self.values if kind == "Value" else self.metadata)[path] = json.loads(payload)
+
+    def value(self, path):
+        return self.values.get(path, {}).get("value")
+
+    def send(self, path, value, quality=1, payload=None):
+        payload = payload or json.dumps({"value": value, "timestamp": 1, "quality": quality})
+        where = ["-h", "127.0.0.1", "-p", str(self.port), "-q", "1", "-t", ASK + path]
+        subprocess.run(["mosquitto_pub", *where, "-m", payload], check=True)
+
+
+@contextmanager
+def broker(port, folder, plant):
+    """A broker that the plant cannot use until a subscriber is there to hear all that it says."""
+    config, users = folder / "mosquitto.conf", folder / "users"
+    users.write_text("")
+    config.write_text(
+        f"listener {port} 127.0.0.1\nallow_anonymous true\npassword_file {users}\n"
+        f"user {getpass.getuser()}\n"
+    )
+    bus, where = Bus(port), ["-h", "127.0.0.1", "-p", str(port)]
+    hello = ["mosquitto_pub", *where, "-r", "-t", "BMS/v1/PUB/Value/hello", "-m", '{"value": 1}']
+    with running("mosquitto", "-c", config) as server:
+        wait_for(lambda: subprocess.run(hello, capture_output=True).returncode == 0)
+        listen = ("mosquitto_sub", *where, "-v", "-t", "BMS/v1/PUB/#")
+        with running(*listen, stdout=subprocess.PIPE) as subscriber:
+            reader = threading.Thread(target=bus.listen, args=[subscriber.stdout])
+            reader.start()
+            try:
+                wait_for(lambda: bus.values.pop("hello", None))
+                wait_for(lambda: "authorized" in plant.get("/health")["problems"].get("MQTT", ""))
+                subprocess.run(["mosquitto_passwd", "-b", users, "bms", "sesame"], check=True)
+                server.send_signal(signal.SIGHUP)
+                wait_for(
+                    lambda: bus.value("ATS/GenericPoint/pod/A/transfer_switch/on_generator") == 0
+                )
+                yield bus
+            finally:
+                subscriber.kill()
+                reader.join()
+
+
+@pytest.fixture(scope="module")
+def port():
+    return free_port()
+
+
+@pytest.fixture(scope="module")
+def plant(port):
+    secret = {"TWIN_MQTT_PASSWORD": "sesame"}
+    with serve("pod", "--mqtt", f"mqtt://bms@127.0.0.1:{port}", env=secret) as server:
+        yield server
+
+
+def test_it_publishes_heeds_requests_and_outlives_its_broker(plant, port, tmp_path):
+    with broker(port, tmp_path, plant) as bus:
+        flow = rack("LiquidFlow")
+        assert bus.value(flow) == pytest.approx(60 * plant.read("A013.rack.flow"), abs=1e-3)
+        assert bus.metadata[flow] == {
+            "objectType": "Rack",
+            "pointType": "RackLiquidFlow",
+            "rackLocationName": "A013",
+            "rackLocationId": "A013",
+            "engUnit": "LPM",
+        }
+        owned = {path for path, about in bus.metadata.items() if "integration" not in about}
+        assert owned - bus.values.keys() == {"System/HeartbeatEchoBms/pod/cluster"}
+        assert bus.values.keys() <= owned
+        assert abs(bus.value("System/HeartbeatTimestampBms/pod/BMS") / 1e3 - time.time()) < 100
+
+        bus.send(rack("LiquidIsolationRequest", "A011"), 1, quality=0)
+        bus.send(rack("LiquidIsolationRequest", "A011"), -1)
+        bus.send(rack("LiquidIsolationRequest", "A011"), 2)
+        bus.send(rack("LiquidIsolationRequest", "A011"), 1, payload='{"value": "1", "quality": 1')
+        bus.send(rack("LiquidIsolationRequest"), 1)
+        bus.send(rack("ElectricalIsolationRequest", "A014"), 1)
+        bus.send("System/HeartbeatTimestampIntegration/pod/cluster", 1234)
+        wait_for(lambda: bus.value("System/HeartbeatEchoBms/pod/cluster") == 1234)
+        assert len(plant.get("/api/audit", refused=True)) == 2
+        plant.inject(do="sensor_fault", target="A012.rack.leak", kind="dead")
+        plant.step(120)
+        wait_for(lambda: bus.value(rack("LiquidIsolationStatus")) == 1)
+        wait_for(lambda: bus.value(rack("ElectricalIsolationStatus", "A014")) == 1)
+        wait_for(lambda: bus.value(rack("LeakSensorFault", "A012")) == 1)
+        assert bus.values[rack("LeakDetect", "A012")]["quality"] == 0
+        done = [e["action"] for e in plant.get("/api/log") if e["equipment"] == "A013.rack"]
+        assert done.index("powered off") < done.index("shutting its valve")
+        assert (plant.read("A011.rack.powered"), plant.read("A014.valve.shutoff")) == (1, 0)
+
+    wait_for(lambda: plant.get("/health")["status"] == "degraded")
+    with broker(port, tmp_path, plant) as again:
+        assert again.metadata == bus.metadata
+        assert again.value(rack("LiquidIsolationStatus")) == 1
+        again.send(rack("LiquidIsolationRequest"), 0)
+        again.send(rack("ElectricalIsolationRequest", "A014"), 0)
+        wait_for(lambda: plant.read("A014.rack.enable") == 1)
+        plant.step(10)
+        # What has had its water shut off waits for a person.
+        assert (plant.read("A013.valve.shutoff"), plant.read("A014.rack.powered")) == (1, 1)
+        assert plant.get("/health")["status"] == "ok"
+
+
+def test_every_message_fits_nvidias_schema(plant, port, tmp_path):
+    if not os.environ.get("DSX_BMS_YAML"):
+        pytest.skip("NVIDIA's bms.yaml is not ours to keep: name a copy in DSX_BMS_YAML")
+    contract = yaml.safe_load(Path(os.environ["DSX_BMS_YAML"]).read_text())
+    with broker(port, tmp_path, plant) as bus:
+        pass
+    kinds = {tuple(path.split("/")[:2]): about for path, about in bus.metadata.items()}
+
+    def fits(message, payload):
+        schema = {"$ref": message["$ref"] + "/payload", "components": contract["components"]}
+        return jsonschema.Draft202012Validator(schema).is_valid(payload)
+
+    for (object_type, point_type), about in kinds.items():
+        (channel,) = (
+            each
+            for each in contract["channels"].values()
+            if each["address"].startswith(f"BMS/v1/PUB/Metadata/{object_type}/")
+        )
+        assert point_type in channel["parameters"]["pointType"]["enum"]
+        assert any(fits(message, about) for message in channel["messages"].values()), about
+    message = {"$ref": "#/components/messages/ValueMessage"}
+    assert all(fits(message, value) for value in bus.values.values())
+
+
+@pytest.mark.parametrize("text", ["http://x", "x:port", "mqtt://a:secret@x", "", "a..b"])
+def test_a_bad_broker_is_refused_without_repeating_a_password(text):
+    with pytest.raises(InputError, match="--mqtt: this is not a broker's address") as error:
+        Broker.of(text, None, "cluster")
+    assert "secret" not in str(error.value)
