@@ -69,7 +69,7 @@ class Walk {
     this.rig = new Rig(this.model);
     this.scale = scaleOf(this.colour, site, this.model);
     this.calm = matchMedia("(prefers-reduced-motion: reduce)");
-    this.pace = new Pace(this.stage.frugal, {
+    this.pace = new Pace(this.stage.frugal, view.quality !== "low", {
       advance: (seconds) => {
         const steered = this.input.advance(seconds);
         if (steered) this.store();

@@ -71,7 +71,7 @@ export class Input {
   listenToKeys(canvas, signal) {
     /** @param {KeyboardEvent} event */
     const press = (event) => {
-      const focus = document.activeElement;
+      const focus = event.target;
       const onButton = focus instanceof HTMLButtonElement && canvas.parentElement?.contains(focus);
       const ours =
         focus === canvas || focus === document.body || (onButton && event.key !== "Enter");

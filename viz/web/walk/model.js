@@ -210,11 +210,11 @@ export class Model {
     const front = body.direction[1] === "y" ? unit("+z") : unit(body.direction);
     const target = vec((k) => body.centre[k] + (front[k] * body.size[k]) / 2);
     const isCabinet = body.batch.layer === "indoor" && body.low[1] < 0.1;
-    if (isCabinet) target[1] = 1.42;
+    if (isCabinet) target[1] = 1.36;
     const face = Math.max(body.size[1], body.size[front[0] ? 2 : 0] / 2);
-    const reach = clamp(1.3 * face, 3, 40);
+    const reach = clamp(1.45 * face, 3, 40);
     // An aisle is too narrow to see a whole rack from straight on, so look from the corridor's side.
-    const slant = 0.85 * front[0] * -Math.sign(body.centre[2]);
+    const slant = 0.92 * front[0] * -Math.sign(body.centre[2]);
     const turns = [...(isCabinet ? [slant] : []), 0.5, -0.5, 0, 1, -1, 1.6, -1.6, Math.PI];
     for (const distance of [reach, 0.6 * reach, 1.5 * reach]) {
       for (const turn of turns) {

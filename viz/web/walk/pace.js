@@ -29,8 +29,9 @@ export class Pace {
   /** Whether the last frame was drawn at rest. */
   settled = false;
 
-  /** @param {boolean} frugal there is no GPU @param {Work} work */
-  constructor(frugal, work) {
+  /** @param {boolean} frugal there is no GPU @param {boolean} smooth edges matter @param {Work} work */
+  constructor(frugal, smooth, work) {
+    this.atRest = frugal && smooth ? SUPERSAMPLE : 1;
     this.frugal = frugal;
     this.work = work;
   }
@@ -49,7 +50,7 @@ export class Pace {
   /** Pixels of the canvas to one of the page. */
   get density() {
     const full = this.frugal ? 1 : Math.min(devicePixelRatio, 2);
-    return full * (this.settled ? (this.frugal ? SUPERSAMPLE : 1) : STEPS[this.#step]);
+    return full * (this.settled ? this.atRest : STEPS[this.#step]);
   }
 
   #again() {

@@ -1,0 +1,162 @@
+"""What the walkthrough costs under software GL, and what ten consoles cost the server.
+
+It needs the `test` extra and Chromium. From the checkout, on an otherwise idle machine:
+
+    python -m benchmarks.walkthrough
+
+It takes about three minutes, and exits 1 if a target is missed.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import platform
+import statistics
+import sys
+import time
+from typing import NamedTuple
+
+import psutil
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from tests.twin.served import Server, serve
+from tests.viz.browser import launch
+
+WINDOW = {"width": 1440, "height": 900}
+FIRST_FRAME, MEGABYTES, DRAW_CALLS, FRAME_RATE, CAMPUS_RATIO = 3.0, 2.0, 50, 10.0, 2.0
+LOADS, WARM_UP, TIMED, CONSOLES, WATCHED = 3, 2.0, 5.0, 10, 60.0
+# Each view, and the key that is held in it.
+VIEWS = {
+    "as it opens": ("", "ArrowLeft"),
+    "one building": ("at=A", "ArrowLeft"),
+    "walking the corridor": ("at=A&mode=walk", "w"),
+    "turning in an aisle": ("at=A077", "ArrowLeft"),
+}
+# Reading a pixel back waits for all the drawing that has been asked for.
+FRAMES_DONE = """() => {
+  const gl = document.querySelector(".walk-view").getContext("webgl2");
+  gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(4));
+  return { ...document.querySelector(".walk").dataset, now: performance.now() };
+}"""
+ON_FIRST_FRAME = f"""
+new MutationObserver((_, observer) => {{
+  observer.disconnect();
+  window.firstFrame = ({FRAMES_DONE})().now;
+}}).observe(document, {{ subtree: true, attributeFilter: ["data-frames"] }});
+"""
+BYTES = """() => ["transferSize", "decodedBodySize"].map((size) =>
+  performance.getEntries().reduce((sum, entry) => sum + (entry[size] ?? 0), 0))"""
+
+
+class Motion(NamedTuple):
+    rate: float
+    cpu_ms: float
+    draw_calls: int
+    density: float
+
+
+def browser_cpu() -> float:
+    seconds = 0.0
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            seconds += sum(process.cpu_times()[:2]) if "chrom" in process.name() else 0
+    return seconds
+
+
+def new_page(browser: Browser) -> Page:
+    page = browser.new_page(viewport=WINDOW)
+    page.set_default_timeout(180_000)
+    return page
+
+
+def load(browser: Browser, server: Server) -> tuple[float, float, float]:
+    """With an empty cache: seconds to the first frame, and megabytes as sent and as unpacked."""
+    with new_page(browser) as page:
+        page.add_init_script(ON_FIRST_FRAME)
+        page.goto(f"{server.url}/walk")
+        seconds = page.wait_for_function("window.firstFrame").json_value() / 1e3
+        sent, unpacked = page.evaluate(BYTES)
+    return seconds, sent / 1e6, unpacked / 1e6
+
+
+def motion(browser: Browser, server: Server, query: str, key: str) -> Motion:
+    with new_page(browser) as page:
+        page.goto(f"{server.url}/walk?{query}")
+        page.wait_for_selector(".walk[data-settled=true]")
+        page.keyboard.down(key)
+        page.wait_for_timeout(WARM_UP * 1e3)
+        start, cpu = page.evaluate(FRAMES_DONE), browser_cpu()
+        page.wait_for_timeout(TIMED * 1e3)
+        end, cpu = page.evaluate(FRAMES_DONE), browser_cpu() - cpu
+    frames = int(end["frames"]) - int(start["frames"])
+    calls = max(int(state["drawCalls"]) for state in (start, end))
+    density = min(float(state["density"]) for state in (start, end))
+    return Motion(1e3 * frames / (end["now"] - start["now"]), 1e3 * cpu / frames, calls, density)
+
+
+def consoles(browser: Browser, server: Server) -> tuple[int, float]:
+    """Missed ticks and the server's share of a core, through an outage. Half are walkthroughs."""
+    before = server.get("/api/clock")["missed_ticks"]
+    pages = [new_page(browser) for _ in range(CONSOLES)]
+    for number, page in enumerate(pages):
+        page.goto(server.url + ("/walk" if number % 2 else "/"))
+        page.wait_for_selector(".walk[data-settled=true]" if number % 2 else ".figure")
+    process = psutil.Process(server.process.pid)
+    process.cpu_percent()
+    server.inject(do="utility_outage")
+    time.sleep(WATCHED)
+    share, missed = process.cpu_percent(), server.get("/api/clock")["missed_ticks"] - before
+    for page in pages:
+        assert "The utility has failed" in page.inner_text(".banner"), "a console was not listening"
+        page.close()
+    return missed, share
+
+
+def main() -> int:
+    print(f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+    moves: dict[str, dict[str, Motion]] = {}
+    with sync_playwright() as playwright, launch(playwright) as browser:
+        print(f"Chromium {browser.version}, SwiftShader, {WINDOW['width']} × {WINDOW['height']}")
+        for site in ("hall", "campus"):
+            with serve(site, speed=1) as server:
+                loads = [load(browser, server) for _ in range(LOADS)]
+                seconds = statistics.median(each[0] for each in loads)
+                _, sent, unpacked = loads[-1]
+                print(
+                    f"\n{site}: first frame in {seconds:.2f} s (the first of {LOADS} loads, "
+                    f"{loads[0][0]:.2f} s), from {sent:.2f} MB ({unpacked:.2f} MB unpacked)"
+                )
+                moves[site] = {name: motion(browser, server, *how) for name, how in VIEWS.items()}
+                for name, each in moves[site].items():
+                    print(
+                        f"  {name:22}{each.rate:5.1f} frames/s {each.cpu_ms:5.0f} ms of CPU each "
+                        f"{each.draw_calls:3} draw calls, at {each.density:.0%} of the resolution"
+                    )
+                if site == "hall":
+                    first, size = seconds, unpacked
+                    missed, share = consoles(browser, server)
+                    print(f"  {CONSOLES} consoles: {missed} missed ticks, {share:.0f}% of a core")
+    # A campus that was drawn coarser is charged as if all its cost went with the pixels.
+    ratio = max(
+        campus.cpu_ms / hall.cpu_ms * max(hall.density / campus.density, 1) ** 2
+        for hall, campus in zip(moves["hall"].values(), moves["campus"].values(), strict=True)
+    )
+    slowest = min(each.rate for each in moves["hall"].values())
+    calls = max(each.draw_calls for each in moves["hall"].values())
+    targets = {
+        f"first frame within {FIRST_FRAME:g} s: {first:.2f}": first <= FIRST_FRAME,
+        f"under {MEGABYTES:g} MB: {size:.2f}": size < MEGABYTES,
+        f"under {DRAW_CALLS} draw calls: {calls}": calls < DRAW_CALLS,
+        f"{FRAME_RATE:g} frames a second: {slowest:.1f}": slowest >= FRAME_RATE,
+        f"campus at most {CAMPUS_RATIO:g} times hall: {ratio:.2f}": ratio <= CAMPUS_RATIO,
+        f"no missed tick: {missed}": missed == 0,
+    }
+    print(
+        "", *(f"{'met   ' if met else 'MISSED'} {what}" for what, met in targets.items()), sep="\n"
+    )
+    return int(not all(targets.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
