@@ -69,14 +69,12 @@ def packed_page(resources: Mapping[str, bytes]) -> str:
         for name, text in texts.items()
         if name.endswith(".js")
     }
-    notices = sorted(path for path in _WEB.glob("vendor/*") if "LICEN" in path.name.upper())
     packed = {
         "policy": _FILE_POLICY,
         "icon": _data_url("icon.svg", texts["icon.svg"]),
         "style": "\n".join(texts[name] for name in _styles()),
         "imports": {"imports": modules},
         "resources": {path: base64.b64encode(data).decode() for path, data in resources.items()},
-        "notices": [path.read_text("utf-8") for path in notices],
     }
     return _template().render(feed="replay", packed=packed)
 

@@ -24,17 +24,18 @@ _OUTSIDE = re.compile(r"^(?!file:|data:|blob:|about:|(http|ws)://(127\.0\.0\.1|l
 expect.set_options(timeout=PATIENCE_MS)
 
 
-def launch(playwright):
+def launch(playwright, *flags):
     names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
     assert program, "These tests need Chromium or Chrome on PATH, or its path in CHROMIUM."
-    return playwright.chromium.launch(executable_path=program, args=_FLAGS)
+    return playwright.chromium.launch(executable_path=program, args=[*_FLAGS, *flags])
 
 
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        chromium = launch(playwright)
+        # Putting a page together on an emulated GPU costs several times as much as without one.
+        chromium = launch(playwright, "--disable-gpu-compositing")
         yield chromium
         chromium.close()
 

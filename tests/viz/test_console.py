@@ -20,8 +20,10 @@ HTMLCanvasElement.prototype.getContext = function (kind, ...rest) {
 
 
 @pytest.fixture(scope="module")
-def plant():
-    with serve("row", "--set", f"description={HOSTILE}") as server:
+def plant(tmp_path_factory):
+    site = tmp_path_factory.mktemp("site") / "site.yaml"
+    site.write_text(f"extends: row\ndescription: '{HOSTILE}'\n")
+    with serve(site) as server:
         yield server
 
 
@@ -58,8 +60,14 @@ def press(scope, name):
     scope.get_by_role("button", name=name, exact=True).click()
 
 
-def test_an_outage_drains_the_tanks(plant, console):
-    page = console()
+@pytest.fixture
+def fresh_plant():
+    with serve("row") as server:
+        yield server
+
+
+def test_an_outage_drains_the_tanks(fresh_plant, visit):  # noqa: F811
+    plant, page = fresh_plant, visit(fresh_plant.url)
     expect(figure(page, "Tank charge")).to_have_text("100")
     expect(page.locator(".power")).to_contain_text("On the utility")
     assert page.locator("main [data-severity]").count() == 0
