@@ -47,7 +47,6 @@ def walkthrough(browser: Browser) -> None:
         expect(page.locator(".walk-tag.is-critical")).to_contain_text("valve shut")
         page.wait_for_selector(".walk[data-settled=true]")
         page.wait_for_load_state("networkidle")
-        page.locator(".walk-view").blur()
         save(page, "walkthrough")
 
 

@@ -73,7 +73,7 @@ def test_walking_is_stopped_by_a_rack_and_slides_along_it_to_the_end_of_the_row(
 
 
 def test_a_search_leads_to_the_rack_and_the_keys_to_the_next(walk):
-    walker = walk()
+    walker = walk(reduced_motion="no-preference")
     expect(walker.tag("B")).to_be_visible()
     walker.search("b023")
     expect(walker.view).to_have_attribute("data-mode", "walk")
@@ -83,6 +83,7 @@ def test_a_search_leads_to_the_rack_and_the_keys_to_the_next(walk):
     assert math.dist(walker.position, rack) < 4
     expect(walker.page).to_have_url(re.compile(r"[?&]at=B023\b"))
 
+    walker.rest()
     walker.page.keyboard.press("Escape")
     expect(walker.inspected).to_have_count(0)
     walker.page.keyboard.press("Enter")
@@ -132,6 +133,7 @@ def test_a_url_that_makes_no_sense_still_shows_the_site(walk):
     walker = walk("at=%3Cb%3EZ999&mode=fly&colour=constructor&camera=1,2,NaN")
     assert walker.state("mode") == "orbit"
     expect(walker.page.get_by_label("Colour by")).to_have_value("inlet")
+    expect(walker.page.locator(".walk-notice")).to_have_text("Nothing here is called “<b>Z999”.")
     rack, (depth, _, _) = body("A012.rack")
     walker.page.goto(f"{walker.page.url.partition('?')[0]}?{on_foot(rack[0], rack[2], 0)}")
     walker.rest()
@@ -222,6 +224,18 @@ def test_a_draining_tank_is_warm_above_cold_and_loses_its_colours_when_the_serve
         assert bottom[2] - bottom[0] > 40
     expect(walker.page.locator(".walk-legend")).to_contain_text("Stale")
     wait_for(lambda: max(colour := walker.colour(0.51, 0.3)) - min(colour) < 5)
+
+
+@pytest.mark.long
+def test_with_a_gpu_the_chevrons_move_until_the_water_stops(walk):
+    with serve("row") as server:
+        walker = walk("quality=high&mode=walk", url=server.url, reduced_motion="no-preference")
+        first = walker.canvas.screenshot()
+        wait_for(lambda: walker.canvas.screenshot() != first)
+        server.inject(do="fail", target="A.*pump*")
+        server.step(120)
+        expect(walker.view).to_have_attribute("data-time", "120")
+        wait_for(lambda: walker.canvas.screenshot() == walker.canvas.screenshot())
 
 
 @pytest.mark.long

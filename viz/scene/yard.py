@@ -98,7 +98,8 @@ def _chillers(parts: Parts, site: Site, plan: Plan, join: float) -> tuple[float,
             (_OUT, -0.8, -MAIN_OFFSET, "leaving_temp"),
             (_BACK, 0.8, MAIN_OFFSET, "entering_temp"),
         ):
-            at, near = x + offset * (0.55 if south else 1), end - side * 0.25
+            # Facing chillers are set a little apart, so that they do not share a riser.
+            at, near = x + offset * (1.15 if south else 1), end - side * 0.25
             path = [(at, 0.5, end), (at, 0.5, near), (at, HEADER_LEVEL, near)]
             path += [(at, HEADER_LEVEL, header + main), (at, MAIN_LEVEL, header + main)]
             water = ((f"{name}.flow", f"{name}.{temp}"),)

@@ -86,6 +86,7 @@ export class Hud {
     const keys = KEYS.flatMap(([key, does]) => [el("dt", {}, key), el("dd", {}, does)]);
     this.hint = el("p", { class: "walk-hint" });
     this.stick = el("div", { class: "walk-stick", "aria-hidden": "true" });
+    this.notice = el("p", { class: "walk-panel walk-notice", role: "status" });
     this.tip = el("div", { class: "walk-tip", hidden: true });
     this.panels = [
       el("div", { class: "walk-bar" }, group("Mode", this.modes), group("Show the whole", jumps)),
@@ -108,6 +109,7 @@ export class Hud {
         map,
       ),
       this.stick,
+      this.notice,
     ];
   }
 
@@ -204,6 +206,6 @@ function whereabouts({ rig, frame, units }) {
   return [
     `${scene.air === "aisles" || place.zone === "corridor" ? zone : "Row"} ${row}`,
     scene.air === "closed" ? `${air} in the racks` : air,
-    `${units.show(Math.round(noise), "")} dBA${noise >= LOUD ? " · protect your ears" : ""}`,
+    `${units.show(Math.round(noise), "")} dBA${noise >= LOUD ? " · ear protection" : ""}`,
   ];
 }

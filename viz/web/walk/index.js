@@ -1,7 +1,7 @@
 // The walkthrough: what the page calls, and how its parts work together.
 
 import { COLOUR_BY } from "../colours.js";
-import { el, setAttribute } from "../dom.js";
+import { el, setAttribute, setText } from "../dom.js";
 import { labelOf, Names } from "../names.js";
 import { Hud, MODES } from "./hud.js";
 import { Input } from "./input.js";
@@ -137,6 +137,8 @@ class Walk {
     );
     this.select(place?.name ? place.letter + place.name : "");
     this.setColour(view.colour);
+    const isUnknown = view.at && !place && !this.names.equipment(view.at);
+    setText(this.hud.notice, isUnknown ? `Nothing here is called “${view.at.slice(0, 60)}”.` : "");
   }
 
   /** After a change of theme or of units. */
@@ -203,6 +205,7 @@ class Walk {
 
   store() {
     const { rig, options } = this;
+    setText(this.hud.notice, "");
     const at = this.selected.replace(/\.(rack|aisle)$/, "");
     const colour = this.colour === "inlet" ? "" : this.colour;
     const view = {

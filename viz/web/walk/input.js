@@ -89,6 +89,7 @@ export class Input {
     /** @param {KeyboardEvent} event */
     const release = (event) => {
       this.held.delete(event.code);
+      if (event.key === "Tab") canvas.classList.toggle("is-tabbed", event.target === canvas);
       this.running = event.shiftKey;
     };
     addEventListener("keydown", press, { signal });

@@ -15,8 +15,7 @@ const VERTEX = /* glsl */ `
   attribute vec4 paint;
   attribute float slot;
   #ifdef FAR
-    attribute vec3 place;
-    attribute vec4 roof;
+    attribute vec4 place, roof;
   #endif
   varying vec2 vUv;
   varying float vStripe, vFog, vShade;
@@ -32,9 +31,9 @@ const VERTEX = /* glsl */ `
     vShade = paint.a * 1.275;
     vec3 at = position;
     #ifdef FAR
-      at += place;
+      at += place.xyz;
       if (slot == 1.0) vBase = mix(vBase, roof.rgb, roof.a);
-      vLamp = vec4(0.0);
+      vLamp = vec4(0.0, 0.0, 0.0, slot == 1.0 ? place.w : 0.0);
     #endif
     vStripe = (at.x + at.y + at.z) * stripes;
     vec4 seen = modelViewMatrix * vec4(at, 1.0);
@@ -130,6 +129,7 @@ export function makeMaterials(atlas, state) {
     far: make(SOLID, { defines: { FAR: 1 } }),
     pipe: make(PIPE),
     plain: make(PLAIN),
+    land: new THREE.MeshBasicMaterial(),
     glass: make(GLASS, { transparent: true, depthWrite: false }),
     /** @param {any} shadows @param {number} tile */
     ground: (shadows, tile) =>

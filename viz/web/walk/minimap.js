@@ -58,9 +58,8 @@ export class Minimap {
   frame() {
     const { rig } = this;
     const { hall, plot, buildings } = rig.model.scene;
-    const [x, , z] = rig.here;
     const onFoot = rig.pose.mode === "walk";
-    const indoors = onFoot && rig.model.surroundings(x, z).zone !== "outdoors";
+    const indoors = rig.isIndoors;
     const own = shifted(indoors ? hall : plot, rig.building.origin);
     const box = buildings.length > 1 && !onFoot ? rig.grounds : own;
     const wide = Math.min(box.high[0] - box.low[0], indoors ? NEAR : Infinity);

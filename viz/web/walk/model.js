@@ -243,7 +243,7 @@ export class Model {
     const off = (value, ends) =>
       Math.abs(value - clamp(value, Math.min(...ends), Math.max(...ends)));
     const isHot = air === "aisles" && rows.some((row) => !off(x, row.hot) && !off(z, row.z));
-    const lean = isHot ? 0 : 1.2 * east;
+    const lean = isHot ? 0 : 1.2 * clamp(3 * east, -1, 1);
     /** @param {Row} row */
     const away = (row) => Math.hypot(off(x + lean, [...row.cold, ...row.hot]), off(z, row.z));
     const row = rows.reduce((best, each) => (away(each) < away(best) ? each : best));

@@ -26,12 +26,15 @@ import { SHUT, worstRack } from "./paint.js";
 
 // More units than this with the same alarm share one tag.
 const FEW = 3;
+// Pixels to a metre.
+const [LABELS_FROM, VALUES_FROM] = [32, 75];
 
 /** @param {Sight} sight @returns {Note[]} */
 export function notesFor(sight) {
   if (sight.rig.isAloof) return buildings(sight);
+  const seen = new Set();
   const notes = [...alarms(sight), ...selection(sight), ...buildings(sight), ...landmarks(sight)];
-  return notes.filter((note, n) => notes.findIndex(({ key }) => key === note.key) === n);
+  return notes.filter(({ key }) => !seen.has(key) && seen.add(key));
 }
 
 /** A few words on how some equipment is doing. @param {Sight} sight @param {string} name less its letter */
@@ -103,7 +106,7 @@ function alarms(sight) {
   const { letter } = rig.building;
   const worst = worstOf(frame.alarms);
   const onFoot = rig.pose.mode === "walk";
-  const isIndoors = rig.model.surroundings(rig.here[0], rig.here[2]).zone !== "outdoors";
+  const { isIndoors } = rig;
   /** @param {Alarm} alarm */
   const isShown = (alarm) =>
     worst.get(alarm.equipment) === alarm && (buildingOf(alarm.equipment) || letter) === letter;
@@ -180,9 +183,6 @@ function buildings({ rig, frame, units, scale }) {
 function landmarks(sight) {
   const { rig, frame, names } = sight;
   const { model, building } = rig;
-  const [x, , z] = rig.here;
-  const onFoot = rig.pose.mode === "walk";
-  if (onFoot && model.surroundings(x, z).zone !== "outdoors") return [];
   /** @param {string[]} members @param {string} title @param {string} detail @returns {Note} */
   const note = (members, title, detail) => {
     const name = building.letter + members[0];
@@ -194,7 +194,7 @@ function landmarks(sight) {
     .reverse()
     .map((name) => note([name], names.title(building.letter + name), stateOf(sight, name)));
   // From anywhere else the hall would stand between a person and the tanks.
-  if (onFoot) return x < 0 ? notes : [];
+  if (rig.pose.mode === "walk") return rig.here[0] < 0 ? notes : [];
   for (const kind of ["chiller", "generator", "pump", "dry_cooler", "tower"]) {
     const members = model.ofKind(kind);
     if (!members.length) continue;
@@ -210,7 +210,31 @@ function landmarks(sight) {
       ),
     );
   }
-  return [...notes, ...model.scene.rows.map((row) => rowNote(rig, row.label))];
+  return [...notes, ...model.scene.rows.map((row) => rowNote(rig, row.label)), ...rackNotes(sight)];
+}
+
+/** Seen from close above, each rack has its label, and from closer still its value.
+ * @param {Sight} sight @returns {Note[]} */
+function rackNotes({ rig, frame, scale, units }) {
+  const [{ letter, origin }, pixels] = [rig.building, rig.pixelsPerMetre(0)];
+  if (rig.pose.mode !== "plan" || pixels < LABELS_FROM) return [];
+  const [x, , z] = rig.here;
+  return rig.model.racks
+    .filter(({ centre }) => 2 * Math.abs(centre[0] - x) * pixels < rig.width)
+    .filter(({ centre }) => 2 * Math.abs(centre[2] - z) * pixels < rig.height)
+    .map(({ centre, equipment, direction }) => {
+      const label = letter + labelOf(equipment ?? "");
+      const says = pixels >= VALUES_FROM && scale.point;
+      return {
+        key: `label ${label}`,
+        style: "row",
+        name: label,
+        // In the aisle, so that the rack's colour still shows.
+        anchor: vec((k) => origin[k] + centre[k] + 1.2 * unit(direction)[k]),
+        title: label,
+        detail: says ? scale.say(scale.value(label, frame), units) : "",
+      };
+    });
 }
 
 /** At the row's far end. @param {Rig} rig @param {string} label @returns {Note} */

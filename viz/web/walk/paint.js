@@ -1,5 +1,6 @@
 // From a frame's values to the colour, lamps and alarm of each part, and to the flow in each pipe.
 
+import { worstOf } from "../alarms.js";
 import { NO_DATA, scaleFor, waterColour } from "../colours.js";
 import { kindOf, labelOf } from "../names.js";
 import { STATE_WIDTH } from "./materials.js";
@@ -57,7 +58,7 @@ export class Painter {
     this.gaps = false;
     /** @type {{x: number, z: number, radius: number}[]} */
     this.spills = [];
-    /** By letter. @type {Map<string, Rgb>} */
+    /** By letter: its colour, how much of that to use, and its alarm. @type {Map<string, number[]>} */
     this.roofs = new Map();
     this.changed = false;
   }
@@ -88,22 +89,19 @@ export class Painter {
 
   /** Gives whether anything now looks different. @param {Frame} frame @param {string} letter @param {Scale} scale */
   paint(frame, letter, scale) {
+    const level = (/** @type {string} */ key) => {
+      const alarm = worstOf(frame.alarms).get(key);
+      return alarm ? (alarm.severity === "critical" ? 255 : 128) : 0;
+    };
     const before = JSON.stringify([this.spills, [...this.roofs]]);
     this.spills = this.wetFloors(frame, letter);
     for (const building of this.site.buildings.length > 1 ? this.site.buildings : []) {
       const [worst, shown] = [worstRack(frame, building, scale), this.roofs.get(building)];
-      if (!worst) this.roofs.delete(building);
-      else if (!shown || differ(shown, worst.colour)) this.roofs.set(building, worst.colour);
+      const roof = [...(worst?.colour ?? PAINT.dark), worst ? 255 : 0, level(`${building} *`)];
+      if (!shown || differ(shown, roof)) this.roofs.set(building, roof);
     }
     this.changed = before !== JSON.stringify([this.spills, [...this.roofs]]);
     const get = (/** @type {string} */ name) => frame.get(letter + name);
-    /** @type {Map<string, number>} */
-    const alarms = new Map();
-    for (const { equipment, severity, active } of frame.alarms) {
-      if (!active || equipment[0] !== letter) continue;
-      const name = equipment.slice(1);
-      alarms.set(name, Math.max(alarms.get(name) ?? 0, severity === "critical" ? 255 : 128));
-    }
     this.gaps = false;
     for (const [name, slot] of this.slots) {
       const { batch } = /** @type {Item} */ (this.model.bodies.get(name));
@@ -119,7 +117,7 @@ export class Painter {
       } else if (batch.name === "network") tint = PAINT.network;
       else if (works >= 0) tint = works ? PAINT.running : PAINT.stopped;
       // Stripes would hide a tank's layers, which say more than they do.
-      const alarm = kindOf(name) === "tank" ? 0 : (alarms.get(name) ?? 0);
+      const alarm = kindOf(name) === "tank" ? 0 : level(letter + name);
       this.set(slot, tint, frame.stale, [
         ...(lit && !frame.stale ? PAINT.lamp : PAINT.dark),
         alarm,

@@ -50,7 +50,7 @@ export function poseFor(rig, { origin, name }, mode) {
       vec((k) => origin[k] + point.target[k]),
     );
   }
-  if (!body) return overview(rig, "cooling", mode, origin);
+  if (!body) return overview(rig, mode === "plan" ? "hall" : "cooling", mode, origin);
   const isRow = name.endsWith(".aisle");
   const box = isRow
     ? around(model.racks.filter((r) => r.equipment?.startsWith(labelOf(name))))

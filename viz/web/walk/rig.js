@@ -58,6 +58,11 @@ export class Rig {
     return this.pose.mode === "walk" && !this.flight;
   }
 
+  get isIndoors() {
+    const [x, , z] = this.here;
+    return this.pose.mode === "walk" && this.model.surroundings(x, z).zone !== "outdoors";
+  }
+
   /** So far out that no building of a campus is drawn in full. */
   get isAloof() {
     const { buildings, plot } = this.model.scene;

@@ -12,13 +12,29 @@ import { drawShadows } from "./shadows.js";
 /** @import { Rig } from "./rig.js" */
 
 const THEMES = {
-  light: { back: "#e3e8ed", sky: "#dbe6f0", floor: "#e9ebed", paving: "#c8cdd1", dusk: 1 },
-  dark: { back: "#0e1217", sky: "#151c25", floor: "#59626d", paving: "#2c343d", dusk: 0.72 },
+  light: {
+    back: "#e3e8ed",
+    sky: "#dbe6f0",
+    floor: "#e9ebed",
+    paving: "#c8cdd1",
+    land: "#bcc4c9",
+    dusk: 1,
+  },
+  dark: {
+    back: "#0e1217",
+    sky: "#151c25",
+    floor: "#59626d",
+    paving: "#2c343d",
+    land: "#1e252d",
+    dusk: 0.72,
+  },
 };
 // The hall is cut into lengths, so that those out of sight cost nothing.
 const [MOST_LENGTHS, PARTS_IN_LENGTH] = [8, 500];
 // Small parts are left out once a metre is fewer pixels than this, with a GPU and without.
 const [FINE, FRUGAL_FINE] = [16, 45];
+
+const HORIZON = 5000;
 
 /** Whether WebGL is being done by the processor. Throws if there is none. */
 function isSoftware() {
@@ -57,12 +73,13 @@ export class Stage {
     this.fine = [];
     this.envelope = this.buildDetail(painter);
     const count = model.scene.buildings.length;
-    this.places = new THREE.InstancedBufferAttribute(new Float32Array(3 * count), 3);
+    this.places = new THREE.InstancedBufferAttribute(new Float32Array(4 * count), 4);
     this.roofs = new THREE.InstancedBufferAttribute(new Float32Array(4 * count), 4);
     this.far = this.buildFar();
     this.floor = this.buildGround("floor", 0.6, [[0, 0, 0]], this.detail);
     const origins = model.scene.buildings.map(({ origin }) => origin);
     this.paving = this.buildGround("paving", 5, origins, this.world);
+    this.land = this.buildLand();
     this.puddles = this.mesh(new Mesher(cells).build(), this.materials.solid);
     this.outline = this.mesh(new Mesher(cells).build(), this.materials.solid);
     this.theme = THEMES.light;
@@ -164,11 +181,24 @@ export class Stage {
     return Object.assign(mesh, { frustumCulled: false, renderOrder: name === "floor" ? 2 : 4 });
   }
 
+  /** What a person in the yard sees between the plots, and out to the horizon. */
+  buildLand() {
+    const mesher = new Mesher(this.cells);
+    const corners = [-1, 1, 1, -1].map((east, n) => [
+      east * HORIZON,
+      -0.3,
+      n < 2 ? HORIZON : -HORIZON,
+    ]);
+    mesher.quad(corners, "plain", 1);
+    return Object.assign(this.mesh(mesher.build(), this.materials.land), { renderOrder: 5 });
+  }
+
   /** @param {boolean} dark */
   setTheme(dark) {
     this.theme = dark ? THEMES.dark : THEMES.light;
     this.materials.uniforms.dusk.value = this.theme.dusk;
     this.floor.material.uniforms.colour.value.set(...shares(this.theme.floor));
+    this.materials.land.color.setRGB(...shares(this.theme.land));
     this.paving.material.uniforms.colour.value.set(...shares(this.theme.paving));
   }
 
@@ -204,7 +234,7 @@ export class Stage {
     if (!this.isNew("outline", item?.equipment ?? "")) return;
     const mesher = new Mesher(this.cells);
     if (item) {
-      const bar = clamp(0.012 * Math.max(...item.size), 0.012, 0.12);
+      const bar = clamp(0.012 * item.size[1], 0.012, 0.1);
       const batch = { ...item.batch, name: "light", colour: "#2570d6", shape: "box" };
       for (let edge = 0; edge < 12; edge++) {
         const along = edge % 3;
@@ -219,7 +249,7 @@ export class Stage {
     replace(this.outline, mesher);
   }
 
-  /** @param {Rig} rig @param {number} density @param {Map<string, number[]>} roofs their colours */
+  /** @param {Rig} rig @param {number} density @param {Map<string, number[]>} roofs as the painter has them */
   draw(rig, density, roofs) {
     const size = [rig.width, rig.height].map((pixels) => Math.round(pixels * density));
     if (this.isNew("size", size)) this.renderer.setSize(size[0], size[1], false);
@@ -228,11 +258,12 @@ export class Stage {
     this.detail.position.set(...origin);
     this.detail.visible = !rig.isAloof;
     this.envelope.visible = rig.seesWalls;
+    this.land.visible = rig.seesWalls && !rig.isIndoors;
     const others = this.model.scene.buildings.filter((b) => rig.isAloof || b.letter !== letter);
     others.forEach((building, n) => {
-      const colour = roofs.get(building.letter);
-      this.places.set(building.origin, 3 * n);
-      this.roofs.set(colour ? [...colour.map((c) => c / 255), 1] : [0, 0, 0, 0], 4 * n);
+      const roof = (roofs.get(building.letter) ?? [0, 0, 0, 0, 0]).map((value) => value / 255);
+      this.places.set([...building.origin, roof[4]], 4 * n);
+      this.roofs.set(roof.slice(0, 4), 4 * n);
     });
     this.places.needsUpdate = this.roofs.needsUpdate = this.state.needsUpdate = true;
     this.far.geometry.instanceCount = others.length;

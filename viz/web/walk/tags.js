@@ -12,6 +12,9 @@ import { clamp } from "./model.js";
 // The gap between tags, the length of a stem, and the size of an alarm's bare mark [px].
 const [GAP, STEM, MARK] = [3, 14, 26];
 
+// Any more alarms than this show only their marks, or the tags would hide the scene.
+const MOST_IN_FULL = 3;
+
 /** @param {Rect} a @param {Rect} b */
 const overlap = (a, b) =>
   a.left < b.left + b.width + GAP &&
@@ -52,6 +55,7 @@ export class Tags {
     }
     const { node } = tag;
     setAttribute(node, "data-name", note.name);
+    if (isAlarm(note)) setAttribute(node, "title", `${note.title}: ${note.detail}`);
     node.classList.toggle("is-waiting", Boolean(note.waiting));
     setText(/** @type {Element} */ (node.querySelector("b")), note.title);
     setText(/** @type {Element} */ (node.querySelector("span")), note.detail);
@@ -82,7 +86,10 @@ export class Tags {
       const inSight = x > 0 && x < rig.width && y > 0 && y < rig.height;
       // The worst alarm is always pointed out. Others that cannot be seen are left to the minimap.
       const wanted = (inSight && !note.walled) || (n === 0 && isAlarm(note));
-      const places = wanted ? candidates(note, x, y, size, rig, inSight) : [];
+      const brief = isAlarm(note) && n >= (rig.isAloof ? 2 * MOST_IN_FULL : MOST_IN_FULL);
+      const places = wanted
+        ? candidates(note, x, y, brief ? [MARK, MARK] : size, rig, inSight)
+        : [];
       const rect = places.find((each) => !taken.some((other) => overlap(each, other)));
       node.style.visibility = rect ? "" : "hidden";
       stem.hidden = !rect || note.style === "row";
@@ -107,12 +114,14 @@ export class Tags {
  * @param {number[]} size @param {Rig} rig @param {boolean} inSight @returns {Rect[]} */
 function candidates(note, x, y, [width, height], rig, inSight) {
   if (note.style === "row") return [{ left: x - width / 2, top: y - height / 2, width, height }];
+  // From afar a tag is larger than what it names, so it stands further off.
+  const stem = isAlarm(note) && width > MARK && rig.pose.mode !== "walk" ? 2.2 * STEM : STEM;
   const margin = inSight ? GAP : STEM + 2 * GAP;
   /** @param {number} w @param {number} h @param {number} lift */
   const at = (w, h, lift, lean = 0) => ({
     left: clamp(x - w / 2 + lean * (w / 2 - STEM), margin, rig.width - w - margin),
     top: clamp(
-      clamp(y - STEM - h, margin, rig.height - h - margin) - lift,
+      clamp(y - stem - h, margin, rig.height - h - margin) - lift,
       margin,
       rig.height - h - margin,
     ),
