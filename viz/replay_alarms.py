@@ -79,7 +79,7 @@ def _episodes(run: StoredRun, alarm: Alarm) -> Iterator[dict[str, Any]]:
     ever = (excess > 0).any(axis=0)
     active = np.pad(_standing(alarm, time, excess[:, ever]), ((1, 1), (0, 0))).T
     units, edges = np.nonzero(active[:, 1:] != active[:, :-1])
-    together: dict[tuple[int, int], list[str]] = {}
+    together: dict[tuple[int, ...], list[str]] = {}
     for name, span in zip(names[ever][units[::2]], edges.reshape(-1, 2).tolist(), strict=True):
         together.setdefault(tuple(span), []).append(name)
     for (first, last), equipment in together.items():

@@ -83,6 +83,8 @@ def read_run(folder: Path) -> StoredRun:
     notes = []
     if time[-1] < duration - 1e-3:
         notes.append(f"points.csv ends at {span(time[-1])} of a run of {span(duration)}.")
+    if lacking := _lacking(columns, site, on_floor=False):
+        notes.append(f"points.csv lacks some of the plant's points, such as {lacking}.")
     log = []
     if (folder / "events.csv").exists():
         with _reading(folder / "events.csv") as text:
@@ -93,7 +95,7 @@ def read_run(folder: Path) -> StoredRun:
         record = _read_record(folder, summary, site)
     except InputError as error:
         record = None
-        if _lacks_some(columns, site):
+        if _lacking(columns, site, on_floor=True):
             notes.append(
                 f"Racks and rows were not recorded, but for any in points.csv: {floor_record.FILE} "
                 f'{error.cause}. Give this folder to "twin run" to record them.'
@@ -192,8 +194,11 @@ def _read_record(folder: Path, summary: dict[str, Any], site: Site) -> FloorReco
     return record
 
 
-def _lacks_some(columns: dict[str, Array], site: Site) -> bool:
-    return any(
-        block.units.size and (key not in columns or columns[key].min() < 0)
-        for key, block in site.points.blocks.items()
-    )
+def _lacking(columns: dict[str, Array], site: Site, on_floor: bool) -> str:
+    """The first point without a column, of the racks and rows or else of the plant."""
+    for key, block in site.points.blocks.items():
+        if (site.points.kinds[block.kind].one_per in ("rack", "row")) == on_floor:
+            absent = columns.get(key, np.full(block.units.shape, -1)) < 0
+            if absent.any():
+                return block.names(absent)[0]
+    return ""

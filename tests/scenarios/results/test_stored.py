@@ -95,6 +95,13 @@ def test_what_cannot_be_trusted_is_refused(name, change, words, folder):
         read_run(folder)
 
 
+def test_a_column_that_was_renamed_is_missed(folder):
+    rewrite(folder / "points.csv", lambda text: text.replace("A.tank01.charge", "Tank"))
+    run = read_run(folder)
+    assert run.notes == ["points.csv lacks some of the plant's points, such as A.tank01.charge."]
+    assert np.isnan(run.block("tank.charge")[1]).all()
+
+
 def another_runs(folder):
     summary = json.loads((folder / "summary.json").read_text())
     summary["metrics"]["peak_gpu_c"] += 1
