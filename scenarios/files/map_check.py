@@ -1,4 +1,4 @@
-"""Judge mapped logs: could these values be those of these points?"""
+"""Judge a map and its logs: could these values be those of these points?"""
 
 from __future__ import annotations
 
@@ -45,6 +45,12 @@ def implausible(
 ) -> Iterator[Finding]:
     """What looks wrong. `design` has the site's own values at full load, if they are known."""
     for row in point_map.rows:
+        low, high = _possible(row)
+        if row.low > high or row.high < low:
+            possible = f"{low:g} to {high:g} {row.declared.unit}".rstrip()
+            message = f"its min and max leave out all of {possible}. Are they in the row's unit?"
+            yield Finding(row, message, True)
+            continue
         if row.role == "command" or (log := series.get(row.point)) is None:
             continue
         values = log.values[~np.isnan(log.values)]
@@ -61,12 +67,28 @@ def implausible(
                     yield Finding(row, message, False)
 
 
+def unconfirmed(point_map: PointMap) -> Iterator[Finding]:
+    """What the map leaves to a guess or a default that could do harm."""
+    for row in point_map.rows:
+        point = row.declared
+        if row.guess:
+            yield Finding(row, f"it is still a guess: {row.guess}.", False)
+        if point.unit and not (row.unit or row.is_logged):
+            yield Finding(row, f"it has no unit, so it is taken as {point.unit}.", False)
+        if row.role == "command" and point.unit and (row.low, row.high) == (point.low, point.high):
+            yield Finding(row, "it may be written over its whole range. Give min and max.", False)
+
+
+def _possible(row: MapRow) -> tuple[float, float]:
+    if row.declared.dimension is not units.TEMPERATURE:
+        return row.declared.low, row.declared.high
+    return next(span for end, span in _TEMPERATURES.items() if row.point.endswith(end))
+
+
 def _range(row: MapRow, values: Floats, design: float | None) -> Iterator[Finding]:
     point, unit = row.declared, f" {row.declared.unit}".rstrip()
-    low, high = point.low, point.high
-    if point.dimension is units.TEMPERATURE:
-        low, high = next(span for end, span in _TEMPERATURES.items() if row.point.endswith(end))
-    elif point.dimension is not units.NUMBER:  # a meter at rest reads a little off zero
+    low, high = _possible(row)
+    if point.dimension not in (units.TEMPERATURE, units.NUMBER):  # a meter reads a little off zero
         margin = 0.05 * float(np.quantile(np.abs(values), 0.9))
         low, high = low - margin - 1e-6, high + margin
     outside = (values < low) | (values > high)

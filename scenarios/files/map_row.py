@@ -50,6 +50,11 @@ class MapRow:
     guess: str  # why a drafted row may be wrong; empty once the user has confirmed it
     place: str
 
+    @property
+    def is_logged(self) -> bool:
+        """Whether its sources are columns of logs, rather than live."""
+        return isinstance(self.source.sources[0], TrendSource)
+
     def value(self, raw: Mapping[Source, Any], unit: str = "") -> Any:
         """The point's value in the unit of the point list, and NaN where it is not known.
 
@@ -109,6 +114,11 @@ def parse_row(cells: dict[str, str], point: Point, place: str) -> MapRow:
     role = _choice(cells, "role", _ROLES) or usual_role(name, point)
     low, high = (_limit(cells, column, unit, point) for column in ("min", "max"))
     if role == "command":
+        for column, limit in (("min", low), ("max", high)):
+            if math.isfinite(limit) and not point.low <= limit <= point.high:
+                cause = f"{limit:.4g} {point.unit} is outside what {name} can be set to."
+                fix = f"Check the unit: its range is {point.low:g} to {point.high:g} {point.unit}."
+                raise InputError(cause, fix, column)
         low, high = max(low, point.low), min(high, point.high)
     registers = [s for s in source.sources if isinstance(s, ModbusSource)]
     one_bit = all(s.table in ("coil", "discrete") or s.bit is not None for s in registers)

@@ -22,7 +22,7 @@ def mapped(point_map: PointMap, trends: Trends) -> dict[str, Series]:
     """Each point that has a `trend:` source, in the unit of the point list and NaN where bad."""
     found, errors, known = {}, [], _other_names(trends)
     for row in point_map.rows:
-        if isinstance(row.source.sources[0], TrendSource):
+        if row.is_logged:
             try:
                 found[row.point] = _series(row, trends, known)
             except InputError as error:

@@ -37,6 +37,8 @@ _SPELLINGS = {
     "m3/h": rf"cmh|m3[_ ]?h|{_CUBIC}{_PER}{_HOUR}",
     "m3/s": rf"{_CUBIC}{_PER}{_SECOND}",
     "cfm": rf"cfm|(?:ft[3³]|cubic[ _-]?feet){_PER}{_MINUTE}",
+    "m3": _CUBIC,
+    "gal": r"(?:us[ _-]?)?gal(?:lons)?",
     "kg/s": r"kg/s",
     "Pa": r"pa|pascals?",
     "hPa": r"hpa|hectopascals?",

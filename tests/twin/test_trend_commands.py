@@ -85,7 +85,7 @@ def test_a_draft_marks_its_guesses_and_passes_the_check(twin):
     assert {row["format"] for row in rows} == {"1"}
     done = twin("check", "map.csv", "--site", "row", "--trends", "logs/plant.csv", "logs", *FLAGS)
     assert done.code == 0
-    assert "A.primary.supply_temp (line 2) is still a guess" in done.out
+    assert "A.primary.supply_temp (line 2): it is still a guess" in done.out
     assert re.search(r"A.primary.flow +15.773 to 16.088 L/s", done.out)
 
 
@@ -118,3 +118,11 @@ def test_check_catches_a_wrong_unit_or_range(twin, row, code, message):
     done = twin("check", "map.csv", "--site", "row", "--trends", "logs", *FLAGS)
     assert done.code == code
     assert message in done.out + done.err
+
+
+def test_limits_in_the_wrong_unit_are_caught_without_logs(twin):
+    Path("map.csv").write_text(
+        "point,source,unit,min,max\nA.primary.supply_temp,trend:a,degC,60,80"
+    )
+    done = twin("check", "map.csv")
+    assert (done.code, "min and max leave out all of 0 to 46 degC" in done.out) == (1, True)

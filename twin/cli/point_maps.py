@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +12,6 @@ from plant.errors import InputError, within
 from twin.cli import trends as flags
 
 if TYPE_CHECKING:
-    from scenarios.files.point_map import PointMap
     from scenarios.files.site import Site
     from scenarios.readers.options import TrendOptions
 
@@ -96,73 +96,50 @@ def draft_map(
 
 def check_map(path: Path, site: Site | None, logs: list[Path], options: TrendOptions) -> None:
     """Check a map, and its values if there are logs. Exit 1 if they are not plausible."""
-    from plant.wording import count
-    from scenarios.files.point_map import read_point_map
-    from scenarios.files.point_sources import TrendSource
-
-    point_map = read_point_map(path, site)
-    rows = point_map.rows
-    logged = [row for row in rows if isinstance(row.source.sources[0], TrendSource)]
-    lines, failures = list(point_map.notes), 0
-    if site is None:
-        lines.append("Without --site, equipment's numbers and sizes are not checked.")
-    if logs and not logged:
-        raise InputError('no row has a "trend:" source.', "Leave out --trends.", str(path))
-    if logs:
-        lines, failures = _against_logs(point_map, site, logs, options, lines)
-    elif logged:
-        lines.append("Without --trends, the logs' columns, units and values are not checked.")
-    for row in rows:
-        where = f"{row.point} ({row.place.rpartition(', ')[2]})"
-        if row.guess:
-            lines.append(f"Warning: {where} is still a guess: {row.guess}.")
-        if not row.unit and row.declared.unit and row not in logged:
-            lines.append(f"Warning: {where} has no unit, so it is taken as {row.declared.unit}.")
-        whole_range = (row.low, row.high) == (row.declared.low, row.declared.high)
-        if row.role == "command" and row.declared.unit and whole_range:
-            lines.append(f"Warning: {where} may be written over its whole range. Give min and max.")
-    roles = ", ".join(
-        f"{number} to {role}"
-        for role in ("drive", "compare", "command")
-        if (number := sum(row.role == role for row in rows))
-    )
-    if failures:
-        print(f"{path}: the logs are not plausible for {count(failures, 'point')}.")
-    else:
-        print(f"{path} is a valid point map: {count(len(rows), 'point')} ({roles}).")
-    print(*lines, sep="\n", end="\n" * bool(lines))
-    if failures:
-        raise Exit(1)
-
-
-def _against_logs(
-    point_map: PointMap,
-    site: Site | None,
-    logs: list[Path],
-    options: TrendOptions,
-    notes: list[str],
-) -> tuple[list[str], int]:
     import numpy as np
 
-    from scenarios.files.map_check import implausible
+    from plant.wording import count
+    from scenarios.files.map_check import implausible, unconfirmed
     from scenarios.files.mapped import check_overlap, mapped
+    from scenarios.files.point_map import read_point_map
     from scenarios.readers.tidy import remarks
     from scenarios.readers.trends import read_trends
     from twin.api.simulation import Simulation
 
-    trends = read_trends(logs, options)
-    series = mapped(point_map, trends)
-    check_overlap(series, trends)
-    simulation = site and Simulation(site)
-    design = {name: float(np.max(simulation.read(name))) for name in series} if simulation else {}
-    lines = []
+    point_map = read_point_map(path, site)
+    rows, notes = point_map.rows, list(point_map.notes)
+    series, design = {}, {}
+    if site is None:
+        notes.append("Without --site, equipment's numbers and sizes are not checked.")
+    if not any(row.is_logged for row in rows):
+        if logs:
+            raise InputError('no row has a "trend:" source.', "Leave out --trends.", str(path))
+    elif not logs:
+        notes.append("Without --trends, the logs' columns, units and values are not checked.")
+    else:
+        trends = read_trends(logs, options)
+        series = mapped(point_map, trends)
+        check_overlap(series, trends)
+        notes += remarks(trends, series.values())
+        if site:
+            simulation = Simulation(site)
+            design = {name: float(np.max(simulation.read(name))) for name in series}
+
+    found = [*implausible(point_map, series, design), *unconfirmed(point_map)]
+    if failures := {finding.row for finding in found if finding.fails}:
+        print(f"{path}: the range of {count(len(failures), 'point')} is implausible.")
+    else:
+        roles = Counter(row.role for row in rows)
+        shares = ", ".join(f"{number} to {role}" for role, number in roles.items())
+        print(f"{path} is a valid point map: {count(len(rows), 'point')} ({shares}).")
     for name, each in series.items():
         if (known := each.values[~np.isnan(each.values)]).size:
-            seen = f"{known.min().round(6) + 0:.5g} to {known.max():.5g} {each.unit}".rstrip()
-            lines.append(f"  {name:<28} {seen}, in {known.size:,} samples")
-    found = list(implausible(point_map, series, design))
+            low, high = np.round([known.min(), known.max()], 6) + 0.0
+            print(f"  {name:<28} {low:.5g} to {high:.5g} {each.unit}".rstrip())
     for row, message, fails in sorted(found, key=lambda finding: not finding.fails):
-        kind = "Implausible" if fails else "Warning"
-        lines.append(f"{kind}: {row.point} ({row.place.rpartition(', ')[2]}): {message}")
-    failures = len({finding.row for finding in found if finding.fails})
-    return [*lines, *remarks(trends, series.values()), *notes], failures
+        line = row.place.rpartition(", ")[2]
+        print(f"{'Implausible' if fails else 'Warning'}: {row.point} ({line}): {message}")
+    for note in notes:
+        print(note)
+    if failures:
+        raise Exit(1)

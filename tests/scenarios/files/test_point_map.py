@@ -133,6 +133,10 @@ REGISTER, OUTPUT = "modbus://192.0.2.1/1/input/0", "bacnet://192.0.2.1/1/analog-
         ({"role": "command", "source": OUTPUT}, "only a command can be written"),
         ({"point": "A.pump01.enable", "role": "command", "source": REGISTER}, "cannot be written"),
         ({"point": "A.pump01.running", "states": "1=0; 2=5"}, "not a state of this point"),
+        (
+            {"point": "A.chiller01.setpoint", "role": "command", "source": OUTPUT, "max": "70"},
+            "outside what A.chiller01.setpoint can be set to",
+        ),
         ({"invert": "yes"}, "only an on/off state"),
         ({"scale": "0"}, "hide every value"),
         ({"scale": "1,000"}, "thousands or decimals"),
