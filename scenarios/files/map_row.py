@@ -107,7 +107,7 @@ def parse_row(cells: dict[str, str], point: Point, place: str) -> MapRow:
     name = cells["point"]
     with within("source"):
         source = parse_formula(cells.get("source", ""))
-    unit = unit_name(cells.get("unit", "").strip("[]"))
+    unit = unit_name(cells.get("unit", "").strip("[]."))
     with within("unit"):
         check_unit(unit, name, point)
     unit = "" if point.dimension is units.NUMBER else unit
@@ -142,6 +142,9 @@ def parse_row(cells: dict[str, str], point: Point, place: str) -> MapRow:
         place=place,
     )
     _check_together(row)
+    if "int" in row.type and not all(value.is_integer() for value in row.invalid):
+        fix = "Write the register's own value, before any scale and with no separators."
+        raise InputError(f"a register of type {row.type} holds only whole numbers.", fix, "invalid")
     if registers and one_bit != (row.type == "bit"):
         fix = 'Coils, discrete inputs and registers with "?bit=N" are of type bit; others are not.'
         raise InputError(f"the source cannot be of type {row.type}.", fix, "type")

@@ -12,6 +12,7 @@ from plant.errors import InputError, quoted, suggest, within
 from plant.plant_spec import KINDS
 from scenarios.files.map_row import MapRow, parse_row
 from scenarios.files.site import Site
+from scenarios.readers.numbers import EITHER_WAY
 from scenarios.readers.records import Records, read_records
 
 FORMAT = 1
@@ -62,6 +63,8 @@ def read_point_map(path: Path, site: Site | None) -> PointMap:
             if line in too_wide:
                 fix = "Put a cell that holds the separator in quotes."
                 raise InputError("the row has more cells than the header.", fix)
+            if records.separator == ";":
+                _check_points_in_numbers(cells)
             row = parse_row(cells, _point(cells["point"], points, site), place)
             # A point may be both read and written.
             if (first := rows.setdefault((row.point, row.role == "command"), row)) is not row:
@@ -121,9 +124,17 @@ def _mended(cells: list[str], columns: list[str]) -> list[str]:
 
 def _check_format(stated: str, place: str) -> None:
     """The version is a column, since a spreadsheet that sorts or saves a map keeps only cells."""
-    if stated and not re.fullmatch(rf"{FORMAT}([.,]0*)?", stated):
+    if stated.strip("-") and not re.fullmatch(rf"{FORMAT}([.,]0*)?([eE]\+0+)?", stated):
         cause = f"this release reads maps of format {FORMAT}, and the row says {quoted(stated)}."
         raise InputError(cause, f"Upgrade ridethrough, or write {FORMAT} as the format.", place)
+
+
+def _check_points_in_numbers(cells: dict[str, str]) -> None:
+    """Spreadsheets that part cells by semicolons mostly put points between thousands."""
+    for column in ("scale", "offset", "invalid", "min", "max"):
+        if EITHER_WAY.fullmatch(text := cells.get(column, "")) and "." in text:
+            cause = f"the point in {quoted(text)} could mark thousands or decimals."
+            raise InputError(cause, f"Write {text.replace('.', '')} or {text}0.", column)
 
 
 def _point(name: str, points: dict[str, Point], site: Site | None) -> Point:

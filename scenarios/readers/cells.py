@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ def looks_like_value(cell: str) -> bool:
     return _VALUE.match(cell) is not None
 
 
+@lru_cache(maxsize=16)
 def _spread(size: int) -> Rows:
     """Unevenly spaced rows: an even stride could meet the same point of a long table each time."""
     if size <= _SAMPLE:

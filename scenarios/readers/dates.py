@@ -41,6 +41,9 @@ _RESPELLINGS = [
     (r"[年月]", "-"),
     (r"日", ""),
 ]
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d*|[\d.,]*[.,]\d{3}")
+_PARTED = re.compile(r"\d[-/.: 年]|[-/ ]\d|\d{8}[Tt_]")
+_HOUR = re.compile(r"\d\d?(:|\s?[ap])", re.IGNORECASE)
 _ANY_LEAP_YEAR = 2000
 
 
@@ -103,9 +106,7 @@ def date_readings(text: str) -> dict[str, datetime.date]:
 
 def is_dated(cell: str) -> bool:
     """Whether a cell is a date, with or without a time, and cannot be a mere number."""
-    if not re.search(r"\d[-/.: 年]|[-/ ]\d|\d{8}[Tt_]", cell) or re.fullmatch(
-        r"[\d.,]*[.,]\d{3}", cell
-    ):
+    if _NUMBER.fullmatch(cell) or not _PARTED.search(cell):
         return False
     stamp = split_stamp(cell)
     timed = stamp.date != cell.lower() and ":" in cell
@@ -114,7 +115,7 @@ def is_dated(cell: str) -> bool:
 
 def is_clock(cell: str) -> bool:
     """Whether a cell is a time of day with no date."""
-    return bool(cell) and cell[0].isdigit() and not split_stamp(cell).date
+    return _HOUR.match(cell) is not None and not split_stamp(cell).date
 
 
 def _month(text: str) -> int:

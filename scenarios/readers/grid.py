@@ -168,7 +168,7 @@ def grid_in_bulk(text: str, separator: str, skip: int, line: int, width: int) ->
         return None  # a quoted cell spans lines
     data.close()
     columns = [
-        _cells(frame.pop(names[i]).to_numpy(), None if i in worded else mark) for i in range(width)
+        _cells(frame[names[i]].to_numpy(), None if i in worded else mark) for i in range(width)
     ]
     return Grid(columns, np.arange(line, line + len(frame)))
 

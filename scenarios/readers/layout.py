@@ -57,7 +57,7 @@ def _channels(table: Table, clock: Clock, columns: list[int]) -> list[Channel]:
     remarks = [i for i in columns if _REMARK.fullmatch(headings[i].key) and i not in numeric]
     units = [i for i in columns if i not in numeric and _holds_units(table, i)]
     rest = [i for i in columns if i not in remarks + units and not _counts_rows(table, i, columns)]
-    owners = {i: flags_of(headings[i], cells[i], len(numeric - {i}) <= 1) for i in rest}
+    owners = {i: flags_of(headings[i], cells[i], len(numeric) - (i in numeric) <= 1) for i in rest}
     known = {headings[i].key for i in rest}
     flags = {
         i: owner * (owner in known)

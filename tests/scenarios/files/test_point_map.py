@@ -137,6 +137,8 @@ REGISTER, OUTPUT = "modbus://192.0.2.1/1/input/0", "bacnet://192.0.2.1/1/analog-
             {"point": "A.chiller01.setpoint", "role": "command", "source": OUTPUT, "max": "70"},
             "outside what A.chiller01.setpoint can be set to",
         ),
+        ({"max": "1.500"}, "Write 1500 or 1.5000"),
+        ({"source": REGISTER, "invalid": "-3276.8"}, "only whole numbers"),
         ({"invert": "yes"}, "only an on/off state"),
         ({"scale": "0"}, "hide every value"),
         ({"scale": "1,000"}, "thousands or decimals"),
