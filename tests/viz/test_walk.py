@@ -50,7 +50,7 @@ def plant():
 @pytest.fixture
 def walk(plant, visit):  # noqa: F811
     def open_walk(query="", url=plant.url, **options):
-        options = {"width": 1100, "height": 620, "reduced_motion": "reduce", **options}
+        options = {"width": 1040, "height": 580, "reduced_motion": "reduce", **options}
         return Walker(visit(f"{url}/walk?quality=low&{query}", **options))
 
     return open_walk
@@ -135,8 +135,9 @@ def test_a_url_that_makes_no_sense_still_shows_the_site(walk):
     expect(walker.page.get_by_label("Colour by")).to_have_value("inlet")
     expect(walker.page.locator(".walk-notice")).to_have_text("Nothing here is called “<b>Z999”.")
     rack, (depth, _, _) = body("A012.rack")
-    walker.page.goto(f"{walker.page.url.partition('?')[0]}?{on_foot(rack[0], rack[2], 0)}")
-    walker.rest()
+    arrive = "url => { history.pushState(null, '', url); dispatchEvent(new Event('popstate')) }"
+    walker.page.evaluate(arrive, f"?{on_foot(rack[0], rack[2], 0)}")
+    expect(walker.view).to_have_attribute("data-mode", "walk")
     assert depth / 2 + SHOULDER <= abs(walker.position[0] - rack[0]) < 1.5
 
 
@@ -151,13 +152,15 @@ def test_where_you_stand_gives_that_aisles_air_and_noise(plant, walk):
     walker.page.get_by_role("button", name="US", exact=True).click()
     expect(here).to_contain_text(f"Cold aisle A01{cold * 1.8 + 32:.1f} °F")
 
-    walker.page.get_by_role("img", name="Minimap").click(position={"x": 110, "y": 118})
+    minimap = walker.page.get_by_role("img", name="Minimap")
+    box = minimap.bounding_box()
+    minimap.click(position={"x": box["width"] / 2, "y": 0.9 * box["height"]})
     expect(here).to_contain_text("Walkway")
 
 
 def test_a_leak_is_tagged_from_the_campus_down_to_its_puddle(plant, walk):
     (x, _, z), _ = body("B012.rack")
-    floor = walk(from_above(x - 1.1, z))
+    floor = walk(from_above(x - 1.0, z + 0.3))
     red, _, blue = floor.colour()
     assert blue - red < 25
 
