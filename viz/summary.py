@@ -48,7 +48,8 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
             for key, block in points.blocks.items()
             if block.kind in kinds
         },
-        "design": _design(site, plant),
+        "design": _design(site, plant, 0),
+        "designs": {name: _design(site, plant, i) for i, name in enumerate(spec.buildings)},
         "tank_volumes": dict(zip(spec.buildings, plant.tanks.p.volume.tolist(), strict=True)),
         "arrangement": {
             "tanks": spec.tanks.position,
@@ -65,15 +66,15 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
     }
 
 
-def _design(site: Site, plant: Plant) -> dict[str, float]:
-    """Of the first building, and of the largest rack."""
+def _design(site: Site, plant: Plant, building: int) -> dict[str, float]:
+    """Of one building, and of the site's largest rack."""
     design, racks = plant.design, plant.racks.p
     return {
-        "supply_temp": site.spec.primary.supply_temp,
-        "return_temp": design.return_temp.item(0),
-        "flow": design.flow.item(0) * 1e3,
-        "heat": design.heat.item(0) / 1e3,
-        "it_power": design.it_power.item(0) / 1e3,
+        "supply_temp": plant.primary.p.supply_temp.item(building),
+        "return_temp": design.return_temp.item(building),
+        "flow": design.flow.item(building) * 1e3,
+        "heat": design.heat.item(building) / 1e3,
+        "it_power": design.it_power.item(building) / 1e3,
         "coolant_temp": site.spec.cdus.supply_temp,
         "rack_power": float(racks.power.max()) / 1e3,
         "rack_flow": float(racks.flow.max()) * 1e3,

@@ -24,7 +24,9 @@ NAME = "<img src=x onerror=alert(1)>"
 def folder(tmp_path_factory):
     """A run with an outage and a leak, in which every name that a user can choose is hostile."""
     home = tmp_path_factory.mktemp("replay")
-    (home / f"{NAME}.yaml").write_text("extends: row\nbuildings: [A, B]\n")
+    (home / f"{NAME}.yaml").write_text(
+        "extends: row\nbuildings: [A, B]\noverrides: {B018.rack: {power: 32 kW}}\n"
+    )
     (home / "drill.yaml").write_text("duration: 12 min\n")
     changes = {
         "description": HOSTILE,
@@ -97,7 +99,9 @@ def test_an_export_plays_from_a_disk_and_names_stay_text(folder, cli, visit):  #
     for part in (".verdict", ".legend", "#panel-log"):
         expect(page.locator(part)).to_contain_text(HOSTILE)
     expect(page.locator('.cell[data-equipment="B013.rack"] b')).to_have_text("L")
+    expect(page.locator(".figures")).to_contain_text("Design 986 kW")
     press(page, "Building A: The utility has failed")
+    expect(page.locator(".figures")).to_contain_text("Design 1,086 kW")
     expect(page.locator('.cell[data-equipment="A013.rack"] b')).to_have_text("")
 
     page.locator(".alarms .alarm", has_text="Leak in the rack").click()

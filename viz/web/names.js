@@ -24,6 +24,9 @@ const NOUNS = {
   water_valve: "CDU valve",
 };
 
+/** Several of these are best called so many buildings. */
+const OF_A_BUILDING = ["power", "it"];
+
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
@@ -93,6 +96,7 @@ export class Names {
    * @param {string} name */
   title(name) {
     const [label, unit, point] = name.split(".");
+    if (this.site.buildings.includes(name)) return `Building ${name}`;
     if (!unit || this.indexOf(`${label}.${unit}`) < 0) return name;
     const number = unit.slice(kindOf(name).length);
     const words = `${capital(noun(kindOf(name)))} ${number}`.trim();
@@ -104,6 +108,8 @@ export class Names {
   /** For several of a kind, of which this is the first. @param {string} name @param {number} units */
   titleOfMany(name, units) {
     if (units <= 1) return this.title(name);
+    if (OF_A_BUILDING.includes(kindOf(name)) && this.indexOf(name) >= 0)
+      return count(units, "building");
     const alike = this.indexOf(name) >= 0;
     return alike ? count(units, noun(kindOf(name))) : `${this.title(name)} and ${units - 1} more`;
   }

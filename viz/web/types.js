@@ -46,7 +46,8 @@
  * @property {{rack_inlet: number, cold_aisle: number, gpu: number}} limits
  * @property {Record<string, string[]>} equipment by kind, in the first building
  * @property {Record<string, PointKind>} points by "kind.point"
- * @property {Design} design
+ * @property {Design} design of the first building
+ * @property {Record<string, Design>} designs by building
  * @property {Record<string, number[]>} tank_volumes by building, in m³
  * @property {{tanks: string, cdus: string, chillers: string, ring: boolean}} arrangement
  * @property {Record<string, string>} feeds what powers each kind of equipment

@@ -28,8 +28,9 @@ export function buildingStrip(app, chosen) {
   const keys = tiles.map((tile) => tile.element);
   roving(keys, 1, 1);
   const total = el("span", { class: "muted" });
+  const style = `--all:${keys.length};--half:${keys.length > 14 ? Math.ceil(keys.length / 2) : keys.length}`;
   return {
-    element: card("buildings", `Building ${chosen}`, [total], el("div", {}, ...keys)),
+    element: card("buildings", `Building ${chosen}`, [total], el("div", { style }, ...keys)),
     globs: ["?.it.power", "?.tank*.charge", "?.tank*.in_service"],
     update(frame) {
       const power = sum(site.buildings.map((building) => frame.get(`${building}.it.power`)));

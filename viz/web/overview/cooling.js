@@ -16,7 +16,7 @@ const [WIDTH, HEIGHT] = [740, 300];
 const LOOKS = {
   running: "on",
   standby: "off",
-  ramping: "starting",
+  ramping: "on",
   "waiting to start": "starting",
 };
 
@@ -29,7 +29,7 @@ export function coolingSchematic(app, building) {
   drawHall(sheet);
   const key = Object.entries({
     on: "running",
-    starting: "starting",
+    starting: "waiting",
     off: "standby",
     dead: "out",
   }).map(([state, words]) => el("span", {}, el("i", { "data-state": state }), words));
@@ -107,7 +107,7 @@ function drawYard(sheet) {
   sheet.row(YARD, y + 236, "Cooling", (frame) =>
     units.show(valueOfSeries(cooling, frame.get), "kW", "ton"),
   );
-  sheet.row(YARD, y + 255, "Heat load", sheet.shown("primary.heat"));
+  sheet.row(YARD, y + 255, "Loop load", sheet.shown("primary.heat"));
   sheet.row(YARD, y + 274, "Outdoors", sheet.shown("site.weather.dry_bulb"));
 }
 

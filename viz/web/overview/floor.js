@@ -67,8 +67,8 @@ export function floorMap(app, building) {
     along,
     across,
   );
-  const caption = (/** @type {string} */ words) =>
-    el("span", { class: "axis", "aria-hidden": "true" }, words);
+  const caption = (/** @type {string} */ words, minor = false) =>
+    el("span", { class: minor ? "axis minor" : "axis", "aria-hidden": "true" }, words);
   const places = roomy
     ? []
     : ["Row", ...rows[0].map((each, i) => (each.isRack ? `${i + 1}` : "Aisle"))];
@@ -78,9 +78,9 @@ export function floorMap(app, building) {
       class: `grid ${rowsAcross ? "rows-across" : "rows-down"}${roomy ? " roomy" : ""}`,
       style: `--places:${perRow};--rows:${site.rows}`,
     },
-    ...places.map(caption),
-    ...rows.flatMap((row) => [
-      caption(`${roomy ? "Row " : ""}${row[0].label.slice(1, 3)}`),
+    ...places.map((words) => caption(words)),
+    ...rows.flatMap((row, i) => [
+      caption(`${roomy ? "Row " : ""}${row[0].label.slice(1, 3)}`, site.rows > 24 && i % 2 === 1),
       ...row.map((each) => each.element),
     ]),
   );

@@ -17,9 +17,11 @@ import { trends } from "./trends.js";
  * @property {() => void} [dispose]
  */
 
-/** @param {HTMLElement} parent @param {App} app @returns {() => void} what takes it away again */
-export function mountOverview(parent, app) {
-  const { building } = app.address;
+/** @param {HTMLElement} parent @param {App} whole @returns {() => void} what takes it away again */
+export function mountOverview(parent, whole) {
+  const { building } = whole.address;
+  // Overrides can make one building unlike the first.
+  const app = { ...whole, site: { ...whole.site, design: whole.site.designs[building] } };
   const makers = [keyFigures, coolingSchematic, powerSchematic, floorMap, trends];
   const parts = (app.site.buildings.length > 1 ? [buildingStrip, ...makers] : makers).map((make) =>
     make(app, building),

@@ -69,11 +69,16 @@ function drawTank(sheet, tank, place) {
   });
 
   const centre = x + width / 2;
-  if (width >= 50) {
+  if (width >= 54) {
     const reading = (/** @type {string | undefined} */ point) =>
       sheet.shown(`${tank.split(".")[1]}.${point}`);
-    sheet.text(centre, y + 22, reading(sensors.at(-1)), "middle on-water");
-    sheet.text(centre, y + height - 9, reading(sensors[0]), "middle on-water");
+    for (const [top, point] of /** @type {const} */ ([
+      [y + 12, sensors.at(-1)],
+      [y + height - 24, sensors[0]],
+    ])) {
+      sheet.add(svg("rect", { ...box(centre - 26, top, 52, 16), rx: 8, class: "pill sheer" }));
+      sheet.text(centre, top + 12, reading(point), "middle on-water");
+    }
   }
   if (width >= 32) {
     const pill = Math.min(width - 2, 52);

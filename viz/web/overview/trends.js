@@ -29,7 +29,7 @@ function specs(app, building) {
       title: "Heat",
       unit: "kW",
       usUnit: "ton",
-      series: [coolingMade(app, building), one("Load", "primary.heat")],
+      series: [coolingMade(app, building), one("Loop", "primary.heat")],
     },
     {
       title: "Rack inlet",

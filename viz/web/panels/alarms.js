@@ -64,7 +64,7 @@ export function alarmList(app) {
         el(
           "details",
           { open: opened.has(key), ontoggle },
-          el("summary", { "data-key": `${key} which` }, `Show all ${alarms.length}`),
+          el("summary", { "data-key": `${key} which` }, "Show each"),
           ...units,
           alarms.length > MOST_UNITS && ` and ${alarms.length - MOST_UNITS} more`,
         ),

@@ -56,13 +56,16 @@ export function commandForm(app, name) {
   const path = `api/points/${name}`;
   // The form keeps the units that it was opened in, so that what is typed means what it says.
   const units = new Units(app.units.system);
+  const [min, max] = [point.low, point.high].map((end) =>
+    Math.floor(units.convert(end, unit, usUnit)),
+  );
   const twoState = isSwitch(app.names.describe(name));
   const input = twoState
     ? choice({ "aria-label": name }, [
         ["1", "yes"],
         ["0", "no"],
       ])
-    : el("input", { type: "number", step: "any", required: true, "aria-label": name });
+    : el("input", { type: "number", step: "any", min, max, required: true, "aria-label": name });
   const holders = el("small", { role: "status" });
 
   async function describe() {

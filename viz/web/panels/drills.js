@@ -43,8 +43,13 @@ export function drills(app, onOutage) {
   const inForce = part("In force", list);
   const draw = redrawn(list);
   /** @param {Planned} each @param {number} now */
-  function line({ id, start, end, words: what }, now) {
+  function line({ id, start, end, event, words: what }, now) {
     const [, target, action] = what.match(/^(.*?): (.*)$/s) ?? ["", "", what];
+    // The server names only the first of several targets.
+    const several = app.site.buildings.length > 1 && event.do === "utility_outage";
+    const glob = `${event.target ?? (several ? "*" : "")}`;
+    const all = event.do === "utility_outage" ? "Every building" : "All";
+    const subject = glob === "*" ? all : /[*?[]/.test(glob) ? glob : app.names.title(target);
     const when = start > now ? `At ${clockTime(start)}` : `Since ${clockTime(start)}`;
     const onclick = () => app.act(send("DELETE", `api/events/${id}`)).then(listAgain);
     return el(
@@ -53,7 +58,7 @@ export function drills(app, onOutage) {
       el(
         "div",
         {},
-        el("b", {}, app.names.title(target)),
+        el("b", {}, subject),
         after(app.units.restate(action)),
         el("small", {}, end === null ? when : `${when}, until ${clockTime(end)}`),
       ),

@@ -32,7 +32,7 @@ export function sentence({ names, units }, row) {
 
 /** Chillers that start one after another are one line, with the first one's reason.
  * @param {LogRow[]} rows */
-function folded(rows) {
+export function folded(rows) {
   /** @type {LogRow[]} */
   const lines = [];
   /** @type {Map<string, {line: LogRow, last: number, seen: Set<string>}>} */

@@ -4,10 +4,13 @@ import { grouped, wording } from "../alarms.js";
 import { button, el, redrawn, setAttribute } from "../dom.js";
 import { alarmMark, icon } from "../icons.js";
 import { count } from "../names.js";
-import { sentence } from "../panels/log.js";
+import { folded, sentence } from "../panels/log.js";
 import { clockTime } from "../units.js";
 
 /** @import { App, FullFrame } from "../types.js" */
+
+// Rows of the log in which to look for others like the newest.
+const LOOK_BACK = 1000;
 
 /** @param {App} app */
 export function banner(app) {
@@ -44,11 +47,15 @@ export function banner(app) {
       ];
     });
     const row = frame.stale ? null : frame.log.findLast((each) => each.source !== "alarms");
-    drawLatest(`${row?.id} ${app.units.system}`, () =>
-      row ? [el("time", {}, clockTime(row.time)), sentence(app, row)] : [],
-    );
+    drawLatest(`${row?.id} ${app.units.system}`, () => (row ? newest(app, frame.log) : []));
   });
   return element;
+}
+
+/** @param {App} app @param {import("../types.js").LogRow[]} log */
+function newest(app, log) {
+  const [line] = folded(log.filter((row) => row.source !== "alarms").slice(-LOOK_BACK)).slice(-1);
+  return [el("time", {}, clockTime(line.time)), sentence(app, line)];
 }
 
 /** @param {App} app @param {FullFrame} frame */

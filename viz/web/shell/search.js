@@ -24,7 +24,10 @@ function find({ site, names, address }, text) {
   const named = query.split(/\s+/).map((word) => buildingOf(word.toUpperCase()));
   const building = named.find((letter) => site.buildings.includes(letter)) ?? address.building;
   // "row 7" and "chiller 3" are written with two digits.
-  const words = query.split(/\s+/).map((word) => (/^\d$/.test(word) ? `0${word}` : word));
+  const words = query
+    .split(/\s+/)
+    .filter((word) => word !== building.toLowerCase())
+    .map((word) => (/^\d$/.test(word) ? `0${word}` : word));
   const kinds = new Set(["rack", ...Object.keys(site.equipment)]);
   const hits = [...kinds]
     .flatMap((kind) => names.of(kind, building))
