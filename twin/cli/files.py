@@ -74,7 +74,7 @@ def init(
 
 def check(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A site, scenario or point map.")],
-    more_logs: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_logs: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="LOG")] = None,
     settings: options.Settings = None,
     units: options.Units = "si",
     allow_code: options.AllowCode = False,
