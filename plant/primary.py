@@ -21,7 +21,7 @@ from plant.fill import FillSpec
 from plant.log import Log
 from plant.plug_flow import PlugFlow
 from plant.spec import REQUIRED, Section, key, section
-from plant.units import COOLING, FLOW, PRESSURE, SHARE, TEMPERATURE, VOLUME
+from plant.units import COOLING, FLOW, PRESSURE, SHARE, TEMPERATURE, TIME, VOLUME
 
 # The order of the pipes: these two, then the path to each row, then the path from each.
 SUPPLY, RETURN = 0, 1
@@ -52,6 +52,11 @@ class PrimarySpec(Section):
         "Multiplies a logged IT power, so that it agrees with the heat in the water. A scenario "
         "reads no meter, and ignores it.",
         *(SHARE, "50%", "200%"),
+    )
+    meter_delay: float = key(
+        "0 s",
+        "How late a log shows the IT power. A scenario ignores this too.",
+        *(TIME, "-30 min", "30 min"),
     )
     fill: FillSpec = section("Its expansion tank and make-up.")
 

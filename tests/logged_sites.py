@@ -76,3 +76,33 @@ def write_logs(folder, recording, points, seed=0, roles=(), noise=1.0):
         )
         csv.writer(file).writerows([["point", "source", "unit", "role"], *rows])
     return "--map", folder / "map.csv", "--trends", folder / "log.csv"
+
+
+TRENDED = (*PLANT, *racks("A011", "A073", "A204", "A358"), "A0[17].aisle.*_temp")
+# Each in the unit that fit.json gives it in.
+HIDDEN = (
+    {
+        "chillers.carnot_fraction": "43 %",
+        "cdus.approach": "10 K",
+        "tanks.volume": "210 m3",
+        "primary.volume": "320 m3",
+        "racks.gpu_resistance": "0.0235 K/W",
+    },
+    {
+        "chillers.capacity": "1850 kW",
+        "pumps.head": "330 kPa",
+        "tanks.figure_of_merit": "80 %",
+        "racks.liquid_fraction": "80 %",
+        "primary.volume": "190 m3",
+    },
+)
+
+
+def misses(fit, hidden):
+    """Each hidden key's relative error, or None if the fit says that it could not find it."""
+    assert hidden.keys() <= fit["parameters"].keys() | fit["undetermined"].keys()
+    found = {key: each["value"] for key, each in fit["parameters"].items()}
+    return {
+        key: found[key] / float(true.split()[0]) - 1 if key in found else None
+        for key, true in hidden.items()
+    }

@@ -54,3 +54,13 @@ def test_without_a_pressure_or_a_state_the_cdus_carry_on():
     result = run(*dead, site="pod", duration="30 s", record=RECORD)
     assert np.ptp(series(result, "A01.cdu01.flow")) < 0.01
     assert logged(result, "holding the speed", "cdu_failover")
+
+
+def test_another_load_on_the_coolant_reaches_the_primary_water_and_is_not_it_power():
+    plain, more = (
+        run(site="pod", duration="2 min", set={"secondary.other_load": load})
+        for load in ("0 kW", "100 kW")
+    )
+    for name, rise in (("A.primary.heat", 200), ("A.it.power", 0)):
+        assert at(more, name, 120) - at(plain, name, 120) == pytest.approx(rise, abs=8)
+    assert abs(more.outcome.metrics["energy_balance_error_pct"]) < 1e-3

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -9,13 +10,11 @@ import numpy as np
 
 from plant.arrays import TINY, Array
 from twin.calibration import errors
+from twin.calibration.evidence import Evidence
 from twin.calibration.models.base import Model, Tell
-from twin.calibration.parameters import Parameter, knob_of, parameters_of, with_values
-from twin.calibration.problem import Belief, Problem, Trial
+from twin.calibration.parameters import Parameter, parameters_of, with_values
+from twin.calibration.problem import Belief, Problem
 
-# To be fitted, a parameter's uncertainty must fall to this share of what it was before. With the
-# parameters that are left alone allowed to be wrong, it may be this many times its tolerance.
-_LEARNT, _WIDEST = 0.6, 2.5
 # One that is known to this share of its tolerance is not fitted again by a later model.
 _SETTLED = 0.5
 # A unit has a value of its own if it stands this far, and this many deviations, from the rest.
@@ -39,6 +38,8 @@ class Estimate:
     at_limit: bool = False
     tangled_with: tuple[str, ...] = ()
     """Keys that were left alone, and whose errors would show in this one."""
+    hint: Belief | None = None
+    """Where the logs put one that they do not determine, if that rules out its present value."""
 
 
 Estimates = dict[Parameter, Estimate]
@@ -69,48 +70,44 @@ def fit(model: Model, time: Array, measured: Array, known: Estimates, tell: Tell
         free = []
     free = _leave_alone(problem, free, [p for p in free if joint and not joint.slopes[p].any()])
 
-    sigmas: dict[Parameter, float] = {}
-    considered: list[Parameter] = []
+    evidence = None
     if free:
         problem.solve(free)
         if apart := _units_apart(problem, free):
             free = [each for each in free + apart if problem.columns_of(each).any()]
             problem.solve(free)
-        joint, considered = problem.trial(free), list(free)
-        sigmas = problem.uncertainty(joint, considered)
-        free = _leave_alone(problem, free, _undetermined(problem, joint, sigmas))
-        if free and len(free) < len(considered):
+        evidence = Evidence(problem, free)
+        # A value that the logs rule out is not put back yet, or the others would bend to suit it.
+        left = [p for p in free if p not in evidence.determined and not evidence.rules_out(p)]
+        if (free := _leave_alone(problem, free, left)) and left:
             problem.solve(free)
 
-    found = {}
-    for each, prior in problem.priors.items():
-        units = len(
-            {p[1:] for p, on in zip(problem.places, problem.columns_of(each), strict=True) if on}
-        )
-        estimate = Estimate(
-            prior.value, prior.sigma, "undetermined", model.title, units * model.separable
-        )
-        if joint and each in considered:
-            estimate = replace(estimate, tangled_with=_tangled(problem, joint, each, sigmas, free))
-        if each in free:
-            at = each.knob.scaled(problem.values[each])
-            at_limit = (
-                min(abs(at - end) for end in problem.bounds(each)) < 1e-3 * each.knob.tolerance
-            )
-            sigma = float(np.hypot(sigmas[each], model.finest * each.knob.tolerance))
-            estimate = replace(estimate, value=problem.values[each], sigma=sigma)
-            found[each] = replace(estimate, status="fitted", at_limit=at_limit)
-        elif each in problem.least:
-            found[each] = replace(estimate, status="at_least")
-        elif each not in known:
-            found[each] = estimate
-    return found
+    found = {each: _estimate(problem, each, evidence) for each in problem.priors}
+    earlier = changed(known)
+    return {p: e for p, e in found.items() if e.status == "fitted" or p not in earlier}
+
+
+def _estimate(problem: Problem, parameter: Parameter, evidence: Evidence | None) -> Estimate:
+    model, knob, prior = problem.model, parameter.knob, problem.priors[parameter]
+    units = {problem.places[c][1:] for c in np.flatnonzero(problem.columns_of(parameter))}
+    status = "at_least" if parameter in problem.least else "undetermined"
+    estimate = Estimate(*prior, status, model.title, len(units) * model.separable)
+    if evidence is None or parameter not in evidence.sigmas:
+        return estimate
+    estimate = replace(estimate, tangled_with=evidence.tangled_with(parameter))
+    doubts = model.finest * knob.tolerance, problem.unfinished.get(parameter, 0.0)
+    best = Belief(problem.values[parameter], math.hypot(evidence.sigmas[parameter], *doubts))
+    if parameter not in evidence.determined:
+        return replace(estimate, hint=best if evidence.rules_out(parameter) else None)
+    room = min(abs(knob.scaled(best.value) - end) for end in problem.bounds(parameter))
+    at_limit = room < 1e-3 * knob.tolerance and best.value != parameter.original
+    return replace(estimate, value=best.value, sigma=best.sigma, status="fitted", at_limit=at_limit)
 
 
 def _priors(model: Model, known: Estimates) -> dict[Parameter, Belief]:
     """What is believed of each parameter that this model could still improve."""
     priors = {}
-    for knob in (knob_of(key, model.nameplate) for key in model.knobs):
+    for knob in map(model.knob, model.knobs):
         earlier = [each for each in known if each.knob == knob]
         names = {each.name for each in earlier}
         fresh = [p for p in parameters_of(model.site, model.nameplate, knob) if p.name not in names]
@@ -138,43 +135,6 @@ def _leave_alone(problem: Problem, free: list[Parameter], left: list[Parameter])
     for each in left:
         problem.values[each] = problem.priors[each].value
     return [each for each in free if each not in left]
-
-
-def _undetermined(
-    problem: Problem, trial: Trial, sigmas: dict[Parameter, float]
-) -> list[Parameter]:
-    """Give up the least known first, as the rest may then be determined."""
-
-    def learnt(each: Parameter) -> float:
-        return sigmas[each] / problem.priors[each].sigma
-
-    free = [p for p in sigmas if learnt(p) <= _LEARNT and sigmas[p] <= _WIDEST * p.knob.tolerance]
-    while free:
-        given_the_rest = problem.uncertainty(trial, free)
-        loose = [each for each in free if given_the_rest[each] > each.knob.tolerance]
-        if not loose:
-            break
-        free.remove(max(loose, key=learnt))
-    return [each for each in sigmas if each not in free]
-
-
-def _tangled(
-    problem: Problem,
-    trial: Trial,
-    parameter: Parameter,
-    sigmas: dict[Parameter, float],
-    free: list[Parameter],
-) -> tuple[str, ...]:
-    """The keys which, if they were known, would narrow this one by a fifth or more."""
-    others = [
-        p for p in sigmas if p.knob != parameter.knob and not (p in free and parameter in free)
-    ]
-    keys = []
-    for key in dict.fromkeys(each.knob.key for each in others):
-        rest = [each for each in sigmas if each.knob.key != key]
-        if problem.uncertainty(trial, rest)[parameter] < 0.8 * sigmas[parameter]:
-            keys.append(key)
-    return tuple(keys)
 
 
 def _units_apart(problem: Problem, free: list[Parameter]) -> list[Parameter]:

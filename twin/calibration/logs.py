@@ -18,6 +18,8 @@ from twin.calibration.drive import places
 
 # Samples further apart than this many usual intervals, and this long [s], have a gap between them.
 _GAP_INTERVALS, _LEAST_GAP = 5, 900.0
+# A jump is this many times the usual change from one sample to the next.
+_JUMP = 7.0
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,16 @@ class Logged:
         """The times and values of the good samples."""
         kept = ~np.isnan(self.values)
         return self.time[kept], self.values[kept]
+
+    @cached_property
+    def blur(self) -> float:
+        """How loosely it times a change [s]: a jump may have come at any time between two samples,
+        but a smooth curve is timed well."""
+        moves = np.diff(self.good[1]) ** 2
+        if self.on_change or not moves.any():
+            return 0.0
+        in_jumps = moves[moves > _JUMP**2 * np.median(moves)].sum() / moves.sum()
+        return self.interval * max(float(np.sqrt(in_jumps)), 0.1)
 
     def at(self, time: Array) -> Array:
         """Its values at any times. Short gaps are bridged, so that a model can run through them."""

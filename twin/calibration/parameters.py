@@ -36,6 +36,8 @@ class Knob:
     linear: bool = False
     needs: str = ""
     """What logs must show to determine it."""
+    widest: float = 2.5
+    """How many times its tolerance it may be out, if the keys that are left alone are wrong."""
 
     @cached_property
     def kind(self) -> str:
@@ -80,19 +82,20 @@ _STEPS = "quick changes of load or of supply temperature"
 KNOBS = {
     knob.key: knob
     for knob in (
-        Knob("chillers.carnot_fraction", 0.3, needs="a chiller's power and its load"),
+        Knob("chillers.carnot_fraction", 0.3, needs="a chiller's power and its load", widest=3.5),
         Knob("chillers.fixed_power", 0.2, 0.03, True, "a chiller's power over a range of loads"),
         Knob("chillers.capacity", 0.2, needs="a chiller at its limit, with its set point"),
         Knob("chillers.derate", 0.005, 0.001, True, "a chiller at its limit in hot and mild air"),
-        Knob("chillers.recirculation", 3.0, 0.4, True, "condenser air beside the outdoor air"),
+        Knob("chillers.recirculation", 2.0, 0.4, True, "condenser air beside the outdoor air"),
         Knob("chillers.restart_delay", 0.3, needs=_OUTAGE),
         Knob("cdus.approach", 0.5, needs="a CDU's temperatures and its primary flow"),
         Knob("cdus.volume", 0.5, 0.08, needs=_STEPS),
         Knob("tanks.volume", 0.3, needs=_DRAWN),
         Knob("tanks.figure_of_merit", 0.1, 0.02, True, _DRAWN),
-        Knob("primary.volume", 0.5, needs=_STEPS),
+        Knob("primary.volume", 0.5, needs=_STEPS, widest=1.25),
         Knob("primary.plant_drop", 30e3, 4e3, True, "the pumps' head beside primary.dp"),
         Knob("primary.meter_correction", 0.1, 0.02, True, "the loop's flow and temperatures"),
+        Knob("primary.meter_delay", 0.4, 0.2, True, "quick changes of load"),
         Knob("secondary.other_load", 0.1, 0.02, True, "a coolant loop at several loads"),
         Knob("pumps.head", 0.3, needs="the pumps' speed, flow and pressure"),
         Knob("pumps.shutoff_head", 0.08, 0.02, True, "the pumps' head over a range of flows"),
@@ -104,15 +107,6 @@ KNOBS = {
         Knob("air.approach", 0.4, needs="an aisle's temperatures"),
     )
 }
-
-
-def knob_of(key: str, plant: Plant) -> Knob:
-    """A knob, sized for a site. That of an unmetered load is stated against a row's racks."""
-    knob = KNOBS[key]
-    if key != "secondary.other_load":
-        return knob
-    row = float(plant.layout.row_total(plant.racks.p.power).mean())
-    return replace(knob, spread=knob.spread * row, tolerance=knob.tolerance * row)
 
 
 @dataclass(frozen=True, eq=False)

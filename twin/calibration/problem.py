@@ -15,7 +15,7 @@ from scipy.optimize import lsq_linear
 
 from plant.arrays import Array
 from twin.calibration import errors
-from twin.calibration.models.base import Model, SteadyModel, Tell
+from twin.calibration.models.base import Model, Tell
 from twin.calibration.parameters import Parameter, with_values
 
 Values = dict[Parameter, float]
@@ -65,7 +65,9 @@ class Problem:
         """Lower bounds that the logs set."""
         self.places = [model.logs.places[name] for name in model.names]
         self.sigma = self.repeats = np.ones(len(self.places))
-        self.runs_left = 60 if isinstance(model, SteadyModel) else 16
+        self.runs_left = model.most_runs
+        self.unfinished: Values = {}
+        """If the runs gave out before the fit settled, how far each may still have to go."""
         self._last: Trial | None = None
 
     def bounds(self, parameter: Parameter) -> tuple[float, float]:
@@ -158,7 +160,7 @@ class Problem:
         low, high = np.array([self.bounds(each) for each in free]).T
         # Errors that are one-sided before any fit are evidence, and not noise that persists.
         for persists in (False, True):
-            while self.runs_left > 0:
+            while True:
                 self.weigh(trial, persists)
                 at = np.array([each.knob.scaled(trial.values[each]) for each in free])
                 matrix, misfit = self._system(trial, free)
@@ -171,6 +173,9 @@ class Problem:
                 if (np.abs(step) < small).all() or promised < _WORTH + _EARLY * (
                     misfit @ misfit
                 ) * (not persists):
+                    break
+                if self.runs_left <= 0:
+                    self.unfinished = dict(zip(free, 3 * np.abs(step), strict=True))
                     break
                 moved = {p: p.knob.unscaled(x) for p, x in zip(free, at + step, strict=True)}
                 tried = self.trial(free, trial.values | moved)

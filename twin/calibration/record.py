@@ -11,7 +11,8 @@ from plant import units
 from plant.wording import show
 from scenarios.results.files import header
 from twin.calibration.fit import Estimate
-from twin.calibration.parameters import KNOBS, Parameter
+from twin.calibration.parameters import KNOBS, Knob, Parameter
+from twin.calibration.problem import Belief
 from twin.calibration.site_file import written
 from twin.calibration.study import Study
 
@@ -78,12 +79,18 @@ def _parameter(parameter: Parameter, estimate: Estimate, study: Study) -> dict[s
         "note": _note(parameter, estimate, study),
     }
     if estimate.status == "fitted":
-        at, reach = knob.scaled(estimate.value), _Z95 * estimate.sigma
-        low, high = knob.bounds(np.inf if knob.linear else estimate.value)
-        ends = [shown(min(max(knob.unscaled(end), low), high)) for end in (at - reach, at + reach)]
         sigma = estimate.sigma * (1 if knob.linear else estimate.value)
+        ends = [shown(end) for end in _interval(knob, Belief(estimate.value, estimate.sigma))]
         found |= {"uncertainty": shown(sigma), "interval_95": ends, "at_limit": estimate.at_limit}
+    elif estimate.hint:
+        found["interval_95"] = [shown(end) for end in _interval(knob, estimate.hint)]
     return found | ({"equipment": list(parameter.own)} if parameter.own else {})
+
+
+def _interval(knob: Knob, belief: Belief) -> list[float]:
+    at, reach = knob.scaled(belief.value), _Z95 * belief.sigma
+    low, high = knob.bounds(belief.value)
+    return [min(max(knob.unscaled(end), low), high) for end in (at - reach, at + reach)]
 
 
 def _note(parameter: Parameter, estimate: Estimate, study: Study) -> str:
@@ -118,6 +125,12 @@ def _warnings(study: Study, found: dict[str, Any]) -> list[str]:
     if study.fitted and not scores:
         warnings.append("Nothing was held out, so the errors shown flatter the model.")
     for each, estimate in study.estimates.items():
+        if estimate.hint:
+            ends = (show(end, each.knob.dimension) for end in _interval(each.knob, estimate.hint))
+            warnings.append(
+                f"{each.name} is left at {show(estimate.value, each.knob.dimension)}, but is "
+                f"probably wrong: the logs put it loosely between {' and '.join(ends)}."
+            )
         if each.knob.key == "primary.meter_correction" and abs(estimate.value - 1) > 0.03:
             warnings.append(
                 f"The water carries {estimate.value:.0%} of the heat that the logged IT power "

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from plant.plant import Plant
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, Reader, rack_loads
 from twin.calibration.logs import Logs, Signal
-from twin.calibration.parameters import build
+from twin.calibration.parameters import KNOBS, Knob, build
 
 Tell = Callable[[float], object]
 """Takes the share of a job that is done."""
@@ -36,6 +37,7 @@ class Model:
     """The step of its finite differences, against a knob's tolerance."""
     finest: ClassVar[float]
     """The least uncertainty that its own approximations allow, against a knob's tolerance."""
+    most_runs: ClassVar[int] = 60
     longest_fit: ClassVar[float] = math.inf
     longest_check: ClassVar[float] = math.inf
     """The most time [s] that it is run for in a fit, and on the hold-out."""
@@ -74,6 +76,19 @@ class Model:
     def names(self) -> list[str]:
         """The points that it predicts."""
         return list(self.inputs)
+
+    def knob(self, key: str) -> Knob:
+        """A knob, sized for these logs.
+
+        An unmetered load is stated against a row's racks. A meter's delay is stated against how
+        loosely its log times a change.
+        """
+        knob, size = KNOBS[key], 1.0
+        if key == "secondary.other_load":
+            size = float(self.nameplate.layout.row_total(self.nameplate.racks.p.power).mean())
+        elif key == "primary.meter_delay":
+            size = max(1.0, *(self.logs.series[name].blur for name in self.load_points()))
+        return replace(knob, spread=knob.spread * size, tolerance=knob.tolerance * size)
 
     def floors(self, site: Site, time: Array) -> dict[str, float]:
         """The least factor by which keys must be raised for `site` to do what the logs show."""
@@ -148,6 +163,7 @@ class SteppedModel(Model):
     """Equipment with memory, which is started afresh after each gap in the logs."""
 
     smoothing, nudge, finest = 60.0, 0.5, 0.3
+    most_runs = 16
     step: float
     """The longest step [s]."""
     settling: ClassVar[float] = 600.0
@@ -199,6 +215,20 @@ def _steps(time: Array, longest: float) -> tuple[Array, Array]:
     sampled = np.zeros(marks[-1] + 1, bool)
     sampled[marks] = True
     return np.interp(np.arange(len(sampled)), marks, time), sampled
+
+
+def on_time(signal: Signal, plant: Plant) -> Signal:
+    """A load for every member, as it was before its meter's delay."""
+    delays = plant.primary.p.meter_delay
+
+    def at(time: Array) -> Array:
+        values = given(signal, time, plant)
+        for delay in np.unique(delays[delays != 0]):
+            shifted = given(signal, time + delay, plant)
+            values = np.where((delays == delay) & ~np.isnan(shifted), shifted, values)
+        return values
+
+    return Signal(signal.sources, at)
 
 
 def each_step(edges: Array, plant: Plant, *signals: Signal) -> Iterator[tuple[Array, ...]]:

@@ -17,7 +17,7 @@ from plant.primary import RETURN, SUPPLY
 from scenarios.files.site import Site
 from twin.calibration.drive import rack_loads
 from twin.calibration.logs import Signal
-from twin.calibration.models.base import SteppedModel, each_step, logged
+from twin.calibration.models.base import SteppedModel, each_step, logged, on_time
 from twin.calibration.parameters import build
 
 _AISLES = ("aisle.cold_temp", "aisle.hot_temp", "aisle.cooling")
@@ -41,7 +41,7 @@ class HallLoop(SteppedModel):
         self.required = inputs = [load, self.flow, self.supply]
         self.coolant_flow = Signal.constant(plant.secondary.flow)
         self.running = Signal.constant(plant.cdus.full(1.0))
-        gains = ["primary.meter_correction"]
+        gains = ["primary.meter_correction", "primary.meter_delay"]
         self.scanned = ("cdus.volume" if plant.secondary.names else "primary.volume",)
         if plant.secondary.names:
             rows, flows = plant.layout.rows, signal("cdu.flow")
@@ -83,7 +83,8 @@ class HallLoop(SteppedModel):
     def stretch(self, sites: Sequence[Site], edges: Array) -> Iterator[Plant]:
         plant = build(sites)
         metered = [logged(each, plant) for each in (self.it, self.racks)]
-        signals = self.it, self.racks, self.flow, self.supply, self.coolant_flow, self.running
+        loads = on_time(self.it, plant), on_time(self.racks, plant)
+        signals = *loads, self.flow, self.supply, self.coolant_flow, self.running
         hall = None
         for dt, it, racks, flow, supply, *coolant in each_step(edges, plant, *signals):
             it, racks = np.where(metered[0], it, np.nan), np.where(metered[1], racks, np.nan)

@@ -41,6 +41,7 @@ class WholeSite(SteppedModel):
     # Chillers stage and timers run out, so its errors are a rough function of its parameters.
     step, smoothing, nudge, finest = 5.0, 120.0, 1.0, 0.6
     scanned = ("chillers.restart_delay", "tanks.volume", "chillers.capacity")
+    most_runs = 8
     longest_fit, longest_check = 2 * 3600.0, 2 * 86400.0
 
     def wire(self) -> None:
@@ -71,9 +72,14 @@ class WholeSite(SteppedModel):
         first = np.array([self.logs.series[name].at(edges[:1])[0] for name in self.drives])
         driven = DrivenSite(sites, self.drives, first, self.step)
         yield driven.plant
+        delays = dict.fromkeys(self.drives, 0.0)
+        for name in self.load_points():
+            delays[name] = driven.plant.primary.p.meter_delay[self.logs.places[name].building, 0]
         for start in range(0, len(middles), 1024):
             chunk = middles[start : start + 1024]
-            values = np.column_stack([self.logs.series[name].at(chunk) for name in self.drives])
+            values = np.column_stack(
+                [self.logs.series[name].at(chunk + delay) for name, delay in delays.items()]
+            )
             for row, end in zip(values, edges[start + 1 :], strict=False):
                 driven.drive(row)
                 driven.advance(round(end - edges[0], 6))
