@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import json
-import re
 import shutil
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from plant.log import Entry
+from plant.wording import as_cell
 from scenarios.engine.recorder import Recording
 from scenarios.files.case import Case
 from scenarios.files.resolved import scenario_document, site_document
@@ -114,9 +114,7 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
 def _cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, str) and re.match(r"\s*[-=+@]", value):
-        return value if re.fullmatch(r"[-+][\d.]+%?", value) else f"'{value}"
-    return value
+    return as_cell(value) if isinstance(value, str) else value
 
 
 def column_names(recording: Recording) -> list[str]:

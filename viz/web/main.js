@@ -47,7 +47,8 @@ function assemble(site, index) {
         inspect: equipment ? [equipment, point].filter(Boolean).join(".") : "",
         building,
       });
-      if (equipment) side.show("Inspector");
+      // After a search the focus is nowhere, and a keyboard would have to start from the top.
+      if (equipment) side.show("Inspector", document.activeElement === document.body);
     },
     follow(name, point) {
       app.inspect(name, point);

@@ -24,13 +24,12 @@ export function sidePanel(alarms, panels) {
   );
 
   /** @param {string} wanted */
-  function show(wanted) {
+  function show(wanted, focus = false) {
     element.hidden = false;
     for (const { title, tab, panel } of tabs) {
       setAttribute(tab, "aria-selected", String(title === wanted));
       panel.hidden = title !== wanted;
-      // After a search the focus is nowhere, and a keyboard would have to start from the top.
-      if (!panel.hidden && document.activeElement === document.body) tab.focus();
+      if (!panel.hidden && focus) tab.focus();
     }
   }
   show(tabs[0].title);
