@@ -75,7 +75,8 @@ def load(browser: Browser, server: Server) -> tuple[float, float, float]:
     with new_page(browser) as page:
         page.add_init_script(ON_FIRST_FRAME)
         page.goto(f"{server.url}/walk")
-        seconds = page.wait_for_function("window.firstFrame").json_value() / 1e3
+        page.wait_for_selector(".walk[data-frames]")
+        seconds = page.evaluate("() => window.firstFrame") / 1e3
         sent, unpacked = page.evaluate(BYTES)
     return seconds, sent / 1e6, unpacked / 1e6
 

@@ -297,7 +297,9 @@ class Walk {
     const sight = this.sight();
     const notes = notesFor(sight);
     this.hud.update(sight, this.colour, painter.gaps && !rig.isAloof);
-    this.tags.place(notes, rig, this.hud.rects());
+    // Dozens of small labels cost a struggling view a fifth of its frames.
+    const spared = this.pace.isCoarse ? notes.filter(({ style }) => style !== "row") : notes;
+    this.tags.place(spared, rig, this.hud.rects());
     this.minimap.draw(notes);
     const { frames, drawCalls, position } = this.stats();
     const state = {

@@ -53,6 +53,10 @@ export class Pace {
     return full * (this.settled ? this.atRest : STEPS[this.#step]);
   }
 
+  get isCoarse() {
+    return !this.settled && this.#step > 0;
+  }
+
   #again() {
     if (!this.#stopped) this.#request ||= requestAnimationFrame((now) => this.#tick(now));
   }

@@ -57,7 +57,9 @@ export class Stage {
     this.model = model;
     const software = isSoftware();
     this.frugal = quality === "low" || (software && quality !== "high");
-    this.renderer = new THREE.WebGLRenderer({ canvas, antialias: !this.frugal });
+    // three.js would ask for a canvas with alpha, which the browser must then blend with the page.
+    const context = canvas.getContext("webgl2", { alpha: false, antialias: !this.frugal });
+    this.renderer = new THREE.WebGLRenderer({ canvas, context });
     this.renderer.outputColorSpace = THREE.LinearSRGBColorSpace;
     const { canvas: sheet, cells } = drawAtlas(model.scene.trays);
     this.cells = cells;
