@@ -15,7 +15,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.arrays import Array, total
 from plant.chiller import STATES
 from plant.plant_spec import KINDS
 
@@ -115,7 +115,7 @@ _OF_CONDITIONS = (
     ),
     Alarm(
         *("grid", "over_limit", "critical", "Every cap is at its floor, and the draw is too high"),
-        lambda s: s.latched("power_cap", "spent").any(keepdims=True),
+        lambda s: total(s.latched("power_cap", "spent")),
     ),
     Alarm(
         "chiller", "fault", "warning", "It has tripped or lost power", _chiller_fault, delay=_DIP

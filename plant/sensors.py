@@ -136,6 +136,11 @@ class Sensors:
         faults = self._faults[block.key]
         faults.kind = np.where(where & (faults.since <= since + INSTANT), 0, faults.kind)
 
+    def has_fault(self, block: Block, where: Array, since: float) -> bool:
+        """Whether any marked sensor still has the fault that it was given at `since`."""
+        faults = self._faults[block.key]
+        return bool((where & (faults.kind > 0) & (faults.since <= since + INSTANT)).any())
+
     def _normal(self, block: Block, now: Array | float) -> Array:
         if block.key not in self._streams:
             digests = [hashlib.blake2b(n.encode(), digest_size=8).digest() for n in block.names()]

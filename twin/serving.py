@@ -102,7 +102,9 @@ def _protocols(served: Served, outlets: Outlets) -> list[Coroutine[Any, Any, Non
     if "modbus" in sockets:
         jobs.append(ModbusServer(live, served.addresses, outlets.writers).serve(sockets["modbus"]))
     if "http" in sockets:
-        guard = Guard(build_app(served), outlets.host, outlets.token, outlets.names)
+        guard = Guard(
+            build_app(served), outlets.host, outlets.token, outlets.names, served.note_refusal
+        )
         jobs.append(listener.serve(guard, sockets["http"]))
     return jobs
 

@@ -79,3 +79,7 @@ class Faulting(Action):
     def finish(self, stage: Stage) -> None:
         for block, mask in self.selection.items():
             stage.sensors.clear_fault(block, stage.where(mask), self.start)
+
+    def is_spent(self, stage: Stage) -> bool:
+        faulted = self.selection.items()
+        return not any(stage.sensors.has_fault(b, stage.where(m), self.start) for b, m in faulted)

@@ -52,12 +52,13 @@ class Writing(Action):
         self.selection, self.values = selection, values
 
     def clear(self, stage: Stage) -> None:
-        self._write(stage, dict.fromkeys(self.values, np.nan))
+        self.write(stage, dict.fromkeys(self.values, np.nan))
 
     def hold(self, stage: Stage, now: float) -> None:
-        self._write(stage, self.values)
+        self.write(stage, self.values)
 
-    def _write(self, stage: Stage, values: dict[Block, float]) -> None:
+    def write(self, stage: Stage, values: dict[Block, float], source: str = "scenario") -> None:
+        """Command its points, as an operator."""
         for block, mask in self.selection.items():
             where = stage.where(mask)
-            stage.sensors.table.write(block, values[block], where, Priority.OPERATOR, "scenario")
+            stage.sensors.table.write(block, values[block], where, Priority.OPERATOR, source)

@@ -92,7 +92,8 @@ def serve(site="row", *arguments, speed=0, http=0, bacnet="off", modbus="off", p
                 process.wait(PATIENCE)
             finally:
                 process.kill()
-        assert "Traceback" not in server.errors(), server.errors()
+        server.last_words = server.errors()
+        assert "Traceback" not in server.last_words, server.last_words
 
 
 def free_port(kind=socket.SOCK_STREAM):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -150,8 +151,11 @@ def serve(
 def _case(site: str, scenario: str | None, layers: list[Node], allow_code: bool) -> Case:
     from scenarios.files.case import quiet_scenario, read_scenario
     from twin.api.running import load_site
+    from twin.live import folder
 
     loaded = load_site(site)
+    if folder.holds_plant(Path(site)):
+        loaded = replace(loaded, name=folder.site_name(Path(site)))
     source = read_scenario(scenario, loaded) if scenario else quiet_scenario(loaded, "1 min")
     return source.case(layers, allow_code)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from importlib.metadata import version
 from typing import Any
 
@@ -11,6 +12,7 @@ from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 
 from plant.errors import InputError
+from scenarios.files.case import Case
 from twin.http import drills, metrics, points, records, stream
 from twin.http.console import add_console
 from twin.http.request import Plant, Served
@@ -40,7 +42,12 @@ async def health(plant: Plant) -> dict[str, Any]:
 @router.get("/api/site")
 async def site(plant: Plant) -> JSONResponse:
     """The layout, the limits, the equipment and the kinds of point."""
-    return JSONResponse(summarise(plant.live.site))
+    return JSONResponse(_summary(plant.live.engine.ensemble.cases[0]))
+
+
+@lru_cache(maxsize=1)
+def _summary(case: Case) -> dict[str, Any]:
+    return summarise(case.site, case.jobs)
 
 
 def build_app(served: Served) -> FastAPI:
@@ -59,9 +66,10 @@ def build_app(served: Served) -> FastAPI:
         return _problem(str(error), _STATUS.get(type(error), 422))
 
     @app.exception_handler(RequestValidationError)
-    async def explain(_: Request, error: RequestValidationError) -> JSONResponse:
+    async def explain(request: Request, error: RequestValidationError) -> JSONResponse:
         first = error.errors()[0]
         place = ": ".join(str(part)[:60] for part in first["loc"][:2])
+        served.note_refusal(request, f"{place}: {first['msg']}")
         return _problem(f"{place}: {first['msg']}.\nSee /docs for what this route takes.", 422)
 
     return app

@@ -43,7 +43,9 @@ async def list_events(plant: Plant) -> list[dict[str, Any]]:
 
 @router.post("/events")
 async def add_event(
-    plant: Plant, caller: Caller, event: Annotated[dict[str, Any], Given(examples=[_LEAK])]
+    plant: Plant,
+    caller: Caller,
+    event: Annotated[dict[str, str | int | float | None], Given(examples=[_LEAK])],
 ) -> dict[str, Any]:
     """Add one event, written as in a scenario. Without `at`, it begins now."""
     return _event(*plant.live.inject([event], caller)[0])

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hmac
 import ipaddress
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -32,9 +33,16 @@ class Guard:
     """
 
     def __init__(
-        self, app: ASGIApp, host: str = "127.0.0.1", token: str = "", names: Sequence[str] = ()
+        self,
+        app: ASGIApp,
+        host: str = "127.0.0.1",
+        token: str = "",
+        names: Sequence[str] = (),
+        refused: Callable[[HTTPConnection, str], None] = lambda request, why: None,
     ) -> None:
+        """`refused` is told of each request that it turns away."""
         self.app, self.token, self.on_loopback = app, token, is_loopback(host)
+        self.refused = refused
         own = () if self.on_loopback else (host, socket.gethostname())
         self.names = {name.lower() for name in (*names, *own)}
 
@@ -49,6 +57,8 @@ class Guard:
 
         request = HTTPConnection(scope)
         answer = self._from_elsewhere(request) or self._without_token(request) or _too_big(request)
+        if answer and answer.status_code >= 400:
+            self.refused(request, HTTPStatus(answer.status_code).phrase)
         if answer and scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
         # Every body is JSON. With the origin checked, `curl -d` need not say so.

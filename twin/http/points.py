@@ -94,10 +94,11 @@ async def read_point(plant: Plant, name: str) -> dict[str, Any]:
 @router.put("/points/{name}")
 async def write_point(plant: Plant, caller: Caller, name: str, command: Command) -> dict[str, Any]:
     """Command a point. The answer shows whether something of a higher priority still holds it."""
-    live, slot, value = plant.live, _slot(plant, name), command.value
-    if isinstance(value, str):
-        with live.refusals(caller, "write", name):
-            value = read_command(value, live.directory.block(slot).point)
+    live, value = plant.live, command.value
+    with live.refusals(caller, "write", name):
+        slot = _slot(plant, name)
+        if isinstance(value, str | bool):
+            value = read_command(str(value), live.directory.block(slot).point)
     live.write({slot: None if math.isnan(value) else float(value)}, command.priority, caller)
     return await read_point(plant, name)
 

@@ -27,6 +27,11 @@ class Served:
     addresses: Addresses
     links: dict[str, str]
 
+    def note_refusal(self, request: HTTPConnection, why: str) -> None:
+        """Audit a request that never reached the plant, unless it only meant to read."""
+        if (method := request.scope.get("method", "GET")) not in ("GET", "HEAD", "OPTIONS"):
+            self.live.note_refusal(_origin(request), method, request.scope["path"], why)
+
     def problems(self) -> dict[str, str]:
         """What is not well, by part."""
         slow = f"it cannot keep up with speed {self.clock.speed:g}, and runs as fast as it can"
@@ -39,12 +44,16 @@ async def _served(request: HTTPConnection) -> Served:
     return request.app.state.served
 
 
-async def _origin(request: HTTPConnection) -> Origin:
+async def _caller(request: HTTPConnection) -> Origin:
+    return _origin(request)
+
+
+def _origin(request: HTTPConnection) -> Origin:
     return Origin("http", "{}:{}".format(*request.client) if request.client else "")
 
 
 Plant = Annotated[Served, Depends(_served)]
-Caller = Annotated[Origin, Depends(_origin)]
+Caller = Annotated[Origin, Depends(_caller)]
 Globs = Annotated[
     list[str], Query(description="A glob of points, such as `A07*.rack.*`. It may be repeated.")
 ]

@@ -20,17 +20,14 @@ from plant.table import Priority
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import Case
 from twin.live.access import Conflict, Unknown
-from twin.live.events import HORIZON, Events
-
-# All who write from outside share one place at each priority, as they do in BACnet.
-OUTSIDE = "user"
+from twin.live.events import OUTSIDE, Events, live_case
 
 
 class Engine:
     """One site in simulated time."""
 
     def __init__(self, case: Case) -> None:
-        self.ensemble = Ensemble([case.lasting(HORIZON)])
+        self.ensemble = Ensemble([live_case(case)])
         self.table, self.events = self.ensemble.table, Events(self.ensemble)
         self.controllers = {runner.name: runner for runner in self.ensemble.runners}
         for block in self.table.points.blocks.values():  # a sensor's lag starts when it is read
@@ -75,8 +72,8 @@ class Engine:
             indices, given = zip(*pairs, strict=True)
             values.put(indices, np.array(given, float))
             where.put(indices, True)
-            if priority == Priority.OPERATOR:  # the place that a scenario's `write` holds
-                self.table.write(block, np.nan, where, priority, "scenario")
+            if priority == Priority.OPERATOR:  # the place that a demand response holds
+                self.table.write(block, np.nan, where, priority, "grid")
             self.table.write(block, values, where, priority, OUTSIDE)
         self.ensemble.commands_changed()
 

@@ -2,21 +2,55 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from plant.arrays import INSTANT
 from plant.errors import InputError
 from scenarios.engine.ensemble import Ensemble
-from scenarios.events.base import Action
+from scenarios.events.base import Action, Stage
 from scenarios.events.catalogue import read_event
-from scenarios.files.case import MAX_ITEMS
+from scenarios.events.write import Writing
+from scenarios.files.case import MAX_ITEMS, Case
 from scenarios.files.document import Node
 from twin.live.access import Conflict, Unknown
 
 # How far ahead [s] weather files are read. After that the weather stays as it is.
 HORIZON = 5 * 365 * 86400.0
+
+
+# All who write from outside share one place at each priority, as they do in BACnet.
+OUTSIDE = "user"
+
+
+class _Command(Action):
+    """A `write` event as one more operator's command, which any operator can replace or release."""
+
+    channel = "command"
+
+    def __init__(self, writing: Writing) -> None:
+        vars(self).update(vars(writing))
+        self._writing = writing
+
+    def begin(self, stage: Stage) -> None:
+        self._writing.write(stage, self._writing.values, OUTSIDE)
+
+    def finish(self, stage: Stage) -> None:
+        self._writing.write(stage, dict.fromkeys(self._writing.values, math.nan), OUTSIDE)
+
+    def is_spent(self, stage: Stage) -> bool:
+        return self.end == math.inf
+
+
+def live_case(case: Case) -> Case:
+    """The case as a live plant runs it."""
+    return replace(case, actions=tuple(map(_live, case.lasting(HORIZON).actions)))
+
+
+def _live(action: Action) -> Action:
+    return _Command(action) if isinstance(action, Writing) else action
 
 
 @dataclass(frozen=True)
@@ -54,7 +88,7 @@ class Events:
             fix = "Put this event in a scenario, and start the server with --scenario."
             raise InputError("a running plant reads no files.", fix, "event: file")
         site = self._ensemble.cases[0].site
-        return Planned(keys, read_event(Node.of(keys, "", Path()), "event", site, HORIZON))
+        return Planned(keys, _live(read_event(Node.of(keys, "", Path()), "event", site, HORIZON)))
 
     def add(self, events: list[dict[str, Any]]) -> list[tuple[int, Planned]]:
         """Add all of these, or none."""
@@ -104,7 +138,7 @@ class Events:
             action = each.action
             if action.end <= now + INSTANT or action.is_spent(stage) or each.subject in replaced:
                 del self.planned[number]
-            elif action.end == float("inf"):
+            elif action.end == math.inf:
                 replaced.add(each.subject)
         self._timeline.keep([each.action for each in self.planned.values()])
         self._timeline.resume(now)
@@ -122,7 +156,7 @@ class Events:
             n: self.read(keys) if keys else self.planned[n] for n, keys in saved["planned"]
         }
         self._timeline.keep([each.action for each in self.planned.values()])
-        self._next_change = -float("inf")
+        self._next_change = -math.inf
 
 
 def _newest_first(item: tuple[int, Planned]) -> tuple[float, int]:

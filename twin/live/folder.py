@@ -1,5 +1,6 @@
 """The folder that `--data` names.
 
+live.json                           the format, and the site's name
 site.yaml, scenario.yaml, inputs/   the plant, with every default written out
 state.npz                           its state at some recent time, as named arrays
 journal.sqlite                      what was done to it since, the log, alarms and audit trail
@@ -38,6 +39,16 @@ def holds_plant(folder: Path) -> bool:
     return os.path.isfile(folder / _MARKER) and (folder / _MARKER).stat().st_size > 0  # noqa: PTH113
 
 
+def site_name(folder: Path) -> str:
+    """What the plant in a folder was called when it began. Its MQTT topics rest on that."""
+    try:
+        return str(json.loads((folder / _MARKER).read_bytes())["site"])
+    except (OSError, ValueError, TypeError, KeyError):
+        raise InputError(
+            "it is damaged.", "Restore it from a copy.", str(folder / _MARKER)
+        ) from None
+
+
 def check(folder: Path, case: Case, allow_code: bool) -> None:
     """Refuse a folder that holds anything other than this plant."""
     with _usable(folder):
@@ -55,7 +66,7 @@ def prepare(folder: Path, case: Case) -> None:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / _MARKER).touch()
             write_inputs(case, folder)
-            (folder / _MARKER).write_text(json.dumps({"format": FORMAT}))
+            (folder / _MARKER).write_text(json.dumps({"format": FORMAT, "site": case.site.name}))
 
 
 @contextmanager

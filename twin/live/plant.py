@@ -22,12 +22,13 @@ from plant.errors import InputError
 from plant.log import Entry
 from plant.table import Priority
 from plant.units import NUMBER
+from plant.wording import span
 from scenarios.files.case import Case
 from twin.live import folder as data
 from twin.live.access import Denied, NotWritable, Origin, OutOfRange
 from twin.live.annunciator import Annunciator
 from twin.live.directory import Directory
-from twin.live.engine import OUTSIDE, Engine
+from twin.live.engine import Engine
 from twin.live.events import Planned
 from twin.live.history import History
 from twin.live.journal import Journal
@@ -185,7 +186,8 @@ class LivePlant:
 
     def is_held(self, slot: int, priority: int) -> bool:
         """Whether someone outside commands a point at this priority."""
-        return any(held[:2] == (priority, OUTSIDE) for held in self.sources(slot))
+        ours = self.engine.controllers
+        return any(p == priority and source not in ours for p, source, _ in self.sources(slot))
 
     def inject(
         self, events: Sequence[Mapping[str, Any]], origin: Origin
@@ -292,3 +294,10 @@ class LivePlant:
             await self.save()
         self.history.close()
         self.journal.close(self.time if save else self.journal.reached)
+        if self._folder and self.journal.fault:
+            lost = "the latest log and audit entries, and the state of the alarm list, are lost"
+            if self._state_fault:
+                since = span(self.journal.reached)
+                lost = f"all that happened after {since} is lost, latches and commands included"
+            cause = f"it cannot be written ({self.journal.fault}), so {lost}."
+            raise InputError(cause, "Free some space before starting again.", str(self._folder))

@@ -22,6 +22,8 @@ _ONBOARD = {
 }
 # No instrument shows the last trace of a flow that is dying away.
 _DECIMALS = 6
+# A reading beyond this is a failed sensor's. It would soon not fit the wire's 32 bits.
+_LARGEST = 1e15
 
 
 class Quality(IntEnum):
@@ -50,6 +52,10 @@ class Readings:
             for key, block in directory.blocks.items()
         }
         self._sensed = [b for b in directory.blocks.values() if b not in directory.alarms]
+        for block in self._sensed:  # for a sensor that was dead before a restart
+            self.last_good[directory.span(block)] = engine.table.true(block)[
+                : len(block.units)
+            ].ravel()
         self.refresh()
 
     def __getitem__(self, key: str) -> Array:
@@ -60,6 +66,7 @@ class Readings:
         """Read every sensor."""
         for block in self._sensed:
             self._views[block.key][:] = self._engine.sensed(block)[: len(block.units)]
+        self.values[np.abs(self.values) > _LARGEST] = np.nan
         self.values.round(_DECIMALS, self.values)
         self.quality[:] = np.isnan(self.values)
         equipment, blocks = self._engine.table.plant.equipment, self._directory.blocks

@@ -23,6 +23,7 @@ from pymodbus.constants import ExcCodes
 from pymodbus.exceptions import ModbusException
 from pymodbus.pdu import DecodePDU, ExceptionResponse, ModbusPDU
 from pymodbus.pdu.device import ModbusControlBlock
+from pymodbus.pdu.register_message import ReadWriteMultipleRegistersRequest
 
 from plant.arrays import Array
 from plant.errors import InputError
@@ -186,6 +187,13 @@ class ModbusServer:
             decoded = self._decoder.decode(request)
         except ModbusException:
             return ExceptionResponse(function, ExcCodes.ILLEGAL_VALUE)
+        if isinstance(decoded, ReadWriteMultipleRegistersRequest) and 0 < decoded.read_count < 126:
+            # pymodbus would write first, and only then find that it cannot read.
+            read = await client.async_getValues(
+                unit, function, decoded.read_address, decoded.read_count
+            )
+            if isinstance(read, ExcCodes):
+                return ExceptionResponse(function, read)
         return await decoded.datastore_update(cast(Any, client), unit)
 
 

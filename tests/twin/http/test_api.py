@@ -122,6 +122,8 @@ def test_a_scenario_plays_from_now_and_can_be_called_off(plant):
         ("PUT", CAP, '{"value": 101}', 422, "Give a value from 0 to 100 %."),
         ("PUT", CAP, '{"value": NaN}', 422, "finite"),
         ("PUT", CAP, '{"value": null}', 422, "value"),
+        ("PUT", CAP, '{"value": true}', 422, "True"),
+        ("POST", "/api/events", '{"do": ' + 600 * "[" + 600 * "]" + "}", 422, "do"),
         ("PUT", CAP, '{"value": "5 kW"}', 422, "is a power"),
         ("PUT", CAP, '{"value": 50, "priority": 0}', 422, "no priority 0"),
         ("PUT", CAP, '{"value": 50, "priorty": 9}', 422, "priorty"),
@@ -146,7 +148,9 @@ def test_a_scenario_plays_from_now_and_can_be_called_off(plant):
 )
 def test_a_bad_request_is_explained_and_changes_nothing(plant, method, path, body, status, words):
     before = plant.get("/api/points"), plant.get("/api/audit")
+    refusals = len(plant.get("/api/audit", refused=True))
     answer = plant.http.request(method, path, content=body)
+    assert len(plant.get("/api/audit", refused=True)) == refusals + (method != "GET")
     assert answer.status_code == status and words in answer.json()["detail"]
     assert (plant.get("/api/points"), plant.get("/api/audit")) == before
 
@@ -192,8 +196,8 @@ def test_a_page_from_elsewhere_can_neither_read_nor_write(plant, headers):
         # The name goes into the Host header only: the socket is already connected.
         url = f"ws://{headers.get('Host', plant.url[7:])}/api/stream"
         others = {name: value for name, value in headers.items() if name != "Host"}
-        opening = connect(url, sock=connection, additional_headers=others, open_timeout=PATIENCE)
-        with pytest.raises(InvalidStatus, match="403"), opening:
+        options = {"sock": connection, "additional_headers": others, "open_timeout": PATIENCE}
+        with pytest.raises(InvalidStatus, match="403"), connect(url, **options):
             pass
 
 

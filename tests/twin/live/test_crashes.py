@@ -75,6 +75,10 @@ def test_a_full_disk_loses_nothing_stored_and_does_not_stop_the_plant(tmp_path):
         )
         assert "leak" in [row["target"] for row in plant.get("/api/audit")]
         shutil.copytree(disk / "plant", tmp_path / "copy")
+        subprocess.run(["dd", "if=/dev/zero", f"of={disk}/filler"], capture_output=True)
+        plant.step(5)
+    assert plant.process.returncode == 2 and "latches and commands included" in plant.last_words
     with serve(tmp_path / "copy") as resumed:
+        assert resumed.get("/health")["site"] == "row"
         assert resumed.read("A013.valve.shutoff") == 1
         assert resumed.get("/api/history", match="A.tank01.charge") == after

@@ -114,6 +114,30 @@ def test_events_that_are_over_are_forgotten():
     assert live.readings["power.utility_ok"] == 1
 
 
+def test_a_released_point_stays_released_whatever_event_set_it():
+    live = LivePlant(case({"do": "write", "target": "A01?.rack.power_cap", "value": "90%"}))
+    live.inject([{"do": "demand_response", "to": "5 MW"}], ME)
+    slots = [live.directory.slot(n) for n in ("A011.rack.power_cap", "site.grid.power_limit")]
+    assert all(live.is_held(slot, 8) for slot in slots)
+    live.write(dict.fromkeys(slots), 8, ME)
+    live.inject(
+        [{"do": "write", "target": "A015.rack.power_cap", "value": "50%", "for": "5 s"}], ME
+    )
+    assert live.readings["rack.power_cap"][0, :5].tolist() == [100, 90, 90, 90, 50]
+    run(live, 6)
+    assert (live.readings["rack.power_cap"][0, 4], live.readings["grid.power_limit"]) == (100, 0)
+
+
+def test_a_sensor_fault_that_was_replaced_is_no_longer_listed_and_an_absurd_one_is_bad():
+    live, fault = LivePlant(case()), {"do": "sensor_fault", "target": "A011.rack.inlet_temp"}
+    live.inject([fault | {"kind": "dead"}], ME)
+    live.inject([fault | {"kind": "offset", "value": "1e39 K", "for": "5 s"}], ME)
+    slot = live.directory.slot(fault["target"])
+    assert live.readings.quality[slot] and live.readings.last_good[slot] == pytest.approx(32)
+    run(live, 6)
+    assert not live.engine.events.listed() and not live.readings.quality[slot]
+
+
 def disturb(live, restart):
     """Every kind of input, with a restart after each."""
     slot = live.directory.slot("A012.valve.flow_setpoint")

@@ -82,12 +82,14 @@ def test_a_bad_request_gets_its_exception_and_changes_nothing(plant, name, writt
         (9, "10 0002 0002 03 424800", "90 03"),
         (9, "08 0000 0000", "88 01"),
         (9, "16 0002 0000 ffff", "96 01"),
+        (9, "17 2328 0002 002e 0002 04 3fc00000", "97 02"),  # a good write, with a bad read
         (77, "04 0000 0002", "84 0a"),
         (9, "04 0001 0001", "04 02 0000"),  # the low half of 132.0
     ],
 )
 def test_odd_requests(plant, unit, request_, answer):
     assert modbus_raw(plant, unit, bytes.fromhex(request_)) == bytes.fromhex(answer)
+    assert plant.get("/api/points/A011.valve.flow_setpoint")["commands"][0]["priority"] == 12
 
 
 def test_a_block_read_gives_nan_in_its_gaps(plant):

@@ -85,12 +85,16 @@ class Link(asyncio.DatagramProtocol):
         """Send to one node."""
         self._send(_UNICAST, npdu, peer)
 
+    def broadcast_to(self, npdu: bytes, peer: Peer) -> None:
+        """Send to one subnet's broadcast address."""
+        self._send(_BROADCAST, npdu, peer)
+
     def broadcast(self, npdu: bytes) -> None:
         """Send to all: through the BBMD if there is one, and otherwise on the subnet."""
         if self._bbmd:
             self._send(_DISTRIBUTE, npdu, self._bbmd)
         for subnet in () if self._bbmd else self._subnets:
-            self._send(_BROADCAST, npdu, (str(subnet.broadcast_address), self._port))
+            self.broadcast_to(npdu, (str(subnet.broadcast_address), self._port))
 
     async def stay_registered(self, tell: Callable[[str], None]) -> None:
         """Register as a foreign device for ever. `tell` gets each problem, or "" for success."""

@@ -10,9 +10,9 @@ from twin.wire.addresses import Device
 from twin.wire.bacnet.link import Link, Peer
 
 EVERYWHERE = 0xFFFF
-_IS_MESSAGE, _HAS_DESTINATION, _HAS_SOURCE, _EXPECTS_REPLY = 0x80, 0x20, 0x08, 0x04
+_IS_MESSAGE, _HAS_DESTINATION, _HAS_SOURCE, EXPECTS_REPLY = 0x80, 0x20, 0x08, 0x04
 _WHO_IS_ROUTER, _I_AM_ROUTER, _REJECT, _NO_ROUTE = 0, 1, 3, 1
-_HOPS = b"\xff"
+_HOPS, _PRIORITY = b"\xff", 0x03
 
 
 class Station(NamedTuple):
@@ -53,50 +53,65 @@ class Router:
         handle: Handler,
     ) -> None:
         self.link, self._number, self._handle = Link(bound, bbmd, self._receive), number, handle
+        self._priority = 0
         self._by_mac = {device.mac: device for device in devices}
         self._i_am_router = bytes((_I_AM_ROUTER,)) + number.to_bytes(2)
 
     def _receive(self, npdu: bytes, origin: Peer, sender: Peer) -> None:
-        if len(npdu) < 3 or npdu[0] != 1:
+        if (packet := unwrap(npdu, origin)) is None:
             return
-        control = npdu[1]
-        destination, rest = _address(npdu[2:], control & _HAS_DESTINATION)
-        source, rest = _address(rest, control & _HAS_SOURCE)
-        body, station = rest[bool(destination) :], Station(origin, source)  # past the hop count
+        is_message, destination, station, body = packet
         network, mac = int.from_bytes(destination[:2]), destination[3:]
-        if not body or (
-            source and (station.network in (0, EVERYWHERE) or not 3 < len(source) < 22)
-        ):
-            return
         if destination and network not in (self._number, EVERYWHERE):
             if mac:  # a broadcast may be for some other router
                 self._message(bytes((_REJECT, _NO_ROUTE)) + destination[:2], station)
-        elif control & _IS_MESSAGE:
+        elif is_message:
             if body in (bytes((_WHO_IS_ROUTER,)), bytes((_WHO_IS_ROUTER,)) + self._i_am_router[1:]):
                 self._message(self._i_am_router, station)
                 self.announce()
         elif destination and not mac:
             self._handle(body, None, station, sender)
         elif device := self._by_mac.get(mac):
+            self._priority = npdu[1] & _PRIORITY  # which an answer keeps
             self._handle(body, device, station, sender)
+            self._priority = 0
 
     def _message(self, body: bytes, station: Station) -> None:
-        self.link.unicast(_npdu(_IS_MESSAGE, station.route, b"", body), station.peer)
+        self.link.unicast(wrap(_IS_MESSAGE, station.route, b"", body), station.peer)
 
     def announce(self) -> None:
         """Tell everyone which network lies behind this router."""
-        self.link.broadcast(_npdu(_IS_MESSAGE, b"", b"", self._i_am_router))
+        self.link.broadcast(wrap(_IS_MESSAGE, b"", b"", self._i_am_router))
 
     def send(
         self, apdu: bytes, device: Device, station: Station | None, expects_reply: bool = False
     ) -> None:
         """Send from one of our devices to a station, or without one to everyone."""
-        mac, control = device.mac, _EXPECTS_REPLY * expects_reply
-        source = mac and self._number.to_bytes(2) + bytes((len(mac),)) + mac
+        source, control = (
+            device.mac and route(self._number, device.mac),
+            EXPECTS_REPLY * expects_reply | self._priority,
+        )
         if station:
-            self.link.unicast(_npdu(control, station.route, source, apdu), station.peer)
+            self.link.unicast(wrap(control, station.route, source, apdu), station.peer)
         else:
-            self.link.broadcast(_npdu(control, EVERYWHERE.to_bytes(2) + b"\0", source, apdu))
+            self.link.broadcast(wrap(control, route(EVERYWHERE), source, apdu))
+
+
+def route(network: int, mac: bytes = b"") -> bytes:
+    """An address beyond a router. Without a MAC it is everyone there."""
+    return network.to_bytes(2) + bytes((len(mac),)) + mac
+
+
+def unwrap(npdu: bytes, origin: Peer) -> tuple[bool, bytes, Station, bytes] | None:
+    """Whether it is for routers, its destination, its source and its body. None if malformed."""
+    if len(npdu) < 3 or npdu[0] != 1:
+        return None
+    destination, rest = _address(npdu[2:], npdu[1] & _HAS_DESTINATION)
+    source, rest = _address(rest, npdu[1] & _HAS_SOURCE)
+    body, station = rest[bool(destination) :], Station(origin, source)  # past the hop count
+    if not body or (source and (station.network in (0, EVERYWHERE) or not 3 < len(source) < 22)):
+        return None
+    return bool(npdu[1] & _IS_MESSAGE), destination, station, body
 
 
 def _address(data: bytes, present: int) -> tuple[bytes, bytes]:
@@ -105,6 +120,7 @@ def _address(data: bytes, present: int) -> tuple[bytes, bytes]:
     return data[:end], data[end:]
 
 
-def _npdu(control: int, destination: bytes, source: bytes, body: bytes) -> bytes:
+def wrap(control: int, destination: bytes, source: bytes, body: bytes) -> bytes:
+    """An NPDU."""
     control |= _HAS_DESTINATION * bool(destination) | _HAS_SOURCE * bool(source)
     return bytes((1, control)) + destination + source + _HOPS * bool(destination) + body

@@ -22,7 +22,6 @@ from twin.wire.bacnet.transactions import LONGEST_APDU, UNCONFIRMED, Request, Tr
 _I_AM, _I_HAVE, _WHO_HAS, _WHO_IS = 0, 1, 7, 8
 # A campus's thousand answers at once would overflow the asker's buffer.
 _BURST, _PAUSE, _MOST_ROLL_CALLS = 20, 0.01, 200
-_ENCODINGS = {0: "utf-8", 4: "utf-16-be", 5: "latin-1"}
 
 
 class BacnetServer:
@@ -117,13 +116,10 @@ class BacnetServer:
         elif (identifier := reader.optional_number(2)) is not None:
             self._i_have([(device, identifier) for device in asked], by)
         elif name := reader.optional(3):
-            self._i_have(self._named(name, asked), by)
+            self._i_have(self._named(tags.decoded(name), asked), by)
 
-    def _named(self, encoded: bytes, asked: list[Device]) -> list[tuple[Device, int]]:
-        name, objects = (
-            encoded[1:].decode(_ENCODINGS.get(encoded[0], "ascii"), "replace"),
-            self._objects,
-        )
+    def _named(self, name: str, asked: list[Device]) -> list[tuple[Device, int]]:
+        objects = self._objects
         if (slot := self._live.directory.slot(name)) is None:
             return [(device, objects.device_id(device)) for device in asked if device.name == name]
         holder = Device(objects.addresses.device.item(slot))

@@ -9,7 +9,7 @@ from typing import Any
 from bacpypes3.basetypes import ErrorClass, ErrorCode
 from bacpypes3.primitivedata import CharacterString
 
-NULL, UNSIGNED, REAL, ENUMERATED, OBJECT = 0, 2, 4, 9, 12
+NULL, UNSIGNED, REAL, TEXT, ENUMERATED, OBJECT = 0, 2, 4, 7, 9, 12
 INVALID_TAG, MISSING_PARAMETER, OUT_OF_RANGE, TOO_MANY, NO_SUCH_SERVICE = 4, 5, 6, 7, 9
 _CONTEXT, _EXTENDED, _OPENS, _CLOSES = 0x08, 5, 6, 7
 _REAL = struct.Struct(">Bf")
@@ -101,6 +101,11 @@ class Reader:
 
     def value(self, number: int) -> tuple[int | None, bytes]:
         """A value between a pair of tags: its type and contents, or None if it is not one atom."""
+        found = self.atoms(number)
+        return found[0] if len(found) == 1 else (None, b"")
+
+    def atoms(self, number: int) -> list[tuple[int | None, bytes]]:
+        """All that is between a pair of tags. Only an application tag has a type."""
         self.opens(number)
         found: list[tuple[int | None, bytes]] = []
         depth = 0
@@ -115,7 +120,7 @@ class Reader:
             else:
                 self.at -= 1
                 found.append((None if first & _CONTEXT else first >> 4, self._contents()))
-        return found[0] if len(found) == 1 else (None, b"")
+        return found
 
 
 def opening(number: int) -> bytes:
@@ -151,6 +156,15 @@ def application(kind: int, value: int) -> bytes:
 def real(value: float) -> bytes:
     """A single-precision number."""
     return _REAL.pack(REAL << 4 | 4, value)
+
+
+def decoded(contents: bytes) -> str:
+    """A string's contents, whose first octet names its character set."""
+    encoding = {3: "utf-32-be", 4: "utf-16-be", 5: "latin-1"}.get(int.from_bytes(contents[:1]))
+    try:
+        return contents[1:].decode(encoding or "utf-8")
+    except UnicodeDecodeError:  # older devices send their own code page as set 0
+        return contents[1:].decode("latin-1")
 
 
 @lru_cache(maxsize=4096)

@@ -15,10 +15,10 @@ LONGEST_APDU, MOST_SEGMENTS = 1476, 16
 TIMEOUT, SEGMENT_TIMEOUT, RETRIES = 3.0, 2.0, 3
 BUFFER_OVERFLOW = 1
 
-CONFIRMED, UNCONFIRMED, _SIMPLE_ACK, _COMPLEX_ACK, _SEGMENT_ACK, _ERROR, _REJECT, _ABORT = (
+CONFIRMED, UNCONFIRMED, SIMPLE_ACK, COMPLEX_ACK, _SEGMENT_ACK, ERROR, REJECT, ABORT = (
     kind << 4 for kind in range(8)
 )
-_SEGMENTED, _MORE, _TAKES_SEGMENTS, _NEGATIVE, _SERVER = 0x08, 0x04, 0x02, 0x02, 0x01
+SEGMENTED, _MORE, _TAKES_SEGMENTS, _NEGATIVE, _SERVER = 0x08, 0x04, 0x02, 0x02, 0x01
 _WRONG_STATE, _NO_SEGMENTS, _NO_RESOURCES = 2, 4, 9
 _APDU_SIZES = (50, 128, 206, 480, 1024, 1476)
 # Each segment is acknowledged before the next. With a wider window some clients stall.
@@ -68,10 +68,10 @@ class Transactions:
             self._request(apdu, (device, station, apdu[2]), permitted)
         elif kind == _SEGMENT_ACK and len(apdu) == 4:
             self._acknowledged((device, station, apdu[1]), apdu[2])
-        elif kind == _ABORT and not apdu[0] & _SERVER:
+        elif kind == ABORT and not apdu[0] & _SERVER:
             self._end((device, station, apdu[1]))
         elif (answer := self._asked.get((station, apdu[1]))) and not answer.done():
-            answer.set_result(kind == _SIMPLE_ACK)
+            answer.set_result(kind == SIMPLE_ACK)
 
     def _reply(self, key: Key, first: int, rest: bytes, expects_reply: bool = False) -> None:
         self._router.send(bytes((first, key[2])) + rest, key[0], key[1], expects_reply)
@@ -82,10 +82,10 @@ class Transactions:
         segments = 2 ** (apdu[1] >> 4 & 7) if 0 < apdu[1] >> 4 & 7 < 7 else 255
         room = segments * (size - 5) if apdu[0] & _TAKES_SEGMENTS else size - 3
         try:
-            if len(apdu) < (6 if apdu[0] & _SEGMENTED else 4):
+            if len(apdu) < (6 if apdu[0] & SEGMENTED else 4):
                 raise Reject(INVALID_TAG)
             service, body = (
-                (apdu[5], self._gather(apdu, key)) if apdu[0] & _SEGMENTED else (apdu[3], apdu[4:])
+                (apdu[5], self._gather(apdu, key)) if apdu[0] & SEGMENTED else (apdu[3], apdu[4:])
             )
             if body is None:
                 return
@@ -95,19 +95,19 @@ class Transactions:
                 raise Abort(BUFFER_OVERFLOW)
             self._answer(key, service, answer, size)
         except Failure as failure:
-            self._reply(key, _ERROR, bytes((service,)) + failure.encoded)
+            self._reply(key, ERROR, bytes((service,)) + failure.encoded)
         except Reject as reject:
-            self._reply(key, _REJECT, bytes(reject.args))
+            self._reply(key, REJECT, bytes(reject.args))
         except Abort as abort:
             self._end(key)
             whole_only = abort.args == (BUFFER_OVERFLOW,) and not apdu[0] & _TAKES_SEGMENTS
-            self._reply(key, _ABORT | _SERVER, bytes((_NO_SEGMENTS,) if whole_only else abort.args))
+            self._reply(key, ABORT | _SERVER, bytes((_NO_SEGMENTS,) if whole_only else abort.args))
 
     def _answer(self, key: Key, service: int, answer: bytes | None, size: int) -> None:
         if answer is None:
-            self._reply(key, _SIMPLE_ACK, bytes((service,)))
+            self._reply(key, SIMPLE_ACK, bytes((service,)))
         elif len(answer) <= size - 3:
-            self._reply(key, _COMPLEX_ACK, bytes((service,)) + answer)
+            self._reply(key, COMPLEX_ACK, bytes((service,)) + answer)
         else:
             self._begin(key, incoming=False).segments = [
                 bytes((number, _WINDOW, service)) + answer[start : start + size - 5]
@@ -155,7 +155,7 @@ class Transactions:
         transfer.tries += 1
         if transfer.tries > 1 + RETRIES:
             return self._end(key)
-        first = _COMPLEX_ACK | _SEGMENTED | _MORE * (transfer.sent < len(transfer.segments) - 1)
+        first = COMPLEX_ACK | SEGMENTED | _MORE * (transfer.sent < len(transfer.segments) - 1)
         self._reply(key, first, transfer.segments[transfer.sent], expects_reply=True)
         return self._after(key, SEGMENT_TIMEOUT, self._send_segment)
 
