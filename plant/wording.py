@@ -89,3 +89,9 @@ def restate(sentence: str, system: System) -> str:
         return show(units.from_shown(float(match[1].replace(",", "")), dimension), dimension, "us")
 
     return _QUANTITY.sub(swap, sentence) if system == "us" else sentence
+
+
+def as_cell(text: str) -> str:
+    """Text that a spreadsheet will not take for a formula."""
+    is_formula = re.match(r"\s*[-=+@]", text) and not re.fullmatch(r"[-+][\d.]+%?", text)
+    return f"'{text}" if is_formula else text

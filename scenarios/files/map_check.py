@@ -30,8 +30,10 @@ _OTHER_UNITS = {
     "L/s": ("L/s", "gpm", "m3/h", "L/min", "m3/s", "cfm"),
     "kPa": ("kPa", "Pa", "psi", "bar"),
 }
-_PAIRS = (("supply_temp", "return_temp"), ("leaving_temp", "entering_temp"))
-_PAIRS += (("inlet_temp", "outlet_temp"), ("wet_bulb", "dry_bulb"))
+_PAIRS = (
+    *(("supply_temp", "return_temp"), ("leaving_temp", "entering_temp")),
+    *(("inlet_temp", "outlet_temp"), ("wet_bulb", "dry_bulb")),
+)
 
 
 class Finding(NamedTuple):

@@ -14,7 +14,7 @@ from plant import units
 from plant.equipment import Point
 from plant.errors import InputError, quoted, suggest, within
 from scenarios.files.formula import Formula, parse_formula
-from scenarios.files.point_sources import ModbusSource, Source, TrendSource
+from scenarios.files.point_sources import ModbusSource, PrometheusSource, Source, TrendSource
 from scenarios.readers.records import column_key
 from scenarios.readers.unit_names import unit_name
 
@@ -167,8 +167,8 @@ def _check_together(row: MapRow) -> None:
     if not any(logged) and any(isinstance(key, str) for key in row.states):
         fix = 'Write the numbers that the device sends, as in "1=0; 2=1".'
         raise InputError("only a log has states in words.", fix, "states")
-    if row.poll == "cov" and any(isinstance(source, ModbusSource) for source in sources):
-        raise InputError("Modbus has no change-of-value reports.", 'Write "1 s", say.', "poll")
+    if row.poll == "cov" and any(isinstance(s, ModbusSource | PrometheusSource) for s in sources):
+        raise InputError("this source has no change-of-value reports.", 'Write "1 s", say.', "poll")
     if row.role != "command":
         return
     if point.kind != "command":

@@ -1,9 +1,10 @@
-"""Where a mapped point's value comes from: a BACnet object, a register or a log's column."""
+"""Where a mapped point's value comes from: a BACnet object, a register, a query or a log."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from plant.errors import InputError, quoted, suggest
@@ -29,6 +30,8 @@ BACNET_TYPES = {
     "positive-integer-value": (48, "piv"),
 }
 MODBUS_TABLES = ("input", "holding", "coil", "discrete")
+_MODBUS_KEYS = ("bit", "framing", "port", "baud", "parity", "stop_bits")
+_PARITIES = {"none": "N", "even": "E", "odd": "O"}
 _MAX_INSTANCE = 4_194_302
 _BACNET_FORM = 'Write it like "bacnet://192.0.2.10:47808/1001/analog-input,3".'
 _MODBUS_FORM = 'Write it like "modbus://192.0.2.20:502/1/input/30": unit, table and address.'
@@ -54,6 +57,13 @@ class BacnetSource:
         return self.object_type.endswith(("-output", "-value"))
 
 
+class SerialLine(NamedTuple):
+    port: str
+    baud: int
+    parity: str  # "N", "E" or "O"
+    stop_bits: int
+
+
 @dataclass(frozen=True)
 class ModbusSource:
     host: str
@@ -62,13 +72,25 @@ class ModbusSource:
     table: str
     address: int  # on the wire, from 0
     bit: int | None = None  # of a register of flags, from the least significant
+    rtu: bool = False  # the gateway passes a serial line's own frames
+    serial: SerialLine | None = None
 
     @property
     def writable(self) -> bool:
         return self.table in ("holding", "coil") and self.bit is None
 
 
-Source = TrendSource | BacnetSource | ModbusSource
+@dataclass(frozen=True)
+class PrometheusSource:
+    host: str
+    port: int
+    secure: bool
+    path: str
+    query: str
+    writable = False
+
+
+Source = TrendSource | BacnetSource | ModbusSource | PrometheusSource
 
 
 def parse_source(text: str) -> Source:
@@ -79,11 +101,13 @@ def parse_source(text: str) -> Source:
         return _bacnet(text)
     if scheme == "modbus":
         return _modbus(text)
+    if scheme in ("prometheus", "prometheus+https"):
+        return _prometheus(text, secure=scheme != "prometheus")
     if scheme != "trend" or not rest:
         raise InputError(
             f"{quoted(text)} is not a source.",
             'Write "trend:" and the name of a column, or an address that starts with '
-            '"bacnet://" or "modbus://".',
+            '"bacnet://", "modbus://" or "prometheus://".',
         )
     if len(rest) > 1 and rest[0] == rest[-1] and rest[0] in "\"'":
         rest = rest[1:-1].replace(2 * rest[0], rest[0])
@@ -120,17 +144,46 @@ def _bacnet(text: str) -> BacnetSource:
 
 
 def _modbus(text: str) -> ModbusSource:
-    host, port, path, query = _address(text, 502, ("bit",), _MODBUS_FORM)
+    host, port, path, query = _address(text, 502, _MODBUS_KEYS, _MODBUS_FORM)
     if not (found := re.fullmatch(r"/(\w+)/(\w+)/(\w+)", path)):
         raise InputError(f"{quoted(text)} does not name a register.", _MODBUS_FORM)
     if (table := found[2].lower()) not in MODBUS_TABLES:
         cause = f"{quoted(found[2])} is not a Modbus table."
         raise InputError(cause, suggest(table, MODBUS_TABLES, "tables"))
-    if query and table in ("coil", "discrete"):
+    if "bit" in query and table in ("coil", "discrete"):
         raise InputError(f"a {table} is one bit already.", 'Remove "?bit".')
     unit, address = _whole(found[1], "unit", 0, 255), _whole(found[3], "address", 0, 65535)
-    bit = _whole(query["bit"], "bit", 0, 15) if query else None
-    return ModbusSource(host, port, unit, table, address, bit)
+    bit = _whole(query["bit"], "bit", 0, 15) if "bit" in query else None
+    if (framing := query.get("framing", "tcp").lower()) not in ("tcp", "rtu"):
+        raise InputError(f"{quoted(framing)} is not a framing.", "Write tcp or rtu.")
+    line = _serial(host, query)
+    return ModbusSource(host, port, unit, table, address, bit, framing == "rtu" and not line, line)
+
+
+def _serial(host: str, query: dict[str, str]) -> SerialLine | None:
+    """Its defaults are those of the Modbus serial line specification."""
+    if host != "serial" and not query.keys() & _MODBUS_KEYS[2:]:
+        return None
+    # pyserial would take a URL for some other kind of connection.
+    port = query.get("port", "")
+    if host != "serial" or not port or "://" in port:
+        fix = 'Write it like "modbus://serial/1/input/30?port=/dev/ttyUSB0&baud=9600".'
+        raise InputError("a serial line needs the host serial, and its port.", fix)
+    if (parity := query.get("parity", "even").lower()) not in _PARITIES:
+        raise InputError(f"{quoted(parity)} is not a parity.", "Write none, even or odd.")
+    baud = _whole(query.get("baud", "19200"), "baud rate", 300, 4_000_000)
+    stop_bits = _whole(query.get("stop_bits", "1"), "number of stop bits", 1, 2)
+    return SerialLine(port, baud, _PARITIES[parity], stop_bits)
+
+
+def _prometheus(text: str, secure: bool) -> PrometheusSource:
+    """The query is all that follows, as it would be typed, so that "+" and "&" are its own."""
+    form = 'Write it like "prometheus://192.0.2.30:9090?query=sum(DCGM_FI_DEV_POWER_USAGE)".'
+    server, _, query = text.partition("?query=")
+    if not query.strip():
+        raise InputError(f"{quoted(text)} has no query.", form)
+    host, port, path, _ = _address(server, 443 if secure else 9090, (), form)
+    return PrometheusSource(host, port, secure, path, query.strip())
 
 
 def _address(
@@ -150,7 +203,7 @@ def _address(
     bad_number = numeric and (len(octets) != 4 or max(map(int, octets)) > 255)
     if not re.fullmatch(r"[\w.:-]+", host) or bad_number or port == 0 or "@" in parts.netloc:
         raise InputError(f"{quoted(text)} has no valid address and port.", form)
-    pairs = parse_qsl(parts.query.lower(), keep_blank_values=True)
+    pairs = [(key.lower(), value) for key, value in parse_qsl(parts.query, keep_blank_values=True)]
     query = dict(pairs)
     if query.keys() - set(keys) or len(query) < len(pairs) or parts.fragment:
         fix = f'After "?" it can have, once each: {", ".join(keys)}.'

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from plant.errors import InputError, quoted
 from scenarios.readers.records import read_records
-from scenarios.readers.unit_names import unit_name
+from scenarios.readers.unit_names import bacnet_unit, unit_name
 
 _REQUIRED = {"object_name", "object_type", "object_instance"}
 
@@ -56,10 +56,5 @@ def _whole(text: str, column: str, place: str) -> int:
 
 
 def _unit(text: str) -> str:
-    if code := re.fullmatch(r"([0-9]{1,5})([.,]0+)?", text):
-        from bacpypes3.basetypes import EngineeringUnits
-
-        text = str(EngineeringUnits(int(code[1])))
-        if text.isdigit() or text == "tons":  # a maker's own code; or a mass, not refrigeration
-            return f"BACnet unit {code[1]}"
-    return unit_name(text)
+    code = re.fullmatch(r"([0-9]{1,5})([.,]0+)?", text)
+    return bacnet_unit(int(code[1])) if code else unit_name(text)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import csv
-import re
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 import numpy as np
 
 from plant.errors import quoted
-from plant.wording import count, span
+from plant.wording import as_cell, count, span
 from scenarios.readers import health
 from scenarios.readers.series import Floats, Series, all_times
 from scenarios.readers.trends import Trends
@@ -26,7 +25,7 @@ def write_tidy(trends: Trends, file: TextIO) -> int:
     time = all_times(columns)
     writer = csv.writer(file, lineterminator="\n")
     names = (f"{each.name} [{each.unit}]" if each.unit else each.name for each in columns)
-    writer.writerow(["time [s]" if trends.clock == "elapsed" else "time", *map(_as_text, names)])
+    writer.writerow(["time [s]" if trends.clock == "elapsed" else "time", *map(as_cell, names)])
     fractions = bool((time % 1).any())
     for part in np.array_split(
         time, min(len(time), len(time) * len(columns) // _CELLS_AT_ONCE + 1)
@@ -34,11 +33,6 @@ def write_tidy(trends: Trends, file: TextIO) -> int:
         cells = [_cells(each, part) for each in columns]
         writer.writerows(zip(_stamps(trends, part, fractions), *cells, strict=True))
     return len(time)
-
-
-def _as_text(text: str) -> str:
-    """So that a spreadsheet does not run it as a formula."""
-    return f"'{text}" if re.match(r"[-=+@]", text) else text
 
 
 def _stamps(trends: Trends, time: Floats, fractions: bool) -> list[str]:
@@ -55,7 +49,7 @@ def _cells(series: Series, time: Floats) -> list[str]:
     at = np.minimum(series.time.searchsorted(time), len(series.time) - 1)
     values = np.where(series.time[at] == time, series.values[at], np.nan).tolist()
     if series.coded:
-        words = {value: _as_text(word) for word, value in series.states.items()}
+        words = {value: as_cell(word) for word, value in series.states.items()}
         return [words.get(value, "") for value in values]
     return [f"{value:.15g}" if value == value else "" for value in values]
 

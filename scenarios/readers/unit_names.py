@@ -93,6 +93,16 @@ def unit_name(text: str) -> str:
     return next(known, _SHORT.get(plain.lower(), text))
 
 
+def bacnet_unit(code: int) -> str:
+    """The one name for a unit that BACnet gives as a number."""
+    from bacpypes3.basetypes import EngineeringUnits
+
+    text = str(EngineeringUnits(code))
+    if text.isdigit() or text == "tons":  # a maker's own code; or a mass, not refrigeration
+        return f"BACnet unit {code}"
+    return "dBA" if text == "decibelsA" else unit_name(text)
+
+
 def is_known(text: str) -> bool:
     """Whether text, standing where a unit is expected, is one."""
     return len(text) < 60 and unit_name(text) in _SPELLINGS

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from plant.errors import InputError
-from twin.cli import files, logs, pictures, replay, run, serve, sweep
+from twin.cli import field, files, logs, pictures, replay, run, serve, sweep
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -26,7 +26,7 @@ app.command("list")(files.list_bundled)
 app.command("init")(files.init)
 app.command("check")(files.check)
 app.command("topology")(files.topology)
-for module in (replay, pictures, logs):
+for module in (replay, pictures, logs, field):
     app.add_typer(module.commands)
 
 

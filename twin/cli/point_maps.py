@@ -12,6 +12,7 @@ from plant.errors import InputError, within
 from twin.cli import trends as flags
 
 if TYPE_CHECKING:
+    from scenarios.files.map_draft import Candidate
     from scenarios.files.site import Site
     from scenarios.readers.options import TrendOptions
 
@@ -40,14 +41,11 @@ def draft_map(
 
     Example: twin map hall exports/ --timezone America/Chicago --out map.csv
     """
-    from plant.wording import count
     from scenarios.files import map_draft
-    from scenarios.files.point_map import COLUMNS
     from scenarios.files.point_sources import NO_ADDRESS, parse_source
     from scenarios.readers.ede import read_ede
     from scenarios.readers.records import MAX_BYTES
     from scenarios.readers.trends import read_trends
-    from scenarios.results.files import write_table
     from twin.api.running import load_site
 
     options = flags.trend_options(
@@ -56,11 +54,7 @@ def draft_map(
     if address:
         with within("--address"):
             parse_source(f"bacnet://{address}/1/analog-input,1")
-    with flags.writing(out):
-        if out.exists():  # it may hold a day of corrections
-            raise InputError(
-                "it is there already. Nothing was changed.", "Give another --out.", str(out)
-            )
+    refuse_to_overwrite(out)
     plant, candidates, logs = load_site(site), [], []
     for file in files:
         with flags.writing(file):
@@ -72,8 +66,31 @@ def draft_map(
     unaddressed = bool(candidates) and not address
     if logs:
         candidates += map_draft.from_trends(read_trends(logs, options))
-    if not (rows := map_draft.draft(candidates, plant)):
+    if not candidates:
         raise InputError("it lists no object that has a value.", "Check the file.", str(files[0]))
+    write_draft(candidates, plant, out)
+    if unaddressed:
+        print(f"An EDE file has no IP addresses: replace {NO_ADDRESS}, or give --address.")
+    print(f"Next: twin check {out} --site {site}{' --trends FILE...' * bool(logs)}")
+
+
+def refuse_to_overwrite(out: Path) -> None:
+    """Check where a draft is to go."""
+    with flags.writing(out):
+        if out.exists():  # it may hold a day of corrections
+            raise InputError(
+                "it is there already. Nothing was changed.", "Give another --out.", str(out)
+            )
+
+
+def write_draft(candidates: list[Candidate], site: Site, out: Path) -> None:
+    """Write a map of these, and say what was guessed."""
+    from plant.wording import count
+    from scenarios.files import map_draft
+    from scenarios.files.point_map import COLUMNS
+    from scenarios.results.files import write_table
+
+    rows = map_draft.draft(candidates, site)
     with flags.writing(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         write_table(out, COLUMNS, ([row.get(column, "") for column in COLUMNS] for row in rows))
@@ -86,12 +103,9 @@ def draft_map(
     )
     for row in guessed[:40]:
         print(f"  {row['point']:<28} guessed for {row['source']}")
-    if unaddressed:
-        print(f"An EDE file has no IP addresses: replace {NO_ADDRESS}, or give --address.")
     print(
         "Correct each guess and empty its guess cell, and fill in any other points that you need."
     )
-    print(f"Next: twin check {out} --site {site}{' --trends FILE...' * bool(logs)}")
 
 
 def check_map(path: Path, site: Site | None, logs: list[Path], options: TrendOptions) -> None:

@@ -240,3 +240,20 @@ def test_maps_that_do_not_fit_the_logs(read, trends, cells, message):
 def test_guesses(site, name, unit, point):
     guess = guess_point(name, unit, site_points(site))
     assert (guess and guess.point) == point
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("modbus://serial/1/input/3", "needs the host serial, and its port"),
+        ("modbus://serial/1/input/3?port=socket://plc:1", "needs the host serial, and its port"),
+        ("modbus://plc/1/input/3?baud=9600", "needs the host serial, and its port"),
+        ("modbus://serial/1/input/3?port=COM3&parity=mark", "is not a parity"),
+        ("modbus://plc/1/input/3?framing=ascii", "is not a framing"),
+        ("prometheus://metrics:9090", "has no query"),
+    ],
+)
+def test_a_bad_serial_line_or_query_is_explained(tmp_path, source, words):
+    (tmp_path / "map.csv").write_text(f"point,source\nA.it.power,{source}\n")
+    with pytest.raises(InputError, match=f"line 2: source: .*{words}"):
+        read_point_map(tmp_path / "map.csv", None)

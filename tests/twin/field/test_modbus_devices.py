@@ -1,0 +1,128 @@
+"""The Modbus client, against devices as they are found in buildings."""
+
+import asyncio
+import os
+import random
+import tty
+
+import pytest
+
+from tests.twin.field.devices import ModbusDevice, modbus_device, polled, qualities, rack, until
+
+WORDS = {n: 100 + n for n in range(40)}
+
+
+def powers(url, addresses, unit=1, first=0, query=""):
+    return [
+        (f"{rack(first + n)}.power", f"{url}/{unit}/input/{n}{query}", "kW", "0.1 s")
+        for n in addresses
+    ]
+
+
+async def all_read(building, addresses):
+    await until(lambda: all(building.read(f"{rack(n)}.power").value == 100 + n for n in addresses))
+
+
+async def test_types_and_word_orders_that_differ_within_one_device(tmp_path):
+    words = dict(enumerate([0x4304, 0x8000, 0x8000, 0x4304, 0xFFFB, 0x8000, 0x0008, 0x7FC0, 0]))
+    async with modbus_device(words) as device:
+        rows = [
+            ("A011.rack.power", f"{device.url}/1/holding/0", "kW", "", "float32"),
+            ("A012.rack.power", f"{device.url}/1/holding/2", "kW", "", "float32", "low_first"),
+            ("site.weather.dry_bulb", f"{device.url}/1/holding/4", "degF", "", "int16"),
+            ("site.weather.wet_bulb", f"{device.url}/1/holding/5", "degC", "", "int16"),
+            ("A011.rack.leak", f"{device.url}/1/holding/6?bit=3"),
+            ("A013.rack.power", f"{device.url}/1/holding/7", "kW", "", "float32"),
+            ("A012.rack.leak", f"{device.url}/1/discrete/8"),
+        ]
+        async with polled(tmp_path, rows) as building:
+            await until(lambda: not qualities(building) & {"unread", "offline"})
+            values = [building.read(row[0]).value for row in rows]
+            assert "−32768" in building.read("site.weather.wet_bulb").why
+    nan = float("nan")
+    assert values == pytest.approx([132.5, 132.5, -20.5556, nan, 1, nan, 0], 1e-5, nan_ok=True)
+
+
+async def test_a_float_whose_address_is_off_by_one_is_pointed_out(tmp_path):
+    async with modbus_device(dict(enumerate([0x4304, 0x0000, 0x4305, 0x0000]))) as device:
+        rows = [("A011.rack.power", f"{device.url}/1/holding/1", "kW", "", "float32")]
+        async with polled(tmp_path, rows) as building:
+            await until(lambda: "off by one" in building.read("A011.rack.power").why)
+
+
+@pytest.mark.parametrize("shifts", [False, True])
+async def test_gaps_that_make_a_block_read_fail_or_shift(tmp_path, shifts):
+    present = [*range(10), *range(12, 20)]
+    async with modbus_device({n: WORDS[n] for n in present}) as device:
+        device.shifts = shifts
+        async with polled(tmp_path, powers(device.url, present)) as building:
+            await all_read(building, present)
+    assert set(device.requests) == {(4, 0, 10), (4, 12, 8)}
+
+
+async def test_one_wrong_address_and_a_short_limit_spoil_no_other_point(tmp_path):
+    async with modbus_device(WORDS) as device:
+        device.longest = 16
+        async with polled(tmp_path, powers(device.url, range(41))) as building:
+            await all_read(building, range(40))
+            await until(lambda: "no such address" in building.read(f"{rack(40)}.power").why)
+
+
+async def test_a_dead_unit_behind_a_gateway_delays_no_other_and_comes_back(tmp_path):
+    async with modbus_device(WORDS) as device:
+        device.dead = {2}
+        async with polled(
+            tmp_path, powers(device.url, [0]) + powers(device.url, [1], 2)
+        ) as building:
+            await until(lambda: device.requests.count((4, 1, 1)) >= 4)
+            assert device.requests.count((4, 0, 1)) > 8
+            assert building.read("A012.rack.power").quality in ("offline", "fault")
+            device.dead = set()
+            await all_read(building, [0, 1])
+
+
+async def test_garbage_is_never_taken_for_a_value_and_it_recovers(tmp_path):
+    chance, seen = random.Random(6), set()
+
+    def garbage(frame):
+        stale, short = b"\x12\x34" + frame[2:-1] + b"\0", frame[:5] + b"\x03" + frame[6:8] + b"\0"
+        return chance.choice((frame[:-1], chance.randbytes(20), stale, short))
+
+    async with (
+        modbus_device(WORDS) as device,
+        polled(tmp_path, powers(device.url, [0])) as building,
+    ):
+        await all_read(building, [0])
+        device.answered, began = garbage, len(device.requests)
+        await until(
+            lambda: (
+                seen.add(str(building.read("A011.rack.power").value))
+                or len(device.requests) > began + 8
+            )
+        )
+        assert "nan" in seen and seen <= {"nan", "100.0"}
+        device.answered = lambda frame: frame
+        await all_read(building, [0])
+
+
+async def test_rtu_through_a_gateway(tmp_path):
+    async with modbus_device(WORDS, rtu=True) as device:
+        rows = powers(device.url, range(3), query="?framing=rtu")
+        async with polled(tmp_path, rows + powers(device.url, [9], 2, query="?framing=rtu")) as b:
+            await all_read(b, [0, 1, 2, 9])
+
+
+async def test_rtu_on_a_serial_line(tmp_path):
+    device, (far, near) = ModbusDevice(WORDS), os.openpty()
+    tty.setraw(near)
+    loop = asyncio.get_running_loop()
+    loop.add_reader(far, lambda: os.write(far, device.answer_rtu(os.read(far, 8))))
+    line = f"?port={os.ttyname(near)}&baud=9600&parity=none"
+    rows = powers("modbus://serial", range(3), query=line) + powers(
+        "modbus://serial", [9], 2, query=line
+    )
+    async with polled(tmp_path, rows) as building:
+        await all_read(building, [0, 1, 2, 9])
+    loop.remove_reader(far)
+    os.close(far)
+    os.close(near)

@@ -1,0 +1,1 @@
+"""Reading a real building. Nothing in this package can write to one."""

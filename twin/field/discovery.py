@@ -1,0 +1,222 @@
+"""Find BACnet devices and list their objects. It sends only to where the user says."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import ipaddress
+import socket
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from plant.errors import InputError, quoted
+from scenarios.files.point_sources import BACNET_TYPES
+from scenarios.readers.unit_names import bacnet_unit
+from twin.field.bacnet_client import Atom, BacnetClient, Reference, Refused, RemoteDevice, number
+from twin.field.poller import NoAnswer, Pace, TooMuch, resolve
+from twin.live.access import is_loopback
+from twin.wire.bacnet import tags
+from twin.wire.bacnet.link import Peer
+from twin.wire.bacnet.network import EVERYWHERE, Station, route, wrap
+from twin.wire.bacnet.objects import ANY_DEVICE, DEVICE, property_id
+from twin.wire.bacnet.transactions import UNCONFIRMED
+
+PORT = 47808
+_WHO_IS, _ROUNDS = bytes((UNCONFIRMED, 8)), 3
+_TYPES = {code: name for name, (code, _) in BACNET_TYPES.items()}
+_LIST, _NAME, _IDENTIFIER = map(property_id, ("objectList", "objectName", "objectIdentifier"))
+_ABOUT = (_NAME, property_id("description"), property_id("units"))
+# What an element of an object list, and a piece of text, are taken to add to an answer [octets].
+_ELEMENT, _TEXT = 14, 40
+_MOST_OBJECTS, _MOST_DEVICES, _AT_ONCE, _AT_ONCE_BEHIND_A_ROUTER = 100_000, 10_000, 64, 16
+
+
+@dataclass(frozen=True)
+class Found:
+    """An object that has a value."""
+
+    type: str
+    instance: int
+    name: str
+    description: str
+    unit: str
+
+
+@dataclass
+class Listing:
+    """A device. `problem` says why `objects` is not all of them."""
+
+    number: int
+    station: Station
+    name: str = ""
+    objects: list[Found] = field(default_factory=list)
+    problem: str = ""
+
+    def source(self, found: Found) -> str:
+        """One of its objects, as a point map names it."""
+        station = self.station
+        beyond = f"?network={station.network}&mac={station.mac.hex()}" * bool(station.route)
+        return (
+            "bacnet://{}:{}".format(*station.peer)
+            + f"/{self.number}/{found.type},{found.instance}{beyond}"
+        )
+
+
+@dataclass(frozen=True)
+class Target:
+    """A host, or a subnet's broadcast address."""
+
+    host: str
+    port: int
+    is_subnet: bool
+
+    @classmethod
+    def of(cls, text: str) -> Target:
+        """From HOST[:PORT] or NETWORK/BITS[:PORT]."""
+        host, _, port = text.strip().partition(":")
+        try:
+            if "/" in host:
+                host = str(ipaddress.IPv4Network(host, strict=False).broadcast_address)
+            if not (host.encode("idna") and 0 < int(port or PORT) < 65536):
+                raise ValueError
+        except ValueError:
+            fix = "Write, for example, 192.0.2.10, 192.0.2.10:47809 or 192.0.2.0/24."
+            raise InputError(f"{quoted(text)} is not an address or a network.", fix) from None
+        return cls(host, int(port or PORT), "/" in text)
+
+
+async def discover(
+    targets: Sequence[Target],
+    through: Target | None,
+    wait: float,
+    rate: float,
+    tell: Callable[[Listing], None],
+) -> list[Listing]:
+    """Listen for `wait` [s], then list every device side by side. `tell` gets each when done."""
+    bbmd = (await _resolved(through), through.port) if through else None
+    with contextlib.ExitStack() as stack:
+        client = BacnetClient(stack.enter_context(_bind(targets, bbmd)), bbmd)
+        await client.link.open(stack)
+        listings = await _call_the_roll(client, targets, bbmd, wait, rate)
+        everyone = asyncio.Semaphore(_AT_ONCE)
+        routers = {
+            each.station.peer: asyncio.Semaphore(_AT_ONCE_BEHIND_A_ROUTER) for each in listings
+        }
+
+        async def browse(listing: Listing) -> None:
+            async with routers[listing.station.peer], everyone:
+                try:
+                    await _browse(RemoteDevice(client, listing.station, Pace(rate)), listing)
+                except (NoAnswer, TooMuch) as failure:
+                    listing.problem = str(failure)
+            tell(listing)
+
+        await asyncio.gather(*map(browse, listings))
+    return listings
+
+
+def _bind(targets: Sequence[Target], bbmd: Peer | None) -> socket.socket:
+    """Many devices broadcast their answer, which only the network's own port hears."""
+    bound = socket.socket(type=socket.SOCK_DGRAM)
+    bound.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**21)
+    if all(map(is_loopback, [target.host for target in targets] + list(bbmd[:1] if bbmd else ()))):
+        bound.bind(("127.0.0.1", 0))
+        return bound
+    try:
+        bound.bind(("0.0.0.0", targets[0].port if targets else 0))
+    except OSError:
+        bound.bind(("0.0.0.0", 0))
+    return bound
+
+
+async def _call_the_roll(
+    client: BacnetClient, targets: Sequence[Target], bbmd: Peer | None, wait: float, rate: float
+) -> list[Listing]:
+    found: dict[tuple[int, Station], Listing] = {}
+    peers = [((await _resolved(target), target.port), target.is_subnet) for target in targets]
+    anyone = bbmd or any(is_subnet for _, is_subnet in peers)
+
+    def add(identifier: int, station: Station) -> None:
+        named = anyone or (station.peer, False) in peers
+        if named and identifier >> 22 == DEVICE and len(found) < _MOST_DEVICES:
+            found.setdefault((identifier, station), Listing(identifier % 2**22, station))
+
+    async def knock(peer: Peer) -> None:
+        """For a device whose I-Am is a broadcast that does not come this far."""
+        with contextlib.suppress(NoAnswer, TooMuch):
+            device = RemoteDevice(client, Station(peer), Pace(rate))
+            atom = await device.read_one(Reference(ANY_DEVICE, _IDENTIFIER))
+            if not isinstance(atom, Refused):
+                add(int.from_bytes(atom[1]), device.station)
+
+    client.heard = lambda station, body: add(int.from_bytes(body[1:5]), station)
+    problems: list[str] = []
+    helpers = [asyncio.create_task(knock(peer)) for peer, is_subnet in set(peers) if not is_subnet]
+    helpers.append(asyncio.create_task(client.link.stay_registered(problems.append)))
+    everywhere = wrap(0, route(EVERYWHERE), b"", _WHO_IS)
+    for _ in range(_ROUNDS):
+        await asyncio.sleep(0.1)
+        for peer, is_subnet in peers:
+            (client.link.broadcast_to if is_subnet else client.link.unicast)(everywhere, peer)
+        if bbmd:
+            client.link.broadcast(everywhere)
+        await asyncio.sleep(wait / _ROUNDS)
+    for task in helpers:
+        task.cancel()
+    await asyncio.wait(helpers)
+    if bbmd and problems[-1:] != [""]:
+        fix = "Check its address, and that it accepts foreign devices."
+        raise InputError(f"{problems[-1] if problems else 'it does not answer'}.", fix, "--bbmd")
+    return sorted(found.values(), key=lambda listing: listing.number)
+
+
+async def _resolved(target: Target) -> str:
+    try:
+        return await resolve(target.host)
+    except NoAnswer as failure:
+        raise InputError(f"{failure}.", "Give its IP address.", target.host) from None
+
+
+async def _browse(device: RemoteDevice, listing: Listing) -> None:
+    own = DEVICE << 22 | listing.number
+    await device.greet(own)
+    listing.name = _text(await device.read_one(Reference(own, _NAME)))
+    length = await device.read_one(Reference(own, _LIST, 0))
+    if isinstance(length, Refused) or not 0 <= (count := number(length) or 0) <= _MOST_OBJECTS:
+        raise NoAnswer("it does not give its list of objects")
+    elements = [Reference(own, _LIST, index) for index in range(1, int(count) + 1)]
+    atoms = await _read_all(device, elements, device.longest_answer // _ELEMENT)
+    listed = (
+        int.from_bytes(a[1]) for a in atoms if not isinstance(a, Refused) and a[0] == tags.OBJECT
+    )
+    useful = [each for each in dict.fromkeys(listed) if each >> 22 in _TYPES]
+    most = max(1, device.longest_answer // (len(_ABOUT) * _TEXT))
+    for first in range(0, len(useful), most):
+        some = useful[first : first + most]
+        asked = [Reference(each, what) for each in some for what in _ABOUT]
+        atoms = await _read_all(device, asked, len(asked))
+        for each, name, about, unit in zip(some, *(atoms[i::3] for i in range(3)), strict=True):
+            code = None if isinstance(unit, Refused) else number(unit)
+            units = bacnet_unit(int(code)) if code is not None and 0 <= code < 2**16 else ""
+            listing.objects.append(
+                Found(_TYPES[each >> 22], each % 2**22, _text(name), _text(about), units)
+            )
+
+
+async def _read_all(
+    device: RemoteDevice, asked: list[Reference], most: int
+) -> list[Atom | Refused]:
+    """In requests of `most`, and in halves of those wherever the device wants fewer."""
+    found: list[Atom | Refused] = []
+    while some := asked[len(found) : len(found) + most]:
+        try:
+            found += await device.read(some)
+        except TooMuch as refusal:
+            most = max(1, len(some) // 2)
+            found += [Refused(str(refusal))] * (len(some) == 1)
+    return found
+
+
+def _text(atom: Atom | Refused) -> str:
+    text = "" if isinstance(atom, Refused) or atom[0] != tags.TEXT else tags.decoded(atom[1])
+    return "".join(c if c.isprintable() else " " for c in text).strip()

@@ -1,0 +1,151 @@
+"""Poll one Modbus unit, over TCP, over RTU through a gateway, or on a serial line."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pymodbus import FramerType
+from pymodbus.client import AsyncModbusSerialClient, AsyncModbusTcpClient
+from pymodbus.exceptions import ModbusException
+
+from scenarios.files.point_sources import ModbusSource
+from twin.field import poller
+from twin.field.poller import NoAnswer, Poller, TooMuch
+
+RATE = 20.0  # requests a second
+_LAYOUTS = {"int16": "h", "uint16": "H", "int32": "i", "uint32": "I", "int64": "q", "uint64": "Q"}
+_LAYOUTS |= {"float32": "f", "float64": "d", "bit": "H"}
+_READS = {
+    "coil": "read_coils",
+    "discrete": "read_discrete_inputs",
+    "holding": "read_holding_registers",
+    "input": "read_input_registers",
+}
+_LONGEST_READ = 125
+_REFUSALS = {1: "it lacks that table", 2: "it has no such address", 3: "it refuses the request"}
+_REFUSALS |= {4: "it reports a failure"}
+_ABSENCES = {5: "it is busy", 6: "it is busy", 10: "its gateway has no way to it"}
+_ABSENCES |= {11: "it does not answer its gateway"}
+
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL + 1)  # each failure becomes a quality
+
+
+class Register(NamedTuple):
+    """A source, with how its words make a number."""
+
+    source: ModbusSource
+    type: str
+    word_order: str
+
+    @property
+    def end(self) -> int:
+        """The address after its last."""
+        return self.source.address + struct.calcsize(">" + _LAYOUTS[self.type]) // 2
+
+    def number(self, words: Sequence[int]) -> float:
+        """From its own words."""
+        words = words[::-1] if self.word_order == "low_first" else words
+        (value,) = struct.unpack(">" + _LAYOUTS[self.type], struct.pack(f">{len(words)}H", *words))
+        return value if self.source.bit is None else value >> self.source.bit & 1
+
+
+class Line:
+    """A connection that can only read. The units on a serial line share one, and take turns."""
+
+    def __init__(self, source: ModbusSource) -> None:
+        self._source, self._turn = source, asyncio.Lock()
+        self._close: Callable[[], None] = lambda: None
+        self._reads: dict[str, Any] = {}
+
+    async def _open(self) -> None:
+        source = self._source
+        options: dict[str, Any] = {"timeout": poller.TIMEOUT, "retries": 0, "reconnect_delay": 0}
+        client: AsyncModbusTcpClient | AsyncModbusSerialClient
+        if line := source.serial:
+            options |= {"baudrate": line.baud, "parity": line.parity, "stopbits": line.stop_bits}
+            client = AsyncModbusSerialClient(line.port, **options)
+        else:
+            framer = FramerType.RTU if source.rtu else FramerType.SOCKET
+            client = AsyncModbusTcpClient(source.host, port=source.port, framer=framer, **options)
+        self._close = client.close
+        if not await client.connect():
+            raise NoAnswer("it cannot be connected to")
+        self._reads = {table: getattr(client, name) for table, name in _READS.items()}
+
+    async def read(self, first: ModbusSource, count: int) -> Sequence[int]:
+        """That many registers or bits, from this one on."""
+        async with self._turn:
+            try:
+                if not self._reads:
+                    await self._open()
+                answer = await self._reads[first.table](
+                    first.address, count=count, device_id=first.unit
+                )
+            except (ModbusException, OSError, NoAnswer) as error:
+                self.close()  # an answer that comes late must not be taken for the next
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise asyncio.CancelledError from None
+                raise NoAnswer(
+                    str(error) if isinstance(error, NoAnswer) else "it does not answer"
+                ) from None
+        if answer.isError():
+            if (code := answer.exception_code) in _ABSENCES:
+                raise NoAnswer(_ABSENCES[code])
+            raise TooMuch(_REFUSALS.get(code, f"it gives exception {code}"))
+        is_bits = first.table in ("coil", "discrete")
+        found = answer.bits[:count] if is_bits else answer.registers
+        if len(found) != count:
+            raise TooMuch("its answer is of the wrong length")
+        return found
+
+    def close(self) -> None:
+        """It opens again when it is next needed."""
+        self._close()
+        self._reads = {}
+
+
+class ModbusPoller(Poller[Register]):
+    """A read never spans a gap, at which some devices fail and others shift what follows."""
+
+    def __init__(
+        self,
+        periods: Mapping[Register, float],
+        rate: float,
+        tell: Callable[[Register], None],
+        line: Line,
+    ) -> None:
+        super().__init__(periods, rate, tell)
+        self._line = line
+
+    def batches(self, sources: list[Register]) -> list[list[Register]]:
+        found: list[list[Register]] = []
+        for each in sorted(sources, key=lambda r: (r.source.table, r.source.address, r.end)):
+            last = found[-1] if found else []
+            joins = last and last[0].source.table == each.source.table
+            joins = joins and each.source.address <= last[-1].end
+            if joins and each.end - last[0].source.address <= _LONGEST_READ:
+                last.append(each)
+            else:
+                found.append([each])
+        return found
+
+    async def read(self, sources: Sequence[Register]) -> None:
+        first = sources[0].source
+        await self.pace.turn()
+        words = await self._line.read(first, max(each.end for each in sources) - first.address)
+        self.pace.answers += 1
+        for each in sources:
+            value = each.number(
+                words[each.source.address - first.address : each.end - first.address]
+            )
+            if each.type == "int16" and value == -32768:
+                self.mark(each, "fault", "it is −32768, which means no value")
+            elif each.type.startswith("float") and (0 < abs(value) < 1e-20 or abs(value) > 1e15):
+                fix = "its address may be off by one, or its word order wrong"
+                self.mark(each, "fault", f"it is {value:.3g}: {fix}")
+            else:
+                self.put(each, value)

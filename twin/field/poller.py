@@ -1,0 +1,174 @@
+"""Keep asking one device for its values, politely. Each has a task, so none waits on another.
+
+It has one request under way, and no more than `rate` in a second. When a device fails to answer,
+its values are marked at once, and it is tried again after longer and longer waits.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import ipaddress
+import math
+import socket
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from time import monotonic
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+S = TypeVar("S")
+Quality = Literal["good", "fault", "offline", "stale", "unread"]
+
+# Seconds for an answer, the shortest and longest waits after a failure, and the slowest pace.
+TIMEOUT, _FIRST_WAIT, _LONGEST_WAIT, _SLOWEST = 3.0, 1.0, 30.0, 1.0
+# A request that goes unanswered more often than this, in a row, is asked for in halves.
+_MISSES = 1
+
+
+class Sample(NamedTuple):
+    """What a source last gave. `at` is when it last gave a good value, on the monotonic clock."""
+
+    value: float = math.nan
+    at: float = -math.inf
+    quality: Quality = "unread"
+    why: str = "it has not been read yet"
+
+
+class NoAnswer(Exception):
+    """The device is silent, busy or talking nonsense. Its argument says which."""
+
+
+class TooMuch(Exception):
+    """The device will not give these in one request. Its argument says why."""
+
+
+async def resolve(host: str) -> str:
+    """A host's IPv4 address."""
+    with contextlib.suppress(ValueError):
+        return str(ipaddress.IPv4Address(host))
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, family=socket.AF_INET)
+    except (OSError, UnicodeError):
+        raise NoAnswer("its name is not known") from None
+    return str(found[0][4][0])
+
+
+class Pace:
+    """Spaces the requests to one device, and more widely while it is struggling."""
+
+    def __init__(self, rate: float) -> None:
+        self._least = self._gap = 1 / rate
+        self._last = -math.inf
+        self.answers = 0
+        """How many of them have been answered, which whoever asks counts."""
+
+    async def turn(self) -> None:
+        """Wait until the next request may go."""
+        await asyncio.sleep(self._last + self._gap - monotonic())
+        self._last, self._gap = monotonic(), max(self._least, 0.98 * self._gap)
+
+    def ease(self) -> None:
+        """Slow down."""
+        self._gap = max(self._least, min(2 * self._gap, _SLOWEST))
+
+
+@dataclass
+class _Job(Generic[S]):
+    sources: Sequence[S]
+    due: float = 0.0
+    missed: int = 0
+    answers_then: int = 0
+
+
+class Poller(Generic[S]):
+    """`periods` says how often [s] each source is wanted. `tell` is given each that has news."""
+
+    def __init__(self, periods: Mapping[S, float], rate: float, tell: Callable[[S], None]) -> None:
+        self.periods, self.pace, self._tell = dict(periods), Pace(rate), tell
+        self.samples = dict.fromkeys(periods, Sample())
+        self._jobs: list[_Job[S]] = []
+
+    async def connect(self) -> None:
+        """Make contact, at first and after each failure."""
+
+    def batches(self, sources: list[S]) -> list[list[S]]:
+        """Those that can be asked for together."""
+        return [[source] for source in sources]
+
+    async def read(self, sources: Sequence[S]) -> None:
+        """Ask for a batch, and give `put` or `mark` each of its sources."""
+        raise NotImplementedError
+
+    def put(self, source: S, value: float) -> None:
+        """Take a value."""
+        if not math.isfinite(value):
+            return self.mark(source, "fault", "it is not a number")
+        self.samples[source] = Sample(value, monotonic(), "good", "")
+        return self._tell(source)
+
+    def mark(self, source: S, quality: Quality, why: str) -> None:
+        """Take a source's value to be unknown."""
+        self.samples[source] = Sample(math.nan, self.samples[source].at, quality, why)
+        self._tell(source)
+
+    async def run(self) -> None:
+        """Poll until cancelled."""
+        wait = _FIRST_WAIT
+        while True:
+            try:
+                await self.connect()
+                self._plan()
+                while True:
+                    await self._do_next()
+                    wait = _FIRST_WAIT
+            except NoAnswer as failure:
+                self.pace.ease()
+                for source in self.samples:
+                    self.mark(source, "offline", str(failure))
+            await asyncio.sleep(wait)
+            wait = min(2 * wait, _LONGEST_WAIT)
+
+    def _plan(self) -> None:
+        """Everything is due. What has been learnt of the batches' sizes is kept."""
+        for period in () if self._jobs else sorted(set(self.periods.values())):
+            sources = [source for source, each in self.periods.items() if each == period]
+            self._jobs += map(_Job, self.batches(sources))
+        now = monotonic()
+        for job in self._jobs:
+            job.due = now
+
+    async def _do_next(self) -> None:
+        """Of those that are due, the one with the nearest deadline, so quick points come first."""
+        await asyncio.sleep(min(job.due for job in self._jobs) - monotonic())
+        now = monotonic()
+        job = min(self._jobs, key=lambda job: (max(job.due, now), job.due + self._period(job)))
+        try:
+            await self._attempt(job)
+        except TooMuch as refusal:
+            if half := len(job.sources) // 2:
+                self._jobs.append(_Job(job.sources[half:], job.due))
+                job.sources, job.missed = job.sources[:half], 0
+                return
+            self.mark(job.sources[0], "fault", str(refusal))
+        job.due = max(job.due + self._period(job), now)
+
+    async def _attempt(self, job: _Job[S]) -> None:
+        """Some devices drop a request that they cannot take, and say nothing.
+
+        That is told from an absent device by whether it has answered anything else in between.
+        """
+        try:
+            await self.read(job.sources)
+        except NoAnswer as failure:
+            job.missed, job.answers_then = (
+                job.missed + (self.pace.answers > job.answers_then),
+                self.pace.answers,
+            )
+            if job.missed > _MISSES:
+                raise TooMuch(str(failure)) from None
+            self._jobs.sort(key=lambda other: other is job)  # the others go first next time
+            raise
+        job.missed = 0
+
+    def _period(self, job: _Job[S]) -> float:
+        return self.periods[job.sources[0]]
