@@ -56,6 +56,8 @@ def test_every_event_and_metric_is_described():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", text(page)):
-        headings = re.findall(r"(?m)^#+ (.*)", text(page.parent / path if path else page))
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        headings = re.findall(r"(?m)^#+ (.*)", text(target)) if anchor else []
         slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
         assert not anchor or anchor in slugs, (path, anchor)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -69,6 +70,7 @@ def run(
         surprise = f" (It expects {case.run.expects}.)" * (as_expected and bool(graded[-1].fault))
         if len(cases) == 1:
             print(*verdict.lines(), f"Report: {report}{surprise}", sep="\n")
+            print(f"Replay: twin view {shlex.quote(str(folder))}")
         else:
             print(
                 f"{case.name:<{width}}  {verdict.headline}{surprise}",
