@@ -17,7 +17,7 @@ SiteName = Annotated[str, Argument(metavar="SITE", help="A bundled name or a pat
 Map = Annotated[Path, Option("--map", metavar="MAP", help="Ties the site's points to the logs.")]
 Logs = Annotated[list[Path], Option("--trends", metavar="FILE...", help="Trend logs.")]
 # An option takes one value, so the files after the first arrive as arguments.
-MoreLogs = Annotated[list[Path] | None, Argument(metavar="", hidden=True)]
+MoreLogs = Annotated[list[Path] | None, Argument(metavar="FILE", help="The logs after the first.")]
 Out = Annotated[
     Path | None, Option("--out", metavar="DIR", help="The folder to write; under runs/ by default.")
 ]
