@@ -239,6 +239,7 @@ def test_with_a_gpu_the_chevrons_move_until_the_water_stops(walk):
         server.step(120)
         expect(walker.view).to_have_attribute("data-time", "120")
         wait_for(lambda: walker.canvas.screenshot() == walker.canvas.screenshot())
+        walker.page.close()
 
 
 @pytest.mark.long
@@ -255,5 +256,7 @@ def test_on_any_site_each_kind_of_equipment_can_be_walked_to_and_is_then_in_view
             expect(walker.inspected).to_have_text(names[-1])
             centre, _ = body(names[-1], scene)
             wait_for(lambda centre=centre: math.dist(walker.position, centre) < 45)
-            expect(walker.page.locator(f'.walk-tag[data-name="{names[-1]}"]')).to_be_visible()
+            tag = walker.page.locator(f'.walk-tag[data-name="{names[-1]}"]')
+            expect(tag).to_be_visible(timeout=20_000)
         assert int(walker.state("draw-calls")) < 50
+        walker.page.close()

@@ -132,7 +132,7 @@ function candidates(note, x, y, [width, height], rig, inSight) {
   // A campus has too many tags for them to wander from their buildings.
   const lifts = rig.isAloof
     ? [0]
-    : isAlarm(note)
+    : note.style !== "landmark"
       ? [0, 1, 2, -1.6, 3, -2.6, -3.6, 4, -4.6]
       : [0, 1, 2];
   const leans = rig.isAloof ? [0] : [0, 1, -1];
