@@ -93,6 +93,6 @@ def test_row_cdus_and_an_unmetered_load(cli):
         "A0?.secondary.*_temp",
         "A0?.secondary.flow",
     )
-    logs = simulate("pod", hidden, busy(3), 3, points, every=10)
-    fit = calibrate(cli, "pod", write_logs(Path("logs"), logs, points))
+    logs = simulate("pod", hidden, busy(1), 1, points, every=10)
+    fit = calibrate(cli, "pod", write_logs(Path("logs"), logs, points), "--holdout", "10%")
     assert misses(fit, hidden) == pytest.approx(dict.fromkeys(hidden, 0), abs=0.1)
