@@ -97,7 +97,8 @@ def _estimate(problem: Problem, parameter: Parameter, evidence: Evidence | None)
     estimate = replace(estimate, tangled_with=evidence.tangled_with(parameter))
     doubts = model.finest * knob.tolerance, problem.unfinished.get(parameter, 0.0)
     best = Belief(problem.values[parameter], math.hypot(evidence.sigmas[parameter], *doubts))
-    if parameter not in evidence.determined:
+    # One that was still moving when the runs gave out is not known either.
+    if parameter not in evidence.determined or doubts[1] > knob.tolerance:
         return replace(estimate, hint=best if evidence.rules_out(parameter) else None)
     room = min(abs(knob.scaled(best.value) - end) for end in problem.bounds(parameter))
     at_limit = room < 1e-3 * knob.tolerance and best.value != parameter.original

@@ -41,7 +41,6 @@ class WholeSite(SteppedModel):
     # Chillers stage and timers run out, so its errors are a rough function of its parameters.
     step, smoothing, nudge, finest = 5.0, 120.0, 1.0, 0.6
     scanned = ("chillers.restart_delay", "tanks.volume", "chillers.capacity")
-    most_runs = 8
     longest_fit, longest_check = 2 * 3600.0, 2 * 86400.0
 
     def wire(self) -> None:
