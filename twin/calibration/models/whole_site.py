@@ -40,7 +40,7 @@ class WholeSite(SteppedModel):
     title = "the whole site"
     # Chillers stage and timers run out, so its errors are a rough function of its parameters.
     step, smoothing, nudge, finest = 5.0, 120.0, 1.0, 0.6
-    scanned = ("chillers.restart_delay", "tanks.volume", "chillers.capacity")
+    scanned = ("chillers.restart_delay", "tanks.volume", "chillers.capacity", "cdus.approach")
     longest_fit, longest_check = 2 * 3600.0, 2 * 86400.0
 
     def wire(self) -> None:
