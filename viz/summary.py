@@ -62,6 +62,7 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
             name: {"failure": kind.failure, "wear": kind.wear} for name, kind in kinds.items()
         },
         "spares": labels(spec.layout.is_spare()),
+        "storage": labels((plant.racks.p.gpus == 0) & ~spec.layout.is_spare()),
         "jobs": [{"name": job.spec.name, "racks": labels(job.racks)} for job in jobs],
     }
 

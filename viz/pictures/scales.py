@@ -117,7 +117,8 @@ def _named(subject: Subject) -> dict[str, Scale]:
         key = f"rack.{point}"
         return Ramp(label, key, subject.site.points.blocks[key].point.dimension, *rest)
 
-    spares = [{"name": "Warm spare", "racks": summary["spares"]}]
+    roles = [{"name": "Warm spare", "racks": summary["spares"]}]
+    roles += [{"name": "Storage", "racks": summary["storage"]}] * bool(summary["storage"])
     return {
         "inlet": ramp(
             "Inlet temperature", "inlet_temp", _HEAT, low - (inlet - low) / 7, inlet, True
@@ -127,7 +128,7 @@ def _named(subject: Subject) -> dict[str, Scale]:
         "flow": ramp("Flow", "flow", _AMOUNT, 0, design["rack_flow"] * 1.25),
         "throttle": ramp("Power cap", "applied_cap", _CAPPED, 25, 100),
         "job": _groups("Job", summary["jobs"], (_IDLE, "No job"), subject),
-        "role": _groups("Role", spares, (_CATEGORIES[0], "Compute"), subject),
+        "role": _groups("Role", roles, (_CATEGORIES[0], "Compute"), subject),
     }
 
 

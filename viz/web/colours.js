@@ -113,8 +113,11 @@ export function scaleFor(by, site) {
       return ramp("Power cap", "applied_cap", "%", CAPPED, 25, 100);
     case "job":
       return groups(COLOUR_BY.job, site.jobs, "No job", IDLE);
-    case "role":
-      return groups(COLOUR_BY.role, [{ name: "Warm spare", racks: site.spares }], "Compute");
+    case "role": {
+      const storage = site.storage.length ? [{ name: "Storage", racks: site.storage }] : [];
+      const others = [{ name: "Warm spare", racks: site.spares }, ...storage];
+      return groups(COLOUR_BY.role, others, "Compute");
+    }
     default: {
       const low = Math.min(design.coolant_temp, limits.rack_inlet - 4);
       const cool = low - (limits.rack_inlet - low) / 7;

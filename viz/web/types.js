@@ -53,6 +53,7 @@
  * @property {Record<string, string>} feeds what powers each kind of equipment
  * @property {Record<string, {failure: string, wear: string}>} faults
  * @property {string[]} spares labels of the warm spares, in every building
+ * @property {string[]} storage labels of the racks that have no GPUs
  * @property {{name: string, racks: string[]}[]} jobs
  */
 
