@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from plant import units
 from plant.wording import figure
+from scenarios.engine.ensemble import Ensemble
+from scenarios.files.case import quiet_scenario
 from scenarios.files.map_row import MapRow
 from scenarios.files.point_map import PointMap
+from scenarios.files.site import Site
 from scenarios.readers.series import Floats, Series
 
 # Temperatures [degC] that a working plant can show, by how a point's name ends.
@@ -40,6 +44,20 @@ class Finding(NamedTuple):
     row: MapRow
     message: str
     fails: bool
+
+
+def design_values(site: Site, names: Iterable[str]) -> dict[str, float]:
+    """What these points are on a site at full load."""
+    table, wanted = (
+        Ensemble([quiet_scenario(replace(site, own_controllers=()), "1 s").case()]).table,
+        set(names),
+    )
+    return {
+        name: float(value)
+        for block in site.points.blocks.values()
+        for name, value in zip(block.names(), table.true(block).flat, strict=False)
+        if name in wanted
+    }
 
 
 def implausible(

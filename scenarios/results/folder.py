@@ -15,7 +15,12 @@ FORMAT = 1
 # Lists the files that we wrote, which are the only ones that we will remove.
 _MARKER = ".ridethrough"
 # The file that is put in place last, and whose presence says that the folder is complete.
-_LAST = {"run": "summary.json", "sweep": "sweep.csv"}
+LAST = {
+    "run": "summary.json",
+    "sweep": "sweep.csv",
+    "calibration": "fit.json",
+    "replay": "replay.json",
+}
 _STAGING = ".ridethrough-partial-"
 
 
@@ -52,7 +57,7 @@ def writing(folder: Path, kind: str) -> Iterator[Path]:
 
 
 def _move_in(staged: Path, folder: Path, kind: str) -> None:
-    last = _LAST[kind]
+    last = LAST[kind]
     names = [path.relative_to(staged).as_posix() for path in staged.rglob("*") if path.is_file()]
     stale = set(_marker(folder).get("files", ())) - set(names)
     (staged / _MARKER).write_text(json.dumps({"format": FORMAT, "kind": kind, "files": names}))

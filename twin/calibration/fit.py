@@ -127,7 +127,10 @@ def _raise_to_floors(problem: Problem) -> None:
     for key, factor in problem.model.floors(site, problem.time).items():
         for each in [each for each in problem.priors if each.knob.key == key]:
             if factor > _EXCEEDS:
-                problem.least[each] = problem.values[each] = factor * problem.values[each]
+                most = each.knob.bounds(each.original)[1]
+                problem.least[each] = problem.values[each] = min(
+                    factor * problem.values[each], most
+                )
                 problem.priors[each] = Belief(problem.values[each], each.knob.spread)
 
 

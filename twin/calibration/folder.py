@@ -17,9 +17,6 @@ from twin.calibration.study import Study
 from viz.fit_plots import Curves
 from viz.fit_report import render_fit_report
 
-_RECORDS = {"calibration": "fit.json", "replay": "replay.json"}
-results._LAST.update(_RECORDS)
-
 
 def check_target(folder: Path, kind: str, site: str) -> None:
     """Refuse a folder before the work is done: also one that holds a site which is extended."""
@@ -50,7 +47,7 @@ def write(
             (staged / "site.yaml").write_text(note + dump_yaml(document), encoding="utf-8")
         (staged / "report.html").write_text(page, encoding="utf-8")
         text = json.dumps(record, indent=2, allow_nan=False)
-        (staged / _RECORDS[kind]).write_text(text + "\n", encoding="utf-8")
+        (staged / results.LAST[kind]).write_text(text + "\n", encoding="utf-8")
 
 
 def _reference(site: str, folder: Path) -> str:

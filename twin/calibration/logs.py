@@ -11,8 +11,12 @@ import numpy as np
 from plant import units
 from plant.arrays import Array
 from plant.points import PointList
+from plant.wording import span
+from scenarios.files.map_check import design_values, implausible
 from scenarios.files.mapped import mapped
 from scenarios.files.point_map import PointMap
+from scenarios.files.site import Site
+from scenarios.readers.health import markers, stuck
 from scenarios.readers.trends import Trends
 from twin.calibration.drive import places
 
@@ -33,6 +37,8 @@ class Logged:
     """Each value stands until the next, as a state does, or a log of changes."""
     on_change: bool = False
     """It is such a log, so a sample's time is that of the change."""
+    lasts: bool = True
+    """Logged on change, its last value stands for ever, as a state's or a set point's may."""
 
     @cached_property
     def interval(self) -> float:
@@ -55,6 +61,13 @@ class Logged:
         in_jumps = moves[moves > _JUMP**2 * np.median(moves)].sum() / moves.sum()
         return self.interval * max(float(np.sqrt(in_jumps)), 0.1)
 
+    @cached_property
+    def reach(self) -> float:
+        """How long [s] a value can stand for those after it."""
+        if not self.on_change:
+            return max(_GAP_INTERVALS * self.interval, _LEAST_GAP)
+        return np.inf if self.lasts else max(np.diff(self.time).max(initial=0), _LEAST_GAP)
+
     def at(self, time: Array) -> Array:
         """Its values at any times. Short gaps are bridged, so that a model can run through them."""
         known, values = (self.time, self.values) if self.holds else self.good
@@ -62,9 +75,11 @@ class Logged:
             return np.full(len(time), np.nan)
         before = known.searchsorted(time, "right") - 1
         if self.holds:
-            return np.where(before >= 0, values[before], np.nan)
+            return np.where(
+                (before >= 0) & (time - known[before] <= self.reach), values[before], np.nan
+            )
         earlier, later = known[before.clip(0)], known[(before + 1).clip(max=len(known) - 1)]
-        bridged = later - earlier <= max(_GAP_INTERVALS * self.interval, _LEAST_GAP)
+        bridged = later - earlier <= self.reach
         inside = (time >= known[0] - self.interval) & (time <= known[-1] + self.interval)
         return np.where(
             inside & (bridged | (time == earlier)), np.interp(time, known, values), np.nan
@@ -158,20 +173,32 @@ class Logs:
         self.places = places(points, series)
         self.notes: list[str] = []
         """What was assumed or dropped in reading them."""
+        self.warnings: list[str] = []
+        """What looks wrong in them."""
 
     @classmethod
-    def of(cls, points: PointList, point_map: PointMap, trends: Trends) -> Logs:
-        """The points that a map takes from trend logs."""
-        rows, series, notes = {row.point: row for row in point_map.rows}, {}, []
-        for name, log in mapped(point_map, trends).items():
-            values = units.from_shown(log.values, rows[name].declared.dimension)
+    def of(cls, site: Site, point_map: PointMap, trends: Trends) -> Logs:
+        """The points that a map takes from trend logs, less any numbers that mean no reading."""
+        rows, found = (
+            {row.point: row for row in point_map.rows},
+            mapped(point_map, _unmarked(trends)),
+        )
+        series, warnings = {}, []
+        for name, log in found.items():
+            point, holds = rows[name].declared, log.on_change or bool(log.states)
+            values = units.from_shown(log.values, point.dimension)
             role = "compare" if rows[name].role == "compare" else "drive"
-            series[name] = Logged(
-                log.time, values, role, log.on_change or bool(log.states), log.on_change
-            )
-            notes += [f"{name}: {note}" for note in log.notes]
-        logs = cls(points, series)
-        logs.notes = notes
+            lasts = point.kind != "measurement"
+            series[name] = Logged(log.time, values, role, holds, log.on_change, lasts)
+            if not lasts and (frozen := sum(end - start for start, end in stuck(log))):
+                warnings.append(
+                    f"{name} looks stuck for {span(frozen)}, and those samples were used. If its "
+                    "sensor was, delete them and run this again."
+                )
+        doubts = implausible(point_map, found, design_values(site, found))
+        logs = cls(site.points, series)
+        logs.warnings = [f"{each.row.point}: {each.message}" for each in doubts] + warnings
+        logs.notes = [f"{name}: {note}" for name, log in found.items() for note in log.notes]
         return logs
 
     def before(self, end: float) -> Logs:
@@ -224,3 +251,15 @@ class Logs:
         for column, (time, values) in enumerate(found):
             table[ticks.searchsorted(time), column] = values
         return ticks, table
+
+
+def _unmarked(trends: Trends) -> Trends:
+    """A few samples of 32767 would otherwise pass for a load that the chillers had carried."""
+    columns = dict(trends.columns)
+    for name, log in columns.items():
+        if found := markers(log):
+            values = np.where(np.isin(log.values, list(found)), np.nan, log.values)
+            shown = " or ".join(f"{marker:g}" for marker in found)
+            note = f"{sum(found.values()):,} samples of {shown} were taken to mean no reading."
+            columns[name] = replace(log, values=values, notes=(*log.notes, note))
+    return replace(trends, columns=columns)

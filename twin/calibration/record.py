@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,13 +12,14 @@ import numpy as np
 from plant import units
 from plant.wording import show
 from scenarios.results.files import header
+from twin.calibration import timing
 from twin.calibration.fit import Estimate
 from twin.calibration.parameters import KNOBS, Knob, Parameter
 from twin.calibration.problem import Belief
 from twin.calibration.site_file import written
 from twin.calibration.study import Study
 
-_Z95 = 1.96
+_Z95, _MOST_DOUBTS = 1.96, 8
 # Points that show a setting, with the key and how far they may be from it unremarked.
 _SETTINGS = {
     "primary.supply_temp": ("primary.supply_temp", 1.0),
@@ -34,8 +37,10 @@ def instant(time: float, clock: str) -> str | float:
     return (moment if clock == "utc" else moment.replace(tzinfo=None)).isoformat()
 
 
-def record(study: Study, clock: str, notes: list[str], guesses: list[str]) -> dict[str, Any]:
-    """`notes` are the readers', and `guesses` the points that the map is unsure of."""
+def record(
+    study: Study, clock: str, notes: list[str], guesses: list[str], doubts: Sequence[str] = ()
+) -> dict[str, Any]:
+    """`notes` and `doubts` are of the logs, and `guesses` the points that the map is unsure of."""
 
     def scores(start: float, end: float) -> dict[str, Any]:
         found = {each.name: each.score(start, end) for each in study.comparisons}
@@ -56,9 +61,10 @@ def record(study: Study, clock: str, notes: list[str], guesses: list[str]) -> di
         del period["split"]
         found["compared"] = scores(study.start, study.end)
     guessed = [f"The map still marks as guesses: {_listed(guesses)}."] * bool(guesses)
+    more = [f"twin check shows {len(doubts) - _MOST_DOUBTS} more."] * (len(doubts) > _MOST_DOUBTS)
     return found | {
         "not_compared": study.not_compared,
-        "warnings": guessed + _warnings(study, found),
+        "warnings": [*doubts[:_MOST_DOUBTS], *more, *guessed, *_warnings(study, found)],
         "notes": [*study.notes, *notes],
     }
 
@@ -79,8 +85,9 @@ def _parameter(parameter: Parameter, estimate: Estimate, study: Study) -> dict[s
         "note": _note(parameter, estimate, study),
     }
     if estimate.status == "fitted":
-        sigma = estimate.sigma * (1 if knob.linear else estimate.value)
-        ends = [shown(end) for end in _interval(knob, Belief(estimate.value, estimate.sigma))]
+        scaled = math.hypot(estimate.sigma, timing.doubt(knob.key, estimate.value, study.logs))
+        sigma = scaled * (1 if knob.linear else estimate.value)
+        ends = [shown(end) for end in _interval(knob, Belief(estimate.value, scaled))]
         found |= {"uncertainty": shown(sigma), "interval_95": ends, "at_limit": estimate.at_limit}
     elif estimate.hint:
         found["interval_95"] = [shown(end) for end in _interval(knob, estimate.hint)]
@@ -101,7 +108,8 @@ def _note(parameter: Parameter, estimate: Estimate, study: Study) -> str:
         )
     if estimate.status == "undetermined":
         tangled = f"These logs cannot tell it from {others}. " * bool(others)
-        return f"{tangled}It needs logs of {parameter.knob.needs}."
+        why = tangled or "These logs do not pin it down. "
+        return f"{why}It shows in logs of {parameter.knob.needs}."
     parts = [f"It takes {others} as given, and its range allows for that."] * bool(others)
     if estimate.at_limit:
         parts.append("It stopped at the end of its range, so the model or the map may be wrong.")
@@ -121,7 +129,10 @@ def _warnings(study: Study, found: dict[str, Any]) -> list[str]:
     warnings = []
     scores = found.get("holdout", {})
     if lost := [name for name, score in scores.items() if _loses(score)]:
-        warnings.append(f"On the hold-out a constant does better for {_listed(lost)}.")
+        warnings.append(
+            f"On the hold-out a constant does better for {_listed(lost)}, so do not trust what was "
+            "fitted to that. Is the site of the building's size and arrangement, and the map right?"
+        )
     if study.fitted and not scores:
         warnings.append("Nothing was held out, so the errors shown flatter the model.")
     for each, estimate in study.estimates.items():

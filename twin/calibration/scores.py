@@ -11,7 +11,7 @@ from plant import units
 from plant.arrays import Array
 from plant.units import Dimension
 
-_MOST_REGRESSORS = 12
+MOST_REGRESSORS = 12
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def regression(inputs: list[Array], measured: Array, fitted: Array) -> Array:
     """A least-squares plane through the rows marked as `fitted`, at every row."""
     table = np.column_stack([np.ones(len(measured)), *inputs])
     rows = fitted & ~np.isnan(table).any(axis=1)
-    if len(inputs) > _MOST_REGRESSORS or rows.sum() <= 2 * table.shape[1]:
+    if len(inputs) > MOST_REGRESSORS or rows.sum() <= 2 * table.shape[1]:
         return np.full(len(measured), np.nan)
     spread = table[rows].std(axis=0)
     varies = spread > 1e-9 * np.abs(table[rows]).max(axis=0)

@@ -22,7 +22,7 @@ from twin.calibration.logs import Logs
 from twin.calibration.models.base import Model, SteadyModel, Tell
 from twin.calibration.models.catalogue import choose_models, why_not
 from twin.calibration.restart import restart_delay
-from twin.calibration.scores import Comparison, regression
+from twin.calibration.scores import MOST_REGRESSORS, Comparison, regression
 
 # A steady model is fitted on at most this many values, in runs of this many samples.
 _MOST_VALUES, _RUN = 2_000_000, 30
@@ -126,7 +126,10 @@ def _period(models: list[Model], logs: Logs) -> tuple[float, float]:
         for other in sorted(inputs):
             series = logs.series[other]
             if len(times := series.good[0]):
-                start, end = max(start, times[0]), end if series.holds else min(end, times[-1])
+                start, end = (
+                    max(start, times[0]),
+                    min(end, times[-1] + (series.reach if series.holds else 0)),
+                )
             if start >= end and not clash:
                 apart = max(times[0] - own[-1], own[0] - times[-1], 0) if len(times) else 0
                 clash = f" {name} and {other} are {span(apart)} apart." * bool(apart)
@@ -198,7 +201,7 @@ def _compare(model: Model, sites: list[Site], found: Study, tell: Tell) -> None:
         )
         inputs, when = tuple(sorted(model.inputs[name])), time[rows]
         plane = regression(
-            [found.logs.series[each].at(when) for each in inputs[:13]],
+            [found.logs.series[each].at(when) for each in inputs[: MOST_REGRESSORS + 1]],
             seen,
             (when < found.split) & ~np.isnan(after),
         )

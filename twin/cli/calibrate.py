@@ -105,7 +105,7 @@ def _study(
     out = out or Path("runs") / kind
     folder.check_target(out, kind, name)
     point_map, read = read_point_map(map_file, site), read_trends(files, reading)
-    logged = logs.Logs.of(site.points, point_map, read)
+    logged = logs.Logs.of(site, point_map, read)
     if not logged.series:
         fix = 'Name a column of the logs as a source, as in "trend:CHW supply".'
         raise InputError("no row of this map reads a trend log.", fix, str(map_file))
@@ -114,7 +114,7 @@ def _study(
         found = study.study(site, logged, holdout, tell)
     notes = [*read.notes, *point_map.notes, *logged.notes]
     guesses = [row.point for row in point_map.rows if row.guess]
-    document = record.record(found, read.clock, notes, guesses)
+    document = record.record(found, read.clock, notes, guesses, logged.warnings)
     folder.write(found, document, name, out, read.clock, system)
     print(*summary(document, system), sep="\n")
     if found.fitted:

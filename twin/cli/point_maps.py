@@ -113,12 +113,11 @@ def check_map(path: Path, site: Site | None, logs: list[Path], options: TrendOpt
     import numpy as np
 
     from plant.wording import count
-    from scenarios.files.map_check import implausible, unconfirmed
+    from scenarios.files.map_check import design_values, implausible, unconfirmed
     from scenarios.files.mapped import check_overlap, mapped
     from scenarios.files.point_map import read_point_map
     from scenarios.readers.tidy import remarks
     from scenarios.readers.trends import read_trends
-    from twin.api.simulation import Simulation
 
     point_map = read_point_map(path, site)
     rows, notes = point_map.rows, list(point_map.notes)
@@ -136,8 +135,7 @@ def check_map(path: Path, site: Site | None, logs: list[Path], options: TrendOpt
         check_overlap(series, trends)
         notes += remarks(trends, series.values())
         if site:
-            simulation = Simulation(site)
-            design = {name: float(np.max(simulation.read(name))) for name in series}
+            design = design_values(site, series)
 
     found = [*implausible(point_map, series, design), *unconfirmed(point_map)]
     if failures := {finding.row for finding in found if finding.fails}:

@@ -89,6 +89,21 @@ def test_a_few_wild_samples_do_not_steer_it(calibrate):
     assert value(calibrate(logs), "chillers.carnot_fraction") == pytest.approx(42, rel=0.04)
 
 
+def test_a_marker_for_no_reading_is_not_a_load_that_the_chiller_carried(calibrate):
+    logs = chiller()
+    logs["A.chiller01.cooling,kW,drive"] = np.where(np.arange(ROWS) % 20 == 7, 32767, LOAD)
+    fit = calibrate(logs)
+    assert fit["parameters"].get("chillers.capacity", {"value": 600})["value"] < 700
+    assert "30 samples of 32767 were taken to mean no reading" in " ".join(fit["notes"])
+
+
+def test_a_stuck_sensor_and_a_wrong_unit_are_warned_of(calibrate):
+    air = "site.weather.dry_bulb,degC,drive"
+    stuck = calibrate(chiller() | {air: np.where((HOURS > 10) & (HOURS < 40), 25.5, AIR)})
+    assert "site.weather.dry_bulb looks stuck for 29 h" in stuck["printed"]
+    assert "Is it in degF?" in calibrate(chiller() | {air: 32 + 1.8 * AIR})["printed"]
+
+
 def test_at_one_steady_load_what_cannot_be_told_apart_is_left_alone_by_name(calibrate):
     fit = calibrate(chiller(load=np.full(ROWS, 400.0)))
     assert "chillers.capacity" in fit["undetermined"]

@@ -5,6 +5,7 @@ import pytest
 
 import twin
 from plant import units
+from twin.calibration import timing
 from twin.calibration.logs import Logged, Logs
 from twin.calibration.scores import Comparison
 
@@ -17,8 +18,20 @@ def test_a_short_gap_is_bridged_and_a_long_one_is_not():
 
 
 def test_a_state_holds_until_its_next_sample():
-    log = Logged(np.array([0, 9000.0]), np.array([1, 0.0]), "drive", holds=True)
+    log = Logged(np.array([0, 9000.0]), np.array([1, 0.0]), "drive", holds=True, on_change=True)
     assert log.at(np.array([-1, 8999, 9000, 1e6])) == pytest.approx([np.nan, 1, 0, 0], nan_ok=True)
+
+
+def test_a_measurement_logged_on_change_ends_when_it_has_been_silent_longer_than_ever():
+    log = Logged(np.array([0, 9000.0]), np.array([5, 6.0]), "drive", True, True, lasts=False)
+    assert log.at(np.array([8999, 17000, 19000])) == pytest.approx([5, 6, np.nan], nan_ok=True)
+
+
+def test_a_volume_is_known_no_better_than_the_jumps_in_its_flow_are_timed():
+    time, points = np.arange(0, 6000, 60.0), twin.load_site("row").points
+    jumps = Logs(points, {"A.tank01.flow": Logged(time, 0.016 * (time > 3000), "drive")})
+    assert timing.doubt("tanks.volume", 10, jumps) == pytest.approx(60 / 6**0.5 * 0.016 / 10)
+    assert timing.doubt("pumps.head", 10, jumps) == 0
 
 
 def test_points_that_are_polled_in_turn_share_their_rows():
