@@ -131,6 +131,24 @@ def test_a_leak_is_followed_to_its_rack_and_reset(plant, console):
     expect(page.locator(".alarms li")).to_have_text(["None"])
 
 
+def test_a_repair_mends_all_that_the_inspector_lists(fresh_plant, visit):  # noqa: F811
+    plant, page = fresh_plant, visit(f"{fresh_plant.url}/?inspect=A013.rack")
+    for target in ("A013.cdu", "A.pump01", "A01.network"):
+        plant.inject(do="fail", target=target)
+    plant.step(120)
+    expect(page.locator(".inspector .own")).to_contain_text("CDU has failed")
+    expect(page.locator('.unit[data-equipment="A.pump01"] .symbol path')).to_be_visible()
+    # The network rack's alarm is its row's, and not the cold aisle's.
+    expect(page.locator(".floor .axis[data-severity=critical]")).to_have_text("Row 01")
+    expect(page.locator(".floor .aisle[data-severity]")).to_have_count(0)
+
+    press(page, "Repair and reset")
+    expect(page.locator(".toast")).to_have_text("Rack A013 is repaired and reset.")
+    plant.step(120)
+    assert plant.read("A013.cdu.available") == 1
+    assert plant.read("A.pump01.running") == 0
+
+
 def test_drills_reach_the_plant_and_a_refusal_says_why(plant, console):
     page = console(allow="status of 422")
     page.get_by_label("Rate").fill("2 kW")

@@ -115,6 +115,20 @@ def test_an_export_plays_from_a_disk_and_names_stay_text(folder, cli, visit):  #
     assert page.get_by_role("button", name=re.compile("Acknowledge|Reset|Command")).count() == 0
 
 
+def test_a_blackout_does_not_look_calm(cli, visit):  # noqa: F811
+    twin.run("generator-fails", "row", out="dark")
+    cli("export", "dark")
+    page = visit(Path("dark.html").resolve().as_uri() + "#t=900")
+    power = page.locator(".figure", has_text="IT power")
+    expect(figure(page, "IT power")).to_have_text("0")
+    expect(power).to_have_attribute("data-severity", "critical")
+    expect(page.locator(".power .unit[data-severity]", has_text="Generators:")).to_have_count(1)
+    expect(page.locator(".power .symbol").first).to_have_attribute("data-state", "dead")
+    page.get_by_role("slider", name="Time").fill("2000")
+    expect(page.locator(".power .unit", has_text="A UPS is below 30%")).to_have_count(2)
+    expect(power).not_to_have_attribute("data-severity", "critical")
+
+
 def test_a_folder_without_the_record_plays_and_says_so(folder, cli, visit):  # noqa: F811
     shutil.copytree(folder, "old", ignore=shutil.ignore_patterns("replay.npz"))
     assert "replay.npz is missing" in cli("export", "old").err

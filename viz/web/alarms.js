@@ -50,7 +50,7 @@ export const grouped = remembered((alarms) => {
 
 /**
  * The worst active alarm under each of: its point, an equipment's name, a label ("A073"), a building's letter
- * with a kind ("A rack"), and a building's letter with "*".
+ * with a kind ("A rack") or with a kind's alarm ("A rack.alarm_off"), and a building's letter with "*".
  */
 export const worstOf = remembered((alarms) => {
   /** @type {Map<string, Alarm>} */
@@ -58,7 +58,8 @@ export const worstOf = remembered((alarms) => {
   for (const alarm of alarms.filter((each) => each.active)) {
     const { equipment } = alarm;
     const building = buildingOf(equipment);
-    const keys = [equipment, equipment.split(".")[0], `${building} ${kindOf(equipment)}`];
+    const kind = `${building} ${kindOf(equipment)}`;
+    const keys = [equipment, equipment.split(".")[0], kind, `${kind}.${alarm.point.split(".")[2]}`];
     for (const key of [...keys, alarm.point, `${building} *`]) {
       if (isWorse(alarm, worst.get(key))) worst.set(key, alarm);
     }

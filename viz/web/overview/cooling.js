@@ -99,8 +99,11 @@ function drawYard(sheet) {
   helpers.forEach((kind, i) => {
     const top = y + 46 + tall + each * i;
     sheet.text(x + 10, top + 12, `${capital(noun(kind))}s`, "quiet");
-    const running = (/** @type {string} */ unit, /** @type {FullFrame} */ frame) =>
-      onOrOff(frame.get(`${unit}.running`));
+    const running = (/** @type {string} */ unit, /** @type {FullFrame} */ frame) => {
+      // These never stand by: only a fault or a dead feed stops them.
+      const state = onOrOff(frame.get(`${unit}.running`));
+      return state === "off" ? "dead" : state;
+    };
     sheet.symbols(box(x + 6, top + 18, width - 12, each - 20), kind, running, { round: true });
   });
   const cooling = coolingMade(app, building);

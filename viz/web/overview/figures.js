@@ -44,11 +44,18 @@ function figuresOf(app, b) {
       return share < -0.005 ? "▲ Charging" : "Holding";
     },
   };
+  const unfed = [`${b}.ups.alarm_off`, `${b}.panel_racks.alarm_open`];
+  const down = [`${b} rack.alarm_off`, `${b} rack.alarm_tripped`];
   return [
     {
       ...{ label: "IT power", point: `${b}.it.power`, unit: "kW", mark: design.it_power },
-      ...{ scale: [0, design.it_power * 1.17], alarms: [`${b}.it.alarm_capped`] },
+      ...{
+        scale: [0, design.it_power * 1.17],
+        alarms: [`${b}.it.alarm_capped`, ...unfed, ...down],
+      },
       note(frame) {
+        if (worstAmong(frame.alarms, unfed)) return "Power is lost";
+        if (worstAmong(frame.alarms, down)) return "A rack or more is off";
         const cap = frame.get(`${b}.it.lowest_cap`);
         return cap < 99.95
           ? `Lowest cap ${units.show(cap, "%")}`

@@ -1,6 +1,6 @@
 // The floor from above: a cell for each rack, and one for each row's cold aisle.
 
-import { wording, worstOf } from "../alarms.js";
+import { wording, worstAmong, worstOf } from "../alarms.js";
 import { COLOUR_BY, coldAisleScale, css, isLight, scaleFor } from "../colours.js";
 import { button, card, choice, el, redrawn, roving, setAttribute, setText } from "../dom.js";
 import { labelOf } from "../names.js";
@@ -72,6 +72,17 @@ export function floorMap(app, building) {
   const places = roomy
     ? []
     : ["Row", ...rows[0].map((each, i) => (each.isRack ? `${i + 1}` : "Aisle"))];
+  // A row's network rack and CDUs have no cell, so their alarms are shown on its number.
+  const unplaced = Object.keys(site.equipment)
+    .filter((kind) => kind !== "aisle")
+    .flatMap((kind) => names.of(kind, building));
+  const heads = rows.map((row, i) => {
+    const { label } = row[perRow];
+    return {
+      element: caption(`${roomy ? "Row " : ""}${label.slice(1)}`, site.rows > 24 && i % 2 === 1),
+      members: unplaced.filter((name) => labelOf(name) === label),
+    };
+  });
   const grid = el(
     "div",
     {
@@ -79,10 +90,7 @@ export function floorMap(app, building) {
       style: `--places:${perRow};--rows:${site.rows}`,
     },
     ...places.map((words) => caption(words)),
-    ...rows.flatMap((row, i) => [
-      caption(`${roomy ? "Row " : ""}${row[0].label.slice(1, 3)}`, site.rows > 24 && i % 2 === 1),
-      ...row.map((each) => each.element),
-    ]),
+    ...rows.flatMap((row, i) => [heads[i].element, ...row.map((each) => each.element)]),
   );
 
   const onchange = () => {
@@ -120,7 +128,8 @@ export function floorMap(app, building) {
     ];
     for (const each of cells) {
       const scale = each.isRack ? ofRacks : air;
-      const [value, alarm] = [scale.value(each.label, frame), worst.get(each.label)];
+      const value = scale.value(each.label, frame);
+      const alarm = worst.get(each.isRack ? each.label : each.equipment);
       const [colour, sign] = [
         scale.colour(value),
         signOf(each, frame, Boolean(alarm) || scale.over(value)),
@@ -135,8 +144,9 @@ export function floorMap(app, building) {
       setAttribute(each.element, "data-missing", missing ? "true" : "");
       setAttribute(each.element, "data-severity", alarm?.severity ?? "");
       setAttribute(each.element, "aria-current", each.label === inspected ? "true" : "");
+      const off = frame.get(`${each.equipment}.powered`) === 0;
       const state = [
-        missing || scale.say(value, units),
+        missing || (!(off && by === "throttle") && scale.say(value, units)),
         alarm && wording(alarm, units),
         sign && sign !== "!" && SIGNS[sign],
       ];
@@ -146,18 +156,27 @@ export function floorMap(app, building) {
         `${each.title}: ${state.filter(Boolean).join(" · ")}`,
       );
       setText(each.sign, sign);
-      const off = frame.get(`${each.equipment}.powered`) === 0;
       setText(each.value, off ? "off" : scale.say(value, units));
+    }
+    for (const { element, members } of heads) {
+      const alarm = worstAmong(frame.alarms, members);
+      const words = alarm && `${names.title(alarm.equipment)}: ${wording(alarm, units)}`;
+      setAttribute(element, "data-severity", alarm?.severity ?? "");
+      setAttribute(element, "title", words ?? "");
+      element.onclick = alarm ? () => app.inspect(alarm.equipment) : null;
+      if (alarm) seen.add("row");
     }
     point(under);
     const asOf = frame.asOf(`${racks.at(-1)}.${ofRacks.point}`);
     setText(sampled, asOf < frame.time ? `as of ${clockTime(asOf)}` : "");
     const signs = Object.entries(SIGNS).filter(([sign]) => seen.has(sign));
     const gaps = ["not recorded", "no reading"].filter((why) => seen.has(why));
-    drawLegend(`${by} ${units.system} ${signs} ${gaps}`, () => [
+    drawLegend(`${by} ${units.system} ${signs} ${gaps} ${seen.has("row")}`, () => [
       key("Racks", ofRacks, app),
       key("Cold aisles", air, app),
       ...signs.map(([sign, words]) => el("span", {}, el("b", {}, sign), words)),
+      seen.has("row") &&
+        el("span", {}, el("b", { class: "boxed" }, "Row"), "network rack or CDU in alarm"),
       ...gaps.map((why) => el("span", {}, el("i", { "data-missing": "true" }), why)),
     ]);
   }

@@ -1,5 +1,6 @@
 // The power's path as a one-line diagram. A live conductor is solid, and a dead one is dotted.
 
+import { worstOf } from "../alarms.js";
 import { card, el, setAttribute, setText, svg } from "../dom.js";
 import { box, onOrOff, Sheet } from "./sheet.js";
 
@@ -10,6 +11,8 @@ const [WIDTH, HEIGHT] = [310, 300];
 const UTILITY = box(2, 8, 96, 84);
 const GENERATORS = box(112, 8, 190, 84);
 const [SWITCH, BUS, LOADS] = [{ x: 105, y: 116 }, 154, 250];
+// Where `alarm_low_battery` is raised [%].
+const LOW_BATTERY = 30;
 
 /** The loads that are worth naming, by kind. @type {Record<string, string>} */
 const LOAD_NAMES = {
@@ -89,28 +92,29 @@ export function powerSchematic(app, building) {
     (frame) => `Voltage ${sheet.shown("power.voltage")(frame)}`,
     "quiet small",
   );
-  sheet.add(svg("rect", { ...GENERATORS, rx: 6, class: "block" }));
-  sheet.text(
-    GENERATORS.x + 10,
-    GENERATORS.y + 18,
-    hasGenerators ? "Generators" : "No generators",
-    "title",
-  );
   if (hasGenerators) {
+    const deadBus = `${building}.power.alarm_dead_bus`;
+    sheet.block(GENERATORS, "Generators", ["generator"], [deadBus]);
     sheet.text(
       GENERATORS.x + GENERATORS.width - 10,
       GENERATORS.y + 18,
       sheet.tally("generator", "running"),
       "number end",
     );
-    const look = (/** @type {string} */ unit, /** @type {FullFrame} */ frame) =>
-      onOrOff(frame.get(`${unit}.running`));
+    const look = (/** @type {string} */ unit, /** @type {FullFrame} */ frame) => {
+      const state = onOrOff(frame.get(`${unit}.running`));
+      // One that has not started by the time of this alarm is not standing by.
+      return state === "off" && worstOf(frame.alarms).has(deadBus) ? "dead" : state;
+    };
     sheet.symbols(
       box(GENERATORS.x + 6, GENERATORS.y + 26, GENERATORS.width - 12, 54),
       "generator",
       look,
       { round: true },
     );
+  } else {
+    sheet.add(svg("rect", { ...GENERATORS, rx: 6, class: "block" }));
+    sheet.text(GENERATORS.x + 10, GENERATORS.y + 18, "No generators", "title");
   }
 
   wire(`M40 ${BUS}V${LOADS}`, bus);
@@ -155,12 +159,12 @@ export function powerSchematic(app, building) {
 function drawUps(sheet, place, kind, title) {
   const name = `${sheet.building}.${kind}`;
   const { x, y, width } = place;
-  // These alarms are of the power system as a whole, and are shown on the UPS that causes them.
+  // These alarms are of the power system as a whole, and are shown on each UPS that causes them.
   const shared = (/** @type {string} */ point) => `${sheet.building}.power.${point}`;
   sheet.block(place, title, [kind], (frame) => [
     name,
     frame.get(`${name}.on_battery`) ? shared("alarm_on_battery") : "",
-    frame.get(`${name}.charge`) < frame.get(shared("ups_charge")) + 2
+    frame.get(`${name}.charge`) < Math.max(LOW_BATTERY, frame.get(shared("ups_charge")) + 2)
       ? shared("alarm_low_battery")
       : "",
   ]);

@@ -13,8 +13,9 @@ const [OPERATOR, DEFAULT] = [8, 17];
 const CAN_LEAK = ["rack", "valve", "cdu", "aisle", "primary"];
 const LATCHES = [...CAN_LEAK, "section", "fill", "coolant_fill"];
 
-/** Break it, mend it, and clear what it latched. @param {App} app @param {string} equipment */
-export function actions(app, equipment) {
+/** Break it; or mend it and all that is shown with it, and clear what they latched.
+ * @param {App} app @param {string} equipment @param {string[]} members it, and those others */
+export function actions(app, equipment, members) {
   const [kind, title] = [kindOf(equipment), app.names.title(equipment)];
   const { failure } = app.site.faults[kind];
   /** @param {string} word @param {Record<string, string>} keys */
@@ -25,16 +26,23 @@ export function actions(app, equipment) {
 
   // A leak latches on the rack, whichever of its parts leaked.
   const rack = onFloor(equipment) && app.names.indexOf(`${labelOf(equipment)}.rack`) >= 0;
-  const reset = () => event("reset", rack ? { target: labelOf(equipment) } : {});
-  const mendable = Boolean(failure) || LATCHES.includes(kind);
+  const parts = members.filter(
+    (name) => app.site.faults[kindOf(name)].failure || LATCHES.includes(kindOf(name)),
+  );
+  /** @param {string} word @param {string[]} targets */
+  async function toEach(word, targets) {
+    for (const target of targets) await event(word, { target });
+  }
+  const reset = () => toEach("reset", rack ? [labelOf(equipment)] : parts);
+  const mendable = parts.length > 0;
   return el(
     "div",
     { class: "actions", role: "group", "aria-label": "Actions" },
     mendable &&
       action(
         "Repair and reset",
-        "Mend it, dry its sensors, and clear its latches and trips",
-        () => event("repair").then(reset),
+        "Mend all that is listed here, dry its sensors, and clear its latches and trips",
+        () => toEach("repair", parts).then(reset),
         "is repaired and reset",
       ),
     mendable && action("Reset", "Clear its latches and trips, but mend nothing", reset, "is reset"),

@@ -103,7 +103,7 @@ function mount(element, app, equipment, point, walkTo) {
     ),
     state,
     alarms,
-    app.replay ? "" : actions(app, equipment),
+    app.replay ? "" : actions(app, equipment, members),
     plot,
     sampled,
     ...tables.flatMap(({ member, rows: own }) => [
