@@ -7,17 +7,18 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from scenarios.readers.cells import looks_like_value
-from scenarios.readers.dates import is_clock, is_dated, split_stamp
+from scenarios.readers.dates import HALF_DAY, is_clock, is_dated, split_stamp
 from scenarios.readers.table import Table
 
 PARTS = ("year", "month", "day", "hour", "minute", "second")
+_HOUR = re.compile(r"(hour|hr)(end(ing)?|begin(ning)?|start(ing)?|ofday)|he|hb|stunde")
 _ZONE = re.compile(r"(time)?zone|tz|(utc|gmt|tz)offset.*")
 
 
 class Clocked(NamedTuple):
     """Columns that share their times."""
 
-    clock: dict[str, int]  # by job: "time", "date", "zone" or one of `PARTS`
+    clock: dict[str, int]  # by job: "time", "date", "zone", "half" (AM or PM) or one of `PARTS`
     others: list[int]
 
 
@@ -25,9 +26,11 @@ def find_clocks(table: Table) -> list[Clocked]:
     """One group, or one for each point if every point has a column of times of its own."""
     headings, columns = table.headings, table.columns
     dated = [i for i, cells in enumerate(columns) if cells.mostly(is_dated)]
+    dated = [i for i in dated if headings[i].key != "datevalue"]
     named = [i for i, h in enumerate(headings) if h.is_time and columns[i].mostly(looks_like_value)]
-    if dated or any(len(headings[i].name) > 2 for i in named):  # then "T" is a temperature
-        named = [i for i in named if len(headings[i].name) > 2 or columns[i].mostly(is_clock)]
+    sure = [i for i in named if not headings[i].may_be_temperature]
+    if dated or sure:
+        named = sure
     clocks = [i for i, cells in enumerate(columns) if cells.mostly(is_clock)]
     times = sorted({*dated, *named, *clocks})
     # The same heading again, or "Flow Time" after "Temp Time", with values between them.
@@ -45,6 +48,8 @@ def _group(
     keys = {table.headings[i].key: i for i in reversed(span)}
     times, dated, clocks = ([i for i in each if i in span] for each in (times, dated, clocks))
     parts = {part: keys[part] for part in PARTS if part in keys}
+    if hours := [i for key, i in keys.items() if _HOUR.fullmatch(key)]:
+        parts.setdefault("hour", hours[-1])
     days = [i for i in dated if not any(split_stamp(c).seconds for c in table.columns[i].sample)]
     stamps = [i for i in dated if i not in days]
     # A date may be a bare number too: a spreadsheet's count of days, or 20251101.
@@ -64,7 +69,10 @@ def _group(
         clock = {"time": [*numbers, *days, *clocks, table.header.keys[0]][0]}
     zones = [i for key, i in keys.items() if _ZONE.fullmatch(key) and key != "zone"]
     clock |= {"zone": zones[0]} if zones else {}
-    used = {*times, *clock.values(), *(parts.values() if len(parts) > 2 else ())}
+    halves = [i for i in span if table.columns[i].mostly(HALF_DAY.fullmatch)]
+    clock |= {"half": halves[0]} if halves else {}
+    spare = [i for i in times if i not in numbers or not table.headings[i].may_be_temperature]
+    used = {*spare, *clock.values(), *(parts.values() if len(parts) > 2 else ())}
     return Clocked(clock, [i for i in span if i not in used])
 
 

@@ -19,7 +19,10 @@ _ABROAD = (
     *("jun juin giu", "jul juil lug", "aug aou ago", "sep set", "oct okt ott out", "nov"),
     "dec dez dic",
 )
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b")
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(星期|周|週)[一二三四五六天]?")
+_AM, _PM = "上午|午前|오전", "下午|午後|오후"
+HALF_DAY = re.compile(rf"[ap]\.? ?m\.?|{_AM}|{_PM}", re.IGNORECASE)
+_HALF_ABROAD = re.compile(rf" ?(?:({_AM})|{_PM}) ?(\d[\d:.]*)?")
 _ZONE = (
     r"[a-z]{1,5}|(?:utc|gmt)? ?[+-]\d\d?(?::?\d\d)?(?: [a-z_]+| ?\[[\w/+-]+\]| \(.*\))?|z utc"
     r"|[a-z]+/[a-z_/-]+"
@@ -38,12 +41,12 @@ _RESPELLINGS = [
     (r"^(\S{8,}[ _])(\d\d?)[.-](\d\d)[.-](\d\d)\b", r"\1\2:\3:\4"),
     (r"^(.* \d\d?) (\d\d:\d\d:\d\d(?: [a-z]{3,4})?) (\d{4})$", r"\1 \3 \2"),
     (r"^(\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?),? (\S{8,})$", r"\2 \1"),
-    (r"[年月]", "-"),
-    (r"日", ""),
+    (r"[年月년월]", "-"),
+    (r"[日일]|\u0433\.", ""),  # the last is Russian for "year"
 ]
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d*|[\d.,]*[.,]\d{3}")
 _PARTED = re.compile(r"\d[-/.: 年]|[-/ ]\d|\d{8}[Tt_]")
-_HOUR = re.compile(r"\d\d?(:|\s?[ap])", re.IGNORECASE)
+_HOUR = re.compile(rf"(({_AM}|{_PM}) ?)?\d\d?(:|\s?[ap])", re.IGNORECASE)
 _ANY_LEAP_YEAR = 2000
 
 
@@ -55,9 +58,17 @@ class Stamp(NamedTuple):
     zone: str
 
 
+def half_day_last(text: str) -> str:
+    """A stamp with "AM" or "PM" behind its time, for the words that East Asia puts in front."""
+    if text.isascii() or not (found := _HALF_ABROAD.search(text)):
+        return text
+    parts = (text[: found.start()], found[2], "AM" if found[1] else "PM")
+    return " ".join(filter(None, parts)) + text[found.end() :]
+
+
 def split_stamp(text: str) -> Stamp:
     """Separate the time of day from the date. With no valid time, all of `text` is the date."""
-    text = " ".join(unicodedata.normalize("NFKC", text[:100]).lower().split())
+    text = " ".join(unicodedata.normalize("NFKC", half_day_last(text[:100])).lower().split())
     if ":" not in text or not text.isascii() or not re.match(r"\d+[-/.]", text):
         for other, usual in _RESPELLINGS:
             text = re.sub(other, usual, text)
@@ -65,7 +76,7 @@ def split_stamp(text: str) -> Stamp:
         return Stamp(text, 0.0, "")
     hour, half = int(clock["hour"]), clock["half"]
     rest = 60 * int(clock["minute"] or 0) + float(re.sub("[,:]", ".", clock["second"] or "0"))
-    if 3600 * hour + rest > 86400 or (half and hour > 12):
+    if 3600 * hour + rest > 86400 or (half and hour > (12 if half == "a" else 23)):
         return Stamp(text, 0.0, "")
     if half:
         hour = hour % 12 + 12 * (half == "p")
@@ -73,7 +84,9 @@ def split_stamp(text: str) -> Stamp:
 
 
 def _parts(date: str) -> list[str]:
-    date = unicodedata.normalize("NFKD", date.lower()).encode("ascii", "ignore").decode()
+    # Only accents and invisible marks go: a word in another script may be the one for "PM".
+    letters = unicodedata.normalize("NFKD", date.lower())
+    date = "".join(c for c in letters if unicodedata.category(c) not in ("Mn", "Cf"))
     date = re.sub(r"(?<=\d)(st|nd|rd|th)\b| de\b", "", _WEEKDAY.sub("", date))
     return re.findall(r"\d+|[a-z]+", date) if re.fullmatch(r"[a-z0-9 ,./-]{3,40}", date) else []
 

@@ -23,24 +23,34 @@ ON_OFF = {
 _BAD = re.compile(
     r"(?<!no.)fault|down|stale|null|disabled|bad|fail|off.?line|unreliable|invalid|questionable"
     r"|uncertain|doubtful|suspect|(?<!no.)error|out.?of.?service|comm\b|time.?out|hidden|\*f\*"
-    r"|no.?(data|sensor)|not.?connected|(over|under).?range|(open|shorted).?loop|störung|ungültig",
+    r"|no.?(data|sensor)|not.?connected|(over|under).?range|(open|shorted).?loop|störung|ungültig"
+    r"|not.?(ok|good|valid|reliable)|sensor.?(open|short)|(open|short(ed)?).?(sensor|circuit)",
     re.IGNORECASE,
 )
 _GOOD = re.compile(r"\{.*\}|\b(ok|good|valid|reliable|gut)\b|-n-|no.fault", re.IGNORECASE)
-_HARMLESS = re.compile(r"normal|none|alarm|overrid|\*\w+\*|online|^[-–]*$", re.IGNORECASE)
+_HARMLESS = re.compile(r"normal|none|alarm|overrid|\*a\d?\*|online|^[-–]*$", re.IGNORECASE)
+_MARK = re.compile(r"(?<=\S) *(-[A-Z]-|\*\w{1,4}\*)(?!\S)|(?<=\d) ?\?$")
+_AFTER_NUMBER = re.compile(
+    rf" [\[(]?(?:{_BAD.pattern}|ok\b|good|normal|alarm|overrid)", re.IGNORECASE
+)
 _HEADING = re.compile(
     r"(.*?)(trend|status|data|opc|value)?"
-    r"(?:(quality|flags?|reliability|validity|qualität|questionable)|(status|state))(code)?\d*"
+    r"(?:(quality|flags?|reliability|validity|integrity|qualität|questionable)|(status|state))(code)?\d*"
 )
 _BITS = re.compile(r"[\[{(]?([01tf])[,; ]*([01tf])[,; ]*([01tf])[,; ]*([01tf])[\]})]?")
 
 
 def without_flags(cell: str) -> tuple[str, bool]:
-    """A cell such as "68.8 °F {ok} @ def" without its flags, and whether they call it bad."""
+    """A cell such as "68.8 °F {ok}" or "44.1 -N-" without its flags, and whether they are bad."""
     value, brace, flags = cell.partition("{")
-    return tidy_name(value) if not value.isprintable() else value.strip(), bool(
-        brace and _BAD.search(flags)
-    )
+    value = value.strip() if value.isprintable() else tidy_name(value)
+    if brace or value[-1:].isdigit():
+        return value, bool(brace and _BAD.search(flags))
+    if mark := _MARK.search(value):  # any but those for normal and alarm casts doubt
+        return value[: mark.start()], not (_GOOD.search(mark[0]) or _HARMLESS.search(mark[0]))
+    if (word := _AFTER_NUMBER.search(value)) and looks_like_value(value):
+        return value[: word.start()].rstrip(), bool(_BAD.search(value, word.start()))
+    return value, False
 
 
 def is_failure(word: str) -> bool:
@@ -57,15 +67,17 @@ def flags_of(heading: Heading, cells: Cells, single: bool) -> str | None:
     named = _HEADING.fullmatch(heading.key)
     if named and named[3] and not (named[1] and cells.mostly(_is_measure)):
         return named[1]
-    if not cells.sample or cells.mostly(lambda cell: cell[0] != "{" and not _says_quality(cell)):
-        numeric_flag = named and not named[1] and set(cells.sample) <= {"0", "192"}
-        return "" if numeric_flag and "192" in cells.sample else None
-    words = set(cells.sample)
-    if is_plain(cells):
+    if cells.mostly(lambda cell: cell[0] == "{" or _says_quality(cell)) and is_plain(cells):
         return named[1] if named else ""
-    if named and all(map(_says_quality, words)) and (single or any(map(_GOOD.search, words))):
-        return named[1]
-    return None
+    words = set(cells.sample)
+    if not named or cells.mostly(looks_like_value):
+        return "" if named and not named[1] and {"192"} <= words <= {"0", "192"} else None
+    # An unfamiliar word does not unmake a column of flags, but "Running" shows it to be a state.
+    familiar = set(filter(_says_quality, words))
+    if not familiar or any(word.lower() in ON_OFF for word in words - familiar):
+        return None
+    usual = 2 * len(familiar) >= len(words) or not all(map(_BAD.search, familiar))
+    return named[1] if (single and usual) or any(map(_GOOD.search, words)) else None
 
 
 def is_plain(cells: Cells) -> bool:
@@ -94,6 +106,8 @@ def flagged(heading: Heading, cells: Cells) -> tuple[NDArray[np.bool_], list[str
             return bits[2] in "1t" or bits[4] in "1t"
         if heading.key.endswith("questionable"):
             return plain in ("t", "1")
+        if text.isdecimal() and heading.key.endswith("integrity"):  # Ignition's codes pass 255
+            return not 192 <= int(text) <= 255
         if text.isdecimal() and opc:
             return int(text) & 0xC0 != 0xC0
         if text.isdecimal() and heading.key.endswith("validity"):  # WinCC: 1, or 8 and up if held

@@ -14,7 +14,7 @@ _WORD = re.compile(
     rf"(?:^|[\s_/,.\[(]|(?=[%°℃℉]))(?:in[ _](?!w|h))?({UNIT.pattern})(?![^\s_/,.\])])", re.I
 )
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(KW|Kw|MW|Watts|Ms|Sec|Seconds|Min|Minutes|Hours)$")
-_LETTER = re.compile(r"(?i:temp|bulb|dew).*?([ _]\(?([CFcfK])\)?|\(([CFK])\))$")
+_LETTER = re.compile(r"(?i:temp|bulb|dew|^ts?\d*(?= ?\(.\)$)).*?([ _]\(?([CFcfK])\)?|\(([CFK])\))$")
 _ALSO_WORDS = ("bar", "Pa", "VA", "hp", "MiB", "GiB")  # a lobby's bar, a heat pump
 _TIME_NAME = re.compile(
     r"(local|utc|gmt|unix|epoch|elapsed|sample|sim|simulation|excel|log|record|event|reading"
@@ -22,7 +22,7 @@ _TIME_NAME = re.compile(
     r"(t|ts|times?|timestamps?|timestring|date|datetime|datetimestamp|dateandtime|timedate|elapsed"
     r"|epoch|zeit|uhrzeit|zeitstempel|zeitpunkt|datum|datumzeit|datumuhrzeit|fecha|hora|fechahora"
     r"|heure|dateheure|horodatage|tijd|tid|时间|時間|日期|日時|lastchanged|lastupdated|createdat"
-    r"|recordedat|valid|when)"
+    r"|recordedat|valid|when|tstamp|stamp)"
     r"(utc|gmt|local|elapsed|unix|epoch|[ecmp][sd]t|ces?t)?[\d+:]*"
 )
 _TIME_FORMAT = re.compile(
@@ -42,6 +42,11 @@ class Heading(NamedTuple):
     def key(self) -> str:
         """Its name in lower case, with nothing but letters and digits."""
         return re.sub(r"[\W_]", "", self.name.lower())
+
+    @property
+    def may_be_temperature(self) -> bool:
+        """Whether it is a mere "T", "Ts" or "T101", which is the time only if nothing else is."""
+        return bool(re.fullmatch(r"t_?s?[\W\d_]*", _BRACKETS.sub("", self.name), re.IGNORECASE))
 
 
 def is_unit(cell: str) -> bool:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant.errors import InputError
+from plant.errors import quoted
 from scenarios.readers.cells import Rows
 from scenarios.readers.series import Floats
+from scenarios.readers.stated_zones import place_in, stated_zone
 from scenarios.readers.table import Table
 from scenarios.readers.times import Times
 from scenarios.readers.zones import (
@@ -23,11 +24,7 @@ from scenarios.readers.zones import (
     written,
 )
 
-_IN_HEADING = re.compile(
-    r"(?<![a-z])((?:utc|gmt)(?: ?[+-]\d\d?(?::?\d\d)?)?(?![a-z])"
-    r"|[ecmp][sd]t\b|ces?t\b|[a-z]+/[a-z_]{4,})"
-)
-_IN_TITLE = re.compile(r"(?:time ?zone|zeitzone)\W+(\w+/[\w/-]+|utc$)", re.IGNORECASE)
+_NO_ZONE = ("", "h", "hr", "hrs", "uhr", "uur", "local", "lt")
 
 
 class Clock(NamedTuple):
@@ -44,26 +41,32 @@ def read_zones(table: Table, times: Times) -> Clock:
     if not local.any():
         return Clock(times, None, local)
     given = find_zone(table.options.timezone) if table.options.timezone else None
-    zone, seconds = _stated_zone(table, times.column, given) or given, times.seconds.copy()
+    zone, seconds = stated_zone(table, times.column, given) or given, times.seconds.copy()
     zones = times.zones.take(np.arange(len(local))) if times.zones else None
     if zones and sum(name[:1] in "+-" for name in zones.texts if name) > 6:
         fix = "If each is a period, as in 12:00-12:15, export only its start or its end."
         raise table.error(0, times.column, "has an offset that changes from row to row.", fix)
     for code, name in enumerate(zones.texts if zones else ()):
         assert zones is not None
-        if not name or not (rows := local & (zones.codes == code)).any():
+        if name in _NO_ZONE or not (rows := local & (zones.codes == code)).any():
             continue
-        offset = _offset(name, seconds[rows], given, table)
-        if offset is None and "/" in name and (place := _place(name)):
-            zone = place
-        elif offset is not None:
+        if (offset := _offset(name, seconds[rows], given, table)) is not None:
             seconds[rows] -= offset
             local &= ~rows
-        elif name[0] in "+-" or not (
-            zone or (table.options.elapsed_only and len(zones.texts) == 1)
-        ):
-            cause = "is not a time with a known zone."
-            raise table.error(int(rows.argmax()), times.column, cause, _give_zone(table))
+        elif place := place_in(name):
+            zone = place
+        elif isinstance(zone, datetime.timezone) and re.fullmatch("[a-z]{2,4}t", name):
+            table.notes.append(f"{name.upper()} is not a known zone, and was taken as {zone}.")
+        elif name[0] in "+-" or not (table.options.elapsed_only and len(zones.texts) == 1):
+            fix = _give_zone(table)
+            if zone:
+                fix = (
+                    f"{quoted(name)} is not a name for {zone}. If it is a zone, give that zone or "
+                    "its offset from UTC. If not, write the times on a 24-hour clock without it."
+                )
+            raise table.error(
+                int(rows.argmax()), times.column, "is not a time with a known zone.", fix
+            )
     if zone is None and local.any():
         if (~local & ~np.isnan(seconds)).any():
             cause = "is not a time with a known zone, as other rows are."
@@ -84,35 +87,6 @@ def _offset(name: str, local: Floats, given: datetime.tzinfo | None, table: Tabl
     if name in ("cst", "ast", "bst", "gst") and offset and not table.options.elapsed_only:
         table.notes.append(f"{name.upper()} was taken as UTC{offset / 3600:+.0f}.")
     return offset
-
-
-def _place(name: str) -> datetime.tzinfo | None:
-    try:
-        return find_zone(name)
-    except InputError:
-        return None
-
-
-def _stated_zone(
-    table: Table, column: int, given: datetime.tzinfo | None
-) -> datetime.tzinfo | None:
-    """The zone in the heading of the times, or in a title."""
-    hint, left = table.headings[column].hint, table.headings[max(column - 1, 0)]
-    names = _IN_HEADING.findall(f"{hint} {left.hint}" if left.key == "date" else hint)
-    titles = (" ".join(row.filled) for row in table.header.titles)
-    names += [found[1] for title in titles if (found := _IN_TITLE.search(title))]
-    for name in names:
-        if not re.match("utc|gmt|.*/", name, re.IGNORECASE):
-            # "CDT" may be no more than the zone on the day of the export.
-            if given or (offset := offset_of(name)) is None:
-                continue
-            table.notes.append(f"All times were taken as {name.upper()}, as their heading says.")
-            return datetime.timezone(datetime.timedelta(seconds=offset))
-        if zone := _place(name):
-            if given and str(given) != str(zone):
-                table.notes.append(f"Its times are in {zone}, as the file itself says.")
-            return zone
-    return None
 
 
 def _give_zone(table: Table) -> str:

@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from plant.errors import InputError, quoted
 from scenarios.readers.cells import Cells, Rows, looks_like_value
 from scenarios.readers.flags import ON_OFF
 from scenarios.readers.headings import tidy_name
@@ -21,6 +22,8 @@ _THING = (
 _KEY = re.compile(
     rf"({_THING})?(index|id|uuid|name|path|serial|namepathreference)|{_THING}|pcibusid|datenpunkt"
 )
+_HOURS = 23  # in the shortest day
+_OF_DAY = re.compile(r"hour|time|interval|period|minute|slot|stunde|zeit|heure|hora")
 
 
 def find_keys(
@@ -50,6 +53,24 @@ def find_keys(
         keys += [i for i in few if distinct(*keys, i, also=times) > 0.95 * size][:1]
     labels = sorted(set(labels) - set(keys), key=lambda i: _preference(table, i))
     return sorted(keys), labels
+
+
+def check_not_hours(table: Table, time: Floats, keys: list[int], values: list[int]) -> None:
+    """Beside bare dates, hours or intervals must not pass for so many points at midnight."""
+    suspects = [i for i in values if re.fullmatch(r"(h|he|hr|hour\w*?)?\d+", table.headings[i].key)]
+    suspects *= len(suspects) >= _HOURS
+    for key in keys:
+        name, cells = table.headings[key].key, table.columns[key]
+        counts = len(set(cells.sample)) >= _HOURS and cells.mostly(looks_like_value)
+        if (counts or _OF_DAY.search(name)) and not (name.endswith("id") or _KEY.fullmatch(name)):
+            suspects.append(key)
+    if suspects and np.nanmax(time) > 3e8 and not (np.diff(np.unique(time)) < _HOURS * 3600).any():
+        name = table.headings[suspects[0]].text
+        raise InputError(
+            f"the dates have no time of day, and column {quoted(name)} could be one.",
+            'Write times as in "16:00", or put hours in a column named "Hour". '
+            'If it tells points apart, add "ID" to its name.',
+        )
 
 
 def deal_rows(table: Table, time: Floats, keys: list[int]) -> list[tuple[str, Rows | None]]:

@@ -6,14 +6,14 @@ import re
 from dataclasses import dataclass
 
 from plant.errors import quoted
-from scenarios.readers.cells import Rows
+from scenarios.readers.cells import Cells, Rows, looks_like_value
 from scenarios.readers.clock_columns import find_clocks
 from scenarios.readers.flags import flags_of, is_plain, without_flags
 from scenarios.readers.headings import Heading, parse_heading
 from scenarios.readers.instants import Clock, read_zones
-from scenarios.readers.keys import deal_rows, find_keys
+from scenarios.readers.keys import check_not_hours, deal_rows, find_keys
 from scenarios.readers.names import is_generic
-from scenarios.readers.numbers import split_number
+from scenarios.readers.numbers import NO_VALUE, split_number
 from scenarios.readers.table import Table
 from scenarios.readers.times import read_times
 from scenarios.readers.unit_names import is_known
@@ -23,6 +23,7 @@ _REMARK = re.compile(
     r"(notes?|remarks?|comments?|annotat\w+|alias|bemerkung|kommentar|checksum)\d*"
 )
 _UNITS = re.compile(r"(eng|engineering|value)?(units?|uom|einheit|unité|unidad)(ofmeasure\w*)?\d*")
+_TYPED = re.compile(r"(float|int|string|date)value")
 _COUNTER = re.compile(r"|no|nr|number|row|record|index|id|seq\w*|unnamed0|column1|sample|recordid")
 
 
@@ -42,15 +43,33 @@ class Channel:
 
 
 def find_channels(table: Table) -> list[Channel]:
-    """Every point in a table."""
-    channels = []
+    """Every point in a table. A note names each column that is neither a point nor the time."""
+    channels, used = [], set()
     for group in find_clocks(table):
         clock = read_zones(table, read_times(table, group.clock))
-        channels += _channels(table, clock, group.others)
+        found, naming = _channels(table, clock, group.others)
+        channels += found
+        used |= {*group.clock.values(), *naming, *(channel.column for channel in found)}
+    _note_others(table, channels, used)
     return channels
 
 
-def _channels(table: Table, clock: Clock, columns: list[int]) -> list[Channel]:
+def _note_others(table: Table, channels: list[Channel], used: set[int]) -> None:
+    flags = {column for channel in channels for column in channel.flag_columns}
+    units = {channel.unit_column for channel in channels}
+    others: dict[str, list[str]] = {}
+    for i, (heading, cells) in enumerate(zip(table.headings, table.columns, strict=True)):
+        if i in used or not (cells.sample or heading.text != f"column {i + 1}"):
+            continue
+        if not table.options.in_scenario or cells.mostly(looks_like_value):  # it asks for numbers
+            fate = "flags" if i in flags else "units" if i in units else "labels or clocks"
+            others.setdefault(fate, []).append(quoted(heading.text, 30))
+    for fate, names in others.items():
+        table.notes.append(f"Columns taken as {fate}, not as points: {', '.join(names)}.")
+
+
+def _channels(table: Table, clock: Clock, columns: list[int]) -> tuple[list[Channel], list[int]]:
+    """The points in some columns, and the columns that name them."""
     headings, cells = table.headings, table.columns
     columns = [i for i in columns if cells[i].sample or headings[i].text != f"column {i + 1}"]
     numeric = {i for i in columns if _is_numeric(table, i)}
@@ -70,10 +89,8 @@ def _channels(table: Table, clock: Clock, columns: list[int]) -> list[Channel]:
     rest = [i for i in rest if i not in flags]
     keys, labels = find_keys(table, clock.times.seconds, rest, numeric)
     values = [i for i in rest if i not in keys + labels]
-    if unread := [i for i in values if i not in numeric and _is_prose(table, i)]:
-        names = ", ".join(quoted(headings[i].text, 30) for i in unread[:5])
-        table.notes.append(f"Columns of free text were not read: {names}.")
-        values = [i for i in values if i not in unread]
+    values = [i for i in values if i in numeric or not _is_prose(table, i)]
+    check_not_hours(table, clock.times.seconds, keys, values)
 
     generic = [i for i in values if is_generic(headings[i])]
     if len(generic) > 1 or not (keys or len(values) == 1):  # then "State" is a point of its own
@@ -81,6 +98,9 @@ def _channels(table: Table, clock: Clock, columns: list[int]) -> list[Channel]:
     label = cells[labels[0]].sample[0] if labels else ""
     shared = [i for i, owner in flags.items() if not owner]
     groups, channels = deal_rows(table, clock.times.seconds, keys), []
+    # A historian may have a column for each type of value, of which a point uses one.
+    typed = [i for i in values if keys and _TYPED.fullmatch(headings[i].key)]
+    held = {key: [i for i in typed if _has_values(cells[i], rows)] for key, rows in groups}
     for column in values:
         own = headings[column]
         flagged = [i for i, owner in flags.items() if owner and owner == own.key]
@@ -90,7 +110,9 @@ def _channels(table: Table, clock: Clock, columns: list[int]) -> list[Channel]:
             unit = None
         for key, rows in groups:
             heading = own
-            if generic == [column]:
+            if column in typed and column not in (held[key] or typed[:1]):
+                continue
+            if generic == [column] or held[key] == [column]:
                 heading = _name(table, own, key, label, len(values) == 1)
             elif key:
                 heading = own._replace(text=f"{own.text} ({key})", name=f"{own.name} ({key})")
@@ -98,7 +120,12 @@ def _channels(table: Table, clock: Clock, columns: list[int]) -> list[Channel]:
             channels.append(
                 Channel(table, clock, heading, column, rows, unit, flagged, remarks, aliases)
             )
-    return channels
+    return channels, keys
+
+
+def _has_values(cells: Cells, rows: Rows | None) -> bool:
+    cells = cells if rows is None else cells.take(rows)
+    return bool(cells.where(lambda cell: cell not in NO_VALUE).any())
 
 
 def _is_numeric(table: Table, column: int) -> bool:

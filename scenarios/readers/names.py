@@ -11,7 +11,8 @@ from scenarios.readers.headings import Heading, is_unit, parse_heading
 from scenarios.readers.unit_names import is_known
 
 _VALUE = re.compile(
-    r"(object|present|var|point|tag|sample|log|logged|trend|measured|numeric|float|raw|mess|ist)?"
+    r"(object|present|var|point|tag|sample|log|logged|trend|measured|numeric|raw|mess|ist"
+    r"|float|int|string|date)?"
     r"(values?|val|v0|wert|valeur|valor|valore|waarde|reading|state|data|measurement)\d*y?"
     r"|column\d+"
 )

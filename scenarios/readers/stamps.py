@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scenarios.readers.cells import Cells
-from scenarios.readers.dates import date_readings, has_year, split_stamp
+from scenarios.readers.dates import date_readings, half_day_last, has_year, split_stamp
 from scenarios.readers.series import Floats
 from scenarios.readers.table import TIME_FIX, Table
 from scenarios.readers.zones import DAY, EPOCH
@@ -27,6 +27,8 @@ class Stamps(NamedTuple):
 def split_stamps(cells: Cells) -> Stamps:
     """The parts of each cell. A year of minutes has few dates and few times of day to read."""
     cells = cells.spelled
+    if not all(map(str.isascii, cells.texts)):
+        cells = Cells(list(map(half_day_last, cells.texts)), cells.codes)
     # Cut in front of the hour. Where that does not leave a time of day, the whole cell is read.
     cuts = [(at := text.find(":") - 3) + (text[at : at + 1] not in " T") for text in cells.texts]
     fronts = Cells.of([text[:at] for text, at in zip(cells.texts, cuts, strict=True)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, pairwise
@@ -23,6 +24,12 @@ from scenarios.readers.sheets import Sheet
 BULK_SIZE = 2_000_000  # characters; below this, importing pandas takes longer than it saves
 MAX_TITLE_ROWS = 3000
 MAX_SUMMARY_ROWS = 10
+_SUMMARY = re.compile(
+    r"\W*((daily|weekly|monthly|grand|report|period) )?(min(imum)?|max(imum)?|average|avg|mean"
+    r"|median|(sub)?total|sum|summary|statistics|peak|count|std\.? ?dev\w*|standard deviation"
+    r"|mittelwert|durchschnitt|summe)s?( values?| statistics)?\W*",
+    re.IGNORECASE,
+)
 TIME_FIX = 'Write every time in one way, such as "90", "0:01:30" or "2026-08-07 16:00:00".'
 
 
@@ -123,7 +130,24 @@ def _cut(text: str, separator: str, line: int) -> tuple[Header, grids.Grid, Row 
 
 
 def _timed(grid: grids.Grid, header: Header) -> np.ndarray:
-    return np.logical_or.reduce([grid.columns[key].where(_could_be_time) for key in header.keys])
+    """The rows of samples: those with a time, unless they stand under a label such as "Total"."""
+    timed = np.logical_or.reduce([grid.columns[key].where(_could_be_time) for key in header.keys])
+    edges = np.flatnonzero(np.diff(timed, prepend=True, append=True)).tolist()
+    for first, start, end in zip(edges[::2], edges[1::2], [*edges[2::2], len(timed)], strict=False):
+        above = [row for row in map(grid.row, range(max(first, start - 5), start)) if row.filled]
+        labels = [row for row in above if _SUMMARY.fullmatch(" ".join(row.filled))]
+        if not labels or start == end:
+            continue
+        count = 1 + int(np.argmax(np.append(np.diff(grid.lines[start:end]) > 1, True)))
+        if count <= MAX_SUMMARY_ROWS:
+            timed[start : start + count] = False
+        elif labels[-1] is above[-1]:  # with a header between, it is the name of a point
+            raise InputError(
+                f"the rows under {quoted(labels[-1].filled[0])} could be samples or a summary.",
+                "Delete that line, and any rows of summary below it.",
+                f"line {labels[-1].line}",
+            )
+    return timed
 
 
 def _could_be_time(cell: str) -> bool:
@@ -184,6 +208,8 @@ def _table(
                 f"Give every column a name{commas}.",
                 f"line {grid.lines[rows][extra.argmax()]}",
             )
+        if cells.sample:
+            notes.append(f"A column with no heading was not read: {quoted(cells.sample[0], 30)}.")
     return Table(
         sheet,
         options,
@@ -221,13 +247,14 @@ def _left_out(
         cause = f"{quoted(stray[0].cell(header.keys[0]))} is not a time."
         raise InputError(cause, TIME_FIX, f"line {stray[0].line}")
     if stray:
+        count = len(within) - len(rows) + len(stray)
         notes.append(
-            f"Rows with no time were skipped: {len(within) - len(rows) + len(stray):,} in all, "
+            f"Rows with no time, or of a summary, were skipped: {count:,} in all, "
             f"from line {stray[0].line} ({quoted(stray[0].filled[0], 30)})."
         )
     if len(summary):
         first = grid.row(int(summary[0]))
-        below = f" and {len(summary) - 1:,} below it have" if len(summary) > 1 else " has"
+        below = f" and {len(summary) - 1:,} below it hold" if len(summary) > 1 else " holds"
         label = quoted(first.filled[0], 30)
-        notes.append(f"Line {first.line} ({label}){below} no time, and so no samples.")
+        notes.append(f"Line {first.line} ({label}){below} no samples.")
     return notes

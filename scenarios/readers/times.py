@@ -10,7 +10,14 @@ import numpy as np
 from plant.errors import InputError, quoted
 from scenarios.readers.cells import Cells
 from scenarios.readers.clock_columns import PARTS
-from scenarios.readers.dates import date_readings, has_year, is_clock, is_dated, split_stamp
+from scenarios.readers.dates import (
+    HALF_DAY,
+    date_readings,
+    has_year,
+    is_clock,
+    is_dated,
+    split_stamp,
+)
 from scenarios.readers.headings import split_unit
 from scenarios.readers.series import Floats
 from scenarios.readers.stamps import lacks_year, read_dates, split_stamps
@@ -38,6 +45,8 @@ class Times(NamedTuple):
 
 def read_times(table: Table, clock: dict[str, int]) -> Times:
     """The times in the columns that `find_clocks` chose."""
+    if "half" in clock:
+        _join_half_day(table, clock)
     times = _anchored(table, _read(table, clock))
     if "zone" in clock and not (times.zones and any(times.zones.texts)):
         times = times._replace(zones=_zone_column(table, clock["zone"]))
@@ -53,6 +62,18 @@ def read_times(table: Table, clock: dict[str, int]) -> Times:
         note = f"Rows whose time cannot be read were skipped: {unread.sum():,} in all, "
         table.notes.append(table.passed_over(error, f"{note}from {error.place} ({example})."))
     return times._replace(seconds=seconds)
+
+
+def _join_half_day(table: Table, clock: dict[str, int]) -> None:
+    """Put AM or PM behind each time, from its own column. A time that lacks it is unreadable."""
+    column = clock.get("time")
+    if column is None or not table.columns[column].mostly(lambda cell: ":" in cell):
+        fix = 'Write it with the time, as in "1:00 PM".'
+        raise table.error(0, clock["half"], "has no time such as 1:00 to belong to.", fix)
+    times, halves = table.columns[column], table.columns[clock["half"]]
+    if not times.mostly(HALF_DAY.search):
+        pairs = zip(times.each(str).tolist(), halves.each(str).tolist(), strict=True)
+        table.columns[column] = Cells.of(time and f"{time} {half or '?'}" for time, half in pairs)
 
 
 def _read(table: Table, clock: dict[str, int]) -> Times:
@@ -89,7 +110,7 @@ def _midnights(table: Table, column: int, dates: Cells, seconds: Floats) -> Floa
 
 def _joined(table: Table, clock: dict[str, int]) -> Times:
     """A date and a time of day from columns of their own."""
-    parts = {p: read_values(table, clock[p], "").values for p in PARTS if p in clock}
+    parts = {p: _part(table, clock[p], p) for p in PARTS if p in clock}
     column, zones = clock.get("time", clock.get("date", clock.get("year", 0))), None
     seconds = np.zeros(len(table.lines))
     if "time" not in clock:
@@ -117,6 +138,15 @@ def _joined(table: Table, clock: dict[str, int]) -> Times:
         )
     unread = np.isnan(midnights).sum() > np.isnan(seconds).sum()
     return Times(midnights + seconds, "local", clock["date"] if unread else column, zones)
+
+
+def _part(table: Table, column: int, part: str) -> Floats:
+    """A column of years, hours or the like. A 25th hour is not the first of the next day."""
+    read = read_values(table, column, "")
+    if (wrong := ((read.values > 24) & (part == "hour")) | bool(read.states)).any():
+        fix = 'Give one column of times instead, as in "2026-08-07 16:00".'
+        raise table.error(int(wrong.argmax()), column, f"cannot be read as the {part}.", fix)
+    return read.values
 
 
 def _numeric_time_of_day(table: Table, column: int) -> Floats:

@@ -135,7 +135,7 @@ def _one_unit(column: _Column, values: Floats, stated: Cells, unit: str, notes: 
     counts = +counts
     known = [name for name, _ in counts.most_common() if is_known(name)]
     chosen = next(iter(known), counts.most_common(1)[0][0] if counts else unit)
-    for name in counts.keys() - {chosen}:
+    for name in sorted(counts.keys() - {chosen}):
         where = present & np.array([each == name for each in names])[stated.codes]
         if line := conversion(name, chosen):
             values[where] = values[where] * line[0] + line[1]

@@ -41,7 +41,7 @@ def offset_text(seconds: float) -> str:
 
 
 @cache
-def _all_zones() -> dict[str, str]:
+def all_zones() -> dict[str, str]:
     return {name.lower(): name for name in sorted(zoneinfo.available_timezones())}
 
 
@@ -57,14 +57,14 @@ def find_zone(name: str) -> datetime.tzinfo:
             f"{quoted(name)} does not say whether the clocks change in summer.",
             "Name the place, as in America/Chicago, or give a fixed offset, as in UTC-06:00.",
         )
-    if key not in _all_zones():
-        cities = [zone for zone in _all_zones().values() if "/" in zone]
+    if key not in all_zones():
+        cities = [zone for zone in all_zones().values() if "/" in zone]
         same = [zone for zone in cities if zone.lower().endswith(f"/{key}")]
         fix = suggest(name, same or cities)
         if not fix.startswith("Did"):
             fix = "Write one such as America/Chicago, Europe/Berlin, UTC or UTC-06:00."
         raise InputError(f"{quoted(name)} is not a time zone.", fix)
-    return zoneinfo.ZoneInfo(_all_zones()[key])
+    return zoneinfo.ZoneInfo(all_zones()[key])
 
 
 def offsets_at(zone: datetime.tzinfo, times: Floats) -> Floats:
