@@ -208,6 +208,11 @@ def test_us_units_are_shown_written_and_remembered(plant, console):
     expect(page.locator("html")).to_have_attribute("data-theme", "light")
     expect(page.locator(".figure", has_text="Supply water")).to_contain_text("°F")
 
+    restate = (
+        """async (text) => new (await import("./static/units.js")).Units("us").restate(text)"""
+    )
+    assert page.evaluate(restate, "2 L/min, 2.8 L, 1 L/s") == "0.53 gpm, 0.74 gal, 15.9 gpm"
+
     convert = """async ([unit, us]) => {
       const { Units } = await import("./static/units.js");
       return new Units("us").convert(37, unit, us);

@@ -99,6 +99,8 @@ def test_an_export_plays_from_a_disk_and_names_stay_text(folder, cli, visit):  #
     for part in (".verdict", ".legend", "#panel-log"):
         expect(page.locator(part)).to_contain_text(HOSTILE)
     expect(page.locator('.cell[data-equipment="B013.rack"] b')).to_have_text("L")
+    expect(page.locator("#panel-log")).to_contain_text("4 generators in A, B: on line")
+    expect(page.locator(".alarms")).to_contain_text("2 buildings · first at 0:01:00")
     expect(page.locator(".figures")).to_contain_text("Design 986 kW")
     press(page, "Building A: The utility has failed")
     expect(page.locator(".figures")).to_contain_text("Design 1,086 kW")

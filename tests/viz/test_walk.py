@@ -1,9 +1,11 @@
 """The walkthrough, in Chromium, against `twin serve`. The plant is paused and stepped from here."""
 
+import io
 import math
 import re
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.cases import case
@@ -133,6 +135,9 @@ def test_a_url_that_makes_no_sense_still_shows_the_site(walk):
     walker = walk("at=%3Cb%3EZ999&mode=fly&colour=constructor&camera=1,2,NaN")
     assert walker.state("mode") == "orbit"
     expect(walker.page.get_by_label("Colour by")).to_have_value("inlet")
+    # The minimap must not cut a clear hole in the top right. A clipped screenshot would hide it.
+    whole = Image.open(io.BytesIO(walker.page.screenshot())).convert("RGBA")
+    assert whole.getpixel(tuple(map(int, walker.pixel(0.85, 0.15))))[3] == 255
     expect(walker.page.locator(".walk-notice")).to_have_text("Nothing here is called “<b>Z999”.")
     rack, (depth, _, _) = body("A012.rack")
     arrive = "url => { history.pushState(null, '', url); dispatchEvent(new Event('popstate')) }"

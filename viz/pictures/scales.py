@@ -18,7 +18,7 @@ NO_DATA, OVER_LIMIT, _IDLE = (150, 150, 150), (201, 37, 45), (205, 210, 216)
 _HEAT = ((112, 148, 180), (164, 192, 208), (232, 222, 168), (240, 180, 70), (226, 112, 34))
 _AMOUNT = ((226, 232, 238), (160, 186, 208), (92, 132, 172), (44, 74, 122))
 _CAPPED = (*_HEAT[:1:-1], (150, 176, 198))
-_WATER = ((52, 116, 184), (126, 174, 210), (214, 208, 196), (218, 150, 104), (190, 92, 56))
+_WATER = ((52, 116, 184), (126, 174, 210), (190, 152, 208), (218, 150, 104), (190, 92, 56))
 _CATEGORIES = (
     *((76, 120, 178), (72, 168, 152), (150, 116, 190), (136, 170, 84)),
     *((108, 190, 226), (206, 136, 180), (140, 112, 92), (60, 72, 140)),
@@ -119,6 +119,7 @@ def _named(subject: Subject) -> dict[str, Scale]:
 
     roles = [{"name": "Warm spare", "racks": summary["spares"]}]
     roles += [{"name": "Storage", "racks": summary["storage"]}] * bool(summary["storage"])
+    jobless = "No job" if summary["jobs"] else "No jobs defined"
     return {
         "inlet": ramp(
             "Inlet temperature", "inlet_temp", _HEAT, low - (inlet - low) / 7, inlet, True
@@ -127,7 +128,7 @@ def _named(subject: Subject) -> dict[str, Scale]:
         "power": ramp("Power", "power", _AMOUNT, 0, design["rack_power"]),
         "flow": ramp("Flow", "flow", _AMOUNT, 0, design["rack_flow"] * 1.25),
         "throttle": ramp("Power cap", "applied_cap", _CAPPED, 25, 100),
-        "job": _groups("Job", summary["jobs"], (_IDLE, "No job"), subject),
+        "job": _groups("Job", summary["jobs"], (_IDLE, jobless), subject),
         "role": _groups("Role", roles, (_CATEGORIES[0], "Compute"), subject),
     }
 

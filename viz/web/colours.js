@@ -41,11 +41,11 @@ const AMOUNT = [
 ];
 /** @type {Rgb[]} */
 const CAPPED = [HEAT[4], HEAT[3], HEAT[2], [150, 176, 198]];
-/** @type {Rgb[]} */
+/** By way of lilac, since grey means no value. @type {Rgb[]} */
 const WATER = [
   [52, 116, 184],
   [126, 174, 210],
-  [214, 208, 196],
+  [190, 152, 208],
   [218, 150, 104],
   [190, 92, 56],
 ];
@@ -69,7 +69,7 @@ export const COLOUR_BY = {
   gpu: "GPU temperature",
   power: "Power",
   flow: "Flow",
-  throttle: "Throttle",
+  throttle: "Power cap",
   job: "Job",
   role: "Role",
 };
@@ -110,9 +110,14 @@ export function scaleFor(by, site) {
     case "flow":
       return ramp(COLOUR_BY.flow, "flow", "L/s", AMOUNT, 0, design.rack_flow * 1.25);
     case "throttle":
-      return ramp("Power cap", "applied_cap", "%", CAPPED, 25, 100);
+      return ramp(COLOUR_BY.throttle, "applied_cap", "%", CAPPED, 25, 100);
     case "job":
-      return groups(COLOUR_BY.job, site.jobs, "No job", IDLE);
+      return groups(
+        COLOUR_BY.job,
+        site.jobs,
+        site.jobs.length ? "No job" : "No jobs defined",
+        IDLE,
+      );
     case "role": {
       const storage = site.storage.length ? [{ name: "Storage", racks: site.storage }] : [];
       const others = [{ name: "Warm spare", racks: site.spares }, ...storage];

@@ -113,6 +113,18 @@ export class Names {
     const alike = this.indexOf(name) >= 0;
     return alike ? count(units, noun(kindOf(name))) : `${this.title(name)} and ${units - 1} more`;
   }
+
+  /** The same, and on a campus where they are: "24 chillers in B".
+   * @param {string} name @param {number} units
+   * @param {string[]} buildings of each of them, with "" for any that is not known */
+  titleAndPlace(name, units, buildings) {
+    const title = this.titleOfMany(name, units);
+    const isPlaced = units <= 1 || this.site.buildings.length === 1 || this.indexOf(name) < 0;
+    if (isPlaced || !buildingOf(name) || OF_A_BUILDING.includes(kindOf(name))) return title;
+    const letters = [...new Set(buildings)].sort();
+    if (letters.includes("")) return `${title}, the first in ${buildingOf(name)}`;
+    return `${title} in ${letters.length > 3 ? count(letters.length, "building") : letters.join(", ")}`;
+  }
 }
 
 /** The same equipment in another building. @param {string} name @param {string} building */

@@ -19,7 +19,10 @@ const FROM_SI = {
 /** @type {Record<string, string>} */
 const SYMBOLS = { degC: "°C", degF: "°F", delta_degF: "°F", m3: "m³", ton: "tons" };
 
-const IN_TEXT = /(?<![\w.])(-?\d[\d,]*(?:\.\d+)?) (°C|degC|K|L\/s|kPa|m³)(?![\w/])/g;
+const IN_TEXT = /(?<![\w.])(-?\d[\d,]*(?:\.\d+)?) (°C|degC|K|L\/s|L\/min|L|kPa|m³)(?![\w/])/g;
+
+/** Units that only sentences use, as so much of a point's unit. @type {Record<string, [number, string]>} */
+const ONLY_IN_TEXT = { "L/min": [1 / 60, "L/s"], L: [0.001, "m3"] };
 
 /** One system of units. The shell changes `system`, and then has every view drawn again. */
 export class Units {
@@ -74,8 +77,11 @@ export class Units {
   restate(sentence) {
     return sentence.replace(IN_TEXT, (whole, number, symbol) => {
       if (this.system === "si") return whole.replace("degC", "°C");
-      const unit = symbol.replace("°", "deg").replace("³", "3");
-      return this.show(Number(number.replaceAll(",", "")), unit);
+      const [size, unit] = ONLY_IN_TEXT[symbol] ?? [
+        1,
+        symbol.replace("°", "deg").replace("³", "3"),
+      ];
+      return this.show(size * Number(number.replaceAll(",", "")), unit);
     });
   }
 }

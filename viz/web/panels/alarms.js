@@ -4,7 +4,7 @@ import { grouped, wording } from "../alarms.js";
 import { button, el, redrawn, setText } from "../dom.js";
 import { send } from "../feeds/requests.js";
 import { alarmMark, icon } from "../icons.js";
-import { kindOf } from "../names.js";
+import { buildingOf, kindOf } from "../names.js";
 import { clockTime } from "../units.js";
 
 /** @import { Group } from "../alarms.js" */
@@ -28,7 +28,9 @@ export function alarmList(app) {
     const several = alarms.length > 1;
     const match = several ? `*.${kindOf(first.point)}*.${first.point.split(".")[2]}` : first.point;
     const state = !first.active ? "cleared" : waiting || app.replay ? "" : "acknowledged";
-    const where = app.names.titleOfMany(first.equipment, alarms.length);
+    const buildings = alarms.map(({ equipment }) => buildingOf(equipment));
+    const where = app.names.titleAndPlace(first.equipment, alarms.length, buildings);
+    const when = `${several ? "first at " : ""}${clockTime(first.since)}`;
     const units = alarms.slice(0, MOST_UNITS).map(({ equipment }) => {
       const onclick = () => app.follow(equipment);
       return button(
@@ -49,7 +51,7 @@ export function alarmList(app) {
         { class: "alarm", "data-key": key, onclick: () => app.follow(first.equipment) },
         alarmMark(first.severity),
         el("strong", {}, wording(first, app.units)),
-        el("span", {}, [where, clockTime(first.since), state].filter(Boolean).join(" · ")),
+        el("span", {}, [where, when, state].filter(Boolean).join(" · ")),
       ),
       unacknowledged &&
         button(

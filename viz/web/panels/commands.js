@@ -50,7 +50,7 @@ export function actions(app, equipment, members) {
     CAN_LEAK.includes(kind) &&
       action(
         "Leak",
-        "Start a leak of 2 L/min",
+        "Start a leak of 2 L/min (0.53 gpm)",
         () => event("leak", { rate: "2 L/min" }),
         "is leaking",
       ),

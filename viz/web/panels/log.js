@@ -1,10 +1,11 @@
 // What happened, who did it, and why: the newest first.
 
 import { button, el, redrawn } from "../dom.js";
-import { capital, kindOf } from "../names.js";
+import { buildingOf, capital, kindOf } from "../names.js";
 import { clockTime } from "../units.js";
 
 /** @import { App, LogRow } from "../types.js" */
+/** @typedef {LogRow & {buildings: string[]}} Line */
 
 const MOST_ROWS = 150;
 // As in the report: the same action on the same kind is one line if it comes this close [s].
@@ -22,31 +23,39 @@ const SOURCES = {
 /** An action as it follows the name of its equipment. @param {string} action */
 export const after = (action) => `${action.includes(":") ? "" : ":"} ${action}`;
 
-/** A row in one line. @param {App} app @param {LogRow} row */
+/** Its building, or "". A row names only its first unit, and only the plant's own rows are sure to
+ * keep to one building. @param {LogRow} row */
+const whereIs = (row) =>
+  row.units === 1 || row.source === "plant" ? buildingOf(row.equipment) : "";
+
+/** A row in one line. @param {App} app @param {LogRow | Line} row */
 export function sentence({ names, units }, row) {
+  const buildings = "buildings" in row ? row.buildings : [whereIs(row)];
   const reason = row.reason && ` (${row.reason})`;
   return units.restate(
-    `${names.titleOfMany(row.equipment, row.units)}${after(row.action)}${reason}`,
+    `${names.titleAndPlace(row.equipment, row.units, buildings)}${after(row.action)}${reason}`,
   );
 }
 
 /** Chillers that start one after another are one line, with the first one's reason.
  * @param {LogRow[]} rows */
 export function folded(rows) {
-  /** @type {LogRow[]} */
+  /** @type {Line[]} */
   const lines = [];
-  /** @type {Map<string, {line: LogRow, last: number, seen: Set<string>}>} */
+  /** @type {Map<string, {line: Line, last: number, seen: Set<string>}>} */
   const open = new Map();
   for (const row of rows) {
     const subject = row.source === "alarms" ? row.reason : "";
     const key = [row.source, kindOf(row.equipment) || row.equipment, row.action, subject].join("|");
     const run = open.get(key);
+    const building = whereIs(row);
     if (run && row.time - run.last <= FOLD_WITHIN && !run.seen.has(row.equipment)) {
       run.line.units += row.units;
+      run.line.buildings.push(building);
       run.last = row.time;
       run.seen.add(row.equipment);
     } else {
-      const line = { ...row };
+      const line = { ...row, buildings: [building] };
       lines.push(line);
       open.set(key, { line, last: row.time, seen: new Set([row.equipment]) });
     }
@@ -61,7 +70,7 @@ export function logLines(app, rows, most) {
     .slice(-most)
     .reverse()
     .map((row) => {
-      const title = names.titleOfMany(row.equipment, row.units);
+      const title = names.titleAndPlace(row.equipment, row.units, row.buildings);
       const equipment = names.equipment(row.equipment);
       const who = SOURCES[row.source] ?? `by the ${row.source.replaceAll("_", " ")} controller`;
       const action = row.source === "alarms" ? `alarm ${row.action}` : row.action;

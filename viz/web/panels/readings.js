@@ -19,6 +19,7 @@ export function reading({ names, units }, name, frame) {
   const [point, value] = [names.describe(name), frame.get(name)];
   if (Number.isNaN(value)) return frame.why(name) || NO_VALUE;
   if (point.unit === "s") return clockTime(value);
+  if (name.endsWith(".noise")) return `${units.show(value, "")} dBA`;
   if (isSwitch(point)) return value ? "yes" : "no";
   return statesOf(point)[value] ?? units.show(value, point.unit, point.us_unit);
 }

@@ -37,14 +37,21 @@ export function notesFor(sight) {
   return notes.filter(({ key }) => !seen.has(key) && seen.add(key));
 }
 
+/** A rack's value, and whether it is off. One that is off has no cap to speak of.
+ * @param {Pick<Sight, "frame" | "scale" | "units">} sight @param {string} label */
+function rackWords({ frame, scale, units }, label) {
+  const value = scale.say(scale.value(label, frame), units);
+  if (frame.get(`${label}.rack.powered`) !== 0) return [value];
+  return scale.point === "applied_cap" ? ["off"] : [value, "off"];
+}
+
 /** A few words on how some equipment is doing. @param {Sight} sight @param {string} name less its letter */
 export function stateOf({ rig, frame, units, scale }, name) {
   const get = (/** @type {string} */ point) => frame.get(rig.building.letter + point);
   const batch = rig.model.bodies.get(name)?.batch;
   if (batch?.name === "rack") {
     const label = labelOf(name);
-    const words = [scale.say(scale.value(rig.building.letter + label, frame), units)];
-    if (get(`${name}.powered`) === 0) words.push("off");
+    const words = rackWords({ frame, scale, units }, rig.building.letter + label);
     if (get(`${label}.valve.position`) < SHUT) words.push("valve shut");
     return words.join(" · ");
   }
@@ -232,7 +239,7 @@ function rackNotes({ rig, frame, scale, units }) {
         // In the aisle, so that the rack's colour still shows.
         anchor: vec((k) => origin[k] + centre[k] + 1.2 * unit(direction)[k]),
         title: label,
-        detail: says ? scale.say(scale.value(label, frame), units) : "",
+        detail: says ? rackWords({ frame, scale, units }, label)[0] : "",
       };
     });
 }
