@@ -269,7 +269,8 @@ export class Stage {
     });
     this.places.needsUpdate = this.roofs.needsUpdate = this.state.needsUpdate = true;
     this.far.geometry.instanceCount = others.length;
-    this.far.visible = others.length > 0;
+    // From indoors the walls hide them, and they would still cost their vertices.
+    this.far.visible = others.length > 0 && !(rig.seesWalls && rig.isIndoors);
     const eye = rig.camera.position.clone().sub(this.detail.position);
     const fine = this.frugal ? FRUGAL_FINE : FINE;
     for (const mesh of this.fine) {
