@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from importlib import resources
 from typing import Any
 
-import jinja2
-
-from plant.wording import System, restate, span
+from plant.wording import System, span
 from viz import fit_wording as wording
 from viz.fit_plots import Curves, figure_of
+from viz.report_page import report_template
 
 _MOST_PLOTS = 40
 
@@ -24,14 +22,6 @@ def render_fit_report(
     system: System = "si",
 ) -> str:
     """The whole page, from the contents of fit.json or replay.json."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("viz"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"said": partial(restate, system=system), "when": _when}
     scores = record.get("compared") or record["holdout"] or record["fit"]
     every = record.get("fit", {}) | scores
     # Where a kind of point has many, its worst stands for it.
@@ -40,7 +30,7 @@ def render_fit_report(
     by_name = {each.name: each for each in curves}
     plotted = plotted[:_MOST_PLOTS]
     all_rows = [wording.score_row(name, score, system) for name, score in scores.items()]
-    return environment.get_template("fit.html").render(
+    return report_template("fit.html", system, {"when": _when}).render(
         record=record,
         fitted=split is not None,
         headline=wording.headline(record),
@@ -55,7 +45,6 @@ def render_fit_report(
         plots=[(name, every[name]) for name in plotted],
         points=len(every),
         figures=[figure_of(by_name[name], split, clock, system) for name in plotted],
-        plotly=(resources.files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
     )
 
 

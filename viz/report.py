@@ -3,37 +3,27 @@
 from __future__ import annotations
 
 from functools import partial
-from importlib import resources
 from importlib.metadata import version
 
-import jinja2
-
-from plant.wording import System, restate, span
+from plant.wording import System, span
 from scenarios.results.assumptions import DECISIVE, FOR_LEAKS, assumptions
 from scenarios.results.run import Run
 from scenarios.results.verdict import value_of, verdict_of
 from viz.floor_plan import plans
 from viz.plots import plots
+from viz.report_page import report_template
 from viz.timeline import MOST_ROWS, timeline
 
 
 def render_report(run: Run, system: System = "si") -> str:
     """The whole page."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("viz"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"said": partial(restate, system=system), "span": span}
     case, keys = run.outcome.case, assumptions(run.outcome.case.site, system)
     by_key = {each.key: each for each in keys}
     figures = list(plots(run, system))
     overrides = case.site.given.get("overrides")
     # A bundled site's description stops being true as soon as a key is changed.
     bundled = "(bundled)" in case.site.given.nearest(["description"]).place
-    return environment.get_template("report.html").render(
+    return report_template("report.html", system, {"span": span}).render(
         run=run,
         case=case,
         site_description="" if bundled else case.site.spec.description,
@@ -52,7 +42,6 @@ def render_report(run: Run, system: System = "si") -> str:
         keys=keys,
         overrides=_listed(overrides.plain() if overrides else None),
         version=version("ridethrough"),
-        plotly=(resources.files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
     )
 
 
