@@ -8,11 +8,12 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from controllers.base import Controller
-from plant.arrays import prefixed, within
+from plant.arrays import Array, prefixed, within
 from plant.errors import InputError
 from plant.log import Entry
 from scenarios.engine.ensemble import Ensemble, recorded
@@ -22,6 +23,15 @@ from scenarios.files.resolved import scenario_document, site_document
 from scenarios.files.site import build_site
 
 FORMAT = 1
+# What reading a file that is missing, cut short or of another kind can raise.
+DAMAGED = (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
+
+
+def read_arrays(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The JSON under "about" in a saved state, and all its arrays. It may raise any of DAMAGED."""
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+        arrays = dict(stored)
+    return json.loads(arrays["about"].tobytes()), arrays
 
 
 def save(ensemble: Ensemble, path: Path) -> None:
@@ -55,11 +65,9 @@ def save(ensemble: Ensemble, path: Path) -> None:
 def resume(path: Path, controllers: Sequence[Controller], allow_code: bool) -> Ensemble:
     """The run that `save` wrote. It needs the user's controllers that it had then."""
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            arrays = dict(stored)
-        about = json.loads(arrays["about"].tobytes())
+        about, arrays = read_arrays(path)
         version = about["format"]
-    except (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+    except DAMAGED:
         fix = "Name a file that Simulation.save wrote."
         raise InputError("this is not a whole saved simulation.", fix, str(path)) from None
     if version != FORMAT:

@@ -12,8 +12,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +21,7 @@ import numpy as np
 
 from plant.arrays import Array, prefixed, within
 from plant.errors import InputError
+from scenarios.engine.snapshot import DAMAGED, read_arrays
 from scenarios.files.case import Case, read_scenario
 from scenarios.files.resolved import scenario_document, site_document
 from scenarios.results.files import write_inputs
@@ -129,9 +128,8 @@ def read_state(folder: Path) -> tuple[dict[str, Any], dict[str, Array]] | None:
     if not path.exists():
         return None
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            arrays = dict(stored)
-        return json.loads(arrays["about"].tobytes()), within("state", arrays)
-    except (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        about, arrays = read_arrays(path)
+        return about, within("state", arrays)
+    except DAMAGED:
         fix = "Restore the folder from a copy, or name another folder."
         raise InputError("this is not a whole saved state.", fix, str(path)) from None
