@@ -1,6 +1,6 @@
 """Write docs/measured.md from the measured data: python benchmarks/measured.py [DATA_FOLDER]
 
-Every figure on the page comes from `twin calibrate` or `twin replay`, run here as a user would.
+Every figure on the page comes from `twin calibrate` or `twin backtest`, run here as a user would.
 """
 
 from __future__ import annotations
@@ -22,10 +22,12 @@ Record = dict[str, Any]
 
 
 def study(command: str, site: Path, point_map: str, logs: list[Path], out: Path) -> Record:
-    """Run `twin calibrate` or `twin replay`, and read what it wrote."""
+    """Run `twin calibrate` or `twin backtest`, and read what it wrote."""
     flags = [site, "--map", EXAMPLES / point_map, "--trends", *logs, "--out", out]
     subprocess.run([sys.executable, "-m", "twin", command, *flags], check=True, stdout=sys.stderr)
-    return json.loads((out / ("fit.json" if command == "calibrate" else "replay.json")).read_text())
+    return json.loads(
+        (out / ("fit.json" if command == "calibrate" else "backtest.json")).read_text()
+    )
 
 
 def table(rows: list[list[str]]) -> str:
@@ -72,7 +74,7 @@ def figures(data: Path, work: Path) -> dict[str, str]:
     months = {m: calibrate("chiller.yaml", "chiller-map.csv", files[m], out=m) for m in MONTHS}
     march = work / "2024-03" / "site.yaml"
     others = {
-        month: study("replay", march, "chiller-map.csv", [data / files[month]], work / "replay")
+        month: study("backtest", march, "chiller-map.csv", [data / files[month]], work / "backtest")
         for month in MONTHS
         if month != "2024-03"
     }

@@ -1,4 +1,4 @@
-"""The report of a calibration or a replay: one file that needs no network."""
+"""The report of a calibration or a backtest: one file that needs no network."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def render_fit_report(
     clock: str,
     system: System = "si",
 ) -> str:
-    """The whole page, from the contents of fit.json or replay.json."""
+    """The whole page, from the contents of fit.json or backtest.json."""
     scores = record.get("compared") or record["holdout"] or record["fit"]
     every = record.get("fit", {}) | scores
     # Where a kind of point has many, its worst stands for it.

@@ -19,7 +19,7 @@ LAST = {
     "run": "summary.json",
     "sweep": "sweep.csv",
     "calibration": "fit.json",
-    "replay": "replay.json",
+    "backtest": "backtest.json",
     "size": "size.json",
     "contingency": "contingency.json",
     "risk": "risk.json",

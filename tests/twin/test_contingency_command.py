@@ -105,8 +105,8 @@ def test_counting_runs_nothing(cli):
         (("rwo",), "neither a file nor"),
         (("row", "--site", "pod"), "is a site already"),
         (("row", "--only", "A.pmp*"), "matches nothing that can fail"),
-        (("row", "--at", "2 h"), "the scenario ends at 45 min"),
-        (("row", "--at", "5 kW"), "--at"),
+        (("row", "--fail-at", "2 h"), "the scenario ends at 45 min"),
+        (("row", "--fail-at", "5 kW"), "--fail-at"),
     ],
 )
 def test_bad_input(cli, arguments, said):

@@ -1,4 +1,4 @@
-"""The folder that `twin calibrate` or `twin replay` writes."""
+"""The folder that `twin calibrate` or `twin backtest` writes."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def write(
     study: Study, record: dict[str, Any], site: str, folder: Path, clock: str, system: System
 ) -> None:
     """`site` is the name or the path that the user gave."""
-    kind = "calibration" if study.fitted else "replay"
+    kind = "calibration" if study.fitted else "backtest"
     curves = [
         Curves(c.name, c.dimension, c.time, c.measured, c.modelled, c.before)
         for c in study.comparisons

@@ -1,4 +1,4 @@
-"""A study as plain values: fit.json, or replay.json."""
+"""A study as plain values: fit.json, or backtest.json."""
 
 from __future__ import annotations
 

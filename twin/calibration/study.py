@@ -185,7 +185,7 @@ def _compare(model: Model, sites: list[Site], found: Study, tell: Tell) -> None:
     if end < found.end:
         found.notes.append(
             f"Points predicted by {model.title} are compared over the first "
-            f"{span(model.longest_check)} of the hold-out. twin replay runs through it all."
+            f"{span(model.longest_check)} of the hold-out. twin backtest runs through it all."
         )
     time, measured = found.logs.samples(model.names, start, end)
     modelled = model.run(sites, time, tell) if len(time) else np.empty((1, 0, len(model.names)))

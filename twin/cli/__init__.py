@@ -58,7 +58,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "trends": trends.trends,
     "map": point_maps.draft_map,
     "calibrate": calibrate.calibrate,
-    "replay": calibrate.replay,
+    "backtest": calibrate.backtest,
     "validate": validate.validate,
     "discover": field.discover,
     "read": field.read,

@@ -1,4 +1,4 @@
-"""`twin calibrate` and `twin replay`."""
+"""`twin calibrate` and `twin backtest`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ from twin.cli.log_flags import Logs, MoreLogs, reads_logs
 
 Out = Annotated[
     Path | None,
-    Option("--out", metavar="DIR", help="The folder; runs/calibration or runs/replay by default."),
+    Option(
+        "--out", metavar="DIR", help="The folder; runs/calibration or runs/backtest by default."
+    ),
 ]
 
 
@@ -48,7 +50,7 @@ def calibrate(
 
 
 @reads_logs
-def replay(
+def backtest(
     site: options.SiteArgument,
     point_map: options.Map,
     logs: Logs,
@@ -60,7 +62,7 @@ def replay(
 ) -> None:
     """Drive a site from trend logs and compare it with them, without fitting.
 
-    For example: twin replay fitted/site.yaml --map map.csv --trends next-month.csv
+    For example: twin backtest fitted/site.yaml --map map.csv --trends next-month.csv
     """
     _study(site, point_map, [*logs, *(more_logs or ())], reading, 1.0, out, units)
 
@@ -82,7 +84,7 @@ def _study(
     from viz.fit_wording import summary
 
     system, site = unit_system(units), load_site(name)
-    kind = "calibration" if holdout < 1 else "replay"
+    kind = "calibration" if holdout < 1 else "backtest"
     out = out or Path("runs") / kind
     folder.check_target(out, kind, name)
     point_map, read = read_point_map(map_file, site), read_trends(files, reading)

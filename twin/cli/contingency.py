@@ -32,7 +32,9 @@ def contingency(
     ] = False,
     at: Annotated[
         str | None,
-        Option("--at", metavar="TIME", help="When things fail; as the outage begins by default."),
+        Option(
+            "--fail-at", metavar="TIME", help="When things fail; as the outage begins by default."
+        ),
     ] = None,
     exhaustive: Annotated[
         bool, Option("--exhaustive", help="Run every case, and let none stand for another.")
@@ -70,7 +72,7 @@ def contingency(
     system = unit_system(units)
     given, name = study.scenario_or_site(scenario, site)
     case = given.case(options.layers(settings, step=step, seed=seed), allow_code)
-    with within("--at"):
+    with within("--fail-at"):
         when = None if at is None else bounded(at, TIME, "0 s", LONGEST_RUN)
     plan = Plan(case, Options(pairs, not no_sensors, only or (), exhaustive, when))
     out = study.folder_for(out, name, "contingency")

@@ -41,7 +41,7 @@ def conditions_of(case: Case, at: float | None = None) -> list[Condition]:
     upsets = [action.start for _, action in events if not _is_standing(action)]
     if at is not None and at >= duration:
         cause = f"the scenario ends at {span(duration)}."
-        raise InputError(cause, "Give an earlier time, or a longer duration.", "--at")
+        raise InputError(cause, "Give an earlier time, or a longer duration.", "--fail-at")
 
     normal_at = _NORMAL_FAILURE if upsets or at is None else at
     length = _NORMAL_RUN if upsets else max(duration, normal_at - _NORMAL_FAILURE + _NORMAL_RUN)

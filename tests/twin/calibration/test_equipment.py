@@ -58,7 +58,9 @@ def value(fit, key):
     return fit["parameters"][key]["value"]
 
 
-def test_chiller_logs_alone_give_a_calibrated_chiller_that_replays_as_it_was_judged(calibrate, cli):
+def test_chiller_logs_alone_give_a_calibrated_chiller_that_backtests_as_it_was_judged(
+    calibrate, cli
+):
     fit = calibrate(chiller())
     assert value(fit, "chillers.carnot_fraction") == pytest.approx(42, rel=0.03)
     low, high = fit["parameters"]["chillers.carnot_fraction"]["interval_95"]
@@ -70,9 +72,9 @@ def test_chiller_logs_alone_give_a_calibrated_chiller_that_replays_as_it_was_jud
     assert "tanks.volume" in fit["not_seen"]
 
     pd.read_csv("log.csv")[ROWS // 2 :].to_csv("later.csv", index=False)
-    done = cli("replay", "fit/site.yaml", "--map", "map.csv", "--trends", "later.csv")
+    done = cli("backtest", "fit/site.yaml", "--map", "map.csv", "--trends", "later.csv")
     assert "Nothing was fitted" in done.out
-    replayed = json.loads(Path("runs/replay/replay.json").read_text())["compared"]
+    replayed = json.loads(Path("runs/backtest/backtest.json").read_text())["compared"]
     assert replayed["A.chiller01.power"]["rmse"] == pytest.approx(held["rmse"])
 
 

@@ -28,8 +28,8 @@ def test_chiller_power(cli, month, most):
     assert held["samples_without_inputs"] == 0
     for other in ("2023-12", "2024-08") if month == "2024-03" else ():
         log = f"chiller-plant/{other}.csv"
-        replay = study(cli, "replay", "calibrate/site.yaml", "chiller-map.csv", log)
-        assert replay["compared"]["A.chiller01.power"]["cv_rmse_pct"] < 11
+        backtest = study(cli, "backtest", "calibrate/site.yaml", "chiller-map.csv", log)
+        assert backtest["compared"]["A.chiller01.power"]["cv_rmse_pct"] < 11
 
 
 @pytest.mark.long

@@ -36,8 +36,8 @@ def test_the_calibrated_row_rides_through_an_outage_as_the_hidden_one_does(cli):
     assert misses(fit, IN_A_ROW) == pytest.approx(dict.fromkeys(IN_A_ROW, 0), abs=0.05)
 
     flags = write_logs(Path("few"), logs, (*PLANT[:3], "A.primary.flow", "A.tank01.temp_05"))
-    assert cli("replay", "fit/site.yaml", *flags).code == 0
-    flow = json.loads(Path("runs/replay/replay.json").read_text())["compared"]["A.primary.flow"]
+    assert cli("backtest", "fit/site.yaml", *flags).code == 0
+    flow = json.loads(Path("runs/backtest/backtest.json").read_text())["compared"]["A.primary.flow"]
     assert flow["model"] == "the whole site"
     assert flow["cv_rmse_pct"] < 2 < 0.3 * flow["baseline"]["cv_rmse_pct"]
 
