@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from plant.errors import InputError, within
-from twin.cli import options, study
+from twin.cli import study
 
 if TYPE_CHECKING:
     from scenarios.files.case import Case
@@ -20,6 +20,7 @@ _MOST_RUNS = 1_000_000
 _TIMED_STEPS = 30
 
 
+@study.command
 def contingency(
     scenario: study.ScenarioOrSite,
     pairs: Annotated[bool, Option("--pairs", help="Try every pair of failures too.")] = False,
@@ -42,15 +43,8 @@ def contingency(
     count_only: Annotated[
         bool, Option("--count", help="Say how many runs it would take, and make none.")
     ] = False,
-    site: options.SiteName = None,
-    settings: options.Settings = None,
-    step: options.Step = None,
-    seed: options.Seed = None,
-    out: study.Out = None,
-    workers: study.Workers = None,
-    scheduler: study.Scheduler = None,
-    units: options.Units = "si",
-    allow_code: options.AllowCode = False,
+    *,
+    flags: study.Flags,
 ) -> None:
     """Fail everything in turn: find the single points of failure, and check maintenance.
 
@@ -66,31 +60,28 @@ def contingency(
     from scenarios.studies.contingency.measure import measure
     from scenarios.studies.contingency.plan import Options, Plan
     from scenarios.studies.contingency.study import run_study
-    from twin.api.result import unit_system
     from viz.contingency_report import contingency_report
 
-    system = unit_system(units)
-    given, name = study.scenario_or_site(scenario, site)
-    case = given.case(options.layers(settings, step=step, seed=seed), allow_code)
+    system = flags.system
+    given, name = study.scenario_or_site(scenario, flags.site)
+    case = given.case(flags.layers, flags.allow_code)
     with within("--fail-at"):
         when = None if at is None else bounded(at, TIME, "0 s", LONGEST_RUN)
     plan = Plan(case, Options(pairs, not no_sensors, only or (), exhaustive, when))
-    out = study.folder_for(out, name, "contingency")
+    out = flags.folder(name, "contingency")
     if count_only:
-        print(*_cost(plan, workers, timed=True), sep="\n")
+        print(*_cost(plan, flags.workers, timed=True), sep="\n")
         return
     folder.check_target(out, "contingency")
     _check_size(plan)
     print(
-        *_cost(plan, workers, timed=(pairs or exhaustive) and not scheduler),
+        *_cost(plan, flags.workers, timed=(pairs or exhaustive) and not flags.scheduler),
         sep="\n",
         file=sys.stderr,
     )
 
     first = plan.conditions[0].scenario
-    with study.studying(
-        "contingency", first, (), out, workers, scheduler, allow_code, measure=measure
-    ) as runner:
+    with study.studying("contingency", first, (), out, flags, measure=measure) as runner:
         found = run_study(plan, runner)
         report = contingency_report(found, out, system)
         with folder.writing(out, "contingency") as staged:

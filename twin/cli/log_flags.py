@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +9,7 @@ from typer import Argument, Option
 
 from plant.errors import InputError, quoted, suggest
 from scenarios.readers.options import TrendOptions
+from twin.cli.flag_groups import group
 
 Logs = Annotated[list[Path], Option("--trends", metavar="FILE...", help="Trend logs.")]
 # An option takes one value, so the files after the first arrive as arguments.
@@ -74,18 +72,5 @@ def _one_of(text: str | None, flag: str, *choices: str) -> Any:
     return text and text.lower()
 
 
-def reads_logs(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command these flags. It gets them as one keyword, `reading: TrendOptions`."""
-    own = dict(inspect.signature(command, eval_str=True).parameters)
-    del own["reading"]
-    flags = inspect.signature(_checked, eval_str=True).parameters
-
-    @functools.wraps(command)
-    def with_flags(**given: Any) -> None:
-        reading = _checked(**{name: given.pop(name) for name in flags})
-        command(**given, reading=reading)
-
-    both = [*own.values(), *flags.values()]
-    with_flags.__signature__ = inspect.Signature(both)  # type: ignore[attr-defined]
-    with_flags.__annotations__ = {each.name: each.annotation for each in both}
-    return with_flags
+reads_logs = group("reading", _checked)
+"""Gives a command these flags, as `reading: TrendOptions`."""

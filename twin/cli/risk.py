@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 
 from plant.errors import InputError
-from twin.cli import options, study
+from twin.cli import study
 
 _MOST_RUNS = 200_000
 
 
+@study.command
 def risk(
     scenario: study.ScenarioOrSite,
-    site: options.SiteName = None,
     assume: Annotated[
         Path | None,
         typer.Option(
@@ -25,16 +25,8 @@ def risk(
         ),
     ] = None,
     runs: Annotated[int, typer.Option("--runs", metavar="N", help="Outages to run.")] = 600,
-    seed: Annotated[
-        int | None, typer.Option("--seed", metavar="N", help="Seed of everything that is drawn.")
-    ] = None,
-    settings: options.Settings = None,
-    step: options.Step = None,
-    out: study.Out = None,
-    workers: study.Workers = None,
-    scheduler: study.Scheduler = None,
-    units: options.Units = "si",
-    allow_code: options.AllowCode = False,
+    *,
+    flags: study.Flags,
 ) -> None:
     """Estimate how often outages throttle or stop the racks, and what matters most.
 
@@ -47,21 +39,18 @@ def risk(
     from scenarios.studies.risk.outages import Outages
     from scenarios.studies.risk.runs import run_outages
     from scenarios.studies.risk.shortfall import gpus_short
-    from twin.api.result import unit_system
     from viz import risk_wording
     from viz.risk_report import risk_report
 
     if not 1 <= runs <= _MOST_RUNS:
         raise InputError(f"{runs} is out of range.", f"Give up to {_MOST_RUNS:,}.", "--runs")
-    system, layers = unit_system(units), options.layers(settings, step=step, seed=seed)
-    given, name = study.scenario_or_site(scenario, site)
-    case = given.case(layers, allow_code)
+    system, layers = flags.system, flags.layers
+    given, name = study.scenario_or_site(scenario, flags.site)
+    case = given.case(layers, flags.allow_code)
     outages = Outages(case, read_assumptions(assume, case.site))
     drawn = outages.draw(runs, case.run.seed)
-    out = study.folder_for(out, name, "risk")
-    with study.studying(
-        "risk", given, layers, out, workers, scheduler, allow_code, "a drawn outage", gpus_short
-    ) as runner:
+    out = flags.folder(name, "risk")
+    with study.studying("risk", given, layers, out, flags, "a drawn outage", gpus_short) as runner:
         found = Risk(outages, run_outages(outages, drawn, runner))
         report = risk_report(found, system)
         said = {"answer": risk_wording.answer(found), "leaves_out": risk_wording.limits(found)}

@@ -14,6 +14,7 @@ from twin.cli import options, study
 _EXAMPLE = "tanks.volume=100..400 m3"
 
 
+@study.command
 def size(
     scenario: options.ScenarioName,
     vary: Annotated[
@@ -23,15 +24,8 @@ def size(
     allow_throttling: Annotated[
         bool, Option("--allow-throttling", help="Count a run that throttles as passing.")
     ] = False,
-    site: options.SiteName = None,
-    settings: options.Settings = None,
-    step: options.Step = None,
-    seed: options.Seed = None,
-    out: study.Out = None,
-    workers: study.Workers = None,
-    scheduler: study.Scheduler = None,
-    units: options.Units = "si",
-    allow_code: options.AllowCode = False,
+    *,
+    flags: study.Flags,
 ) -> None:
     """Find the smallest or largest value of a key that passes a scenario, to 1%.
 
@@ -46,23 +40,21 @@ def size(
     from scenarios.studies.keys import declared
     from scenarios.studies.size import find_size
     from scenarios.studies.value_range import read_range
-    from twin.api.result import Result, unit_system
+    from twin.api.result import Result
     from viz.size_report import SIDES, size_report
 
     if len(vary) > 1:
         raise InputError("only one key can be sized.", 'For several, use "twin sweep".', "--vary")
     key, text = options.split_setting(vary[0], "--vary", _EXAMPLE)
-    system, layers = unit_system(units), options.layers(settings, step=step, seed=seed)
-    given = read_scenario(scenario, site)
+    system, layers = flags.system, flags.layers
+    given = read_scenario(scenario, flags.site)
     known: Case | Scenario = given
     with suppress(InputError):  # --set may add the event, or may make sense only with the key
-        known = given.case(layers, allow_code)
+        known = given.case(layers, flags.allow_code)
     with within("--vary"):
         values = read_range(key, text, declared(known, key))
-    out = study.folder_for(out, given.name, "size")
-    with study.studying(
-        "size", given, layers, out, workers, scheduler, allow_code, "--vary"
-    ) as runner:
+    out = flags.folder(given.name, "size")
+    with study.studying("size", given, layers, out, flags, "--vary") as runner:
         sizing = find_size(runner, values, allow_throttling)
         with folder.writing(out, "size") as staged:
             runs = []

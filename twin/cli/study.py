@@ -6,14 +6,18 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from plant.errors import InputError
+from twin.cli import options
+from twin.cli.flag_groups import group
 
 if TYPE_CHECKING:
+    from plant.wording import System
     from scenarios.files.case import Scenario
     from scenarios.files.document import Node
     from scenarios.studies.runner import Progress, Runner
@@ -21,6 +25,10 @@ if TYPE_CHECKING:
 
 ScenarioOrSite = Annotated[
     str, Argument(metavar="SCENARIO|SITE", help="A bundled name or a path. A site gets `outage`.")
+]
+Seed = Annotated[
+    int | None,
+    Option("--seed", metavar="N", help="Seed of all that is drawn, such as the sensors' noise."),
 ]
 Out = Annotated[
     Path | None,
@@ -57,9 +65,42 @@ def scenario_or_site(name: str, site: str | None) -> tuple[Scenario, str]:
     return given, given.site.name
 
 
-def folder_for(out: Path | None, name: str, kind: str) -> Path:
-    """The study's folder."""
-    return out or Path("runs", f"{name}-{kind}")
+@dataclass(frozen=True)
+class Flags:
+    """What every study is told. `layers` are --set, --step and --seed."""
+
+    site: str | None
+    layers: list[Node]
+    out: Path | None
+    workers: int | None
+    scheduler: str | None
+    system: System
+    allow_code: bool
+
+    def folder(self, name: str, kind: str) -> Path:
+        """The study's folder."""
+        return self.out or Path("runs", f"{name}-{kind}")
+
+
+def _flags(
+    site: options.SiteName = None,
+    settings: options.Settings = None,
+    step: options.Step = None,
+    seed: Seed = None,
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    units: options.Units = "si",
+    allow_code: options.AllowCode = False,
+) -> Flags:
+    from twin.api.result import unit_system
+
+    system, layers = unit_system(units), options.layers(settings, step=step, seed=seed)
+    return Flags(site, layers, out, workers, scheduler, system, allow_code)
+
+
+command = group("flags", _flags)
+"""Gives a command the flags of a study, as `flags: Flags`."""
 
 
 @contextmanager
@@ -68,9 +109,7 @@ def studying(
     scenario: Scenario,
     layers: Sequence[Node],
     out: Path,
-    workers: int | None,
-    scheduler: str | None,
-    allow_code: bool,
+    flags: Flags,
     place: str = "",
     measure: Measure | None = None,
 ) -> Iterator[Runner]:
@@ -90,9 +129,9 @@ def studying(
                 layers,
                 folder=out,
                 kind=kind,
-                workers=workers,
-                scheduler=scheduler,
-                allow_code=allow_code,
+                workers=flags.workers,
+                scheduler=flags.scheduler,
+                allow_code=flags.allow_code,
                 place=place,
                 progress=progress,
                 resumed=resumed,

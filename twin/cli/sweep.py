@@ -15,6 +15,7 @@ _NUMBER = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
 _MOST_SHOWN = 40
 
 
+@study.command
 def sweep(
     scenario: options.ScenarioName,
     vary: Annotated[
@@ -25,15 +26,8 @@ def sweep(
             help=f'Values to try, as in "{_EXAMPLE}". Several keys give every combination.',
         ),
     ],
-    site: options.SiteName = None,
-    settings: options.Settings = None,
-    step: options.Step = None,
-    seed: options.Seed = None,
-    out: study.Out = None,
-    workers: study.Workers = None,
-    scheduler: study.Scheduler = None,
-    units: options.Units = "si",
-    allow_code: options.AllowCode = False,
+    *,
+    flags: study.Flags,
 ) -> None:
     """Run a scenario for several values of some keys, and map where it rides through.
 
@@ -42,17 +36,14 @@ def sweep(
     from scenarios.files.case import read_scenario
     from scenarios.results import folder
     from scenarios.studies.sweep import plan_sweep
-    from twin.api.result import unit_system
     from viz.standing import resized_line
     from viz.sweep_report import sweep_report
 
-    system, layers = unit_system(units), options.layers(settings, step=step, seed=seed)
-    given = read_scenario(scenario, site)
-    out = study.folder_for(out, given.name, "sweep")
-    with study.studying(
-        "sweep", given, layers, out, workers, scheduler, allow_code, "--vary"
-    ) as runner:
-        plan = plan_sweep(given, layers, _values(vary), "--vary", allow_code)
+    system, layers = flags.system, flags.layers
+    given = read_scenario(scenario, flags.site)
+    out = flags.folder(given.name, "sweep")
+    with study.studying("sweep", given, layers, out, flags, "--vary") as runner:
+        plan = plan_sweep(given, layers, _values(vary), "--vary", flags.allow_code)
         results = runner.run(plan.trials, "Cases")
         report = sweep_report(plan, results, system)
         with folder.writing(out, "sweep") as staged:
