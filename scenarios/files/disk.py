@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from plant.errors import InputError
+
+FOR_A_FILE = "Check the name and the folder, and that no other program has the file open."
+FOR_A_FOLDER = "Name a folder that can be written, on a disk with free space."
 
 
 @contextmanager
@@ -16,11 +20,15 @@ def replacing(out: Path) -> Iterator[Path]:
     try:
         if out.is_dir():
             raise InputError("this is a folder.", "Name a file.", str(out))
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".writing-") as folder:
-            staged = Path(folder, "partial" + out.suffix.lower()).absolute()
+        if out.exists() and not out.is_file():  # such as /dev/stdout, which must stay what it is
+            yield out
+            return
+        target = Path(os.path.realpath(out))  # a link stays a link
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as folder:
+            staged = Path(folder, "partial" + out.suffix.lower())
             yield staged
-            staged.replace(out)
+            staged.replace(target)
     except OSError as error:
         fix = "Check its folder, its permissions and the free space, and close it if it is open."
         cause = f"it cannot be written ({error.strerror or 'the write failed'})."
@@ -28,10 +36,9 @@ def replacing(out: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def accessing(path: Path) -> Iterator[None]:
+def accessing(path: Path, fix: str = FOR_A_FILE) -> Iterator[None]:
     """Turn the system's refusal of a path into a message."""
     try:
         yield
     except OSError as error:
-        fix = "Check the name and the folder, and that no other program has the file open."
-        raise InputError(f"this cannot be used ({error.strerror}).", fix, str(path)) from None
+        raise InputError(f"it cannot be used ({error.strerror}).", fix, str(path)) from None

@@ -9,6 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from plant.errors import InputError
+from scenarios.files.disk import accessing, replacing
 from scenarios.results.run import Run
 from scenarios.results.verdict import verdict_of
 
@@ -38,14 +39,12 @@ def grade(run: Run, as_expected: bool) -> Graded:
 
 def check_junit_target(path: Path) -> None:
     """Refuse, before a long run, to replace anything but an earlier JUnit file."""
-    try:
+    with accessing(path):
         if path.exists() and path.stat().st_size:
             with path.open("rb") as file:
                 if b"<testsuite" not in file.read(1000):
                     cause = "this file exists, and is not JUnit XML. Nothing was changed."
                     raise InputError(cause, "Name a new file.", str(path))
-    except OSError as error:
-        raise _unwritable(path, error) from None
 
 
 def write_junit(tests: Sequence[Graded], path: Path) -> None:
@@ -68,12 +67,5 @@ def write_junit(tests: Sequence[Graded], path: Path) -> None:
         ElementTree.SubElement(case, "system-out").text = "\n".join(test.lines)
     ElementTree.indent(root)
     text = _NOT_XML.sub("?", ElementTree.tostring(root, "unicode"))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n', encoding="utf-8")
-    except OSError as error:
-        raise _unwritable(path, error) from None
-
-
-def _unwritable(path: Path, error: OSError) -> InputError:
-    return InputError(f"it cannot be written ({error.strerror}).", "Name another file.", str(path))
+    with replacing(path) as staged:
+        staged.write_text(f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n', encoding="utf-8")

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from plant.errors import InputError
-from scenarios.files.disk import accessing
+from scenarios.files.disk import accessing, replacing
 from scenarios.readers.options import TrendOptions
 from twin.cli.log_flags import reads_logs
 
@@ -44,8 +44,6 @@ def trends(
     read = read_trends(files, reading)
     print(*describe(read), sep="\n")
     if out:
-        with accessing(out):
-            out.parent.mkdir(parents=True, exist_ok=True)
-            with out.open("w", encoding="utf-8", newline="") as file:
-                rows = write_tidy(read, file)
+        with replacing(out) as staged, staged.open("w", encoding="utf-8", newline="") as file:
+            rows = write_tidy(read, file)
         print(f"Wrote {out}: {count(rows, 'row')}.")

@@ -15,7 +15,7 @@ import json
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,6 +24,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from plant.errors import InputError, quoted
+from scenarios.files.disk import FOR_A_FOLDER, accessing
 from twin.live.database import connect
 
 FORMAT = 1
@@ -71,20 +72,11 @@ def ask_reset(path: Path, labels: Sequence[str]) -> list[str]:
         if label not in latched:
             fix = f"These are: {', '.join(latched)}." if latched else "Nothing is. Check --data."
             raise InputError(f"{quoted(label)} is not latched.", fix, str(path))
-    with _usable(path):
+    with accessing(path, FOR_A_FOLDER):
         (path / "resets").mkdir(exist_ok=True)  # a copy of the folder may have left it out
         for label in labels:
             (path / "resets" / Path(latched[label]).name).touch()
     return [latched[label] for label in labels]
-
-
-@contextlib.contextmanager
-def _usable(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        fix = "Give --data a folder that can be written, on a disk with free space."
-        raise InputError(f"it cannot be used ({error.strerror}).", fix, str(path)) from None
 
 
 class Folder:
@@ -92,7 +84,7 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self.path, self.fault = path, ""
-        with _usable(path):
+        with accessing(path, FOR_A_FOLDER):
             if path.exists() and not (path / _LOCK).exists() and any(path.iterdir()):
                 cause = "this folder holds files, and no controller's. Nothing was changed."
                 raise InputError(cause, "Name a new or an empty folder.", str(path))

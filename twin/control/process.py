@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from twin.control.loop import Loop
 from twin.control.view import View
 from twin.field.building import Building
 from twin.http import building as routes
+from twin.live.terminal import printer
 
 _NO_WATCHDOG = f"NO WATCHDOG: {HEARTBEAT} is not a command, so nothing takes over if this stops."
 
@@ -106,10 +108,11 @@ async def run(
             loop = armed = Armed(controls, building, commands, kept, priority, rate, stack)
             said.insert(0, f"ARMED on {site.name}, with {sizes}. Latches and log: {folder}")
             said += [*armed.holdings(), "This is no substitute for hard-wired interlocks."]
-        view = stack.enter_context(contextlib.closing(View(loop)))
+        say = stack.enter_context(printer(sys.stdout))
+        view = stack.enter_context(contextlib.closing(View(loop, say)))
         served, jobs = routes.served(view, outlets.numbering), [*loop.jobs(), view.run()]
         failure = await serving.run(served, outlets, "\n".join(said), jobs, (routes.router,))
         for line in loop.close():
-            print(line)
+            say(line)
     if failure:
         raise failure

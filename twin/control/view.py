@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
-import queue
-import sys
-import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
@@ -20,7 +15,6 @@ from twin.control.loop import Loop
 from twin.field.mirror import Mirror
 from twin.live.directory import OwnKind
 
-_MOST_UNPRINTED = 10_000
 CONTROL = OwnKind(
     "control",
     (
@@ -42,16 +36,14 @@ CONTROL = OwnKind(
 
 
 class View(Mirror):
-    """It prints the loop's log, too."""
+    """It gives each line of the loop's log to `say`, which must not wait."""
 
-    def __init__(self, loop: Loop) -> None:
+    def __init__(self, loop: Loop, say: Callable[[str], None]) -> None:
         super().__init__(loop.controls.site, loop.building, "control", None, (CONTROL,))
-        self._loop = loop
+        self._loop, self._say = loop, say
         self._causes: dict[str, list[str]] = {}
         self.about["armed"] = loop.controls.acting
         self.mapped[self.directory.select(["site.control.*"])] = True
-        self._lines: queue.Queue[str] = queue.Queue(_MOST_UNPRINTED)
-        threading.Thread(target=self._print, daemon=True).start()
         loop.log = self._tell
 
     def _tell(self, entries: Iterable[Entry]) -> None:
@@ -60,14 +52,7 @@ class View(Mirror):
         for entry in entries:
             more = f" and {entry.units - 1} more" * (entry.units > 1)
             words = filter(None, (entry.equipment + more, entry.action, entry.reason))
-            with contextlib.suppress(queue.Full):
-                self._lines.put_nowait(f"{when}  {': '.join(words)}\n")
-
-    def _print(self) -> None:
-        """On a thread of its own, since a terminal that is paused must not pause the control."""
-        with contextlib.suppress(OSError, ValueError):  # it goes on without one
-            while line := self._lines.get():
-                os.write(sys.stdout.fileno(), line.encode(sys.stdout.encoding, "replace"))
+            self._say(f"{when}  {': '.join(words)}")
 
     def look(self) -> None:
         controls = self._loop.controls

@@ -77,7 +77,7 @@ class Building:
         self.rows, self._rate = {row.point: row for row in rows}, rate
         for row in rows:
             if row.is_logged:
-                fix = "Give a bacnet://, modbus:// or prometheus:// source."
+                fix = "Give a bacnet://, modbus:// or prometheus:// source, or shadow --trends."
                 raise InputError("a log cannot be read live.", fix, row.place)
         self.changed = asyncio.Event()
         """Set at each piece of news. Whoever waits on it clears it."""

@@ -16,8 +16,8 @@ import time
 from pathlib import Path
 
 from plant.errors import InputError
+from scenarios.files.disk import FOR_A_FOLDER, accessing
 from scenarios.files.site import Site
-from twin.live.folder import usable
 
 FORMAT, _MARKER = 1, "building.json"
 
@@ -29,7 +29,7 @@ def prepare(folder: Path | None, site: Site) -> float:
     layout, zero = hashlib.sha256(" ".join(names).encode()).hexdigest(), math.floor(time.time())
     if folder is None:
         return zero
-    with usable(folder):
+    with accessing(folder, FOR_A_FOLDER):
         marker = folder / _MARKER
         if marker.exists() and marker.stat().st_size:
             return _check(marker, layout)
@@ -59,6 +59,6 @@ def _check(marker: Path, layout: str) -> float:
 
 def set_history_aside(folder: Path) -> None:
     """Keep a history, which must be closed, under the first name that is free."""
-    with usable(folder):
+    with accessing(folder, FOR_A_FOLDER):
         names = (folder / f"history-{number}.sqlite" for number in itertools.count(1))
         (folder / "history.sqlite").rename(next(name for name in names if not name.exists()))

@@ -13,7 +13,6 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ from plant.arrays import Array, prefixed, unprefixed
 from plant.errors import InputError
 from scenarios.engine.snapshot import DAMAGED, read_arrays
 from scenarios.files.case import Case, read_scenario
+from scenarios.files.disk import FOR_A_FOLDER, accessing
 from scenarios.files.resolved import scenario_document, site_document
 from scenarios.results.files import write_inputs
 from twin.live.database import FORMAT
@@ -30,7 +30,7 @@ from twin.live.database import FORMAT
 # It is written first, and given its contents once the inputs are whole.
 _MARKER = "live.json"
 # Keys that make no difference to a live plant.
-_UNUSED = ("description", "teaches", "expects", "duration", "checks", "record")
+_UNUSED = {"description", "teaches", "expects", "duration", "checks", "record", "forecast"}
 
 
 def holds_plant(folder: Path) -> bool:
@@ -50,7 +50,7 @@ def site_name(folder: Path) -> str:
 
 def check(folder: Path, case: Case, allow_code: bool) -> None:
     """Refuse a folder that holds anything other than this plant."""
-    with usable(folder):
+    with accessing(folder, FOR_A_FOLDER):
         if holds_plant(folder):
             _compare(folder, read_scenario(folder / "scenario.yaml").case((), allow_code), case)
         elif folder.exists() and not (folder / _MARKER).exists() and any(folder.iterdir()):
@@ -61,27 +61,17 @@ def check(folder: Path, case: Case, allow_code: bool) -> None:
 def prepare(folder: Path, case: Case) -> None:
     """Put the plant's files in a folder that `check` has passed, unless it has them."""
     if not holds_plant(folder):
-        with usable(folder):
+        with accessing(folder, FOR_A_FOLDER):
             folder.mkdir(parents=True, exist_ok=True)
             (folder / _MARKER).touch()
             write_inputs(case, folder)
             (folder / _MARKER).write_text(json.dumps({"format": FORMAT, "site": case.site.name}))
 
 
-@contextmanager
-def usable(folder: Path) -> Iterator[None]:
-    """Turn a failure of the disk into a message."""
-    try:
-        yield
-    except OSError as error:
-        fix = "Name a folder that can be written, on a disk with free space."
-        raise InputError(f"it cannot be used ({error.strerror}).", fix, str(folder)) from None
-
-
 def _compare(folder: Path, stored: Case, case: Case) -> None:
     then, now = (dict(_keys(_documents(each))) for each in (stored, case))
     differing = [key for key in then | now if str(then.get(key)) != str(now.get(key))]
-    differing = [key for key in differing if key.rpartition(".")[2] not in _UNUSED]
+    differing = [key for key in differing if key.partition(".")[0] not in _UNUSED]
     if differing:
         cause = f"it holds a plant that differs in {', '.join(differing[:3])}. Nothing was changed."
         fix = f'Name another folder, or go on with that plant: twin serve "{folder}"'

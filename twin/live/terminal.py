@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
-_MOST_WAITING = 1000
+_MOST_WAITING = 10_000
 # At the end, what is still waiting is given this long [s].
 _PATIENCE = 2.0
 

@@ -46,9 +46,6 @@ async def run(
     if not any(row.point != POINT for row in rows):
         fix = "Add rows with the role drive or compare."
         raise InputError("this map reads nothing of the building.", fix, str(point_map.path))
-    if logged := next((row for row in rows if row.is_logged), None):
-        fix = "Name the logs with --trends, or give a bacnet://, modbus:// or prometheus:// source."
-        raise InputError("a log cannot be read live.", fix, logged.place)
 
     def tell(entry: Entry) -> None:
         if entry.source == "field" and entry.equipment != "site.clock":

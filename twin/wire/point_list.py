@@ -6,7 +6,6 @@ import csv
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from bacpypes3.primitivedata import ObjectType
 from plant.errors import InputError, quoted, within
 from plant.spec import bounded
 from plant.units import TIME
+from scenarios.files.disk import replacing
 from twin.wire.addresses import OBJECT_TYPES, Addresses, Device, bacnet_units
 
 _COLUMNS = (
@@ -67,17 +67,11 @@ def write_map(
 
 
 def _write(rows: Iterable[Sequence[object]], out: Path | None, delimiter: str) -> None:
-    try:
-        with (
-            out.open("w", newline="", encoding="utf-8") if out else nullcontext(sys.stdout) as file
-        ):
-            ends = "\r\n" if out else "\n"
-            csv.writer(file, delimiter=delimiter, lineterminator=ends).writerows(rows)
-    except OSError as error:
-        if out is None:
-            raise
-        fix = "Name a file in a folder that exists, and close it if it is open."
-        raise InputError(f"it cannot be written ({error.strerror}).", fix, str(out)) from None
+    if out is None:
+        csv.writer(sys.stdout, delimiter=delimiter, lineterminator="\n").writerows(rows)
+        return
+    with replacing(out) as staged, staged.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=delimiter).writerows(rows)
 
 
 def _plain(addresses: Addresses) -> Iterator[Sequence[object]]:

@@ -91,5 +91,6 @@ def test_the_ede_file_lists_the_same_objects(cli):
 
 
 def test_a_file_that_cannot_be_written_is_named(cli):
-    done = cli("points", "row", "--out", "missing/points.csv")
-    assert done.code == 2 and done.err.startswith("missing/points.csv: it cannot be written")
+    Path("file").touch()
+    done = cli("points", "row", "--out", "file/points.csv")
+    assert done.code == 2 and done.err.startswith("file/points.csv: it cannot be written")
