@@ -66,6 +66,15 @@ _QUIET = contextvars.Context()
 _QUIET.run(np.seterr, all="ignore")
 
 
+_COMPILERS: list[Callable[[], object]] = []
+
+
+def compile_all() -> None:
+    """Have every kernel ready now, for a process that must not stall later."""
+    for compiled in _COMPILERS:
+        compiled()
+
+
 def formula(function: F) -> F:
     """Let kernels call a plain function."""
     kernel_cache.FORMULAS.append(function)
@@ -75,14 +84,13 @@ def formula(function: F) -> F:
 def each_unit(equations: Callable[..., Any]) -> Callable[..., Any]:
     """A function of arrays, from one of floats and bools."""
     *takes, returns = get_type_hints(formula(equations), include_extras=True).values()
-    gives, loop = get_args(returns) or (returns,), None
+    gives = get_args(returns) or (returns,)
     types, count = tuple(map(np.dtype, gives)), len(gives)
+    _COMPILERS.append(compiled := functools.cache(lambda: _compile_loop(equations, takes, gives)))
 
     @functools.wraps(equations)
     def call(*arrays: Any) -> Any:
-        nonlocal loop
-        if loop is None:
-            loop = _compile_loop(equations, takes, gives)
+        loop = compiled()
         try:
             results = tuple(map(np.empty, (arrays[0].shape,) * count, types))
             fitted = loop(*arrays, *results)
@@ -134,14 +142,11 @@ def _compile_loop(equations: Callable[..., Any], takes: list[Any], gives: tuple[
 
 def each_plant(function: Callable[..., None]) -> Callable[..., Any]:
     """A function of the arguments before the slash, which returns those after it."""
-    ufunc = None
+    _COMPILERS.append(compiled := functools.cache(lambda: _compile_ufunc(function)))
 
     @functools.wraps(function)
     def call(*arrays: Any) -> Any:
-        nonlocal ufunc
-        if ufunc is None:
-            ufunc = _compile_ufunc(function)
-        return _QUIET.copy().run(ufunc, *arrays)
+        return _QUIET.copy().run(compiled(), *arrays)
 
     return call
 

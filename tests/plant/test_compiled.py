@@ -75,6 +75,14 @@ def test_a_run_hands_its_kernels_arrays_that_need_no_copy(layout, monkeypatch):
     ensemble.advance(40)
 
 
+def test_after_compile_all_no_run_waits_for_a_kernel(monkeypatch):
+    compiled.compile_all()
+    monkeypatch.setattr(kernel_cache, "build", lambda *given: pytest.fail(str(given)))
+    ensemble = Ensemble([case(OUTAGE | {"at": "1 s"}, set={"cdus.model": "coolit_2000"})])
+    ensemble.advance(5)
+    assert all(each.cache_info().currsize for each in compiled._COMPILERS)
+
+
 @pytest.fixture
 def model(tmp_path, monkeypatch):
     """Imports two kernels anew, as another process would, and gives what they make of 10."""
