@@ -76,7 +76,9 @@ def _guess(candidate: Candidate, points: dict[str, Point]) -> Guess | None:
     name, unit, log = candidate.name, candidate.unit, candidate.log
     if name in points:
         return Guess(name, -1)
-    guess = guess_point(candidate.description, unit, points) or guess_point(name, unit, points)
+    both = filter(None, (guess_point(text, unit, points) for text in (candidate.description, name)))
+    # The primary loop is what is taken when no equipment is named.
+    guess = min(both, key=lambda each: ".primary." in each.point, default=None)
     if guess is None:
         return None
     point = points[guess.point]

@@ -12,6 +12,7 @@ from scenarios.files.map_row import check_unit
 
 # What integrators write, and the plain words that it stands for.
 _SHORTHAND = {
+    "evaporator": "evap evaporator",
     "chiller": "ch chlr chl chiller chillers chh km kältemaschine",
     "pump": "p pmp pump pumpe chwp pchwp schwp chp",
     "tank": "tank tes tk storage speicher",
@@ -21,8 +22,15 @@ _SHORTHAND = {
     "generator": "gen genset generator",
     "ups": "ups usv",
     "it": "it",
-    "primary": "pri prim primary chw chilled loop fws htw header",
+    "primary": "pri prim primary chw schw pchw chilled loop fws htw header",
     "condenser": "cond condenser cw cdw ctw",
+    "utility": "utility mains grid",
+    "switch": "ats",
+    "normal": "normal",
+    "available": "avail available ok present healthy",
+    "top": "top upper",
+    "middle": "mid middle",
+    "bottom": "bottom bot btm lower",
     "weather": "oa outdoor outside ambient amb weather außen",
     "supply": "supply sup sply leaving lvg outlet out",
     "return": "return ret rtn entering ent inlet in",
@@ -39,8 +47,8 @@ _SHORTHAND = {
     "charge": "charge soc",
     "leak": "leak",
     "gpu": "gpu",
-    "primary supply temp": "chws chwst htws fwst vorlauftemperatur",
-    "primary return temp": "chwr chwrt htwr fwrt rücklauftemperatur",
+    "primary supply temp": "chws chwst schws schwst htws fwst vorlauftemperatur",
+    "primary return temp": "chwr chwrt schwr schwrt htwr fwrt rücklauftemperatur",
     "supply temp": "lwt lchwt swt",
     "return temp": "ewt echwt rwt",
     "condenser return temp": "ecwt",
@@ -99,7 +107,14 @@ _POINTS = {
         "outlet_temp": "supply temp",
         **{name: name for name in ("flow", "power", "leak")},
     },
-    "tank": {"charge": "charge", "flow": "flow"},
+    "tank": {
+        "temp_10": "top temp",
+        "temp_05": "middle temp",
+        "temp_01": "bottom temp",
+        "charge": "charge",
+        "flow": "flow",
+    },
+    "power": {"utility_ok": "utility available"},
     "tower": {"leaving_temp": "supply temp", "power": "power", "running": "running"},
     "generator": {"output": "power", "running": "running"},
     "ups": {"charge": "charge", "load": "power"},
@@ -121,15 +136,23 @@ def guess_point(name: str, unit: str, points: dict[str, Point]) -> Guess | None:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _LABEL.sub(" ", name).replace("kW", "kw"))
     tokens = re.findall(r"[^\W\d_]+|\d{1,6}", spaced.lower().replace("set point", "setpoint"))
     meanings = [_WORDS.get(token, []) for token in tokens]
+    if not (label or any(meanings)):  # a unit alone says nothing of where
+        return None
     words = {word for meaning in meanings for word in meaning}
     words |= {word for word, kind in _MEASURES.items() if _measures(unit, kind)}
     kind = next((kind for kind in _EQUIPMENT if kind in words), "rack" if label else "primary")
     if "wet" in words and kind == "primary":
         kind = "weather"
+    if {"switch", "normal"} <= words:  # a transfer switch's normal source
+        words.add("utility")
+    if "utility" in words:
+        kind = "power"
     if kind == "it" and "cooling" in words:  # "IT load"
         words.add("power")
     if kind == "rack" and re.search("supply|return", name, re.IGNORECASE):  # supply is its inlet
         words ^= {"supply", "return"}
+    if kind == "ups" and "output" in tokens and not any(map(str.isdecimal, tokens)):  # all the IT
+        kind = "it"
     if "other" in words and not (kind == "weather" and set(tokens) & {"air"}):
         return None
     if words == {"running"} or (set(tokens) - {"avg"}) <= {"ch", *filter(str.isdecimal, tokens)}:

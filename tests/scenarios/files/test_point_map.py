@@ -7,9 +7,9 @@ import pytest
 import twin
 from plant.errors import InputError
 from scenarios.files.formula import parse_formula, trend_source
-from scenarios.files.map_guess import guess_point
+from scenarios.files.map_draft import Candidate, draft
 from scenarios.files.mapped import mapped
-from scenarios.files.point_map import read_point_map, site_points
+from scenarios.files.point_map import read_point_map
 from scenarios.files.point_sources import BacnetSource, ModbusSource, TrendSource
 from scenarios.readers.trends import TrendOptions, read_trends
 
@@ -230,6 +230,16 @@ def test_maps_that_do_not_fit_the_logs(read, trends, cells, message):
         ("Outside Air Temperature", "degF", "site.weather.dry_bulb"),
         ("IT Load", "MW", "A.it.power"),
         ("Rack A013 supply temp", "degC", "A013.rack.inlet_temp"),
+        ("CH-1 Evap Flow", "gpm", "A.chiller01.flow"),
+        ("UPS Output Total", "kW", "A.it.power"),
+        ("ATS-1 Normal Source Avail", "", "A.power.utility_ok"),
+        ("Utility OK", "", "A.power.utility_ok"),
+        ("TES Top Temp", "degF", "A.tank01.temp_10"),
+        ("Tank 1 Bottom Temp", "degF", "A.tank01.temp_01"),
+        ("SCHWST", "degF", "A.primary.supply_temp"),
+        ("", "gpm", None),
+        ("Utility Meter", "kW", None),
+        ("ATS-1 Emergency Source Avail", "", None),
         ("Primary supply temperature setpoint", "degF", None),
         ("Condenser Water Flow", "gpm", None),
         ("Chiller 9 kW", "kW", None),
@@ -237,9 +247,11 @@ def test_maps_that_do_not_fit_the_logs(read, trends, cells, message):
         ("AHU-3 Supply Air Temp", "degF", None),
     ],
 )
-def test_guesses(site, name, unit, point):
-    guess = guess_point(name, unit, site_points(site))
-    assert (guess and guess.point) == point
+@pytest.mark.parametrize("description", ["", "Sensor 12"])
+def test_guesses(site, name, unit, point, description):
+    source = f"bacnet://192.0.2.1/1/{'analog' if unit or 'TEMP' in name else 'binary'}-input,1"
+    (row,) = draft([Candidate(source, name, unit, description)], site)
+    assert row.get("point") == point
 
 
 @pytest.mark.parametrize(
