@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from twin.calibration.parameters import Parameter
@@ -13,6 +14,8 @@ _LEARNT = 0.6
 _RULED_OUT = 3.0
 # Two parameters are tangled if knowing one would narrow the other to this share.
 _TANGLED = 0.8
+# These come from a nameplate, and a little more of them would flatter every outage.
+_RATED = ("chillers.capacity",)
 
 
 class Evidence:
@@ -27,7 +30,16 @@ class Evidence:
         """Whether the logs contradict what was believed of it."""
         values = self._trial.values[parameter], self._problem.priors[parameter].value
         best, believed = map(parameter.knob.scaled, values)
-        return abs(best - believed) > _RULED_OUT * self.sigmas[parameter]
+        far = abs(best - believed) > _RULED_OUT * self.sigmas[parameter]
+        return far and not self._flatters(parameter)
+
+    def _flatters(self, parameter: Parameter) -> bool:
+        """Whether it is above its nameplate, by no more than chance could put it."""
+        values = self._trial.values[parameter], parameter.original
+        best, rated = map(parameter.knob.scaled, values)
+        finest = self._problem.model.finest * parameter.knob.tolerance
+        reach = _RULED_OUT * math.hypot(self.sigmas[parameter], finest)
+        return parameter.knob.key in _RATED and 0 < best - rated <= reach
 
     def _learnt(self, parameter: Parameter) -> float:
         return self.sigmas[parameter] / self._problem.priors[parameter].sigma
@@ -40,7 +52,9 @@ class Evidence:
         free = [
             each
             for each, sigma in self.sigmas.items()
-            if self._learnt(each) <= _LEARNT and sigma <= each.knob.widest * each.knob.tolerance
+            if self._learnt(each) <= _LEARNT
+            and sigma <= each.knob.widest * each.knob.tolerance
+            and not self._flatters(each)
         ]
         while free:
             sigmas = self._problem.uncertainty(self._trial, free)

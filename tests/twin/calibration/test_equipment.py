@@ -134,7 +134,10 @@ def test_a_site_of_the_users_own_is_extended_and_its_overrides_are_fitted(calibr
     assert not last.where[0].any()
 
 
-def test_a_chiller_that_loses_its_set_point_shows_its_capacity(calibrate):
+@pytest.mark.parametrize(("rated", "taken"), [(600, 430), (427, None), (380, 430)])
+def test_a_chiller_that_loses_its_set_point_shows_its_capacity(calibrate, rated, taken):
+    """A little more than its nameplate is not taken, as that would flatter an outage."""
+    Path("site.yaml").write_text(f"format: 1\nextends: row\nchillers: {{capacity: {rated} kW}}")
     entering = 20 + LOAD / (10 * WATER)
     leaving = entering - np.minimum(LOAD, capacity(430)) / (10 * WATER)
     fit = calibrate(
@@ -144,9 +147,12 @@ def test_a_chiller_that_loses_its_set_point_shows_its_capacity(calibrate):
             "A.chiller01.flow,L/s,drive": noisy(np.full(ROWS, 10.0)),
             "A.chiller01.entering_temp,degC,drive": entering,
             "A.chiller01.leaving_temp,degC,compare": noisy(leaving, 0.004),
-        }
+        },
+        "site.yaml",
     )
-    assert value(fit, "chillers.capacity") == pytest.approx(430, rel=0.02)
+    fitted = fit["parameters"].get("chillers.capacity", {}).get("value")
+    assert fitted == (taken and pytest.approx(taken, rel=0.02))
+    assert not [each for each in fit["warnings"] if "chillers.capacity" in each]
 
 
 @pytest.mark.parametrize(("times", "status"), [(1, "undetermined"), (3, "at_least")])
