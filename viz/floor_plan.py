@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from scenarios.results.verdict import NOUNS
 
 # From far below the limit up to it, growing darker all the way. Over the limit is red, and marked.
 _RAMP = np.array([(236, 244, 250), (178, 214, 226), (240, 205, 120), (226, 140, 46)])
-_OVER = "#b3261e"
+_OVER, _BLANK = "#b3261e", "#d9dce1"
 # The scale runs from at least this far below the limit [K].
 _SPAN = 10.0
 _COLUMN, _RACK, _LEFT, _TOP = 26, 15, 52, 18
@@ -60,8 +61,12 @@ def _plan(outcome: Outcome, limit: Judged, system: System) -> Plan:
     def degrees(value: float) -> str:
         return show(value, units.TEMPERATURE, system)
 
-    working = peaks[~spare] if of_racks else peaks
-    coolest = min(limit.limit - _SPAN, np.floor(working.min()) - 3)
+    # A rack without GPUs has only its coolant's temperature in their place.
+    shown = np.ones(len(peaks), bool)
+    if limit.name == "gpu" and outcome.has_gpus[building].any():
+        shown = outcome.has_gpus[building] | (peaks > limit.limit)
+    working = peaks[shown & ~spare] if of_racks else peaks
+    coolest = min(limit.limit - _SPAN, np.floor(working.min(initial=limit.limit)) - 3)
     cells = []
     for index, peak in enumerate(peaks):
         row, place = divmod(index, deep)
@@ -73,8 +78,9 @@ def _plan(outcome: Outcome, limit: Judged, system: System) -> Plan:
         elif of_racks and spare[index]:
             mark, note = mark or "s", f"{note}, spare"
         box = (_LEFT + row * _COLUMN, _TOP + place * _RACK, _COLUMN - 5, _RACK - 1)
-        label = f"{letter}{labels[index]}: {degrees(peak)}{note}"
-        cells.append(Cell(*box, _colour(peak, coolest, limit.limit), mark, label))
+        label = f"{letter}{labels[index]}: {degrees(peak) if shown[index] else 'no GPUs'}{note}"
+        colour = _colour(peak, coolest, limit.limit) if shown[index] else _BLANK
+        cells.append(Cell(*box, colour, mark, label))
     texts = [(_LEFT + r * _COLUMN + 10, 12, label) for r, label in enumerate(layout.row_labels())]
     texts += [(24, 12, "row")]
     texts += [(24, _TOP + 11 + p * _RACK, f"rack {p + 1}") for p in range(deep) if of_racks]
@@ -82,7 +88,7 @@ def _plan(outcome: Outcome, limit: Judged, system: System) -> Plan:
     return Plan(
         title=f"Peak {NOUNS[limit.name]}"
         + f" in building {letter}, the warmest" * (len(spec.buildings) > 1),
-        summary=_summary(peaks, [letter + label for label in labels], system),
+        summary=_summary(peaks[shown], [letter + each for each in compress(labels, shown)], system),
         width=_LEFT + layout.rows * _COLUMN,
         height=_TOP + deep * _RACK + 2,
         cells=cells,

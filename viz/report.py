@@ -6,7 +6,7 @@ from functools import partial
 from importlib.metadata import version
 
 from plant.wording import System, span
-from scenarios.results.assumptions import DECISIVE, FOR_LEAKS, assumptions
+from scenarios.results.assumptions import FOR_LEAKS, assumptions, decisive
 from scenarios.results.run import Run
 from scenarios.results.verdict import value_of, verdict_of
 from viz.floor_plan import plans
@@ -37,7 +37,8 @@ def render_report(run: Run, system: System = "si") -> str:
         most_rows=MOST_ROWS,
         notes=list(dict.fromkeys(note for action in case.actions for note in action.notes)),
         decisive=[
-            by_key[key] for key in (FOR_LEAKS if run.outcome.metrics["spilled_l"] else DECISIVE)
+            by_key[key]
+            for key in (FOR_LEAKS if run.outcome.metrics["spilled_l"] else decisive(case.site))
         ],
         keys=keys,
         overrides=_listed(overrides.plain() if overrides else None),

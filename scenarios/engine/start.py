@@ -31,6 +31,7 @@ class Start:
     starved_racks: dict[str, Array]
     """Racks that a row's loop leaves short of coolant, by the key to raise."""
     dry_bulb: Array
+    wet_bulb: Array
     pue: Array
     dry_capacity: Array
     chiller_capacity: Array
@@ -67,6 +68,7 @@ def settle(table: PointTable, runners: Sequence[Runner]) -> Start:
         pue=plant.power.pue,
         dry_capacity=total(plant.dry_coolers.capacity),
         dry_bulb=plant.outdoors.dry_bulb.copy(),
+        wet_bulb=plant.outdoors.wet_bulb.copy(),
         chiller_capacity=plant.chillers.full_capacity * plant.chillers.available,
     )
 

@@ -53,6 +53,12 @@ class Assumption(NamedTuple):
     description: str
 
 
+def decisive(site: Site) -> list[str]:
+    """DECISIVE, with the towers' key in place of the yard's if the chillers are water-cooled."""
+    wet = site.spec.chillers.kind == "water_cooled"
+    return ["towers.approach" if wet and k == "chillers.recirculation" else k for k in DECISIVE]
+
+
 def assumptions(site: Site, system: System) -> list[Assumption]:
     """Each key of a site that has a value."""
     found, kinds = [], site.points.kinds

@@ -32,6 +32,7 @@ def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
     tanks, pumps, air, generators = plant.tanks.p, plant.pumps.p, plant.aisles.p, plant.generators.p
     power, flow = partial(_first, units.POWER), partial(_first, units.FLOW)
     temp, pressure = partial(_first, units.TEMPERATURE), partial(_first, units.PRESSURE)
+    cooling = partial(_first, units.COOLING)
 
     def left(*keys: str) -> tuple[str, ...]:
         return tuple(key for key in keys if spec.lookup(key) is None)
@@ -44,12 +45,15 @@ def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
     needed = "none can run"
     if capacity.item(0):
         needed = f"{math.ceil(design.heat.item(0) / capacity.item(0) * spec.chillers.count)} needed"
+    air_temp = f"{temp(ensemble.start.dry_bulb)} outdoors"
+    if plant.towers.names:
+        air_temp = f"a wet bulb of {temp(ensemble.start.wet_bulb)}"
     lasts = total(tanks.volume * tanks.figure_of_merit) / design.flow
     return (
         Figure("Racks", f"{layout.racks} in {count(layout.rows, 'row')}{spares}{each}"),
         Figure(
             "Load",
-            f"{power(design.it_power)} of IT; {power(design.heat)} of heat on the primary loop",
+            f"{power(design.it_power)} of IT; {cooling(design.heat)} of heat on the primary loop",
         ),
         Figure(
             "Primary loop",
@@ -58,8 +62,16 @@ def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
         ),
         Figure(
             "Chillers",
-            f"{spec.chillers.count}{helped} give {power(capacity)} "
-            f"at {temp(ensemble.start.dry_bulb)} outdoors; {needed}",
+            f"{spec.chillers.count}{helped} give {cooling(capacity)} at {air_temp}; {needed}",
+        ),
+        *(
+            Figure(
+                "Towers",
+                f"{spec.towers.count} of {cooling(towers.capacity)}, "
+                f"with an approach of {_first(units.DIFFERENCE, towers.approach)}",
+                left("towers.capacity"),
+            )
+            for towers in [plant.towers.p] * bool(plant.towers.names)
         ),
         Figure(
             "PUE",
@@ -78,8 +90,9 @@ def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
         *(
             Figure(
                 "CDUs, each row",
-                f"{spec.cdus.count} of {power(cdus.capacity)}, each with {flow(cdus.rated_flow)}, "
-                f"{_first(units.VOLUME, cdus.volume)}, a {power(cdus.pump_power)} pump "
+                f"{spec.cdus.count} of {cooling(cdus.capacity)}, "
+                f"each with {flow(cdus.rated_flow)}, {_first(units.VOLUME, cdus.volume)}, "
+                f"a {power(cdus.pump_power)} pump "
                 f"and a {flow(plant.water_valves.p.max_flow)} valve",
                 left("cdus.rated_flow", "cdus.volume", "cdus.pump_power", "cdus.valve.max_flow"),
             )
@@ -87,7 +100,7 @@ def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
         ),
         Figure(
             "Air, each row",
-            f"{power(air.capacity)} coil, on {flow(air.water_flow)} of water "
+            f"a coil of {cooling(air.capacity)}, on {flow(air.water_flow)} of water "
             f"and {_first(units.AIRFLOW, air.airflow)} of air",
             left("air.capacity", "air.airflow", "air.water_flow"),
         ),

@@ -71,6 +71,7 @@ class Outcome:
     peak_return: float
     peaks: dict[str, Array]
     """For each limit, every unit's worst value, shaped (building, unit)."""
+    has_gpus: Array
     tripped: Array
     off: Array
     log: tuple[Entry, ...]
@@ -138,6 +139,7 @@ def outcomes(ensemble: Ensemble) -> list[Outcome]:
                 racks_slowed=int(monitor.slowed[rows].sum()),
                 peak_return=float(monitor.peak_return[rows].max()),
                 peaks={name: watch.worst[rows].copy() for name, watch in monitor.limits.items()},
+                has_gpus=ensemble.plant.racks.p.gpus[rows] > 0,
                 off=monitor.off[rows].copy(),
                 tripped=monitor.tripped[rows].copy(),
                 log=tuple(logs[member]),

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -51,6 +52,7 @@ def test_it_finds_a_planted_single_point_and_a_run_confirms_it(cli, brief):
     assert summary["not_maintainable"] == {"normal": [], "scenario": ["A.pump01"]}
     assert (summary["format"], summary["answer"]) == (1, done.out.splitlines()[0])
     assert "0 single points of failure in normal running and 1 during the outage" in done.out
+    assert re.search(r"At the start: the racks draw [\d,]+ kW; outdoor air 35.0 °C", done.out)
     assert "No ride-through while out: A.pump01." in done.out
     assert done.err.startswith("2 single failures, 2 planned removals, each in normal running")
     assert_a_run_confirms(cli, next(row for row in rows if row["question"] == "single"))

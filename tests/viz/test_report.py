@@ -1,5 +1,7 @@
 """The report, in a real browser with no network."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -72,3 +74,12 @@ def test_a_long_record_is_drawn_without_losing_a_spike():
     values[54_321] = 1
     assert 54_321 in _extremes(values)
     assert len(_extremes(values)) < 3010
+
+
+def test_it_speaks_only_of_what_the_site_has(tmp_path):
+    changes = {"chillers.kind": "water_cooled", "overrides": {"A018": {"model": "storage"}}}
+    result = twin.run("outage", "row", step=5, set=changes | {"duration": "10 s", "events": []})
+    page = result.save(tmp_path, "us").read_text(encoding="utf-8")
+    assert page.count("A018: no GPUs") == 1 and "A017: no GPUs" not in page
+    assert re.search(r"give [\d,]+ tons at a wet bulb of .*4 of [\d.]+ tons", page, re.DOTALL)
+    assert (page.count("<td>towers.approach"), page.count("<td>chillers.recirculation")) == (2, 1)

@@ -133,7 +133,9 @@ def answer(study: Study, system: System = "si") -> str:
 
 def details(study: Study, system: System = "si") -> list[tuple[str, str]]:
     """Labelled lines to go under the answer. Call it `speaking` that system."""
-    lines = [
+    load, air = show(study.plan.load, units.POWER), show(study.plan.dry_bulb, units.TEMPERATURE)
+    lines = [("At the start", f"the racks draw {load}; outdoor air {air}")]
+    lines += [
         (f"Baseline {condition.words}", effect.brief[system == "us"])
         for condition, effect, _ in study.baselines
     ]

@@ -81,6 +81,10 @@ class Plan:
         self.conditions: list[Condition] = conditions_of(case, options.at)
         start, points = Ensemble([case]), case.site.points
 
+        self.load = float(start.plant.racks.power.sum())
+        self.dry_bulb = start.start.dry_bulb.item(0)
+        """The racks' power [W] and the outdoor air at the start, which the answer is for."""
+
         def every(modes: Iterable[Mode]) -> dict[Mode, set[str]]:
             return {mode: set(points.units[mode.kind].ravel()) for mode in modes}
 
