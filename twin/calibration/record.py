@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 import numpy as np
@@ -29,11 +29,11 @@ _SETTINGS = {
 }
 
 
-def instant(time: float, clock: str) -> str | float:
-    """ISO 8601, or seconds where the logs have no dates."""
+def instant(time: float, clock: str, zone: tzinfo | None = None) -> str | float:
+    """ISO 8601, in UTC or the `zone`, or seconds where the logs have no dates."""
     if clock == "elapsed":
         return round(time, 1)
-    moment = datetime.fromtimestamp(round(time), UTC)
+    moment = datetime.fromtimestamp(round(time), zone or UTC)
     return (moment if clock == "utc" else moment.replace(tzinfo=None)).isoformat()
 
 

@@ -12,6 +12,7 @@ import typer
 from plant.errors import InputError
 from twin.cli import (
     calibrate,
+    check,
     compare,
     contingency,
     control,
@@ -43,7 +44,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
     "list": files.list_bundled,
     "init": files.init,
-    "check": files.check,
+    "check": check.check,
     "view": view.view,
     "export": view.export,
     "render": pictures.render,

@@ -56,6 +56,7 @@ def backtest(
     logs: Logs,
     more_logs: MoreLogs = None,
     out: Out = None,
+    settings: options.Settings = None,
     units: options.Units = "si",
     *,
     reading: TrendOptions,
@@ -64,7 +65,7 @@ def backtest(
 
     For example: twin backtest fitted/site.yaml --map map.csv --trends next-month.csv
     """
-    _study(site, point_map, [*logs, *(more_logs or ())], reading, 1.0, out, units)
+    _study(site, point_map, [*logs, *(more_logs or ())], reading, 1.0, out, units, settings)
 
 
 def _study(
@@ -75,6 +76,7 @@ def _study(
     holdout: float,
     out: Path | None,
     units: str,
+    settings: list[str] | None = None,
 ) -> None:
     from scenarios.files.point_map import read_point_map
     from scenarios.readers.trends import read_trends
@@ -83,7 +85,7 @@ def _study(
     from twin.calibration import folder, logs, record, study
     from viz.fit_wording import summary
 
-    system, site = unit_system(units), load_site(name)
+    system, site = unit_system(units), load_site(name).changed(options.layers(settings))
     kind = "calibration" if holdout < 1 else "backtest"
     out = out or Path("runs") / kind
     folder.check_target(out, kind, name)

@@ -1,12 +1,11 @@
-"""`twin map`, and what `twin check` does with a point map."""
+"""`twin map`."""
 
 from __future__ import annotations
 
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from plant.errors import InputError, within
 from scenarios.files.disk import accessing
@@ -101,52 +100,3 @@ def write_draft(candidates: list[Candidate], site: Site, out: Path) -> None:
     print(
         "Correct each guess and empty its guess cell, and fill in any other points that you need."
     )
-
-
-def check_map(path: Path, site: Site | None, logs: list[Path], reading: TrendOptions) -> None:
-    """Check a map, and its values if there are logs. Exit 1 if they are not plausible."""
-    import numpy as np
-
-    from plant.wording import count
-    from scenarios.files.map_check import design_values, implausible, unconfirmed
-    from scenarios.files.mapped import check_overlap, mapped
-    from scenarios.files.point_map import read_point_map
-    from scenarios.readers.tidy import remarks
-    from scenarios.readers.trends import read_trends
-
-    point_map = read_point_map(path, site)
-    rows, notes = point_map.rows, list(point_map.notes)
-    series, design = {}, {}
-    if site is None:
-        notes.append("Without --site, equipment's numbers and sizes are not checked.")
-    if not any(row.is_logged for row in rows):
-        if logs:
-            raise InputError('no row has a "trend:" source.', "Leave out --trends.", str(path))
-    elif not logs:
-        notes.append("Without --trends, the logs' columns, units and values are not checked.")
-    else:
-        trends = read_trends(logs, reading)
-        series = mapped(point_map, trends)
-        check_overlap(series, trends)
-        notes += remarks(trends, series.values())
-        if site:
-            design = design_values(site, series)
-
-    found = [*implausible(point_map, series, design), *unconfirmed(point_map)]
-    if failures := {finding.row for finding in found if finding.fails}:
-        print(f"{path}: the range of {count(len(failures), 'point')} is implausible.")
-    else:
-        roles = Counter(row.role for row in rows)
-        shares = ", ".join(f"{number} to {role}" for role, number in roles.items())
-        print(f"{path} is a valid point map: {count(len(rows), 'point')} ({shares}).")
-    for name, each in series.items():
-        if (known := each.values[~np.isnan(each.values)]).size:
-            low, high = np.round([known.min(), known.max()], 6) + 0.0
-            print(f"  {name:<28} {low:.5g} to {high:.5g} {each.unit}".rstrip())
-    for row, message, fails in sorted(found, key=lambda finding: not finding.fails):
-        line = row.place.rpartition(", ")[2]
-        print(f"{'Implausible' if fails else 'Warning'}: {row.point} ({line}): {message}")
-    for note in notes:
-        print(note)
-    if failures:
-        raise Exit(1)

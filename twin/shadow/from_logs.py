@@ -17,7 +17,7 @@ from plant.wording import as_cell, count, span
 from scenarios.files.point_map import PointMap
 from scenarios.files.site import Site
 from scenarios.readers.options import TrendOptions
-from scenarios.readers.trends import read_trends
+from scenarios.readers.trends import Trends, read_trends
 from twin.calibration.logs import Logged, Logs
 from twin.calibration.record import instant
 from twin.field.clock import POINT
@@ -64,14 +64,14 @@ def run(
         fix = 'Name a column of the logs as a source, as in "trend:CHW supply".'
         raise InputError("no row of this map has a value in these logs.", fix, str(point_map.path))
     models, series = (
-        Models(site, rows, partial(_when, trends.clock)),
+        Models(site, rows, partial(_when, trends)),
         [logs.series[row.point] for row in rows],
     )
     start = min(each.good[0][0] for each in series)
     end = max(each.good[0][-1] for each in series)
     try:
         with ExitStack() as stack:
-            tables, due = _Tables(out, trends.clock, stack), start
+            tables, due = _Tables(out, trends, stack), start
             for frame in _frames(series, start, end):
                 for e in models.update(frame):
                     tables.add("advice", e.time, e.source, e.equipment, e.units, e.action, e.reason)
@@ -96,8 +96,10 @@ def run(
     ]
 
 
-def _when(clock: str, time: float) -> str:
-    return span(time) if clock == "elapsed" else str(instant(time, clock)).replace("T", " ")
+def _when(trends: Trends, time: float) -> str:
+    if trends.clock == "elapsed":
+        return span(time)
+    return str(instant(time, trends.clock, trends.zone)).replace("T", " ")
 
 
 def _check_folder(out: Path) -> None:
@@ -129,9 +131,10 @@ def _frames(series: Sequence[Logged], start: float, end: float) -> Iterator[Fram
 class _Tables:
     """Rows are written as they come. A finding's waits until it has cleared, or the logs end."""
 
-    def __init__(self, out: Path, clock: str, stack: ExitStack) -> None:
+    def __init__(self, out: Path, trends: Trends, stack: ExitStack) -> None:
         out.mkdir(parents=True, exist_ok=True)
-        self._clock, self._writers, self._rows = clock, {}, dict.fromkeys(_COLUMNS, 0)
+        self._instant = partial(instant, clock=trends.clock, zone=trends.zone)
+        self._trends, self._writers, self._rows = trends, {}, dict.fromkeys(_COLUMNS, 0)
         for name, columns in _COLUMNS.items():
             file = (out / f"{name}.csv").open("w", newline="", encoding="utf-8")
             self._writers[name] = csv.writer(stack.enter_context(file))
@@ -143,19 +146,19 @@ class _Tables:
 
     def add(self, table: str, time: float, *cells: object) -> None:
         text = (as_cell(each) if isinstance(each, str) else each for each in cells)
-        self._writers[table].writerow((instant(time, self._clock), *text, FORMAT))
+        self._writers[table].writerow((self._instant(time), *text, FORMAT))
         self._rows[table] += 1
 
     def take_findings(self, time: float, findings: list[Json]) -> None:
         now = {news.identity(each): each for each in findings}
         for key in [key for key in self._standing if key not in now]:
-            self._end(key, instant(time, self._clock))
+            self._end(key, self._instant(time))
         for key, each in now.items():
             self._standing[key] = self._standing.get(key, (time,))[0], each
 
     def _end(self, key: tuple[str, ...], cleared: object) -> None:
         found, each = self._standing.pop(key)
-        since, others = instant(each["since"], self._clock), "; ".join(each["cannot_tell"])
+        since, others = self._instant(each["since"]), "; ".join(each["cannot_tell"])
         self.add("findings", found, since, cleared, *key[:2], each["message"], others)
         if len(self._told) < _MOST_SHOWN:
             self._told.append(f"  {each['message']}")
@@ -190,7 +193,7 @@ class _Tables:
         )
         if self._shortest:
             _, time, forecast = self._shortest
-            lines.append(f"The shortest, at {_when(self._clock, time)}: {news.sentence(forecast)}")
+            lines.append(f"The shortest, at {_when(self._trends, time)}: {news.sentence(forecast)}")
         return lines
 
 

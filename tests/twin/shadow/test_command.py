@@ -29,12 +29,13 @@ def test_from_logs_it_writes_findings_advice_and_forecasts(cli):
     Path("logs/log.csv").write_text("\n".join(lines[:15]))
     Path("logs/more.csv").write_text("\n".join(lines[:1] + lines[15:]))
     more = ("--set", "forecast.horizon=20 min", "--forecast-every", "20 min", "--out", "out")
-    done = cli("shadow", "row", *flags, "logs/more.csv", *more)
+    done = cli("shadow", "row", *flags, "logs/more.csv", *more, "--timezone", "America/Chicago")
     assert done.code == 0 and "over 21 min of logs" in done.out and "1 finding:" in done.out
 
     (finding,) = table("findings")
     assert (finding["equipment"], finding["kind"]) == ("A013.rack", "leak")
     assert "2025-07-01T00:10" <= finding["since"] <= finding["found"] <= "2025-07-01T00:11"
+    assert finding["found"].endswith("-05:00") and "2025-07-01 00:10" in finding["message"]
     assert "would shut its valve" in {row["action"] for row in table("advice")}
     forecasts = table("forecasts")
     first = {row["what_if"]: row["first_limit_mid [s]"] for row in forecasts[:3]}

@@ -1,0 +1,71 @@
+"""Hold the forecast against the logs of an outage test, and record and word what came of it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from plant.errors import within
+from plant.wording import span
+from scenarios.files.point_map import PointMap
+from scenarios.files.site import Site
+from scenarios.readers.options import TrendOptions
+from scenarios.readers.trends import read_trends
+from twin.calibration.logs import Logs
+from twin.calibration.record import instant
+from twin.shadow.forecast import outage_test, validation
+
+
+def run(
+    site: Site,
+    point_map: PointMap,
+    files: Sequence[Path],
+    reading: TrendOptions,
+    chillers_held: bool,
+    out: Path,
+) -> tuple[bool, list[str]]:
+    """Write the record to `out`. Returns whether they agree, and a summary."""
+    validation.check_target(out)
+    trends = read_trends(files, reading)
+    logs = Logs.of(site, point_map, trends)
+    rows = [row for row in point_map.rows if row.role != "command"]
+    with within(str(files[0])):
+        found = outage_test.replay(site, rows, logs, chillers_held)
+    outage, passed = found.outage, all(check["passed"] for check in found.checks)
+    cut = instant(outage.cut, trends.clock, trends.zone)
+    record = {
+        "passed": passed,
+        "cut": cut if isinstance(cut, str) else f"{span(cut)} into its logs",
+        "outage_s": float(outage.lasts) if math.isfinite(outage.lasts) else None,
+        "buildings": [site.spec.buildings[each] for each in outage.buildings],
+        "what_if": found.what_if,
+        "basis": found.basis,
+        "checks": found.checks,
+        "assumes": found.assumes,
+        "logs": [file.name for file in files],
+    }
+    validation.write(out, site, record)
+    verdict = "PASS: the forecast agrees" if passed else "FAIL: the forecast disagrees"
+    refit = 'Fit the site to logs of another event with "twin calibrate", and validate again.'
+    return passed, [
+        f"{verdict} with the outage test of {site.name}, cut at {record['cut']}.",
+        *map(_line, found.checks),
+        *(f"Warning: {warning}" for warning in logs.warnings),
+        *[refit] * (not passed),
+        f"Record: {out}",
+    ]
+
+
+def _line(check: dict[str, Any]) -> str:
+    def when(seconds: float | None) -> str:
+        return "not reached" if seconds is None else span(round(seconds))
+
+    head = f"  {'ok  ' if check['passed'] else 'FAIL'}  {check['name']}: "
+    if "forecast_s" not in check:
+        moved = "changed by {logged_change:.1f} {unit}, forecast {forecast_change:.1f} {unit}; "
+        off = "off its course by {outside_by:.1f} {unit}, where {allowed:g} {unit} is allowed"
+        return head + (moved + off).format(**check)
+    low, mid, high = map(when, check["forecast_s"].values())
+    return head + f"logged {when(check['logged_s'])}; forecast {mid} (from {low} to {high})"
