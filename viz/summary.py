@@ -36,6 +36,7 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
         "racks_per_row": spec.layout.racks_per_row,
         "limits": dict(spec.limits),
         "equipment": {name: points.units[name][0].tolist() for name in kinds},
+        "names": site.names,
         "points": {
             key: {
                 "unit": block.point.unit,

@@ -175,7 +175,7 @@ def _check_keys(given: Node) -> None:
     for name, node in given.section("the file").items():
         if name not in known:
             fix = suggest(name, known, "keys")
-            if name.partition(".")[0] in (*keys_of(SiteSpec), "overrides", "catalogue"):
+            if name.partition(".")[0] in (*keys_of(SiteSpec), "overrides", "catalogue", "names"):
                 fix = 'It is a key of a site. In a scenario, put it under "set".'
                 if not given.get("duration"):
                     fix = 'This looks like a site. To run on it: "twin run outage --site FILE".'

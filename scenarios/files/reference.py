@@ -54,6 +54,7 @@ def _site() -> dict[str, Any]:
     return {
         "buildings": {"type": "array", "items": {"type": "string", "pattern": "^[A-Z]$"}},
         "catalogue": {"type": ["string", "object"], "description": "Models of your own."},
+        "names": {"type": "object", "description": "Your names to show: A.chiller01: CH-1"},
         "overrides": {
             "description": 'Values for single units, by glob: "A07*.rack": {power: 120 kW}',
             "anyOf": [globs, {"type": "array", "items": globs}],
@@ -143,6 +144,9 @@ def commented_site(site: Site) -> str:
         "# Values for single units, by glob.",
         "# overrides:",
         '#   "A01*.rack": {power: 120 kW}',
+        "",
+        "# Your own names for equipment, which the console and the walkthrough show.",
+        "# names: {A011: R1-C1, A.chiller01: CH-1}",
     ]
     return "\n".join([*head, *_commented(SiteSpec, site.given, ""), *tail, ""])
 

@@ -24,8 +24,9 @@ def site_document(site: Site, rename: Rename) -> dict[str, Any]:
     for own in site.own_controllers:
         reference = {"class": f"{rename(own.path)}:{own.class_name}"}
         document["controllers"][own.name] = own.given.plain() | reference
-    if overrides := site.given.get("overrides"):
-        document["overrides"] = overrides.plain()
+    for name in ("overrides", "names"):
+        if node := site.given.get(name):
+            document[name] = node.plain()
     return document
 
 

@@ -21,6 +21,7 @@ from plant.spec import AUTO, Section, Source, key, key_of, section
 from scenarios.files import library
 from scenarios.files.catalogue import with_models
 from scenarios.files.document import Node, keys_of, merge, undot, validate
+from scenarios.files.names import read_names
 from scenarios.files.own_controllers import OwnController, split_own
 from scenarios.files.weather import WeatherSpec, supersede
 
@@ -92,6 +93,7 @@ class Site:
     own_controllers: tuple[OwnController, ...] = field(repr=False)
     given: Node = field(repr=False)
     """All its layers merged, as the user wrote them."""
+    names: dict[str, str] = field(repr=False)
 
     def __deepcopy__(self, memo: object) -> Site:
         return self
@@ -134,7 +136,7 @@ def read_site(name: Node) -> Site:
 def build_site(name: str, layers: Sequence[Node], known: PointList | None = None) -> Site:
     """Merge and check layers. `known` is reused as the point list if it fits."""
     given = reduce(_over, with_models([undot(layer) for layer in layers]))
-    plain, own = split_own(given.without("overrides", "catalogue"))
+    plain, own = split_own(given.without("overrides", "catalogue", "names"))
     spec = validate(SiteSpec, plain)
     racks = len(spec.buildings) * spec.layout.racks
     if racks > MAX_RACKS:
@@ -154,7 +156,9 @@ def build_site(name: str, layers: Sequence[Node], known: PointList | None = None
         for pattern, node in group.section("overrides").items()
         for override in _overrides(pattern, node, given, spec, points)
     ]
-    return Site(name, spec, tuple(overrides), points, own, given)
+    return Site(
+        name, spec, tuple(overrides), points, own, given, read_names(given.get("names"), points)
+    )
 
 
 def _over(base: Node, top: Node) -> Node:

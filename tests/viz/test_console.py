@@ -22,7 +22,7 @@ HTMLCanvasElement.prototype.getContext = function (kind, ...rest) {
 @pytest.fixture(scope="module")
 def plant(tmp_path_factory):
     site = tmp_path_factory.mktemp("site") / "site.yaml"
-    site.write_text(f"extends: row\ndescription: '{HOSTILE}'\n")
+    site.write_text(f"extends: row\ndescription: '{HOSTILE}'\nnames: {{A017: '<img src=x> C-7'}}")
     with serve(site) as server:
         yield server
 
@@ -229,6 +229,7 @@ def test_a_keyboard_alone_and_no_webgl(console):
     for typed, found in (
         ("a014", "Rack A014"),
         ("chiller 2", "Chiller 02"),
+        ("c-7", "<img src=x> C-7"),
         ("row 1", "Aisle A01"),
     ):
         keys.press("/")

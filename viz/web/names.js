@@ -99,7 +99,7 @@ export class Names {
       .map((key) => key.slice(kind.length + 1));
   }
 
-  /** "Rack A073", "Chiller 03", "CDU 01, A07". Any other text is returned as it is.
+  /** "Rack A073", "Chiller 03", "CDU 01, A07", or the site's own name. Any other text stays as it is.
    * @param {string} name */
   title(name) {
     const [label, unit, point] = name.split(".");
@@ -109,7 +109,8 @@ export class Names {
     const number = unit.slice(kindOf(name).length);
     const words = `${capital(noun(kindOf(name)))} ${number}`.trim();
     const placed = onFloor(name) || (buildingOf(name) && this.site.buildings.length > 1);
-    const title = placed ? `${words}${number ? "," : ""} ${label}` : words;
+    const usual = placed ? `${words}${number ? "," : ""} ${label}` : words;
+    const title = this.site.names[`${label}.${unit}`] ?? usual;
     return point ? `${title}, ${point}` : title;
   }
 

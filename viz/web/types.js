@@ -84,6 +84,7 @@
  * @property {number} racks_per_row
  * @property {{rack_inlet: number, cold_aisle: number, gpu: number}} limits
  * @property {Record<string, string[]>} equipment by kind, in the first building
+ * @property {Record<string, string>} names the site's own, by equipment
  * @property {Record<string, PointKind>} points by "kind.point"
  * @property {Design} design of the first building
  * @property {Record<string, Design>} designs by building
@@ -126,7 +127,7 @@
  * @property {string} equipment
  * @property {string} action
  * @property {string} reason
- * @property {number} units
+ * @property {number} count how many units it stands for, of which `equipment` is the first
  * @property {boolean} alarm
  */
 

@@ -34,7 +34,7 @@ function find({ site, names, address }, text) {
     .map((name) => ({ name, title: names.title(name) }))
     .filter(({ name, title }) => {
       const known = `${name} ${title}${name.endsWith(".aisle") ? " row" : ""}`.toLowerCase();
-      return words.every((word) => known.includes(word));
+      return known.includes(query) || words.every((word) => known.includes(word));
     });
   const rank = (/** @type {Hit} */ hit) =>
     hit.name === exact ? 0 : hit.title.toLowerCase().startsWith(words[0]) ? 1 : 2;
