@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from plant.errors import InputError
+from scenarios.files.disk import refuse_newer
 
 FORMAT = 1
 # Lists the files that we wrote, which are the only ones that we will remove.
@@ -40,6 +41,8 @@ def check_target(folder: Path, kind: str) -> None:
                 f"{existing} is a file, not a folder.", "Name a new folder.", str(folder)
             )
         tempfile.TemporaryFile(dir=existing).close()
+        for path in (folder / _MARKER, (folder / LAST[kind]).with_suffix(".json")):
+            refuse_newer(_json(path).get("format"), FORMAT, path)
         held = folder.iterdir() if existing is folder and _owner(folder) != kind else ()
         if any(not path.name.startswith(_STAGING) for path in held):
             cause = f"this folder holds files, and is not a {kind} folder. Nothing was changed."

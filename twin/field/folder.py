@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 from plant.errors import InputError
-from scenarios.files.disk import FOR_A_FOLDER, accessing
+from scenarios.files.disk import FOR_A_FOLDER, accessing, refuse_newer
 from scenarios.files.site import Site
 
 FORMAT, _MARKER = 1, "building.json"
@@ -45,10 +45,10 @@ def prepare(folder: Path | None, site: Site) -> float:
 def _check(marker: Path, layout: str) -> float:
     try:
         about = json.loads(marker.read_bytes())
-        if about["format"] > FORMAT:
-            cause = f"this release reads format {FORMAT}, and the file is format {about['format']}."
-            raise InputError(cause, "Upgrade ridethrough.", str(marker))
+        refuse_newer(about["format"], FORMAT, marker)
         stored, zero = about["layout"], math.floor(about["time_zero"])
+    except InputError:
+        raise
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
         raise InputError("it is damaged.", "Restore it from a copy.", str(marker)) from None
     if stored != layout:

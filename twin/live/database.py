@@ -6,6 +6,7 @@ import sqlite3
 from pathlib import Path
 
 from plant.errors import InputError
+from scenarios.files.disk import refuse_newer
 
 FORMAT = 1
 
@@ -21,9 +22,7 @@ def connect(path: Path | None, schema: str) -> sqlite3.Connection:
         database = sqlite3.connect(path or "", timeout=0.5, check_same_thread=False)
         database.execute("PRAGMA locking_mode = EXCLUSIVE")
         (stored,) = database.execute("PRAGMA user_version").fetchone()
-        if stored > FORMAT:
-            cause = f"this release reads format {FORMAT}, and the file is format {stored}."
-            raise InputError(cause, "Upgrade ridethrough.", str(path))
+        refuse_newer(stored, FORMAT, path or Path())
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = NORMAL")
         database.execute("PRAGMA journal_size_limit = 8000000")

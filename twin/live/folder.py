@@ -22,7 +22,7 @@ from plant.arrays import Array, prefixed, unprefixed
 from plant.errors import InputError
 from scenarios.engine.snapshot import DAMAGED, read_arrays
 from scenarios.files.case import Case, read_scenario
-from scenarios.files.disk import FOR_A_FOLDER, accessing
+from scenarios.files.disk import FOR_A_FOLDER, accessing, refuse_newer
 from scenarios.files.resolved import scenario_document, site_document
 from scenarios.results.files import write_inputs
 from twin.live.database import FORMAT
@@ -30,7 +30,8 @@ from twin.live.database import FORMAT
 # It is written first, and given its contents once the inputs are whole.
 _MARKER = "live.json"
 # Keys that make no difference to a live plant.
-_UNUSED = {"description", "teaches", "expects", "duration", "checks", "record", "forecast"}
+_UNUSED = {"description", "teaches", "expects", "duration", "checks", "record", "record_every"}
+_UNUSED |= {"forecast", "names"}
 
 
 def holds_plant(folder: Path) -> bool:
@@ -41,17 +42,21 @@ def holds_plant(folder: Path) -> bool:
 def site_name(folder: Path) -> str:
     """What the plant in a folder was called when it began. Its MQTT topics rest on that."""
     try:
-        return str(json.loads((folder / _MARKER).read_bytes())["site"])
+        about = json.loads((folder / _MARKER).read_bytes())
+        stored, name = about["format"], str(about["site"])
     except (OSError, ValueError, TypeError, KeyError):
         raise InputError(
             "it is damaged.", "Restore it from a copy.", str(folder / _MARKER)
         ) from None
+    refuse_newer(stored, FORMAT, folder / _MARKER)
+    return name
 
 
 def check(folder: Path, case: Case, allow_code: bool) -> None:
     """Refuse a folder that holds anything other than this plant."""
     with accessing(folder, FOR_A_FOLDER):
         if holds_plant(folder):
+            site_name(folder)  # which checks its format
             _compare(folder, read_scenario(folder / "scenario.yaml").case((), allow_code), case)
         elif folder.exists() and not (folder / _MARKER).exists() and any(folder.iterdir()):
             cause = "this folder holds files, and no live plant. Nothing was changed."
@@ -120,7 +125,9 @@ def read_state(folder: Path) -> tuple[dict[str, Any], dict[str, Array]] | None:
         return None
     try:
         about, arrays = read_arrays(path)
-        return about, unprefixed("state", arrays)
+        stored = about["format"]
     except DAMAGED:
         fix = "Restore the folder from a copy, or name another folder."
         raise InputError("this is not a whole saved state.", fix, str(path)) from None
+    refuse_newer(stored, FORMAT, path)
+    return about, unprefixed("state", arrays)

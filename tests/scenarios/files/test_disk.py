@@ -34,3 +34,10 @@ def test_a_link_and_a_pipe_are_written_through(tmp_path):
     assert link.is_symlink() and (tmp_path / "real.csv").read_text() == "new"
     assert pipe.is_fifo() and os.read(reader, 10) == b"new"
     os.close(reader)
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (out := tmp_path / "map.csv").touch(0o600)
+    with replacing(out) as staged:
+        staged.write_text("new")
+    assert out.stat().st_mode & 0o777 == 0o600

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from plant.errors import InputError
-from scenarios.files.disk import replacing
+from scenarios.files.disk import refuse_newer, replacing
 from scenarios.files.site import Site
 from scenarios.readers.text import read_text
 from twin.shadow.forecast.result import NOT_VALIDATED
@@ -85,12 +85,14 @@ def check_target(path: Path) -> None:
     """Refuse a file that is not an earlier record, before any work is done."""
     if path.exists():
         try:
-            ours = json.loads(read_text(path, _MAX_BYTES))["kind"] == KIND
+            record = json.loads(read_text(path, _MAX_BYTES))
+            ours = record["kind"] == KIND
         except (ValueError, TypeError, KeyError, RecursionError):
             ours = False
         if not ours:
             cause = "it exists, and is not the record of an outage test. Nothing was changed."
             raise InputError(cause, "Name another file.", str(path))
+        refuse_newer(record.get("format"), FORMAT, path)
 
 
 def write(path: Path, site: Site, found: dict[str, Any]) -> None:
