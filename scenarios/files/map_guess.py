@@ -55,7 +55,8 @@ _SHORTHAND = {
     "weather temp": "oat drybulb außentemperatur",
     "weather wet": "oawb",
     "other": "alarm alm fault min max delta fan amps current hours runtime energy limit valve vlv "
-    "bypass sec secondary hw hot boiler ahu vav zone room air dew percent ratio",
+    "bypass sec secondary hw hot boiler ahu vav zone room air dew percent ratio "
+    "not fail failed loss",
 }
 _WORDS = {short: words.split() for words, shorts in _SHORTHAND.items() for short in shorts.split()}
 _EQUIPMENT = (
@@ -121,6 +122,8 @@ _POINTS = {
     "weather": {"wet_bulb": "wet", "dry_bulb": "temp"},
     "it": {"power": "power"},
 }
+_ALONE_MEAN_NOTHING = {"top", "middle", "bottom", "normal", "available", "utility"}
+_ALL_THE_IT = {"ups", "usv", "output", "total", "kw", "power", "load"}
 _MEASURES = {"temp": units.TEMPERATURE, "flow": units.FLOW, "power": units.POWER}
 _LABEL = re.compile(r"(?<![A-Za-z\d])[A-Z]\d{3,4}(?!\d)")
 
@@ -136,22 +139,22 @@ def guess_point(name: str, unit: str, points: dict[str, Point]) -> Guess | None:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _LABEL.sub(" ", name).replace("kW", "kw"))
     tokens = re.findall(r"[^\W\d_]+|\d{1,6}", spaced.lower().replace("set point", "setpoint"))
     meanings = [_WORDS.get(token, []) for token in tokens]
-    if not (label or any(meanings)):  # a unit alone says nothing of where
-        return None
     words = {word for meaning in meanings for word in meaning}
+    if not (label or {"utility", "available"} <= words or words - _ALONE_MEAN_NOTHING):
+        return None
     words |= {word for word, kind in _MEASURES.items() if _measures(unit, kind)}
     kind = next((kind for kind in _EQUIPMENT if kind in words), "rack" if label else "primary")
     if "wet" in words and kind == "primary":
         kind = "weather"
     if {"switch", "normal"} <= words:  # a transfer switch's normal source
         words.add("utility")
-    if "utility" in words:
+    if {"utility", "available"} <= words:
         kind = "power"
     if kind == "it" and "cooling" in words:  # "IT load"
         words.add("power")
     if kind == "rack" and re.search("supply|return", name, re.IGNORECASE):  # supply is its inlet
         words ^= {"supply", "return"}
-    if kind == "ups" and "output" in tokens and not any(map(str.isdecimal, tokens)):  # all the IT
+    if kind == "ups" and "output" in tokens and set(tokens) <= _ALL_THE_IT:
         kind = "it"
     if "other" in words and not (kind == "weather" and set(tokens) & {"air"}):
         return None
