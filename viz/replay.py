@@ -32,8 +32,8 @@ class Replay:
             "tracks": [self._table(run), *([self._record(run)] if run.record else [])],
             "alarms": episodes(run),
             "log": [
-                {key: value for key, value in entry._asdict().items() if key != "plant"}
-                | {"id": number, "alarm": entry.is_alarm}
+                {k: v for k, v in entry._asdict().items() if k not in ("plant", "units")}
+                | {"id": number, "count": entry.units, "alarm": entry.is_alarm}
                 for number, entry in enumerate(run.log, 1)
             ],
         }

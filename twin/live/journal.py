@@ -34,7 +34,7 @@ CREATE TABLE alarms (point TEXT PRIMARY KEY, since REAL, active INTEGER, acknowl
 CREATE TABLE audit (id INTEGER PRIMARY KEY, {_AUDIT});
 CREATE TABLE refused (id INTEGER PRIMARY KEY, {_AUDIT});
 """
-_LOG_COLUMNS = ("id", "time", "source", "equipment", "action", "reason", "units", "alarm")
+_LOG_COLUMNS = ("id", "time", "source", "equipment", "action", "reason", "count", "alarm")
 _AUDIT_COLUMNS = ("id", "at", "time", "protocol", "source", "action", "target", "detail")
 
 

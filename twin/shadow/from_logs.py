@@ -31,7 +31,7 @@ FORMAT = 1
 _TIMES = [(moment, band) for moment in MOMENTS for band in BANDS]
 _COLUMNS = {
     "findings": ("found", "since", "cleared", "equipment", "kind", "message", "cannot_tell"),
-    "advice": ("time", "controller", "equipment", "units", "action", "reason"),
+    "advice": ("time", "source", "equipment", "count", "action", "reason"),
     "forecasts": (
         *("time", "what_if", *(f"{moment}_{band} [s]" for moment, band in _TIMES)),
         *("limit", "below_target", "validated", "unknown"),

@@ -29,8 +29,8 @@ router = APIRouter(prefix="/api", tags=["shadow"])
 async def advice(plant: Plant) -> list[dict[str, Any]]:
     """The last 1,000 things that our controllers would have done. The log has them all."""
     assert isinstance(plant.live, Shadow)
-    keys = ("time", "source", "equipment", "action", "reason", "units")
-    return [{key: getattr(entry, key) for key in keys} for entry in plant.live.advice]
+    keys = ("time", "source", "equipment", "action", "reason")
+    return [{key: getattr(e, key) for key in keys} | {"count": e.units} for e in plant.live.advice]
 
 
 async def run(

@@ -26,14 +26,14 @@ export const after = (action) => `${action.includes(":") ? "" : ":"} ${action}`;
 /** Its building, or "". A row names only its first unit, and only the plant's own rows are sure to
  * keep to one building. @param {LogRow} row */
 const whereIs = (row) =>
-  row.units === 1 || row.source === "plant" ? buildingOf(row.equipment) : "";
+  row.count === 1 || row.source === "plant" ? buildingOf(row.equipment) : "";
 
 /** A row in one line. @param {App} app @param {LogRow | Line} row */
 export function sentence({ names, units }, row) {
   const buildings = "buildings" in row ? row.buildings : [whereIs(row)];
   const reason = row.reason && ` (${row.reason})`;
   return units.restate(
-    `${names.titleAndPlace(row.equipment, row.units, buildings)}${after(row.action)}${reason}`,
+    `${names.titleAndPlace(row.equipment, row.count, buildings)}${after(row.action)}${reason}`,
   );
 }
 
@@ -50,7 +50,7 @@ export function folded(rows) {
     const run = open.get(key);
     const building = whereIs(row);
     if (run && row.time - run.last <= FOLD_WITHIN && !run.seen.has(row.equipment)) {
-      run.line.units += row.units;
+      run.line.count += row.count;
       run.line.buildings.push(building);
       run.last = row.time;
       run.seen.add(row.equipment);
@@ -70,7 +70,7 @@ export function logLines(app, rows, most) {
     .slice(-most)
     .reverse()
     .map((row) => {
-      const title = names.titleAndPlace(row.equipment, row.units, row.buildings);
+      const title = names.titleAndPlace(row.equipment, row.count, row.buildings);
       const equipment = names.equipment(row.equipment);
       const who = SOURCES[row.source] ?? `by the ${row.source.replaceAll("_", " ")} controller`;
       const action = row.source === "alarms" ? `alarm ${row.action}` : row.action;
