@@ -12,7 +12,8 @@ from scenarios.studies.contingency.conditions import Condition
 from scenarios.studies.contingency.effect import Effect
 from scenarios.studies.contingency.files import rerun, row_file
 from scenarios.studies.contingency.study import Row, Study, margin_at_stake
-from viz.study_report import BLUE, GREY, RED, Figure, Link, Part, StudyReport, Table, label, layout
+from viz.plots import BLUE, GREY, RED
+from viz.study_report import Figure, Link, Part, StudyReport, Table, label, layout
 
 _MOST_BARS = 12
 _BASES = {"exact": "", "worst_of_class": ", worst of its class", "no_effect": ", no effect"}

@@ -9,7 +9,7 @@ import numpy as np
 from plant import units
 from plant.arrays import Array
 from plant.wording import System, symbol
-from viz.plots import _BLUE, _GREY, _ORANGE, AXIS, _extremes
+from viz.plots import AXIS, BLUE, GREY, ORANGE, extremes
 
 _INK = "#1f2937"
 # A line is broken where this many usual intervals pass without a sample.
@@ -41,7 +41,7 @@ def figure_of(curves: Curves, split: float | None, clock: str, system: System) -
 
     def line(name: str, values: Array, of: units.Dimension, **style: Any) -> dict[str, Any]:
         known = np.flatnonzero(~np.isnan(values))
-        rows = known[_extremes(values[known])]
+        rows = known[extremes(values[known])]
         stretch = np.zeros(len(values), int)
         stretch[known[1:]] = np.cumsum(np.diff(curves.time[known]) > gap)
         shown = units.convert(values[rows], of, of.si, getattr(of, system))
@@ -56,13 +56,13 @@ def figure_of(curves: Curves, split: float | None, clock: str, system: System) -
     data = [line("measured", curves.measured, dimension, color=_INK, width=1)]
     if (np.abs(curves.before - curves.modelled) > 0).any():
         data.append(
-            line("before the fit", curves.before, dimension, color=_ORANGE, width=1, dash="dot")
+            line("before the fit", curves.before, dimension, color=ORANGE, width=1, dash="dot")
         )
     data.append(
-        line("modelled", curves.modelled, dimension, color=_BLUE, width=1.5) | {"opacity": 0.85}
+        line("modelled", curves.modelled, dimension, color=BLUE, width=1.5) | {"opacity": 0.85}
     )
     error = line(
-        "measured − modelled", curves.measured - curves.modelled, difference, color=_GREY, width=1
+        "measured − modelled", curves.measured - curves.modelled, difference, color=GREY, width=1
     )
     data.append(error | {"yaxis": "y2", "showlegend": False})
 
@@ -106,6 +106,6 @@ def figure_of(curves: Curves, split: float | None, clock: str, system: System) -
         }
         layout["shapes"] = [band | style]
         layout["annotations"] = [
-            place | {"text": "shaded: held out", "showarrow": False, "font": {"color": _GREY}}
+            place | {"text": "shaded: held out", "showarrow": False, "font": {"color": GREY}}
         ]
     return {"data": data, "layout": layout}

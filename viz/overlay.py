@@ -10,8 +10,8 @@ from plant import units
 from plant.arrays import Array
 from plant.wording import System, show, symbol
 from scenarios.results.stored import StoredRun
-from viz.plots import _extremes
-from viz.study_report import BLUE, GREY, ORANGE, Figure, label, layout
+from viz.plots import BLUE, GREY, ORANGE, extremes
+from viz.study_report import Figure, label, layout
 
 # Each plot's title, its kind of point, how a site's units are combined, and its limit.
 _Plots = tuple[tuple[str, str, Callable[..., Array], str], ...]
@@ -45,7 +45,7 @@ def overlay(names: Sequence[str], runs: Sequence[StoredRun], system: System) -> 
                 values = values * run.block("tank.in_service")[1]
             if values.size and np.isfinite(values).all():
                 values = combine(values.astype(float), axis=(1, 2))
-                keep = _extremes(values)
+                keep = extremes(values)
                 x, y = time[keep] / per_time, _shown(values[keep], dimension, system)
                 trace = {"x": x.round(4).tolist(), "y": y.round(5).tolist(), "line": line}
                 data.append(trace | {"name": label(name), "mode": "lines"})

@@ -14,8 +14,9 @@ from scenarios.events.outage import Outage
 from scenarios.results.run import NO_CHILLERS, UNCAPPED, Run
 
 # Colours that stay apart for the colour-blind (Okabe and Ito 2008).
-_BLUE, _ORANGE, _GREEN, _RED, _GREY = "#0072b2", "#e69f00", "#009e73", "#c43c00", "#6b7280"
-_WHAT_IF_LINES = {UNCAPPED: (_ORANGE, "dash"), NO_CHILLERS: (_GREY, "dot")}
+BLUE, SKY, ORANGE, GREEN = "#0072b2", "#56b4e9", "#e69f00", "#009e73"
+RED, GREY = "#c43c00", "#6b7280"
+_WHAT_IF_LINES = {UNCAPPED: (ORANGE, "dash"), NO_CHILLERS: (GREY, "dot")}
 _MOST_POINTS = 3000
 _LIMIT_PLOTS = {
     "cold_aisle": ("Warmest cold aisle", "it.max_cold_temp"),
@@ -62,7 +63,7 @@ class Plot:
     ) -> Plot:
         """Add a line: of the run itself, unless it has a `time` of its own."""
         time = self.run.recording.time if time is None else time
-        keep = _extremes(values)
+        keep = extremes(values)
         self.data.append(
             {
                 "name": name,
@@ -103,7 +104,7 @@ AXIS = {
 }
 
 
-def _extremes(values: Array) -> Array:
+def extremes(values: Array) -> Array:
     """The rows to draw: all, or the lowest and highest of each stretch, so that no peak is lost."""
     if len(values) <= _MOST_POINTS:
         return np.arange(len(values))
@@ -120,7 +121,7 @@ def plots(run: Run, system: System) -> Iterator[Plot]:
     for limit in run.outcome.limits:
         title, key = _LIMIT_PLOTS[limit.name]
         plot, values = Plot(title, units.TEMPERATURE, run, system), of(key).max(axis=1)
-        plot.line("this run", values, _BLUE).level("limit", limit.limit, _RED)
+        plot.line("this run", values, BLUE).level("limit", limit.limit, RED)
         for name, (_, other) in run.what_ifs.items():
             plot.line(name, other.of(key).max(axis=1), *_WHAT_IF_LINES[name], other.time)
         highest = max(values.max(), limit.limit + 2)
@@ -129,33 +130,33 @@ def plots(run: Run, system: System) -> Iterator[Plot]:
         yield plot.between(min(values.min(), limit.limit), highest)
 
     plot = Plot("Primary loop", units.TEMPERATURE, run, system)
-    plot.line("supply", of("primary.supply_temp").max(axis=1), _BLUE)
-    plot.line("return", of("primary.return_temp").max(axis=1), _ORANGE)
+    plot.line("supply", of("primary.supply_temp").max(axis=1), BLUE)
+    plot.line("return", of("primary.return_temp").max(axis=1), ORANGE)
     if (throttle := spec.controllers.throttle).enabled:
-        plot.level("throttle starts", throttle.start, _GREY)
+        plot.level("throttle starts", throttle.start, GREY)
     yield plot
 
     plot = Plot("Reserves, and the power cap", units.SHARE, run, system).between(0, 100)
     if spec.tanks.count:
         usable = of("tank.charge") * of("tank.in_service")
-        plot.line("emptiest tank (0 if shut)", usable.min(axis=1), _BLUE)
-    plot.line("emptiest UPS", of("power.ups_charge").min(axis=1), _GREEN, "dash")
-    yield plot.line("lowest cap", of("it.lowest_cap").min(axis=1), _ORANGE)
+        plot.line("emptiest tank (0 if shut)", usable.min(axis=1), BLUE)
+    plot.line("emptiest UPS", of("power.ups_charge").min(axis=1), GREEN, "dash")
+    yield plot.line("lowest cap", of("it.lowest_cap").min(axis=1), ORANGE)
 
     plot = Plot("Load and cooling", units.POWER, run, system)
-    plot.line("IT power", of("it.power").sum(axis=1), _ORANGE)
+    plot.line("IT power", of("it.power").sum(axis=1), ORANGE)
     plot.layout["yaxis"] |= {"rangemode": "tozero", "tickformat": ",.0f"}
     if of("dry_cooler.cooling").size:
-        plot.line("dry coolers' cooling", of("dry_cooler.cooling").sum(axis=1), _GREEN)
+        plot.line("dry coolers' cooling", of("dry_cooler.cooling").sum(axis=1), GREEN)
     if (limit_kw := of("grid.power_limit")[:, 0]).any():
-        plot.line("all that the site draws", of("power.power").sum(axis=1), _GREY)
-        plot.level("target", 1e3 * limit_kw[limit_kw > 0].min(), _RED)
-    yield plot.line("chillers' cooling", of("chiller.cooling").sum(axis=1), _BLUE)
+        plot.line("all that the site draws", of("power.power").sum(axis=1), GREY)
+        plot.level("target", 1e3 * limit_kw[limit_kw > 0].min(), RED)
+    yield plot.line("chillers' cooling", of("chiller.cooling").sum(axis=1), BLUE)
 
     plot = Plot("Flow; the tanks make up the difference", units.FLOW, run, system)
-    plot.line("to the hall", of("primary.flow").sum(axis=1), _ORANGE)
+    plot.line("to the hall", of("primary.flow").sum(axis=1), ORANGE)
     plot.layout["yaxis"] |= {"rangemode": "tozero", "tickformat": ",~g"}
-    yield plot.line("through the chillers", of("chiller.flow").sum(axis=1), _BLUE)
+    yield plot.line("through the chillers", of("chiller.flow").sum(axis=1), BLUE)
 
     towers = spec.chillers.kind == "water_cooled"
     plot = Plot("At the chillers' condensers", units.TEMPERATURE, run, system)
@@ -164,9 +165,9 @@ def plots(run: Run, system: System) -> Iterator[Plot]:
         of("chiller.condenser_temp").max(axis=1),
         spec.towers.max_temp if towers else spec.chillers.max_air_temp,
     )
-    plot.line("wet bulb" if towers else "outdoors", outdoors, _BLUE)
-    plot.line("from the towers" if towers else "with recirculation", entering, _ORANGE)
-    yield plot.level("chillers trip", trips, _RED).between(
+    plot.line("wet bulb" if towers else "outdoors", outdoors, BLUE)
+    plot.line("from the towers" if towers else "with recirculation", entering, ORANGE)
+    yield plot.level("chillers trip", trips, RED).between(
         outdoors.min() - 1, max(entering.max(), trips)
     )
 
@@ -175,8 +176,8 @@ def _leak_plots(run: Run, system: System) -> Iterator[Plot]:
     of = run.recording.of
     plot = Plot("Pressure at the pumps' suction", units.PRESSURE, run, system)
     plot.layout["yaxis"]["rangemode"] = "tozero"
-    plot.line("primary loop", of("fill.pressure").min(axis=1), _BLUE)
-    yield plot.line("lowest coolant loop", of("leaks.lowest_pressure").min(axis=1), _ORANGE)
+    plot.line("primary loop", of("fill.pressure").min(axis=1), BLUE)
+    yield plot.line("lowest coolant loop", of("leaks.lowest_pressure").min(axis=1), ORANGE)
     plot = Plot("Leaks", units.FLOW, run, system)
     plot.digits = 5
-    yield plot.line("flow", of("leaks.flow").sum(axis=1), _BLUE)
+    yield plot.line("flow", of("leaks.flow").sum(axis=1), BLUE)

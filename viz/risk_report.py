@@ -14,20 +14,8 @@ from scenarios.studies.risk.files import ASSUMPTIONS, MOST_WORST, TABLE, folder_
 from scenarios.studies.risk.outages import LENGTH, LOAD
 from scenarios.studies.risk.runs import OUTCOMES, Run
 from viz import risk_wording as words
-from viz.study_report import (
-    BLUE,
-    GREY,
-    ORANGE,
-    RED,
-    SKY,
-    Figure,
-    Link,
-    Part,
-    StudyReport,
-    Table,
-    label,
-    layout,
-)
+from viz.plots import BLUE, GREY, ORANGE, RED, SKY
+from viz.study_report import Figure, Link, Part, StudyReport, Table, label, layout
 
 _MOST_DOTS, _MOST_BARS = 2000, 8
 # The worst that became of a run, from the mildest.

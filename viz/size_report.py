@@ -11,6 +11,7 @@ from scenarios.results.stored import StoredRun
 from scenarios.studies.keys import field_of
 from scenarios.studies.size import Sizing, Tried
 from viz.overlay import overlay
+from viz.plots import GREY
 from viz.standing import (
     STANDINGS,
     THROTTLED,
@@ -21,7 +22,7 @@ from viz.standing import (
     standing_of,
     verdict_lines,
 )
-from viz.study_report import GREY, Figure, Link, Part, StudyReport, Table, label, layout
+from viz.study_report import Figure, Link, Part, StudyReport, Table, label, layout
 
 SIDES = ("passing", "failing")
 """The folders of the two runs on either side of the answer."""

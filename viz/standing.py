@@ -10,7 +10,7 @@ from plant.wording import System, count, restate, span
 from scenarios.files.case import Case
 from scenarios.results.stored import StoredRun
 from scenarios.studies.trial import TrialResult
-from viz.study_report import BLUE, RED, SKY
+from viz.plots import BLUE, RED, SKY
 
 
 class Standing(NamedTuple):

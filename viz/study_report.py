@@ -12,10 +12,6 @@ from plant.wording import System
 from viz.plots import AXIS
 from viz.report_page import report_template
 
-# Colours that stay apart for the colour-blind (Okabe and Ito 2008).
-BLUE, SKY, ORANGE, GREEN, RED, GREY = (
-    *("#0072b2", "#56b4e9", "#e69f00", "#009e73", "#c43c00", "#6b7280"),
-)
 MOST_ROWS = 500
 
 

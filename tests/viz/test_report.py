@@ -7,7 +7,7 @@ import pytest
 
 import twin
 from tests.viz.browser import browser, visit  # noqa: F401
-from viz.plots import _extremes
+from viz.plots import extremes
 
 HOSTILE = '</script><img src=x onerror="document.title=1">{{ 7*7 }}'
 
@@ -72,8 +72,8 @@ def test_us_units_throughout_and_on_a_phone(result, open_report):
 def test_a_long_record_is_drawn_without_losing_a_spike():
     values = np.zeros(100_000)
     values[54_321] = 1
-    assert 54_321 in _extremes(values)
-    assert len(_extremes(values)) < 3010
+    assert 54_321 in extremes(values)
+    assert len(extremes(values)) < 3010
 
 
 def test_it_speaks_only_of_what_the_site_has(tmp_path):
