@@ -11,8 +11,9 @@ import sys
 from pathlib import Path
 
 import twin
+from tests.release import fields
 from tests.twin.served import serve, started, wait_for
-from tests.twin.shadow.shadowed import run, shadow, write_map
+from tests.twin.shadow.shadowed import forecast, run, shadow, write_map
 
 TYPED = {
     "site.yaml": """\
@@ -24,7 +25,19 @@ chillers: {count: 2, capacity: 100 ton, restart_delay: 10 min}
 tanks: {count: 1, volume: 400 gal}
 pumps: {count: 2}
 overrides:
-  A012: {power: 120 kW}
+  A012: {model: ours}
+catalogue: catalogue.yaml
+names: {A011: R1-C1, A.chiller01: CH-1}
+""",
+    "catalogue.yaml": "format: 1\nracks:\n  ours: {power: 120 kW, source: data sheet, grade: A}\n",
+    "load.csv": "time,load [%]\n0,90\n60,100\n",
+    "traced.yaml": """\
+format: 1
+site: site.yaml
+duration: 1 min
+step: 10 s
+events:
+  - {do: load, file: load.csv}
 """,
     "scenario.yaml": """\
 format: 1
@@ -54,6 +67,7 @@ point,source,role,type,release
 A011.rack.leak,{0}/input/28,,float32,
 A011.rack.enable,{0}/holding/24,command,float32,coil
 A011.valve.shutoff,{0}/holding/54,command,float32,coil
+site.clock.heartbeat,{1}/holding/2,command,float32,coil
 """
 LOGS = "--map map.csv --trends run/points.csv"
 COMMANDS = (
@@ -62,7 +76,29 @@ COMMANDS = (
     f"validate site.yaml {LOGS} --out validation.json",
     "sweep scenario.yaml --vary seed=1,2 --workers 1 --out sweep",
     "risk scenario.yaml --runs 40 --workers 1 --out risk",
+    "size scenario.yaml --vary tanks.volume=50..900gal --workers 1 --out size",
+    "contingency scenario.yaml --only A.pump* --workers 1 --out contingency",
+    "run traced.yaml --out traced",
+    "compare run traced --out comparison",
+    f"backtest site.yaml {LOGS} --out backtest",
+    f"shadow site.yaml {LOGS} --out shadowed",
 )
+
+
+def drill(site, scratch, plant, shadowed):
+    """The fields that a plant and its shadow answer with, once a rack has leaked."""
+    with serve(site, "--data", plant, "--step", "5s", modbus=0) as building:
+        write_map(scratch, building, site, protocol="modbus")
+        with shadow(site, scratch, "--data", shadowed) as follower:
+            run(building, follower, 20)
+            assert "first_limit_s" in str(forecast(building, follower))
+            seen = fields.of_answers(follower, ("/api/forecast", "/metrics"))
+            building.inject(do="leak", target="A011", rate="2 L/min")
+            run(building, follower, 60)
+            wait_for(lambda: follower.get("/api/findings") and follower.get("/api/advice"))
+            seen |= fields.of_answers(follower, fields.SHADOW)
+            found = {f"plant {each}" for each in fields.of_answers(building, fields.PLANT)}
+            return found | {f"shadow {each}" for each in seen}
 
 
 def make(folder):
@@ -76,20 +112,18 @@ def make(folder):
     simulation.save("simulation.npz")
 
     site, scratch = folder / "site.yaml", folder / "scratch.csv"
-    with serve(site, "--data", folder / "plant", "--step", "5s", modbus=0) as building:
-        write_map(scratch, building, site, protocol="modbus")
-        with shadow(site, scratch, "--data", folder / "shadow") as follower:
-            building.inject(do="leak", target="A011", rate="2 L/min")
-            run(building, follower, 60)
-            wait_for(lambda: follower.get("/api/findings"))
-        scratch.write_text(CONTROL_MAP.format(f"modbus://127.0.0.1:{building.ports['modbus']}/9"))
+    answers = drill(site, scratch, folder / "plant", folder / "shadow")
+    (folder / "answers.txt").write_text("".join(f"{line}\n" for line in sorted(answers)))
+    with serve(folder / "plant", modbus=0) as building:
+        server = f"modbus://127.0.0.1:{building.ports['modbus']}"
+        scratch.write_text(CONTROL_MAP.format(f"{server}/9", f"{server}/1"))
         flags = ("--map", scratch, "--arm", "--http", 0, "--data", folder / "control")
         with started("control", site, *flags):
             state = folder / "control/control.json"
             wait_for(lambda: state.exists() and "shutoff" in state.read_text())
     scratch.unlink()
-    # Reports are large, and nothing reads them back.
-    for report in folder.rglob("*.html"):
+    # These are large. Nothing reads a report back, and `run` has a replay.
+    for report in [*folder.rglob("*.html"), *folder.glob("size/*/replay.npz")]:
         report.unlink()
 
 

@@ -10,6 +10,8 @@ import pytest
 import twin
 from scenarios.results.stored import read_run
 from scenarios.studies.risk.assumptions import read_assumptions
+from tests.release import fields
+from tests.release.make_samples import COMMANDS, LOGS, drill
 from tests.twin.served import serve
 from tests.twin.shadow.shadowed import shadow, write_map
 from twin.shadow.forecast import Forecaster
@@ -23,7 +25,8 @@ def stored(request, cli, tmp_path):
 
 
 def test_what_users_typed_and_what_was_fitted(cli):
-    for file in ("site.yaml", "scenario.yaml", "fitted/site.yaml", *Path("risk/worst").iterdir()):
+    again = [*Path("risk/worst").iterdir(), *Path("contingency/rows").iterdir(), "size/passing"]
+    for file in ("site.yaml", "scenario.yaml", "fitted/site.yaml", *again):
         assert cli("check", file).code == 0
     assert "8 points" in cli("check", "map.csv", "--site", "site.yaml").out
     assert read_assumptions(Path("risk/assumptions.yaml"), twin.load_site("site.yaml"))
@@ -32,9 +35,7 @@ def test_what_users_typed_and_what_was_fitted(cli):
 def test_a_run_folder_replays_and_runs_again(cli):
     assert not read_run(Path("run")).notes
     assert cli("export", "run", "--out", "replay.html").code == 0
-    then = json.loads(Path("run/summary.json").read_text())
-    now = twin.run("run").summary
-    assert then.keys() <= now.keys() and then["metrics"].keys() <= now["metrics"].keys()
+    assert twin.run("run").passed and twin.run("traced").passed
 
 
 def test_a_saved_simulation_goes_on_from_where_it_was():
@@ -45,10 +46,37 @@ def test_a_saved_simulation_goes_on_from_where_it_was():
     assert simulation.read("A.tank01.charge") == pytest.approx(charge[360], abs=1)
 
 
-def test_a_study_folder_takes_the_same_study_again(cli):
-    then = pd.read_csv("sweep/sweep.csv")
-    assert cli("sweep", "scenario.yaml", "--vary", "seed=1,2", "--out", "sweep").code == 0
-    assert set(then) <= set(pd.read_csv("sweep/sweep.csv"))
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split()[-1])
+def test_a_command_takes_its_folder_again_and_writes_every_field_that_it_did(cli, command):
+    out = Path(command.split()[-1])
+    folder = out if out.is_dir() else Path()
+    then = fields.of_files(folder)
+    assert cli(*command.split()).code == 0
+    assert then and not then - fields.of_files(folder)
+
+
+def test_the_servers_answer_with_every_field_that_they_did(tmp_path):
+    now = drill(*(tmp_path / name for name in ("site.yaml", "live.csv", "new", "newer")))
+    assert not set(Path("answers.txt").read_text().splitlines()) - now
+
+
+@pytest.mark.parametrize(
+    ("file", "command"),
+    [
+        ("run/summary.json", "run scenario.yaml --out run"),
+        ("run/summary.json", "export run"),
+        ("sweep/.ridethrough", "sweep scenario.yaml --vary seed=1,2 --out sweep"),
+        ("validation.json", f"validate site.yaml {LOGS} --out validation.json"),
+        ("plant/live.json", "serve site.yaml --data plant --http 0 --bacnet off --modbus off"),
+        ("control/control.json", "control site.yaml --map map.csv --data control --reset A011"),
+    ],
+)
+def test_what_a_later_release_stored_is_neither_read_nor_replaced(cli, file, command):
+    later = json.dumps(json.loads(Path(file).read_text()) | {"format": 99})
+    Path(file).write_text(later)
+    done = cli(*command.split())
+    assert done.code == 2 and "Upgrade ridethrough" in done.err
+    assert Path(file).read_text() == later
 
 
 def test_a_validation_still_holds():

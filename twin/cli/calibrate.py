@@ -56,7 +56,6 @@ def backtest(
     logs: Logs,
     more_logs: MoreLogs = None,
     out: Out = None,
-    settings: options.Settings = None,
     units: options.Units = "si",
     *,
     reading: TrendOptions,
@@ -65,7 +64,7 @@ def backtest(
 
     For example: twin backtest fitted/site.yaml --map map.csv --trends next-month.csv
     """
-    _study(site, point_map, [*logs, *(more_logs or ())], reading, 1.0, out, units, settings)
+    _study(site, point_map, [*logs, *(more_logs or ())], reading, 1.0, out, units)
 
 
 def _study(
@@ -76,7 +75,6 @@ def _study(
     holdout: float,
     out: Path | None,
     units: str,
-    settings: list[str] | None = None,
 ) -> None:
     from scenarios.files.point_map import read_point_map
     from scenarios.readers.trends import read_trends
@@ -85,7 +83,7 @@ def _study(
     from twin.calibration import folder, logs, record, study
     from viz.fit_wording import summary
 
-    system, site = unit_system(units), load_site(name).changed(options.layers(settings))
+    system, site = unit_system(units), load_site(name)
     kind = "calibration" if holdout < 1 else "backtest"
     out = out or Path("runs") / kind
     folder.check_target(out, kind, name)

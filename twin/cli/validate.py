@@ -23,7 +23,6 @@ def validate(
         bool,
         Option("--chillers-held-off", help="The test kept the chillers off when power came back."),
     ] = False,
-    settings: options.Settings = None,
     *,
     reading: TrendOptions,
 ) -> None:
@@ -37,7 +36,7 @@ def validate(
     from twin.api.running import load_site
     from twin.shadow import outage_check
 
-    plant, files = load_site(site).changed(options.layers(settings)), [*logs, *(more_logs or ())]
+    plant, files = load_site(site), [*logs, *(more_logs or ())]
     mapped = read_point_map(point_map, plant)
     passed, summary = outage_check.run(plant, mapped, files, reading, chillers_held, out)
     print(*summary, sep="\n")

@@ -1,0 +1,8 @@
+format: 1
+extends: ../scenario/scenario.yaml
+description: A.pump01 (stops), during the outage
+duration: 3600 s
+events:
+- at: 120 s
+  do: fail
+  target: A.pump01

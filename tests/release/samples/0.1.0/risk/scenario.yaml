@@ -1,0 +1,14 @@
+# As resolved by ridethrough 0.1.0, with every default written out.
+format: 1
+site: site.yaml
+expects: anything
+duration: 15 min
+step: 10 s
+seed: 0
+events:
+- at: 2 min
+  do: utility_outage
+  for: 20 min
+checks:
+- point: '*.rack.gpu_temp'
+  max: 87 degC

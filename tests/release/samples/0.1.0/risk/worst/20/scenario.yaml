@@ -1,0 +1,20 @@
+# As resolved by ridethrough 0.1.0, with every default written out.
+format: 1
+site: site.yaml
+expects: anything
+duration: 7200 s
+step: 10 s
+seed: 1409017563
+events:
+- at: 2 min
+  do: utility_outage
+  for: 2803 s
+- at: 0 s
+  do: load
+  value: 96.303%
+- at: 120 s
+  do: fail
+  target: A.cooling_ups
+checks:
+- point: '*.rack.gpu_temp'
+  max: 87 degC

@@ -1,0 +1,17 @@
+# As resolved by ridethrough 0.1.0, with every default written out.
+format: 1
+site: site.yaml
+expects: anything
+duration: 7200 s
+step: 10 s
+seed: 662719729
+events:
+- at: 2 min
+  do: utility_outage
+  for: 3928 s
+- at: 0 s
+  do: load
+  value: 93.571%
+checks:
+- point: '*.rack.gpu_temp'
+  max: 87 degC
