@@ -81,6 +81,8 @@ def prepare(page, cli):
     """What this page takes another to have made."""
     if page in ("calibration", "forecast"):
         shutil.copy("logged.csv", "map.csv")
+    if page == "README":
+        assert cli("run", "outage", "--step", "10s").code == 0
     if page == "control":
         Path("map.csv").write_text(blocks("docs/control.md", "csv")[0])
     if page == "tutorial":
