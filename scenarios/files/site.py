@@ -57,7 +57,8 @@ class ForecastSpec(Section):
     target: float | None = key(
         AUTO,
         "How long it must last if power fails now. Auto: until the generators are on and the "
-        "first chiller has restarted and ramped up.",
+        "first chiller has restarted and ramped up; or, if it would give out later, "
+        "to the horizon.",
         *(units.TIME, "0 s", "6 h"),
     )
     until: Literal["limit", "throttle"] = key("limit", "What must not come before the target.")

@@ -48,13 +48,16 @@ class Forecaster:
         futures.run(settings.horizon)
         answers = {name: answer(futures, name) for name in WHAT_IFS}
         judged = answers["power_fails"]
-        earliest = judged.first_limit.low
-        if settings.until == "throttle":
-            earliest = min(earliest, judged.first_throttle.low)
+        bands = [judged.first_limit, *[judged.first_throttle] * (settings.until == "throttle")]
+        target = self.target
+        # Warm water that is still in the pipes when the cooling is back goes on to the racks.
+        if settings.target is None and any(target <= band.mid < np.inf for band in bands):
+            target = settings.horizon
         return replace(
             self.unknown(snapshot.time, ""),
             what_ifs=answers,
-            below_target=earliest < self.target,
+            target=target,
+            below_target=min(band.low for band in bands) < target,
             assumes=snapshot.assumes,
         )
 

@@ -327,3 +327,14 @@ def test_a_target_beyond_the_horizon_is_refused():
 
 def test_without_a_target_it_must_last_until_the_cooling_is_back():
     assert Forecaster(twin.load_site("row")).unknown(0, "why").target == 30 + 600 + 180
+
+
+def test_a_limit_that_comes_after_the_cooling_is_back_is_still_below_the_target(tmp_path):
+    """With long pipes, the warm water reaches the aisle after the chillers have restarted."""
+    late = {"forecast.target": "auto", "forecast.horizon": "15 min", "primary.volume": "9 m3"}
+    late |= {"chillers.restart_delay": "8 min", "chillers.ramp_time": "30 s"}
+    site, building, estimator = pair(tmp_path, hidden=late, site=site_with(**late))
+    watch(building, estimator, 30)
+    found = Forecaster(site).forecast(estimator.snapshot())
+    assert 30 + 480 + 30 < found.what_ifs["power_fails"].first_limit.low < 900
+    assert (found.below_target, found.target) == (True, 900)
