@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -38,6 +39,8 @@ _PAIRS = (
     *(("supply_temp", "return_temp"), ("leaving_temp", "entering_temp")),
     *(("inlet_temp", "outlet_temp"), ("wet_bulb", "dry_bulb")),
 )
+# A tank is layered when its top and its bottom are this far apart [K].
+_LAYERED = 3.0
 
 
 class Finding(NamedTuple):
@@ -78,6 +81,8 @@ def implausible(
             yield Finding(row, "it has no good value. Check its unit, min, max and invalid.", True)
             continue
         yield from _range(row, values, design.get(row.point))
+        yield from _never_on(row, values)
+        yield from _upside_down(row, series)
         for cooler, warmer in _PAIRS:
             other = series.get(row.point.removesuffix(cooler) + warmer)
             if other and row.point.endswith(cooler):
@@ -97,6 +102,29 @@ def unconfirmed(point_map: PointMap) -> Iterator[Finding]:
             yield Finding(row, f"it has no unit, so it is taken as {point.unit}.", False)
         if row.role == "command" and point.unit and (row.low, row.high) == (point.low, point.high):
             yield Finding(row, "it may be written over its whole range. Give min and max.", False)
+
+
+def _never_on(row: MapRow, values: Floats) -> Iterator[Finding]:
+    fix = "Check its states and invert."
+    if len(row.states) > 1 and len(set(row.states.values())) == 1:
+        yield Finding(row, f"all its states have the same value. {fix}", True)
+    elif row.point.endswith(".utility_ok") and values.mean() < 0.1:
+        message = f"the utility is off in {1 - values.mean():.0%} of the samples. {fix}"
+        yield Finding(row, message, not values.any())
+
+
+def _upside_down(row: MapRow, series: Mapping[str, Series]) -> Iterator[Finding]:
+    """Warm water floats. This is asked of each tank's lowest sensor."""
+    if not (tank := re.fullmatch(r"(.*\.temp_)\d\d", row.point)):
+        return
+    lowest, *higher = sorted(name for name in series if name.startswith(tank[1]))
+    if row.point == lowest and higher:
+        rise = series[higher[-1]].at(series[lowest].time) - series[lowest].values
+        if np.sum(rise < -_LAYERED) > max(3 * np.sum(rise > _LAYERED), 2):
+            message = (
+                f"it is warmer than {higher[-1]} whenever they differ, but warm water floats. "
+            )
+            yield Finding(row, message + "Number a tank's sensors from the bottom up.", True)
 
 
 def _possible(row: MapRow) -> tuple[float, float]:

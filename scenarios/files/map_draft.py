@@ -22,6 +22,8 @@ from scenarios.readers.flags import ON_OFF
 from scenarios.readers.series import Series
 from scenarios.readers.trends import Trends
 
+_SOUND = dict.fromkeys(("normal", "ok", "available", "present"), 1.0) | {"alarm": 0.0}
+
 
 class Candidate(NamedTuple):
     """Something in the building that a point might be mapped to."""
@@ -109,9 +111,17 @@ def _mapped(candidate: Candidate, name: str, point: Point) -> dict[str, str]:
         else:
             doubts.append(f"no unit is stated: fill it in, or {point.unit} is taken")
     if log and log.coded:
-        pairs = {word.lower(): ON_OFF.get(word.lower(), 0) for word in log.states}
+        pairs = _states([word.lower() for word in log.states], point)
         row["states"] = "; ".join(f"{word}={value:g}" for word, value in pairs.items())
         doubts.append("states guessed")
     elif "multi-state" in candidate.source and not log and candidate.name != name:
         doubts.append("fill in the states, which BACnet counts from 1")
     return row | {"guess": "; ".join(doubts)}
+
+
+def _states(words: list[str], point: Point) -> dict[str, float]:
+    """To an alarm, normal is off. To the utility, it is on."""
+    known = ON_OFF | (_SOUND if point.name == "utility_ok" else {})
+    others = [known[word] for word in words if word in known]
+    unknown = 1 - others[0] if len(words) == 2 and len(others) == 1 else 0
+    return {word: known.get(word, unknown) for word in words}

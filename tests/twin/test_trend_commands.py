@@ -126,3 +126,31 @@ def test_limits_in_the_wrong_unit_are_caught_without_logs(twin):
     )
     done = twin("check", "map.csv")
     assert (done.code, "min and max leave out all of 0 to 46 degC" in done.out) == (1, True)
+
+
+OUTAGE_LOG = "time,Utility OK,T1 [degC],T2 [degC]\n" + "".join(
+    f"2026-01-01 00:0{minute},{state},{top},20\n"
+    for minute, (state, top) in enumerate([("Normal", 20), *[("Fail", 30)] * 4, ("Normal", 21)])
+)
+
+
+def test_a_utility_that_is_normal_is_on(cli):
+    Path("log.csv").write_text(OUTAGE_LOG)
+    assert cli("map", "row", "log.csv").code == 0
+    assert "normal=1; fail=0" in Path("map.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("A.tank01.temp_10,trend:T1\nA.tank01.temp_01,trend:T2", ""),
+        ("A.tank01.temp_01,trend:T1\nA.tank01.temp_10,trend:T2", "from the bottom up"),
+        ("A.power.utility_ok,trend:Utility OK,normal=0; fail=0", "all its states have the same"),
+        ("A.power.utility_ok,trend:T2,20=0", "the utility is off in 100%"),
+    ],
+)
+def test_check_catches_a_tank_upside_down_and_a_utility_that_is_never_on(cli, rows, message):
+    Path("log.csv").write_text(OUTAGE_LOG.replace("T2 [degC]", "T2"))
+    Path("map.csv").write_text(f"point,source,states\n{rows}")
+    done = cli("check", "map.csv", "--trends", "log.csv")
+    assert done.code == bool(message) and message in done.out
