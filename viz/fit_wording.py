@@ -9,6 +9,7 @@ import numpy as np
 
 from plant import units
 from plant.wording import System, count, figure
+from scenarios.results.assumptions import DECISIVE
 
 Score = Mapping[str, Any]
 _US = {
@@ -118,6 +119,8 @@ def summary(record: Mapping[str, Any], system: System) -> list[str]:
         lines += ["", *_aligned([["Parameter", "Was", "Is", "95% range"], *rows])]
     if record.get("undetermined"):
         lines += ["", f"The logs do not determine: {', '.join(record['undetermined'])}."]
+    if unseen := [key for key in record.get("not_seen", ()) if key in DECISIVE]:
+        lines += ["", f"Nothing in these logs shows: {', '.join(unseen)}."]
     for key, title in (
         ("holdout", "On the hold-out"),
         ("compared", "Errors"),

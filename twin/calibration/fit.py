@@ -22,6 +22,8 @@ _APART, _DEVIATIONS = 1.25, 5.0
 # A capacity is raised if the logs show this much more.
 _EXCEEDS = 1.05
 _FEWEST_ERRORS = 8
+# A value that is left alone is called wrong beyond this many standard deviations.
+_DOUBTED = 3.0
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,9 @@ def _estimate(problem: Problem, parameter: Parameter, evidence: Evidence | None)
     best = Belief(problem.values[parameter], math.hypot(evidence.sigmas[parameter], *doubts))
     # One that was still moving when the runs gave out is not known either.
     if parameter not in evidence.determined or doubts[1] > knob.tolerance:
-        return replace(estimate, hint=best if evidence.rules_out(parameter) else None)
+        far = abs(knob.scaled(best.value) - knob.scaled(prior.value)) > _DOUBTED * best.sigma
+        doubted = far and evidence.rules_out(parameter) and knob.key not in model.stand_ins
+        return replace(estimate, hint=best if doubted else None)
     room = min(abs(knob.scaled(best.value) - end) for end in problem.bounds(parameter))
     at_limit = room < 1e-3 * knob.tolerance and best.value != parameter.original
     return replace(estimate, value=best.value, sigma=best.sigma, status="fitted", at_limit=at_limit)

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +24,29 @@ from viz.fit_report import render_fit_report
 def check_target(folder: Path, kind: str, site: str) -> None:
     """Refuse a folder before the work is done: also one that holds a site which is extended."""
     results.check_target(folder, kind)
-    reference: Node | None = Node.of(site, "")
-    while reference and kind == "calibration":
-        path = library.locate(reference, "site")
+    for path in _lineage(site) if kind == "calibration" else ():
         if path.resolve() == (folder / "site.yaml").resolve():
             cause = "the new site would extend the site.yaml here, and replace it."
             raise InputError(cause, "Name another folder.", str(folder))
+
+
+def _lineage(site: str) -> Iterator[Path]:
+    """A site's file, and each that it extends."""
+    reference: Node | None = Node.of(site, "")
+    while reference:
+        yield (path := library.locate(reference, "site"))
         reference = read_yaml(path).get("extends")
+
+
+def fitted_to(site: str, moment: datetime) -> Path | None:
+    """The record of a calibration of this site whose logs held that moment, if there is one."""
+    for path in (each.with_name("fit.json") for each in _lineage(site) if each.name == "site.yaml"):
+        with suppress(OSError, ValueError, TypeError, KeyError, RecursionError):  # not a dated fit
+            period = json.loads(path.read_bytes())["period"]
+            start, end = (datetime.fromisoformat(period[name]) for name in ("start", "split"))
+            if start <= (moment if start.tzinfo else moment.replace(tzinfo=None)) < end:
+                return path
+    return None
 
 
 def write(

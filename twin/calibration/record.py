@@ -128,9 +128,10 @@ def _warnings(study: Study, found: dict[str, Any]) -> list[str]:
     """What should be looked into before the site is trusted."""
     warnings = []
     scores = found.get("holdout", {})
-    if lost := [name for name, score in scores.items() if _loses(score)]:
+    if lost := [name for name, score in (scores or found.get("fit", {})).items() if _loses(score)]:
         warnings.append(
-            f"On the hold-out a constant does better for {_listed(lost)}, so do not trust what was "
+            f"{'On the hold-out' if scores else 'In the fit'} a constant does better for "
+            f"{_listed(lost)}, so do not trust what was "
             "fitted to that. Is the site of the building's size and arrangement, and the map right?"
         )
     if study.fitted and not scores:

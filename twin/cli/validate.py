@@ -38,6 +38,6 @@ def validate(
 
     plant, files = load_site(site), [*logs, *(more_logs or ())]
     mapped = read_point_map(point_map, plant)
-    passed, summary = outage_check.run(plant, mapped, files, reading, chillers_held, out)
+    passed, summary = outage_check.run(plant, site, mapped, files, reading, chillers_held, out)
     print(*summary, sep="\n")
     raise Exit(int(not passed))

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from plant.errors import within
+from plant.errors import InputError, within
 from plant.wording import span
 from scenarios.files.point_map import PointMap
 from scenarios.files.site import Site
 from scenarios.readers.options import TrendOptions
 from scenarios.readers.trends import read_trends
+from twin.calibration.folder import fitted_to
 from twin.calibration.logs import Logs
 from twin.calibration.record import instant
 from twin.shadow.forecast import outage_test, validation
@@ -20,13 +22,17 @@ from twin.shadow.forecast import outage_test, validation
 
 def run(
     site: Site,
+    named: str,
     point_map: PointMap,
     files: Sequence[Path],
     reading: TrendOptions,
     chillers_held: bool,
     out: Path,
 ) -> tuple[bool, list[str]]:
-    """Write the record to `out`. Returns whether they agree, and a summary."""
+    """Write the record to `out`. Returns whether they agree, and a summary.
+
+    `named` is the name or the path by which the user gave the site.
+    """
     validation.check_target(out)
     trends = read_trends(files, reading)
     logs = Logs.of(site, point_map, trends)
@@ -35,6 +41,9 @@ def run(
         found = outage_test.replay(site, rows, logs, chillers_held)
     outage, passed = found.outage, all(check["passed"] for check in found.checks)
     cut = instant(outage.cut, trends.clock, trends.zone)
+    if isinstance(cut, str) and (fit := fitted_to(named, datetime.fromisoformat(cut))):
+        cause = f"the site was fitted to this outage ({fit}), so its agreeing would show nothing."
+        raise InputError(cause, "Give the logs of another outage test.", str(files[0]))
     record = {
         "passed": passed,
         "cut": cut if isinstance(cut, str) else f"{span(cut)} into its logs",
@@ -68,4 +77,5 @@ def _line(check: dict[str, Any]) -> str:
         off = "off its course by {outside_by:.1f} {unit}, where {allowed:g} {unit} is allowed"
         return head + (moved + off).format(**check)
     low, mid, high = map(when, check["forecast_s"].values())
-    return head + f"logged {when(check['logged_s'])}; forecast {mid} (from {low} to {high})"
+    band = f" (from {low} to {high})" * (low != high)
+    return head + f"logged {when(check['logged_s'])}; forecast {mid}{band}"

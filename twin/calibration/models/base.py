@@ -47,6 +47,8 @@ class Model:
     """Each point depends on the parameters of one unit only: that of the same number."""
     scanned: tuple[str, ...] = ()
     """Keys to try over their whole range first, as a slope says little about them."""
+    stand_ins: ClassVar[tuple[str, ...]] = ()
+    """Keys that take up what the model leaves out, so that it cannot call their values wrong."""
 
     def __init__(self, site: Site, logs: Logs, wanted: Sequence[str]) -> None:
         self.site, self.logs, self._wanted = site, logs, set(wanted)

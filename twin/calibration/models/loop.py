@@ -33,6 +33,7 @@ class HallLoop(SteppedModel):
         ("primary.return_temp", *_AISLES, *_ROW), "it.power, primary.flow and primary.supply_temp"
     )
     step = 15.0
+    stand_ins = ("racks.thermal_mass",)  # for the lag of the CDUs' controllers
     longest_fit, longest_check = 12 * 3600.0, 7 * 86400.0
 
     def wire(self) -> None:
