@@ -121,7 +121,8 @@ class Throttle(BuiltIn):
         for caps, reason in zip(asked, _REASONS, strict=True):
             scan.log(news & (caps == cap), "capped the GPUs at {cap:g}%", reason, **shown)
         now = "supply is at {supply:.1f} °C and the tanks at {charge:.0f}%"
-        scan.log(rises & ~self.easing & (cap < 100), "began to release the cap", now, **values)
+        turns, was = rises & ~self.easing & (cap < 100), np.floor(self.cap * 10) / 10
+        scan.log(turns, "began to release the cap", "it was {was:g}%; " + now, was=was, **values)
         scan.log(rises & (cap >= 100), "released the cap", now, **values)
         self.easing: Array = rises | (self.easing & ~falls)
         self.logged: Array = np.where(news | rises, cap, self.logged)

@@ -178,6 +178,8 @@ def _parse(value: object, dimension: Dimension) -> float:
     is_span = dimension is TEMPERATURE and "delta_" in str(given)
     if given.dimensionality != wanted.dimensionality or stray or is_span:
         noun = DIFFERENCE.noun if is_span else _noun(given)
+        if dimension is PRESSURE and unit in ("ft", "m"):
+            fix = f"For a head of water, write {quoted(f'{match[1].strip()} {unit}H2O')}."
         raise InputError(f"{shown} is {noun}, and {dimension.noun} is needed.", fix)
     result = float(f"{convert(number, dimension, unit, dimension.base):.12g}")
     if not math.isfinite(result):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import jinja2
 
+from plant.wording import System
 from scenarios.results.stored import StoredRun
 from viz.replay import Replay
 from viz.scene import describe
@@ -58,10 +59,10 @@ def as_json(document: object) -> bytes:
 
 def served_page(feed: str) -> str:
     """The page, for a server of the "live" plant or of a "replay"."""
-    return _template().render(feed=feed, styles=_styles(), packed=None)
+    return _template().render(feed=feed, units="si", styles=_styles(), packed=None)
 
 
-def packed_page(resources: Mapping[str, bytes]) -> str:
+def packed_page(resources: Mapping[str, bytes], system: System = "si") -> str:
     """The page with its code and these resources inside it, for opening from a disk."""
     texts = {name: path.read_text("utf-8") for name, path in assets().items()}
     modules = {
@@ -76,7 +77,7 @@ def packed_page(resources: Mapping[str, bytes]) -> str:
         "imports": {"imports": modules},
         "resources": {path: base64.b64encode(data).decode() for path, data in resources.items()},
     }
-    return _template().render(feed="replay", packed=packed)
+    return _template().render(feed="replay", units=system, packed=packed)
 
 
 def _styles() -> list[str]:

@@ -39,6 +39,7 @@ def test_reads_what_engineers_write(text, dimension, value):
         ("250 kW", units.VOLUME, '"250 kW" is a power, and a volume is needed'),
         ("250", units.VOLUME, '"250 m3" or "250 gal"'),
         ("10 m", units.TIME, "is a length"),
+        ("120 ft", units.PRESSURE, 'write "120 ftH2O"'),
         ("66,000 gal", units.VOLUME, "thousands or decimals"),
         ("nan m3", units.VOLUME, "not a number"),
         ("1e999 m3", units.VOLUME, "too large"),

@@ -119,11 +119,12 @@ def test_an_export_plays_from_a_disk_and_names_stay_text(folder, cli, visit):  #
 
 def test_a_blackout_does_not_look_calm(cli, visit):  # noqa: F811
     twin.run("generator-fails", "row", out="dark")
-    cli("export", "dark")
+    cli("export", "dark", "--units", "us")
     page = visit(Path("dark.html").resolve().as_uri() + "#t=900")
     power = page.locator(".figure", has_text="IT power")
     expect(figure(page, "IT power")).to_have_text("0")
     expect(power).to_have_attribute("data-severity", "critical")
+    expect(page.locator(".figure", has_text="Supply water")).to_contain_text("°F")
     expect(page.locator(".power .unit[data-severity]", has_text="Generators:")).to_have_count(1)
     expect(page.locator(".power .symbol").first).to_have_attribute("data-state", "dead")
     page.get_by_role("slider", name="Time").fill("2000")

@@ -86,6 +86,12 @@ def export(
             "NAME.html for a run and NAME.glb for a site.",
         ),
     ] = None,
+    units: Annotated[
+        str,
+        Option(
+            "--units", metavar="si|us", help="What a replay opens in, until its viewer chooses."
+        ),
+    ] = "si",
 ) -> None:
     """Write a run as one HTML file that plays offline, or a site's scene as glTF or USD.
 
@@ -96,11 +102,12 @@ def export(
     """
     from scenarios.files.disk import replacing
     from scenarios.files.library import bundled
+    from twin.api.result import unit_system
     from twin.api.running import load_site
     from viz.page import packed_page
     from viz.pictures import SCENE_SUFFIXES, write_scene
 
-    path = Path(source)
+    path, system = Path(source), unit_system(units)
     is_site = path.is_file() or (source in bundled("site") and not (path / "summary.json").exists())
     out = out or Path(f"{path.stem}.glb" if is_site else f"{path.resolve().name}.html")
     if out.suffix.lower() in SCENE_SUFFIXES:
@@ -115,5 +122,5 @@ def export(
         raise InputError("this is a run's report.", "Name another file.", str(out))
     else:
         with replacing(out) as staged:
-            staged.write_text(packed_page(_resources(path)), encoding="utf-8")
+            staged.write_text(packed_page(_resources(path), system), encoding="utf-8")
     print(f"Wrote {out} ({max(out.stat().st_size / 1e6, 0.1):.1f} MB)")
