@@ -120,7 +120,7 @@ def _upside_down(row: MapRow, series: Mapping[str, Series]) -> Iterator[Finding]
     lowest, *higher = sorted(name for name in series if name.startswith(tank[1]))
     if row.point == lowest and higher:
         rise = series[higher[-1]].at(series[lowest].time) - series[lowest].values
-        if np.sum(rise < -_LAYERED) > max(3 * np.sum(rise > _LAYERED), 2):
+        if np.sum(rise < -_LAYERED) > 2 + 3 * np.sum(rise > _LAYERED):
             message = (
                 f"it is warmer than {higher[-1]} whenever they differ, but warm water floats. "
             )
