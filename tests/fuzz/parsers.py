@@ -19,6 +19,7 @@ import warnings
 from pathlib import Path
 
 import openpyxl
+import typer
 
 from plant.errors import InputError
 from scenarios.files import library, reference
@@ -28,7 +29,8 @@ from tests.scenarios.readers.test_shapes import SHAPES, TEMP, TIMES
 from tests.twin.test_trend_commands import EDE
 from tests.weather_files import write_epw
 from twin.api.running import load_site
-from twin.cli import files, point_maps, trends
+from twin.cli import options, point_maps, trends
+from twin.cli.check import _check_map, _check_model
 
 MOST_BYTES, MOST_SECONDS = 3 * 2**30, 15
 DOCS = Path(__file__).parents[2] / "docs"
@@ -82,7 +84,7 @@ def workbook():
 
 
 def check(path, *settings):
-    files._check_model(str(path), list(settings), "si", False)
+    _check_model(str(path), options.layers(list(settings)), "si", False)
 
 
 def read_log(path, rng):
@@ -92,7 +94,7 @@ def read_log(path, rng):
 
 
 def read_map(path, _):
-    point_maps.check_map(path, load_site("row"), [], TrendOptions())
+    _check_map(path, load_site("row"), [], TrendOptions(), "si")
 
 
 def read_ede(path, _):
@@ -144,7 +146,7 @@ def fuzz(parser, seeds):
         )
         signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)
         try:
-            with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(files.typer.Exit):
+            with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(typer.Exit):
                 use(path, rng)
             read += 1
         except InputError as error:

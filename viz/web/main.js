@@ -44,7 +44,9 @@ function assemble(site, index) {
   const app = {
     ...{ site, names, address, replay, simulated, act: messages.act },
     feed: replay ?? new LiveFeed(site, () => lensOf(shadowed ? address.view.show : "")),
-    units: new Units((preferred("units") ?? document.documentElement.dataset.units) === "us" ? "us" : "si"),
+    units: new Units(
+      (preferred("units") ?? document.documentElement.dataset.units) === "us" ? "us" : "si",
+    ),
     inspect(name, point) {
       const equipment = name && names.equipment(name);
       const building =
