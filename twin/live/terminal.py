@@ -20,9 +20,9 @@ def printer(stream: TextIO) -> Iterator[Callable[[str], None]]:
 
     def write() -> None:
         while (line := lines.get()) is not None:
-            # There may be no terminal, or a full disk. The buffer is passed by, as Python could
+            # The stream may be missing, closed or full. The buffer is passed by, as Python could
             # not exit while this thread held its lock.
-            with contextlib.suppress(OSError, AttributeError):
+            with contextlib.suppress(OSError, AttributeError, ValueError):
                 raw = getattr(stream.buffer, "raw", stream.buffer)
                 rest = f"{line}\n".encode(stream.encoding, "replace")
                 while rest and (written := raw.write(rest)):
