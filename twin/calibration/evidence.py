@@ -30,10 +30,9 @@ class Evidence:
         """Whether the logs contradict what was believed of it."""
         values = self._trial.values[parameter], self._problem.priors[parameter].value
         best, believed = map(parameter.knob.scaled, values)
-        far = abs(best - believed) > _RULED_OUT * self.sigmas[parameter]
-        return far and not self._flatters(parameter)
+        return abs(best - believed) > _RULED_OUT * self.sigmas[parameter]
 
-    def _flatters(self, parameter: Parameter) -> bool:
+    def flatters(self, parameter: Parameter) -> bool:
         """Whether it is above its nameplate, by no more than chance could put it."""
         values = self._trial.values[parameter], parameter.original
         best, rated = map(parameter.knob.scaled, values)
@@ -52,9 +51,7 @@ class Evidence:
         free = [
             each
             for each, sigma in self.sigmas.items()
-            if self._learnt(each) <= _LEARNT
-            and sigma <= each.knob.widest * each.knob.tolerance
-            and not self._flatters(each)
+            if self._learnt(each) <= _LEARNT and sigma <= each.knob.widest * each.knob.tolerance
         ]
         while free:
             sigmas = self._problem.uncertainty(self._trial, free)

@@ -99,7 +99,7 @@ def _estimate(problem: Problem, parameter: Parameter, evidence: Evidence | None)
     units = {problem.places[c][1:] for c in np.flatnonzero(problem.columns_of(parameter))}
     status = "at_least" if parameter in problem.least else "undetermined"
     estimate = Estimate(*prior, status, model.title, len(units) * model.separable)
-    if evidence is None or parameter not in evidence.sigmas:
+    if evidence is None or parameter not in evidence.sigmas or evidence.flatters(parameter):
         return estimate
     estimate = replace(estimate, tangled_with=evidence.tangled_with(parameter))
     doubts = model.finest * knob.tolerance, problem.unfinished.get(parameter, 0.0)
