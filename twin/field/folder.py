@@ -45,6 +45,8 @@ def prepare(folder: Path | None, site: Site) -> float:
 def _check(marker: Path, layout: str) -> float:
     try:
         about = json.loads(marker.read_bytes())
+        if not isinstance(about["format"], int | float):
+            raise TypeError
         refuse_newer(about["format"], FORMAT, marker)
         stored, zero = about["layout"], math.floor(about["time_zero"])
     except InputError:
