@@ -11,7 +11,7 @@ from twin.calibration.problem import Problem
 # To be fitted, a parameter's uncertainty must fall to this share of what it was before.
 _LEARNT = 0.6
 # A value is ruled out beyond this many standard deviations.
-_RULED_OUT = 3.0
+RULED_OUT = 3.0
 # Two parameters are tangled if knowing one would narrow the other to this share.
 _TANGLED = 0.8
 # These come from a nameplate, and a little more of them would flatter every outage.
@@ -30,14 +30,14 @@ class Evidence:
         """Whether the logs contradict what was believed of it."""
         values = self._trial.values[parameter], self._problem.priors[parameter].value
         best, believed = map(parameter.knob.scaled, values)
-        return abs(best - believed) > _RULED_OUT * self.sigmas[parameter]
+        return abs(best - believed) > RULED_OUT * self.sigmas[parameter]
 
     def flatters(self, parameter: Parameter) -> bool:
         """Whether it is above its nameplate, by no more than chance could put it."""
         values = self._trial.values[parameter], parameter.original
         best, rated = map(parameter.knob.scaled, values)
         finest = self._problem.model.finest * parameter.knob.tolerance
-        reach = _RULED_OUT * math.hypot(self.sigmas[parameter], finest)
+        reach = RULED_OUT * math.hypot(self.sigmas[parameter], finest)
         return parameter.knob.key in _RATED and 0 < best - rated <= reach
 
     def _learnt(self, parameter: Parameter) -> float:

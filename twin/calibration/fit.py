@@ -10,7 +10,7 @@ import numpy as np
 
 from plant.arrays import TINY, Array
 from twin.calibration import errors
-from twin.calibration.evidence import Evidence
+from twin.calibration.evidence import RULED_OUT, Evidence
 from twin.calibration.models.base import Model, Tell
 from twin.calibration.parameters import Parameter, parameters_of, with_values
 from twin.calibration.problem import Belief, Problem
@@ -22,8 +22,6 @@ _APART, _DEVIATIONS = 1.25, 5.0
 # A capacity is raised if the logs show this much more.
 _EXCEEDS = 1.05
 _FEWEST_ERRORS = 8
-# A value that is left alone is called wrong beyond this many standard deviations.
-_DOUBTED = 3.0
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,7 @@ def _estimate(problem: Problem, parameter: Parameter, evidence: Evidence | None)
     best = Belief(problem.values[parameter], math.hypot(evidence.sigmas[parameter], *doubts))
     # One that was still moving when the runs gave out is not known either.
     if parameter not in evidence.determined or doubts[1] > knob.tolerance:
-        far = abs(knob.scaled(best.value) - knob.scaled(prior.value)) > _DOUBTED * best.sigma
+        far = abs(knob.scaled(best.value) - knob.scaled(prior.value)) > RULED_OUT * best.sigma
         doubted = far and evidence.rules_out(parameter) and knob.key not in model.stand_ins
         return replace(estimate, hint=best if doubted else None)
     room = min(abs(knob.scaled(best.value) - end) for end in problem.bounds(parameter))
