@@ -23,6 +23,7 @@ from plant.table import Priority
 
 _PRIORITIES = {"safety": Priority.SAFETY, "automatic": Priority.AUTOMATIC}
 _PERIODS = (0.1, 86400.0)
+_ARRAYS = "is given arrays: write x = x + y, not x += y, or for floats give it plain = True."
 
 
 class _Inputs(dict[str, Array]):
@@ -178,10 +179,8 @@ class Runner:
         try:
             commands = self.controller.step(scan) or {}
         except (ValueError, TypeError) as error:
-            if "truth value" in str(error) or "converted to Python scalars" in str(error):
-                error.add_note(f"{self.name} is given arrays. For floats, give it plain = True.")
-            if "non-broadcastable output" in str(error):
-                error.add_note("State starts with one column. Write x = x + y, not x += y.")
+            if self.is_users:
+                error.add_note(f"Correct the controller. {self.name} {_ARRAYS}")
             raise
         return {name: self._fit(name, value, len(self.enabled)) for name, value in commands.items()}
 

@@ -1,3 +1,5 @@
+import operator
+
 import numpy as np
 import pytest
 
@@ -52,6 +54,23 @@ def test_a_safety_controller_beats_the_operator():
     keep_open = {"do": "write", "target": "*.valve.shutoff", "value": "off"}
     result = run(keep_open, controllers=[guard], duration="50 s", record=["*.valve.flow"])
     assert at(result, "A011.valve.flow", 50) == 0
+
+
+@pytest.mark.parametrize(
+    ("step", "hint"),
+    [
+        (lambda self, scan: {} if scan.inlet > 30 else None, "plain = True"),
+        (lambda self, scan: float(scan.inlet), "plain = True"),
+        (lambda self, scan: round(scan.inlet), "plain = True"),
+        (lambda self, scan: operator.iadd(self.total, scan.inlet), "not x += y"),
+    ],
+    ids=["if", "float", "round", "+="],
+)
+def test_one_that_takes_arrays_for_floats_is_told_what_to_change(step, hint):
+    mine = controller(step, inputs={"inlet": "*.rack.inlet_temp"}, state={"total": 0.0})
+    with pytest.raises((ValueError, TypeError)) as caught:
+        run(controllers=[mine], duration="1 s")
+    assert hint in caught.value.__notes__[0]
 
 
 def remembers(self, scan):
