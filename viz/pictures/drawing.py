@@ -1,4 +1,4 @@
-"""The program that viz.pictures.darkroom starts. It answers pickles on stdin until that closes."""
+"""The program that render_process starts. It answers pickles on stdin until that closes."""
 
 from __future__ import annotations
 

@@ -16,8 +16,8 @@ from plant.wording import System
 from viz.pictures.callouts import Callouts
 from viz.pictures.camera import Focus, cameras
 from viz.pictures.caption import FOOT, Caption
-from viz.pictures.darkroom import darkroom
 from viz.pictures.paint import Painter
+from viz.pictures.render_process import render_process
 from viz.pictures.sheet import Sheet, Theme
 from viz.pictures.stage import Stage
 
@@ -54,9 +54,9 @@ def frames(painter: Painter, shot: Shot, times: Sequence[float]) -> Generator[Im
     path = cameras(shot.view, shot.focus, subject, size, len(times))
     stage = Stage(painter, buildings, path[0], indoors, shot.theme.ground)
     caption = Caption(painter, buildings, shot.system)
-    with darkroom(stage.layers, size, shot.theme.sky) as expose:
+    with render_process(stage.layers, size, shot.theme.sky) as draw:
         for time, camera in zip(times, path, strict=True):
-            pixels = expose(camera, stage.colours(painter.paint(time), time))
+            pixels = draw(camera, stage.colours(painter.paint(time), time))
             image = Image.new("RGB", (width, height), shot.theme.panel)
             image.paste(Image.fromarray(pixels), (0, top))
             sheet = Sheet(image, scale, shot.theme)

@@ -19,7 +19,7 @@ _PUDDLE = (47, 143, 224)
 
 
 class Stage:
-    """`layers` are for viz.pictures.darkroom, and `colours` gives those of one frame."""
+    """`layers` are for viz.pictures.render_process, and `colours` gives those of one frame."""
 
     def __init__(
         self, painter: Painter, buildings: list[int], camera: Camera, indoors: bool, ground: float

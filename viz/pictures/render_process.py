@@ -23,7 +23,7 @@ _NO_GL = (
 
 
 @contextmanager
-def darkroom(
+def render_process(
     layers: list[dict[str, Any]], size: tuple[int, int], sky: tuple[str, str]
 ) -> Iterator[Callable[[Camera, list[Array]], Array]]:
     """A function from a camera and the layers' colours to pixels, as (line, column, 3)."""
@@ -47,14 +47,14 @@ def darkroom(
                 detail = f"The renderer ended with code {code}{': ' * bool(last)}{last}"
                 raise InputError(cause, f"{fix}\n({detail})") from None
 
-        def expose(camera: Camera, colours: list[Array]) -> Array:
+        def draw(camera: Camera, colours: list[Array]) -> Array:
             return ask((camera.eye, camera.target, camera.angle, colours), *stopped)
 
         stopped = ("the renderer stopped.", "It may be short of memory: try a smaller --size.")
         try:
             ask(size, "rendering needs OpenGL, which could not be started.", _NO_GL)
             ask((layers, sky), *stopped)
-            yield expose
+            yield draw
         finally:
             child.kill()
             child.wait()
