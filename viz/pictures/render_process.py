@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import pickle
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import closing, contextmanager
 from typing import Any
 
 from plant.arrays import Array
 from plant.errors import InputError
+from scenarios.worker import Stopped, Worker
 from viz.pictures.camera import Camera
+from viz.renderer import Renderer
 
 _NO_GL = (
     "On Debian or Ubuntu, run: sudo apt-get install libegl1 libgl1 libgl1-mesa-dri\n"
@@ -27,37 +25,19 @@ def render_process(
     layers: list[dict[str, Any]], size: tuple[int, int], sky: tuple[str, str]
 ) -> Iterator[Callable[[Camera, list[Array]], Array]]:
     """A function from a camera and the layers' colours to pixels, as (line, column, 3)."""
-    # It is run as a file, with -P, so that nothing in the user's folder can be imported by mistake.
-    command = [sys.executable, "-P", str(Path(__file__).with_name("drawing.py"))]
-    with tempfile.TemporaryFile() as log:
-        child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
-        assert child.stdin and child.stdout
-        asking, answering = child.stdin, child.stdout
-
-        def ask(question: object, cause: str, fix: str) -> Any:
-            try:
-                pickle.dump(question, asking)
-                asking.flush()
-                return pickle.load(answering)
-            except (OSError, EOFError, pickle.UnpicklingError):
-                code = child.wait()
-                log.seek(0)
-                said = log.read().decode(errors="replace").strip().splitlines()
-                last = said[-1].rpartition("| ")[2].removesuffix("\x1b[0m")[:200] if said else ""
-                detail = f"The renderer ended with code {code}{': ' * bool(last)}{last}"
-                raise InputError(cause, f"{fix}\n({detail})") from None
-
-        def draw(camera: Camera, colours: list[Array]) -> Array:
-            return ask((camera.eye, camera.target, camera.angle, colours), *stopped)
-
-        stopped = ("the renderer stopped.", "It may be short of memory: try a smaller --size.")
+    with tempfile.TemporaryFile() as log, closing(Worker(log)) as worker:
+        cause, fix = "rendering needs OpenGL, which could not be started.", _NO_GL
         try:
-            ask(size, "rendering needs OpenGL, which could not be started.", _NO_GL)
-            ask((layers, sky), *stopped)
-            yield draw
-        finally:
-            child.kill()
-            child.wait()
-            answering.close()
-            with suppress(OSError):  # what it never read cannot be flushed
-                asking.close()
+            worker.hold(Renderer, size)
+            cause, fix = "the renderer stopped.", "It may be short of memory: try a smaller --size."
+            worker.call(Renderer.load, layers, sky)
+            yield lambda camera, colours: worker.call(
+                Renderer.draw, camera.eye, camera.target, camera.angle, colours
+            )
+        except Stopped:
+            log.seek(0)
+            said = log.read().decode(errors="replace").strip().splitlines()
+            last = said[-1].rpartition("| ")[2].removesuffix("\x1b[0m")[:200] if said else ""
+            code = worker.process.returncode
+            detail = f"The renderer ended with code {code}{': ' * bool(last)}{last}"
+            raise InputError(cause, f"{fix}\n({detail})") from None
