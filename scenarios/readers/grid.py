@@ -146,7 +146,8 @@ def grid_in_bulk(text: str, separator: str, skip: int, line: int, width: int) ->
     mark = (
         "." if separator == "," and "," not in marks else marks.pop() if len(marks) == 1 else None
     )
-    number = re.compile(rf"[-+]?(?!0\d)\d{{0,15}}[{mark or '.'}]?\d*(e[-+]?\d+)?", re.IGNORECASE)
+    # 1.76202E+09 stays text, since only its spelling shows a time that a spreadsheet has rounded.
+    number = re.compile(rf"(?i)[-+]?(?!0\d)\d{{0,15}}[{mark or '.'}]?\d*(e-\d+|e\+?0*[0-8])?")
     worded = [
         index
         for index, cells in enumerate(samples)

@@ -35,6 +35,13 @@ def test_a_temperature_is_not_a_clock(logs, name, text):
     assert (series.values.tolist(), series.step) == ([44, 45], 60)
 
 
+@pytest.mark.parametrize("second", [1, 1000])
+def test_unix_times_that_a_spreadsheet_rounded_are_refused(logs, second):
+    rows = (f"{(1762020000 + 600 * i) * second:.5E},5\n" for i in range(60))
+    with pytest.raises(InputError, match="lost its last digits"):
+        logs("time,p\n" + "".join(rows))
+
+
 def test_no_column_vanishes_without_a_note(logs):
     rows = (f"{i},{60 * i},2024-01-20,fine,Good,5,stray" for i in range(4))
     read = logs(log("Record,Elapsed,Serviced,Comment,Quality,p", *rows))
