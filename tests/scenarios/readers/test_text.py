@@ -3,7 +3,7 @@ import os
 import pytest
 
 from plant.errors import InputError
-from scenarios.readers.text import read_text
+from scenarios.readers.text import decode, read_text
 
 TEXT = "supply: 30 °C\nprice: 5 €\n"
 
@@ -16,6 +16,17 @@ def test_encodings_and_line_endings(tmp_path, encoding, newline):
     path = tmp_path / "a.txt"
     path.write_bytes(TEXT.replace("\n", newline).encode(encoding))
     assert read_text(path, 1000) == TEXT
+
+
+def test_valid_utf8_is_never_taken_for_another_encoding():
+    text = "time,Supply [°C],ΔT [K]\n2026-01-01 00:00,30.5,9.5\n"
+    assert decode(text.encode()) == text
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "gbk"])
+def test_other_encodings_keep_their_numbers(encoding):
+    text = decode("time,冷水温度 ℃\n2026-01-01 00:00,30.5\n".encode(encoding))
+    assert text.startswith("time,") and text.endswith("\n2026-01-01 00:00,30.5\n")
 
 
 @pytest.mark.parametrize(
