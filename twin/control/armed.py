@@ -53,7 +53,7 @@ class Armed(Loop):
         super().__init__(controls, building, commands, folder)
         self.writer, self._rate = Writer(commands, folder, priority, rate, stack), rate
         self._rows = [*building.rows.values(), *(command.row for command in commands)]
-        self._faults = {row: fault for row in self._rows if (fault := arming.fault_in(row))}
+        self._faults = arming.faults(self._rows)
         self._out_of_reach: dict[str, Any] = {}
         # Its count starts anywhere, so that it cannot keep in step with another controller's.
         self.beating, self._beats, self._deferred = False, random.randrange(2**15), False

@@ -12,9 +12,10 @@ from typing import NamedTuple
 from plant.errors import InputError
 from plant.units import NUMBER
 from scenarios.files.map_row import MapRow
+from scenarios.files.point_sources import BacnetSource, ModbusSource
 from scenarios.files.site import Site
 from twin.advice.controls import SIGNALS
-from twin.control.command import Command, span_of, wiring
+from twin.control.command import HEARTBEAT, Command, span_of, wiring
 from twin.field.building import Reading
 from twin.field.clock import POINT as CLOCK
 
@@ -51,8 +52,21 @@ def digest(row: MapRow) -> str:
     return hashlib.sha256(repr(cells).encode()).hexdigest()[:16]
 
 
-def fault_in(row: MapRow) -> InputError | None:
-    """What is wrong with a row, whatever it reads."""
+def faults(rows: Sequence[MapRow]) -> dict[MapRow, InputError]:
+    """What is wrong with these rows, whatever they read."""
+    found = {row: fault for row in rows if (fault := _fault_in(row))}
+    caps = [row for row in rows if row.role == "command" and row.declared.lowest_wins]
+    hosts = {s.host for row in caps if isinstance(s := row.source.sources[0], BacnetSource)}
+    for row in (row for row in rows if row.point == HEARTBEAT and row.release == "coil"):
+        if isinstance(beat := row.source.sources[0], ModbusSource) and beat.host in hosts:
+            cause = (
+                "with the heartbeat on Modbus, twin serve cannot tell whose its BACnet caps are."
+            )
+            found[row] = InputError(cause, "Map the heartbeat by BACnet too.", row.place)
+    return found
+
+
+def _fault_in(row: MapRow) -> InputError | None:
     if row.declared.dimension is not NUMBER and not row.unit:
         fix = f"Write the unit of its source, such as {row.declared.unit}, in the unit column."
         return InputError(f"{row.point} has no unit.", fix, row.place)

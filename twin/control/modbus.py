@@ -29,6 +29,7 @@ class ModbusPort(Port):
         self.name = f"modbus://{source.host}:{source.port}/{source.unit}"
         self._source = source
         self._client: ModbusBaseClient | None = None
+        self._introduced = False
 
     async def _ask(self, function: str, row: MapRow, *values: Any, **options: Any) -> Any:
         if function.startswith("write") and not self._source.unit:
@@ -60,10 +61,13 @@ class ModbusPort(Port):
         value = await self._number(row)
         if row.release != "coil":
             return Reading(value, value, value)
-        # On `twin serve`, the coil says whether anyone holds the command at Modbus's priority.
-        if any((await self._ask("read_coils", row, count=1)).bits[:1]):
-            return Reading(value, value, value, has_priorities=True)
-        return Reading(value, None, None, has_priorities=True, beneath=value)
+        # `twin serve` shows what is held at Modbus's priority, and what that hides.
+        words = (await self._ask("read_input_registers", row, count=4)).registers
+        if len(words) != 4:
+            raise Refusal("it is no number")
+        both = struct.unpack(">2f", struct.pack(">4H", *words))
+        own, beneath = (each if math.isfinite(each) else None for each in both)
+        return Reading(value, own, own, has_priorities=True, beneath=beneath)
 
     async def _number(self, row: MapRow) -> float:
         register = Register(_of(row), row.type, row.word_order)
@@ -85,6 +89,10 @@ class ModbusPort(Port):
         if _of(row).table == "coil":
             await self._ask("write_coil", row, bool(raw))
             return
+        if row.release == "coil" and row.declared.lowest_wins and not self._introduced:
+            # This has the watchdog of `twin serve` take the connection's caps for ours.
+            await self._ask("write_coil", row, True)
+            self._introduced = True
         packed = struct.pack(">" + _LAYOUTS[row.type], raw if "float" in row.type else int(raw))
         words = list(struct.unpack(f">{len(packed) // 2}H", packed))
         words = Register(_of(row), row.type, row.word_order).in_order(words)
@@ -98,7 +106,7 @@ class ModbusPort(Port):
     def close(self) -> None:
         if self._client:
             self._client.close()
-        self._client = None
+        self._client, self._introduced = None, False
 
 
 def _of(row: MapRow) -> ModbusSource:

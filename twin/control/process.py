@@ -16,7 +16,7 @@ from scenarios.files.site import Site
 from twin import serving
 from twin.advice.controls import OUTPUTS, Controls
 from twin.advice.cover import describe, lacks
-from twin.control.arming import Word, fault_in
+from twin.control.arming import Word, faults
 from twin.control.command import HEARTBEAT, Command
 from twin.control.folder import Folder
 from twin.control.inputs import rows_to_read
@@ -51,7 +51,7 @@ def prepare(
     wanting += _doubts(rows)
     if wanting and (armed or not building.rows):
         raise together(wanting)
-    wanting += [] if armed else filter(None, map(fault_in, rows))
+    wanting += [] if armed else faults(rows).values()
     said = describe(controls) + [_NO_WATCHDOG] * (HEARTBEAT not in names)
     if unused := [row.point for row in marked if row.point not in ours]:
         said.append(f"No controller uses {count(len(unused), 'command')}, such as {unused[0]}.")

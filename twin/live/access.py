@@ -16,6 +16,12 @@ class Origin(NamedTuple):
     source: str
 
 
+# The protocol of the watchdog's own changes.
+WATCHDOG = "watchdog"
+# Ends the source of a connection that has said that it is the heartbeat's controller's.
+WITH_HEARTBEAT = " with the heartbeat"
+
+
 class NotWritable(InputError):
     """The point is not a command."""
 

@@ -103,7 +103,8 @@ class Engine:
 
     def _step_down(self, block: Block, priority: int) -> None:
         held = self.table.held(block, priority, OUTSIDE)
-        if (where := ~np.isnan(held)).any():
+        # A cap overrules no isolation, and would replace an operator's.
+        if (where := ~np.isnan(held)).any() and not block.point.lowest_wins:
             self.table.write(block, held, where, Priority.OPERATOR, OUTSIDE)
             self.table.write(block, np.nan, where, priority, OUTSIDE)
 

@@ -10,7 +10,8 @@ import json
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -112,6 +113,13 @@ class Journal:
             WHERE action = ? AND target GLOB ?
             GROUP BY 1, 2, 3, substr(detail, instr(detail, ' at priority ')) ORDER BY 5"""
         return [row[:4] for row in self._db.execute(query, (action, target))]
+
+    def writes(self, target: str) -> Iterator[tuple[str, str, str, str]]:
+        """As `latest`, but every write, and the newest first."""
+        query = """SELECT protocol, source, target, detail FROM audit
+            WHERE action = 'write' AND target GLOB ? ORDER BY id DESC"""
+        with closing(self._db.execute(query, (target,))) as rows:
+            yield from rows
 
     def _rows(self, table: str, after: int, limit: int) -> list[tuple[Any, ...]]:
         query = f"SELECT * FROM {table} WHERE id > ? ORDER BY id LIMIT ?"

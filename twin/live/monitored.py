@@ -129,9 +129,13 @@ class Monitored(ABC):
         """Who commands a point: priority, source and value, from the winner to the default, 17."""
         return []
 
+    def held(self, slot: int, priority: int) -> float | None:
+        """What someone outside commands a point to be at this priority, if anyone does."""
+        return None
+
     def is_held(self, slot: int, priority: int) -> bool:
-        """Whether someone outside commands a point at this priority."""
-        return False
+        """Whether anyone does."""
+        return self.held(slot, priority) is not None
 
     def acknowledge(self, pattern: str, origin: Origin) -> int:
         """Acknowledge the alarms whose points match a glob. Returns how many were waiting."""

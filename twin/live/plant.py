@@ -18,7 +18,7 @@ from plant.units import NUMBER
 from plant.wording import span
 from scenarios.files.case import Case
 from twin.live import folder as data
-from twin.live.access import Denied, NotWritable, Origin, OutOfRange
+from twin.live.access import WATCHDOG, Denied, NotWritable, Origin, OutOfRange
 from twin.live.annunciator import Annunciator
 from twin.live.directory import Directory
 from twin.live.engine import Engine
@@ -113,17 +113,13 @@ class LivePlant(Monitored):
 
         Raises NotWritable, Denied or OutOfRange. `permitted` says whether the source may write.
         """
-        names = [self.directory.name(slot) for slot in values]
-        shown = ["release" if v is None else f"{v:.7g}" for v in values.values()]
-        rows = [
-            ("write", n, f"{v} at priority {priority}") for n, v in zip(names, shown, strict=True)
-        ]
+        rows = [self._audit_row(slot, value, priority) for slot, value in values.items()]
         with self.audited(origin, *rows):
             if not permitted:
                 raise Denied("this source may not write.", "Name it with --allow-write.")
             blocks: dict[str, list[tuple[int, float | None]]] = {}
             for slot, value in values.items():
-                self._check(slot, value, priority)
+                self._check(slot, value, priority, origin)
                 block = self.directory.block(slot)
                 blocks.setdefault(block.key, []).append((slot - block.start, value))
             self._log_takeovers(values, priority, origin)
@@ -131,7 +127,15 @@ class LivePlant(Monitored):
             for block in map(self.directory.blocks.__getitem__, blocks):
                 self.readings.set(block, self.engine.sensed(block))
 
-    def _check(self, slot: int, value: float | None, priority: int) -> None:
+    def _audit_row(self, slot: int, value: float | None, priority: int) -> tuple[str, str, str]:
+        """A cap's says what it replaces, which the watchdog may have to put back."""
+        shown = "release" if value is None else f"{value:.7g}"
+        is_cap = value is not None and self.directory.block(slot).point.lowest_wins
+        if is_cap and (before := self.held(slot, priority)) is not None:
+            shown += f" in place of {before:.7g}"
+        return "write", self.directory.name(slot), f"{shown} at priority {priority}"
+
+    def _check(self, slot: int, value: float | None, priority: int, origin: Origin) -> None:
         block, name = self.directory.block(slot), self.directory.name(slot)
         point = block.point
         if point.kind != "command":
@@ -141,7 +145,7 @@ class LivePlant(Monitored):
         if priority == _RESERVED:
             raise Denied("priority 6 is reserved.", "An operator's is 8.", name)
         guard = self.engine.guard_of(block) if priority <= Priority.SAFETY else None
-        if guard and value is not None:
+        if guard and value is not None and origin.protocol != WATCHDOG:
             cause = f"priority {priority} would overrule the {guard.name} controller."
             raise Denied(cause, "Write at 7 to 16, or switch that controller off.", name)
         whole = point.dimension is NUMBER
@@ -169,10 +173,12 @@ class LivePlant(Monitored):
         block = self.directory.block(slot)
         return self.engine.table.sources(block, *divmod(slot - block.start, block.units.shape[1]))
 
-    def is_held(self, slot: int, priority: int) -> bool:
-        """Whether someone outside commands a point at this priority."""
+    def held(self, slot: int, priority: int) -> float | None:
+        """What someone outside commands a point to be at this priority, if anyone does."""
         ours = self.engine.controllers
-        return any(p == priority and source not in ours for p, source, _ in self.sources(slot))
+        return next(
+            (v for p, by, v in self.sources(slot) if p == priority and by not in ours), None
+        )
 
     def inject(
         self, events: Sequence[Mapping[str, Any]], origin: Origin

@@ -1,29 +1,34 @@
 """Takes control back from an outside controller whose heartbeat has stopped.
 
 It wakes at the first write to `site.clock.heartbeat`, and counts by the wall clock, as that
-controller does. It frees nothing but that controller's power caps. So an operator's caps stay,
-and so does whatever is shut or off for a leak.
+controller does. It undoes nothing but that controller's power caps, which it finds in the audit
+trail. So an operator's caps stay, and so does whatever is shut or off for a leak.
 """
 
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Hashable
 from time import monotonic
 
 import numpy as np
 
-from plant.arrays import INSTANT, Array, some
+from plant.arrays import INSTANT, some
 from plant.log import Entry
-from twin.live.access import Origin
+from plant.table import Priority
+from plant.wording import count
+from twin.live.access import WATCHDOG, WITH_HEARTBEAT, Origin
 from twin.live.events import OUTSIDE
 from twin.live.plant import LivePlant
 
 # In the order of their bits in the clock's `switched_on`.
 _CONTROLLERS = ("leak", "throttle")
-_ORIGIN = Origin("watchdog", "site.clock.heartbeat")
+_ORIGIN = Origin(WATCHDOG, "site.clock.heartbeat")
 _LOOK = 0.2  # [s]
 # Beats in a row after which a heartbeat is back.
 _STEADY = 3
+# By slot and priority, as the audit trail writes them.
+_Caps = dict[tuple[int, int], str]
 
 
 class Watchdog:
@@ -36,7 +41,7 @@ class Watchdog:
         self._last, self._beats, self._still = self._beat(), 0, 0.0
         self._watching = self._last is not None
         self._caps_from: float | None = None
-        self._left: dict[tuple[int, int], str] = {}
+        self._awaited = np.array(False)  # the buildings whose caps it has yet to see to
 
     def _beat(self) -> float | None:
         held = self._live.sources(self._slot)
@@ -85,39 +90,52 @@ class Watchdog:
         for name in off:
             self._live.switch_controller(name, True, _ORIGIN)
         self._caps_from = self._live.time + self._runners["throttle"].period
-        self._left = self._its_caps()
-
-    def _its_caps(self) -> dict[tuple[int, int], str]:
-        """By slot and priority, the caps that were last written from where the heartbeat came."""
-        journal, slot_of = self._live.journal, self._live.directory.slot
-        beats = journal.latest("write", _ORIGIN.source)
-        beating = {_sender(*beat[:2]) for beat in beats if not beat[3].startswith("release")}
-        last = {}
-        for protocol, source, point, detail in journal.latest("write", "*.rack.power_cap"):
-            value, _, priority = detail.partition(" at priority ")
-            last[slot_of(point) or 0, int(priority)] = _sender(protocol, source), value
-        return {where: value for where, (sender, value) in last.items() if sender in beating}
+        self._awaited = np.array(True)
 
     def _release_caps(self, not_before: float) -> None:
         """Only once the throttle has had a scan, and where it can see: so the load never jumps."""
         live, throttle = self._live, self._runners["throttle"]
         if live.time < not_before - INSTANT or not throttle.is_on:
             return
-        block, blind = live.directory.blocks["rack.power_cap"], self._blind()
-        for priority in {priority for _, priority in self._left}:
-            held = np.where(blind, np.nan, live.engine.table.held(block, priority, OUTSIDE))
-            slots = [
-                slot
-                for slot, value in enumerate(held.ravel().tolist(), block.start)
-                # Someone may have written there since.
-                if self._left.get((slot, priority)) == f"{value:.7g}"
-            ]
-            if slots:
-                live.write(dict.fromkeys(slots), priority, _ORIGIN)
-        self._caps_from = not_before if some(blind) else None
+        blind = np.asarray(throttle.controller.blind, bool)
+        ready, self._awaited = self._awaited & ~blind, self._awaited & blind
+        self._caps_from = not_before if some(self._awaited) else None
+        block = live.directory.blocks["rack.power_cap"]
+        slots = block.start + np.flatnonzero(np.broadcast_to(ready, block.units.shape))
+        caps = {
+            (slot, priority): f"{value:.7g}"
+            for slot in slots.tolist()
+            for priority, source, value in live.sources(slot)
+            if source == OUTSIDE
+        }
+        others = self._without_controller(caps)
+        undone = {at: others.get(at) for at in caps if others.get(at) != caps[at]}
+        for level in {priority for _, priority in undone}:
+            values = {s: float(v) if v else None for (s, p), v in undone.items() if p == level}
+            live.write(values, level, _ORIGIN)
+        if others:
+            self._say(f"left {count(len(others), 'power cap')}", "they are someone else's")
 
-    def _blind(self) -> Array:
-        return np.asarray(self._runners["throttle"].controller.blind, bool)
+    def _without_controller(self, caps: _Caps) -> _Caps:
+        """What is left of these caps once each of the controller's writes is undone."""
+        journal, slot_of = self._live.journal, self._live.directory.slot
+        beats = journal.latest("write", _ORIGIN.source) if caps else []
+        beating = {_sender(*beat) for beat in beats if not beat[3].startswith("release")}
+        left, unsettled = dict(caps), set(caps)
+        for write in journal.writes("*.rack.power_cap"):
+            if not unsettled:
+                break
+            _, source, point, detail = write
+            change, _, priority = detail.partition(" at priority ")
+            value, _, before = change.partition(" in place of ")
+            if (at := (slot_of(point) or 0, int(priority))) not in unsettled:
+                continue
+            # An event's write is not among these, and shows only as a value that differs.
+            its = value == left[at] and (_sender(*write) in beating or WITH_HEARTBEAT in source)
+            left[at] = before if its else left[at]
+            if not (its and before):
+                unsettled.remove(at)
+        return {at: value for at, value in left.items() if value}
 
     def _hand_over(self, lost: bool) -> None:
         """Each controller that it switched on goes off again, once that holds nothing."""
@@ -138,6 +156,12 @@ class Watchdog:
         return runner.holds_safe()
 
 
-def _sender(protocol: str, source: str) -> tuple[str, str]:
-    """A BACnet client keeps its port. Over TCP, each of a client's connections has its own."""
-    return protocol, source if protocol == "bacnet" else source.rpartition(":")[0]
+def _sender(protocol: str, source: str, _: str, detail: str) -> Hashable:
+    """Who made a write: a BACnet station, or a connection.
+
+    An HTTP client may connect for each request, so a priority of its own stands in for that.
+    """
+    priority = int(detail.rpartition(" ")[2])
+    if protocol == "http" and priority != Priority.OPERATOR:
+        return source.rpartition(":")[0], priority
+    return protocol, source

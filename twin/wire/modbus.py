@@ -1,9 +1,13 @@
 """Modbus TCP. Every point is a float32, high word first, and every alarm a discrete input.
 
-A bad value reads as NaN. The coil at a command's address is on while an operator holds it, and
-writing it off is the release. A read may span gaps, which read as NaN or off, but must begin and
-end on a point. A bit cannot be NaN, so a read of an alarm that is unknown is refused; or, if that
-would hide one that is active, it reads as on.
+A bad value reads as NaN. A read may span gaps, which read as NaN or off, but must begin and end on
+a point. A bit cannot be NaN, so a read of an alarm that is unknown is refused; or, if that would
+hide one that is active, it reads as on.
+
+Modbus has no priorities and names no sender, so a command's address has two more uses. Its coil is
+on while an operator holds it; writing that off is the release, and writing it on tells the watchdog
+that this connection is the controller's. Its four input registers are what an operator holds, and
+what that hides.
 
 pymodbus decodes, checks and encodes the requests. The connections are ours, because its server
 neither tells who is writing nor stops answering a client that does not read.
@@ -29,7 +33,7 @@ from pymodbus.pdu.register_message import ReadWriteMultipleRegistersRequest
 from plant.arrays import Array
 from plant.errors import InputError
 from plant.table import Priority
-from twin.live.access import Denied, NotWritable, Origin, OutOfRange, Writers
+from twin.live.access import WITH_HEARTBEAT, Denied, NotWritable, Origin, OutOfRange, Writers
 from twin.live.monitored import Monitored
 from twin.wire.addresses import TABLES, Addresses, Device
 from twin.wire.crowd import Crowd
@@ -38,11 +42,12 @@ _HEADER = struct.Struct(">HHHB")  # transaction, protocol, length, unit
 _LONGEST_PDU = 253
 # Once a frame has begun, the rest must come within this long [s].
 _PATIENCE = 5.0
-_READ_COILS, _READ_DISCRETES, _WRITE_COIL, _WRITE_COILS, _IDENTIFY = 1, 2, 5, 15, 43
+_READ_COILS, _READ_DISCRETES, _READ_INPUTS = 1, 2, 4
+_WRITE_COIL, _WRITE_COILS, _IDENTIFY = 5, 15, 43
 _TABLE_OF = {
     **dict.fromkeys((_READ_COILS, 3, _WRITE_COIL, 6, _WRITE_COILS, 16, 23), "holding"),
     _READ_DISCRETES: "discrete",
-    4: "input",
+    _READ_INPUTS: "input",
 }
 _CODES = {
     NotWritable: ExcCodes.ILLEGAL_ADDRESS,
@@ -81,6 +86,7 @@ class _Client:
         self.live, self.registers = server.live, server.registers
         self.origin = Origin("modbus", f"{peer[0]}:{peer[1]}")
         self.permitted = peer[0] in server.writers
+        self._coil = False  # as it was last written, which the answer echoes
 
     def is_silent(self, slots: Array) -> bool:
         silent = self.live.readings.silent
@@ -90,7 +96,13 @@ class _Client:
     async def async_getValues(
         self, unit: int, function: int, address: int, count: int = 1
     ) -> list[Any] | ExcCodes:
-        bits = function in (_READ_COILS, _READ_DISCRETES, _WRITE_COIL)
+        if function == _WRITE_COIL:
+            return [self._coil]
+        if function == _READ_INPUTS and count == 4:
+            command, _ = self.registers.within(unit, "holding", address, 1)
+            if command.size:
+                return self._priorities(command)
+        bits = function in (_READ_COILS, _READ_DISCRETES)
         # A float begins at an even address, and either half of it may be read.
         skipped = 0 if bits else address % 2
         table, reach = _TABLE_OF[function], count + skipped
@@ -115,12 +127,25 @@ class _Client:
             return self.live.readings.values[slots] != 0
         return [self.live.is_held(slot, Priority.OPERATOR) for slot in slots.tolist()]
 
+    def _priorities(self, command: Array) -> list[int] | ExcCodes:
+        if self.is_silent(command):
+            return ExcCodes.GATEWAY_NO_RESPONSE
+        slot = command.item()
+        lower = (value for p, _, value in self.live.sources(slot) if p > Priority.OPERATOR)
+        both = self.live.held(slot, Priority.OPERATOR), next(lower, None)
+        return np.array(both, ">f4").view(">u2").tolist()
+
     async def async_setValues(
         self, unit: int, function: int, address: int, values: Sequence[int]
     ) -> ExcCodes | None:
         slots, offsets = self.registers.within(unit, "holding", address, len(values))
         if self.is_silent(slots):
             return ExcCodes.GATEWAY_NO_RESPONSE
+        self._coil = function == _WRITE_COIL and bool(values[0])
+        if self._coil and slots.size and self.permitted:
+            source = self.origin.source.removesuffix(WITH_HEARTBEAT) + WITH_HEARTBEAT
+            self.origin = self.origin._replace(source=source)
+            return None
         try:
             with self.live.refusals(self.origin, "write", f"unit {unit}, address {address}"):
                 parse = _releases if function in (_WRITE_COIL, _WRITE_COILS) else _floats
@@ -141,7 +166,7 @@ def _releases(offsets: Array, coils: Sequence[int]) -> Sequence[float | None]:
     if not offsets.size or (offsets[0], offsets[-1]) != (0, len(coils) - 1):
         raise NotWritable("there is no command at this coil.")
     if any(coils):
-        raise OutOfRange("a coil can only be written off, which releases its command.")
+        raise OutOfRange("these coils can only be written off, which releases their commands.")
     return [None] * len(offsets)
 
 

@@ -5,10 +5,13 @@ import sys
 
 import pytest
 
-from tests.twin.control.served import OFF, write_map
+from tests.twin.control.devices import command, controlled, plc, sensor
+from tests.twin.control.served import OFF, source_of, write_map
+from tests.twin.field.devices import until
 from tests.twin.served import ROOT, serve, started, wait_for
+from tests.twin.wire.peers import mbpoll
 
-TROUBLE = "site.control.alarm_trouble"
+TROUBLE, BEAT = "site.control.alarm_trouble", "site.clock.heartbeat"
 
 
 @pytest.mark.parametrize("protocol", ["bacnet", pytest.param("modbus", marks=pytest.mark.long)])
@@ -71,6 +74,38 @@ def test_a_leak_an_outage_a_kill_the_watchdog_and_a_restart(tmp_path, cli, proto
             step_until(lambda: read("A013.rack.powered") == 1)
             wait_for(lambda: holders("A013.rack.enable") == ["default"])
             assert read("A013.rack.tripped") == 0
+
+
+@pytest.mark.parametrize("beat", ["modbus", pytest.param("bacnet", marks=pytest.mark.long)])
+async def test_on_modbus_it_hides_no_throttle_and_the_watchdog_spares_an_operator(tmp_path, beat):
+    """All three write from one host. The supply is another device's, so that its cap is known."""
+
+    def held():
+        found = (building.get(f"/api/points/{name}")["commands"] for name in caps)
+        return [next((c["value"] for c in each if c["priority"] == 8), None) for each in found]
+
+    def throttles(**keys):
+        building.inject(do="sensor_fault", target="A.primary.supply_temp", **keys)
+        building.step(5)
+
+    caps = [f"A01{n}.rack.power_cap" for n in (1, 2, 3)]
+    with serve("row", "--step", "5 s", "--watchdog", 1, modbus=0, bacnet=0) as building:
+        mapped = [(name, source_of(name, building, "modbus")) for name in caps]
+        rows = [command(*each, type="float32", release="coil") for each in mapped]
+        cells = {"type": "float32", "release": "coil"} if beat == "modbus" else {}
+        rows.append(command(BEAT, source_of(BEAT, building, beat), **cells))
+        assert mbpoll(building, caps[1], 80) == mbpoll(building, caps[2], 20) == "written"
+        async with plc({0: 31}) as supply:
+            rows.append(sensor("A.primary.supply_temp", f"{supply.url}/1/input/0"))
+            async with controlled(tmp_path, rows):
+                await until(lambda: held() == [65, 65, 20])
+                throttles(value="36 degC")
+                await until(lambda: building.read(caps[0]) == 30)
+                assert held() == [None, 65, 20]  # the operator's 80% had hidden it before
+                building.ask("PUT", "/api/controllers/throttle", {"enabled": False})
+                await until(lambda: held() == [65, 65, 20])
+        wait_for(lambda: building.step(5) and held() != [65, 65, 20])
+        assert held() == [None, 80, 20]
 
 
 @pytest.mark.long

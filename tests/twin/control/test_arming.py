@@ -77,6 +77,11 @@ def shut(device):
         ({WET: 1}, {}, "A011.rack.leak is already on.*--wet A011"),
         ({}, {"A011.rack.enable": {"invert": "yes"}}, "reads 0, while A011.rack.powered reads 1"),
         ({}, {CAP_POINT: {"source": "{url}/1/holding/99"}}, "it has no such address"),
+        (
+            {},
+            {BEAT_POINT: {"release": "coil"}, CAP_POINT: {"source": "bacnet://127.0.0.1:9/1/ao,0"}},
+            "Map the heartbeat by BACnet too",
+        ),
         ({}, {BEAT_POINT: None}, "nothing would notice.*--no-watchdog"),
     ],
 )

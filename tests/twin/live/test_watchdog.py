@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.cases import case
-from twin.live.access import Origin
+from twin.live.access import WITH_HEARTBEAT, Origin
 from twin.live.plant import LivePlant
 from twin.live.watchdog import Watchdog
 
@@ -75,28 +75,40 @@ def test_it_frees_caps_and_nothing_that_is_shut_or_off(building):
     assert building.running == {"leak", "throttle"}
 
 
+MARKED = "modbus 127.0.0.1:6" + WITH_HEARTBEAT
+
+
 @pytest.mark.parametrize(
-    ("beats", "caps", "operator"),
+    ("beats", "caps", "operator", "priority"),
     [
-        (("bacnet", "127.0.0.1:5"), ("bacnet", "127.0.0.1:5"), ("bacnet", "127.0.0.1:6")),
-        (("modbus", "127.0.0.1:5"), ("modbus", "127.0.0.1:6"), ("modbus", "127.0.0.2:7")),
-        (("modbus", "127.0.0.1:5"), ("modbus", "127.0.0.1:6"), ("http", "127.0.0.1:7")),
+        ("bacnet 127.0.0.1:5", "bacnet 127.0.0.1:5", "bacnet 127.0.0.1:6", 3),
+        ("modbus 127.0.0.1:5", "modbus 127.0.0.1:5", "modbus 127.0.0.1:7", 8),
+        ("bacnet 127.0.0.1:5", MARKED, "modbus 127.0.0.1:7", 8),
+        ("http 127.0.0.1:5", "http 127.0.0.1:5", "http 127.0.0.1:7", 8),
+        ("http 127.0.0.1:5", "http 127.0.0.1:6", "http 127.0.0.2:7", 10),
     ],
 )
-def test_it_frees_only_the_dead_controllers_caps_even_after_a_restart(
-    tmp_path, beats, caps, operator
+def test_it_undoes_only_the_dead_controllers_caps_even_after_a_restart(
+    tmp_path, beats, caps, operator, priority
 ):
-    first, names = Building(tmp_path), [f"A01{n}.rack.power_cap" for n in (1, 2, 3, 4)]
-    first.write(names[3], 60, 8, Origin(*operator))
-    first.write(names[1], 70, 12, Origin(*operator))
-    for name in names[:3]:
-        first.write(name, 50, 8, Origin(*caps))
-    first.write(names[2], 40, 8, Origin(*operator))
-    first.write(BEAT, 1, 7, Origin(*beats))
+    beats, caps, operator = (Origin(*each.split(" ", 1)) for each in (beats, caps, operator))
+    first, names = Building(tmp_path), [f"A01{n}.rack.power_cap" for n in range(1, 8)]
+    for name in names[3:6]:
+        first.write(name, 60, priority, operator)
+    first.write(names[5], None, priority, caps)
+    first.write(names[1], 70, 12, operator)
+    for value in (55, 50):
+        for name in {*names} - {names[3]}:
+            first.write(name, value, priority, caps)
+        first.live.inject([{"do": "write", "target": names[6], "value": "80%"}], OUTSIDE)
+    first.write(names[6], 50, priority, caps)
+    first.write(names[2], 40, priority, operator)
+    first.write(BEAT, 1, priority, beats)
     asyncio.run(first.live.close())
     second = Building(tmp_path)
     second.wait(11)
-    assert [second.read(name) for name in names] == pytest.approx([100, 70, 40, 60])
+    assert [second.read(name) for name in names] == pytest.approx([100, 70, 40, 60, 60, 100, 80])
+    assert "left 5 power caps" in [row["action"] for row in second.live.journal.log(None, 9)]
     asyncio.run(second.live.close())
 
 

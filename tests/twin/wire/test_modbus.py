@@ -48,6 +48,19 @@ def test_a_valve_follows_a_write_until_its_coil_releases_it(plant):
     ] * 2
 
 
+def test_a_commands_input_registers_show_what_is_held_and_what_that_hides(plant):
+    def shown():
+        asked = struct.pack(">BHH", 4, int(point_list()[CAP]["modbus_address"]), 4)
+        return struct.unpack(">2x2f", modbus_raw(plant, 9, asked))
+
+    plant.ask("PUT", f"/api/points/{CAP}", {"value": 40, "priority": 12})
+    assert mbpoll(plant, CAP, 1, table="coil") == "written"  # which commands nothing
+    assert shown() == pytest.approx((math.nan, 40), nan_ok=True)
+    assert (mbpoll(plant, CAP, 70), mbpoll(plant, CAP), shown()) == ("written", 70, (70, 40))
+    mbpoll(plant, CAP, 0, table="coil")
+    plant.ask("DELETE", f"/api/points/{CAP}", priority=12)
+
+
 def test_an_alarm_that_is_unknown_is_never_off_and_hides_no_other(plant):
     fault = plant.inject(do="sensor_fault", target="A016.rack.leak", kind="dead")
     assert mbpoll(plant, "A016.rack.alarm_leak") == "Slave device or server failure"
@@ -68,7 +81,7 @@ def test_an_alarm_that_is_unknown_is_never_off_and_hides_no_other(plant):
         (CAP, [0x4248, 0, 0], {"table": "word"}, "Illegal data address"),
         (CAP, [50], {"shift": 1}, "Illegal data address"),
         (CAP, [50, 50], {}, "Illegal data address"),  # the next register is no command
-        (CAP, [1], {"table": "coil"}, "Illegal data value"),
+        ("A014.rack.enable", [1, 1, 1], {"table": "coil"}, "Illegal data value"),
         ("A014.rack.enable", [0, 65], {}, "Illegal data value"),  # the second spoils the first
         ("A014.valve.shutoff", [0.5], {}, "Illegal data value"),
         ("A014.rack.power", [50], {"table": "holding"}, "Illegal data address"),
@@ -115,6 +128,7 @@ def test_only_those_who_are_named_may_write():
     with serve("row", "--allow-write", "127.0.0.9", modbus=0) as plant:
         assert (mbpoll(plant, CAP, 50), mbpoll(plant, CAP)) == ("Illegal function", 100)
         assert "may not write" in plant.get("/api/audit", refused=True)[0]["detail"]
+        assert mbpoll(plant, CAP, 1, table="coil") != "written"
 
 
 def test_the_example_throttles_through_an_outage_in_place_of_ours(tmp_path):
