@@ -6,13 +6,14 @@
     section  two independent signals, or an     power all its racks off, and only then shut it
              operator's `isolate`
 
-A sensor is believed once it has been read wet for `confirm_time`. Only the time between two wet
-readings counts, so a shorter blip does nothing at any scan period. That time fades over a minute
-of dry readings, so a sensor that keeps flickering adds up.
+A sensor is believed once it has been read wet for `confirm_time`, and so is a loss or an `isolate`.
+Only the time between two wet readings counts, so a shorter blip does nothing at any scan period.
+That time fades over a minute of dry readings, so a sensor that keeps flickering adds up.
 
 At most `max_racks` racks in ten minutes are acted on by their own sensors alone. More are a faulty
 panel or a flood. They are withheld, with an alarm, until there is a second signal (a recent loss of
 fluid, or a floor that did not turn wet at the same moment), or an operator's `isolate`.
+What is read from a leak panel's own device is no second signal.
 
 A section's signals are a wet floor that no isolated rack explains, a recent loss of fluid
 (`loss_watch.py`), and a leaking rack's valve that has not shut. One alone raises an alarm.
@@ -31,6 +32,9 @@ all that isolation does for it is to stop its pump and its make-up.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 import numpy as np
 
 from controllers.base import BuiltIn, ControllerSpec, Scan
@@ -40,6 +44,8 @@ from plant.section import around_shut, section_of_rows
 from plant.spec import key
 from plant.units import FLOW, NUMBER, POWER, TIME
 
+# A reading may be lost with its sensor, its controller's power or the network.
+UNSEEING = "ALARM: cannot see a leak"
 _NORMAL, _POWERING_OFF, _SHUT, _REOPENING = range(4)
 # A valve that is open less than this is shut [%].
 _SEATED = 0.5
@@ -50,7 +56,27 @@ _HEAD_START = 0.1
 _FADES, _PER_SPELL = 60.0, 0.25
 # Sensors that turn wet within this long [s] of each other may share a fault.
 _SAME_MOMENT = 4.0
-_TRAYS = 4
+# What is confirmed: each input, with the reading from which it is on. A rack's own come first.
+_OF_RACK = (("wet", 0.5), *(("trays", n) for n in (1, 2, 3, 4)))
+_OTHERS = ("floor", "rack_asked", "asked", "water_lost", "coolant_lost")
+_SIGNALS = (*_OF_RACK, *((name, 0.5) for name in _OTHERS))
+
+
+class _Signals(NamedTuple):
+    """An array for each signal. A rack's own sensors are shaped (plant, sensor, rack)."""
+
+    rack: Array
+    floor: Array
+    rack_asked: Array
+    asked: Array
+    water_lost: Array
+    coolant_lost: Array
+
+    @classmethod
+    def split(cls, joined: Array, scan: Scan) -> _Signals:
+        sizes = [len(_OF_RACK) * scan.wet.shape[1], *(getattr(scan, n).shape[1] for n in _OTHERS)]
+        rack, *others = np.split(joined, np.cumsum(sizes[:-1]), axis=1)
+        return cls(rack.reshape(len(rack), len(_OF_RACK), -1), *others)
 
 
 class LeakSpec(ControllerSpec):
@@ -111,6 +137,7 @@ class Leak(BuiltIn):
         **dict.fromkeys(("wet", "floor", "explained", "unconfirmed", "stuck", "dry"), False),
         **dict.fromkeys(("stage", "since", "trays_off", "resets", "section_resets"), 0.0),
         **dict.fromkeys(("early", "was_wet", "suspect", "floor_confirmed"), False),
+        **dict.fromkeys(("told", "section_told", "section_withheld"), False),
         **dict.fromkeys(("wet_for", "wet_from", "spell_from", "counted_for", "withheld_for"), 0.0),
     }
     latched: Array
@@ -128,9 +155,15 @@ class Leak(BuiltIn):
     """How much longer [s] each rack counts against `max_racks`."""
     withheld_for: Array
     """How much longer [s] each needs a second signal."""
+    told: Array
+    section_told: Array
+    """A person's word to isolate, given at the controller itself. The next scan takes it."""
+    on_panel: Mapping[str, Array] = {}
+    with_floor: Mapping[str, Array] = {}
+    """By input, the units that are read from the same device as a rack's sensor, or a floor's."""
 
     def step(self, scan: Scan) -> dict[str, Array]:
-        watched = (scan.wet, scan.trays, scan.floor, scan.asked, scan.rack_asked)
+        watched = (scan.wet, scan.trays, *(getattr(scan, name) for name in _OTHERS))
         signals = np.concatenate(watched, axis=1) != 0
         if not (some(signals) or some(self.busy)):
             return {}
@@ -144,12 +177,13 @@ class Leak(BuiltIn):
         self.section_resets: Array = np.fmax(self.section_resets, scan.section_resets)
 
         was_early = self.early
-        wet, trays, floor, apart = self._confirm(scan)
-        self._judge_racks(scan, reset, wet, trays, floor.repeat(per_row, axis=1) & apart)
-        self._judge_sections(scan, section_reset, section_of, floor)
+        confirmed = self._confirm(scan)
+        asked = self._judge_racks(scan, reset, confirmed)
+        self._judge_sections(scan, section_reset, section_of, confirmed)
         doomed = self._with_stranded(self.section_latched)[:, section_of]
         section_open = scan.section_position[:, section_of].repeat(per_row, axis=1) > 99
-        self._sequence(scan, self.latched | doomed.repeat(per_row, axis=1), section_open, was_early)
+        wanted = self.latched | doomed.repeat(per_row, axis=1)
+        self._sequence(scan, wanted, asked, section_open, was_early)
 
         shut = self.is_shut
         row_off = doomed & shut.reshape(-1, rows, per_row).all(axis=2)
@@ -187,17 +221,12 @@ class Leak(BuiltIn):
         slow = self.power_off_time <= _HEAD_START * self.stroke
         return slow & np.logical_not(self.valve_waits)
 
-    def _confirm(self, scan: Scan) -> tuple[Array, Array, Array, Array]:
-        """Returns what is confirmed: wet racks, each rack's number of wet trays, and wet floors.
-
-        The last array marks the racks that did not turn wet at the same moment as their floor,
-        either at first or in their present spell.
-        """
-        sensors = [("wet", 0.5), *(("trays", n) for n in range(1, _TRAYS + 1)), ("floor", 0.5)]
-        read = [getattr(scan, name) - least for name, least in sensors]
+    def _confirm(self, scan: Scan) -> _Signals:
+        """The signals that are on, and have been for long enough."""
+        read = [getattr(scan, name) - least for name, least in _SIGNALS]
         gaps = [
             np.broadcast_to(scan._reading_interval(name), getattr(scan, name).shape)
-            for name, _ in sensors
+            for name, _ in _SIGNALS
         ]
         margin, gap = np.concatenate(read, axis=1), np.concatenate(gaps, axis=1)
         wet, needed = margin >= 0, self.confirm_time
@@ -208,28 +237,42 @@ class Leak(BuiltIn):
         self.wet_for = np.clip(self.wet_for + gained * self.was_wet - faded, 0.0, most)
         self.spell_from = np.where(self.was_wet, self.spell_from, scan.time) * wet
         self.was_wet, self.wet_from = wet, began * (wet | (self.wet_for > 0))
+        return _Signals.split(self._confirmed, scan)
 
-        confirmed = wet & (self.wet_for >= needed - INSTANT)
-        in_rack, floor = self._by_rack(confirmed, scan)
-        apart = np.ones(scan.wet.shape, bool)
+    @property
+    def _confirmed(self) -> Array:
+        return self.was_wet & (self.wet_for >= self.confirm_time - INSTANT)
+
+    def _independent(self, name: str, signal: Array) -> Array:
+        """Where a signal is on, and no rack's sensor shares its device."""
+        return signal & np.logical_not(self.on_panel.get(name, False))
+
+    def _for_section(self, name: str, signal: Array) -> Array:
+        """Nor any floor's."""
+        return self._independent(name, signal) & np.logical_not(self.with_floor.get(name, False))
+
+    def _seconded(self, scan: Scan, confirmed: _Signals) -> Array:
+        """The racks that have a second signal.
+
+        A floor is none if it turned wet with the rack, either at first or in its present spell.
+        """
+
+        def per_rack(values: Array) -> Array:
+            return values.repeat(scan.wet.shape[1] // values.shape[1], axis=1)
+
+        flooded, water, coolant = (
+            per_rack(self._independent(name, getattr(confirmed, name)))
+            for name in ("floor", "water_lost", "coolant_lost")
+        )
         for since in (self.wet_from, self.spell_from):
-            rack_from, floor_from = self._by_rack(np.where(confirmed, since, np.nan), scan)
-            floor_from = floor_from.repeat(scan.wet.shape[1] // floor.shape[1], axis=1)
-            apart &= np.abs(np.fmin.reduce(rack_from, axis=1) - floor_from) > _SAME_MOMENT
-        return in_rack[:, 0], in_rack[:, 1:].sum(axis=1), floor, apart
+            began = _Signals.split(np.where(self._confirmed, since, np.nan), scan)
+            apart = np.abs(np.fmin.reduce(began.rack, axis=1) - per_rack(began.floor))
+            flooded = flooded & (apart > _SAME_MOMENT)
+        return flooded | water | coolant
 
-    @staticmethod
-    def _by_rack(sensors: Array, scan: Scan) -> tuple[Array, Array]:
-        """Those of the racks, shaped (plant, sensor, rack), and those of the floors."""
-        racks, floors = np.split(sensors, [-scan.floor.shape[1]], axis=1)
-        return racks.reshape(len(racks), 1 + _TRAYS, -1), floors
-
-    def _admit(self, scan: Scan, reset: Array, calls: Array, flooded: Array) -> Array:
+    def _admit(self, scan: Scan, reset: Array, calls: Array, seconded: Array, word: Array) -> Array:
         """Which racks may be acted on, of those whose sensors `calls` for it."""
-        racks = calls.shape[1]
-        coolant = scan.coolant_lost.repeat(racks // scan.coolant_lost.shape[1], axis=1)
-        seconded = flooded | (scan.water_lost > 0) | (coolant > 0)
-        acted = ((self.latched | (self.trays_off > 0)) & (calls | ~reset)) | (scan.rack_asked > 0)
+        acted = ((self.latched | (self.trays_off > 0)) & (calls | ~reset)) | word
         counted_for = np.maximum(self.counted_for - scan.dt, 0.0) * acted
         waiting = (self.withheld_for > scan.dt) & (calls | ~reset)
         new = calls & ~(acted | seconded | waiting)
@@ -241,7 +284,7 @@ class Leak(BuiltIn):
         self.counted_for = np.where(alone, LATELY, counted_for)
         left = (self.withheld_for - scan.dt) * (waiting & ~admitted)
         self.withheld_for = np.where(withheld, LATELY, left)
-        stirring = self._by_rack(self.was_wet | (self.wet_for > 0), scan)[0].any(axis=1) & ~acted
+        stirring = _Signals.split(self.was_wet | (self.wet_for > 0), scan).rack.any(axis=1) & ~acted
         many = stirring & ~admitted & (total(stirring) > room) & (self.rack | self.tray)
         suspect = many | (self.withheld_for > 0)
         reason = "too many racks are wet at once: a faulty panel, or a flood"
@@ -251,38 +294,37 @@ class Leak(BuiltIn):
         self.suspect: Array = suspect
         return admitted
 
-    def _judge_racks(
-        self, scan: Scan, reset: Array, wet: Array, trays: Array, flooded: Array
-    ) -> None:
-        self.watch_input(
-            scan, np.isnan(scan.wet + scan.trays), "a leak sensor", "ALARM: sensor fault", "wet"
-        )
+    def _judge_racks(self, scan: Scan, reset: Array, confirmed: _Signals) -> Array:
+        """Returns those that are isolated because an operator asks."""
+        self.watch_input(scan, np.isnan(scan.wet + scan.trays), "a leak sensor", UNSEEING, "wet")
         scan.log((scan.wet > 0.5) & ~self.wet, "ALARM: leak", "the sensor in its pan is wet", "wet")
         self.wet: Array = scan.wet > 0.5
         # What is still wet when it is reset needs no confirming.
         again = reset & (self.latched | (self.trays_off > 0))
-        wet = wet | (again & self.wet)
+        wet, trays = confirmed.rack[:, 0] | (again & self.wet), confirmed.rack[:, 1:].sum(axis=1)
+        asked = confirmed.rack_asked | (again & (scan.rack_asked > 0.5))
+        word, self.told = self.told | self._independent("rack_asked", asked), self.told & False
         trays = np.where(again, np.floor(np.fmax(scan.trays, 0.0)), trays)
         leaks, drips = self.rack & (wet | (trays >= self.trays_to_isolate)), trays * self.tray
-        admitted = self._admit(scan, reset, leaks | (drips > 0), flooded)
-        leaks = leaks & admitted
-        scan.log(again, "cleared its latch", "it was reset", "wet")
+        calls = leaks | (drips > 0) | asked
+        admitted = self._admit(scan, reset, calls, self._seconded(scan, confirmed), word)
+        leaks, asked = leaks & admitted, word | (asked & admitted)
+        stays = leaks | asked | ((drips > 0) & admitted & ~self.latched)
+        _log_reset(scan, again, stays, "wet")
         trays_off = np.maximum(self.trays_off * ~reset, drips * admitted)
         reason = "the sensor is wet in {n:.0f} of its trays"
         scan.log(trays_off > self.trays_off, "ALARM: powered a tray off", reason, "wet", n=trays)
         self.trays_off = trays_off
         self.early = (self.early & ~reset) | (leaks & self.together)
-        self.latched = (self.latched & ~reset) | leaks | (scan.rack_asked > 0)
+        self.latched = (self.latched & ~reset) | leaks | asked
+        return asked
 
-    def _judge_sections(self, scan: Scan, reset: Array, section_of: Array, floor: Array) -> None:
-        blind = np.isnan(scan.floor)
+    def _judge_sections(
+        self, scan: Scan, reset: Array, section_of: Array, confirmed: _Signals
+    ) -> None:
+        floor, blind = confirmed.floor, np.isnan(scan.floor)
         scan.log((scan.floor > 0.5) & ~self.floor, "ALARM: leak", "the floor is wet", "floor")
-        scan.log(
-            blind & ~self.floor_blind,
-            "ALARM: sensor fault",
-            "no good reading of the floor",
-            "floor",
-        )
+        scan.log(blind & ~self.floor_blind, UNSEEING, "no good reading of the floor", "floor")
         turned_wet = floor & ~self.floor_confirmed
         self.floor: Array = scan.floor > 0.5
         self.floor_confirmed: Array = floor
@@ -292,31 +334,43 @@ class Leak(BuiltIn):
             return np.broadcast_to(racks, scan.wet.shape).reshape(*floor.shape, -1).sum(axis=2) > 0
 
         stuck = in_row(self.stuck & self.latched)
-        lost = (scan.water_lost > 0) | ((scan.coolant_lost > 0) if self.row_cdus.any() else False)
+        lost = self._for_section("water_lost", confirmed.water_lost)
+        if self.row_cdus.any():
+            lost = lost | self._for_section("coolant_lost", confirmed.coolant_lost)
         # A rack explains a floor that got wet before its valve had shut, for as long as the loss
         # that it caused still counts as recent.
         open_still = in_row(self.latched & ~(scan.position < _SEATED))
         lately = in_row(self.latched & (scan.time - self.since < self.valve_timeout + 1.5 * LATELY))
         self.explained: Array = floor & ((turned_wet & open_still) | (self.explained & lately))
-        signals = 1 * (floor & (stuck | ~self.explained)) + 1 * lost + 1 * stuck
-        proven, asked = self.section & _any_in_section(signals >= 2, section_of), scan.asked > 0
-        scan.log(reset & self.section_latched, "cleared its latch", "it was reset", "section")
-        kept = self.section_latched & ~reset
+        stuck_apart = in_row(self._for_section("position", self.stuck & self.latched))
+        agree = (lost & (stuck | (floor & ~self.explained))) | (floor & stuck_apart)
+        proven = self.section & _any_in_section(agree, section_of)
+        request = confirmed.asked | (reset & self.section_latched & (scan.asked > 0.5))
+        asked = self.section_told | self._for_section("asked", request)
+        self.section_told = self.section_told & False
+        _log_reset(scan, reset & self.section_latched, proven | asked, "section")
+        was = self.section_latched
         scan.log(
-            proven & ~kept,
+            proven & ~was,
             "ALARM: isolating the section",
             "two independent signals agree",
             "section",
         )
-        scan.log(asked & ~proven & ~kept, "isolating the section", "an operator asked", "section")
-        self.section_latched = kept | proven | asked
+        scan.log(asked & ~proven & ~was, "isolating the section", "an operator asked", "section")
+        self.section_latched = (was & ~reset) | proven | asked
+        withheld = request & ~self.section_latched
+        reason = "the request comes from a leak panel, so it needs an operator's word"
+        scan.log(withheld & ~self.section_withheld, "ALARM: not isolated", reason, "section")
+        self.section_withheld: Array = withheld
 
     def _with_stranded(self, sections: Array) -> Array:
         """On a ring, whatever lies between two shut sections loses its water too."""
         after, before = around_shut(sections)
         return sections | (after & before & (self.ring > 0))
 
-    def _sequence(self, scan: Scan, wanted: Array, section_open: Array, was_early: Array) -> None:
+    def _sequence(
+        self, scan: Scan, wanted: Array, asked: Array, section_open: Array, was_early: Array
+    ) -> None:
         stage, waited = self.stage, scan.time - self.since
         off = (scan.powered == 0) & (scan.power < 0.02 * self.rated)
         flowing = section_open & ((scan.position > _SEATED) | (scan.set_flow == 0))
@@ -335,8 +389,8 @@ class Leak(BuiltIn):
         stuck = shut & ~shuts & (waited >= self.valve_timeout) & ~(scan.position < _SEATED)
         dry = (self.stage == _REOPENING) & ~reopens & (waited >= self.valve_timeout)
         for where, action, reason in (
-            (begins & self.latched & (scan.rack_asked == 0), "powering it off", "it leaks"),
-            (begins & (scan.rack_asked > 0), "powering it off", "an operator asked"),
+            (begins & self.latched & ~asked, "powering it off", "it leaks"),
+            (begins & asked, "powering it off", "an operator asked"),
             (begins & ~self.latched, "powering it off", "its section is to be shut"),
             (sets_off, "shutting its valve", "the rack will be off long before that is shut"),
             (shuts & off & ~self.early, "shutting its valve", "it is off"),
@@ -354,6 +408,11 @@ class Leak(BuiltIn):
         self.unconfirmed: Array = unconfirmed
         self.stuck = stuck
         self.dry: Array = dry
+
+
+def _log_reset(scan: Scan, reset: Array, stays: Array, on: str) -> None:
+    scan.log(reset & ~stays, "cleared its latch", "it was reset", on)
+    scan.log(reset & stays, "kept its latch", "it was reset, but is still wet or asked for", on)
 
 
 def _any_in_section(rows: Array, section_of: Array) -> Array:

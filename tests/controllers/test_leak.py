@@ -124,7 +124,7 @@ def test_a_rack_that_will_not_power_off_is_shut_anyway_with_an_alarm():
 
 def test_a_dead_sensor_raises_an_alarm_and_isolates_nothing():
     result = run(do("sensor_fault", "*.leak", 10, kind="dead"), duration="1 min")
-    assert alarms(result) == ["sensor fault"] * 2
+    assert alarms(result) == ["cannot see a leak"] * 2
     assert result.outcome.metrics["racks_isolated"] == 0
 
 
@@ -193,7 +193,9 @@ def test_a_rack_whose_flow_does_not_come_back_stays_off_with_an_alarm():
 )
 def test_a_loop_that_only_cools_raises_no_loss_alarm(event):
     # The row's sensors lose their power with its cooling panel.
-    assert set(alarms(run(event, site="hall", duration="70 min", step="5 s"))) <= {"sensor fault"}
+    assert set(alarms(run(event, site="hall", duration="70 min", step="5 s"))) <= {
+        "cannot see a leak"
+    }
 
 
 def test_an_old_loss_is_no_second_signal():
@@ -314,6 +316,11 @@ def test_a_blip_isolates_nothing_at_any_scan_and_many_at_once_are_suspect(scan):
     off, said = latched(wet("*.leak", 4.95, 1.95), scan=scan, seconds=15)
     assert (off, said) == ([], {"leak", SUSPECT})
     assert latched(wet("A013.rack.tray_leaks", 4.95, 1.95), scan=scan, seconds=15) == ([], set())
+    asks = (
+        do("write", each, 4.95, value="on", **{"for": "1.95 s"})
+        for each in ("A013.rack.isolate", "A.section01.isolate")
+    )
+    assert latched(*asks, scan=scan, seconds=10) == ([], set())
     assert latched(wet("A013.rack.leak", 5), scan=scan, seconds=10) == ([2], {"leak"})
 
 

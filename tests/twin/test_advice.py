@@ -80,7 +80,10 @@ def test_only_racks_whose_commands_are_mapped_are_covered(row):
 def test_what_has_failed_is_said_once(row):
     each = advisor(row, SUPPLY, WET)
     entries = [e for t in range(0, 300, 5) for e in each.update(t, np.full(2, np.nan))]
-    assert said(entries) == [("A013.rack", "ALARM: sensor fault"), ("A", "would not raise the cap")]
+    assert said(entries) == [
+        ("A013.rack", "would not see a leak"),
+        ("A", "would not raise the cap"),
+    ]
 
 
 def test_advice_is_not_alarmed_that_nothing_obeys_it_and_advises_again_later(row):
@@ -147,6 +150,64 @@ def test_a_blip_of_a_request_or_a_loss_does_nothing(row, word):
     assert controls.wanted("leak") == {}
     play(controls, 31, 3, 1, 1)
     assert controls.wanted("leak")["A013.rack.enable"] == 0
+
+
+RACKS = [f"A01{n}" for n in range(1, 9)]
+LOSING, SECTION = "A.fill.losing", "A.section01.isolate"
+
+
+@pytest.mark.parametrize(
+    "seconds",
+    [
+        [FLOOR],
+        [LOSING],
+        [f"{rack}.coolant_fill.losing" for rack in RACKS],
+        [f"{rack}.rack.isolate" for rack in RACKS],
+        [SECTION],
+    ],
+)
+def test_a_second_signal_counts_only_from_another_device(row, seconds):
+    def isolated(device):
+        read = [f"{rack}.rack.leak" for rack in RACKS] + seconds
+        controls = Controls(row, read, devices=[{"panel"}] * 8 + [device] * len(seconds))
+        play(controls, 0, 6, *[1] * 8, *[0] * len(seconds))
+        play(controls, 6, 3, *[1] * len(read))
+        doubted = any("NOT a second signal" in line for line in describe(controls))
+        return sum(name.endswith("rack.enable") for name in controls.wanted("leak")), doubted
+
+    assert isolated({"plant"}) == (8, False)
+    assert isolated({"panel"}) == isolated({"panel", "plant"}) == (3, True)
+
+
+@pytest.mark.parametrize("other", [LOSING, "A013.valve.position"])
+@pytest.mark.parametrize("device", ["panel", "plant"])
+def test_one_device_alone_shuts_no_section(other, device):
+    site = twin.load_site("row", {"controllers.leak.valve_timeout": "2 s"})
+    devices = [{"racks"}, {"panel"}, {device}]
+    controls = Controls(site, [WET, FLOOR, other], acting=True, devices=devices)
+    play(controls, 0, 16, other != LOSING, 1, 100)
+    assert ("A011.rack.enable" in controls.wanted("leak")) == (device == "plant")
+
+
+def test_a_request_from_a_leak_panel_isolates_a_rack_and_a_section_waits_for_a_person(row):
+    controls = Controls(row, [WET, "A013.rack.isolate", SECTION], devices=[{"panel"}] * 3)
+    assert "ALARM: not isolated" in play(controls, 0, 3, 0, 1, 1)
+    assert [name for name in controls.wanted("leak") if "rack.enable" in name] == ISOLATES[:1]
+    assert controls.saved()["limited"]["A.section01"] == "withheld"
+    controls.isolate("section", np.array([[True]]))
+    assert "would isolate the section" in play(controls, 3, 1, 0, 1, 1)
+    assert controls.suspect() == []
+
+
+@pytest.mark.parametrize(("kind", "word"), [("rack", "A013.rack.isolate"), ("section", SECTION)])
+def test_a_reset_opens_nothing_that_is_still_asked_for_after_a_restart(row, kind, word):
+    first, second = Controls(row, [word]), Controls(row, [word])
+    play(first, 0, 9, 1)
+    second.restore(first.saved())
+    second.reset(kind, True)
+    told = play(second, 0, 1, 1)
+    assert "would keep its latch" in told
+    assert not {"would clear its latch", "would open its valve"} & {*told}
 
 
 def test_a_sensor_that_reads_wet_and_bad_by_turns_adds_up(row):

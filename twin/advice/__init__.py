@@ -11,7 +11,7 @@ from plant.arrays import Array
 from plant.log import Entry
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
-from twin.advice.controls import Controls
+from twin.advice.controls import Controls, devices_of
 from twin.advice.cover import describe
 
 
@@ -19,7 +19,7 @@ class Advisor:
     """`cover` says what these rows let it watch, and what they do not."""
 
     def __init__(self, site: Site, rows: Sequence[MapRow]) -> None:
-        self._controls = Controls(site, [row.point for row in rows])
+        self._controls = Controls(site, [row.point for row in rows], devices=devices_of(rows))
         self._scales = np.array([units.to_shown(1.0, row.declared.dimension) for row in rows])
         self.cover = describe(self._controls)
 

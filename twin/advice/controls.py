@@ -7,7 +7,7 @@ are never taken on trust, unless nothing is being written at all.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,19 +15,21 @@ from typing import Any
 import numpy as np
 
 from controllers.base import Controller, Scan
-from controllers.leak import Leak
+from controllers.leak import UNSEEING, Leak
 from controllers.loss_watch import LATELY
 from controllers.throttle import Throttle
 from plant.arrays import INSTANT, Array, some, total
 from plant.log import Entry, Log
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import quiet_scenario
+from scenarios.files.map_row import MapRow
+from scenarios.files.point_sources import device_of
 from scenarios.files.site import Site
 from twin.advice.measured import Measured
 
-SIGNALS = ("rack.leak", "rack.tray_leaks", "aisle.leak", "rack.isolate", "section.isolate")
-# The leak controller takes these at their word. Over a wire they can blip, as any sensor can.
-_WORDS = ("rack.isolate", "section.isolate", "fill.losing", "coolant_fill.losing")
+_RACK_SENSORS = ("rack.leak", "rack.tray_leaks")
+SIGNALS = (*_RACK_SENSORS, "aisle.leak", "rack.isolate", "section.isolate")
+_LOSSES = ("fill.losing", "coolant_fill.losing")
 _STAND_INS = ("cdu.flow", "valve.flow", "chiller.running")
 INPUTS = (*Leak.inputs.values(), *Throttle.inputs.values(), *_STAND_INS)
 OUTPUTS = tuple(Leak.outputs.values())
@@ -35,6 +37,8 @@ OUTPUTS = tuple(Leak.outputs.values())
 _KEPT = {"rack": ("latched", "early", "stage", "trays_off"), "section": ("section_latched",)}
 # And which racks count against the limit on racks, or are withheld by it.
 _LIMITED = ("counted", "withheld")
+# Where a person's word to isolate goes, and the command that it needs.
+_TOLD = {"rack": ("told", "valve.shutoff"), "section": ("section_told", "section.shutoff")}
 # Seconds: the most that one scan counts for, so that a gap releases no cap in a jump; how long a
 # point may take to be read at all; and how long a sensor is dry before advice takes it to be reset.
 _LONGEST_SCAN, _FIRST_READ, _TAKEN_AS_RESET = 60.0, 30.0, 600.0
@@ -42,7 +46,13 @@ _LONGEST_SCAN, _FIRST_READ, _TAKEN_AS_RESET = 60.0, 30.0, 600.0
 _END_BAND = 2.0
 _WOULD = {
     **{"powering": "power", "powered": "power", "shutting": "shut", "opening": "open"},
-    **{"isolating": "isolate", "keeping": "keep", "cleared": "clear", "capped": "cap"},
+    **{
+        "isolating": "isolate",
+        "keeping": "keep",
+        "kept": "keep",
+        "cleared": "clear",
+        "capped": "cap",
+    },
     **{"began": "begin", "released": "release", "will": ""},
 }
 
@@ -52,7 +62,7 @@ class Controls:
 
     With `writable`, the names of the commands that there are, they isolate only what those reach.
     Unless they are `acting`, nothing will obey them: so they take their commands to have been
-    carried out, and their log says "would".
+    carried out, and their log says "would". `devices` names those that each value is read from.
     """
 
     def __init__(
@@ -61,6 +71,7 @@ class Controls:
         read: Sequence[str],
         writable: Collection[str] | None = None,
         acting: bool = False,
+        devices: Sequence[Collection[str]] = (),
     ) -> None:
         ensemble = Ensemble([quiet_scenario(replace(site, own_controllers=()), "1 s").case()])
         runners = {runner.name: runner for runner in ensemble.runners}
@@ -72,6 +83,8 @@ class Controls:
         self._capacity = ensemble.table.true(self._blocks["chiller.full_capacity"])
         self.in_map = Measured(site.points, [*read, *(writable or ())], OUTPUTS).mapped
         """Which units of a kind of command the map has, to read or to write."""
+        for name, sensors in (("on_panel", _RACK_SENSORS), ("with_floor", ("aisle.leak",))):
+            vars(self.leak)[name] = self._beside(devices or [()] * len(read), *sensors)
         self.writable = None
         if writable is not None:
             commands = Measured(site.points, list(writable), OUTPUTS)
@@ -87,11 +100,16 @@ class Controls:
         self._elapsed, self._throttled_at = 0.0, -np.inf
         racks = np.zeros(self._shape("rack"))
         self._shut_for, self._off_for, self._vouched = racks, racks, racks > 0
-        self._asked = racks > 0
-        self._on_for: dict[str, Array] = {}
         self._resets = {kind: np.zeros(self._shape(kind)) for kind in _KEPT}
         self._counted = {kind: np.full(self._shape(kind), np.nan) for kind in _KEPT}
         self._quiet_for, self.throttle_waits = 0.0, True
+
+    def _beside(self, devices: Sequence[Collection[str]], *sensors: str) -> dict[str, Array]:
+        """By input of the leak controller, the units that share a device with these sensors."""
+        places = np.concatenate([self.measured.places(key).ravel() for key in sensors])
+        panels = {device for place in places[places >= 0] for device in devices[place]}
+        shared = np.array([*(not panels.isdisjoint(each) for each in devices), False])
+        return {name: shared[self.measured.places(key)] for name, key in Leak.inputs.items()}
 
     def _shape(self, kind: str) -> tuple[int, ...]:
         return self.site.points.units[kind].shape
@@ -102,16 +120,14 @@ class Controls:
         """Take values in the units of the point list, NaN where bad. Returns what to log.
 
         The leak controller is stepped each time, and the throttle when it is due, or `overdue`.
-        `at` says when each value was read [s]; without it, each scan has new readings.
+        `at` is the building's `known` [s]; without it, each scan has new readings.
         """
         dt = 0.0 if self._time is None else min(max(time - self._time, 0.0), _LONGEST_SCAN)
         self._time, self._elapsed = time, self._elapsed + dt
         self.measured.take(values, at)
         settings, starting = self.site.spec.controllers, self._elapsed < _FIRST_READ
         if settings.leak.enabled:
-            self._step(
-                self.leak, dt, self._leak_inputs(dt, starting, at is not None), at is not None
-            )
+            self._step(self.leak, dt, self._leak_inputs(dt, starting), at is not None)
         waited = self._elapsed - self._throttled_at
         self.throttle_waits = starting and some(self.measured.awaited("primary.supply_temp"))
         due = overdue or waited > settings.throttle.scan - INSTANT
@@ -128,7 +144,7 @@ class Controls:
         intervals = {
             name: self._interval(key)
             for name, key in controller.inputs.items()
-            if timed and key in SIGNALS
+            if timed and key in (*SIGNALS, *_LOSSES)
         }
         log = partial(self._note, controller)
         scan = Scan(self._elapsed, dt, inputs.__getitem__, log, intervals)
@@ -138,7 +154,7 @@ class Controls:
             self.commands[controller.name][key] = np.broadcast_to(values, shape)
 
     def _interval(self, key: str) -> Array:
-        """An answer that is held up makes an interval look long, so one alone confirms nothing."""
+        """Two readings that are far apart may be of two blips, so they alone confirm nothing."""
         return np.minimum(self.measured.interval(key), self.leak.confirm_time / 2)
 
     def _note(
@@ -156,22 +172,11 @@ class Controls:
         held = self.commands["leak"].get(key)
         return np.zeros(self._blocks[key].units.shape, bool) if held is None else ~np.isnan(held)
 
-    def _confirmed(self, key: str, dt: float, timed: bool) -> Array:
-        """A request or a loss, which is off until it has been read on for `confirm_time`."""
-        read, needed = self.measured.read(key, 0.0), self.leak.confirm_time
-        gap = self._interval(key) if timed else dt
-        before = self._on_for.get(key, np.nan)
-        self._on_for[key] = np.where(read > 0, np.nan_to_num(before + gap), np.nan)
-        return np.where(self._on_for[key] < needed - INSTANT, 0.0, read)
-
-    def _leak_inputs(self, dt: float, starting: bool, timed: bool) -> dict[str, Array]:
+    def _leak_inputs(self, dt: float, starting: bool) -> dict[str, Array]:
         leak, measured = self.leak, self.measured
-        seen = {key: measured.read(key, 0.0) for key in SIGNALS}
-        seen |= {key: self._confirmed(key, dt, timed) for key in _WORDS}
+        seen = {key: measured.read(key, 0.0) for key in (*SIGNALS, *_LOSSES)}
         for key in SIGNALS if starting else ():
             seen[key] = np.where(measured.awaited(key), 0.0, seen[key])
-        seen["rack.isolate"] = np.where(self._asked, 1.0, seen["rack.isolate"])
-        self._asked = np.zeros_like(self._asked)
         if self.writable:
             seen["rack.isolate"] = seen["rack.isolate"] * self.writable["valve.shutoff"]
             seen["section.isolate"] = seen["section.isolate"] * self.writable["section.shutoff"]
@@ -241,9 +246,12 @@ class Controls:
         if kind == "rack":
             self._vouched = self._vouched | (where & self.leak.dry)
 
-    def isolate(self, where: Array) -> None:
-        """A person's word to isolate some of the racks."""
-        self._asked = self._asked | where
+    def isolate(self, kind: str, where: Array) -> None:
+        """A person's word to isolate some of the racks or sections."""
+        state, command = _TOLD[kind]
+        where = where & self.writable[command] if self.writable else where
+        setattr(self.leak, state, getattr(self.leak, state) | where)
+        self.leak.busy = self.leak.busy | (total(where) > 0)
 
     def _throttle_inputs(self) -> dict[str, Array]:
         measured, throttle = self.measured, self.throttle
@@ -281,8 +289,12 @@ class Controls:
         return self._racks(self.leak.stuck | self.leak.unconfirmed)
 
     def suspect(self) -> list[str]:
-        """The racks that are among too many wet at once, and have not been acted on."""
-        return self._racks(self.leak.suspect)
+        """The racks that are among too many wet at once, and the sections, that must wait."""
+        return self._racks(self.leak.suspect) + self._waiting_sections()
+
+    def _waiting_sections(self) -> list[str]:
+        sections = self.site.points.units["section"]
+        return sections[np.broadcast_to(self.leak.section_withheld, sections.shape)].tolist()
 
     def saved(self) -> dict[str, Any]:
         """What must outlast a restart, by the equipment's name, as JSON."""
@@ -299,6 +311,7 @@ class Controls:
         limited = {
             name: how for how in _LIMITED for name in self._racks(vars(self.leak)[f"{how}_for"] > 0)
         }
+        limited |= dict.fromkeys(self._waiting_sections(), "withheld")
         capped = {name: cap for name, cap in caps if cap < 100}
         return {"latches": latches, "caps": capped, "limited": limited}
 
@@ -337,7 +350,14 @@ class Controls:
         self.commands["throttle"]["rack.power_cap"], self._throttled_at = held, -np.inf
 
 
+def devices_of(rows: Iterable[MapRow]) -> list[set[str]]:
+    """Those that each row is read from. A log does not say."""
+    return [set() if row.is_logged else set(map(device_of, row.source.sources)) for row in rows]
+
+
 def _would(action: str) -> str:
+    if action == UNSEEING:  # whoever reads the building raises the alarm, and knows the cause
+        return "would not see a leak"
     _, alarm, said = action.rpartition("ALARM: ")
     verb, _, rest = said.partition(" ")
     return (

@@ -73,13 +73,21 @@ def _leak(controls: Controls) -> Iterator[str]:
             (racks & ~controls.sees_flow, "No flow is mapped, so power returns on a second reset"),
         ]
     yield from (f"  {note}: {_which(controls, where)}." for where, note in notes if some(where))
-    seconds = (mapped(key) for key in ("aisle.leak", "fill.losing", "coolant_fill.losing"))
+    blocks, of_racks = controls.site.points.blocks, ("floor", "water_lost", "coolant_lost")
+    shared = {name: leak.on_panel[name] for name in (*of_racks, "rack_asked")}
+    shared["asked"] = leak.on_panel["asked"] | leak.with_floor["asked"]
+    for name, where in shared.items():
+        if names := blocks[leak.inputs[name]].names(where):
+            more = f" and {len(names) - 1:,} more" * (len(names) > 1)
+            yield f"  NOT a second signal, as its device has leak sensors too: {names[0]}{more}."
+    seconds = (mapped(leak.inputs[name]) & ~shared[name] for name in of_racks)
     if racks.sum() > leak.max_racks.min() and not any(map(some, seconds)):
         yield "  No second signal is mapped, so many racks wet at once wait for an operator."
     sections = np.broadcast_to(leak.section, mapped("section.isolate").shape)
     rows = section_of_rows(controls.site.spec.layout.rows, sections.shape[1])
     floors = mapped("aisle.leak") @ (rows[:, None] == np.arange(sections.shape[1]))
-    if some(bare := ~(sections & floors & _any(mapped("fill.losing")))):
+    loss = mapped("fill.losing") & ~shared["water_lost"] & ~leak.with_floor["water_lost"]
+    if some(bare := ~(sections & floors & _any(loss))):
         which = _which(controls, bare, "section")
         yield f"  A leak in the mains is NOT isolated: {which}."
 

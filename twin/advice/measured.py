@@ -38,6 +38,10 @@ class Measured:
         """Seconds from the readings that were taken before to these. 0 where they are the same."""
         return self._intervals[self._places[key]]
 
+    def places(self, key: str) -> Array:
+        """Where each unit's is among the values, or -1."""
+        return self._places[key]
+
     def mapped(self, key: str) -> Array:
         """Which units have this point in the map."""
         return self._places[key] >= 0

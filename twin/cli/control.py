@@ -44,7 +44,7 @@ def control(
         Option(
             "--isolate",
             metavar="NAME",
-            help="Only isolate this rack, which is wet and waits for a second signal.",
+            help="Only isolate this rack or section, which waits for a second signal.",
         ),
     ] = None,
     wet: Annotated[

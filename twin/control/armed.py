@@ -53,7 +53,7 @@ class Armed(Loop):
         super().__init__(controls, building, commands, folder)
         self.writer, self._rate = Writer(commands, folder, priority, rate, stack), rate
         self._rows = [*building.rows.values(), *(command.row for command in commands)]
-        self._faults = arming.faults(self._rows)
+        self._faults = arming.faults(controls.site, self._rows)
         self._out_of_reach: dict[str, Any] = {}
         # Its count starts anywhere, so that it cannot keep in step with another controller's.
         self.beating, self._beats, self._deferred = False, random.randrange(2**15), False
@@ -164,10 +164,9 @@ class Armed(Loop):
             self._requests_at, units = monotonic(), self.controls.site.points.units
             for name in self.folder.take("resets"):
                 self.say(name, "reset", "a person asked for it")
-                kind = "rack" if name.endswith(".rack") else "section"
-                self.controls.reset(kind, units[kind] == name)
+                self.controls.reset(_kind(name), units[_kind(name)] == name)
             for name in self.folder.take("isolate"):
-                self.controls.isolate(units["rack"] == name)
+                self.controls.isolate(_kind(name), units[_kind(name)] == name)
         super().scan()
 
     def carry_out(self, before: Mapping[str, tuple[float, str]]) -> None:
@@ -269,6 +268,10 @@ class Armed(Loop):
         else:
             fate = "Its heartbeat has stopped. The building's watchdog is to take over."
         return [*self.holdings(), fate]
+
+
+def _kind(name: str) -> str:
+    return "rack" if name.endswith(".rack") else "section"
 
 
 def _meaning(command: Command, reading: Reading | str) -> float | str:

@@ -52,10 +52,18 @@ def digest(row: MapRow) -> str:
     return hashlib.sha256(repr(cells).encode()).hexdigest()[:16]
 
 
-def faults(rows: Sequence[MapRow]) -> dict[MapRow, InputError]:
+def faults(site: Site, rows: Sequence[MapRow]) -> dict[MapRow, InputError]:
     """What is wrong with these rows, whatever they read."""
     found = {row: fault for row in rows if (fault := _fault_in(row))}
     caps = [row for row in rows if row.role == "command" and row.declared.lowest_wins]
+    floor = 100 * site.spec.controllers.throttle.floor
+    for row in (row for row in caps if row.high < max(floor, _FRACTION)):
+        cause = (
+            f"the max of {row.point} is {row.high:g}%, so it would cap below the throttle's floor."
+        )
+        found[row] = InputError(
+            cause, "Give min and max in the row's unit, as 30 and 100 %.", row.place
+        )
     hosts = {s.host for row in caps if isinstance(s := row.source.sources[0], BacnetSource)}
     for row in (row for row in rows if row.point == HEARTBEAT and row.release == "coil"):
         if isinstance(beat := row.source.sources[0], ModbusSource) and beat.host in hosts:

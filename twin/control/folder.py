@@ -82,7 +82,7 @@ def ask_reset(path: Path, labels: Sequence[str]) -> list[str]:
 
 
 def ask_isolation(path: Path, labels: Sequence[str]) -> list[str]:
-    """The same, to isolate racks that are wet and wait for a second signal."""
+    """The same, to isolate the racks or sections that wait for a second signal."""
     waiting = [name for name, how in read_state(path)["limited"].items() if how == "withheld"]
     return _ask(path, "isolate", labels, waiting, "waiting to be isolated")
 

@@ -62,7 +62,7 @@ class Loop:
         # A building's clock that has stopped must not stop the throttle.
         if overdue := now - self._throttled_at > controls.site.spec.controllers.throttle.scan:
             self._throttled_at = now
-        entries = controls.scan(inputs.time, inputs.values, overdue, inputs.survey.at)
+        entries = controls.scan(inputs.time, inputs.values, overdue, self.building.known)
         before = self.wanted
         self.wanted = {
             name: (self.commands[name].allowed(value), controller)

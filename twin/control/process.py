@@ -14,7 +14,7 @@ from scenarios.files.point_map import PointMap, together
 from scenarios.files.point_sources import ModbusSource, Source
 from scenarios.files.site import Site
 from twin import serving
-from twin.advice.controls import OUTPUTS, Controls
+from twin.advice.controls import OUTPUTS, Controls, devices_of
 from twin.advice.cover import describe, lacks
 from twin.control.arming import Word, faults
 from twin.control.command import HEARTBEAT, Command
@@ -45,13 +45,14 @@ def prepare(
         raise together(errors)
     building = Building(rows_to_read(site, point_map.rows), rate)
     names = [command.name for command in commands]
-    controls = Controls(site, list(building.rows), names if names or armed else None, armed)
+    writable, devices = names if names or armed else None, devices_of(building.rows.values())
+    controls = Controls(site, list(building.rows), writable, armed, devices)
     wanting = [error.at(str(point_map.path)) for error in lacks(controls)]
     rows = [*building.rows.values(), *(command.row for command in commands)]
     wanting += _doubts(rows)
     if wanting and (armed or not building.rows):
         raise together(wanting)
-    wanting += [] if armed else faults(rows).values()
+    wanting += [] if armed else faults(site, rows).values()
     said = describe(controls) + [_NO_WATCHDOG] * (HEARTBEAT not in names)
     if unused := [row.point for row in marked if row.point not in ours]:
         said.append(f"No controller uses {count(len(unused), 'command')}, such as {unused[0]}.")

@@ -16,7 +16,13 @@ import numpy as np
 from plant.arrays import Array
 from plant.errors import InputError
 from scenarios.files.map_row import MapRow
-from scenarios.files.point_sources import BacnetSource, ModbusSource, PrometheusSource, Source
+from scenarios.files.point_sources import (
+    BacnetSource,
+    ModbusSource,
+    PrometheusSource,
+    Source,
+    device_of,
+)
 from twin.field import bacnet_poller, modbus_poller, prometheus_poller
 from twin.field.bacnet_client import BacnetClient
 from twin.field.bacnet_poller import BacnetPoller
@@ -87,6 +93,11 @@ class Building:
         """For how long [s] each row's value is good."""
         self.lag = np.zeros(size)
         """How old [s] each row's value was when it was read."""
+        self.known = np.full(size, -math.inf)
+        """For a value that has just changed, when it came; after that, when it was last asked for.
+
+        So it has stood for at least the time between two of these, however late an answer is.
+        """
         unread = Sample()
         self._news = Survey(
             np.full(size, np.nan),
@@ -114,7 +125,7 @@ class Building:
         self._feeds, self._rows_of = [], defaultdict(list)
         of_device: dict[str, list[int]] = defaultdict(list)
         for index, row in enumerate(self._in_order):
-            feeds = [(_device(source), _key(row, source)) for source in row.source.sources]
+            feeds = [(device_of(source), _key(row, source)) for source in row.source.sources]
             self._feeds.append([(pollers[name], key) for name, key in feeds])
             self._has_one_device[index] = len(dict(feeds)) == 1
             for name in dict(feeds):
@@ -140,7 +151,7 @@ class Building:
         reported: set[Any] = set()
         for row in self.rows.values():
             for source in row.source.sources:
-                periods, key = devices[_device(source)], _key(row, source)
+                periods, key = devices[device_of(source)], _key(row, source)
                 periods[key] = min(period_of(row), periods.get(key, math.inf))
                 reported |= {key} if row.poll == "cov" else set()
         hosts = [
@@ -186,7 +197,9 @@ class Building:
                     quality, why = "fault", f"the map rules out what it gives: {shown}"
                 elif why := _why_impossible(row, value, raw):
                     value, quality = math.nan, "fault"
-            news = self._news
+            news, asked = self._news, min(sample.asked for sample in samples)
+            is_same = value == news.value[index]
+            self.known[index] = max(self.known[index], asked) if is_same else monotonic()
             news.value[index], news.quality[index] = value, QUALITIES.index(quality)
             news.at[index], news.why[index] = min(sample.at for sample in samples), why
             self.lag[index] = max(sample.lag for sample in samples)
@@ -256,19 +269,6 @@ def _why_impossible(row: MapRow, value: float, raw: Sequence[float]) -> str:
     shown, limit, unit = f"{value:.6g}", f"{low if value < low else high:.4g}", point.unit
     side = "least" if value < low else "most"
     return f"it cannot be {shown} {unit}".strip() + f": the {side} is {limit} {unit}".rstrip()
-
-
-def _device(source: Source) -> str:
-    """Its name, which is how the sources of its points begin."""
-    if isinstance(source, BacnetSource):
-        beyond = f"?network={source.network}&mac={source.mac.hex()}" if source.mac else ""
-        return f"bacnet://{source.host}:{source.port}/{source.device}{beyond}"
-    if isinstance(source, ModbusSource):
-        if source.serial:
-            return f"modbus://serial/{source.unit}?port={source.serial.port}"
-        return f"modbus://{source.host}:{source.port}/{source.unit}" + "?framing=rtu" * source.rtu
-    assert isinstance(source, PrometheusSource)
-    return f"prometheus://{source.host}:{source.port}"
 
 
 def _key(row: MapRow, source: Source) -> Hashable:

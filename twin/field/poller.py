@@ -31,7 +31,7 @@ _RELEARN, _LONGEST_RELEARN = 20.0, 6 * 3600.0
 class Sample(NamedTuple):
     """What a source last gave. `at` is when it last gave a good value, on the monotonic clock.
 
-    `lag` is how old [s] that value was by then.
+    `lag` is how old [s] that value was by then, and `asked` is when the request for it went out.
     """
 
     value: float = math.nan
@@ -39,6 +39,7 @@ class Sample(NamedTuple):
     quality: Quality = "unread"
     why: str = "it has not been read yet"
     lag: float = 0.0
+    asked: float = -math.inf
 
 
 class NoAnswer(Exception):
@@ -66,6 +67,8 @@ class Pace:
     def __init__(self, rate: float) -> None:
         self._least = self._gap = 1 / rate
         self._last = -math.inf
+        self.first = math.inf
+        """When the first request went out, since this was last set."""
         self.answers = 0
         """How many of them have been answered, which whoever asks counts."""
 
@@ -73,6 +76,7 @@ class Pace:
         """Wait until the next request may go."""
         await asyncio.sleep(self._last + self._gap - monotonic())
         self._last, self._gap = monotonic(), max(self._least, 0.98 * self._gap)
+        self.first = min(self.first, self._last)
 
     def ease(self) -> None:
         """Slow down."""
@@ -116,7 +120,8 @@ class Poller(Generic[S]):
         """Take a value."""
         if not math.isfinite(value):
             return self.mark(source, "fault", "it is not a number")
-        self.samples[source] = Sample(value, monotonic(), "good", "", lag)
+        now = monotonic()
+        self.samples[source] = Sample(value, now, "good", "", lag, min(self.pace.first, now))
         return self._tell(source)
 
     def mark(self, source: S, quality: Quality, why: str) -> None:
@@ -191,6 +196,7 @@ class Poller(Generic[S]):
 
         That is told from an absent device by whether it has answered anything else in between.
         """
+        self.pace.first = math.inf
         try:
             await self.read(job.sources)
         except NoAnswer as failure:

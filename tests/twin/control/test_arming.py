@@ -72,6 +72,7 @@ def shut(device):
         ({}, {SUPPLY_POINT: {"unit": "degF"}}, "reads -6.6667 degC"),
         ({SUPPLY: 65535}, {}, "supply_temp cannot be read"),
         ({CAP: 1000}, {}, "reads 1000 %"),
+        ({}, {CAP_POINT: {"min": 0.3, "max": 1}}, "is 1%, so it would cap below"),
         ({CAP: 0}, {}, "If that value means no cap"),
         ({}, {"A011.rack.leak": {"states": "0=0; 1=0"}}, "cannot be read as both on and off"),
         ({WET: 1}, {}, "A011.rack.leak is already on.*--wet A011"),
@@ -230,7 +231,7 @@ async def test_a_wet_reading_that_is_not_renewed_confirms_nothing(tmp_path):
             return answered
 
         device.answer = once
-        await until(lambda: said(loop, "ALARM: sensor fault"))
+        await until(lambda: said(loop, "ALARM: cannot see a leak"))
         assert said(loop, "ALARM: leak")
         assert not loop.wanted
 
