@@ -126,19 +126,6 @@ def parse_source(text: str) -> Source:
     return TrendSource(rest)
 
 
-def device_of(source: Source) -> str:
-    """The name of the device that a live source is read from, which is how the source begins."""
-    if isinstance(source, BacnetSource):
-        beyond = f"?network={source.network}&mac={source.mac.hex()}" if source.mac else ""
-        return f"bacnet://{source.host}:{source.port}/{source.device}{beyond}"
-    if isinstance(source, ModbusSource):
-        if source.serial:
-            return f"modbus://serial/{source.unit}?port={source.serial.port}"
-        return f"modbus://{source.host}:{source.port}/{source.unit}" + "?framing=rtu" * source.rtu
-    assert isinstance(source, PrometheusSource)
-    return f"prometheus://{source.host}:{source.port}"
-
-
 def bacnet_type(text: str) -> str | None:
     """The standard name of an object type that is given by name, short name or number."""
     key = re.sub(r"[\s_-]", "", text.lower())

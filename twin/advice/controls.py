@@ -23,9 +23,9 @@ from plant.log import Entry, Log
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import quiet_scenario
 from scenarios.files.map_row import MapRow
-from scenarios.files.point_sources import device_of
 from scenarios.files.site import Site
 from twin.advice.measured import Measured
+from twin.field.device_names import device_of
 
 _RACK_SENSORS = ("rack.leak", "rack.tray_leaks")
 SIGNALS = (*_RACK_SENSORS, "aisle.leak", "rack.isolate", "section.isolate")

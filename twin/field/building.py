@@ -16,16 +16,11 @@ import numpy as np
 from plant.arrays import Array
 from plant.errors import InputError
 from scenarios.files.map_row import MapRow
-from scenarios.files.point_sources import (
-    BacnetSource,
-    ModbusSource,
-    PrometheusSource,
-    Source,
-    device_of,
-)
+from scenarios.files.point_sources import BacnetSource, ModbusSource, PrometheusSource, Source
 from twin.field import bacnet_poller, modbus_poller, prometheus_poller
 from twin.field.bacnet_client import BacnetClient
 from twin.field.bacnet_poller import BacnetPoller
+from twin.field.device_names import device_of
 from twin.field.modbus_poller import Line, ModbusPoller, Register
 from twin.field.poller import TIMEOUT, Poller, Quality, Sample
 from twin.field.prometheus_poller import PrometheusPoller
