@@ -25,6 +25,7 @@ from twin.advice.controls import Controls
 from twin.control import arming
 from twin.control.command import HEARTBEAT, Command, wiring
 from twin.control.folder import Folder, read_state
+from twin.control.inputs import SOONER
 from twin.control.loop import Job, Loop
 from twin.control.port import Reading
 from twin.control.writer import Writer
@@ -136,8 +137,8 @@ class Armed(Loop):
         building = Building(list(self.building.rows.values()), self._rate)
         read = await building.read_once()
         values = {building.rows[name]: arming.first(reading) for name, reading in read.items()}
-        for name in self.inputs.names[self.inputs.overdue(building.survey())]:
-            values[building.rows[name]] = "its turn comes too seldom, so raise --rate or use cov"
+        for name in self.inputs.names[self.inputs.overdue(building.survey(), building.lag)]:
+            values[building.rows[name]] = f"it is sampled too seldom, so {SOONER}"
         return values
 
     async def _rivals(self, new: Sequence[MapRow]) -> list[InputError]:

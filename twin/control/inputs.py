@@ -22,6 +22,7 @@ _LATE, _REMEMBERED = 3.0, 60.0
 # Seconds between reads of a leak sensor. Four then span its 2 s of confirmation with room for
 # jitter, and the last comes at most 3.2 s after it turned wet.
 _QUICK = 0.8
+SOONER = "raise --rate, use cov, or have Prometheus scrape it each second"
 
 
 def _names(site: Site, keys: Sequence[str]) -> set[str]:
@@ -70,11 +71,11 @@ class Inputs:
         self.time += now - self._looked_at if np.isnan(passed) else max(passed, 0.0)
         self.survey, self._shown, self._looked_at = survey, shown, now
         self.never_good = self.never_good & (survey.quality != _GOOD)
-        self._late_at[self.overdue(survey)] = now
+        self._late_at[self.overdue(survey, self._building.lag)] = now
 
-    def overdue(self, survey: Survey) -> Array:
-        """The leak sensors that answer, and that have not been asked for too long."""
-        late = (survey.quality == _GOOD) & (monotonic() - survey.at > _LATE)
+    def overdue(self, survey: Survey, lag: Array) -> Array:
+        """The leak sensors that answer, and whose last sample is too old."""
+        late = (survey.quality == _GOOD) & (monotonic() - survey.at + lag > _LATE)
         return late & self._signals & self._polled
 
     @property

@@ -15,7 +15,7 @@ from twin.advice.controls import Controls
 from twin.control import arming
 from twin.control.command import HEARTBEAT, Command
 from twin.control.folder import Folder
-from twin.control.inputs import Inputs
+from twin.control.inputs import SOONER, Inputs
 from twin.field.building import QUALITIES, Building
 
 # Seconds between looks for news of a leak, and between scans when there is none.
@@ -76,8 +76,9 @@ class Loop:
         missing = (inputs.missing() | inputs.never_good) & (not starting)
         why = zip(inputs.names[missing], inputs.survey.why[missing], strict=True)
         self.report("an input is lost", dict(why))
-        slow = "raise --rate, or use cov"
-        self.report("a leak sensor is read late", dict.fromkeys(inputs.names[inputs.late()], slow))
+        self.report(
+            "a leak sensor is read late", dict.fromkeys(inputs.names[inputs.late()], SOONER)
+        )
         # The leak controller logs this one itself.
         self.troubles["the leak inputs are suspect"] = dict.fromkeys(controls.suspect(), "")
         fault = self.folder.fault

@@ -91,7 +91,8 @@ class Building:
         self.known = np.full(size, -math.inf)
         """For a value that has just changed, when it came; after that, when it was last asked for.
 
-        So it has stood for at least the time between two of these, however late an answer is.
+        Both are less its `lag`. So it has stood for at least the time between two of these,
+        however late an answer is, and however often one sample is served.
         """
         unread = Sample()
         self._news = Survey(
@@ -194,10 +195,11 @@ class Building:
                     value, quality = math.nan, "fault"
             news, asked = self._news, min(sample.asked for sample in samples)
             is_same = value == news.value[index]
-            self.known[index] = max(self.known[index], asked) if is_same else monotonic()
             news.value[index], news.quality[index] = value, QUALITIES.index(quality)
             news.at[index], news.why[index] = min(sample.at for sample in samples), why
-            self.lag[index] = max(sample.lag for sample in samples)
+            lag = self.lag[index] = max(sample.lag for sample in samples)
+            known = max(self.known[index], asked - lag) if is_same else monotonic() - lag
+            self.known[index] = known
         self.changed.set()
 
     def survey(self, which: slice = slice(None)) -> Survey:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 
 import pytest
 
@@ -14,11 +15,14 @@ from tests.twin.control.devices import (
     controller,
     logged,
     plc,
+    reply,
     said,
     sensor,
+    serving,
     write_map,
 )
 from tests.twin.field.devices import until
+from tests.twin.served import started, wait_for
 from twin.control import inputs
 from twin.control.arming import Word
 from twin.control.folder import ask_isolation, ask_reset
@@ -234,6 +238,44 @@ async def test_a_wet_reading_that_is_not_renewed_confirms_nothing(tmp_path):
         await until(lambda: said(loop, "ALARM: cannot see a leak"))
         assert said(loop, "ALARM: leak")
         assert not loop.wanted
+
+
+async def test_one_wet_sample_confirms_nothing_however_often_prometheus_serves_it(
+    tmp_path, monkeypatch
+):
+    async def prometheus(reader, writer):
+        asked.append(request := await reader.readuntil(b"\r\n\r\n"))
+        now = float(at[1]) if (at := re.search(rb"&time=([\d.]+)", request)) else time.time()
+        scraped = sample.get("at", now) - 15 * (now < sample.get("at", now))
+        value = scraped if b"timestamp" in request else sample["wet"]
+        data = {"resultType": "scalar", "result": [now, str(value)]}
+        writer.write(reply(200, {"status": "success", "data": data}))
+
+    asked, sample = [], {"wet": 0}
+    async with plc(sound()) as device, serving(prometheus) as address:
+        leak = {"A011.rack.leak": {"source": f"prometheus://{address}?query=wet"}}
+        async with controlled(tmp_path, rows_of(device, changes=leak)) as loop:
+            monkeypatch.setattr(inputs, "_LATE", 1.0)
+            sample |= {"wet": 1, "at": time.time()}
+            del asked[:]
+            await until(lambda: said(loop, "is read late") and len(asked) > 16)
+            assert not loop.wanted
+            del sample["at"]
+            await until(lambda: shut(device))
+
+
+async def test_a_dry_run_keeps_its_log_where_it_is_told_to(tmp_path):
+    def run():
+        with started("control", "row", "--map", path, "--data", tmp_path / "kept", "--http", 0):
+            wait_for(lambda: "would cap" in str(logged(tmp_path, "dry-run")))
+
+    async with plc(sound() | {SUPPLY: 31}) as device:
+        path = write_map(tmp_path, rows_of(device))
+        await asyncio.to_thread(run)
+    assert {"started", "would write 65% to power_cap", "stopped"} <= {
+        line["what"] for line in logged(tmp_path, "dry-run")
+    }
+    assert not device.writes
 
 
 async def test_a_dry_run_says_what_arming_would_refuse(tmp_path):
