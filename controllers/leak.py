@@ -123,6 +123,7 @@ class Leak(BuiltIn):
         "valve": "valve.shutoff",
         "cdu": "cdu.enable",
         "section": "section.shutoff",
+        "network": "network.enable",
     }
     nameplate = {
         "rated": ("rack.power", POWER),
@@ -191,6 +192,9 @@ class Leak(BuiltIn):
         cdus = (
             row_off.repeat(self.row_cdus.shape[1] // rows, axis=1) if self.row_cdus.any() else shut
         )
+        # A row's air coil has its section's water, so its network rack waits for that.
+        no_water = doomed | ~(scan.section_position[:, section_of] > 99)
+        dark = (self.stage >= _SHUT).reshape(-1, rows, per_row).all(axis=2)
         timers = (self.wet_for, self.withheld_for, self.stage, self.trays_off)
         active = np.concatenate((signals, *(each > 0 for each in timers), self.section_latched), 1)
         self.busy: Array = total(active) > 0
@@ -201,6 +205,7 @@ class Leak(BuiltIn):
             "trays_off": np.where(self.trays_off > 0, self.trays_off, np.nan),
             "valve": np.where(shut | self.early, 1.0, np.nan),
             "cdu": np.where(cdus, 0.0, np.nan),
+            "network": np.where(no_water & dark, 0.0, np.nan),
             "section": np.where(self.section_latched & (~waiting | was_shut), 1.0, np.nan),
         }
 

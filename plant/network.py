@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from plant.arrays import Array, Parameters, some
-from plant.equipment import Equipment, Feed, feed_key, measurement, status
+from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
 from plant.layout import Layout
 from plant.log import Log
 from plant.spec import Section, key
@@ -32,6 +32,7 @@ class NetworkRacks(Equipment):
     points = (
         measurement("power", POWER, "Electrical power"),
         status("powered", "The rack is on"),
+        command("enable", "Let the rack be on"),
     )
     failure = "loses power"
 
@@ -39,17 +40,20 @@ class NetworkRacks(Equipment):
         super().__init__(p, names, log)
         self.tripped = self.full(False)
         self.power = p.power.copy()
+        self.enable = self.last_enable = self.full(1.0)
 
     def switch(self, now: Array, air_temp: Array) -> None:
-        """Trip, or lose or regain power."""
+        """Trip, obey, or lose or regain power."""
         trips = (air_temp >= self.p.air_shutdown_temp) & self.powered
-        if not (some(trips) or self.wakes(now)):
+        if not (some(trips) or some(self.enable != self.last_enable) or self.wakes(now)):
             return
         self.asleep_until = np.full(now.shape, np.inf)
         self.note(now, trips, "shut down", "intake air at {t:.1f} °C", t=air_temp)
         self.tripped = self.tripped | trips
         self.note(now, self.powered & ~self.fed, "lost power", "its feed is dead")
-        self.powered = self.fed & ~(self.failed | self.tripped)
+        self.note(now, self.powered & (self.enable == 0), "powered off", "it was told to")
+        self.powered = self.fed & ~(self.failed | self.tripped) & (self.enable > 0)
+        self.last_enable = self.enable
 
     def reaches(self, layout: Layout, in_last_step: bool = False) -> Array:
         """Which racks have their network now, or had it during the last step."""

@@ -172,7 +172,11 @@ def test_racks_whose_loop_has_drained_come_back_with_their_flow(site, fault, tar
         *events, site=site, set={"racks.boot_time": "1 min"}, duration="20 min", step="5 s"
     )
     assert result.outcome.metrics["racks_isolated"] > 0
-    assert result.outcome.metrics["racks_tripped"] == 0
+    assert result.outcome.metrics["racks_tripped"] == result.outcome.metrics["networks_lost"] == 0
+    # A shut section has no water for its air coils, so its network racks go off as well.
+    assert bool([e for e in logged(result, "powered off") if "network" in e.equipment]) == (
+        "section" in target
+    )
     assert at(result, "A.it.power", 1200) == at(result, "A.it.power", 0)
 
 

@@ -3,7 +3,7 @@ description: A row's header leaks, where no rack's valve can stop it
 teaches: >-
   A wet floor alone only raises an alarm. Once the loop is also seen to lose water, the section
   is powered off and shut, and the rest of the hall runs on. Its air coils lose their water too,
-  and nothing powers its network racks off, so they overheat.
+  so its network racks are powered off as well. Its aisles still warm, by their fans' heat.
 expects: fails
 site: hall
 duration: 30 min
