@@ -138,6 +138,7 @@ class Leak(BuiltIn):
         **dict.fromkeys(("wet", "floor", "explained", "unconfirmed", "stuck", "dry"), False),
         **dict.fromkeys(("stage", "since", "trays_off", "resets", "section_resets"), 0.0),
         **dict.fromkeys(("early", "was_wet", "suspect", "floor_confirmed"), False),
+        **{"seen_off": False, "seated": False, "doubted_for": 0.0},
         **dict.fromkeys(("told", "section_told", "section_withheld"), False),
         **dict.fromkeys(("wet_for", "wet_from", "spell_from", "counted_for", "withheld_for"), 0.0),
     }
@@ -156,6 +157,11 @@ class Leak(BuiltIn):
     """How much longer [s] each rack counts against `max_racks`."""
     withheld_for: Array
     """How much longer [s] each needs a second signal."""
+    doubted_for: Array
+    """How much longer [s] its floor is no second signal."""
+    seen_off: Array
+    seated: Array
+    """What was last seen of an isolated rack and its valve. A lost reading undoes neither."""
     told: Array
     section_told: Array
     """A person's word to isolate, given at the controller itself. The next scan takes it."""
@@ -259,7 +265,8 @@ class Leak(BuiltIn):
     def _seconded(self, scan: Scan, confirmed: _Signals) -> Array:
         """The racks that have a second signal.
 
-        A floor is none if it turned wet with the rack, either at first or in its present spell.
+        A floor is none if it turned wet with the rack, either at first or in its present spell,
+        until it has been dry for ten minutes.
         """
 
         def per_rack(values: Array) -> Array:
@@ -269,11 +276,14 @@ class Leak(BuiltIn):
             per_rack(self._independent(name, getattr(confirmed, name)))
             for name in ("floor", "water_lost", "coolant_lost")
         )
-        for since in (self.wet_from, self.spell_from):
+        doubted_for = np.maximum(self.doubted_for - scan.dt, 0.0) * (self.withheld_for > 0)
+        doubted = flooded & (doubted_for > 0)
+        for since in (self.wet_from, self.spell_from) if some(flooded) else ():
             began = _Signals.split(np.where(self._confirmed, since, np.nan), scan)
             apart = np.abs(np.fmin.reduce(began.rack, axis=1) - per_rack(began.floor))
-            flooded = flooded & (apart > _SAME_MOMENT)
-        return flooded | water | coolant
+            doubted = doubted | (apart <= _SAME_MOMENT)
+        self.doubted_for = np.where(doubted, LATELY, doubted_for)
+        return (flooded & ~doubted) | water | coolant
 
     def _admit(self, scan: Scan, reset: Array, calls: Array, seconded: Array, word: Array) -> Array:
         """Which racks may be acted on, of those whose sensors `calls` for it."""
@@ -390,8 +400,11 @@ class Leak(BuiltIn):
 
         shut = self.is_shut
         sets_off = self.early & ~was_early & (stage != _SHUT)
-        unconfirmed = shut & ~off
-        stuck = shut & ~shuts & (waited >= self.valve_timeout) & ~(scan.position < _SEATED)
+        on = (scan.powered > 0) | (scan.power >= 0.02 * self.rated)
+        self.seen_off = shut & (off | (self.seen_off & ~on))
+        self.seated = shut & np.where(np.isnan(scan.position), self.seated, scan.position < _SEATED)
+        unconfirmed = shut & ~self.seen_off
+        stuck = shut & ~shuts & (waited >= self.valve_timeout) & ~self.seated
         dry = (self.stage == _REOPENING) & ~reopens & (waited >= self.valve_timeout)
         for where, action, reason in (
             (begins & self.latched & ~asked, "powering it off", "it leaks"),

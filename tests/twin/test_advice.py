@@ -27,8 +27,10 @@ def said(entries):
     return [(entry.equipment, entry.action) for entry in entries]
 
 
-def play(controls, start, seconds, *values):
-    scans = (controls.scan(t, np.array(values, float)) for t in range(start, start + seconds))
+def play(controls, start, seconds, *values, every=1):
+    scans = (
+        controls.scan(t, np.array(values, float)) for t in range(start, start + seconds, every)
+    )
     return [entry.action for entries in scans for entry in entries]
 
 
@@ -117,15 +119,33 @@ def test_a_gap_does_not_release_a_cap_in_a_jump(row):
 
 def test_acting_it_trusts_no_power_off_and_no_flow_that_it_cannot_see(row):
     controls = Controls(row, [WET, FLOOR], [*ISOLATES], acting=True)
-    alarms = [a for a in play(controls, 0, 200, 1, 1) if "ALARM" in a]
+    alarms = [a for a in play(controls, 0, 200, 1, 1, every=5) if "ALARM" in a]
     assert alarms == ["ALARM: leak", "ALARM: leak", "ALARM: shutting its valve anyway"]
-    assert play(controls, 200, 900, 0, 0) == []
+    assert play(controls, 200, 900, 0, 0, every=5) == []
     everywhere = np.ones((1, 8), bool)
     controls.reset("rack", everywhere)
-    assert play(controls, 1100, 120, 0, 0)[-1] == "ALARM: keeping it off"
+    assert play(controls, 1100, 120, 0, 0, every=5)[-1] == "ALARM: keeping it off"
     controls.reset("rack", everywhere)
     assert play(controls, 1220, 1, 0, 0) == ["powering it on"]
     assert controls.wanted("leak") == {}
+
+
+def test_a_lost_reading_undoes_no_confirmation(row):
+    controls = Controls(row, [WET, FLOOR, "A013.rack.powered", "A013.valve.position"], acting=True)
+    play(controls, 0, 5, 1, 1, 0, 0)
+    assert play(controls, 5, 300, 1, 1, np.nan, np.nan, every=50) == []
+    assert "ALARM: its valve has not shut" in play(controls, 305, 1, 1, 0, 0, 80)
+
+
+def test_a_floor_that_failed_with_the_racks_is_believed_only_after_ten_dry_minutes(row):
+    def isolated_after(start, dry):
+        play(controls, start, dry, *[1] * 8, 0, every=50)
+        play(controls, start + dry, 4, *[1] * 9)
+        return sum(name.endswith("rack.enable") for name in controls.wanted("leak"))
+
+    controls = Controls(row, [*(f"{rack}.rack.leak" for rack in RACKS), FLOOR])
+    play(controls, 0, 4, *[1] * 9)
+    assert [isolated_after(4, 200), isolated_after(208, 500), isolated_after(712, 650)] == [3, 3, 8]
 
 
 def test_a_latch_outlasts_a_restart_and_a_counter_that_restarts(row):

@@ -49,7 +49,11 @@ def control(
     ] = None,
     wet: Annotated[
         list[str] | None,
-        Option("--wet", metavar="NAME", help="Arm although its leak input is wet, and act on it."),
+        Option(
+            "--wet",
+            metavar="NAME",
+            help="Arm although it reads as wet, or as isolated. A leak is acted on.",
+        ),
     ] = None,
     no_watchdog: Annotated[
         bool, Option("--no-watchdog", help="Arm although the map has no heartbeat.")

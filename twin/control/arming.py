@@ -29,13 +29,15 @@ _FRACTION, _HIGHEST_CAP = 1.5, 200.0
 _LIMITS = {"cold_temp": "limits.cold_aisle", "inlet_temp": "limits.rack_inlet"}
 _WET = {key.partition(".")[2] for key in SIGNALS} | {"losing"}
 _MOST_COMBINATIONS = 256
+# A rack is off below this, as a state or in kW.
+_OFF = 1.0
 
 
 class Word(NamedTuple):
     """What the user has vouched for. The names may be globs."""
 
     wet: Sequence[str] = ()
-    """Equipment whose leak input is truly wet."""
+    """Equipment whose leak input is truly wet, or that is truly isolated."""
     forget: Sequence[str] = ()
     """Held commands that have been dealt with by hand."""
     no_watchdog: bool = False
@@ -139,6 +141,7 @@ def objections(
     for row in rows:
         value, name = values[row], row.declared.name
         equipment = row.point.rpartition(".")[0]
+        label = equipment.removesuffix(".rack").removesuffix(".valve")
         is_off = read.get(f"{equipment}.enable") == 0
         if row.point == CLOCK:
             continue  # it stands at 0 in a simulation that has not begun, and the wall's stands in
@@ -147,12 +150,15 @@ def objections(
             yield InputError(f"{row.point} cannot be read: {value}.", fix, row.place)
         elif name in _WET:
             if value > 0 and not is_named(row.point, wet):
-                label = equipment.removesuffix(".rack")
                 fix = f"Check its states and invert. If it is truly so, add --wet {label}."
                 yield InputError(f"{row.point} is already on.", fix, row.place)
         elif other := _contradicted(row.point, value, read):
             cause = f"{row.point} reads {value:g}, while {other} reads {read[other]:.3g}."
             yield InputError(cause, "Check its states and invert: it may be reversed.", row.place)
+        elif _is_unexplained(row.point, value, read) and not is_named(row.point, wet):
+            cause = f"{row.point} reads as isolated, and nothing that is mapped shows that it is."
+            fix = f"Check its states and invert. If it is truly so, add --wet {label}."
+            yield InputError(cause, fix, row.place)
         elif name == "power_cap" and value == 0 and (is_off or is_named(row.point, wet)):
             continue  # as isolating a rack leaves it
         elif error := implausible(site, row, value):
@@ -165,6 +171,16 @@ def _contradicted(point: str, value: float, read: Mapping[str, float]) -> str:
     feedback = {("enable", 0.0): "powered", ("shutoff", 1.0): "position"}.get((name, value))
     other = f"{equipment}.{feedback}"
     return other if read.get(other, 0) > (0 if name == "enable" else 50) else ""
+
+
+def _is_unexplained(point: str, value: float, read: Mapping[str, float]) -> bool:
+    """Whether a rack is commanded off, or a valve shut, with no feedback to agree."""
+    equipment, _, name = point.rpartition(".")
+    rack = equipment.replace(".valve", ".rack")
+    is_off = read.get(f"{rack}.powered", read.get(f"{rack}.power", math.inf)) < _OFF
+    if (name, value) == ("shutoff", 1):
+        return not (is_off or f"{equipment}.position" in read)
+    return (name, value) == ("enable", 0) and equipment.endswith(".rack") and not is_off
 
 
 def summary(

@@ -69,9 +69,11 @@ class Inputs:
         shown = survey.value[self._clock[0]] if self._clock.size else np.nan
         passed = float(shown - self._shown)
         self.time += now - self._looked_at if np.isnan(passed) else max(passed, 0.0)
+        # One that is awaited may be a device that has fallen silent, which is another matter.
+        renewed = (survey.quality == _GOOD) & (survey.at != self.survey.at)
+        self._late_at[renewed & self.overdue(self.survey, self._building.lag)] = now
         self.survey, self._shown, self._looked_at = survey, shown, now
         self.never_good = self.never_good & (survey.quality != _GOOD)
-        self._late_at[self.overdue(survey, self._building.lag)] = now
 
     def overdue(self, survey: Survey, lag: Array) -> Array:
         """The leak sensors that answer, and whose last sample is too old."""
@@ -101,6 +103,10 @@ class Inputs:
         """
         bad = self.survey.quality != _GOOD
         return bad & (self._triggers | (self._signals & (self.survey.quality != _FAULT)))
+
+    def lost(self) -> Array:
+        """Those, a leak sensor that has failed, and whatever has never been read."""
+        return self.missing() | self.never_good | (self._signals & (self.survey.quality != _GOOD))
 
     def late(self) -> Array:
         """The leak sensors that are not being read each second."""

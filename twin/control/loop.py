@@ -73,7 +73,7 @@ class Loop:
         self.tell(entries)
         self.carry_out(before)
         starting = now - self._began < _STARTING
-        missing = (inputs.missing() | inputs.never_good) & (not starting)
+        missing = inputs.lost() & (not starting)
         why = zip(inputs.names[missing], inputs.survey.why[missing], strict=True)
         self.report("an input is lost", dict(why))
         self.report(

@@ -26,6 +26,7 @@ from tests.twin.served import started, wait_for
 from twin.control import inputs
 from twin.control.arming import Word
 from twin.control.folder import ask_isolation, ask_reset
+from twin.field import poller
 
 SUPPLY, POWERED, CAP, BEAT, WET, POWER, VALVE = 0, 1, 2, 3, 10, 20, 30
 SUPPLY_POINT, CAP_POINT, BEAT_POINT = (
@@ -77,6 +78,8 @@ def shut(device):
         ({SUPPLY: 65535}, {}, "supply_temp cannot be read"),
         ({CAP: 1000}, {}, "reads 1000 %"),
         ({}, {CAP_POINT: {"min": 0.3, "max": 1}}, "is 1%, so it would cap below"),
+        ({}, {"A011.valve.shutoff": {"invert": "yes"}}, "reads as isolated.*--wet A011\\."),
+        ({POWER: 0}, {"A011.rack.powered": None}, "A011.rack.enable reads as isolated"),
         ({CAP: 0}, {}, "If that value means no cap"),
         ({}, {"A011.rack.leak": {"states": "0=0; 1=0"}}, "cannot be read as both on and off"),
         ({WET: 1}, {}, "A011.rack.leak is already on.*--wet A011"),
@@ -238,6 +241,28 @@ async def test_a_wet_reading_that_is_not_renewed_confirms_nothing(tmp_path):
         await until(lambda: said(loop, "ALARM: cannot see a leak"))
         assert said(loop, "ALARM: leak")
         assert not loop.wanted
+
+
+async def test_a_failed_leak_sensor_is_a_trouble_and_a_silent_one_is_not_called_late(
+    tmp_path, monkeypatch
+):
+    unanswered = []
+    async with plc(sound()) as device:
+        rows = rows_of(
+            device, changes={"A011.rack.leak": {"source": f"{device.url}/1/input/{WET}"}}
+        )
+        async with controlled(tmp_path, rows) as loop:
+            await until(lambda: loop.beating and not loop.troubles["an input is lost"])
+            device.words[WET] = 0xFFFF
+            await until(lambda: "A011.rack.leak" in loop.troubles["an input is lost"])
+            device.words[WET] = 0
+            await until(lambda: not loop.troubles["an input is lost"])
+            device.answer = lambda unit, pdu: unanswered.append(pdu)
+            await until(lambda: unanswered)
+            loop.scan()  # which takes the last reading, however late a busy machine made it
+            monkeypatch.setattr(inputs, "_LATE", poller.TIMEOUT / 2)
+            await until(lambda: loop.troubles["an input is lost"])
+            assert not said(loop, "read late")
 
 
 async def test_one_wet_sample_confirms_nothing_however_often_prometheus_serves_it(
