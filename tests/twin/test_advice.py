@@ -81,7 +81,7 @@ def test_only_racks_whose_commands_are_mapped_are_covered(row):
 
 def test_what_has_failed_is_said_once(row):
     each = advisor(row, SUPPLY, WET)
-    entries = [e for t in range(0, 300, 5) for e in each.update(t, np.full(2, np.nan))]
+    entries = [e for t in range(0, 300, 5) for e in each.update(t, np.array([0, np.nan]))]
     assert said(entries) == [
         ("A013.rack", "would not see a leak"),
         ("A", "would not raise the cap"),

@@ -11,7 +11,7 @@ from plant.arrays import Array
 from plant.log import Entry
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
-from twin.advice.controls import Controls, devices_of
+from twin.advice.controls import Controls, coldest, devices_of
 from twin.advice.cover import describe
 
 
@@ -21,8 +21,10 @@ class Advisor:
     def __init__(self, site: Site, rows: Sequence[MapRow]) -> None:
         self._controls = Controls(site, [row.point for row in rows], devices=devices_of(rows))
         self._scales = np.array([units.to_shown(1.0, row.declared.dimension) for row in rows])
+        self._coldest = np.array([coldest(site, row) for row in rows])
         self.cover = describe(self._controls)
 
     def update(self, time: float, values: Array) -> list[Entry]:
         """Take the rows' values, in the units inside and NaN where bad. Returns what to log."""
-        return self._controls.scan(time, values * self._scales)
+        believed = np.where(values < self._coldest, np.nan, values)
+        return self._controls.scan(time, believed * self._scales)

@@ -44,6 +44,8 @@ _TOLD = {"rack": ("told", "valve.shutoff"), "section": ("section_told", "section
 _LONGEST_SCAN, _FIRST_READ, _TAKEN_AS_RESET = 60.0, 30.0, 600.0
 # An actuator's feedback this near an end of its travel [%] is at that end.
 _END_BAND = 2.0
+# The furthest that a supply is believed below its set point [K], and the least of any water [°C].
+_SUPPLY_BELOW, _COLDEST = 15.0, 0.5
 _WOULD = {
     **{"powering": "power", "powered": "power", "shutting": "shut", "opening": "open"},
     **{
@@ -348,6 +350,13 @@ class Controls:
         self.throttle.cap = self.throttle.logged = caps
         held = np.broadcast_to(np.where(caps < 100, caps, np.nan), self._shape("rack"))
         self.commands["throttle"]["rack.power_cap"], self._throttled_at = held, -np.inf
+
+
+def coldest(site: Site, row: MapRow) -> float:
+    """A temperature below this [°C] is taken for a dead transmitter's, which must lift no cap."""
+    if row.declared.name == "supply_temp":
+        return max(site.spec.primary.supply_temp - _SUPPLY_BELOW, _COLDEST)
+    return _COLDEST if row.declared.unit == "degC" else -np.inf
 
 
 def devices_of(rows: Iterable[MapRow]) -> list[set[str]]:

@@ -14,16 +14,16 @@ from plant.units import NUMBER
 from scenarios.files.map_row import MapRow
 from scenarios.files.point_sources import BacnetSource, ModbusSource
 from scenarios.files.site import Site
-from twin.advice.controls import SIGNALS
+from twin.advice.controls import SIGNALS, coldest
 from twin.control.command import HEARTBEAT, Command, span_of, wiring
 from twin.field.building import Reading
 from twin.field.clock import POINT as CLOCK
 
 # A first reading is implausible this far [K] above the supply's set point: for the supply, and for
 # other water. Read in the wrong one of °F and °C, a supply is out by at least 35 K or 18 K.
-_SUPPLY_ABOVE, _WATER_ABOVE, _SUPPLY_BELOW = 25.0, 45.0, 15.0
-# The same above its limit, for a cold aisle or a rack's inlet; and the least of any [°C].
-_PAST_LIMIT, _COLDEST = 15.0, 0.5
+_SUPPLY_ABOVE, _WATER_ABOVE = 25.0, 45.0
+# The same above its limit, for a cold aisle or a rack's inlet.
+_PAST_LIMIT = 15.0
 # A percentage up to this may be a fraction, and a cap over the second has the wrong scale [%].
 _FRACTION, _HIGHEST_CAP = 1.5, 200.0
 _LIMITS = {"cold_temp": "limits.cold_aisle", "inlet_temp": "limits.rack_inlet"}
@@ -110,13 +110,13 @@ def first(reading: Reading) -> float | str:
 def implausible(site: Site, row: MapRow, value: float) -> InputError | None:
     """Why a sound plant would not give this first reading, if so."""
     point, setpoint = row.declared, site.spec.primary.supply_temp
-    low, high = -math.inf, math.inf
+    low, high = coldest(site, row), math.inf
     if point.name == "supply_temp":
-        low, high = max(setpoint - _SUPPLY_BELOW, _COLDEST), setpoint + _SUPPLY_ABOVE
+        high = setpoint + _SUPPLY_ABOVE
     elif point.name in _LIMITS:
-        low, high = _COLDEST, site.spec.lookup(_LIMITS[point.name]) + _PAST_LIMIT
+        high = site.spec.lookup(_LIMITS[point.name]) + _PAST_LIMIT
     elif point.unit == "degC":
-        low, high = _COLDEST, setpoint + _WATER_ABOVE
+        high = setpoint + _WATER_ABOVE
     elif point.name == "charge" and site.spec.controllers.throttle.charge_start > 0:
         low = _FRACTION
     elif point.name == "power_cap" and value != math.inf:

@@ -11,7 +11,7 @@ import numpy as np
 from plant.arrays import Array
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
-from twin.advice.controls import INPUTS, SIGNALS
+from twin.advice.controls import INPUTS, SIGNALS, coldest
 from twin.control.arming import is_one_way
 from twin.field.building import QUALITIES, Building, Survey, period_of
 from twin.field.clock import POINT
@@ -56,6 +56,7 @@ class Inputs:
         self._clock = np.flatnonzero(self.names == POINT)
         self._late_at = np.full(len(self.names), -np.inf)
         self._one_way = np.array([is_one_way(row) for row in building.rows.values()], bool)
+        self._coldest = np.array([coldest(site, row) for row in building.rows.values()])
         self.never_good = np.ones(len(self.names), bool)
         self.survey: Survey = building.survey()
         self.time, self._shown, self._looked_at = 0.0, np.nan, monotonic()
@@ -66,6 +67,9 @@ class Inputs:
     def look(self) -> None:
         """Take the latest readings."""
         survey, now = self._building.survey(), monotonic()
+        dead = survey.value < self._coldest
+        survey.value[dead], survey.quality[dead] = np.nan, _FAULT
+        survey.why[dead] = "it reads too cold to be believed, as a dead transmitter does"
         shown = survey.value[self._clock[0]] if self._clock.size else np.nan
         passed = float(shown - self._shown)
         self.time += now - self._looked_at if np.isnan(passed) else max(passed, 0.0)

@@ -265,6 +265,15 @@ async def test_a_failed_leak_sensor_is_a_trouble_and_a_silent_one_is_not_called_
             assert not said(loop, "read late")
 
 
+async def test_a_supply_that_falls_to_zero_lifts_no_cap_and_hands_control_back(tmp_path):
+    async with plc(sound() | {SUPPLY: 38}) as device, controlled(tmp_path, rows_of(device)) as loop:
+        await until(lambda: device.words[CAP] == 30 and loop.beating)
+        device.words[SUPPLY] = 0
+        await until(lambda: said(loop, "will not raise the cap") and not loop.beating)
+        assert "too cold" in loop.troubles["an input is lost"][SUPPLY_POINT]
+        assert device.words[CAP] == loop.controls.throttle.cap == 30
+
+
 async def test_one_wet_sample_confirms_nothing_however_often_prometheus_serves_it(
     tmp_path, monkeypatch
 ):
