@@ -198,7 +198,10 @@ class Output:
         settled = self._next() is None
         if settled or after_write:
             stuck = self.defers and self.in_force == 0 and not reading.has_priorities
-            self.trouble = reading.fault or _READS_ZERO * stuck
+            # It need not write over a lower cap, but that too may be overruled.
+            overruled = not (self.hold or self.paused) and self._falls_short(self.wanted)
+            why = f"it is held at {command.shown(self.in_force)}, at a higher priority"
+            self.trouble = reading.fault or _READS_ZERO * stuck or why * (settled and overruled)
             self.refused, self._misses = False, 0
         if settled:
             return self._rest()

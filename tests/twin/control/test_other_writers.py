@@ -94,6 +94,15 @@ async def test_a_higher_cap_that_replaced_ours_is_lowered_and_then_put_back(tmp_
         assert await it.release() == 80
 
 
+async def test_a_cap_that_is_overruled_is_an_alarm_even_if_it_need_not_be_written(tmp_path):
+    async with capped(tmp_path, "lower priority") as it:
+        await it.theirs(50)
+        await it.device.command(AO, 0, 95.0, 8)
+        await it.settle(31, 95)
+        await until(lambda: it.loop.troubles["a command has failed"])
+        assert "held at 95%" in it.loop.troubles["a command has failed"][CAP]
+
+
 async def test_a_system_that_puts_our_cap_back_does_not_strand_it(tmp_path):
     async with capped(tmp_path, "modbus") as it:
         await it.settle(31, 65)
