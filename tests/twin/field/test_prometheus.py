@@ -46,7 +46,7 @@ async def test_a_value_is_as_old_as_its_sample(tmp_path):
             ("A.it.power", f"{ask}sum(watts)", "W", "0.2 s"),
             ("A.ups.load", f"{ask}watts{{pdu='2'}}", "W", "0.2 s"),
         ]
-        flags = "--config.file=p.yml", f"--web.listen-address={address}"
+        flags = "--config.file=p.yml", "--storage.tsdb.path=data", f"--web.listen-address={address}"
         with running("prometheus", *flags, cwd=tmp_path):
             async with polled(tmp_path, rows) as building:
                 await until(lambda: qualities(building) == {"good"})
