@@ -240,8 +240,15 @@ async def _value(client: aiomqtt.Client, path: str, value: float | None, stamp: 
         "timestamp": stamp or _milliseconds(),
         "quality": int(value is not None),
     }
-    await client.publish(f"BMS/v1/PUB/Value/{path}", json.dumps(message))
+    await _publish(client, f"Value/{path}", message)
 
 
 async def _metadata(client: aiomqtt.Client, path: str, about: dict[str, Any]) -> None:
-    await client.publish(f"BMS/v1/PUB/Metadata/{path}", json.dumps(about), retain=True)
+    await _publish(client, f"Metadata/{path}", about, retain=True)
+
+
+async def _publish(client: aiomqtt.Client, path: str, body: object, retain: bool = False) -> None:
+    await client.publish(f"BMS/v1/PUB/{path}", json.dumps(body), retain=retain)
+    # Python 3.11's wait_for drops a cancellation that comes together with the result.
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,6 +23,7 @@ from tests.twin.field.devices import until
 from tests.twin.served import free_port, running, serve, wait_for
 from twin.live.access import Origin
 from twin.live.plant import LivePlant
+from twin.wire import mqtt
 from twin.wire.mqtt import Broker, MqttLink
 
 ASK = "BMS/v1/cluster/Value/"
@@ -179,6 +180,16 @@ def test_a_retained_request_is_obeyed_once_and_withdraws_only_its_own(tmp_path):
         assert asyncio.run(connected({"A012.rack.enable": None})) == [True, True]
         retain(rack("LiquidIsolationRequest"), 0, 3000)
         assert asyncio.run(connected({asked: None})) == [False, True]
+
+
+def test_it_stops_even_if_it_is_cancelled_just_as_a_message_goes_out():
+    async def publish(*_, **__):
+        asyncio.current_task().cancel()
+        with suppress(asyncio.CancelledError):  # as asyncio.wait_for does in Python 3.11
+            await asyncio.sleep(0)
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(mqtt._value(SimpleNamespace(publish=publish), "a", 1))
 
 
 def test_every_message_fits_nvidias_schema(plant, port, tmp_path):
