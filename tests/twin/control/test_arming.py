@@ -243,6 +243,27 @@ async def test_a_wet_reading_that_is_not_renewed_confirms_nothing(tmp_path):
         assert not loop.wanted
 
 
+async def test_a_late_answer_makes_a_blip_no_longer(tmp_path, monkeypatch):
+    """It is wet for 1.9 s. Its last reading comes 0.8 s late, and nothing comes after that."""
+
+    def blip(unit, pdu):
+        if pdu[0] != 2:
+            return answer(unit, pdu)
+        began.append(time.monotonic())
+        if (lasted := began[-1] - began[0]) >= 1.9:
+            return None
+        device.words[WET] = 1
+        time.sleep(0.8 * (lasted > 1.5))
+        return answer(unit, pdu)
+
+    monkeypatch.setattr(poller, "TIMEOUT", 1.2)
+    began, site = [], twin.load_site("row")
+    async with plc(sound()) as device, controlled(tmp_path, rows_of(device), site=site) as loop:
+        answer, device.answer = device.answer, blip
+        await until(lambda: said(loop, "cannot see a leak"))
+        assert said(loop, "ALARM: leak") and not loop.wanted
+
+
 async def test_a_failed_leak_sensor_is_a_trouble_and_a_silent_one_is_not_called_late(
     tmp_path, monkeypatch
 ):
