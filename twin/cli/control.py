@@ -44,12 +44,16 @@ def control(
         Option(
             "--isolate",
             metavar="NAME",
-            help="Only isolate this rack, which is wet and waits for a second signal.",
+            help="Only isolate this rack or section, which waits for a second signal.",
         ),
     ] = None,
     wet: Annotated[
         list[str] | None,
-        Option("--wet", metavar="NAME", help="Arm although its leak input is wet, and act on it."),
+        Option(
+            "--wet",
+            metavar="NAME",
+            help="Arm although it reads as wet, or as isolated. A leak is acted on.",
+        ),
     ] = None,
     no_watchdog: Annotated[
         bool, Option("--no-watchdog", help="Arm although the map has no heartbeat.")

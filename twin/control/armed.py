@@ -25,6 +25,7 @@ from twin.advice.controls import Controls
 from twin.control import arming
 from twin.control.command import HEARTBEAT, Command, wiring
 from twin.control.folder import Folder, read_state
+from twin.control.inputs import SOONER
 from twin.control.loop import Job, Loop
 from twin.control.port import Reading
 from twin.control.writer import Writer
@@ -53,7 +54,7 @@ class Armed(Loop):
         super().__init__(controls, building, commands, folder)
         self.writer, self._rate = Writer(commands, folder, priority, rate, stack), rate
         self._rows = [*building.rows.values(), *(command.row for command in commands)]
-        self._faults = {row: fault for row in self._rows if (fault := arming.fault_in(row))}
+        self._faults = arming.faults(controls.site, self._rows)
         self._out_of_reach: dict[str, Any] = {}
         # Its count starts anywhere, so that it cannot keep in step with another controller's.
         self.beating, self._beats, self._deferred = False, random.randrange(2**15), False
@@ -136,8 +137,8 @@ class Armed(Loop):
         building = Building(list(self.building.rows.values()), self._rate)
         read = await building.read_once()
         values = {building.rows[name]: arming.first(reading) for name, reading in read.items()}
-        for name in self.inputs.names[self.inputs.overdue(building.survey())]:
-            values[building.rows[name]] = "its turn comes too seldom, so raise --rate or use cov"
+        for name in self.inputs.names[self.inputs.overdue(building.survey(), building.lag)]:
+            values[building.rows[name]] = f"it is sampled too seldom, so {SOONER}"
         return values
 
     async def _rivals(self, new: Sequence[MapRow]) -> list[InputError]:
@@ -164,10 +165,9 @@ class Armed(Loop):
             self._requests_at, units = monotonic(), self.controls.site.points.units
             for name in self.folder.take("resets"):
                 self.say(name, "reset", "a person asked for it")
-                kind = "rack" if name.endswith(".rack") else "section"
-                self.controls.reset(kind, units[kind] == name)
+                self.controls.reset(_kind(name), units[_kind(name)] == name)
             for name in self.folder.take("isolate"):
-                self.controls.isolate(units["rack"] == name)
+                self.controls.isolate(_kind(name), units[_kind(name)] == name)
         super().scan()
 
     def carry_out(self, before: Mapping[str, tuple[float, str]]) -> None:
@@ -269,6 +269,10 @@ class Armed(Loop):
         else:
             fate = "Its heartbeat has stopped. The building's watchdog is to take over."
         return [*self.holdings(), fate]
+
+
+def _kind(name: str) -> str:
+    return "rack" if name.endswith(".rack") else "section"
 
 
 def _meaning(command: Command, reading: Reading | str) -> float | str:

@@ -12,29 +12,32 @@ from typing import NamedTuple
 from plant.errors import InputError
 from plant.units import NUMBER
 from scenarios.files.map_row import MapRow
+from scenarios.files.point_sources import BacnetSource, ModbusSource
 from scenarios.files.site import Site
-from twin.advice.controls import SIGNALS
-from twin.control.command import Command, span_of, wiring
+from twin.advice.controls import SIGNALS, coldest
+from twin.control.command import HEARTBEAT, Command, span_of, wiring
 from twin.field.building import Reading
 from twin.field.clock import POINT as CLOCK
 
 # A first reading is implausible this far [K] above the supply's set point: for the supply, and for
 # other water. Read in the wrong one of °F and °C, a supply is out by at least 35 K or 18 K.
-_SUPPLY_ABOVE, _WATER_ABOVE, _SUPPLY_BELOW = 25.0, 45.0, 15.0
-# The same above its limit, for a cold aisle or a rack's inlet; and the least of any [°C].
-_PAST_LIMIT, _COLDEST = 15.0, 0.5
+_SUPPLY_ABOVE, _WATER_ABOVE = 25.0, 45.0
+# The same above its limit, for a cold aisle or a rack's inlet.
+_PAST_LIMIT = 15.0
 # A percentage up to this may be a fraction, and a cap over the second has the wrong scale [%].
 _FRACTION, _HIGHEST_CAP = 1.5, 200.0
 _LIMITS = {"cold_temp": "limits.cold_aisle", "inlet_temp": "limits.rack_inlet"}
 _WET = {key.partition(".")[2] for key in SIGNALS} | {"losing"}
 _MOST_COMBINATIONS = 256
+# A rack is off below this, as a state or in kW.
+_OFF = 1.0
 
 
 class Word(NamedTuple):
     """What the user has vouched for. The names may be globs."""
 
     wet: Sequence[str] = ()
-    """Equipment whose leak input is truly wet."""
+    """Equipment whose leak input is truly wet, or that is truly isolated."""
     forget: Sequence[str] = ()
     """Held commands that have been dealt with by hand."""
     no_watchdog: bool = False
@@ -51,8 +54,29 @@ def digest(row: MapRow) -> str:
     return hashlib.sha256(repr(cells).encode()).hexdigest()[:16]
 
 
-def fault_in(row: MapRow) -> InputError | None:
-    """What is wrong with a row, whatever it reads."""
+def faults(site: Site, rows: Sequence[MapRow]) -> dict[MapRow, InputError]:
+    """What is wrong with these rows, whatever they read."""
+    found = {row: fault for row in rows if (fault := _fault_in(row))}
+    caps = [row for row in rows if row.role == "command" and row.declared.lowest_wins]
+    floor = 100 * site.spec.controllers.throttle.floor
+    for row in (row for row in caps if row.high < max(floor, _FRACTION)):
+        cause = (
+            f"the max of {row.point} is {row.high:g}%, so it would cap below the throttle's floor."
+        )
+        found[row] = InputError(
+            cause, "Give min and max in the row's unit, as 30 and 100 %.", row.place
+        )
+    hosts = {s.host for row in caps if isinstance(s := row.source.sources[0], BacnetSource)}
+    for row in (row for row in rows if row.point == HEARTBEAT and row.release == "coil"):
+        if isinstance(beat := row.source.sources[0], ModbusSource) and beat.host in hosts:
+            cause = (
+                "with the heartbeat on Modbus, twin serve cannot tell whose its BACnet caps are."
+            )
+            found[row] = InputError(cause, "Map the heartbeat by BACnet too.", row.place)
+    return found
+
+
+def _fault_in(row: MapRow) -> InputError | None:
     if row.declared.dimension is not NUMBER and not row.unit:
         fix = f"Write the unit of its source, such as {row.declared.unit}, in the unit column."
         return InputError(f"{row.point} has no unit.", fix, row.place)
@@ -86,13 +110,13 @@ def first(reading: Reading) -> float | str:
 def implausible(site: Site, row: MapRow, value: float) -> InputError | None:
     """Why a sound plant would not give this first reading, if so."""
     point, setpoint = row.declared, site.spec.primary.supply_temp
-    low, high = -math.inf, math.inf
+    low, high = coldest(site, row), math.inf
     if point.name == "supply_temp":
-        low, high = max(setpoint - _SUPPLY_BELOW, _COLDEST), setpoint + _SUPPLY_ABOVE
+        high = setpoint + _SUPPLY_ABOVE
     elif point.name in _LIMITS:
-        low, high = _COLDEST, site.spec.lookup(_LIMITS[point.name]) + _PAST_LIMIT
+        high = site.spec.lookup(_LIMITS[point.name]) + _PAST_LIMIT
     elif point.unit == "degC":
-        low, high = _COLDEST, setpoint + _WATER_ABOVE
+        high = setpoint + _WATER_ABOVE
     elif point.name == "charge" and site.spec.controllers.throttle.charge_start > 0:
         low = _FRACTION
     elif point.name == "power_cap" and value != math.inf:
@@ -117,6 +141,7 @@ def objections(
     for row in rows:
         value, name = values[row], row.declared.name
         equipment = row.point.rpartition(".")[0]
+        label = equipment.removesuffix(".rack").removesuffix(".valve")
         is_off = read.get(f"{equipment}.enable") == 0
         if row.point == CLOCK:
             continue  # it stands at 0 in a simulation that has not begun, and the wall's stands in
@@ -125,12 +150,15 @@ def objections(
             yield InputError(f"{row.point} cannot be read: {value}.", fix, row.place)
         elif name in _WET:
             if value > 0 and not is_named(row.point, wet):
-                label = equipment.removesuffix(".rack")
                 fix = f"Check its states and invert. If it is truly so, add --wet {label}."
                 yield InputError(f"{row.point} is already on.", fix, row.place)
         elif other := _contradicted(row.point, value, read):
             cause = f"{row.point} reads {value:g}, while {other} reads {read[other]:.3g}."
             yield InputError(cause, "Check its states and invert: it may be reversed.", row.place)
+        elif _is_unexplained(row.point, value, read) and not is_named(row.point, wet):
+            cause = f"{row.point} reads as isolated, and nothing that is mapped shows that it is."
+            fix = f"Check its states and invert. If it is truly so, add --wet {label}."
+            yield InputError(cause, fix, row.place)
         elif name == "power_cap" and value == 0 and (is_off or is_named(row.point, wet)):
             continue  # as isolating a rack leaves it
         elif error := implausible(site, row, value):
@@ -143,6 +171,16 @@ def _contradicted(point: str, value: float, read: Mapping[str, float]) -> str:
     feedback = {("enable", 0.0): "powered", ("shutoff", 1.0): "position"}.get((name, value))
     other = f"{equipment}.{feedback}"
     return other if read.get(other, 0) > (0 if name == "enable" else 50) else ""
+
+
+def _is_unexplained(point: str, value: float, read: Mapping[str, float]) -> bool:
+    """Whether a rack is commanded off, or a valve shut, with no feedback to agree."""
+    equipment, _, name = point.rpartition(".")
+    rack = equipment.replace(".valve", ".rack")
+    is_off = read.get(f"{rack}.powered", read.get(f"{rack}.power", math.inf)) < _OFF
+    if (name, value) == ("shutoff", 1):
+        return not (is_off or f"{equipment}.position" in read)
+    return (name, value) == ("enable", 0) and equipment.endswith(".rack") and not is_off
 
 
 def summary(

@@ -11,7 +11,7 @@ import numpy as np
 from plant.arrays import Array
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
-from twin.advice.controls import INPUTS, SIGNALS
+from twin.advice.controls import INPUTS, SIGNALS, coldest
 from twin.control.arming import is_one_way
 from twin.field.building import QUALITIES, Building, Survey, period_of
 from twin.field.clock import POINT
@@ -22,6 +22,7 @@ _LATE, _REMEMBERED = 3.0, 60.0
 # Seconds between reads of a leak sensor. Four then span its 2 s of confirmation with room for
 # jitter, and the last comes at most 3.2 s after it turned wet.
 _QUICK = 0.8
+SOONER = "raise --rate, use cov, or have Prometheus scrape it each second"
 
 
 def _names(site: Site, keys: Sequence[str]) -> set[str]:
@@ -55,6 +56,7 @@ class Inputs:
         self._clock = np.flatnonzero(self.names == POINT)
         self._late_at = np.full(len(self.names), -np.inf)
         self._one_way = np.array([is_one_way(row) for row in building.rows.values()], bool)
+        self._coldest = np.array([coldest(site, row) for row in building.rows.values()])
         self.never_good = np.ones(len(self.names), bool)
         self.survey: Survey = building.survey()
         self.time, self._shown, self._looked_at = 0.0, np.nan, monotonic()
@@ -65,16 +67,21 @@ class Inputs:
     def look(self) -> None:
         """Take the latest readings."""
         survey, now = self._building.survey(), monotonic()
+        dead = survey.value < self._coldest
+        survey.value[dead], survey.quality[dead] = np.nan, _FAULT
+        survey.why[dead] = "it reads too cold to be believed, as a dead transmitter does"
         shown = survey.value[self._clock[0]] if self._clock.size else np.nan
         passed = float(shown - self._shown)
         self.time += now - self._looked_at if np.isnan(passed) else max(passed, 0.0)
+        # One that is awaited may be a device that has fallen silent, which is another matter.
+        renewed = (survey.quality == _GOOD) & (survey.at != self.survey.at)
+        self._late_at[renewed & self.overdue(self.survey, self._building.lag)] = now
         self.survey, self._shown, self._looked_at = survey, shown, now
         self.never_good = self.never_good & (survey.quality != _GOOD)
-        self._late_at[self.overdue(survey)] = now
 
-    def overdue(self, survey: Survey) -> Array:
-        """The leak sensors that answer, and that have not been asked for too long."""
-        late = (survey.quality == _GOOD) & (monotonic() - survey.at > _LATE)
+    def overdue(self, survey: Survey, lag: Array) -> Array:
+        """The leak sensors that answer, and whose last sample is too old."""
+        late = (survey.quality == _GOOD) & (monotonic() - survey.at + lag > _LATE)
         return late & self._signals & self._polled
 
     @property
@@ -100,6 +107,10 @@ class Inputs:
         """
         bad = self.survey.quality != _GOOD
         return bad & (self._triggers | (self._signals & (self.survey.quality != _FAULT)))
+
+    def lost(self) -> Array:
+        """Those, a leak sensor that has failed, and whatever has never been read."""
+        return self.missing() | self.never_good | (self._signals & (self.survey.quality != _GOOD))
 
     def late(self) -> Array:
         """The leak sensors that are not being read each second."""

@@ -15,7 +15,7 @@ from twin.advice.controls import Controls
 from twin.control import arming
 from twin.control.command import HEARTBEAT, Command
 from twin.control.folder import Folder
-from twin.control.inputs import Inputs
+from twin.control.inputs import SOONER, Inputs
 from twin.field.building import QUALITIES, Building
 
 # Seconds between looks for news of a leak, and between scans when there is none.
@@ -62,7 +62,7 @@ class Loop:
         # A building's clock that has stopped must not stop the throttle.
         if overdue := now - self._throttled_at > controls.site.spec.controllers.throttle.scan:
             self._throttled_at = now
-        entries = controls.scan(inputs.time, inputs.values, overdue, inputs.survey.at)
+        entries = controls.scan(inputs.time, inputs.values, overdue, self.building.known)
         before = self.wanted
         self.wanted = {
             name: (self.commands[name].allowed(value), controller)
@@ -73,11 +73,12 @@ class Loop:
         self.tell(entries)
         self.carry_out(before)
         starting = now - self._began < _STARTING
-        missing = (inputs.missing() | inputs.never_good) & (not starting)
+        missing = inputs.lost() & (not starting)
         why = zip(inputs.names[missing], inputs.survey.why[missing], strict=True)
         self.report("an input is lost", dict(why))
-        slow = "raise --rate, or use cov"
-        self.report("a leak sensor is read late", dict.fromkeys(inputs.names[inputs.late()], slow))
+        self.report(
+            "a leak sensor is read late", dict.fromkeys(inputs.names[inputs.late()], SOONER)
+        )
         # The leak controller logs this one itself.
         self.troubles["the leak inputs are suspect"] = dict.fromkeys(controls.suspect(), "")
         fault = self.folder.fault

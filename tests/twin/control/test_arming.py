@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 
 import pytest
 
@@ -14,14 +15,18 @@ from tests.twin.control.devices import (
     controller,
     logged,
     plc,
+    reply,
     said,
     sensor,
+    serving,
     write_map,
 )
 from tests.twin.field.devices import until
+from tests.twin.served import started, wait_for
 from twin.control import inputs
 from twin.control.arming import Word
 from twin.control.folder import ask_isolation, ask_reset
+from twin.field import poller
 
 SUPPLY, POWERED, CAP, BEAT, WET, POWER, VALVE = 0, 1, 2, 3, 10, 20, 30
 SUPPLY_POINT, CAP_POINT, BEAT_POINT = (
@@ -72,11 +77,19 @@ def shut(device):
         ({}, {SUPPLY_POINT: {"unit": "degF"}}, "reads -6.6667 degC"),
         ({SUPPLY: 65535}, {}, "supply_temp cannot be read"),
         ({CAP: 1000}, {}, "reads 1000 %"),
+        ({}, {CAP_POINT: {"min": 0.3, "max": 1}}, "is 1%, so it would cap below"),
+        ({}, {"A011.valve.shutoff": {"invert": "yes"}}, "reads as isolated.*--wet A011\\."),
+        ({POWER: 0}, {"A011.rack.powered": None}, "A011.rack.enable reads as isolated"),
         ({CAP: 0}, {}, "If that value means no cap"),
         ({}, {"A011.rack.leak": {"states": "0=0; 1=0"}}, "cannot be read as both on and off"),
         ({WET: 1}, {}, "A011.rack.leak is already on.*--wet A011"),
         ({}, {"A011.rack.enable": {"invert": "yes"}}, "reads 0, while A011.rack.powered reads 1"),
         ({}, {CAP_POINT: {"source": "{url}/1/holding/99"}}, "it has no such address"),
+        (
+            {},
+            {BEAT_POINT: {"release": "coil"}, CAP_POINT: {"source": "bacnet://127.0.0.1:9/1/ao,0"}},
+            "Map the heartbeat by BACnet too",
+        ),
         ({}, {BEAT_POINT: None}, "nothing would notice.*--no-watchdog"),
     ],
 )
@@ -225,9 +238,99 @@ async def test_a_wet_reading_that_is_not_renewed_confirms_nothing(tmp_path):
             return answered
 
         device.answer = once
-        await until(lambda: said(loop, "ALARM: sensor fault"))
+        await until(lambda: said(loop, "ALARM: cannot see a leak"))
         assert said(loop, "ALARM: leak")
         assert not loop.wanted
+
+
+async def test_a_late_answer_makes_a_blip_no_longer(tmp_path, monkeypatch):
+    """It is wet for 1.9 s. Its last reading comes 0.8 s late, and nothing comes after that."""
+
+    def blip(unit, pdu):
+        if pdu[0] != 2:
+            return answer(unit, pdu)
+        began.append(time.monotonic())
+        if (lasted := began[-1] - began[0]) >= 1.9:
+            return None
+        device.words[WET] = 1
+        time.sleep(0.8 * (lasted > 1.5))
+        return answer(unit, pdu)
+
+    monkeypatch.setattr(poller, "TIMEOUT", 1.2)
+    began, site = [], twin.load_site("row")
+    async with plc(sound()) as device, controlled(tmp_path, rows_of(device), site=site) as loop:
+        answer, device.answer = device.answer, blip
+        await until(lambda: said(loop, "cannot see a leak"))
+        assert said(loop, "ALARM: leak") and not loop.wanted
+
+
+async def test_a_failed_leak_sensor_is_a_trouble_and_a_silent_one_is_not_called_late(
+    tmp_path, monkeypatch
+):
+    unanswered = []
+    async with plc(sound()) as device:
+        rows = rows_of(
+            device, changes={"A011.rack.leak": {"source": f"{device.url}/1/input/{WET}"}}
+        )
+        async with controlled(tmp_path, rows) as loop:
+            await until(lambda: loop.beating and not loop.troubles["an input is lost"])
+            device.words[WET] = 0xFFFF
+            await until(lambda: "A011.rack.leak" in loop.troubles["an input is lost"])
+            device.words[WET] = 0
+            await until(lambda: not loop.troubles["an input is lost"])
+            device.answer = lambda unit, pdu: unanswered.append(pdu)
+            await until(lambda: unanswered)
+            loop.scan()  # which takes the last reading, however late a busy machine made it
+            monkeypatch.setattr(inputs, "_LATE", poller.TIMEOUT / 2)
+            await until(lambda: loop.troubles["an input is lost"])
+            assert not said(loop, "read late")
+
+
+async def test_a_supply_that_falls_to_zero_lifts_no_cap_and_hands_control_back(tmp_path):
+    async with plc(sound() | {SUPPLY: 38}) as device, controlled(tmp_path, rows_of(device)) as loop:
+        await until(lambda: device.words[CAP] == 30 and loop.beating)
+        device.words[SUPPLY] = 0
+        await until(lambda: said(loop, "will not raise the cap") and not loop.beating)
+        assert "too cold" in loop.troubles["an input is lost"][SUPPLY_POINT]
+        assert device.words[CAP] == loop.controls.throttle.cap == 30
+
+
+async def test_one_wet_sample_confirms_nothing_however_often_prometheus_serves_it(
+    tmp_path, monkeypatch
+):
+    async def prometheus(reader, writer):
+        asked.append(request := await reader.readuntil(b"\r\n\r\n"))
+        now = float(at[1]) if (at := re.search(rb"&time=([\d.]+)", request)) else time.time()
+        scraped = sample.get("at", now) - 15 * (now < sample.get("at", now))
+        value = scraped if b"timestamp" in request else sample["wet"]
+        data = {"resultType": "scalar", "result": [now, str(value)]}
+        writer.write(reply(200, {"status": "success", "data": data}))
+
+    asked, sample = [], {"wet": 0}
+    async with plc(sound()) as device, serving(prometheus) as address:
+        leak = {"A011.rack.leak": {"source": f"prometheus://{address}?query=wet"}}
+        async with controlled(tmp_path, rows_of(device, changes=leak)) as loop:
+            monkeypatch.setattr(inputs, "_LATE", 1.0)
+            sample |= {"wet": 1, "at": time.time()}
+            del asked[:]
+            await until(lambda: said(loop, "is read late") and len(asked) > 16)
+            assert not loop.wanted
+            del sample["at"]
+            await until(lambda: shut(device))
+
+
+async def test_a_dry_run_keeps_its_log_where_it_is_told_to(tmp_path):
+    def run():
+        with started("control", "row", "--map", path, "--data", tmp_path / "kept", "--http", 0):
+            wait_for(lambda: "would cap" in str(logged(tmp_path, "dry-run")))
+
+    async with plc(sound() | {SUPPLY: 31}) as device:
+        path = write_map(tmp_path, rows_of(device))
+        await asyncio.to_thread(run)
+    assert {"started", "would write 65% to power_cap", "stopped"} <= {
+        line["what"] for line in logged(tmp_path, "dry-run")
+    }
+    assert not device.writes
 
 
 async def test_a_dry_run_says_what_arming_would_refuse(tmp_path):
