@@ -84,7 +84,12 @@ class PointTable:
         layers = self._layers.get(block.key) or {_DEFAULT: self.true(block)}
         held = [(p, s, layer.item(plant, unit)) for (p, s), layer in layers.items()]
         held = sorted((h for h in held if h[2] == h[2]), key=lambda h: h[1], reverse=True)
-        return sorted(held, key=lambda h: (h[0], h[2] * block.point.lowest_wins))
+        held.sort(key=lambda h: (h[0], h[2] * block.point.lowest_wins))
+        if block.point.lowest_wins and held[0][0] == Priority.AUTOMATIC:
+            beneath = next(h for h in held if h[0] > Priority.AUTOMATIC)
+            if beneath[2] < held[0][2]:
+                held.insert(0, held.pop(held.index(beneath)))
+        return held
 
     def hand_over(self, block: Block, priority: int, source: str) -> None:
         """Give up all of a source's commands. Unless they are caps, they become the defaults."""
@@ -108,6 +113,8 @@ class PointTable:
         for priority, source in ranking[1:]:
             layer = layers[priority, source]
             level = np.fmin(level, layer) if block.point.lowest_wins and priority == last else layer
+            if block.point.lowest_wins and priority == Priority.AUTOMATIC:
+                level = np.minimum(level, value)  # a controller's cap raises no other
             value, last = choose(np.isnan(level), value, level), priority
         equipment = self.plant.equipment[block.kind]
         setattr(equipment, block.point.name, units.from_shown(value, block.point.dimension))

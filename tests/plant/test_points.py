@@ -62,8 +62,14 @@ def test_safety_beats_operator_beats_automatic_and_each_can_let_go():
         (Priority.OPERATOR, "c", np.nan, 60),
         (Priority.AUTOMATIC, "a", np.nan, 70),
         (Priority.AUTOMATIC, "b", 250, 100),
+        (16, "e", 40, 40),  # a controller's cap never raises another's
+        (Priority.AUTOMATIC, "b", 30, 30),
+        (Priority.AUTOMATIC, "b", 80, 40),
+        (14, "f", 50, 50),
+        (Priority.OPERATOR, "c", 90, 90),
     ]:
         table.write(cap, value, everywhere, priority, source)
+        assert table.sources(cap, 0, 0)[0][2] == expected
         assert table.true(cap) == pytest.approx(np.full((1, 8), expected))
 
 

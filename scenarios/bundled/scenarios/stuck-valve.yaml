@@ -3,7 +3,7 @@ description: A rack leaks, and its valve will not shut
 teaches: >-
   A valve that fails turns one rack into a whole section. The controller waits for a second
   signal before it does that, so the floor gets wet first. As with a header leak, the section's
-  network racks are then left without cooling.
+  aisles are then left without cooling.
 expects: fails
 site: hall
 duration: 30 min
