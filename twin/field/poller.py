@@ -11,8 +11,10 @@ import contextlib
 import ipaddress
 import math
 import socket
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from time import monotonic
 from typing import Generic, Literal, NamedTuple, TypeVar
 
@@ -95,7 +97,8 @@ class Poller(Generic[S]):
         self.samples = dict.fromkeys(periods, Sample())
         self.silence = ""
         """Why it last failed to answer, until it has given something again."""
-        self._jobs: list[_Job[S]] = []
+        # For each period, in the order in which they fall due.
+        self._jobs: dict[float, deque[_Job[S]]] = {}
         self._late_from, self._last_late, self._patience = math.inf, -math.inf, _RELEARN
 
     async def connect(self) -> None:
@@ -148,32 +151,37 @@ class Poller(Generic[S]):
     def _plan(self) -> None:
         """Everything is due. What has been learnt of the batches' sizes is kept."""
         for period in () if self._jobs else sorted(set(self.periods.values())):
-            sources = [source for source, each in self.periods.items() if each == period]
-            self._jobs += map(_Job, self.batches(sources))
+            batches = self.batches([s for s, each in self.periods.items() if each == period])
+            # The oldest first, or a device that is learnt afresh might never be read to its end.
+            batches.sort(key=lambda batch: self.samples[batch[0]].at)
+            self._jobs[period] = deque(map(_Job, batches))
         now = monotonic()
-        for job in self._jobs:
+        for job in chain(*self._jobs.values()):
             job.due = now
 
     async def _do_next(self) -> None:
         """Of those that are due, the one with the nearest deadline, so quick points come first."""
-        await asyncio.sleep(min(job.due for job in self._jobs) - monotonic())
+        dues = {period: queue[0].due for period, queue in self._jobs.items()}
+        await asyncio.sleep(min(dues.values()) - monotonic())
         now = monotonic()
-        job = min(self._jobs, key=lambda job: (max(job.due, now), job.due + self._period(job)))
-        if self._has_long_been_late(now - job.due, self._period(job)):
+        period = min(dues, key=lambda period: (max(dues[period], now), dues[period] + period))
+        if self._has_long_been_late(now - dues[period], period):
             await self.relearn()
-            self._jobs = []
+            self._jobs = {}
             self._plan()
             return
+        job = (queue := self._jobs[period])[0]
+        queue.rotate(-1)  # also if it goes unanswered: the others go first next time
         try:
             await self._attempt(job)
         except TooMuch as refusal:
             if half := len(job.sources) // 2:
-                self._jobs.append(_Job(job.sources[half:], job.due))
-                job.sources, job.missed = job.sources[:half], 0
+                queue.pop()
+                queue.extendleft(_Job(s, job.due) for s in (job.sources[half:], job.sources[:half]))
                 self._late_from = math.inf  # it is still being learnt
                 return
             self.mark(job.sources[0], "fault", str(refusal))
-        job.due = max(job.due + self._period(job), now)
+        job.due = max(job.due + period, now)
 
     def _has_long_been_late(self, late: float, period: float) -> bool:
         now = monotonic()
@@ -200,9 +208,5 @@ class Poller(Generic[S]):
             )
             if job.missed > _MISSES:
                 raise TooMuch(str(failure)) from None
-            self._jobs.sort(key=lambda other: other is job)  # the others go first next time
             raise
         job.missed = 0
-
-    def _period(self, job: _Job[S]) -> float:
-        return self.periods[job.sources[0]]

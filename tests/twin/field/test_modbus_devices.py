@@ -13,6 +13,7 @@ import pytest
 import twin
 from scenarios.files.point_map import read_point_map
 from tests.twin.field.devices import ModbusDevice, modbus_device, polled, qualities, rack, until
+from twin.field import poller
 from twin.field.building import Building
 
 WORDS = {n: 100 + n for n in range(40)}
@@ -64,6 +65,19 @@ async def test_gaps_that_make_a_block_read_fail_or_shift(tmp_path, shifts):
         async with polled(tmp_path, powers(device.url, present)) as building:
             await all_read(building, present)
     assert set(device.requests) == {(4, 0, 10), (4, 12, 8)}
+
+
+async def test_a_device_that_is_always_late_is_still_read_to_its_end(tmp_path, monkeypatch):
+    """It is learnt afresh more often than it can be read through."""
+    for name in ("_RELEARN", "_LONGEST_RELEARN"):
+        monkeypatch.setattr(poller, name, 0.01)
+    addresses = range(0, 40, 2)
+    async with (
+        modbus_device(WORDS) as device,
+        polled(tmp_path, powers(device.url, addresses), rate=70),
+    ):
+        await until(lambda: len(device.requests) >= len(addresses))
+    assert [address for _, address, _ in device.requests[: len(addresses)]] == list(addresses)
 
 
 async def test_one_wrong_address_and_a_short_limit_spoil_no_other_point(tmp_path):
