@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,10 @@ FIELD = OwnKind(
         status("units_silent", "Equipment whose instruments are all silent, unexplained", 10**6),
     ),
     (
-        Alarm("field", "device", "warning", "A device is lost", lambda s: s["field.devices_lost"]),
+        Alarm(
+            *("field", "device", "warning", "A device is lost, or is not read in time"),
+            lambda s: s["field.devices_lost"],
+        ),
         Alarm("field", "blind", "critical", "It is blind", lambda s: s["field.blind_for"]),
         Alarm(
             *("field", "silent", "warning", "Its instruments are silent, as if it had lost power"),
@@ -54,6 +57,14 @@ _GRACE = 10.0
 _LOST = {"offline": 1, "slow": 3}
 # The readings are taken over this many times in the shortest period, but within these gaps [s].
 _LOOKS, _SOONEST, _LATEST = 4, 0.05, 0.25
+
+
+class Standstill(NamedTuple):
+    """Measurements that are served as good, but have all stood `since` this time on its clock."""
+
+    why: str
+    since: float
+    slots: Array
 
 
 class Mirror(Monitored):
@@ -78,12 +89,14 @@ class Mirror(Monitored):
         self.about = {"time_zero": self.clock.zero}
         self.survey = building.survey()
         self.devices: list[DeviceState] = []
-        self._failing_from: dict[str, float] = {}
+        self.standstill: Standstill | None = None
+        """While this is set, it is blind."""
+        self._failing_for: dict[str, float] = {}
         self._lost: dict[str, str] = {}
         self._silent: list[str] = []
         self._elapsed, self._looked_at = 0.0, monotonic()
         # When it last had a good reading, on the monotonic clock, and for how long it has looked.
-        self._last_seen, self._unseeing = monotonic(), 0.0
+        self._last_seen, self._unseeing, self._unread = monotonic(), 0.0, ""
 
         self.mapped: Array = np.zeros(directory.size, bool)
         self.mapped[self.slots] = True
@@ -172,11 +185,14 @@ class Mirror(Monitored):
         readings.values[slots], readings.quality[slots] = survey.value, survey.quality
         readings.last_good[slots[good]] = survey.value[good]
         self._why[slots], self._at[slots] = survey.why, survey.at - self.building.lag
+        if still := self.standstill:
+            readings.values[still.slots], readings.quality[still.slots] = np.nan, Quality.STALE
+            self._why[still.slots] = still.why
         self._follow_power()
-        self._follow_devices()
+        self._follow_devices(passed)
         self._follow_sight(good, passed)
         self.put("site.field.devices_lost", len(self._lost))
-        self.put("site.field.points_bad", int((~good).sum()))
+        self.put("site.field.points_bad", int((readings.quality[slots] != Quality.GOOD).sum()))
 
     def _follow_power(self) -> None:
         silent: set[str] = set()
@@ -190,28 +206,30 @@ class Mirror(Monitored):
     def _follow_sight(self, good: Array, passed: float) -> None:
         """A clock that still runs shows nothing of the building."""
         sensed = good if self.clock_row is None else np.delete(good, self.clock_row)
-        was, now = self.blind, monotonic()
+        was, now, still = self.blind, monotonic(), self.standstill
         if sensed.any() or not sensed.size:
-            self._last_seen, self._unseeing, self.blind = now, 0.0, ""
+            self._last_seen, self._unseeing, self._unread = now, 0.0, ""
         else:
             self._unseeing += passed
-        if self._unseeing > _GRACE and not was:
+        if self._unseeing > _GRACE and not self._unread:
             since = datetime.now() - timedelta(seconds=now - self._last_seen)
-            self.blind = f"nothing has been read from the building since {since:%F %T}"
-        self.put("site.field.blind_for", round(now - self._last_seen) * bool(self.blind))
+            self._unread = f"nothing has been read from the building since {since:%F %T}"
+        self.blind = self._unread or (still.why if still else "")
+        lasted = self.time - still.since if still else now - self._last_seen
+        self.put("site.field.blind_for", round(lasted) * bool(self.blind))
         if self.blind != was:
             action = "blind" if self.blind else "reads the building again"
             self.log([Entry(0, self.time, "field", "site.field", action, self.blind)])
 
-    def _follow_devices(self) -> None:
-        now, was = monotonic(), self._lost
+    def _follow_devices(self, passed: float) -> None:
+        was, before = self._lost, self._failing_for
         self.devices = self.building.devices(self.survey, was)
         failing = {each.device: each for each in self.devices if each.state in _LOST}
-        since = self._failing_from = {name: self._failing_from.get(name, now) for name in failing}
+        lasted = self._failing_for = {name: before.get(name, -passed) + passed for name in failing}
         lost = self._lost = {
             name: each.why
             for name, each in failing.items()
-            if name in was or now - since[name] > _GRACE * _LOST[each.state]
+            if name in was or lasted[name] > _GRACE * _LOST[each.state]
         }
         news = [(name, "lost", lost[name]) for name in lost if name not in was]
         news += [(name, "back", "") for name in was if name not in lost]

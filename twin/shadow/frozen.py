@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from plant.arrays import Array
-from plant.wording import span
 from scenarios.files.map_row import MapRow
+from twin.field.mirror import Standstill
 
 # It is frozen after this long [s], and this many times the longest of its last rests.
 _LEAST, _TIMES, _RESTS = 120.0, 10, 10
@@ -25,7 +25,7 @@ class _Building:
         self.columns, self._last = columns, np.full(len(columns), np.nan)
         self._moved: deque[float] = deque(maxlen=_RESTS + 1)
 
-    def frozen_for(self, time: float, values: Array) -> float:
+    def frozen_since(self, time: float, values: Array) -> float | None:
         new = values[self.columns]
         change = np.abs(new - self._last) / np.maximum(np.abs(new), 1.0)
         self._last = np.where(np.isnan(new), self._last, new)
@@ -34,27 +34,34 @@ class _Building:
         elif (change > 0).any():
             self._moved.clear()
         if len(self._moved) <= _RESTS or np.isnan(new).all():
-            return 0.0
-        rest = time - self._moved[-1]
-        return rest if rest > max(_LEAST, _TIMES * np.diff(self._moved).max()) else 0.0
+            return None
+        last = self._moved[-1]
+        return last if time - last > max(_LEAST, _TIMES * np.diff(self._moved).max()) else None
 
 
 class Frozen:
-    """`why` is empty unless some building's points are frozen."""
+    """`slots` are the rows', and `when` words a time."""
 
-    def __init__(self, rows: Sequence[MapRow]) -> None:
+    def __init__(self, rows: Sequence[MapRow], slots: Array, when: Callable[[float], str]) -> None:
         columns: dict[str, list[int]] = {}
         for column, row in enumerate(rows):
             if row.declared.kind == "measurement" and not row.point.startswith("site."):
                 columns.setdefault(row.point[0], []).append(column)
         self._buildings = {letter: _Building(each) for letter, each in columns.items()}
-        self.why = ""
+        self._slots, self._when = slots, when
+        self.standstill: Standstill | None = None
+        """None unless some building's points are frozen."""
 
     def sift(self, time: float, values: Array) -> Array:
         """The values, with NaN for the measurements that are frozen."""
-        sifted, self.why = values.copy(), ""
-        for letter, building in self._buildings.items():
-            if rest := building.frozen_for(time, values):
-                sifted[building.columns] = np.nan
-                self.why = f"every measurement of {letter} has been frozen for {span(round(rest))}"
+        since = {name: each.frozen_since(time, values) for name, each in self._buildings.items()}
+        frozen = {name: at for name, at in since.items() if at is not None}
+        columns = [column for name in frozen for column in self._buildings[name].columns]
+        sifted, self.standstill = values.copy(), None
+        if frozen:
+            sifted[columns], last = np.nan, max(frozen.values())
+            why = f"every measurement of {', '.join(frozen)} has been frozen"
+            self.standstill = Standstill(
+                f"{why} since {self._when(last)}", last, self._slots[columns]
+            )
         return sifted

@@ -99,7 +99,7 @@ class Shadow(Mirror):
         self._waiting.clear()
         self._made.clear()
         self._era += 1
-        self._outcome = self._forecast = self.clock.followed = None
+        self._outcome = self._forecast = self.clock.followed = self.standstill = None
 
     def look(self) -> None:
         """Hand on a frame if there is one, and show what is known and still fresh."""
@@ -131,7 +131,8 @@ class Shadow(Mirror):
             np.copyto(self._values[:size], outcome.estimated, where=~self.mapped[:size])
         # Those that stand are still listed, but that there are none is more than it knows.
         standing = self._outcome.findings if self._outcome else []
-        if standing or (outcome and not (self.clock.unknown or self.survey.quality.all())):
+        unseen = self.clock.unknown or self.blind or self.survey.quality.all()
+        if standing or (outcome and not unseen):
             self.put("site.findings.standing", len(standing))
         else:
             self.put("site.findings.standing", math.nan, "the building is not being followed")
@@ -193,7 +194,7 @@ class Shadow(Mirror):
                 if era == self._era:
                     if self._outcome is None:
                         self.log(of_cover(outcome.time, outcome.watched))
-                    self._outcome = outcome
+                    self._outcome, self.standstill = outcome, outcome.standstill
                     self._failures.pop("models", None)
                     self.advice += outcome.advice
                     self.log(outcome.advice)

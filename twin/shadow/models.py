@@ -14,6 +14,7 @@ from scenarios.engine.ensemble import Ensemble
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.advice import Advisor
+from twin.field.mirror import Standstill
 from twin.live.directory import Directory
 from twin.shadow.diagnosis import Diagnosis, Finding
 from twin.shadow.diagnosis.causes import FAULTS
@@ -35,6 +36,7 @@ class Outcome(NamedTuple):
     estimated: Array
     modelled: Array
     watched: dict[str, Any]
+    standstill: Standstill | None
 
 
 def _is_left_out(finding: Finding) -> bool:
@@ -52,9 +54,9 @@ class Models:
     def __init__(self, site: Site, rows: Sequence[MapRow], when: Callable[[float], str]) -> None:
         self._diagnosis, self._estimator = Diagnosis(site, rows, when), Estimator(site, rows)
         self._distrusted: set[str] = set()
-        self._frozen = Frozen(rows)
         self._advisor, self._directory = Advisor(site, rows), Directory(site.points)
         self._slots = np.array([self._directory.slot(row.point) for row in rows], int)
+        self._frozen = Frozen(rows, self._slots, when)
         self._scale = np.array([units.to_shown(1.0, row.declared.dimension) for row in rows])
         self._knowable = knowable(self._directory, {row.point for row in rows})
 
@@ -76,8 +78,8 @@ class Models:
 
     def snapshot(self) -> Snapshot:
         """The state to forecast from, without the sensors that findings have ruled out."""
-        snapshot = self._estimator.snapshot(self._distrusted)
-        return Snapshot(snapshot.time, self._frozen.why) if self._frozen.why else snapshot
+        snapshot, still = self._estimator.snapshot(self._distrusted), self._frozen.standstill
+        return Snapshot(snapshot.time, still.why) if still else snapshot
 
     def watched(self) -> dict[str, Any]:
         """What the findings and the advice cover, and what they cannot."""
@@ -89,10 +91,10 @@ class Models:
         modelled = self._points(self._diagnosis.ensemble)
         modelled[self._slots] = np.round(self._diagnosis.modelled * self._scale, _DECIMALS)
         estimated = self._points(self._estimator.ensemble, self._estimator.correction)
-        if self._frozen.why:
+        if self._frozen.standstill:
             estimated[:] = modelled[:] = np.nan
         found = self.findings(), advice, self.snapshot(), estimated, modelled, self.watched()
-        return Outcome(frames[-1].time, *found)
+        return Outcome(frames[-1].time, *found, self._frozen.standstill)
 
     def _points(
         self, ensemble: Ensemble | None, correction: Callable[[str], Array | float] = lambda _: 0.0

@@ -2,6 +2,7 @@
 
 import asyncio
 import struct
+import time
 from contextlib import asynccontextmanager
 from datetime import datetime
 
@@ -107,6 +108,21 @@ async def test_instruments_that_fall_silent_together_are_no_failed_sensors(tmp_p
         await until(one.ever_raised)
         (alarm,) = one.mirror.alarms.listed()
     assert alarm["message"].endswith(f"as if it had lost power: {', '.join(CHILLERS)}")
+
+
+async def test_the_time_for_which_it_was_suspended_is_not_held_against_a_device(
+    tmp_path, site, monkeypatch
+):
+    async with mirrored(tmp_path, site, {"A.it.power": 900}) as one:
+        answer = one.device.answer
+        one.device.answer = lambda unit, pdu: bytes((pdu[0] | 0x80, 11))
+        await until(lambda: one.mirror.devices and one.mirror.devices[0].state == "offline")
+        monkeypatch.setattr(module, "monotonic", lambda: time.monotonic() + 120)
+        for _ in range(2):
+            await one.mirror.changed().wait()
+        one.device.answer = answer
+        await one.rounds()
+        assert (one.ever_raised(), one.told()) == (set(), [])
 
 
 async def test_it_says_since_when_it_is_blind_and_recovers_quietly(tmp_path, site, monkeypatch):
