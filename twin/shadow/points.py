@@ -101,7 +101,8 @@ FORECAST = OwnKind(
             band=5,
         ),
         Alarm(
-            *("forecast", "cooling_loss", "warning", "The chillers are not carrying the load"),
+            *("forecast", "cooling_loss", "warning"),
+            "The chillers are not carrying the load, or the supply stays warm",
             _cooling_loss,
             delay=30,
         ),

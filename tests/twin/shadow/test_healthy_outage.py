@@ -17,12 +17,12 @@ def raised(server):
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("site", "match"),
-    [("pod", ("*",)), ("hall", USUAL), ("row", ("*",)), ("row", USUAL)],
+    [("pod", ("*",)), ("hall", ("*",)), ("row", ("*",)), ("row", USUAL)],
     ids=["pod", "hall", "row", "row, a usual map"],
 )
 def test_it_raises_no_alarm_and_no_finding_that_is_not_true(tmp_path, site, match):
     with serve(site, "--scenario", "outage", "--step", "5s", modbus=0) as building:
-        poll = "1 s" if site == "hall" else "0.3 s"
+        poll = "5 s" if site == "hall" else "0.3 s"  # the hall's points take 7,000 requests
         point_map = write_map(tmp_path / "map.csv", building, site, match, "modbus", poll)
         with shadow(site, point_map, rate=1000) as follower:
             events, lowest = [], 100.0

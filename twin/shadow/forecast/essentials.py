@@ -52,13 +52,34 @@ def _load_is_guessed(read: Readings) -> Array:
     return few & read.known("rack.power") & ~read.known("it.power")
 
 
-def unshown_reserve(reserve: Reserve, watched: Array) -> str:
-    """Why the tanks cannot be counted on, or nothing. `watched` is where a chiller is seen."""
+def _unshown_in_pipes(read: Readings, unexplained: Array, unplaced: Array) -> str:
+    """With no tanks, the pipes hold all the cold water that there is."""
+    for building in np.flatnonzero(covered(read) & (unexplained | unplaced)):
+        letter = read.points.buildings[building]
+        if unplaced[building, 0]:
+            return (
+                f"the supply of {letter} was warm at the start, and nothing shows how far that "
+                f"water has come: map the cold aisles ({letter}NN.aisle.cold_temp)"
+            )
+        if read.mapped(*CHILLER_KEYS)[building, 0]:
+            return read.complaint(int(building), CHILLER_KEYS)
+        return (
+            f"the supply of {letter} has been warm, and nothing shows which chillers run: map "
+            f"their states ({letter}.chillerNN.running)"
+        )
+    return ""
+
+
+def unshown_reserve(reserve: Reserve, watched: Array, unplaced: Array) -> str:
+    """Why the cold water cannot be counted on, or nothing.
+
+    `watched` is where a chiller is seen, and `unplaced` where the warm water in the pipes is not.
+    """
     read, blind = reserve.read, covered(reserve.read) & ~reserve.sensed()
+    if not reserve.plant.tanks.names:
+        return _unshown_in_pipes(read, ~watched & ~reserve.trims.steady, unplaced)
     for building in np.flatnonzero(blind & (reserve.joined_late | ~watched)):
         letter, keys = read.points.buildings[building], (*tank_profile.KEYS, *CHILLER_KEYS)
-        if not reserve.plant.tanks.names:
-            break
         if reserve.joined_late[building, 0]:
             cause = f"the tanks of {letter} were in use before the start"
             if read.mapped(*tank_profile.KEYS)[building, 0]:
@@ -95,10 +116,13 @@ def implausible(read: Readings, trims: Trims) -> str:
     return ""
 
 
-def assumed(read: Readings, trims: Trims, unshown: Array, seen: Array) -> tuple[str, ...]:
+def assumed(
+    read: Readings, trims: Trims, unshown: Array, counted: Array, seen: Array
+) -> tuple[str, ...]:
     """What is taken from the model because nothing measures it, and what is taken as failed.
 
-    `unshown` is the share of the tanks that nothing shows, and `seen` each chiller's state.
+    `unshown` is the share of the tanks that nothing shows, `counted` where the best estimate counts
+    that, and `seen` each chiller's state.
     """
     coarse = tank_profile.resolution(trims.plant.tanks, read) > _COARSE
     unknown = {
@@ -107,6 +131,8 @@ def assumed(read: Readings, trims: Trims, unshown: Array, seen: Array) -> tuple[
             np.isnan(seen)
         )
         > 0,
+        "the best estimate counts cold water that no point has shown, as the chillers were running "
+        "at the start": (unshown > 0) & counted,
         "the band allows for tanks that are emptier than any point has shown": unshown > 0,
         "the tanks hold what the flows imply": ~read.known(*tank_profile.KEYS)
         & bool(trims.plant.tanks.names),

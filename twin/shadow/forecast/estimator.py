@@ -18,7 +18,7 @@ from twin.shadow.forecast.readings import Readings, median_known, otherwise
 from twin.shadow.forecast.reserve import Reserve
 from twin.shadow.forecast.run_states import POWER_KEYS, RunStates, utility
 from twin.shadow.forecast.snapshot import STEP, Snapshot, add_heat, in_steady_weather
-from twin.shadow.forecast.trims import Trims, without_offset
+from twin.shadow.forecast.trims import WORST, Trims, without_offset
 from twin.shadow.forecast.water import Water
 
 # Commands that our controllers give are not followed: a forecast would find them frozen.
@@ -200,9 +200,11 @@ class _Model:
         # Tanks that were shown until the power went can be followed while the chillers must be off.
         watched |= self._all_seen() & read.mapped(*tank_profile.KEYS)
         why = essentials.implausible(read, trims)
-        if why := why or ("" if starts_full else essentials.unshown_reserve(reserve, watched)):
+        if not (why or starts_full):
+            why = essentials.unshown_reserve(reserve, watched, water.unplaced())
+        if why:
             return Snapshot(read.time, why, event=event and event._replace(tank_charge=None))
-        unshown = reserve.unshown() * (not starts_full)
+        unshown, counted = reserve.unshown() * (not starts_full), watched & ~reserve.joined_late
         terms = {
             "covered": essentials.covered(read),
             "cap": self._cap(),
@@ -210,23 +212,24 @@ class _Model:
             "tank_shares": tank_profile.layers(self.plant.tanks)[1],
             **trims.terms(),
             **doubt.of_state(read, trims),
-            "doubt.front": water.front_doubt(),
-            "doubt.loop": water.loop_doubt,
+            **water.terms(),
+            **{f"measured.{key}": read.known(key, worst) for key, worst in WORST.items()},
             "waited": states.waited,
             "overdue": states.overdue,
             "doubted": states.doubted & (not starts_full),
             "utility_seen": read.known(*POWER_KEYS[:2]),
             "unshown": unshown,
-            "counted": watched & ~reserve.joined_late,
+            "counted": counted,
             "integrated": (1 - reserve.held()) * ~reserve.sensed(),
             "all_seen": self._all_seen(),
         }
         state, idle = self.driven.ensemble.get_state(), bool(self._idle_for > _THROTTLE_PATIENCE)
+        assumes = essentials.assumed(read, trims, unshown, counted, states.seen)
         return Snapshot(
             read.time,
             state={name: each for name, each in state.items() if not name.startswith("monitor.")},
             terms={name: each.copy() for name, each in terms.items()},
-            assumes=essentials.assumed(read, trims, unshown, states.seen) + (_NO_THROTTLE,) * idle,
+            assumes=assumes + (_NO_THROTTLE,) * idle,
             uncapped=idle,
             event=event,
         )

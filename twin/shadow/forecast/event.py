@@ -14,7 +14,8 @@ from twin.shadow.forecast.result import Event
 _CARRIES = 0.9
 # It is also short while the tanks give this share of the hall's flow.
 _DRAWN = 0.05
-# A recovery has stalled once the tanks have not gained this share in this long [s].
+# A recovery has stalled once the tanks have not gained this share in this long [s], or a supply
+# that was hot has stayed warm for as long.
 _GAIN, _STALLS = 0.02, 600.0
 
 
@@ -24,7 +25,7 @@ class EventWatch:
     def __init__(self, reserve: Reserve) -> None:
         self.reserve, self.plant, self.read = reserve, reserve.plant, reserve.read
         self._mark, self._gained_at = reserve.held(), self.plant.primary.full(-np.inf)
-        self._since = np.inf
+        self._since, self._hot_from = np.inf, self.plant.primary.full(np.inf)
         self.event: Event | None = None
 
     def follow(self) -> None:
@@ -41,9 +42,13 @@ class EventWatch:
         self._mark = np.where(gains, held, np.minimum(held, self._mark))
         self._gained_at = np.where(gains, now, self._gained_at)
         unwell = ((held < FULL) & bool(plant.tanks.names)) | reserve.warm()
-        recovers = (unwell & (now - self._gained_at < _STALLS)) | hot
+        recovers = unwell & (now - self._gained_at < _STALLS)
+        hot_from = np.where(hot, np.minimum(self._hot_from, now), self._hot_from)
+        self._hot_from = np.where(reserve.warm() & ~out & ~short, hot_from, np.inf)
+        stays_warm = now - self._hot_from >= _STALLS
 
-        self.event, kinds = None, {"outage": out, "cooling_loss": short, "recovery": recovers}
+        kinds = {"outage": out, "cooling_loss": short | stays_warm, "recovery": recovers}
+        self.event = None
         for kind, where in kinds.items():
             if (where := (where & covered(self.read))[:, 0]).any():
                 self._since = min(self._since, now)
@@ -77,7 +82,7 @@ class EventWatch:
             action = f"Check that the chillers restart, in about {span(60 * np.ceil(due / 60))}."
         elif short:
             action = "Check that every chiller starts and loads up."
-        elif hot and kind == "recovery":
+        elif kind == "cooling_loss" or (hot and kind == "recovery"):
             message, action = "The supply is warm", "Check the chillers and their set point."
         elif kind == "outage":
             action = "The chillers carry the load. Watch the generators and their fuel."

@@ -74,8 +74,12 @@ class Forecaster:
         # Warm water that is still in the pipes when the cooling is back goes on to the racks.
         left = np.inf if settings.target is None else left
         below = any(max(band.low, _MARGIN * band.mid) < left for band in bands)
-        uncounted = snapshot.terms["unshown"] * ~snapshot.terms["counted"]
-        return None if below and uncounted.any() and min(b.high for b in bands) >= left else below
+        # Water that nothing shows may be there though it is not counted, or absent though it is.
+        unshown, counted = snapshot.terms["unshown"] > 0, snapshot.terms["counted"]
+        if below:
+            may_last = (unshown & ~counted).any() and min(band.high for band in bands) >= left
+            return None if may_last else True
+        return None if (unshown & counted).any() and min(b.low for b in bands) < left else False
 
 
 def _with_course(event: Event, course: WhatIf) -> Event:

@@ -55,6 +55,9 @@ class Futures:
         plant, self.began = self.ensemble.plant, self.ensemble.now
         self.live = np.arange(count * self.buildings)
         self.stretch = np.exp(doubt.MODEL * z["model"])
+        # Water that is under way has gone further through smaller pipes, and at a greater flow.
+        slower = sizes["pipe_volume"] * z["pipe_volume"] - terms["doubt.flow"] * z["flow"]
+        terms["later"] = terms["travelled"] * np.expm1(slower)
         self.returns_at = self.began + (outage or site.spec.forecast.outage)
 
         self.covered = terms["covered"][:, 0]
@@ -65,6 +68,8 @@ class Futures:
         self.per_watt = error + np.minimum(terms["unmetered"], 0.0) / (plant.it.power + 1.0)
         for key in LIMITS.values():
             terms[f"bias.{key}"] = terms[f"bias.{key}"] + terms[f"doubt.{key}"] * z["limits"]
+        rise = terms["doubt.rise"] * z["limits"]
+        terms["passing.aisle.cold_temp"] = terms["passing.aisle.cold_temp"] + rise
 
         never = np.full(len(self.live), np.inf)
         self.throttle, self.limit, self.quiet_from = never.copy(), never.copy(), never.copy()
@@ -138,7 +143,9 @@ class Futures:
             over = values.max(axis=1) - getattr(self.site.spec.limits, name)
             if (over > 0).any():
                 rose = np.fmax(over - self.margins[live, column], np.abs(over) + TINY)
-                self._reach(np.where(over > 0, since - dt * over / rose, np.inf), key, values)
+                is_seen = self.terms[f"measured.{key}"][:, 0] & (dt == 0)
+                at = since - dt * over / rose + self.terms["later"][:, 0] * ~is_seen
+                self._reach(np.where(over > 0, np.maximum(at, 0.0), np.inf), key, values)
             self.margins[live, column] = over
         if not plant.racks.fed.all():
             dark = np.where(plant.racks.fed.all(axis=1), np.inf, since)

@@ -67,8 +67,9 @@ class RunStates:
         """The most [s] that the chillers may have waited before they were first seen waiting."""
         each = self.plant.chillers
         self._broken, self._inferred = each.full(False), each.full(False)
-        self._ran_at = each.full(-np.inf)
+        self._ran_at, self._waited_at = each.full(-np.inf), each.full(-np.inf)
         self._apart, self._heard = self.plant.power.full(False), self.plant.power.full(False)
+        self._was_out = self.plant.power.full(False)
         self.seen = self.chillers_running()
         self.doubted = each.full(False)
         """The chillers that may have failed, or may be about to run."""
@@ -77,9 +78,10 @@ class RunStates:
 
     def chillers_running(self) -> Array:
         """1, 0, or NaN where nothing shows it."""
-        each, p, out = self.plant.chillers, self.plant.chillers.p, utility(self.read) == 0
-        # Once the power has gone, a last good value is from before that.
-        stopped = out | ~each.fed | (each.ready_at > self.ensemble.now)
+        each, p = self.plant.chillers, self.plant.chillers.p
+        # Once the power has gone, a last good value is from before that, until they can run again.
+        just_cut = (utility(self.read) == 0) & ~self._was_out
+        stopped = just_cut | ~each.fed | (each.ready_at > self.ensemble.now)
         running, state, power, cooling = (
             np.where(stopped, self.read.latest(key), self.read[key]) for key in CHILLER_KEYS
         )
@@ -116,7 +118,7 @@ class RunStates:
         self.seen = self._with_silent(running)
         self._chillers(self.seen, reserve)
         self._wake()
-        self._first = False
+        self._first, self._was_out = False, utility(self.read) == 0
 
     def _set(self, equipment: object, name: str, value: Array) -> None:
         if not np.array_equal(getattr(equipment, name), value):
@@ -258,7 +260,10 @@ class RunStates:
         offered = each.full_capacity * (unseen & ~self._broken)
         beyond = np.cumsum(offered, axis=1) - 0.5 * offered > rest
         # The trend lags a restart.
-        due = each.fed & (each.ready_at + each.p.ramp_time + 0.5 * WINDOW <= self.ensemble.now)
+        now = self.ensemble.now
+        self._waited_at = np.where(each.ready_at > now, now, self._waited_at)
+        started = np.maximum(each.ready_at, self._waited_at)
+        due = each.fed & (started + each.p.ramp_time + 0.5 * WINDOW <= now)
         return unseen & due & beyond & (uncarried > _TREND)
 
     def _join_restart(self, seen: Array) -> None:

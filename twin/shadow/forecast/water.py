@@ -9,7 +9,7 @@ from plant.primary import RETURN, SUPPLY
 from twin.shadow.forecast import tank_profile
 from twin.shadow.forecast.readings import mean_known, otherwise
 from twin.shadow.forecast.reserve import HOT, WARM
-from twin.shadow.forecast.trims import Trims
+from twin.shadow.forecast.trims import WORST, Trims
 
 # The time constant with which temperatures are pulled, and that in which the pipes flush [s].
 _PULL, _FLUSH = 60.0, 300.0
@@ -23,6 +23,9 @@ _DRAINS = 0.2
 _STRAYS = 0.0045
 # The chillers' capacity is learnt over this long and forgotten over this [s], within these shares.
 _CAPACITY_TIME, _MENDS, _HEALTH = 900.0, 86400.0, (0.5, 1.25)
+# The share of a disturbance's rise in the cold aisles that may be wrong, where none is measured.
+_RISE = 0.3
+_AISLES = ("aisle.cold_temp", WORST["aisle.cold_temp"])
 
 
 class Water:
@@ -36,6 +39,8 @@ class Water:
         """Of the water in the pipes [K]."""
         self._front_doubt = np.where(sensed, _ANYWHERE, _AT_OUTLET)
         self._owed, self._warm_for, self._hot_for = (self.plant.primary.zeros() for _ in range(3))
+        self._disturbed_for = np.where(warm, np.inf, 0.0)
+        self._calm_aisles = self.plant.aisles.cold_temp
         if warm.any():
             self._start_warm(warm, sensed)
         for prior, gain in ((1.0, 0.0), (0.01, 1.0), (0.01, 1.0)):
@@ -44,6 +49,24 @@ class Water:
     def front_doubt(self) -> Array:
         """Of where the tanks' thermocline is, as a share of their height."""
         return np.fmin(self._front_doubt, tank_profile.resolution(self.plant.tanks, self.read))
+
+    def unplaced(self) -> Array:
+        """Where warm water was in the pipes at the start, and nothing shows how far it had come."""
+        return (self.loop_doubt > 1 / np.e) & ~self.read.known(*_AISLES)
+
+    def terms(self) -> dict[str, Array]:
+        """What a forecast needs of it."""
+        primary, measured = self.plant.primary, self.read.known(*_AISLES)
+        volume = primary.p.volumes[:, SUPPLY, None] + total(primary.p.volumes[:, primary.to_rows])
+        transit = np.minimum(volume / (primary.flow + TINY), 2 * _FLUSH)
+        rise = (self.plant.aisles.cold_temp - self._calm_aisles).max(1, keepdims=True, initial=0)
+        return {
+            "doubt.front": self.front_doubt(),
+            "doubt.loop": self.loop_doubt,
+            "doubt.rise": _RISE * rise * ~measured,
+            # How long [s] warm water has been on its way to the racks, unless it is seen there.
+            "travelled": np.minimum(self._disturbed_for, transit) * ~(measured & (rise > WARM)),
+        }
 
     def _start_warm(self, warm: Array, sensed: Array) -> None:
         """Where the supply is already warm, so is the water on its way round."""
@@ -84,6 +107,9 @@ class Water:
         drift = moved * np.where(at_an_end, -1.0, _DRIFT)
         self._front_doubt = np.clip(self._front_doubt + drift, _SURE, _ANYWHERE)
         self.loop_doubt = self.loop_doubt * np.exp(-dt / _FLUSH)
+        steady = self.trims.steady
+        self._disturbed_for = np.where(steady, 0.0, self._disturbed_for + dt)
+        self._calm_aisles = np.where(steady, plant.aisles.cold_temp, self._calm_aisles)
         held = total(tanks.stored_heat())
         draining = self._follow_discharge(dt, watched) & tanks.in_service
         self._set_aside_frozen(draining)

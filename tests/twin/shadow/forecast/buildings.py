@@ -137,9 +137,12 @@ def ride(building, spec):
     limits, horizon = spec.limits, spec.forecast.horizon
     bounds = np.array([limits.cold_aisle, limits.rack_inlet, limits.gpu])
     over, cold = np.max(building.shown()[1:] - bounds), spec.primary.supply_temp
+    if over > 0:
+        return 0.0 if building.shown()[0] < 100 else np.inf, 0.0
     while building.time < began + horizon and limit == np.inf:
-        # Neither can come within 15 s while the supply is cold, or every limit is 3 K away.
-        far = building.supply() < cold + 0.4 if throttle == np.inf else over < -3
+        # Neither can come within 15 s while tanks keep the supply cold, or every limit is 3 K away.
+        held = spec.tanks.count and building.supply() < cold + 0.4
+        far = held if throttle == np.inf else over < -3
         step = 15 if far else 5
         building.step(step)
         (cap, *temps), was = building.shown(), over

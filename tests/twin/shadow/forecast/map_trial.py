@@ -5,6 +5,7 @@ python -m tests.twin.shadow.forecast.map_trial FIRST_SEED STATES
 
 import sys
 import tempfile
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ def random_map(site, random):
         return [name for name in names_of(site, ["*"]) if ".clock." not in name]
     found = list(ESSENTIAL)
     for glob in (*TANKS, *CHILLERS, *OTHERS):
-        if random.random() < share:
+        if random.random() < share and (site.spec.tanks.count or "tank" not in glob):
             names, kept = names_of(site, [glob]), random.choice([0.4, 1.0], p=[0.3, 0.7])
             found += [name for name in names if len(names) == 1 or random.random() < kept]
     return found
@@ -96,10 +97,13 @@ def disturb(kind, random):
     return events, BEGINS + lasted + after.get(kind, 0)
 
 
-def trial(seed, folder, site=None, truth=None, globs=None):
-    """`site`, `truth` and `globs` replace the stated site, the hidden settings and the map."""
+def trial(seed, folder, site=None, truth=None, globs=None, plant=None):
+    """`site`, `truth` and `globs` replace the stated site, the hidden settings and the map.
+
+    `plant` are settings that the site and the building share.
+    """
     random = np.random.default_rng(seed)
-    site = site or twin.load_site("row", set=STATED)
+    site = site or twin.load_site("row", set=STATED | (plant or {}))
     names, (settings, scales) = random_map(site, random), hidden(random)
     kind = DISTURBANCES[seed % len(DISTURBANCES)]
     events, now = disturb(kind, random)
@@ -107,14 +111,14 @@ def trial(seed, folder, site=None, truth=None, globs=None):
     # One in four starts to watch after the disturbance has begun.
     late = random.random() < 0.25
     start = 15 * int(random.integers(BEGINS // 15, now // 15) if late else random.integers(0, 16))
-    scenario = scenario_file(folder, "row", truth or settings, [load, *events])
+    scenario = scenario_file(folder, "row", (truth or settings) | (plant or {}), [load, *events])
     building = Nearby(scenario, globs or names, scales)
     estimator = Estimator(site, building.rows)
     building.step(start)
     watch(building, estimator, now - start)
 
     mapped = {row.point for row in building.rows}
-    tank, chiller = (bool(mapped & {*names_of(site, each)}) for each in (TANKS, CHILLERS))
+    tank, chiller = (any(fnmatch(n, g) for n in mapped for g in each) for each in (TANKS, CHILLERS))
     snapshot, found = estimator.snapshot(), (np.nan, np.nan)
     if not (forecast := snapshot.why):
         futures = Futures(site, snapshot, ["power_fails"], Forecaster(site).sizes)

@@ -5,7 +5,7 @@ import pytest
 
 import twin
 from tests.twin.shadow.forecast.buildings import ride, watch
-from tests.twin.shadow.forecast.test_forecast import CUT, USUAL, one, pair
+from tests.twin.shadow.forecast.test_forecast import CUT, USUAL, one, pair, site_with
 from twin.shadow.forecast import Forecaster
 
 # The chillers are back after 4 min, and the tank would last 6.
@@ -30,6 +30,35 @@ def test_an_outage_that_goes_as_designed_is_never_below_the_target(tmp_path):
         assert found.event.as_json()["first_limit_s"]["mid"] is None
     watch(building, estimator, 480, 30)
     assert estimator.snapshot().event is None
+
+
+@pytest.mark.parametrize(
+    "lost_for", [10, pytest.param(100, marks=pytest.mark.long)], ids=["a poll", "for good"]
+)
+def test_chillers_that_go_unread_as_they_ramp_up_have_not_failed(tmp_path, lost_for):
+    slow = {"chillers.restart_delay": "1 min", "chillers.ramp_time": "3 min"}
+    events, site = [{"at": "10 s", **CUT}], site_with(**slow)
+    _, building, estimator = pair(tmp_path, USUAL, slow, events, site)
+    theirs = np.array([".chiller" in row.point for row in building.rows])
+    watch(building, estimator, 120, 20)
+    for _ in range(lost_for // 10):
+        building.step(10)
+        time, values = building.read()
+        estimator.update(time, np.where(theirs, np.nan, values))
+        found = estimator.snapshot()
+        assert found.event.message == "The utility is out"
+        assert found.terms["all_seen"] == (time <= 180)
+
+
+def test_a_supply_that_stays_warm_is_no_recovery(tmp_path):
+    """Someone has raised the chillers' set point, which is not mapped."""
+    raised = {"at": "10 s", "do": "write", "target": "A.chiller*.setpoint", "value": "24 degC"}
+    _, building, estimator = pair(tmp_path, events=[raised])
+    for seconds, kind in ((300, "recovery"), (480, "cooling_loss"), (300, "cooling_loss")):
+        watch(building, estimator, seconds, 60)
+        event = estimator.snapshot().event
+        assert (event.kind, event.message) == (kind, "The supply is warm")
+    assert event.action == "Check the chillers and their set point."
 
 
 @pytest.mark.long

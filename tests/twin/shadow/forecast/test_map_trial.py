@@ -27,8 +27,10 @@ def test_a_few_of_them():
 
 
 @pytest.mark.long
-def test_the_band_covers_as_often_as_it_claims():
-    check(map_trial.run(range(1000, 1060)))  # the estimator was developed on seeds below 100
+@pytest.mark.parametrize("plant", [{}, {"tanks.count": 0}], ids=["a tank", "no tank"])
+def test_the_band_covers_as_often_as_it_claims(plant):
+    # The estimator was developed on seeds below 100.
+    check(map_trial.run(range(1000, 1060), plant=plant))
 
 
 @pytest.mark.long

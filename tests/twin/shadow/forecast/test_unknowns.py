@@ -9,11 +9,12 @@ import pytest
 import twin
 from tests.logged_sites import simulate, write_logs
 from tests.twin.shadow.forecast.buildings import ride, watch
-from tests.twin.shadow.forecast.test_forecast import BARE, CUT, SMALL, WATER, one, pair
+from tests.twin.shadow.forecast.test_forecast import BARE, CUT, SMALL, WATER, one, pair, site_with
 from twin.shadow.forecast import Forecaster, sizes
 
 TRIP = {"do": "fail", "target": "A.chiller*"}
 CHILLERS, CHARGE = "*.chiller*.running", "*.tank*.charge"
+NO_TANK = {"tanks.count": 0}
 OWN = """
 import twin
 
@@ -46,6 +47,40 @@ def test_either_a_tank_or_the_chillers_show_a_trip(tmp_path, shown):
     found = one(site, estimator, "as_it_stands")
     for band, actual in zip(found[:2], ride(building, site.spec), strict=True):
         assert band.mid == pytest.approx(actual, rel=0.08)
+
+
+def test_water_that_only_the_chillers_states_vouch_for_does_not_meet_the_target(tmp_path):
+    """The tank would last, if it is full. But it may have been drained just before the start."""
+    site = site_with(**{"forecast.target": "6 min", "forecast.horizon": "6 min"})
+    _, building, estimator = pair(tmp_path, (*WATER, CHILLERS), site=site)
+    watch(building, estimator, 0)
+    found = Forecaster(site).forecast(estimator.snapshot())
+    limit = found.what_ifs["power_fails"].first_limit
+    assert (limit.mid, found.below_target) == (np.inf, None) and limit.low < 360
+    assert any("best estimate counts cold water that no point" in each for each in found.assumes)
+
+
+@pytest.mark.parametrize(
+    ("globs", "start", "words"),
+    [(BARE, 0, "which chillers run"), ((*BARE, CHILLERS), 60, "how far that water has come")],
+)
+def test_with_no_tank_it_does_not_guess_at_the_pipes(tmp_path, globs, start, words):
+    site = site_with(**NO_TANK)
+    _, building, estimator = pair(tmp_path, globs, NO_TANK, [{"at": "10 s", **TRIP}], site)
+    building.step(start)
+    watch(building, estimator, 60 - start, 30)
+    assert words in estimator.snapshot().why
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("volume", ["5.4 m3", "7.2 m3"])
+def test_warm_water_that_is_under_way_has_come_as_far_as_the_real_pipes_let_it(tmp_path, volume):
+    site = twin.load_site("row", set=SMALL | NO_TANK | {"primary.volume": "6.25 m3"})
+    hidden, events = NO_TANK | {"primary.volume": volume}, [{"at": "15 s", **TRIP}]
+    _, building, estimator = pair(tmp_path, (*WATER, CHILLERS), hidden, events, site)
+    watch(building, estimator, 210)
+    band = one(site, estimator, "as_it_stands").first_limit
+    assert band.low < ride(building, site.spec)[1] < band.high < band.mid + 120
 
 
 @pytest.mark.parametrize("bus", [(), pytest.param(("*.power.bus_live",), marks=pytest.mark.long)])
