@@ -29,7 +29,7 @@ from twin.live.monitored import Gauge
 from twin.shadow import points
 from twin.shadow.forecast import Event, Forecaster, Snapshot
 from twin.shadow.models import Models, Outcome
-from twin.shadow.news import News, identity, of_cover, when
+from twin.shadow.news import News, identity, last_seen, of_cover, when
 from twin.shadow.rounds import Frame, Rounds
 from twin.shadow.worker import Stopped, worker
 
@@ -72,7 +72,7 @@ class Shadow(Mirror):
         self._failures: dict[str, str] = {}
         # When, on the monotonic clock, each frame was made that the forecast has yet to reach.
         self._made: deque[tuple[float, float]] = deque()
-        self._era = 0
+        self._era, self._last_seen_event = 0, ""
         self._withheld: tuple[str, Event | None] = _NOT_YET, None
         self.reports = {"findings": [], "forecast": self._unknown(_NOT_YET)}
 
@@ -98,7 +98,7 @@ class Shadow(Mirror):
         self._rounds.begin_again()
         self._waiting.clear()
         self._made.clear()
-        self._era += 1
+        self._era, self._last_seen_event = self._era + 1, ""
         self._outcome = self._forecast = self.clock.followed = self.standstill = None
 
     def look(self) -> None:
@@ -152,11 +152,14 @@ class Shadow(Mirror):
             why, event = self._outcome.snapshot.why, self._outcome.snapshot.event
         elif forecast is None:
             why = _NOT_YET
+        why += self._last_seen_event * bool(why and not event)
         if (why, event) == self._withheld and (why or forecast is self.reports["forecast"]):
             return
         self._withheld = why, event
         shown = self._unknown(why, event) if why or not forecast else forecast
         self.reports["forecast"] = shown
+        if event or "unknown" not in shown["what_ifs"]["power_fails"]:
+            self._last_seen_event = last_seen(shown, partial(when, self.clock.zero))
         for point, value, words in points.of_forecast(shown):
             self.put(point, value, words)
         self.log(self._news.of_forecast(self.time, shown))

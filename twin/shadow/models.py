@@ -9,6 +9,7 @@ import numpy as np
 
 from plant import units
 from plant.arrays import Array
+from plant.chiller import STATES
 from plant.log import Entry
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.map_row import MapRow
@@ -104,5 +105,7 @@ class Models:
         for block in directory.points.blocks.values() if ensemble else ():
             if ensemble and self._knowable[span := directory.span(block)].any():
                 shown = ensemble.table.true(block) + correction(block.key)
+                if block.key == "chiller.state":  # it is off, but only a sensor can tell a trip
+                    shown = np.where(shown < STATES.index("tripped"), shown, np.nan)
                 values[span] = shown[: len(block.units)].ravel()
         return np.where(self._knowable, values.round(_DECIMALS), np.nan)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from plant.log import Entry
 from plant.wording import span
+from twin.shadow.forecast.result import UNPOWERED
 from twin.shadow.points import WHAT_IFS
 
 # A time is told again once it has changed by this share of what was last told, and this much [s].
@@ -82,7 +83,13 @@ def sentence(forecast: Json) -> str:
     if event:
         times = _time(event if "first_limit_s" in event else cases["power_fails"], forecast)
         throttle = event.get("first_throttle_s", {}).get("mid")
-        times = f"{span(throttle)} to the throttle, and {times}" if throttle else times
+        if throttle:
+            both, limit = (
+                [f"{span(round(throttle))} to the throttle", times],
+                event["first_limit_s"],
+            )
+            is_later = limit["mid"] is not None and limit["mid"] < throttle
+            times = ", and ".join(both[::-1] if is_later else both)
         return f"{event['message']}. As things stand: {times}. {event['action']}"
     reasons = {each.get("unknown") for each in cases.values()}
     if len(reasons) == 1 and (why := reasons.pop()):
@@ -98,15 +105,26 @@ def _time(case: Json, forecast: Json) -> str:
     if "unknown" in case:
         return f"not known ({case['unknown'].rstrip('.')})"
     horizon = span(forecast["horizon_s"])
-    low, mid, high = (case["first_limit_s"][band] for band in ("low", "mid", "high"))
+    low, mid, high = (time and round(time) for time in case["first_limit_s"].values())
+    goes_dark = str(case["limit"]).endswith(UNPOWERED)
     if mid is None:
         return f"no limit within {horizon}" + (
             f" (at worst {span(low)})" if low is not None else ""
         )
     if not mid:
-        return "a limit has been passed"
+        return "the UPS is empty" if goes_dark else "a limit has been passed"
     longest = f"over {horizon}" if high is None else span(high)
-    return f"{span(mid)} to a limit ({span(low)} to {longest})"
+    return f"{span(mid)} to {'an empty UPS' if goes_dark else 'a limit'} ({span(low)} to {longest})"
+
+
+def last_seen(forecast: Json, when: Callable[[float], str]) -> str:
+    """What to add to the reason that there is no forecast after this one, if it has an event."""
+    if not (event := forecast["event"]):
+        return ""
+    words = f". When last seen, at {when(forecast['time'])}, t{event['message'][1:]}"
+    if limit := event.get("first_limit_s", {}).get("mid"):
+        words += f", with the first limit due at about {when(round(forecast['time'] + limit))}"
+    return words
 
 
 def when(zero: float | None, time: float) -> str:

@@ -18,6 +18,7 @@ from twin.calibration.folder import fitted_to
 from twin.calibration.logs import Logs
 from twin.calibration.record import instant
 from twin.shadow.forecast import outage_test, validation
+from twin.shadow.forecast.logged_outage import find_outage
 
 
 def run(
@@ -38,12 +39,14 @@ def run(
     logs = Logs.of(site, point_map, trends)
     rows = [row for row in point_map.rows if row.role != "command"]
     with within(str(files[0])):
-        found = outage_test.replay(site, rows, logs, chillers_held)
-    outage, passed = found.outage, all(check["passed"] for check in found.checks)
+        outage = find_outage(logs)
     cut = instant(outage.cut, trends.clock, trends.zone)
     if isinstance(cut, str) and (fit := fitted_to(named, datetime.fromisoformat(cut))):
         cause = f"the site was fitted to this outage ({fit}), so its agreeing would show nothing."
         raise InputError(cause, "Give the logs of another outage test.", str(files[0]))
+    with within(str(files[0])):
+        found = outage_test.replay(site, rows, logs, outage, chillers_held)
+    passed = all(check["passed"] for check in found.checks)
     record = {
         "passed": passed,
         "cut": cut if isinstance(cut, str) else f"{span(cut)} into its logs",

@@ -16,6 +16,7 @@ from plant.arrays import Array
 from plant.equipment import Point, measurement, status
 from plant.units import SHARE, TIME
 from twin.live.directory import OwnKind
+from twin.shadow.forecast.result import NEAR
 
 WHAT_IFS = {
     "power_fails": "power fails now",
@@ -26,8 +27,6 @@ MOMENTS = {"first_throttle": "throttling", "first_limit": "the first limit"}
 BANDS = {"low": "Shortest likely time", "mid": "Time", "high": "Longest likely time"}
 # A forecast may be unknown for this long [s], as at the start, before that calls for an operator.
 _GRACE = 120.0
-# A limit is near if the best estimate has it within this long [s], or if the whole band has one.
-_NEAR = 300.0
 # The tanks are low below this charge [%].
 _LOW = 25.0
 EVENTS = ("none", "outage", "cooling_loss", "recovery")
@@ -41,7 +40,7 @@ def _times(name: str, case: str) -> Iterator[Point]:
 
 def _limit_near(s: Seen) -> Array:
     mid, high = s["forecast.event_first_limit_mid"], s["forecast.event_first_limit_high"]
-    return np.where(np.isnan(mid), np.nan, (mid < _NEAR) | (high < np.inf))
+    return np.where(np.isnan(mid), np.nan, (mid < NEAR) | (high < np.inf))
 
 
 def _cooling_loss(s: Seen) -> Array:
@@ -90,7 +89,7 @@ FORECAST = OwnKind(
         ),
         Alarm(
             *("forecast", "limit_near", "critical"),
-            "As things stand, a limit is near or has been passed",
+            "As things stand, a limit will be reached, or has been",
             _limit_near,
         ),
         Alarm(

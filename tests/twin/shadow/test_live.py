@@ -187,6 +187,7 @@ def test_an_event_has_its_own_alarms_and_no_what_if_outranks_them(pair):
     event = forecast(pair.building, pair.shadow)["event"]
     assert (event["kind"], event["first_throttle_s"]["mid"]) == ("cooling_loss", 0)
     assert event["action"].startswith("Shed load now. Check and restart A.chiller01")
+    assert pair.shadow.read("A.chiller01.state") is None, "a trip is not estimated"
     left = on_modbus(pair.shadow, "site.forecast.event_first_limit_mid")
     assert left == pytest.approx(event["first_limit_s"]["mid"]) and 0 < left < 600
     own = {f"site.forecast.alarm_{name}" for name in ("limit_near", "tanks_low", "cooling_loss")}
@@ -220,6 +221,7 @@ def test_without_the_building_nothing_is_known(pair):
     wait_for(lambda: pair.shadow.get("/api/coverage")["blind"])
     cases = pair.shadow.get("/api/forecast")["what_ifs"]
     assert all("nothing has been read" in each["unknown"] for each in cases.values())
+    assert re.search("last seen.*not carrying the load.*due at", cases["power_fails"]["unknown"])
     name = "chillers_never_return_first_limit_mid"
     assert math.isnan(on_modbus(pair.shadow, f"site.forecast.{name}"))
     value, fault = on_bacnet(pair.shadow, f"site.forecast.{name}")

@@ -9,6 +9,7 @@ from plant.wording import span
 from twin.shadow.forecast.essentials import covered, listed
 from twin.shadow.forecast.reserve import FULL, HOT, Reserve
 from twin.shadow.forecast.result import Event
+from twin.shadow.forecast.run_states import POWER_KEYS
 
 # Cooling is short below this share of the heat.
 _CARRIES = 0.9
@@ -17,6 +18,12 @@ _DRAWN = 0.05
 # A recovery has stalled once the tanks have not gained this share in this long [s], or a supply
 # that was hot has stayed warm for as long.
 _GAIN, _STALLS = 0.02, 600.0
+# Racks that draw less than this share of their design power are off.
+_IDLE = 0.05
+
+
+def _minutes(seconds: float) -> str:
+    return span(60 * np.ceil(seconds / 60))
 
 
 class EventWatch:
@@ -70,7 +77,23 @@ class EventWatch:
             "cooling_loss": "The chillers are not carrying the load",
             "recovery": "The plant is recovering",
         }[kind]
-        if dark and plant.generators.failed[building].any():
+        letters, read = self.read.points.buildings, self.read
+        draws = read["it.power"][building, 0] > _IDLE * plant.primary.p.design_it_power[building, 0]
+        # Chillers that stop together may have lost a utility that no point shows.
+        may_be_out = kind == "cooling_loss" and not read.known(*POWER_KEYS)[building, 0]
+        may_be_out &= not chillers.running[building].any()
+        restart = self._since + chillers.p.restart_wait[building].min() - read.time
+        restart += plant.power.p.generator_start[building, 0]
+        if not (plant.racks.fed[building].any() or draws):
+            message += ", and the racks have lost power"
+            action = "Restore the power, and the cooling before the racks."
+        elif may_be_out and restart > 0:
+            message = "The chillers have stopped, in a trip or an outage"
+            action = (
+                f"In an outage they restart in about {_minutes(restart)}. Otherwise check and "
+                f"restart them. Map {letters[building]}.power.utility_ok to tell which it is."
+            )
+        elif dark and plant.generators.failed[building].any():
             message += ", and no generator has taken the load"
             action = "Start a generator, or shut racks down in order before the UPS is empty."
         elif short and failed:
@@ -79,7 +102,7 @@ class EventWatch:
         elif dark:
             action = "Check that the generators take the load."
         elif short and due > 0:
-            action = f"Check that the chillers restart, in about {span(60 * np.ceil(due / 60))}."
+            action = f"Check that the chillers restart, in about {_minutes(due)}."
         elif short:
             action = "Check that every chiller starts and loads up."
         elif kind == "cooling_loss" or (hot and kind == "recovery"):
@@ -88,7 +111,6 @@ class EventWatch:
             action = "The chillers carry the load. Watch the generators and their fuel."
         else:
             action = "Put off work on the power and the chillers until the tanks are recharged."
-        letters = self.read.points.buildings
         message += f" in {letters[building]}" * (len(letters) > 1)
         charge = float(held[building, 0]) if plant.tanks.names else None
         return Event(kind, message, self._since, charge, action)

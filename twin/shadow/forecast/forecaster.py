@@ -12,7 +12,16 @@ from scenarios.files.site import Site
 from twin.shadow.forecast import sizes
 from twin.shadow.forecast import validation as records
 from twin.shadow.forecast.futures import Futures
-from twin.shadow.forecast.result import AS_IT_STANDS, WHAT_IFS, Band, Event, Forecast, WhatIf
+from twin.shadow.forecast.result import (
+    AS_IT_STANDS,
+    NEAR,
+    UNPOWERED,
+    WHAT_IFS,
+    Band,
+    Event,
+    Forecast,
+    WhatIf,
+)
 from twin.shadow.forecast.snapshot import Snapshot, in_steady_weather
 
 # The target is judged on the band's low edge, but on no less than this share of the best estimate.
@@ -83,7 +92,10 @@ class Forecaster:
 
 
 def _with_course(event: Event, course: WhatIf) -> Event:
-    shed = "Shed load now. " * bool(np.isfinite(course.first_limit.mid))
+    _, mid, high = course.first_limit
+    shed = "Shed load now. " if mid < NEAR or high < np.inf else "Be ready to shed load. "
+    is_dark = not mid and str(course.limit).endswith(UNPOWERED)
+    shed *= bool(mid < np.inf and not is_dark)
     return event._replace(course=course, action=shed + event.action)
 
 

@@ -13,7 +13,7 @@ from scenarios.engine.monitor import LIMITS
 from scenarios.files.site import Site
 from twin.shadow.forecast import doubt, members
 from twin.shadow.forecast.members import tiled
-from twin.shadow.forecast.result import AS_IT_STANDS
+from twin.shadow.forecast.result import AS_IT_STANDS, UNPOWERED
 from twin.shadow.forecast.snapshot import STEP, Snapshot, add_heat
 from twin.shadow.forecast.trims import without_offset
 
@@ -41,10 +41,15 @@ class Futures:
         sizes: Mapping[str, float],
         seed: int = 0,
         outage: float = 0,
+        shifts: Mapping[str, float] | None = None,
     ) -> None:
-        """`sizes` are the uncertainties of the site's. `outage` [s] replaces its assumed length."""
+        """`sizes` are the uncertainties of the site's. `outage` [s] replaces its assumed length.
+
+        `shifts` move a size in every member, by that many of its standard deviations.
+        """
         self.site, self.what_ifs = site, list(what_ifs)
-        draws, self.buildings = doubt.draws(seed), len(site.spec.buildings)
+        draws = {name: z + (shifts or {}).get(name, 0.0) for name, z in doubt.draws(seed).items()}
+        self.buildings = len(site.spec.buildings)
         self.cases = [
             replace(case, uncapped=snapshot.uncapped) for case in members.cases(site, draws, sizes)
         ] * len(what_ifs)
@@ -73,6 +78,7 @@ class Futures:
 
         never = np.full(len(self.live), np.inf)
         self.throttle, self.limit, self.quiet_from = never.copy(), never.copy(), never.copy()
+        self.dark = never.copy()
         self.points = np.full(len(self.live), "", object)
         self.margins = np.full((len(self.live), len(LIMITS)), np.nan)
         self.quiet_margins = self.margins.copy()
@@ -149,7 +155,8 @@ class Futures:
             self.margins[live, column] = over
         if not plant.racks.fed.all():
             dark = np.where(plant.racks.fed.all(axis=1), np.inf, since)
-            self._reach(dark, "rack.powered", ~plant.racks.fed)
+            self._reach(dark, UNPOWERED, ~plant.racks.fed)
+            self.dark[live] = np.minimum(self.dark[live], dark)
 
         cold, flows = plant.chillers.setpoint + _COLD, plant.chiller_pumps.flow
         warm = total((plant.chillers.leaving_temp > cold) & (flows > 0)) > 0
@@ -186,6 +193,7 @@ class Futures:
 
         covered = by_member(self.covered)
         throttled = (np.isfinite(by_member(self.throttle)) & covered).any(axis=1)
+        throttled |= (np.isfinite(by_member(self.dark)) | ~covered).all(axis=1)
         throttled |= not (self.site.spec.controllers.throttle.enabled or self.site.own_controllers)
         limited = (np.isfinite(by_member(self.limit)) & covered).any(axis=1)
         calm = (since - by_member(self.quiet_from) >= _QUIET) & self._flushed().reshape(
@@ -213,6 +221,8 @@ class Futures:
             times = times * self.stretch[:, 0]
             return np.where(self.covered & (times <= self.horizon), times, np.inf)
 
-        found = (stretched(self.throttle), stretched(self.limit), self.points)
+        # Racks that have lost power are not throttled.
+        throttle = np.where(self.throttle < self.dark, self.throttle, np.inf)
+        found = (stretched(throttle), stretched(self.limit), self.points)
         throttle, limit, points = (each.reshape(shape)[index] for each in found)
         return throttle, limit, points

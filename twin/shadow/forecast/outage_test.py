@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,11 +19,11 @@ from twin.calibration.logs import Logs
 from twin.shadow.forecast import sizes, tank_profile
 from twin.shadow.forecast.estimator import Estimator
 from twin.shadow.forecast.futures import Futures
-from twin.shadow.forecast.logged_outage import Outage, crossing, find_outage
+from twin.shadow.forecast.logged_outage import Outage, crossing
 from twin.shadow.forecast.result import Band
 from twin.shadow.forecast.snapshot import STEP, Snapshot, in_steady_weather
 from twin.shadow.forecast.trims import WORST
-from twin.shadow.forecast.validation import RECOVERY, TANKS
+from twin.shadow.forecast.validation import RECOVERY, SHOWS, TANKS
 
 TOLERANCE = 0.1
 # The estimate starts this long before the cut [s], and the logs must go on this long after it.
@@ -32,6 +32,8 @@ _BEFORE, _AFTER = 3 * 3600.0, 300.0
 _COARSEST = 60.0
 # What sensors alone can be off by, and the least change that tests anything: in K, and in charge.
 _SLACK, _CHANGE = {"K": 0.5, "%": 2.0}, {"K": 2.0, "%": 20.0}
+# A fifth of a size, in the standard deviations that a pass earns.
+_FIFTH = 0.2 / sizes.TESTED
 _CAPS = ("it.lowest_cap", "rack.applied_cap", "rack.power_cap")
 _CHILLING, _RESTART = ("chiller.running",), "the chillers' restart"
 
@@ -48,7 +50,6 @@ class Course(NamedTuple):
 
 
 class Replayed(NamedTuple):
-    outage: Outage
     what_if: str
     basis: str
     untested: list[str]
@@ -56,9 +57,10 @@ class Replayed(NamedTuple):
     assumes: tuple[str, ...]
 
 
-def replay(site: Site, rows: Sequence[MapRow], logs: Logs, chillers_held: bool) -> Replayed:
+def replay(
+    site: Site, rows: Sequence[MapRow], logs: Logs, outage: Outage, chillers_held: bool
+) -> Replayed:
     """`chillers_held` says that the test kept the chillers off. Raises if it can show nothing."""
-    outage = find_outage(logs)
     rows = [
         row
         for row in rows
@@ -96,40 +98,54 @@ def replay(site: Site, rows: Sequence[MapRow], logs: Logs, chillers_held: bool) 
     # It is held to the band that a pass would earn, however loosely its sizes are known now.
     known = dict.fromkeys(sizes.SIZES, sizes.TESTED)
     lasts = min(outage.lasts, 1e6)
-    futures = Futures(in_steady_weather(site), snapshot, [what_if], known, outage=lasts)
     groups = _groups(site, logs, kept)
-    # The forecast goes on past the logs, so that one that is a little late is not taken for none.
-    ahead = np.arange(0.0, times[-1] * (1 + 2 * TOLERANCE), STEP)
-    traces = _trace(futures, sorted({*chilling, *itertools.chain(*groups.values())}), ahead)
-    courses = {}
-    for title, names in groups.items():
-        seen = logged(names)
-        modelled = np.stack([traces[name] for name in names], axis=2)
-        scale = 100.0 if names[0].endswith(".charge") else 1.0
-        if title in LIMITS:
-            both = np.fmax.reduce(seen, axis=1), modelled.max(axis=2)
-        else:
-            both = seen.mean(axis=1) * scale, modelled.mean(axis=2) * scale
-        courses[title] = Course(title, "%" if scale > 1 else "K", *both)
 
-    checks = []
-    if caps := named(*_CAPS):
-        first = futures.times(what_if)[0].min(axis=1)
-        capped = 1.0 * (np.fmin.reduce(logged(caps), axis=1) < 0.999)
-        checks += _timing("first throttle", crossing(times, capped, 0.5), first, times, interval)
-    elif site.spec.controllers.throttle.enabled:
-        supplies = [each for name, each in courses.items() if name.endswith(".supply_temp")]
-        levels = [(each, site.spec.throttle_band[0]) for each in supplies]
-        checks += _crossings("supply at the throttle's start", levels, futures, times, interval)
-    levels = [(courses[n], getattr(site.spec.limits, n)) for n in LIMITS if n in courses]
-    checks += _crossings("first limit", levels, futures, times, interval)
-    reached = bool(checks)
-    if chilling and not chillers_held:
-        runs = np.max([traces[name] for name in chilling], axis=0).T
-        first = np.array([_restart(ahead, each) for each in runs])
-        checks += _timing(_RESTART, restart, first, times, interval)
+    def judge(shifts: Mapping[str, float]) -> tuple[list[Json], list[Json]]:
+        """The checks of the times and of the courses, with these sizes moved."""
+        futures = Futures(
+            in_steady_weather(site), snapshot, [what_if], known, outage=lasts, shifts=shifts
+        )
+        # The forecast goes on past the logs, so that a little late is not taken for never.
+        ahead = np.arange(0.0, times[-1] * (1 + 2 * TOLERANCE), STEP)
+        traces = _trace(futures, sorted({*chilling, *itertools.chain(*groups.values())}), ahead)
+        courses = {}
+        for title, names in groups.items():
+            seen = logged(names)
+            modelled = np.stack([traces[name] for name in names], axis=2)
+            scale = 100.0 if names[0].endswith(".charge") else 1.0
+            if title in LIMITS:
+                both = np.fmax.reduce(seen, axis=1), modelled.max(axis=2)
+            else:
+                both = seen.mean(axis=1) * scale, modelled.mean(axis=2) * scale
+            courses[title] = Course(title, "%" if scale > 1 else "K", *both)
+
+        checks = []
+        if caps := named(*_CAPS):
+            first = futures.times(what_if)[0].min(axis=1)
+            capped = 1.0 * (np.fmin.reduce(logged(caps), axis=1) < 0.999)
+            checks += _timing(
+                "first throttle", crossing(times, capped, 0.5), first, times, interval
+            )
+        elif site.spec.controllers.throttle.enabled:
+            supplies = [each for name, each in courses.items() if name.endswith(".supply_temp")]
+            levels = [(each, site.spec.throttle_band[0]) for each in supplies]
+            checks += _crossings("supply at the throttle's start", levels, futures, times, interval)
+        levels = [(courses[n], getattr(site.spec.limits, n)) for n in LIMITS if n in courses]
+        checks += _crossings("first limit", levels, futures, times, interval)
+        if chilling and not chillers_held:
+            runs = np.max([traces[name] for name in chilling], axis=0).T
+            first = np.array([_restart(ahead, each) for each in runs])
+            checks += _timing(_RESTART, restart, first, times, interval)
+        return checks, [_course(each, times, interval) for each in courses.values()]
+
+    def rules_out_others(what: str) -> bool:
+        """Whether the same logs would fail a site with this size a fifth larger, and smaller."""
+        others = (itertools.chain(*judge({SHOWS[what]: by})) for by in (_FIFTH, -_FIFTH))
+        return not any(all(check["passed"] for check in each) for each in others)
+
+    checks, followed = judge({})
     timed = [each["name"] for each in checks]
-    followed = [_course(each, times, interval) for each in courses.values()]
+    reached = bool({*timed} - {_RESTART})
     if not (reached or any(each["telling"] or not each["passed"] for each in followed)):
         cause = (
             "this outage is too mild to test a forecast: the tanks and the supply hardly changed."
@@ -138,17 +154,16 @@ def replay(site: Site, rows: Sequence[MapRow], logs: Logs, chillers_held: bool) 
 
     basis = f"the time to {', to '.join(timed)}, and " * bool(timed)
     basis += f"the course of the temperatures for {span(times[-1])}"
-    drawn = any(each["telling"] and "tanks" in each["name"] for each in followed)
-    # A warm supply shows that the tanks have run out, unless warm water flows past them.
-    drawn |= not site.spec.dry_coolers.capacity and any(each["telling"] for each in followed)
+    passed = all(each["passed"] for each in checks + followed)
+    recovered = not chillers_held and any(each["recovered"] for each in followed)
     shown = {
-        TANKS: drawn or not site.spec.tanks.count,
+        TANKS: not (passed and site.spec.tanks.count) or rules_out_others(TANKS),
         "the throttle": any("throttle" in name for name in timed),
         "the limits": "first limit" in timed,
-        RECOVERY: not chillers_held and any(each["recovered"] for each in followed),
+        RECOVERY: recovered and (not passed or _RESTART in timed or rules_out_others(RECOVERY)),
     }
     untested = [words for words, is_shown in shown.items() if not is_shown]
-    return Replayed(outage, what_if, basis, untested, checks + followed, snapshot.assumes)
+    return Replayed(what_if, basis, untested, checks + followed, snapshot.assumes)
 
 
 def _restart(times: Array, running: Array) -> float:

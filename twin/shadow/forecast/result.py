@@ -14,6 +14,10 @@ from plant.arrays import Array
 WHAT_IFS = ("power_fails", "chillers_never_return", "one_more_chiller_lost")
 # The course of an event, in which nothing more fails.
 AS_IT_STANDS = "as_it_stands"
+# The limit that is passed when a UPS is empty.
+UNPOWERED = "rack.powered"
+# A limit is near if the best estimate has it within this long [s], or if the whole band has one.
+NEAR = 300.0
 NOT_VALIDATED = "not validated: no outage test of this site has been replayed against it"
 
 

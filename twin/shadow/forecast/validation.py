@@ -20,7 +20,7 @@ FORMAT, KIND = 1, "outage_test"
 _MAX_BYTES = 1_000_000
 # What a test may leave untested, and the size that each bears out.
 TANKS, RECOVERY = "the tanks' volume", "the chillers' restart and the recovery"
-_SHOWS = {TANKS: "tank_volume", RECOVERY: "restart_delay"}
+SHOWS = {TANKS: "tank_volume", RECOVERY: "restart_delay"}
 # These change nothing about how the plant rides through.
 _IGNORED = {"description", "forecast", "weather", "sensors"}
 
@@ -88,8 +88,8 @@ def label(site: Site, path: Path | None) -> Label:
         kind, digest, passed = record["kind"], record["site"]["sha256"], record["passed"]
         keys = list(record["site"]["keys"])
         when, basis = str(record["cut"])[:40], str(record["basis"])[:200]
-        # A record without this list is from a release that did not judge the recovery.
-        untested = tuple(str(each)[:80] for each in record.get("untested", [RECOVERY])[:5])
+        # A record without this list is from a release that did not ask what a test had shown.
+        untested = tuple(str(each)[:80] for each in record.get("untested", [*SHOWS])[:5])
     except InputError:
         raise
     except (ValueError, TypeError, KeyError, RecursionError):
@@ -103,7 +103,7 @@ def label(site: Site, path: Path | None) -> Label:
         return Label(False, f"not validated: the forecast disagreed with the outage test of {when}")
     words = f"validated against the outage test of {when}, on {basis}"
     words += f"; not tested: {', '.join(untested)}" * bool(untested)
-    return Label(True, words, untested, tuple(_SHOWS[n] for n in _SHOWS if n not in untested))
+    return Label(True, words, untested, tuple(SHOWS[n] for n in SHOWS if n not in untested))
 
 
 def record_file(path: Path) -> OutputFile:

@@ -64,13 +64,19 @@ function drawYard(sheet) {
   const states = statesOf(site.points["chiller.state"]);
   const helpers = ["dry_cooler", "tower"].filter((kind) => site.equipment[kind]);
   const all = sheet.all("chiller", "state");
+  const running = sheet.all("chiller", "running");
   sheet.block(YARD, "Chillers", ["chiller"], [`${building}.panel_chillers`]);
   sheet.text(
     x + width - 10,
     y + 18,
     (frame) => {
-      const on = all(frame).filter((state) => ["running", "ramping"].includes(states[state]));
-      return all(frame).every(Number.isNaN) ? "" : `${on.length} of ${all(frame).length} on`;
+      const runs = running(frame);
+      const on = all(frame).filter((state, i) =>
+        Number.isNaN(state) ? runs[i] === 1 : ["running", "ramping"].includes(states[state]),
+      );
+      return [...all(frame), ...runs].every(Number.isNaN)
+        ? ""
+        : `${on.length} of ${runs.length} on`;
     },
     "number end",
   );
@@ -91,7 +97,8 @@ function drawYard(sheet) {
   const tall = 162 - each * helpers.length;
   const look = (/** @type {string} */ unit, /** @type {FullFrame} */ frame) => {
     const state = states[frame.get(`${unit}.state`)];
-    return state ? (LOOKS[state] ?? "dead") : "unknown";
+    if (!state) return frame.get(`${unit}.running`) === 0 ? "dead" : "unknown";
+    return LOOKS[state] ?? "dead";
   };
   sheet.symbols(box(x + 6, y + 46, width - 12, tall), "chiller", look, {
     also: "evap_pump",

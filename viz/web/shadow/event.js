@@ -23,16 +23,23 @@ export function toneOf({ kind, first_limit_s: limit }) {
   return kind === "recovery" ? "calm" : "warning";
 }
 
+/** Whether the first limit is that the UPS is empty. @param {PlantEvent} event */
+const goesDark = ({ limit }) => limit?.endsWith(".rack.powered");
+
 /** Both countdowns, for the banner. @param {PlantEvent} event @param {number} age */
-export function countdown({ first_throttle_s: throttle, first_limit_s: limit }, age) {
+export function countdown(event, age) {
+  const { first_throttle_s: throttle, first_limit_s: limit } = event;
   if (!throttle || !limit) return "The time left is not known";
   /** @param {Band} band @param {string} name @param {string} passed */
   const words = ({ mid }, name, passed) =>
     mid !== null && (mid > 0 ? `${name} in ${left(mid - age)}` : passed);
   const both = [
     words(throttle, "throttle", "GPUs are capped"),
-    words(limit, "first limit", "a limit has been passed"),
+    goesDark(event)
+      ? words(limit, "racks lose power", "the UPS is empty")
+      : words(limit, "first limit", "a limit has been passed"),
   ];
+  if ((limit.mid ?? Infinity) < (throttle.mid ?? Infinity)) both.reverse();
   const ahead = both.filter(Boolean).join(", ");
   return capital(limit.mid === null ? `${ahead ? `${ahead}, but ` : ""}no limit expected` : ahead);
 }
@@ -40,7 +47,7 @@ export function countdown({ first_throttle_s: throttle, first_limit_s: limit }, 
 /** @param {string} name @param {Band} band @param {number} age @param {string} passed */
 function timer(name, { low, mid, high }, age, passed) {
   const from = low === null || mid === 0 ? "" : left(low - age);
-  const to = high === null ? "or never" : `to ${left(high - age)}`;
+  const to = high === null ? "to never" : `to ${left(high - age)}`;
   return el(
     "div",
     { "data-timer": name },
@@ -63,9 +70,14 @@ export function eventSummary({ names }, event, age) {
         "div",
         { class: "timers" },
         timer("Throttle", throttle, age, "Capped"),
-        timer("First limit", limit, age, "Passed"),
+        goesDark(event)
+          ? timer("Racks lose power", limit, age, "Lost")
+          : timer("First limit", limit, age, "Passed"),
       ),
-    event.limit && limit?.mid !== null && el("small", {}, `First: ${names.title(event.limit)}`),
+    event.limit &&
+      !goesDark(event) &&
+      limit?.mid !== null &&
+      el("small", {}, `First: ${names.title(event.limit)}`),
     el("p", {}, event.action),
   );
 }

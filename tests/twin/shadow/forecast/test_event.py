@@ -1,12 +1,15 @@
 """During an event, the forecast is about that event."""
 
+import re
+
 import numpy as np
 import pytest
 
 import twin
 from tests.twin.shadow.forecast.buildings import ride, watch
-from tests.twin.shadow.forecast.test_forecast import CUT, USUAL, one, pair, site_with
+from tests.twin.shadow.forecast.test_forecast import BARE, CUT, USUAL, one, pair, site_with
 from twin.shadow.forecast import Forecaster
+from twin.shadow.news import sentence
 
 # The chillers are back after 4 min, and the tank would last 6.
 QUICK = {"chillers.restart_delay": "3 min", "chillers.ramp_time": "30 s"}
@@ -73,6 +76,37 @@ def test_when_the_chillers_never_return_it_counts_down_to_the_limit(tmp_path):
     assert event.course.first_limit.mid == pytest.approx(limit, abs=20)
     # The limit is under 8 min away, but over 8 min from the cut.
     assert limit < 480 < 420 + limit and (found.below_target, found.target) == (False, 480)
+
+
+@pytest.mark.long
+def test_an_empty_ups_is_named_and_dead_racks_have_no_throttle_ahead(tmp_path):
+    events = [{"at": "0 s", "do": "fail", "target": "A.generator*"}, {"at": "10 s", **CUT}]
+    site = site_with(**{"forecast.horizon": "30 min"})
+    _, building, estimator = pair(tmp_path, (*USUAL, "*.power.bus_live"), None, events, site)
+    said = []
+    for seconds in (120, 240):
+        watch(building, estimator, seconds)
+        said.append(sentence(Forecaster(site).forecast(estimator.snapshot()).as_json()))
+    assert re.search(r"As things stand: 3 min \d+ s to an empty UPS .*Shed load now", said[0])
+    assert said[1] == (
+        "The utility is out, and the racks have lost power. As things stand: the UPS is empty. "
+        "Restore the power, and the cooling before the racks."
+    )
+    assert "throttle" not in said[0]
+
+
+@pytest.mark.long
+def test_chillers_that_stop_together_may_be_in_an_outage_that_no_point_shows(tmp_path):
+    site = twin.load_site("row", set={"forecast.horizon": "25 min"})
+    globs, events = (*BARE, "*.chiller*.running"), [{"at": "15 s", **CUT}]
+    _, building, estimator = pair(tmp_path, globs, {"tanks.volume": "12.5 m3"}, events, site)
+    watch(building, estimator, 300)
+    event = Forecaster(site).forecast(estimator.snapshot()).event
+    assert event.message == "The chillers have stopped, in a trip or an outage"
+    assert event.action.startswith(
+        "Be ready to shed load. In an outage they restart in about 6 min"
+    )
+    assert "A.power.utility_ok" in event.action
 
 
 @pytest.mark.long

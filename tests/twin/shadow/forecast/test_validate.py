@@ -104,6 +104,18 @@ def test_it_is_judged_on_the_recovery_too(cli, restart, code):
     assert code or label()[1].endswith("; not tested: the limits")
 
 
+@pytest.mark.long
+def test_tanks_that_never_ran_out_and_were_not_logged_are_not_tested(cli):
+    """The supply moves by 3 K as the chillers' pumps restart, whatever the tank holds."""
+    outage = {"at": f"{CUT} s", "do": "utility_outage"}
+    points = ("A.it.power", "A.primary.supply_temp", "A.power.utility_ok")
+    write_logs(*log_of(Nearby(scenario_file(Path(), "row", {}, [outage]), points), 1500))
+    Path("site.yaml").write_text(SITE.format("18 m3"))  # it is 12.5
+    done = cli("validate", "site.yaml", *FILES)
+    assert done.code == 0 and "Not tested: the tanks' volume" in done.out
+    assert Forecaster(twin.load_site("site.yaml"), Path("v.json")).sizes["tank_volume"] == 0.14
+
+
 def test_a_site_that_overstates_its_tank_fails(validate):
     done = validate(volume="7.5 m3", without=("lowest_cap",))
     assert done.code == 1
