@@ -16,12 +16,15 @@ _LEAST, _TIMES, _RESTS = 120.0, 10, 10
 # A simulated plant without noise comes to rest through changes finer than this share of a value,
 # or of 1. No sensor resolves those, and after one a rest means nothing.
 _FINE = 1e-4
+# Of a real building, this many measurements never all stand for this long [s].
+_SEVERAL, _NEVER = 3, 1800.0
 
 
 class _Building:
     """It is frozen when all its measurements, which were moving, have stopped together."""
 
-    def __init__(self, columns: list[int]) -> None:
+    def __init__(self, columns: list[int], is_real: bool) -> None:
+        self._must_move, self._changed_at = is_real and len(columns) >= _SEVERAL, np.inf
         self.columns, self._last = columns, np.full(len(columns), np.nan)
         self._moved: deque[float] = deque(maxlen=_RESTS + 1)
 
@@ -33,21 +36,31 @@ class _Building:
             self._moved.append(time)
         elif (change > 0).any():
             self._moved.clear()
-        if len(self._moved) <= _RESTS or np.isnan(new).all():
+        if (change > 0).any() or np.isnan(change).all():
+            self._changed_at = time
+        if np.isnan(new).all():
             return None
+        if len(self._moved) <= _RESTS:
+            is_frozen = self._must_move and time - self._changed_at > _NEVER
+            return self._changed_at if is_frozen else None
         last = self._moved[-1]
         return last if time - last > max(_LEAST, _TIMES * np.diff(self._moved).max()) else None
 
 
 class Frozen:
-    """`slots` are the rows', and `when` words a time."""
+    """`slots` are the rows', and `when` words a time.
 
-    def __init__(self, rows: Sequence[MapRow], slots: Array, when: Callable[[float], str]) -> None:
+    If it `is_real`, the building is known to be no simulation, which may be at rest from the start.
+    """
+
+    def __init__(
+        self, rows: Sequence[MapRow], slots: Array, when: Callable[[float], str], is_real: bool
+    ) -> None:
         columns: dict[str, list[int]] = {}
         for column, row in enumerate(rows):
             if row.declared.kind == "measurement" and not row.point.startswith("site."):
                 columns.setdefault(row.point[0], []).append(column)
-        self._buildings = {letter: _Building(each) for letter, each in columns.items()}
+        self._buildings = {letter: _Building(each, is_real) for letter, each in columns.items()}
         self._slots, self._when = slots, when
         self.standstill: Standstill | None = None
         """None unless some building's points are frozen."""

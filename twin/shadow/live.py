@@ -265,7 +265,7 @@ class Shadow(Mirror):
 def _models(name: str, given: Node, rows: Sequence[MapRow], zero: float | None) -> Models:
     declared = site_points(site := build_site(name, [given]).with_code_allowed())
     rows = [replace(row, declared=declared[row.point]) for row in rows]
-    return Models(site, rows, partial(when, zero))
+    return Models(site, rows, partial(when, zero), is_real=zero is not None)
 
 
 def _forecaster(name: str, given: Node, validation: Path | None) -> Forecaster:

@@ -50,14 +50,23 @@ def _is_left_out(finding: Finding) -> bool:
 
 
 class Models:
-    """`rows` are the map's that are read, less the clock's. `when` words a time."""
+    """`rows` are the map's that are read, less the clock's. `when` words a time.
 
-    def __init__(self, site: Site, rows: Sequence[MapRow], when: Callable[[float], str]) -> None:
+    A building `is_real` if it is read live on the wall clock.
+    """
+
+    def __init__(
+        self,
+        site: Site,
+        rows: Sequence[MapRow],
+        when: Callable[[float], str],
+        is_real: bool = False,
+    ) -> None:
         self._diagnosis, self._estimator = Diagnosis(site, rows, when), Estimator(site, rows)
         self._distrusted: set[str] = set()
         self._advisor, self._directory = Advisor(site, rows), Directory(site.points)
         self._slots = np.array([self._directory.slot(row.point) for row in rows], int)
-        self._frozen = Frozen(rows, self._slots, when)
+        self._frozen = Frozen(rows, self._slots, when, is_real)
         self._scale = np.array([units.to_shown(1.0, row.declared.dimension) for row in rows])
         self._knowable = knowable(self._directory, {row.point for row in rows})
 

@@ -105,10 +105,18 @@ def test_behind_a_gateway_that_repeats_its_last_values_it_says_that_it_is_blind(
     ids=["steady", "settling without noise", "coarse"],
 )
 def test_a_quiet_plant_is_not_frozen(rows, offset):
-    frozen = Frozen(rows, np.arange(4), str)
+    frozen = Frozen(rows, np.arange(4), str, is_real=False)
     for time in range(0, 9000, 5):
         frozen.sift(time, USUAL + np.array([0, offset(time), 0, 0]))
         assert not frozen.standstill
+
+
+@pytest.mark.parametrize(("step", "since"), [(0, 0), (0.1, None)], ids=["frozen", "coarse"])
+def test_a_real_building_that_has_never_moved_was_frozen_before_the_start(rows, step, since):
+    frozen = Frozen(rows, np.arange(4), str, is_real=True)
+    for time in range(0, 4000, 60):
+        frozen.sift(time, USUAL + np.array([0, step * (time // 1200), 0, 0]))
+        assert (frozen.standstill and frozen.standstill.since) == (since if time > 1800 else None)
 
 
 def test_a_frozen_it_meter_does_not_get_the_flow_meter_ignored(tmp_path):

@@ -102,6 +102,7 @@ def test_it_repeats_and_stopping_early_changes_nothing(steady):
     assert np.array(alone[:2]) == pytest.approx(np.array(joint[:2]), abs=1e-6)
 
 
+@pytest.mark.long
 def test_the_band_is_wider_where_less_is_mapped(steady, tmp_path):
     site, building, estimator = pair(tmp_path, (*BARE, "*.chiller*.running"))
     watch(building, estimator, 0)
@@ -183,6 +184,7 @@ def test_of_several_buildings_the_earliest_is_named(tmp_path):
     assert (found.limit, found.building) == ("B01.aisle.cold_temp", "B")
 
 
+@pytest.mark.long
 def test_dry_coolers_keep_their_flow_while_the_chillers_are_off(tmp_path):
     events = [{"at": "10 s", "do": "fail", "target": "A.chiller*"}]
     _, building, estimator = pair(
@@ -298,6 +300,7 @@ def test_a_few_racks_do_not_stand_for_the_load(tmp_path):
     assert "under half of its racks" in estimator.snapshot().why
 
 
+@pytest.mark.long
 def test_a_flow_meter_that_reads_low_widens_the_band_and_adds_no_time(tmp_path):
     site, building, estimator = pair(tmp_path)
     building.scales[[row.point for row in building.rows].index("A.primary.flow")] = 0.85

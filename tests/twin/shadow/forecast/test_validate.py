@@ -165,10 +165,11 @@ def test_another_file_is_not_overwritten(validate):
     assert (validate().code, Path("v.json").read_text()) == (2, "mine")
 
 
-@pytest.mark.parametrize(("split", "code"), [("12:10:00", 2), ("12:01:00", 0)])
+@pytest.mark.parametrize(("split", "code"), [("12:10:00", 2), ("12:01:00", 1)])
 def test_the_outage_that_the_site_was_fitted_to_validates_nothing(validate, split, code):
     period = {"start": "2026-08-04T12:00:00", "split": f"2026-08-04T{split}"}
     Path("fit.json").write_text(json.dumps({"period": period}))
-    done = validate("--log-start", "2026-08-04 12:00", "--timezone", "America/Phoenix")
+    dated = "--log-start", "2026-08-04 12:00", "--timezone", "America/Phoenix"
+    done = validate(*dated, volume="8 m3", end=CUT + 310)  # if it is judged at all, it fails
     assert (done.code, "was fitted to this outage" in done.err) == (code, code == 2)
-    assert Path("v.json").exists() == (code == 0)
+    assert Path("v.json").exists() == (code == 1)
