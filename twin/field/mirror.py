@@ -34,7 +34,7 @@ FIELD = OwnKind(
     (
         status("devices_lost", "Devices that are silent, talk nonsense or are too slow", 10**6),
         status("points_bad", "Mapped points that have no good value", 10**6),
-        measurement("blind_for", TIME, "How long no point has had a good value, or 0"),
+        measurement("blind_for", TIME, "How long it has been blind, or 0"),
         status("units_silent", "Equipment whose instruments are all silent, unexplained", 10**6),
     ),
     (
