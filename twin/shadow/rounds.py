@@ -17,6 +17,8 @@ from twin.live.readings import Quality
 
 # The first round waits this long [s] for points that have never been read.
 _FIRST = 30.0
+# After this long [s] without a look, this process has been suspended.
+_SUSPENDED = 10.0
 # On the building's clock, a value is never held to be stale sooner than this [s].
 _LEAST_SHELF_LIFE = 60.0
 
@@ -44,7 +46,7 @@ class Rounds:
         self._awaited = periods <= max(USUAL_PERIOD, periods.min())
         self._period = periods[self._awaited].max()
         self._open: tuple[float, float] | None = None
-        self._last = -math.inf
+        self._last, self._looked_at, self._resumed_at = -math.inf, monotonic(), -math.inf
 
     def begin_again(self) -> None:
         """The clock has gone back."""
@@ -53,12 +55,19 @@ class Rounds:
     def take(self, survey: Survey) -> Frame | None:
         """A frame, if this closes a round."""
         clock, on_wall = self._clock, self._clock.zero is not None
+        now, quality = monotonic(), survey.quality[self._kept]
+        self._resumed_at = now if now > self._looked_at + _SUSPENDED else self._resumed_at
+        self._looked_at = now
+        # What went stale while nobody asked for it has not failed.
+        catching_up = now < self._resumed_at + self._period + poller.TIMEOUT
+        if catching_up and (quality[self._awaited] != Quality.GOOD).any():
+            return None
         if self._open is None:
             if clock.unknown or clock.time <= self._last:
                 return None
             self._open = clock.time, clock.since
         (time, opened), at = self._open, survey.at[self._kept]
-        quality, waited = survey.quality[self._kept], monotonic() - opened
+        waited = now - opened
         if (quality == Quality.UNREAD).any() and self._last == -math.inf and waited < _FIRST:
             return None
         due = self._awaited & (quality == Quality.GOOD)

@@ -9,6 +9,7 @@ import twin
 from scenarios.files.point_map import read_point_map
 from twin.field.building import Building, Survey
 from twin.field.clock import BuildingClock
+from twin.live.readings import Quality
 from twin.shadow import live, rounds
 from twin.shadow.forecast import WHAT_IFS, Band, Forecast, WhatIf
 
@@ -55,6 +56,17 @@ def test_a_frame_waits_for_a_slow_device_but_not_for_ever(building, now):
     now[0] = 7.1
     time, values = gathering.take(read_at(3, 3.1, 1.0, 1.0))
     assert time == 400 and np.isnan(values).tolist() == [False, True, True], "5 min old, over there"
+
+
+def test_after_a_suspension_a_frame_waits_for_what_has_gone_stale(building, now):
+    clock = BuildingClock(None)
+    gathering, stale = rounds.Rounds(building, clock), read_at(120, 0, 0, 120)
+    stale.quality[1:3] = Quality.STALE
+    clock.follow(120, 120.0, "")
+    now[0] = 120.0
+    assert gathering.take(stale) is None
+    now[0] = 121.0
+    assert not np.isnan(gathering.take(read_at(121, 121, 121, 120)).values).any()
 
 
 def test_a_forecast_is_withdrawn_when_the_building_moves_on_without_it(building, now):

@@ -21,9 +21,10 @@ def raised(server):
     ids=["pod", "hall", "row", "row, a usual map"],
 )
 def test_it_raises_no_alarm_and_no_finding_that_is_not_true(tmp_path, site, match):
-    with serve(site, "--scenario", "outage", "--step", "5s", modbus=0) as building:
-        poll = "5 s" if site == "hall" else "0.3 s"  # the hall's points take 7,000 requests
-        point_map = write_map(tmp_path / "map.csv", building, site, match, "modbus", poll)
+    # By Modbus the hall's points take 7,000 requests, which a busy machine cannot answer in time.
+    protocol, poll = ("bacnet", "5 s") if site == "hall" else ("modbus", "0.3 s")
+    with serve(site, "--scenario", "outage", "--step", "5s", **{protocol: 0}) as building:
+        point_map = write_map(tmp_path / "map.csv", building, site, match, protocol, poll)
         with shadow(site, point_map, rate=1000) as follower:
             events, lowest = [], 100.0
             # The cut is at 60 s. The tanks are lowest, and a false alarm likeliest, near 13 min.

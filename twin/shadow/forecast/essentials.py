@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 
 from plant.arrays import Array, total
@@ -44,6 +46,15 @@ def lacking(site: Site, read: Readings, started: bool) -> str:
         for building in np.flatnonzero(wanted & read.mapped(*keys) & ~read.known(*keys)):
             return read.complaint(int(building), keys)
     return ""
+
+
+def backed_by_the_water(read: Readings, distrusted: Collection[str]) -> set[str]:
+    """The distrusted IT meters that are kept: each is the only load, and the water corrects it."""
+    keys = ("primary.flow", "primary.supply_temp", "primary.return_temp")
+    backed = np.logical_and.reduce([read.known(key) for key in keys]) & ~read.known("rack.power")
+    letters = np.array(read.points.buildings)[backed[:, 0]]
+    letters = [each for each in letters if not any(f"{each}.primary" in n for n in distrusted)]
+    return {f"{letter}.{name}" for letter in letters for name in ("it", "it.power")} & {*distrusted}
 
 
 def _load_is_guessed(read: Readings) -> Array:

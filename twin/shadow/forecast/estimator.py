@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from twin.shadow.forecast import doubt, essentials, tank_profile
 from twin.shadow.forecast.event import EventWatch
 from twin.shadow.forecast.readings import Readings, median_known, otherwise
 from twin.shadow.forecast.reserve import Reserve
-from twin.shadow.forecast.run_states import POWER_KEYS, RunStates, utility
+from twin.shadow.forecast.result import Event
+from twin.shadow.forecast.run_states import CHILLER_KEYS, POWER_KEYS, RunStates, utility
 from twin.shadow.forecast.snapshot import STEP, Snapshot, add_heat, in_steady_weather
 from twin.shadow.forecast.trims import WORST, Trims, without_offset
 from twin.shadow.forecast.water import Water
@@ -75,8 +77,12 @@ class Estimator:
 
     def update(self, time: float, values: Array) -> None:
         """Run up to `time` [s] on the building's clock, and take in what was read then."""
+        since = self._read.time
         self._read.take(time, np.asarray(values, float))
-        if self._model and not 0 <= time - self._model.informed_at <= _LONGEST_GAP:
+        # While it could not start anew, it still follows what the points that are left show.
+        if self._model and not essentials.lacking(self.site, self._read, False):
+            since = self._model.informed_at
+        if not 0 <= time - since <= _LONGEST_GAP:
             self._model = None
         lacking = essentials.lacking(self.site, self._read, bool(self._model))
         if self._model:
@@ -87,13 +93,18 @@ class Estimator:
     def snapshot(self, distrusted: Collection[str] = ()) -> Snapshot:
         """The state now. The measurements of `distrusted` equipment are ignored from here on."""
         read, model = self._read, self._model
-        if read.distrust(distrusted) and model:
+        meters = essentials.backed_by_the_water(read, distrusted)
+        if read.distrust({*distrusted} - meters) and model:
             model.trims.forget()
         time = read.time if np.isfinite(read.time) else None
         why = essentials.lacking(self.site, read, bool(model))
         if why or not model:
-            return Snapshot(time, why or "the estimate has not started")
-        return model.snapshot(self._starts_full)
+            return Snapshot(
+                time, why or "the estimate has not started", event=model.event() if model else None
+            )
+        snapshot = model.snapshot(self._starts_full)
+        doubts = (f"{name} is suspect: the water's heat counts if it is more" for name in meters)
+        return replace(snapshot, assumes=(*snapshot.assumes, *sorted(doubts)))
 
 
 class _Model:
@@ -193,6 +204,16 @@ class _Model:
         caps = [otherwise(each.held("rack.power_cap"), 100.0) / 100 for each in self._own]
         return median_known(np.minimum.reduce([self.plant.racks.full(1.0), *caps]))
 
+    def event(self) -> Event | None:
+        """What can be said of the event where there is no forecast."""
+        event, read = self.events.event, self.read
+        if not (
+            event and read.known("primary.supply_temp", *tank_profile.KEYS, *CHILLER_KEYS).any()
+        ):
+            return None
+        is_shown = (self.reserve.sensed() | ~essentials.covered(read)).all()
+        return event if is_shown else event._replace(tank_charge=None)
+
     def snapshot(self, starts_full: bool) -> Snapshot:
         trims, read, water, reserve = self.trims, self.read, self.water, self.reserve
         states, event = self.states, self.events.event
@@ -203,7 +224,7 @@ class _Model:
         if not (why or starts_full):
             why = essentials.unshown_reserve(reserve, watched, water.unplaced())
         if why:
-            return Snapshot(read.time, why, event=event and event._replace(tank_charge=None))
+            return Snapshot(read.time, why, event=self.event())
         unshown, counted = reserve.unshown() * (not starts_full), watched & ~reserve.joined_late
         terms = {
             "covered": essentials.covered(read),

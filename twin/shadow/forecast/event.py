@@ -15,9 +15,11 @@ from twin.shadow.forecast.run_states import POWER_KEYS
 _CARRIES = 0.9
 # It is also short while the tanks give this share of the hall's flow.
 _DRAWN = 0.05
-# A recovery has stalled once the tanks have not gained this share in this long [s], or a supply
-# that was hot has stayed warm for as long.
+# A recovery has stalled once the tanks have not gained this share in this long [s]. The supply
+# has as long to cool after an outage.
 _GAIN, _STALLS = 0.02, 600.0
+# A chiller that starts sends a slug of hot water for less than this long [s].
+_SLUG = 60.0
 # Racks that draw less than this share of their design power are off.
 _IDLE = 0.05
 
@@ -33,6 +35,7 @@ class EventWatch:
         self.reserve, self.plant, self.read = reserve, reserve.plant, reserve.read
         self._mark, self._gained_at = reserve.held(), self.plant.primary.full(-np.inf)
         self._since, self._hot_from = np.inf, self.plant.primary.full(np.inf)
+        self._out_at = self.plant.primary.full(-np.inf)
         self.event: Event | None = None
 
     def follow(self) -> None:
@@ -51,8 +54,9 @@ class EventWatch:
         unwell = ((held < FULL) & bool(plant.tanks.names)) | reserve.warm()
         recovers = unwell & (now - self._gained_at < _STALLS)
         hot_from = np.where(hot, np.minimum(self._hot_from, now), self._hot_from)
-        self._hot_from = np.where(reserve.warm() & ~out & ~short, hot_from, np.inf)
-        stays_warm = now - self._hot_from >= _STALLS
+        self._hot_from = np.where(reserve.warm(), hot_from, np.inf)
+        self._out_at = np.where(out, now, self._out_at)
+        stays_warm = (now - self._hot_from >= _SLUG) & (now - self._out_at >= _STALLS)
 
         kinds = {"outage": out, "cooling_loss": short | stays_warm, "recovery": recovers}
         self.event = None

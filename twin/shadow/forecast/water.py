@@ -52,7 +52,7 @@ class Water:
 
     def unplaced(self) -> Array:
         """Where warm water was in the pipes at the start, and nothing shows how far it had come."""
-        return (self.loop_doubt > 1 / np.e) & ~self.read.known(*_AISLES)
+        return (self.loop_doubt > np.exp(-1)) & ~self.read.known(*_AISLES)
 
     def terms(self) -> dict[str, Array]:
         """What a forecast needs of it."""

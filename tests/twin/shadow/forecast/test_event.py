@@ -57,7 +57,7 @@ def test_a_supply_that_stays_warm_is_no_recovery(tmp_path):
     """Someone has raised the chillers' set point, which is not mapped."""
     raised = {"at": "10 s", "do": "write", "target": "A.chiller*.setpoint", "value": "24 degC"}
     _, building, estimator = pair(tmp_path, events=[raised])
-    for seconds, kind in ((300, "recovery"), (480, "cooling_loss"), (300, "cooling_loss")):
+    for seconds, kind in ((60, "recovery"), (120, "cooling_loss"), (660, "cooling_loss")):
         watch(building, estimator, seconds, 60)
         event = estimator.snapshot().event
         assert (event.kind, event.message) == (kind, "The supply is warm")
@@ -76,6 +76,44 @@ def test_when_the_chillers_never_return_it_counts_down_to_the_limit(tmp_path):
     assert event.course.first_limit.mid == pytest.approx(limit, abs=20)
     # The limit is under 8 min away, but over 8 min from the cut.
     assert limit < 480 < 420 + limit and (found.below_target, found.target) == (False, 480)
+
+
+@pytest.mark.long
+def test_without_the_load_it_still_tells_of_the_event_and_the_tanks(tmp_path):
+    trip = {"at": "1200 s", "do": "fail", "target": "A.chiller*"}
+    dead = {"at": "10 s", "do": "sensor_fault", "target": "A.it.power", "kind": "dead"}
+    _, building, estimator = pair(tmp_path, events=[dead, trip])
+    watch(building, estimator, 1440, 60)
+    found = estimator.snapshot()
+    assert "no good value of A.it.power" in found.why and found.event.kind == "cooling_loss"
+    true = building.ensemble.plant.tanks.charge.item()
+    assert true < 0.5 and found.event.tank_charge == pytest.approx(true, abs=0.1)
+
+
+@pytest.mark.long
+def test_a_hot_supply_that_only_the_throttle_holds_is_no_recovery(tmp_path):
+    trip = {"at": "10 s", "do": "fail", "target": "A.chiller*"}
+    _, building, estimator = pair(tmp_path, BARE, events=[trip])
+    watch(building, estimator, 480, 30)
+    for _ in range(24):
+        watch(building, estimator, 30, 30)
+        assert estimator.snapshot().event.kind == "cooling_loss"
+
+
+@pytest.mark.long
+def test_a_stuck_it_meter_that_has_been_named_leaves_the_forecast_to_the_water(tmp_path):
+    events = [
+        {"at": "0 s", "do": "load", "target": "A*", "value": "80%"},
+        {"at": "300 s", "do": "sensor_fault", "target": "A.it.power", "kind": "stuck"},
+        {"at": "330 s", "do": "load", "target": "A*", "value": "100%"},
+    ]
+    site, building, estimator = pair(tmp_path, events=events)
+    building.step(240)
+    watch(building, estimator, 1200, 60)
+    found = Forecaster(site).forecast(estimator.snapshot(["A.it.power"]))
+    building.inject(**CUT)
+    throttle = found.what_ifs["power_fails"].first_throttle.mid
+    assert throttle == pytest.approx(ride(building, site.spec)[0], rel=0.1)
 
 
 @pytest.mark.long

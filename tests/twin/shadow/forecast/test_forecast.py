@@ -234,7 +234,10 @@ def test_it_says_what_it_lacks(tmp_path):
     assert (found["below_target"], found["target_s"]) == (None, 720)
     estimator.update(time + 95, values)
     assert not estimator.snapshot().why
-    assert estimator.snapshot(["A.it"]).why == "the sensor of A.it.power is suspect"
+    assert estimator.snapshot(["A.it"]).assumes[-1].startswith("A.it is suspect: the water's heat")
+    assert (
+        estimator.snapshot(["A.it", "A.primary.flow"]).why == "the sensor of A.it.power is suspect"
+    )
     unmapped = Estimator(site, building.rows[1:])
     unmapped.update(time, values[1:])
     assert unmapped.snapshot().why == "the map has neither A.it.power nor a rack's power"
