@@ -64,7 +64,8 @@ def test_an_event_leads_the_page_with_a_countdown(both, visit):  # noqa: F811
     expect(banner).to_contain_text(f"first limit in {left}")
     expect(banner).to_have_attribute("data-tone", "critical")
     expect(page.locator('[data-timer="First limit"] b')).to_have_text(left)
-    expect(page.locator(".event")).to_contain_text("Shed load now.")
+    # No point shows that they have tripped, so they may yet restart in time.
+    expect(page.locator(".event")).to_contain_text("Be ready to shed load. Check and restart")
     assert "If power fails now" not in page.inner_text("body")
 
 
