@@ -29,7 +29,7 @@ from twin.live.monitored import Gauge
 from twin.shadow import points
 from twin.shadow.forecast import Event, Forecaster, Snapshot
 from twin.shadow.models import Models, Outcome
-from twin.shadow.news import News, identity, of_cover, when
+from twin.shadow.news import News, identity, last_seen, of_cover, when
 from twin.shadow.rounds import Frame, Rounds
 from twin.shadow.worker import Stopped, worker
 
@@ -72,7 +72,7 @@ class Shadow(Mirror):
         self._failures: dict[str, str] = {}
         # When, on the monotonic clock, each frame was made that the forecast has yet to reach.
         self._made: deque[tuple[float, float]] = deque()
-        self._era = 0
+        self._era, self._last_seen_event = 0, ""
         self._withheld: tuple[str, Event | None] = _NOT_YET, None
         self.reports = {"findings": [], "forecast": self._unknown(_NOT_YET)}
 
@@ -98,8 +98,8 @@ class Shadow(Mirror):
         self._rounds.begin_again()
         self._waiting.clear()
         self._made.clear()
-        self._era += 1
-        self._outcome = self._forecast = self.clock.followed = None
+        self._era, self._last_seen_event = self._era + 1, ""
+        self._outcome = self._forecast = self.clock.followed = self.standstill = None
 
     def look(self) -> None:
         """Hand on a frame if there is one, and show what is known and still fresh."""
@@ -131,7 +131,8 @@ class Shadow(Mirror):
             np.copyto(self._values[:size], outcome.estimated, where=~self.mapped[:size])
         # Those that stand are still listed, but that there are none is more than it knows.
         standing = self._outcome.findings if self._outcome else []
-        if standing or (outcome and not (self.clock.unknown or self.survey.quality.all())):
+        unseen = self.clock.unknown or self.blind or self.survey.quality.all()
+        if standing or (outcome and not unseen):
             self.put("site.findings.standing", len(standing))
         else:
             self.put("site.findings.standing", math.nan, "the building is not being followed")
@@ -151,11 +152,14 @@ class Shadow(Mirror):
             why, event = self._outcome.snapshot.why, self._outcome.snapshot.event
         elif forecast is None:
             why = _NOT_YET
+        why += self._last_seen_event * bool(why and not event)
         if (why, event) == self._withheld and (why or forecast is self.reports["forecast"]):
             return
         self._withheld = why, event
         shown = self._unknown(why, event) if why or not forecast else forecast
         self.reports["forecast"] = shown
+        if event or "unknown" not in shown["what_ifs"]["power_fails"]:
+            self._last_seen_event = last_seen(shown, partial(when, self.clock.zero))
         for point, value, words in points.of_forecast(shown):
             self.put(point, value, words)
         self.log(self._news.of_forecast(self.time, shown))
@@ -193,7 +197,7 @@ class Shadow(Mirror):
                 if era == self._era:
                     if self._outcome is None:
                         self.log(of_cover(outcome.time, outcome.watched))
-                    self._outcome = outcome
+                    self._outcome, self.standstill = outcome, outcome.standstill
                     self._failures.pop("models", None)
                     self.advice += outcome.advice
                     self.log(outcome.advice)
@@ -261,7 +265,7 @@ class Shadow(Mirror):
 def _models(name: str, given: Node, rows: Sequence[MapRow], zero: float | None) -> Models:
     declared = site_points(site := build_site(name, [given]).with_code_allowed())
     rows = [replace(row, declared=declared[row.point]) for row in rows]
-    return Models(site, rows, partial(when, zero))
+    return Models(site, rows, partial(when, zero), is_real=zero is not None)
 
 
 def _forecaster(name: str, given: Node, validation: Path | None) -> Forecaster:

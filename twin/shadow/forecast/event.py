@@ -9,13 +9,23 @@ from plant.wording import span
 from twin.shadow.forecast.essentials import covered, listed
 from twin.shadow.forecast.reserve import FULL, HOT, Reserve
 from twin.shadow.forecast.result import Event
+from twin.shadow.forecast.run_states import POWER_KEYS
 
 # Cooling is short below this share of the heat.
 _CARRIES = 0.9
 # It is also short while the tanks give this share of the hall's flow.
 _DRAWN = 0.05
-# A recovery has stalled once the tanks have not gained this share in this long [s].
+# A recovery has stalled once the tanks have not gained this share in this long [s]. The supply
+# has as long to cool after an outage.
 _GAIN, _STALLS = 0.02, 600.0
+# A chiller that starts sends a slug of hot water for less than this long [s].
+_SLUG = 60.0
+# Racks that draw less than this share of their design power are off.
+_IDLE = 0.05
+
+
+def _minutes(seconds: float) -> str:
+    return span(60 * np.ceil(seconds / 60))
 
 
 class EventWatch:
@@ -24,7 +34,8 @@ class EventWatch:
     def __init__(self, reserve: Reserve) -> None:
         self.reserve, self.plant, self.read = reserve, reserve.plant, reserve.read
         self._mark, self._gained_at = reserve.held(), self.plant.primary.full(-np.inf)
-        self._since = np.inf
+        self._since, self._hot_from = np.inf, self.plant.primary.full(np.inf)
+        self._out_at = self.plant.primary.full(-np.inf)
         self.event: Event | None = None
 
     def follow(self) -> None:
@@ -41,9 +52,14 @@ class EventWatch:
         self._mark = np.where(gains, held, np.minimum(held, self._mark))
         self._gained_at = np.where(gains, now, self._gained_at)
         unwell = ((held < FULL) & bool(plant.tanks.names)) | reserve.warm()
-        recovers = (unwell & (now - self._gained_at < _STALLS)) | hot
+        recovers = unwell & (now - self._gained_at < _STALLS)
+        hot_from = np.where(hot, np.minimum(self._hot_from, now), self._hot_from)
+        self._hot_from = np.where(reserve.warm(), hot_from, np.inf)
+        self._out_at = np.where(out, now, self._out_at)
+        stays_warm = (now - self._hot_from >= _SLUG) & (now - self._out_at >= _STALLS)
 
-        self.event, kinds = None, {"outage": out, "cooling_loss": short, "recovery": recovers}
+        kinds = {"outage": out, "cooling_loss": short | stays_warm, "recovery": recovers}
+        self.event = None
         for kind, where in kinds.items():
             if (where := (where & covered(self.read))[:, 0]).any():
                 self._since = min(self._since, now)
@@ -65,7 +81,23 @@ class EventWatch:
             "cooling_loss": "The chillers are not carrying the load",
             "recovery": "The plant is recovering",
         }[kind]
-        if dark and plant.generators.failed[building].any():
+        letters, read = self.read.points.buildings, self.read
+        draws = read["it.power"][building, 0] > _IDLE * plant.primary.p.design_it_power[building, 0]
+        # Chillers that stop together may have lost a utility that no point shows.
+        may_be_out = kind == "cooling_loss" and not read.known(*POWER_KEYS)[building, 0]
+        may_be_out &= not chillers.running[building].any()
+        restart = self._since + chillers.p.restart_wait[building].min() - read.time
+        restart += plant.power.p.generator_start[building, 0]
+        if not (plant.racks.fed[building].any() or draws):
+            message += ", and the racks have lost power"
+            action = "Restore the power, and the cooling before the racks."
+        elif may_be_out and restart > 0:
+            message = "The chillers have stopped, in a trip or an outage"
+            action = (
+                f"In an outage they restart in about {_minutes(restart)}. Otherwise check and "
+                f"restart them. Map {letters[building]}.power.utility_ok to tell which it is."
+            )
+        elif dark and plant.generators.failed[building].any():
             message += ", and no generator has taken the load"
             action = "Start a generator, or shut racks down in order before the UPS is empty."
         elif short and failed:
@@ -74,16 +106,15 @@ class EventWatch:
         elif dark:
             action = "Check that the generators take the load."
         elif short and due > 0:
-            action = f"Check that the chillers restart, in about {span(60 * np.ceil(due / 60))}."
+            action = f"Check that the chillers restart, in about {_minutes(due)}."
         elif short:
             action = "Check that every chiller starts and loads up."
-        elif hot and kind == "recovery":
+        elif kind == "cooling_loss" or (hot and kind == "recovery"):
             message, action = "The supply is warm", "Check the chillers and their set point."
         elif kind == "outage":
             action = "The chillers carry the load. Watch the generators and their fuel."
         else:
             action = "Put off work on the power and the chillers until the tanks are recharged."
-        letters = self.read.points.buildings
         message += f" in {letters[building]}" * (len(letters) > 1)
         charge = float(held[building, 0]) if plant.tanks.names else None
         return Event(kind, message, self._since, charge, action)

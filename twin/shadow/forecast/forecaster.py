@@ -12,7 +12,16 @@ from scenarios.files.site import Site
 from twin.shadow.forecast import sizes
 from twin.shadow.forecast import validation as records
 from twin.shadow.forecast.futures import Futures
-from twin.shadow.forecast.result import AS_IT_STANDS, WHAT_IFS, Band, Event, Forecast, WhatIf
+from twin.shadow.forecast.result import (
+    AS_IT_STANDS,
+    NEAR,
+    UNPOWERED,
+    WHAT_IFS,
+    Band,
+    Event,
+    Forecast,
+    WhatIf,
+)
 from twin.shadow.forecast.snapshot import Snapshot, in_steady_weather
 
 # The target is judged on the band's low edge, but on no less than this share of the best estimate.
@@ -74,12 +83,19 @@ class Forecaster:
         # Warm water that is still in the pipes when the cooling is back goes on to the racks.
         left = np.inf if settings.target is None else left
         below = any(max(band.low, _MARGIN * band.mid) < left for band in bands)
-        uncounted = snapshot.terms["unshown"] * ~snapshot.terms["counted"]
-        return None if below and uncounted.any() and min(b.high for b in bands) >= left else below
+        # Water that nothing shows may be there though it is not counted, or absent though it is.
+        unshown, counted = snapshot.terms["unshown"] > 0, snapshot.terms["counted"]
+        if below:
+            may_last = (unshown & ~counted).any() and min(band.high for band in bands) >= left
+            return None if may_last else True
+        return None if (unshown & counted).any() and min(b.low for b in bands) < left else False
 
 
 def _with_course(event: Event, course: WhatIf) -> Event:
-    shed = "Shed load now. " * bool(np.isfinite(course.first_limit.mid))
+    _, mid, high = course.first_limit
+    shed = "Shed load now. " if mid < NEAR or high < np.inf else "Be ready to shed load. "
+    is_dark = not mid and str(course.limit).endswith(UNPOWERED)
+    shed *= bool(mid < np.inf and not is_dark)
     return event._replace(course=course, action=shed + event.action)
 
 

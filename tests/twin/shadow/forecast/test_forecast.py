@@ -102,6 +102,7 @@ def test_it_repeats_and_stopping_early_changes_nothing(steady):
     assert np.array(alone[:2]) == pytest.approx(np.array(joint[:2]), abs=1e-6)
 
 
+@pytest.mark.long
 def test_the_band_is_wider_where_less_is_mapped(steady, tmp_path):
     site, building, estimator = pair(tmp_path, (*BARE, "*.chiller*.running"))
     watch(building, estimator, 0)
@@ -183,6 +184,7 @@ def test_of_several_buildings_the_earliest_is_named(tmp_path):
     assert (found.limit, found.building) == ("B01.aisle.cold_temp", "B")
 
 
+@pytest.mark.long
 def test_dry_coolers_keep_their_flow_while_the_chillers_are_off(tmp_path):
     events = [{"at": "10 s", "do": "fail", "target": "A.chiller*"}]
     _, building, estimator = pair(
@@ -232,7 +234,10 @@ def test_it_says_what_it_lacks(tmp_path):
     assert (found["below_target"], found["target_s"]) == (None, 720)
     estimator.update(time + 95, values)
     assert not estimator.snapshot().why
-    assert estimator.snapshot(["A.it"]).why == "the sensor of A.it.power is suspect"
+    assert estimator.snapshot(["A.it"]).assumes[-1].startswith("A.it is suspect: the water's heat")
+    assert (
+        estimator.snapshot(["A.it", "A.primary.flow"]).why == "the sensor of A.it.power is suspect"
+    )
     unmapped = Estimator(site, building.rows[1:])
     unmapped.update(time, values[1:])
     assert unmapped.snapshot().why == "the map has neither A.it.power nor a rack's power"
@@ -298,6 +303,7 @@ def test_a_few_racks_do_not_stand_for_the_load(tmp_path):
     assert "under half of its racks" in estimator.snapshot().why
 
 
+@pytest.mark.long
 def test_a_flow_meter_that_reads_low_widens_the_band_and_adds_no_time(tmp_path):
     site, building, estimator = pair(tmp_path)
     building.scales[[row.point for row in building.rows].index("A.primary.flow")] = 0.85

@@ -104,6 +104,18 @@ def test_it_is_judged_on_the_recovery_too(cli, restart, code):
     assert code or label()[1].endswith("; not tested: the limits")
 
 
+@pytest.mark.long
+def test_tanks_that_never_ran_out_and_were_not_logged_are_not_tested(cli):
+    """The supply moves by 3 K as the chillers' pumps restart, whatever the tank holds."""
+    outage = {"at": f"{CUT} s", "do": "utility_outage"}
+    points = ("A.it.power", "A.primary.supply_temp", "A.power.utility_ok")
+    write_logs(*log_of(Nearby(scenario_file(Path(), "row", {}, [outage]), points), 1500))
+    Path("site.yaml").write_text(SITE.format("18 m3"))  # it is 12.5
+    done = cli("validate", "site.yaml", *FILES)
+    assert done.code == 0 and "Not tested: the tanks' volume" in done.out
+    assert Forecaster(twin.load_site("site.yaml"), Path("v.json")).sizes["tank_volume"] == 0.14
+
+
 def test_a_site_that_overstates_its_tank_fails(validate):
     done = validate(volume="7.5 m3", without=("lowest_cap",))
     assert done.code == 1
@@ -153,10 +165,11 @@ def test_another_file_is_not_overwritten(validate):
     assert (validate().code, Path("v.json").read_text()) == (2, "mine")
 
 
-@pytest.mark.parametrize(("split", "code"), [("12:10:00", 2), ("12:01:00", 0)])
+@pytest.mark.parametrize(("split", "code"), [("12:10:00", 2), ("12:01:00", 1)])
 def test_the_outage_that_the_site_was_fitted_to_validates_nothing(validate, split, code):
     period = {"start": "2026-08-04T12:00:00", "split": f"2026-08-04T{split}"}
     Path("fit.json").write_text(json.dumps({"period": period}))
-    done = validate("--log-start", "2026-08-04 12:00", "--timezone", "America/Phoenix")
+    dated = "--log-start", "2026-08-04 12:00", "--timezone", "America/Phoenix"
+    done = validate(*dated, volume="8 m3", end=CUT + 310)  # if it is judged at all, it fails
     assert (done.code, "was fitted to this outage" in done.err) == (code, code == 2)
-    assert Path("v.json").exists() == (code == 0)
+    assert Path("v.json").exists() == (code == 1)
