@@ -1,7 +1,8 @@
 """What sensors that read a little wrong would do to a fit.
 
 No residual shows such an error: a flow meter that is 2% high is matched as well by a tank that is
-2% larger. So each kind of point is misread in turn, and the model is run on that.
+2% larger. So each kind of point is misread in turn, and the model is run on that. Their noise is
+taken out of the inputs of a model with memory.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import correlate1d, maximum_filter1d, uniform_filter1d
 
 from plant import units
 from plant.arrays import Array
@@ -29,6 +31,9 @@ _GAINS = {
     units.PRESSURE: 0.01,
     units.SHARE: 0.005,
 }
+# Noise is averaged over up to this many samples on each side, while the two sides' means are within
+# this many standard deviations of each other.
+_HALF_WIDTHS, _ALIKE = 2 ** np.arange(10), 5.0
 
 
 def error(block: Block, values: Array) -> Array:
@@ -69,6 +74,39 @@ def mistimed(model: Model) -> Iterator[Model]:
     if isinstance(model, SteppedModel) and any(logs.series[name].jumps.any() for name in inputs):
         for way in (np.abs, np.positive):
             yield _given(model, {name: _moved(logs.series[name], way) for name in inputs})
+
+
+def denoised(model: Model) -> Model:
+    """A model with memory, with its inputs averaged wherever they show nothing but noise.
+
+    It would otherwise send that noise down its pipes, and some wrong volume would always line it up
+    with the noise of the sensor at the far end.
+    """
+    if not isinstance(model, SteppedModel):
+        return model
+    logs, inputs = model.logs, frozenset().union(*model.inputs.values())
+    sampled = [name for name in inputs if not logs.series[name].holds]
+    return _given(model, {n: _smoothed(logs.series[n], logs.places[n].block) for n in sampled})
+
+
+def _smoothed(log: Logged, block: Block) -> Logged:
+    """Each sample becomes the mean of the widest window about it that holds no change."""
+    raw, values = log.good[1], log.values.copy()
+    if len(raw) < 3 or not np.ptp(raw):
+        return log
+    # Of white noise's second differences, 80% are under 3.14 standard deviations.
+    noise = np.percentile(np.abs(np.diff(raw, 2)), 80) / 3.14
+    # A last digit that flickers now and then is noise too.
+    digit = np.diff(np.unique(raw)).min()
+    noise = max(noise, min(digit / 2, error(block, np.abs(raw)).max()))
+    smooth, changes = raw, np.zeros(len(raw), bool)
+    for half in _HALF_WIDTHS:
+        rise = correlate1d(raw, np.repeat([-1.0, 1.0], half)) / math.sqrt(2 * half)
+        changes |= np.abs(rise) > _ALIKE * noise
+        near = maximum_filter1d(changes, 2 * half + 1)
+        smooth = np.where(near, smooth, uniform_filter1d(raw, 2 * half + 1))
+    values[~np.isnan(values)] = smooth
+    return replace(log, values=values)
 
 
 def _moved(log: Logged, way: Callable[[Array], Array]) -> Logged:

@@ -25,6 +25,7 @@ from twin.calibration.models.catalogue import choose_models, why_not
 from twin.calibration.parameters import Parameter
 from twin.calibration.restart import restart_delay
 from twin.calibration.scores import MOST_REGRESSORS, Comparison, regression
+from twin.calibration.sensor_errors import denoised
 
 # A steady model is fitted on at most this many values, in runs of this many samples.
 _MOST_VALUES, _RUN = 2_000_000, 30
@@ -171,7 +172,7 @@ def _fit_all(models: list[Model], found: Study, meter: _Meter) -> None:
         rows = _rows_to_fit(model, time, measured)
         if len(rows) < 2 or model.title in found.losses:
             return {}
-        return fit(model, time[rows], measured[rows], found.estimates, tell, again)
+        return fit(denoised(model), time[rows], measured[rows], found.estimates, tell, again)
 
     timed = restart_delay(models[0].site, models[0].logs)
     found.estimates |= {p: e for p, e in timed.items() if e.model not in found.losses}

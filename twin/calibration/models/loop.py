@@ -54,8 +54,12 @@ class HallLoop(SteppedModel):
             gains.append("secondary.other_load")
 
         self.predicts("primary.return_temp", inputs, *_STORES, *gains)
+        # Fans and coils at `auto` grow with the heat to air, so the temperatures do not show it.
+        air = self.site.spec.air
+        sized = air.airflow is not None or air.capacity is not None
         for key in _AISLES if plant.distribution.coils_on_it else ():
-            self.predicts(key, inputs, "air.approach", "racks.liquid_fraction")
+            shown = ["racks.liquid_fraction"] * (sized or key == "aisle.cooling")
+            self.predicts(key, inputs, "air.approach", *shown)
         # One rack's share of the flow is a guess. A whole site's controllers guess it better.
         imposed = any(self.logs.series[n].role == "drive" for n in self.logs.named("primary.flow"))
         imposed |= bool(self.logs.named("secondary.flow"))
