@@ -28,7 +28,10 @@ def test_the_ranges_of_one_calibration_on_miscalibrated_sensors(cli):
 
 @pytest.mark.long
 def test_the_ranges_of_42_calibrations(cli):
-    keys = calibrated(cli, range(200, 242))
+    keys = calibrated(cli, range(1600, 1642))
+    keys.to_csv("keys.csv")
+    counts = keys.groupby("changed")[["ranged", "covered", "excludes_old", "moved", "shown"]].sum()
+    print(counts, keys[~keys.covered].to_string(), sep="\n")
     ranged, unchanged = keys[keys.ranged], keys[keys.ranged & ~keys.changed]
     assert ranged[ranged.changed].covered.mean() >= 0.9
     assert unchanged.covered.mean() >= 0.9

@@ -103,6 +103,7 @@ class Trial:
         truth, rows = values_of(self.hidden), []
         changed = [key for key in self.hidden if self.hidden[key] != self.site.get(key)]
         shown = SHOWN[self.map] + _IN_AN_OUTAGE * (self.every <= 10)
+        listed = fit["parameters"] | fit["undetermined"] | fit["rejected"]
         for key in dict.fromkeys([*fit["parameters"], *changed]):
             found = fit["parameters"].get(key, {})
             true = truth[key] if key in truth else truth[_shared(key)]
@@ -111,6 +112,7 @@ class Trial:
                 {"seed": self.seed, "key": key, "true": true, "low": low, "high": high}
                 | {"changed": key in changed, "shown": key in changed and key in shown}
                 | {"ranged": "interval_95" in found, "covered": low <= true <= high}
+                | {"status": listed.get(key, {}).get("status", "not_seen")}
                 | {"moved": found.get("value") != found.get("original")}
                 | {"excludes_old": bool(found) and not low <= found["original"] <= high}
             )
