@@ -10,6 +10,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -45,18 +46,21 @@ def lines_of(page):
     return [line for line in lines.splitlines() if not NOT_RUN.match(line)]
 
 
+def exported(site):
+    """The names of a site's usual points, and their log through an outage."""
+    logs = simulate(site, {}, busy(0.75, [10]), 0.75, PLANT[:12], every=20)
+    with TemporaryDirectory() as folder:
+        _, point_map, _, log = write_logs(Path(folder), logs, PLANT[:12])
+        rows = [row.split(",") for row in point_map.read_text().splitlines()[1:]]
+        headings = [f"{name} [{unit}]" if unit else name for name, _, unit, _ in rows]
+        samples = log.read_text().partition("\n")[2]
+    return [name for name, *_ in rows], f"{','.join(['Time', *headings])}\n{samples}"
+
+
 @pytest.fixture(scope="module")
 def yours(tmp_path_factory):
-    home, points = tmp_path_factory.mktemp("yours"), PLANT[:12]
-    write_logs(home, simulate("row", {}, busy(0.75, [10]), 0.75, points, every=20), points)
-    names = [row.split(",") for row in (home / "map.csv").read_text().splitlines()[1:]]
-    log = (home / "log.csv").read_text().partition("\n")[2]
-    log = (
-        ",".join(["Time", *(f"{name} [{unit}]" if unit else name for name, _, unit, _ in names)])
-        + "\n"
-        + log
-    )
-    rows = [f"{name},trend:{name}" for name, *_ in names]
+    home, (names, log) = tmp_path_factory.mktemp("yours"), exported("row")
+    rows = [f"{name},trend:{name}" for name in names]
     site = "format: 1\nextends: row\n"
     files = {
         **dict.fromkeys(("exports/a.csv", "logs/a.csv", "next-month.csv", "outage-test.csv"), log),
@@ -70,7 +74,6 @@ def yours(tmp_path_factory):
     for name, text in files.items():
         (home / name).parent.mkdir(exist_ok=True)
         (home / name).write_text(text)
-    (home / "map.csv").unlink()
     for name in ("my-city.epw", "dallas.epw"):
         write_epw(home / name)
     (home / "examples").symlink_to(ROOT / "examples")
@@ -83,6 +86,7 @@ def prepare(page, cli):
         shutil.copy("logged.csv", "map.csv")
     if page == "README":
         assert cli("run", "outage", "--step", "10s").code == 0
+        Path("exports/a.csv").write_text(exported("hall")[1])
     if page == "control":
         Path("map.csv").write_text(blocks("docs/control.md", "csv")[0])
     if page == "tutorial":
