@@ -18,6 +18,7 @@ FOULED, WEAK, VALVE = "fouled_cdu", "weak_chiller", "stuck_valve"
 LEAK, UNEXPLAINED = "leak", "unexplained"
 # A check fails at this many of its standard deviations.
 THRESHOLD = 3.0
+KELVIN = (units.TEMPERATURE, units.DIFFERENCE)
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Finding:
 def sensor_tolerance(block: Block) -> tuple[float, float]:
     """A sound sensor's error: in the unit inside, and as a share of its reading."""
     dimension = block.point.dimension
-    if dimension in (units.TEMPERATURE, units.DIFFERENCE):
+    if dimension in KELVIN:
         in_air = block.kind in ("aisle", "weather") or block.point.name == "condenser_temp"
         return 0.25 if in_air else 0.1, 0.0
     if dimension is units.SHARE:
@@ -67,6 +68,16 @@ class Fault(NamedTuple):
     name: str
     words: Callable[[float], str]
     one_way: bool = False
+
+
+def misreading(name: str, block: Block) -> Fault:
+    """An error that all sensors of one kind share: in kelvin, or else as a share of the reading."""
+    kelvin = block.point.dimension in KELVIN
+    reads = _way(f"reads its {name} {{}}", "high", "low", kelvin)
+    return Fault(
+        *(UNEXPLAINED, 0.0, 1.5 if kelvin else 0.15, f"a wrong reading of {name}"),
+        lambda size: reads(size if kelvin else size / max(1 - size, 0.1)),
+    )
 
 
 def lost_ua(fouling: float) -> float:

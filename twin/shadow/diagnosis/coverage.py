@@ -99,7 +99,7 @@ def _note(
     cause = seen.causes[number]
     if not cause.fault:
         dimension = seen.dimensions[number]
-        if dimension in (units.TEMPERATURE, units.DIFFERENCE):
+        if seen.in_kelvin[number]:
             if size < _LARGEST_KELVIN:
                 found[causes.DRIFTING][cause.point] = show(size, units.DIFFERENCE)
         elif (share := size / (1 if dimension is units.SHARE else table.readings[number])) and (

@@ -13,8 +13,9 @@ from plant.plant import Plant
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, Reader
-from twin.shadow.diagnosis.causes import FAULTS, Fault, sensor_tolerance
+from twin.shadow.diagnosis.causes import FAULTS, KELVIN, Fault, misreading, sensor_tolerance
 from twin.shadow.diagnosis.history import History, known_mean
+from twin.shadow.diagnosis.naming import plain
 from twin.shadow.diagnosis.traced import Traced
 
 
@@ -58,6 +59,8 @@ class Evidence:
         self.model_started = -np.inf
         self.errors = np.zeros((2, len(names)))
         self.dimensions = [units.NUMBER] * len(names)
+        self.common = np.full(len(names), -1)
+        """For each cause, the `shared` one that is the same in all units of its kind, or -1."""
         self.notes: dict[str, Array] = {}
         """What a check keeps from one window to the next."""
         self._columns: dict[str, Array] = {}
@@ -70,6 +73,19 @@ class Evidence:
             self.errors[:, columns] = np.array(sensor_tolerance(block))[:, None]
             for column in columns:
                 self.dimensions[column] = block.point.dimension
+            if block.point.kind == "measurement":
+                self._share(
+                    self.columns(block.key), misreading(plain(block.point.name), block), block.kind
+                )
+        self.in_kelvin = np.array([each in KELVIN for each in self.dimensions], bool)
+
+    def _share(self, numbers: Array, fault: Fault, kind: str) -> None:
+        """Add a cause for each building that has several of these, shaped (building, unit)."""
+        for plant, own in zip(self.site.points.units["primary"][:, 0], numbers, strict=False):
+            if (own >= 0).sum() > 1:
+                self.common[own[own >= 0]] = len(self.causes)
+                self.causes.append(Cause(str(plant), "", fault, kind))
+                self.common = np.append(self.common, -1)
 
     def open(self, plant: Plant, model_started: float, window: int) -> None:
         """Look at the last `window` blocks."""
@@ -162,17 +178,13 @@ class Evidence:
         return float(self.history.times[-self.window] - self.model_started)
 
     def fault(self, name: str, kind: str) -> Traced:
-        """A fault of each unit of a kind, or of all of a building's at once. Its value is 0."""
+        """A fault of each unit of a kind. Its value is 0."""
         if (name, kind) not in self._faults:
             units, first = self.site.points.units[kind], len(self.causes)
             self.causes += [Cause(str(unit), "", FAULTS[name]) for unit in units.ravel()]
-            numbers = first + np.arange(units.size).reshape(*units.shape, 1)
-            if units.shape[1] > 1:
-                shared = len(self.causes) + np.arange(len(units))[:, None, None]
-                numbers = np.concatenate((numbers, shared + 0 * numbers), axis=2)
-                plants = self.site.points.units["primary"][:, 0]
-                self.causes += [Cause(str(each), "", FAULTS[name], kind) for each in plants]
-            self._faults[name, kind] = numbers
+            self.common = np.append(self.common, np.full(units.size, -1))
+            self._faults[name, kind] = first + np.arange(units.size).reshape(*units.shape, 1)
+            self._share(self._faults[name, kind][..., 0], FAULTS[name], kind)
         numbers = self._faults[name, kind]
         zero = np.zeros((self.window + 1, *numbers.shape[:2]))
         # A sensor's fault is in its reading. This one is missing from its value.

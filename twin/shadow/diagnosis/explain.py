@@ -8,6 +8,7 @@ compensation of gross errors, with the checks' errors taken as independent.
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ _FAULT, _SENSOR, _OTHER, _SHARED, _STANDING, _NO_CAUSE = 1.0, 0.0, -1.0, -3.0, 1
 _ROUGH = 0.15
 # A cause that moves no more checks than this is local, and answers for all that they show.
 _LOCAL = 8
+# A cause is in all units of a kind if no more than this share of them differ.
+_EXCEPTIONS = 0.15
 
 
 class Table:
@@ -57,10 +60,16 @@ class Table:
         shape, ends = (len(error), len(seen.causes)), np.append(0, np.cumsum(widths))
         self.slopes = sparse.csr_array((slopes, causes, ends), shape=shape)
         self.slopes.sum_duplicates()
+        self.readings = np.nan_to_num(seen.recent[-1, :-1])
+        # A shared cause acts through each unit's own. A meter's error is a share of its reading.
+        (own,) = np.nonzero(seen.common >= 0)
+        scales = np.ones(shape[1])
+        scales[: len(self.readings)] = np.where(seen.in_kelvin, 1.0, self.readings)
+        sharing = sparse.csr_array((scales[own], (own, seen.common[own])), (shape[1],) * 2)
+        self.slopes = self.slopes + self.slopes @ sharing
         self.slopes.eliminate_zeros()
         self.squares = self.slopes.power(2)
 
-        self.readings = np.nan_to_num(seen.recent[-1, :-1])
         sensors = seen.errors[0] + seen.errors[1] * np.abs(self.readings)
         self.tolerance = np.concatenate((sensors, seen.fault_tolerances()))
         doubt = joined([each(check.doubt, check) for check in checks])
@@ -102,6 +111,7 @@ def explain(
 ) -> tuple[list[Explanation], Array]:
     """The causes, and the errors that they leave."""
     error, sigma, found = table.error.copy(), table.sigma.copy(), list[Explanation]()
+    is_unshared = cache(partial(_is_unshared, seen, table))
     while error.size and len(found) < MOST_CAUSES:
         row = int(np.argmax(np.abs(error) / sigma))
         if abs(error[row]) < THRESHOLD * sigma[row]:
@@ -111,6 +121,7 @@ def explain(
         rough = np.hypot(sigma, _ROUGH * error)
         sizes, doubts = (each[causes] for each in table.fit(error, rough))
         scores = (sizes / doubts) ** 2 + _priors(seen, table, causes, sizes, standing)
+        scores[list(map(is_unshared, causes.tolist()))] = -np.inf
         # It must account for the check that is worst, and not only for its neighbours.
         scores[sizes * slopes / error[row] < 0.4] = -np.inf
         order = np.argsort(-scores)
@@ -128,6 +139,16 @@ def explain(
         if moved.sum() <= _LOCAL:
             sigma[moved] = np.inf
     return found, error
+
+
+def _is_unshared(seen: Evidence, table: Table, cause: int) -> bool:
+    """Whether it is a shared cause that too many of its units do not show, or show unequally."""
+    if not seen.causes[cause].shared:
+        return False
+    own, rough = seen.common == cause, np.hypot(table.sigma, _ROUGH * table.error)
+    alone = table.fit(table.error, rough)[0] * (np.arange(len(own)) == cause)
+    sizes, doubts = table.fit(table.error - table.slopes @ alone, rough)
+    return bool((np.abs(sizes) > THRESHOLD * doubts)[own].mean() > _EXCEPTIONS)
 
 
 def _priors(

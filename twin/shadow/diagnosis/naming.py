@@ -19,7 +19,7 @@ _WORDS = {
 }
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     words = re.findall(r"[a-z]+|[1-9]\d*", name)
     return _WORDS.get(name) or " ".join(_WORDS.get(word, word) for word in words)
 
@@ -31,13 +31,13 @@ def spoken(equipment: str) -> str:
         return f"{kind} {label}".strip()
     if label == "site":
         return f"the {kind} station"
-    return f"{'plant ' * (len(label) == 1)}{label} {_plain(kind)}".strip()
+    return f"{'plant ' * (len(label) == 1)}{label} {plain(kind)}".strip()
 
 
 def sensor(point: str) -> str:
     """ "A073 CDU's supply temperature"."""
     equipment, _, name = point.rpartition(".")
-    return f"{spoken(equipment)}'s {_plain(name)}"
+    return f"{spoken(equipment)}'s {plain(name)}"
 
 
 def dated(finding: Finding, word_time: Callable[[float], str]) -> Finding:

@@ -122,7 +122,7 @@ class Standing:
 
         dimension = seen.dimensions[found.cause]
         reading, changed = table.readings[found.cause], seen.history.changed_at[found.cause]
-        if dimension in (units.TEMPERATURE, units.DIFFERENCE):
+        if seen.in_kelvin[found.cause]:
             amount = show(abs(found.size), units.DIFFERENCE)
         elif dimension is units.SHARE or not reading or abs(found.size) > 0.5 * abs(reading):
             amount = show(abs(found.size), dimension)

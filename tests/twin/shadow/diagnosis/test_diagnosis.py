@@ -113,14 +113,30 @@ def test_a_message_gives_the_size_and_the_time(watched, building, words, size, s
     assert since is None or finding.since == pytest.approx(since, abs=90)
 
 
-def test_findings_that_are_merged_are_each_named(recorded):
+def misread(recorded, ending, change):
+    """The findings in the sound building, once the points with this ending are changed."""
     site, rows, times, values = recorded
     kept = [index for index, row in enumerate(rows) if row.point[0] == "A"]
-    rows = [rows[index] for index in kept]
-    wrong = values[:18, kept] + [3 * row.point.endswith("delta_t") for row in rows]
-    (finding,) = watch(site, rows, times[:18], wrong)[0].findings
+    rows, values = [rows[index] for index in kept], values[:18, kept]
+    wrong = np.array([row.point.endswith(ending) for row in rows])
+    values[:, wrong] = change(values[:, wrong])
+    return watch(site, rows, times[:18], values)[0].findings
+
+
+def test_findings_that_are_merged_are_each_named(recorded):
+    (finding,) = misread(recorded, "delta_t", lambda rise: rise + np.tile([3, -3], 4))
     assert finding.kind == "unexplained"
     assert re.findall(r"A01(\d)", finding.message) == list("12345678")
+
+
+def test_an_error_that_all_sensors_of_a_kind_share_is_named_and_not_one_that_most_do(recorded):
+    (finding,) = misread(recorded, "cdu.return_temp", lambda temp: temp + 4)
+    assert re.search(r"its return temperature|return temperature at every CDU", finding.message)
+    (finding,) = misread(recorded, "rack.power", lambda power: 1.2 * power)
+    size = re.match(r"Each rack of plant A reads its power (\d+)% high", finding.message)[1]
+    assert (finding.kind, float(size)) == ("unexplained", pytest.approx(20, abs=2))
+    found = misread(recorded, "delta_t", lambda rise: rise + 3 * (np.arange(8) < 6))
+    assert [each.point for each in found] == [f"A01{n}.valve.delta_t" for n in range(1, 7)]
 
 
 def test_a_finding_clears_with_its_cause_and_not_with_its_evidence(watched):
