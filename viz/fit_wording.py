@@ -22,6 +22,7 @@ _US = {
 _RIVALS = {
     "before": "on the hold-out, against {} with the site as it was given. Did the plant or a "
     "sensor change during the logs? If so, fit to the later part alone.",
+    "before, in the fit": "in the fit, against {} with the site as it was given.",
     "baseline": "in the fit, against {} for a constant. Is the site of the building's size and "
     "arrangement, and the map right?",
 }
@@ -133,7 +134,9 @@ def rejections(record: Mapping[str, Any], system: System) -> list[str]:
     for name, each in record.get("rejected", {}).items():
         lost = each["lost"]
         own, other = (amount(lost[key], lost["unit"], system) for key in ("rmse", "rival_rmse"))
-        why = f"{lost['point']} has an RMSE of {own} {_RIVALS[lost['rival']].format(other)}"
+        rival = lost["rival"]
+        rival += ", in the fit" * (rival == "before" and not record["holdout"])
+        why = f"{lost['point']} has an RMSE of {own} {_RIVALS[rival].format(other)}"
         keys.setdefault(why, []).append(name)
     return [f"Not written: {', '.join(names)}. With that fit, {why}" for why, names in keys.items()]
 

@@ -40,6 +40,8 @@ class Estimate:
     """Keys that were left alone, and whose errors would show in this one."""
     suspect: bool = False
     """It was left alone, though it or a key that it is tangled with must be wrong."""
+    doubt: float = 0.0
+    """If it was tried and is `undetermined`, how far out it may be, as a standard deviation."""
 
 
 Estimates = dict[Parameter, Estimate]
@@ -78,10 +80,10 @@ def fit(
         return leave_alone(among, [p for p in among if not (problem.columns_of(p) & telling).any()])
 
     free = seen(list(problem.priors))
-    for key in model.scanned:
-        for each in free:
-            if each.knob.key == key and not each.own and each not in changed(known):
-                problem.scan(each)
+    unknown = {p.knob.key: p for p in free if not p.own and p not in changed(known)}
+    for keys in (model.scanned_together, *((key,) for key in model.scanned)):
+        if keys and unknown.keys() >= set(keys):
+            problem.scan(*(unknown[key] for key in keys))
     if free:
         joint = problem.trial(free)
         enough = (~np.isnan(joint.errors)).sum() >= FEWEST_ERRORS
@@ -91,7 +93,8 @@ def fit(
     if free:
         problem.solve(free)
         doubts = {p: e.belief.sigma for p, e in known.items() if e.belief and not p.own}
-        shifts = problem.shifts({p: sigma for p, sigma in doubts.items() if p not in free})
+        loose = {p: e.doubt for p, e in known.items() if e.doubt and not p.own}
+        shifts = problem.shifts({p: size for p, size in (loose | doubts).items() if p not in free})
         if apart := _units_apart(problem, free, shifts.sensors):
             free = seen(free + apart)
             problem.solve(free)
@@ -143,7 +146,8 @@ def _judged(
     if evidence.agrees(parameter):
         status = "fitted" if parameter in problem.least else "kept"
         return replace(estimate, status=status, belief=belief)
-    return estimate
+    away = knob.scaled(belief.value) - knob.scaled(estimate.value)
+    return replace(estimate, doubt=math.hypot(away, belief.sigma))
 
 
 def _priors(model: Model, known: Estimates, again: bool) -> dict[Parameter, Belief]:

@@ -31,7 +31,7 @@ class Loss(NamedTuple):
     point: str
     rmse: float
     rival: str
-    """`before`, the given site on the hold-out; or `baseline`, a constant."""
+    """`before`, the given site on the hold-out if there is one; or `baseline`, a constant."""
     rival_rmse: float
     unit: str
 
@@ -51,7 +51,8 @@ def losers(
             found[model] = loss
     if found:
         return found
-    whole = _loss(comparisons, logs, split)
+    held_out = any((each.time >= split).any() for each in comparisons)
+    whole = _loss(comparisons, logs, split if held_out else -math.inf)
     return dict.fromkeys(movers, whole) if whole else {}
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import pairwise
 
 import numpy as np
 
@@ -24,6 +25,8 @@ from twin.calibration.drive import places
 _GAP_INTERVALS, _LEAST_GAP = 5, 900.0
 # A jump is this many times the usual change from one sample to the next.
 _JUMP = 7.0
+# A point shows how often it is polled once it has changed this many times.
+_FEWEST_CHANGES = 3
 
 
 @dataclass(frozen=True)
@@ -224,6 +227,12 @@ class Logs:
                 log.on_change or bool(log.states),
             )
             series[name] = Logged(log.time, values, role, holds, log.on_change, lasts)
+        if screened and (poll := _poll_interval(series.values())):
+            series = {name: _as_polled(each, poll) for name, each in series.items()}
+            warnings.append(
+                f"Most points change only every {span(poll)}, so the rows between were left out as "
+                "repeats. Logs that are polled faster would show more."
+            )
         logs = cls(site.points, series)
         logs.warnings, logs.notes = warnings, notes
         return logs
@@ -290,3 +299,35 @@ def _unmarked(trends: Trends) -> Trends:
             note = f"{sum(found.values()):,} samples of {shown} were taken to mean no reading."
             columns[name] = replace(log, values=values, notes=(*log.notes, note))
     return replace(trends, columns=columns)
+
+
+def _poll_interval(series: Iterable[Logged]) -> float:
+    """How often [s] the points were read, if an export has repeated their values on a finer grid.
+
+    A point's changes are then never nearer together than that. It is 0 unless most points agree,
+    since one alone may truly move in steps.
+    """
+    polls = []
+    for log in series:
+        changes = log.good[0][1:][np.diff(log.good[1]) != 0]
+        if not (log.holds or log.lasts) and len(changes) >= _FEWEST_CHANGES:
+            gaps = np.diff(changes)
+            regular = gaps.min() > 1.5 * log.interval and np.median(gaps) < 1.5 * gaps.min()
+            polls.append(np.median(gaps) * regular)
+    return float(np.percentile(polls, 50, method="lower")) if len(polls) > 1 else 0.0
+
+
+def _as_polled(log: Logged, poll: float) -> Logged:
+    """Only its changes, and between them a sample for each poll."""
+    if log.on_change or not 0 < 1.5 * log.interval < poll:
+        return log
+    stride, count = round(poll / log.interval), len(log.time)
+    changes = np.flatnonzero(np.diff(np.nan_to_num(log.values, nan=1e30))) + 1
+    # A change is first seen at a poll, and the value before it was last seen a poll earlier.
+    runs = [
+        np.arange(end, start + stride / 2, -stride) for start, end in pairwise([-stride, *changes])
+    ]
+    rest = np.arange(changes[-1] + stride if len(changes) else 0, count, stride)
+    kept = np.union1d(np.concatenate([*runs, rest]), changes).astype(int)
+    kept = kept[kept >= 0]
+    return replace(log, time=log.time[kept], values=log.values[kept])

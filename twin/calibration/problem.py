@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -97,17 +98,20 @@ class Problem:
         self.tell(1.0)
         return errors.averaged(raw, self.time, self.model.smoothing)
 
-    def scan(self, parameter: Parameter) -> None:
-        """Move a parameter to the best of a spread of values."""
-        factors = np.exp(_SCAN * self.priors[parameter].sigma)
-        options = np.unique(
-            np.clip(self.values[parameter] * factors, *np.exp(self.bounds(parameter)))
-        )
-        found = self._errors([self.values | {parameter: value} for value in options])
+    def scan(self, *parameters: Parameter) -> None:
+        """Move parameters to the best of a grid of values, which is coarser for more of them."""
+        axes = []
+        for each in parameters:
+            factors = np.exp(
+                _SCAN[len(parameters) - 1 :: len(parameters)] * self.priors[each].sigma
+            )
+            axes.append(np.unique(np.clip(self.values[each] * factors, *np.exp(self.bounds(each)))))
+        options = [dict(zip(parameters, map(float, at), strict=True)) for at in product(*axes)]
+        found = self._errors([self.values | option for option in options])
         squares = np.nan_to_num(found**2).sum(axis=1)
         costs = (squares / (squares.min(axis=0) + 1e-9 * len(self.time))).sum(axis=1)
-        nearness = np.abs(np.log(options / self.values[parameter]))
-        self.values[parameter] = float(options[np.argmin(costs * (1 + 0.02 * nearness))])
+        far = np.array([sum(abs(np.log(at[p] / self.values[p])) for p in at) for at in options])
+        self.values |= options[np.argmin(costs * (1 + 0.02 * far))]
 
     def trial(self, free: Sequence[Parameter], values: Values | None = None) -> Trial:
         """Run the model at some values, or at the present ones."""
@@ -219,7 +223,7 @@ class Problem:
         )
 
     def shifts(self, doubts: Mapping[Parameter, float]) -> Shifts:
-        """`doubts` are the standard deviations of the parameters that other models found."""
+        """`doubts` are the standard deviations of the parameters that it does not fit."""
         variants = [self.values]
         for each, sigma in doubts.items():
             at = each.knob.scaled(self.values[each])

@@ -34,6 +34,8 @@ _GAINS = {
 # Noise is averaged over up to this many samples on each side, while the two sides' means are within
 # this many standard deviations of each other.
 _HALF_WIDTHS, _ALIKE = 2 ** np.arange(10), 5.0
+# The most noise that a sensor has, against its error above.
+_NOISIEST = 3.0
 
 
 def error(block: Block, values: Array) -> Array:
@@ -96,9 +98,10 @@ def _smoothed(log: Logged, block: Block) -> Logged:
         return log
     # Of white noise's second differences, 80% are under 3.14 standard deviations.
     noise = np.percentile(np.abs(np.diff(raw, 2)), 80) / 3.14
-    # A last digit that flickers now and then is noise too.
-    digit = np.diff(np.unique(raw)).min()
-    noise = max(noise, min(digit / 2, error(block, np.abs(raw)).max()))
+    # A last digit that flickers is noise too. What is far beyond a sensor's error is not: the log
+    # is too coarse for what happens.
+    digit, accuracy = np.diff(np.unique(raw)).min(), error(block, np.abs(raw)).max()
+    noise = np.clip(noise, min(digit / 2, accuracy), _NOISIEST * accuracy)
     smooth, changes = raw, np.zeros(len(raw), bool)
     for half in _HALF_WIDTHS:
         rise = correlate1d(raw, np.repeat([-1.0, 1.0], half)) / math.sqrt(2 * half)
@@ -119,5 +122,5 @@ def _moved(log: Logged, way: Callable[[Array], Array]) -> Logged:
 
 
 def _given(model: Model, series: dict[str, Logged]) -> Model:
-    """The same model on other logs."""
-    return type(model)(model.site, Logs(model.logs.points, model.logs.series | series), model.names)
+    """The same model, with these points' logs replaced."""
+    return model.on(Logs(model.logs.points, model.logs.series | series))

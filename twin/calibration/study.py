@@ -100,7 +100,7 @@ def _fit_and_compare(models: list[Model], found: Study, meter: _Meter) -> None:
     if found.fitted:
         # The fit is given logs that end at the split, so it cannot see the hold-out.
         early = found.logs.before(found.split)
-        _fit_all([type(model)(logged, early, model.names) for model in models], found, meter)
+        _fit_all([model.on(early) for model in models], found, meter)
         found.keys = site_file.layer(logged, changed(found.estimates), found.estimates)
         # What is judged is the site as it is written, rounding and all.
         calibrated = build_site(site.name, [site.given, Node.of(found.keys, "fit")], site.points)

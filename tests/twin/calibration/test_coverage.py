@@ -6,7 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.twin.calibration.trials import Trial
+from tests.cases import OUTAGE
+from tests.logged_sites import simulate, write_logs
+from tests.twin.calibration.trials import Trial, values_of
 
 
 def calibrated(cli, seeds):
@@ -28,10 +30,9 @@ def test_the_ranges_of_one_calibration_on_miscalibrated_sensors(cli):
 
 @pytest.mark.long
 def test_the_ranges_of_42_calibrations(cli):
-    keys = calibrated(cli, range(1600, 1642))
-    keys.to_csv("keys.csv")
+    keys = calibrated(cli, range(1700, 1742))
     counts = keys.groupby("changed")[["ranged", "covered", "excludes_old", "moved", "shown"]].sum()
-    print(counts, keys[~keys.covered].to_string(), sep="\n")
+    print(counts, keys[~keys.covered | keys.moved & ~keys.changed].to_csv(), sep="\n")
     ranged, unchanged = keys[keys.ranged], keys[keys.ranged & ~keys.changed]
     assert ranged[ranged.changed].covered.mean() >= 0.9
     assert unchanged.covered.mean() >= 0.9
@@ -57,3 +58,26 @@ def test_the_clean_logs_of_an_outage_move_the_two_keys_that_were_changed_and_no_
             (low <= found["original"] <= high) == (found["status"] == "kept") == (key not in truth)
         )
     assert truth.keys() < fit["parameters"].keys()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "seed",
+    [1613, 1630],
+    ids=["a late restart beside a large tank", "an unknown liquid fraction moves the design flow"],
+)
+def test_one_change_does_not_pass_for_another(cli, seed):
+    keys = calibrated(cli, [seed])
+    assert keys[keys.ranged].covered.all()
+
+
+@pytest.mark.long
+def test_an_outage_logged_every_five_minutes_misleads_no_key(cli):
+    hidden = {"tanks.volume": "14 m3", "chillers.restart_delay": "9 min"}
+    logs = simulate("row", hidden, [OUTAGE], 0.75, ("A.*",), every=300)
+    flags = write_logs(Path("logs"), logs, ("A.*",), noise=0)
+    assert cli("calibrate", "row", *flags, "--holdout", "0%", "--out", "fit").code == 0
+    fit, truth = json.loads(Path("fit/fit.json").read_text()), values_of(hidden)
+    for key, found in fit["parameters"].items():
+        assert found["interval_95"][0] <= truth[key] <= found["interval_95"][1]
+    assert (fit["parameters"] | fit["undetermined"])["tanks.volume"]["model"] == "the tanks"

@@ -5,7 +5,10 @@ import pytest
 
 import twin
 from plant import units
+from twin.calibration.fit import Estimate
+from twin.calibration.holdout import losers
 from twin.calibration.logs import Logged, Logs
+from twin.calibration.parameters import KNOBS, Parameter
 from twin.calibration.scores import Comparison
 
 
@@ -55,3 +58,16 @@ def test_errors_by_hand(dimension):
         assert (score["cv_rmse_pct"], score["nmbe_pct"]) == pytest.approx((4 * 12.5**0.5, 14))
     else:
         assert (score["unit"], score["cv_rmse_pct"], score["nmbe_pct"]) == ("K", None, None)
+
+
+@pytest.mark.parametrize(("error", "lost"), [(5.0, {"the whole site"}), (0.5, set())])
+def test_with_no_hold_out_a_fit_must_not_spoil_the_points_of_another_part(error, lost):
+    name, time = "A.tank01.temp_05", np.arange(10.0)
+    logs = Logs(twin.load_site("row").points, {name: Logged(time, time, "compare")})
+    tank = Comparison(
+        name, units.TEMPERATURE, "the tanks", (), time, time, time + error, time + 1, time
+    )
+    volume = Parameter(KNOBS["tanks.volume"], np.ones((1, 1), bool), 12.5)
+    assert (
+        losers([tank], {volume: Estimate(25, "fitted", "the whole site")}, logs, 10).keys() == lost
+    )

@@ -35,6 +35,7 @@ def test_steady_running_says_nothing_of_a_volume(cli, noise, digits):
     assert fit["undetermined"].keys() >= {"primary.volume", "cdus.volume", "racks.thermal_mass"}
 
 
+@pytest.mark.long
 def test_the_aisles_show_the_liquid_fraction_only_if_the_fans_have_a_size(cli):
     """The slug of warm water after the outage falls between samples, which flatten it."""
     points = ("A.it.power", "A.primary.*_temp", "A.primary.flow", "A01.aisle.*_temp")

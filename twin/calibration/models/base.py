@@ -49,6 +49,8 @@ class Model:
     """It takes its first state from the points that it then predicts."""
     scanned: tuple[str, ...] = ()
     """Keys to try over their whole range first, as a slope says little about them."""
+    scanned_together: ClassVar[tuple[str, ...]] = ()
+    """Of those, some to try in every combination first, since each can pass for another."""
     scale: ClassVar[str] = ""
     """The key that scales its whole curve, and so takes up an error that several could explain."""
     cannot_show: ClassVar[tuple[str, ...]] = ()
@@ -56,14 +58,19 @@ class Model:
     stand_ins: ClassVar[tuple[str, ...]] = ()
     """Keys that take up what the model leaves out, so that it cannot call their values wrong."""
 
-    def __init__(self, site: Site, logs: Logs, wanted: Sequence[str]) -> None:
+    def __init__(self, site: Site, nameplate: Plant, logs: Logs, wanted: Sequence[str]) -> None:
         self.site, self.logs, self._wanted = site, logs, set(wanted)
-        self.nameplate = build([site])
+        self.nameplate = nameplate
+        """The site's equipment as it is given, which is only read."""
         self.inputs: dict[str, frozenset[str]] = {}
         """Each point that it predicts, with those that it is predicted from."""
         self.knobs: list[str] = []
         """The keys that shape those. The first may be found to differ from unit to unit."""
         self.wire()
+
+    def on(self, logs: Logs) -> Model:
+        """The same model on other logs."""
+        return type(self)(self.site, self.nameplate, logs, self.names)
 
     def wire(self) -> None:
         """Choose the inputs, and call `predicts`."""

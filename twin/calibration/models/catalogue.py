@@ -14,6 +14,7 @@ from twin.calibration.models.pump import PumpHead
 from twin.calibration.models.rack import Exchanger, Gpus, RackCoolant
 from twin.calibration.models.tank import TankLayers
 from twin.calibration.models.whole_site import WholeSite
+from twin.calibration.parameters import build
 
 # The smallest part that can predict a point has it. Each is fitted with what those before it found.
 MODELS: tuple[type[Model], ...] = (
@@ -24,9 +25,9 @@ MODELS: tuple[type[Model], ...] = (
 
 def choose_models(site: Site, logs: Logs, compared: Sequence[str]) -> list[Model]:
     """The models that have something to predict."""
-    models, left = [], list(compared)
+    models, left, nameplate = [], list(compared), build([site])
     for kind in MODELS:
-        if left and (model := kind(site, logs, left)).inputs:
+        if left and (model := kind(site, nameplate, logs, left)).inputs:
             models.append(model)
             left = [name for name in left if name not in model.inputs]
     return models

@@ -68,7 +68,7 @@ class Gpus(SteadyModel):
         self.cap = signal("rack.applied_cap") | signal("rack.power_cap")
         self.cap |= Signal.constant(self.nameplate.racks.full(1.0))
         self.outlet = _either(self.logs, "rack.outlet_temp", "cdu.return_temp", in_rack)
-        self.coolant = RackCoolant(self.site, self.logs, ())
+        self.coolant = RackCoolant(self.site, self.nameplate, self.logs, ())
         inputs = [self.power, self.cap, self.outlet | self.coolant.inlet]
         self.predicts("rack.gpu_rise", inputs[:2], "racks.gpu_resistance")
         self.predicts("rack.gpu_temp", inputs, "racks.gpu_resistance")

@@ -14,7 +14,7 @@ from twin.calibration.logs import Signal
 from twin.calibration.models.base import SteppedModel, each_step, given
 from twin.calibration.parameters import build
 
-_LAYERS = [f"tank.temp_{number:02d}" for number in range(1, SENSORS + 1)]
+LAYERS = [f"tank.temp_{number:02d}" for number in range(1, SENSORS + 1)]
 # Two flow meters that are each within 2% may disagree by this share, with their noise.
 _METERS_DISAGREE = 0.06
 
@@ -25,7 +25,7 @@ class TankLayers(SteppedModel):
     title = "the tanks"
     pace = 6e4
     needs = dict.fromkeys(
-        ("tank.charge", *_LAYERS),
+        ("tank.charge", *LAYERS),
         "primary.supply_temp and return_temp, and a tank's flow or else the flows of the loop and "
         "of every chiller",
     )
@@ -62,7 +62,7 @@ class TankLayers(SteppedModel):
 
     def _first_profile(self, plant: Plant, start: Array) -> Array:
         """A tank without sensors is cold up to its logged charge, or else full."""
-        read = np.stack([given(self.logs.signal(key), start, plant)[0] for key in _LAYERS], axis=2)
+        read = np.stack([given(self.logs.signal(key), start, plant)[0] for key in LAYERS], axis=2)
         charge = np.nan_to_num(given(self.logs.signal("tank.charge"), start, plant)[0], nan=1.0)
         cold = np.clip((charge[..., None] - HEIGHTS) * SENSORS + 0.5, 0.0, 1.0)
         guess = plant.tanks.p.warm - cold * plant.tanks.p.span

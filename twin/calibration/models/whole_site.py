@@ -11,6 +11,7 @@ from plant.plant import Plant
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, UTILITY, WEATHER, DrivenSite, can_drive
 from twin.calibration.models.base import SteppedModel
+from twin.calibration.models.tank import LAYERS
 
 _STORAGE = ("tanks.volume", "tanks.figure_of_merit")
 _CHILLERS = ("chillers.capacity", "chillers.restart_delay")
@@ -42,6 +43,7 @@ class WholeSite(SteppedModel):
     # Chillers stage and timers run out, so its errors are a rough function of its parameters.
     step, smoothing, nudge, finest = 5.0, 120.0, 1.0, 0.6
     scanned = ("chillers.restart_delay", "tanks.volume", "chillers.capacity", "cdus.approach")
+    scanned_together = scanned[:2]
     longest_fit, longest_check = 2 * 3600.0, 2 * 86400.0
 
     def wire(self) -> None:
@@ -60,11 +62,17 @@ class WholeSite(SteppedModel):
         outage = any((logs.series[name].values == 0).any() for name in logs.named(UTILITY))
         # Chillers that start when the logs say so cannot show how long they would wait.
         outage &= not set(logs.named("chiller.running")) & set(self.drives)
+        unshown = set() if outage else {"chillers.restart_delay"}
+        # The tanks' own sensors say more of them than the rest of the site can.
+        if any(
+            logs.series[n].role == "compare" and n not in self._wanted for n in logs.named(*LAYERS)
+        ):
+            unshown.update(_STORAGE)
         for name, (block, building, _) in logs.places.items():
             if name in self._wanted and name not in self.drives and load.known[building, 0]:
                 self.inputs[name] = frozenset(self.drives)
                 for key in _SHOWS.get(block.key) or _SHOWS.get(block.kind, ()):
-                    if key not in self.knobs and (outage or key != "chillers.restart_delay"):
+                    if key not in (*self.knobs, *unshown):
                         self.knobs.append(key)
 
     def stretch(self, sites: Sequence[Site], edges: Array) -> Iterator[Plant]:
