@@ -199,6 +199,9 @@ def _units_apart(problem: Problem, free: list[Parameter], shifts: list[Array]) -
             noise = max(np.linalg.norm(left.sum(axis=1)), 0.3 * weight**0.5)
             unseen = ((slopes[:, own] * s[:, own] / problem.sigma[own]).sum() for s in shifts)
             spreads[row] = math.hypot(noise, *unseen) / weight
+            # A few errors are matched by any value, and so say nothing of their own scatter.
+            if (slopes[:, own] != 0).any(axis=1).sum() < FEWEST_ERRORS:
+                spreads[row] = np.inf
         distance = np.abs(moves - np.median(moves)) if columns else moves
         apart = (distance > _APART * shared.knob.tolerance) & (distance > _DEVIATIONS * spreads)
         for building, unit in (

@@ -194,6 +194,13 @@ def test_one_weak_chiller_gets_a_value_of_its_own(calibrate):
     assert override.where.tolist() == [[False, True, False]]
 
 
+def test_a_chiller_that_has_hardly_run_gets_no_value_of_its_own(calibrate):
+    brief = chiller("A.chiller02", 0.33)
+    brief |= {name: brief[name] * (abs(HOURS - 20) < 0.3) for name in brief if "chiller02" in name}
+    calibrate(chiller() | brief | chiller("A.chiller03"))
+    assert not twin.load_site("fit/site.yaml").overrides
+
+
 def test_a_site_of_the_users_own_is_extended_and_its_overrides_are_fitted(calibrate):
     Path("mine").mkdir()
     Path("mine/site.yaml").write_text(
