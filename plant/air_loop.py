@@ -8,19 +8,17 @@ weather.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-import numpy as np
-
 from plant import fluids
 from plant.arrays import Array, Parameters, limit
 from plant.equipment import Fans, Feed, feed_key, measurement, status
-from plant.log import Log
+from plant.solver.kernels import Stage, kernel
+from plant.solver.network import (
+    Steps,
+    message,
+)
+from plant.solver.records import constant, state, subtotal
 from plant.spec import AUTO, Section, key
 from plant.units import COOLING, NUMBER, POWER, TEMPERATURE, TIME, VOLUME
-
-if TYPE_CHECKING:
-    from plant.plant_spec import PlantSpec
 
 
 class AirLoopSpec(Section):
@@ -42,9 +40,8 @@ class AirLoop(Fans):
     kind = "air_loop"
     section = "air_loop"
     one_per = "plant"
-    outdoors = True
+    outdoors = removes_heat = True
     failure = "its chiller stops"
-    stops = "its chiller stopped"
     points = (
         status("running", "Its chiller has power and no fault"),
         measurement("supply_temp", TEMPERATURE, "Water to the coils"),
@@ -52,15 +49,15 @@ class AirLoop(Fans):
         measurement("power", POWER, "Electrical power"),
     )
 
-    @classmethod
-    def unit_names(cls, spec: PlantSpec) -> list[str]:
-        return super().unit_names(spec) if spec.air.loop == "own" else []
+    spec = AirLoopSpec
+    derived = ("water", "mass")
+    supply_temp = state()
+    heat = subtotal(Stage.HEAT, saved=False)
+    stop_message = constant(message("its chiller stopped", "the feed is dead"))
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        p.fan_restart, p.water = p.restart_delay, fluids.heat_per_volume(p.supply_temp + 4)
-        p.mass = self.zeros()
-        self.supply_temp, self.cooling = p.supply_temp.copy(), self.zeros()
+    def derive(self, p: Parameters) -> None:
+        p.water, p.mass = fluids.heat_per_volume(p.supply_temp + 4), self.zeros()
+        self.supply_temp, self.restart_time = p.supply_temp, p.restart_delay
 
     def size(self, capacity: Array, flow: Array) -> None:
         """Size what is left at auto for all the coils together."""
@@ -71,17 +68,21 @@ class AirLoop(Fans):
     def rated_power(self) -> Array:
         return self.p.capacity / self.p.cop
 
-    def cool(self, heat: Array, now: Array, dt: Array | float) -> Array:
-        """Run the chiller against the coils' `heat` [W]. Returns what it leaves."""
-        p = self.p
-        wanted = heat + p.mass * (self.supply_temp - p.supply_temp) / dt
-        self.cooling = limit(wanted, 0.0, np.where(self.turning_from <= now, p.capacity, 0.0))
-        self.power = self.cooling / p.cop
+    def settle(self, heat: Array) -> Array:
+        """Take the coils' steady `heat` [W], as far as it can. Returns what it leaves."""
+        self.cooling = limit(heat, 0.0, self.p.capacity * self.running)
+        self.power = self.cooling / self.p.cop
         return heat - self.cooling
-
-    def step(self, heat: Array, now: Array, dt: Array) -> None:
-        """Warm or cool the water."""
-        self.supply_temp = self.supply_temp + self.cool(heat, now, dt) * dt / self.p.mass
 
     def stored_heat(self) -> Array:
         return self.p.mass * self.supply_temp
+
+
+@kernel(Stage.INFLOW)
+def cool(loop: AirLoop, step: Steps) -> None:
+    """Run the chiller against the coils' heat [W], and warm or cool the water by the rest."""
+    p = loop.p
+    wanted = loop.heat + p.mass * (loop.supply_temp - p.supply_temp) / step.dt
+    loop.cooling = min(max(wanted, 0.0), p.capacity if loop.turning_from <= step.now else 0.0)
+    loop.power = loop.cooling / p.cop
+    loop.supply_temp += (loop.heat - loop.cooling) * step.dt / p.mass

@@ -16,18 +16,25 @@ the building's walls or between rows.
 from __future__ import annotations
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from plant import heat, moist_air
-from plant.arrays import Array, Memo, Parameters, flush, limit, some
-from plant.compiled import Common, Real, each_unit, formula
+from plant.air_loop import AirLoop
+from plant.arrays import Array, Parameters, flush, some
 from plant.equipment import Fans, Feed, feed_key, measurement, status
 from plant.errors import InputError
 from plant.fluids import AIR_HEAT_PER_VOLUME
-from plant.log import Log
-from plant.rack import Racks
+from plant.section import Sections
+from plant.site_points import ItTotals
+from plant.solver.kernels import Real, Stage, formula, kernel
+from plant.solver.network import (
+    Links,
+    Steps,
+    warm,
+)
+from plant.solver.records import Port, gauge, state, subtotal
 from plant.spec import AUTO, Section, key
 from plant.units import (
     AIRFLOW,
@@ -136,45 +143,28 @@ class Aisles(Fans):
         status("leak", "The sensor on the floor is wet"),
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self._coil = Memo(self._rate_coil)
-        self._lags = Memo(lambda flow, water, dt: _lags(flow, p.coil_mass, p.mass_lag, water, dt))
-        self.leak = self.full(False)
-        self.hot_temp = self.zeros()
-        self.cold_temp = self.zeros()
-        self.mass_temp = self.zeros()
-        self.airflow = self.zeros()
-        self.coil_flow = self.zeros()
-        self.warming = self.zeros()
-        self.coil_temp = self.zeros()
-        self.cooling = self.zeros()
-        self.to_water = self.zeros()
+    spec = AirSpec
+    derived = (
+        "fan_power",
+        "ua",
+        "coil_mass",
+        "hot_mass",
+        "cold_mass",
+        "steel_mass",
+        "vapour_pressure",
+    )
+    ports = {"link": Port(one_way=True, regulates=True)}
+    hot_temp, cold_temp, mass_temp, coil_temp = (state() for _ in range(4))
+    airflow, coil_flow, to_water = state(), state(), state()
+    leak, on_floor = state(False), subtotal(Stage.COLLECT, saved=False)
+    it_heat = subtotal(Stage.DRAW, saved=False)
+    """What its racks give to the air [W]."""
+    dew_margin, server_sound = subtotal(Stage.GAUGE, math.inf), subtotal(Stage.STATUS)
+    humidity, noise = gauge(), gauge()
 
-    def connect(self, racks: Racks) -> None:
-        """Name the racks that stand in it."""
-        self.parts = (racks,)
-
-    @property
-    def humidity(self) -> Array:
-        vapour = moist_air.saturation_pressure(self.p.dew_point)
-        return np.minimum(
-            vapour / moist_air.saturation_pressure(np.minimum(self.hot_temp, 200)), 1.0
-        )
-
-    @property
-    def dew_margin(self) -> Array:
-        inlets = self.parts[0].inlet_temp.reshape(*self.p.shape, -1).min(axis=2)
-        return np.minimum(inlets, self.coil_temp) - self.p.dew_point
-
-    @property
-    def noise(self) -> Array:
-        """Sound energy goes as the fifth power of a fan's speed, which follows its heat or flow."""
-        racks = self.parts[0]
-        speeds = np.maximum(racks.air_heat / _LOUD_AT, 0.3).clip(max=1.2) * racks.powered
-        servers = 10 ** (_RACK_DBA / 10) * (speeds**5).reshape(*self.p.shape, -1).sum(axis=2)
-        fans = 10 ** (_FANS_DBA / 10) * (self.airflow / self.p.airflow) ** 5
-        return 10 * np.log10(servers + fans + 10 ** (_QUIET_DBA / 10))
+    def derive(self, p: Parameters) -> None:
+        self.restart_time = p.fan_restart
+        p.vapour_pressure = moist_air.saturation_pressure(p.dew_point)
 
     def size(self, row_heat: Array, racks_per_row: int, water: Array) -> None:
         """Size what is left at auto for `row_heat` [W], and rate the coil."""
@@ -202,45 +192,20 @@ class Aisles(Fans):
         p.cold_mass = p.volume_per_rack * racks_per_row * AIR_HEAT_PER_VOLUME - p.hot_mass
         p.steel_mass = p.thermal_mass_per_rack * racks_per_row
 
-    def _exchanger(self, water: Array) -> Array:
-        """The coil's heat per kelvin [W/K]."""
-        return self._coil(self.airflow, self.coil_flow, water, self.health)
-
-    def _rate_coil(self, airflow: Array, coil_flow: Array, water: Array, health: Array) -> Array:
-        p = self.p
-        ua = p.ua * health / (heat.film(airflow / p.airflow) + heat.film(coil_flow / p.water_flow))
-        return heat.transfer(ua, airflow * AIR_HEAT_PER_VOLUME, coil_flow * water)
-
     def settle(self, it_heat: Array, water_temp: Array, water: Array, too_hot: Array) -> Array:
         """Solve the steady temperatures. Returns the rows whose cold aisle would be `too_hot`.
 
         Those start at the coil's approach instead.
         """
-        self.airflow, self.power = self.p.airflow.copy(), self.p.fan_power.copy()
-        rate, coil = _rate(self.airflow, it_heat, self.p.server_rise), self._exchanger(water)
+        self.airflow, self.power = self.p.airflow, self.p.fan_power
+        rate, coil = _capacity_rate(self, it_heat), _coil(self, water)
         cold = water_temp + (it_heat + self.power) / coil - it_heat / rate
         unsteady = cold >= too_hot
         self.cold_temp = self.mass_temp = np.where(unsteady, water_temp + self.p.approach, cold)
         self.hot_temp = self.cold_temp + it_heat / rate
         self.cooling = self.to_water = coil * (self.hot_temp - water_temp)
-        self.coil_temp = self.full(water_temp)
+        self.coil_temp = water_temp
         return unsteady
-
-    def step(self, it_heat: Array, water_temp: Array, water: Array, now: Array, dt: Array) -> None:
-        """Carry the heat that the racks give to the air into the primary water."""
-        p = self.p
-        self.airflow, self.power = _fans(
-            self.turning_from, p.fan_ramp, p.airflow, p.fan_power, now, dt
-        )
-        (
-            self.hot_temp, self.cold_temp, self.mass_temp, self.coil_temp,
-            self.cooling, self.to_water, self.warming,
-        ) = _circulate(
-            self.hot_temp, self.cold_temp, self.mass_temp, self.coil_temp,
-            p.hot_mass, p.cold_mass, p.steel_mass, p.coil_mass, p.server_rise,
-            it_heat, self.power, self.airflow, self._exchanger(water), water_temp,
-            *self._lags(self.coil_flow, water, dt), dt,
-        )  # fmt: skip
 
     def stored_heat(self) -> Array:
         p = self.p
@@ -249,47 +214,87 @@ class Aisles(Fans):
 
 
 @formula
-def _rate(airflow: Real, it_heat: Real, server_rise: Real) -> Real:
+def rack_sound(air_heat: float) -> float:
+    """Sound energy goes as the fifth power of a fan's speed, which follows its heat [W]."""
+    return 10 ** (_RACK_DBA / 10) * min(max(air_heat / _LOUD_AT, 0.3), 1.2) ** 5
+
+
+@formula
+def _capacity_rate(aisle: Any, it_heat: Real) -> Real:
     """What the loop carries [W/K]: the fans' air or the servers' own, whichever is more."""
-    return np.maximum(airflow * AIR_HEAT_PER_VOLUME, it_heat / server_rise)
+    return np.maximum(aisle.airflow * AIR_HEAT_PER_VOLUME, it_heat / aisle.p.server_rise)
 
 
-@each_unit
-def _fans(
-    turning_from: float, ramp: float, airflow: float, power: float, now: Common, dt: Common
-) -> tuple[float, float]:
-    """What they give and draw of their full `airflow` and `power`."""
-    speed = limit((now + 0.5 * dt - turning_from) / ramp, 0.0, 1.0)
-    return airflow * speed, power * speed**3
+@formula
+def _coil(aisle: Any, rho_cp: Real) -> Real:
+    """The coil's heat for each kelvin of hot aisle above its water [W/K]."""
+    p, air, water = aisle.p, aisle.airflow, aisle.coil_flow
+    ua = p.ua * aisle.health / (heat.film(air / p.airflow) + heat.film(water / p.water_flow))
+    return heat.transfer(ua, air * AIR_HEAT_PER_VOLUME, water * rho_cp)
 
 
-@each_unit
-def _lags(
-    coil_flow: float, coil_mass: float, steel_lag: float, water: Common, dt: Common
-) -> tuple[float, float, float]:
-    """How a step flushes the coil (see `flush`), and the share of its gap that the steel closes."""
-    replaced, lingers = flush(coil_flow * water * dt / coil_mass)
-    return replaced, lingers, -math.expm1(-dt / steel_lag)
-
-
-@each_unit
-def _circulate(
-    hot: float, cold: float, steel: float, coil: float,
-    hot_mass: float, cold_mass: float, steel_mass: float, coil_mass: float, server_rise: float,
-    it_heat: float, fan_heat: float, airflow: float, exchanger: float, water_temp: float,
-    replaced: float, lingers: float, closes: float, dt: Common,
-) -> tuple[float, float, float, float, float, float, float]:  # fmt: skip
-    """One row's two aisles, its steel and the water in its coil."""
-    in_coil, soaked = water_temp - (water_temp - coil) * lingers, (water_temp - coil) * replaced
-    new_hot, new_cold, mean_hot, mean_cold = heat.loop(
-        (hot, hot_mass, it_heat),
-        (cold, cold_mass, fan_heat),
-        _rate(airflow, it_heat, server_rise),
-        (exchanger, in_coil),
-        (steel_mass * closes / dt, steel),
+@formula
+def _circulate(aisle: Any, water_temp: float, rho_cp: float, step: Any) -> None:
+    """Step the fans, the aisles, the steel and the coil, whose water arrives at `water_temp`."""
+    p, dt = aisle.p, step.dt
+    speed = min(max((step.now + 0.5 * dt - aisle.turning_from) / p.fan_ramp, 0.0), 1.0)
+    aisle.airflow, aisle.power = p.airflow * speed, p.fan_power * speed**3
+    replaced, remaining = flush(aisle.coil_flow * rho_cp * dt / p.coil_mass)
+    gap, coil = water_temp - aisle.coil_temp, _coil(aisle, rho_cp)
+    in_coil, steel_closes = water_temp - gap * remaining, -math.expm1(-dt / p.mass_lag)
+    before = aisle.cold_temp
+    aisle.hot_temp, aisle.cold_temp, mean_hot, mean_cold = heat.loop(
+        (aisle.hot_temp, p.hot_mass, aisle.it_heat),
+        (before, p.cold_mass, aisle.power),
+        _capacity_rate(aisle, aisle.it_heat),
+        (coil, in_coil),
+        (p.steel_mass * steel_closes / dt, aisle.mass_temp),
         dt,
     )
-    steel += (mean_cold - steel) * closes
-    cooling = exchanger * (mean_hot - in_coil)
-    to_water = cooling - coil_mass * soaked / dt
-    return new_hot, new_cold, steel, coil + soaked, cooling, to_water, (new_cold - cold) / dt
+    aisle.mass_temp += (mean_cold - aisle.mass_temp) * steel_closes
+    aisle.coil_temp += gap * replaced
+    aisle.cooling = coil * (mean_hot - in_coil)
+    aisle.to_water = aisle.cooling - p.coil_mass * gap * replaced / dt
+    step.fastest = max(step.fastest, abs(aisle.cold_temp - before) / dt)
+
+
+@kernel(Stage.RESTRICT)
+def hold_flow(aisle: Aisles, link: Links, section: Sections) -> None:
+    """The coil's valve holds `water_flow` [m³/s], less what its section's valves take."""
+    link.set_flow = aisle.p.water_flow * section.position
+
+
+@kernel(Stage.METER)
+def meter(aisle: Aisles, link: Links) -> None:
+    """Take the coil's flow [m³/s]."""
+    aisle.coil_flow = link.flow
+
+
+@kernel(Stage.PASS)
+def cool_by_primary(aisle: Aisles, link: Links, step: Steps) -> None:
+    """Carry the heat that the racks give to the air into the primary water."""
+    _circulate(aisle, link.entering_temp, link.rho_cp, step)
+    warm(link, aisle.to_water)
+
+
+@kernel(Stage.HEAT)
+def cool_by_own_loop(aisle: Aisles, air_loop: AirLoop, step: Steps) -> None:
+    """Or carry it into the air's own loop."""
+    _circulate(aisle, air_loop.supply_temp, air_loop.p.water, step)
+    air_loop.heat += aisle.to_water
+
+
+@kernel(Stage.GAUGE)
+def gauge_aisle(aisle: Aisles, it: ItTotals) -> None:
+    """Find its humidity, and count its coil and its air in the coldest and the warmest."""
+    saturated = moist_air.saturated(min(aisle.hot_temp, 200.0) + 273.15)
+    aisle.humidity = min(aisle.p.vapour_pressure / saturated, 1.0)
+    aisle.dew_margin = min(aisle.dew_margin, aisle.coil_temp - aisle.p.dew_point)
+    it.max_cold_temp = max(it.max_cold_temp, aisle.cold_temp)
+
+
+@kernel(Stage.TOTAL)
+def add_up_noise(aisle: Aisles) -> None:
+    """Add its fans and the room to its racks' sound [dBA]."""
+    fans = 10 ** (_FANS_DBA / 10) * (aisle.airflow / aisle.p.airflow) ** 5
+    aisle.noise = 10 * math.log10(aisle.server_sound + fans + 10 ** (_QUIET_DBA / 10))

@@ -1,41 +1,32 @@
 """Equipment that the plant need know nothing about: it draws power, and cools or warms the return.
 
 A heat-reuse exchanger, a side-stream filter and a load bank are all of this kind. Each is one
-module, named in `plant_spec.py`; `examples/new-equipment/` has one.
+module, named in `plant/plant_spec.py`; `examples/new-equipment/` has one.
 
-Limits: it belongs to a building, not to a row or a rack. It holds no heat, and changes no pressure.
+Limits: it belongs to a building, not to a row or a rack, and it holds no heat.
 """
 
 from __future__ import annotations
 
-from plant.arrays import Array, Parameters, total
 from plant.equipment import Equipment
-from plant.log import Log
+from plant.graph.description import Graph
+from plant.solver.records import Port
 
 
 class Auxiliary(Equipment):
-    """It stands on the water that leaves the hall. Give its section a `feed` if it draws power."""
+    """Its units stand side by side on the water that leaves the hall, and share it equally.
 
-    outdoors = True
+    Give it a kernel of `Stage.PASS` that sets `power` and `cooling` [W], and takes that heat from
+    its `link`. Give its section a `feed` if it draws power.
+    """
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.cooling = self.zeros()
+    outdoors = removes_heat = True
+    ports = {"link": Port()}
 
-    def step(self, flow: Array, temp: Array, water: Array, dt: Array | float) -> None:
-        """Set `power` and `cooling` [W], the heat that each unit takes from the water.
-
-        `flow` [m³/s] arrives at `temp`, and holds `water` [J/(m³ K)]. Each is shaped (plant, 1).
-        The steady start is one step of `FOREVER`.
-        """
-        raise NotImplementedError
-
-
-def past(
-    auxiliaries: list[Auxiliary], flow: Array, temp: Array, water: Array, dt: Array | float
-) -> Array:
-    """Step each in turn. Returns the temperature of the water after the last."""
-    for each in auxiliaries:
-        each.step(flow, temp, water, dt)
-        temp = temp - total(each.cooling) / (flow * water + 1e-6)
-    return temp
+    @classmethod
+    def insert(cls, graph: Graph, name: str, letter: str) -> None:
+        first = graph.units[graph.of_kind(cls)[0]].roles
+        if "link" in first:
+            graph.join(name, link=(first["inlet"], first["outlet"]))
+        else:
+            graph.join(name, link=graph.splice(f"{letter}.return_trunk.link", f"{name}.outlet"))

@@ -9,18 +9,17 @@ Limits: a stopped pump gives no flow at all. The exchanger's own metal and water
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from plant import fluids, heat
-from plant.arrays import Array, Memo, Parameters
-from plant.compiled import Common, each_unit
-from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
+from plant.arrays import Array, Parameters
+from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
 from plant.fill import FillSpec
-from plant.log import Log
-from plant.pump import runs, turn
 from plant.roots import smooth_root
+from plant.solver.kernels import Real, Stage, formula, kernel
+from plant.solver.records import Port, constant, gauge, state
 from plant.spec import AUTO, Section, Source, key, section
 from plant.units import (
     COOLING,
@@ -35,9 +34,6 @@ from plant.units import (
     parse,
 )
 from plant.valve import CduValveSpec
-
-if TYPE_CHECKING:
-    from plant.plant_spec import PlantSpec
 
 _IN_RACK = {
     "rated_flow": parse("300 L/min", FLOW),
@@ -103,7 +99,7 @@ class CduSpec(Section):
     fill: FillSpec = section("Each coolant loop's expansion tank and make-up.")
 
 
-class Cdus(Equipment):
+class Cdus(Trippable):
     kind = "cdu"
     section = "cdus"
     one_per = "rack"
@@ -122,27 +118,19 @@ class Cdus(Equipment):
         command("speed_setpoint", "Pump speed", SHARE, 100),
     )
 
-    @classmethod
-    def unit_names(cls, spec: PlantSpec) -> list[str]:
-        if spec.cdus.kind == "in_rack":
-            return super().unit_names(spec)
-        return spec.layout.in_each_row(cls.kind, spec.cdus.count)
+    spec = CduSpec
+    derived = ("coolant", "ua", "mass", "shutoff", "conductance")
+    ports = {"link": Port(one_way=True), "coolant": Port(one_way=True, drives=True)}
+    supply_setpoint, enable, speed_setpoint, speed = state(), state(1.0), state(1.0), state(1.0)
+    flow, supply_temp, return_temp = state(), state(), state()
+    available, running = gauge(True), gauge(True)
+    mean_speed = constant()
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
+    def derive(self, p: Parameters) -> None:
         p.coolant = fluids.heat_per_volume(p.supply_temp + 6, p.glycol)
         # With equal flows the temperature difference is the approach all along the plates.
         p.ua = p.capacity / p.approach
-        self._other_resistance, self._transfer = Memo(self._coolant_side), Memo(self._rate)
-        self.supply_setpoint = p.supply_temp.copy()
-        self.enable = self.full(1.0)
-        self.speed_setpoint = self.full(1.0)
-        self.tripped = self.full(False)
-        self.speed = self.full(1.0)
-        self.flow = self.zeros()
-        self.cooling = self.zeros()
-        self.supply_temp = self.zeros()
-        self.return_temp = self.zeros()
+        self.supply_setpoint = p.supply_temp
         if not p.kind.any():
             self._size(**_IN_RACK)
 
@@ -160,46 +148,11 @@ class Cdus(Equipment):
         p.fill("volume", volume)
         p.fill("pump_power", pump_power)
         p.resistance = p.pressure_drop / p.rated_flow**2
-        self.power = p.pump_power.copy()
-
-    @property
-    def available(self) -> Array:
-        return self.fed & ~(self.failed | self.tripped)
-
-    @property
-    def running(self) -> Array:
-        return runs(self.fed, self.failed, self.tripped, self.enable)
-
-    def turn(self, dt: Array) -> Array:
-        """Speed the pumps up or down. Returns their mean speed over the step."""
-        self.speed, mean = turn(
-            *(self.speed, self.speed_setpoint, self.fed, self.failed, self.tripped, self.enable),
-            *(self.p.pump_ramp, self.p.pump_ramp, dt),
-        )
-        return mean
-
-    def _coolant_side(self, flow: Array, health: Array) -> Array:
-        """The coolant's film, and the fouling that leaves `health` of the rated UA."""
-        return heat.film(flow / self.p.rated_flow) + (1 / health - 1)
+        self.power = p.pump_power
 
     def exchanger(self, flow: Array, primary_flow: Array, water: Array) -> Array:
         """Heat passed per kelvin of coolant return above primary supply [W/K]."""
-        return self._transfer(flow, primary_flow, water, self.health)
-
-    def _rate(self, flow: Array, primary_flow: Array, water: Array, health: Array) -> Array:
-        p = self.p
-        ua = _conductance(p.ua, self._other_resistance(flow, health), primary_flow, p.rated_flow)
-        return _plates(ua, flow, p.coolant, primary_flow, water)
-
-    def exchange(
-        self, return_temp: Array, primary_flow: Array, water_temp: Array, water: Array
-    ) -> None:
-        """Cool a steady stream. A row CDU's pump is before its plates, a rack's after them."""
-        rate = self.flow * self.p.coolant + 1e-6
-        exchanger = self.exchanger(self.flow, primary_flow, water) * (self.flow > 0)
-        self.return_temp = return_temp
-        self.cooling = exchanger * (return_temp + self.p.kind * self.power / rate - water_temp)
-        self.supply_temp = return_temp + (self.power - self.cooling) / rate
+        return exchanger(self.p, self.health, flow, primary_flow, water)
 
     def needed_flow(
         self, duty: Array, rise: Array, water_temp: Array, water: Array, most: Array
@@ -209,20 +162,38 @@ class Cdus(Equipment):
         The coolant reaches the plates `rise` [K] above that.
         """
         drive = self.p.supply_temp + rise - water_temp
+        p, health, flow = self.p, self.health, self.flow
         needed = smooth_root(
-            lambda q: self.exchanger(self.flow, q, water) * drive - duty, 0 * most, most
+            lambda q: exchanger(p, health, flow, q, water) * drive - duty, 0 * most, most
         )
         return np.where(duty > 0, needed, 0.0)
 
-    def repair(self, where: Array) -> None:
-        self.tripped = self.tripped & ~where
+
+@formula
+def exchanger(p: Any, health: Real, flow: Real, primary_flow: Real, rho_cp: Real) -> Real:
+    """The same, at these flows [m³/s], with fouling that leaves `health` of the rated UA."""
+    coolant_side = heat.film(flow / p.rated_flow) + (1 / health - 1)
+    ua = p.ua / (coolant_side + heat.film(primary_flow / p.rated_flow))
+    return heat.transfer(ua, flow * p.coolant, primary_flow * rho_cp)
 
 
-@each_unit
-def _conductance(rated_ua: float, coolant_side: float, flow: float, rated_flow: float) -> float:
-    return rated_ua / (coolant_side + heat.film(flow / rated_flow))
+@formula
+def exchange(
+    cdu: Any, flow: Real, return_temp: Real, primary_flow: Real, water_temp: Real, rho_cp: Real
+) -> tuple[Real, Real]:
+    """The heat [W] that a steady stream of coolant gives up, and its supply temperature [°C].
+
+    A row CDU's pump is before its plates, and a rack's is after them.
+    """
+    p = cdu.p
+    rate = flow * p.coolant + 1e-6
+    plates = exchanger(p, cdu.health, flow, primary_flow, rho_cp) * (flow > 0)
+    cooling = plates * (return_temp + p.kind * cdu.power / rate - water_temp)
+    return cooling, return_temp + (cdu.power - cooling) / rate
 
 
-@each_unit
-def _plates(ua: float, flow: float, coolant: float, primary_flow: float, water: Common) -> float:
-    return heat.transfer(ua, flow * coolant, primary_flow * water)
+@kernel(Stage.STATUS)
+def show_status(cdu: Cdus) -> None:
+    """Whether its pump could run, and whether it does."""
+    cdu.available = cdu.fed and not (cdu.failed or cdu.tripped)
+    cdu.running = cdu.available and cdu.enable > 0

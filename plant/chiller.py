@@ -1,12 +1,16 @@
 """Chillers and their restart sequence.
 
-A running chiller cools its water (`evaporator.py`) to the set point, or as far as it can:
+The water in the evaporator and its branch pipes is one mixed volume at the leaving temperature. A
+running chiller cools it to the set point, or as far as it can:
 
     capacity = rated × (1 − derate × (condenser air − rated air)
                           + leaving_gain × (set point − rated supply))
 
 The condenser air is the outdoor air plus the yard's recirculation; a water-cooled chiller has
-the towers' water in its place.
+the towers' water in its place. Power is a fraction of Carnot between the evaporating and condensing
+temperatures, with a fixed part that makes low load costly:
+
+    power = (cooling × (1 − fixed) + capacity × fixed) × lift / (carnot_fraction × T_evaporating)
 
 A loss of power stops it. `restart_delay` after power returns the first chiller starts, and the
 others follow `start_stagger` apart, each ramping from nothing to full capacity. Its pump and valve
@@ -20,16 +24,25 @@ machine is already at the edge of its envelope. There is no lowest load and no f
 
 from __future__ import annotations
 
-from typing import Literal
+import math
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from plant import evaporator
-from plant.arrays import INSTANT, TINY, Array, Memo, Parameters, limit, some, total
-from plant.compiled import Common, each_unit
+from plant.arrays import INSTANT, TINY, Array, Parameters, limit
 from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
-from plant.log import Log
+from plant.fill import Fill
+from plant.site_points import Outdoors
+from plant.solver.kernels import Real, Stage, formula, kernel
+from plant.solver.network import (
+    Links,
+    Steps,
+    message,
+    note,
+)
+from plant.solver.records import Port, state
 from plant.spec import AUTO, REQUIRED, Section, Source, key
+from plant.tower import Basins
 from plant.units import (
     COOLING,
     DIFFERENCE,
@@ -46,9 +59,24 @@ STATES = ("standby", "no power", "waiting to start", "ramping", "running", "trip
 
 _MEDIAN = Source("B", "median of 37 air-cooled screw chillers in PNNL's Copper library")
 _AIR_APPROACH, _WATER_APPROACH = 15.0, 7.0
+_EVAPORATOR_APPROACH, _LEAST_LIFT = 3.0, 10.0
 _MOST_CAPACITY = 1.1
 # A flow switch opens below this share of the lowest flow, and trips after this long [s].
 _SWITCH_SHARE, _SWITCH_DELAY = 0.8, 30.0
+
+_STOPPED = message("stopped", "its feed is dead")
+_BY_HAND = message("locked out", "it must be restarted by hand")
+_REBOOTING = message("rebooting", "power is back")
+_STARTED = message("started", "entering water at {:.1f} °C")
+_LOCKED_OUT = message("locked out", "it has tripped {:.0f} times")
+_SAFETIES = (
+    "its water flow is too low",
+    "its condenser at {0:.1f} °C is above its limit",
+    "entering water at {1:.1f} °C is above max_entering_temp",
+)
+_TRIPPED, _CANNOT_START = (
+    tuple(message(action, reason) for reason in _SAFETIES) for action in ("tripped", "cannot start")
+)
 
 
 class ChillerSpec(Section):
@@ -137,7 +165,7 @@ class ChillerSpec(Section):
 class Chillers(Equipment):
     kind = "chiller"
     section = "chillers"
-    outdoors = True
+    outdoors = removes_heat = True
     failure = "stops"
     wear = "it loses capacity"
     points = (
@@ -156,31 +184,20 @@ class Chillers(Equipment):
         measurement("condenser_temp", TEMPERATURE, "Air or water entering the condenser"),
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
+    spec = ChillerSpec
+    derived = ("restart_wait", "yard_rise", "condenser_approach", "switch_flow", "mass")
+    ports = {"link": Port(holds=True)}
+    enable, setpoint, trips = state(1.0), state(), state()
+    allowed, running, calling, available = (state(True) for _ in range(4))
+    ready_at, start_at, last_start = (state(-math.inf) for _ in range(3))
+    blocked, starved_from = state(False), state(math.inf)
+    flow, capacity, full_capacity = state(), state(), state()
+    entering_temp, leaving_temp, condenser_temp = state(), state(), state()
+    state = state()
+
+    def derive(self, p: Parameters) -> None:
         p.restart_wait = p.restart_delay + p.start_stagger * np.arange(p.shape[1])
         p.yard_rise, p.condenser_approach = p.recirculation, self.full(_AIR_APPROACH)
-        self._rating = Memo(self._rate)
-        self.enable = self.full(1.0)
-        self.allowed = self.full(True)
-        self.running = self.full(True)
-        self.calling = self.full(True)
-        self.blocked = self.full(False)
-        self.ready_at = self.full(-np.inf)
-        self.start_at = self.full(-np.inf)
-        self.last_start = self.full(-np.inf)
-        self.starved_from = self.full(np.inf)
-        self.obeyed = self.full(1.0)
-        self.trips = self.zeros()
-        self.available = self.full(True)
-        self.state = self.zeros()
-        self.flow = self.zeros()
-        self.cooling = self.zeros()
-        self.capacity = self.zeros()
-        self.full_capacity = self.zeros()
-        self.entering_temp = self.zeros()
-        self.leaving_temp = self.zeros()
-        self.condenser_temp = self.zeros()
 
     def use_towers(self, rated_temp: Array, max_temp: Array) -> None:
         """Have the condensers cooled by water, with these in place of the limits on the air."""
@@ -192,7 +209,7 @@ class Chillers(Equipment):
     def size(self, setpoint: Array, design_flow: Array, water: Array) -> None:
         """Size what is left at auto for the loop's design temperatures."""
         p = self.p
-        self.setpoint, p.water = self.full(setpoint), water
+        self.setpoint, p.water = setpoint, water
         p.fill("rated_supply_temp", setpoint)
         p.fill("carnot_fraction", 0.485)
         p.design_flow = design_flow
@@ -200,23 +217,19 @@ class Chillers(Equipment):
         p.fill("water_volume", 20.0 * p.design_flow)
         p.switch_flow = _SWITCH_SHARE * p.min_flow
         p.mass = p.water_volume * water
-        p.rated_power = p.capacity * evaporator.power_per_cooling(
-            setpoint, p.rated_air_temp, 1.0, p.condenser_approach, p.carnot_fraction
-        )
+        p.rated_power = p.capacity * _power_per_cooling(p, setpoint, p.rated_air_temp, 1.0)
 
     def rated_power(self) -> Array:
         return 1.25 * self.p.rated_power
 
-    def sense(self, coolant: Array) -> None:
-        """Take the temperature of the outdoor air, or of the towers' water."""
-        self.condenser_temp, self.full_capacity = self._rating(coolant, self.setpoint, self.health)
+    def sense(self) -> None:
+        """Take the temperature of the outdoor air or of the towers' water, and rate them in it."""
+        self.data.run(sense_air, sense_water)
 
-    def _rate(self, coolant: Array, setpoint: Array, health: Array) -> tuple[Array, Array]:
-        p = self.p
-        air = coolant + p.recirculation
-        share = 1 - p.derate * (air - p.rated_air_temp)
-        share += p.leaving_gain * (setpoint - p.rated_supply_temp)
-        return air, p.capacity * health * limit(share, 0.0, _MOST_CAPACITY)
+    def rated_in(self, condenser_temp: Array, setpoint: Array, health: Real = 1.0) -> Rating:
+        """The same machines in other conditions [°C]. Leading axes, such as time, pass through."""
+        capacity = _full_capacity(self.p, condenser_temp, setpoint, health)
+        return Rating(self.p, condenser_temp, setpoint, capacity)
 
     def too_hot(self) -> tuple[Array, Array]:
         """Which are above their limit on the condenser, and which on the entering water."""
@@ -230,123 +243,12 @@ class Chillers(Equipment):
         self.start_at = np.where(self.running, -np.inf, np.inf)
         self.capacity = self.full_capacity * self.running
 
-    def switch(self, now: Array) -> None:
-        """Run the state machine, if anything has happened that could move it."""
-        p = self.p
-        stirred = _stirred(
-            *(self.fed, self.powered, self.enable, self.obeyed, self.running),
-            *(self.condenser_temp, self.entering_temp, self.flow),
-            *(p.max_air_temp, p.max_entering_temp, p.switch_flow, self.asleep_until, now),
-        )
-        if some(stirred):
-            self._sequence(now)
-
-    def _starved(self) -> Array:
-        return (self.flow < self.p.switch_flow) & self.running
-
-    def _sequence(self, now: Array) -> None:
-        p = self.p
-        restarts = self.fed & ~self.powered
-        if some(self.fed != self.powered):
-            self.note(now, self.running & ~self.fed, "stopped", "its feed is dead")
-            self.ready_at = np.where(restarts, now + p.restart_wait, self.ready_at)
-            by_hand = self.powered & ~self.fed & (p.restarts == 1)
-            self.note(now, by_hand, "locked out", "it must be restarted by hand")
-            self.trips = np.where(by_hand, p.lockout_trips, self.trips)
-            self.powered = self.fed
-            self.note(now, restarts & ~self.failed, "rebooting", "power is back")
-        unsafe = self._protect(now)
-        fit = self.powered & ~self.failed & ~unsafe & (self.trips < p.lockout_trips)
-        allowed = fit & (self.enable > 0)
-        earliest = np.maximum(self.ready_at, self.last_start + p.anti_recycle)
-        if some(allowed != self.allowed):
-            start_at = np.maximum(earliest, now + p.prestart * ~restarts)
-            start_at = np.where(self.allowed, self.start_at, start_at)
-            self.start_at = np.where(allowed, start_at, np.inf)
-            self.allowed = allowed
-        running = self.start_at <= now + INSTANT
-        if some(running != self.running):
-            starts = running & ~self.running
-            self.note(now, starts, "started", "entering water at {t:.1f} °C", t=self.entering_temp)
-            self.last_start = np.where(starts, self.start_at, self.last_start)
-            self.running = running
-        self.calling = self.start_at - p.prestart <= now + INSTANT
-        self.available = running | (fit & (earliest <= now + INSTANT))
-        state = np.where(running, 4.0 - (now < self.start_at + p.ramp_time), 2.0 * allowed)
-        state = np.where(fit, state, 5.0 + (self.trips >= p.lockout_trips))
-        self.state = np.where(self.powered, state, 1.0)
-        self.obeyed = self.enable
-        self.sleep(
-            now, earliest, self.start_at - p.prestart, self.start_at, self.start_at + p.ramp_time
-        )
-        # A safety that has acted, or is timing, must be seen to clear.
-        watchful = total(unsafe | (self.starved_from < np.inf)) > 0
-        self.asleep_until[watchful] = -np.inf
-
-    def _protect(self, now: Array) -> Array:
-        """Trip on the safeties. Returns the chillers that they keep from running."""
-        p = self.p
-        self.starved_from = np.where(self._starved(), np.minimum(self.starved_from, now), np.inf)
-        low_flow = now - self.starved_from >= _SWITCH_DELAY - INSTANT
-        hot_air, hot_water = self.too_hot()
-        unsafe = low_flow | hot_air | hot_water
-        fresh = unsafe & ~self.blocked & self.powered & ~self.failed
-        if some(fresh):
-            values = {"air": self.condenser_temp, "water": self.entering_temp}
-            for cause, reason in (
-                (low_flow, "its water flow is too low"),
-                (hot_air, "its condenser at {air:.1f} °C is above its limit"),
-                (hot_water, "entering water at {water:.1f} °C is above max_entering_temp"),
-            ):
-                self.note(now, fresh & cause & self.running, "tripped", reason, **values)
-                self.note(now, fresh & cause & ~self.running, "cannot start", reason, **values)
-            self.trips = self.trips + (fresh & self.running)
-            locks = fresh & self.running & (self.trips >= p.lockout_trips)
-            self.note(now, locks, "locked out", "it has tripped {n:.0f} times", n=self.trips)
-        cleared_at = np.where(self.blocked & ~unsafe, now + p.reset_delay, -np.inf)
-        self.ready_at = np.maximum(self.ready_at, cleared_at)
-        self.blocked = unsafe & self.powered & ~self.failed
-        return unsafe
-
-    def ramp(self, time: Array) -> None:
-        """Set the capacity at `time`."""
-        self.capacity = _ramped(self.full_capacity, self.start_at, self.p.ramp_time, time)
-
-    def settle_water(self, flow: Array, entering_temp: Array) -> None:
-        """Cool a steady `flow` [m³/s]. The water in one that has no flow is still cold."""
-        rate = flow * self.p.water
-        self.flow, self.entering_temp = flow, entering_temp
-        self.draw(limit(rate * (entering_temp - self.setpoint), 0.0, self.capacity))
-        cooled = entering_temp - self.cooling / (rate + TINY)
-        self.leaving_temp = np.where(flow > 0, cooled, self.setpoint)
-
-    def outflow(self, flow: Array, dt: Array) -> Array:
-        """The mean temperature at which `flow` [m³/s] will leave over the next step.
-
-        What enters depends on this, through the tanks, so it is predicted from what last entered.
-        """
-        self.flow = flow
-        return self._balance(self.leaving_temp, dt)[1]
-
-    def step(self, entering_temp: Array, outflow: Array, dt: Array) -> None:
-        """Take in water at `entering_temp`, in place of what left at `outflow`."""
+    def settle_water(self, entering_temp: Array) -> None:
+        """Cool their present flows for good. The water in one that has no flow is still cold."""
+        flow, now = self.flow, self.rated_in(self.condenser_temp, self.setpoint, self.health)
         self.entering_temp = entering_temp
-        self.leaving_temp, _, cooling = self._balance(outflow, dt)
-        self.draw(cooling)
-
-    def _balance(self, outflow: Array, dt: Array) -> tuple[Array, Array, Array]:
-        return evaporator.balance(
-            *(self.leaving_temp, self.entering_temp, outflow, self.flow),
-            *(self.setpoint, self.capacity, self.p.mass, self.p.water, dt),
-        )
-
-    def draw(self, cooling: Array) -> None:
-        """Draw the power that it takes to give `cooling` [W]."""
-        p, self.cooling = self.p, cooling
-        self.power = evaporator.power(
-            *(cooling, self.capacity, self.full_capacity, self.setpoint, self.condenser_temp),
-            *(p.fixed_power, p.condenser_approach, p.carnot_fraction),
-        )
+        self.cooling, self.leaving_temp = now.cool(flow, entering_temp, self.capacity)
+        self.power = now.power(self.cooling, self.capacity)
 
     def stored_heat(self) -> Array:
         return self.p.mass * self.leaving_temp
@@ -355,17 +257,184 @@ class Chillers(Equipment):
         self.trips = self.trips * ~where
 
 
-@each_unit
-def _stirred(
-    fed: bool, powered: bool, enable: float, obeyed: float, running: bool,
-    air: float, water: float, flow: float,
-    most_air: float, most_water: float, least_flow: float, asleep_until: Common, now: Common,
-) -> bool:  # fmt: skip
-    """Whether a chiller's inputs have changed, a safety is at work, or a timer has run out."""
-    unsafe = (air > most_air) | (water > most_water) | (running & (flow < least_flow))
-    return unsafe | (fed != powered) | (enable != obeyed) | (asleep_until <= now)
+class Rating(NamedTuple):
+    """Chillers in steady conditions: temperatures in °C, and their capacity [W] once ramped."""
+
+    p: Parameters
+    condenser_temp: Array
+    setpoint: Array
+    full_capacity: Array
+
+    def cool(self, flow: Array, entering_temp: Array, capacity: Array) -> tuple[Array, Array]:
+        """The cooling [W] that they give a `flow` [m³/s], and its leaving temperature [°C]."""
+        rate = flow * self.p.water
+        cooling = limit(rate * (entering_temp - self.setpoint), 0.0, capacity)
+        return cooling, np.where(flow > 0, entering_temp - cooling / (rate + TINY), self.setpoint)
+
+    def power(self, cooling: Array, capacity: Array) -> Array:
+        """What the compressors draw [W] to give `cooling` [W], when they could give `capacity`."""
+        return _power(self, cooling, capacity)
 
 
-@each_unit
-def _ramped(full_capacity: float, start_at: float, ramp_time: float, time: Common) -> float:
-    return full_capacity * limit((time - start_at) / ramp_time, 0.0, 1.0)
+@formula
+def _full_capacity(p: Any, condenser_temp: Real, setpoint: Real, health: Real) -> Real:
+    share = 1 - p.derate * (condenser_temp - p.rated_air_temp)
+    share = share + p.leaving_gain * (setpoint - p.rated_supply_temp)
+    return p.capacity * health * limit(share, 0.0, _MOST_CAPACITY)
+
+
+@formula
+def _power_per_cooling(p: Any, leaving_temp: Real, condenser_temp: Real, part_load: Real) -> Real:
+    """One over the COP, but for the fixed part."""
+    evaporating = leaving_temp - _EVAPORATOR_APPROACH
+    lift = np.maximum(condenser_temp - evaporating + p.condenser_approach * part_load, _LEAST_LIFT)
+    return lift / (p.carnot_fraction * (evaporating + 273.15))
+
+
+@formula
+def _power(chiller: Any, cooling: Real, capacity: Real) -> Real:
+    p, part_load = chiller.p, cooling / (chiller.full_capacity + TINY)
+    duty = cooling + p.fixed_power * (capacity - cooling)
+    return duty * _power_per_cooling(p, chiller.setpoint, chiller.condenser_temp, part_load)
+
+
+@formula
+def _rate(chiller: Any, coolant_temp: float) -> None:
+    p = chiller.p
+    chiller.condenser_temp = temp = coolant_temp + p.recirculation
+    chiller.full_capacity = _full_capacity(p, temp, chiller.setpoint, chiller.health)
+
+
+@formula
+def _balance(chiller: Any, link: Any, outflow_temp: float, dt: float) -> tuple[float, float]:
+    """The rise [K] of its water in a step, and the cooling [W] that limits that rise."""
+    inertia = chiller.p.mass / dt
+    gain = link.flow * link.rho_cp * (chiller.entering_temp - outflow_temp)
+    wanted = gain + inertia * (chiller.leaving_temp - chiller.setpoint)
+    cooling = min(max(wanted, 0.0), chiller.capacity)
+    return (gain - cooling) / inertia, cooling
+
+
+@kernel(Stage.METER)
+def meter(chiller: Chillers, link: Links) -> None:
+    """Take the flow [m³/s]."""
+    chiller.flow = link.flow
+
+
+@kernel(Stage.DRAW)
+def sense_air(chiller: Chillers, weather: Outdoors) -> None:
+    """Rate an air-cooled chiller in the yard's air."""
+    _rate(chiller, weather.dry_bulb)
+
+
+@kernel(Stage.DRAW)
+def sense_water(chiller: Chillers, basin: Basins) -> None:
+    """Rate a water-cooled chiller in the towers' water."""
+    _rate(chiller, basin.temp)
+
+
+@kernel(Stage.OUTFLOW)
+def let_out(chiller: Chillers, link: Links, step: Steps) -> None:
+    """Ramp, and state the mean temperature [°C] at which water leaves in this step.
+
+    What enters depends on that, through the tanks, so it is predicted from what last entered.
+    """
+    ramped = (step.now + 0.5 * step.dt - chiller.start_at) / chiller.p.ramp_time
+    chiller.capacity = chiller.full_capacity * min(max(ramped, 0.0), 1.0)
+    rise, _ = _balance(chiller, link, chiller.leaving_temp, step.dt)
+    link.leaving_temp = chiller.leaving_temp + 0.5 * rise
+
+
+@kernel(Stage.INFLOW)
+def cool(chiller: Chillers, link: Links, step: Steps) -> None:
+    """Take in water in place of what left, cool it, and draw the power [W] that this takes."""
+    chiller.entering_temp = link.entering_temp
+    rise, chiller.cooling = _balance(chiller, link, link.leaving_temp, step.dt)
+    chiller.leaving_temp += rise
+    chiller.power = _power(chiller, chiller.cooling, chiller.capacity)
+
+
+@kernel(Stage.INFLOW)
+def reject(chiller: Chillers, basin: Basins) -> None:
+    """Give its cooling and its power [W] to the condenser water."""
+    basin.heat += chiller.cooling + chiller.power
+
+
+@kernel(Stage.SWELL)
+def count_water(chiller: Chillers, fill: Fill) -> None:
+    """Count its water in its loop's mean temperature."""
+    fill.contents += chiller.p.water_volume * chiller.leaving_temp
+
+
+@formula
+def _follow_feed(chiller: Any, step: Any) -> None:
+    """Stop on a loss of power, or reboot on its return."""
+    p, chiller.powered = chiller.p, chiller.fed
+    if chiller.fed:
+        chiller.ready_at = step.now + p.restart_wait
+        if not chiller.failed:
+            note(step, chiller, _REBOOTING)
+        return
+    if chiller.running:
+        note(step, chiller, _STOPPED)
+    if p.restarts == 1:
+        chiller.trips = p.lockout_trips
+        note(step, chiller, _BY_HAND)
+
+
+@formula
+def _protect(chiller: Any, step: Any) -> bool:
+    """Trip on the safeties. Returns whether they keep it from running."""
+    p, now = chiller.p, step.now
+    starved = chiller.running and chiller.flow < p.switch_flow
+    chiller.starved_from = min(chiller.starved_from, now) if starved else math.inf
+    causes = (
+        now - chiller.starved_from >= _SWITCH_DELAY - INSTANT,
+        chiller.condenser_temp > p.max_air_temp,
+        chiller.entering_temp > p.max_entering_temp,
+    )
+    unsafe = causes[0] or causes[1] or causes[2]
+    blocked = unsafe and chiller.powered and not chiller.failed
+    if blocked and not chiller.blocked:
+        for cause in range(len(causes)):
+            if causes[cause]:
+                words = _TRIPPED[cause] if chiller.running else _CANNOT_START[cause]
+                note(step, chiller, words, chiller.condenser_temp, chiller.entering_temp)
+        chiller.trips += chiller.running
+        if chiller.running and chiller.trips >= p.lockout_trips:
+            note(step, chiller, _LOCKED_OUT, chiller.trips)
+    if chiller.blocked and not unsafe:
+        chiller.ready_at = max(chiller.ready_at, now + p.reset_delay)
+    chiller.blocked = blocked
+    return unsafe
+
+
+@kernel(Stage.COMMAND)
+def sequence(chiller: Chillers, step: Steps) -> None:
+    """Run the state machine: stop, trip, wait, call for the pump, and start."""
+    p, now = chiller.p, step.now
+    restarts = chiller.fed and not chiller.powered
+    if chiller.fed != chiller.powered:
+        _follow_feed(chiller, step)
+    unsafe = _protect(chiller, step)
+    locked_out = chiller.trips >= p.lockout_trips
+    fit = chiller.powered and not (chiller.failed or unsafe or locked_out)
+    allowed = fit and chiller.enable > 0
+    earliest = max(chiller.ready_at, chiller.last_start + p.anti_recycle)
+    if not allowed:
+        chiller.start_at = math.inf
+    elif not chiller.allowed:
+        chiller.start_at = max(earliest, now if restarts else now + p.prestart)
+    running = chiller.start_at <= now + INSTANT
+    if running and not chiller.running:
+        chiller.last_start = chiller.start_at
+        note(step, chiller, _STARTED, chiller.entering_temp)
+    chiller.allowed, chiller.running = allowed, running
+    chiller.calling = chiller.start_at - p.prestart <= now + INSTANT
+    chiller.available = running or (fit and earliest <= now + INSTANT)
+    if not fit:
+        chiller.state = 5.0 + locked_out if chiller.powered else 1.0
+    elif running:
+        chiller.state = 3.0 if now < chiller.start_at + p.ramp_time else 4.0
+    else:
+        chiller.state = 2.0 * allowed

@@ -12,22 +12,26 @@ set flow. Limits: the headers that the chillers share have no resistance.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+import math
+from typing import Literal
 
-import numpy as np
-
-from plant.arrays import TINY, Array, Parameters, slew
+from plant.arrays import Array, Parameters, slew
 from plant.chiller import Chillers
-from plant.compiled import Common, each_unit
-from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
-from plant.log import Log
+from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
+from plant.pump import drive
+from plant.solver.kernels import Stage, kernel
+from plant.solver.network import (
+    Links,
+    Steps,
+    warm,
+)
+from plant.solver.records import Port, constant, state
 from plant.spec import AUTO, Section, key
 from plant.units import FLOW, POWER, PRESSURE, SHARE, TIME
 
-if TYPE_CHECKING:
-    from plant.plant_spec import PlantSpec
-
 VALVE_SHARE = 0.02
+# The pump's head [Pa] in the network. Its line is alone between its headers, so any gives its flow.
+_HEAD = 1e5
 
 
 class ChillerPumpSpec(Section):
@@ -50,7 +54,7 @@ class ChillerPumpSpec(Section):
     feed: Feed = feed_key("generator", "the chillers' pumps and valves")
 
 
-class ChillerPumps(Equipment):
+class ChillerPumps(Trippable):
     kind = "evap_pump"
     section = "chiller_pumps"
     failure = "stops"
@@ -62,18 +66,15 @@ class ChillerPumps(Equipment):
         measurement("power", POWER, "Electrical power"),
     )
 
-    @classmethod
-    def unit_names(cls, spec: PlantSpec) -> list[str]:
-        return cls.numbered(spec.chillers.count)
+    spec = ChillerPumpSpec
+    derived = ("ignores_chiller",)
+    ports = {"link": Port(one_way=True, drives=True)}
+    flow_setpoint, speed, valve_position, flow = (state() for _ in range(4))
+    running = state(True)
+    mean_speed = constant()
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
+    def derive(self, p: Parameters) -> None:
         p.ignores_chiller = p.runs == 1
-        self.running, self.tripped = self.full(True), self.full(False)
-        self.flow_setpoint = self.zeros()
-        self.speed = self.zeros()
-        self.valve_position = self.zeros()
-        self.flow = self.zeros()
 
     def size(self, chiller_flow: Array) -> None:
         """Size what is left at auto for the chiller's flow at capacity."""
@@ -82,43 +83,34 @@ class ChillerPumps(Equipment):
     def rated_power(self) -> Array:
         return self.p.flow * self.p.head / self.p.efficiency
 
-    def settle(self, chillers: Chillers) -> None:
+    def settle(self) -> None:
         """Run at the set flow wherever the chiller calls for it."""
-        self.step(chillers, np.full((len(self.speed), 1), np.inf))
-
-    def step(self, chillers: Chillers, dt: Array) -> None:
-        """Move the speeds and the valves, and find the flows."""
-        p = self.p
-        self.running, self.speed, self.valve_position, self.flow, self.power = _pump(
-            *(chillers.calling, chillers.enable, self.fed, self.failed, self.tripped),
-            *(self.flow_setpoint, self.speed, self.valve_position, dt),
-            *(p.ignores_chiller, p.flow, p.head, p.efficiency, p.ramp_time, p.valve_stroke_time),
-        )
-
-    def warmed(self, temp: Array, water: Array) -> Array:
-        """The temperature of water that arrives at `temp`, after the pump's heat."""
-        return _warmed(self.power, self.flow, temp, water)
-
-    def repair(self, where: Array) -> None:
-        self.tripped = self.tripped & ~where
+        self.data.run(turn_pump, dt=math.inf)
+        self.data.solve_flows()
 
 
-@each_unit
-def _pump(
-    calling: bool, enable: float, fed: bool, failed: bool, tripped: bool,
-    flow_setpoint: float, speed: float, position: float, dt: Common,
-    ignores_chiller: bool, rated_flow: float, head: float, efficiency: float,
-    ramp_time: float, stroke_time: float,
-) -> tuple[bool, float, float, float, float]:  # fmt: skip
-    """Whether one runs, its new speed and valve position, and its flow and power over the step."""
-    called = calling | (ignores_chiller & (enable > 0))
-    running = called & fed & (not (failed | tripped))
-    speed, n = slew(speed, np.minimum(flow_setpoint / rated_flow, 1.0) * running, ramp_time, dt)
-    position, x = slew(position, 1.0 * called if fed else position, stroke_time, dt)
-    flow = rated_flow * n * x / np.sqrt(VALVE_SHARE + (1 - VALVE_SHARE) * x**2)
-    return running, speed, position, flow, flow * head * n**2 / efficiency
+@kernel(Stage.ACTUATE)
+def turn_pump(pump: ChillerPumps, link: Links, chiller: Chillers, step: Steps) -> None:
+    """Move the pump towards the speed that gives its set flow, and open or shut its valve."""
+    p = pump.p
+    called = chiller.calling or (p.ignores_chiller != 0 and chiller.enable > 0)
+    pump.running = called and pump.fed and not (pump.failed or pump.tripped)
+    target = min(pump.flow_setpoint / p.flow, 1.0) if pump.running else 0.0
+    pump.speed, pump.mean_speed = slew(pump.speed, target, p.ramp_time, step.dt)
+    target = 1.0 * called if pump.fed else pump.valve_position
+    pump.valve_position, x = slew(pump.valve_position, target, p.valve_stroke_time, step.dt)
+    share = x / math.sqrt(VALVE_SHARE + (1 - VALVE_SHARE) * x**2)
+    drive(link, _HEAD, p.flow * share / math.sqrt(_HEAD), pump.mean_speed if x > 0 else 0.0)
 
 
-@each_unit
-def _warmed(power: float, flow: float, temp: Common, water: Common) -> float:
-    return temp + power / (flow * water + TINY)
+@kernel(Stage.METER)
+def meter(pump: ChillerPumps, link: Links) -> None:
+    """Take the flow [m³/s], and draw the power [W] that it takes."""
+    pump.flow = link.flow
+    pump.power = link.flow * pump.p.head * pump.mean_speed**2 / pump.p.efficiency
+
+
+@kernel(Stage.PASS)
+def warm_water(pump: ChillerPumps, link: Links) -> None:
+    """Friction turns all the pump's work into heat."""
+    warm(link, pump.power)

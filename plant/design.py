@@ -8,15 +8,13 @@ size that the site leaves at `auto`.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from plant.arrays import Array, some, total
+from plant.assembly import Assembly
+from plant.equipment import FEEDS
 from plant.errors import InputError
-
-if TYPE_CHECKING:
-    from plant.plant import Plant
 
 _SHORTEST_STEP = 0.02
 
@@ -33,7 +31,7 @@ class Design:
     longest_step: Array
 
 
-def size_plant(plant: Plant) -> Design:
+def size_plant(plant: Assembly) -> Design:
     """Work out the design point, and have each kind of equipment size itself for it."""
     layout, racks, primary, hall = plant.layout, plant.racks.p, plant.primary.p, plant.distribution
     water, supply_temp = primary.water, primary.supply_temp
@@ -50,7 +48,7 @@ def size_plant(plant: Plant) -> Design:
     hall.size(total(row_flows(racks.power)) / layout.rows)
     row_flow = row_flows(rack_power)
     flow = total(row_flow)
-    head = primary.dp_setpoint + hall.as_built.losses(row_flow).to_tee.max(axis=1, keepdims=True)
+    head = primary.dp_setpoint + hall.loss(row_flow)
     plant.pumps.size(flow, head + primary.main_drop * primary.ring)
 
     pumps = plant.pumps.p
@@ -68,7 +66,6 @@ def size_plant(plant: Plant) -> Design:
         heat = heat - total(to_air) - total(rack_power * (1 - racks.liquid_fraction))
     rise = np.maximum(heat / (flow * water), 0.1)
     plant.production.size(supply_temp, rise, water)
-    plant.primary.size(layout.rows)
     _size_power(plant, powers)
     it_power = total(rack_power) + total(plant.network.p.power)
     # What the throttle is told. The chillers also take the heat of their own pumps.
@@ -78,7 +75,7 @@ def size_plant(plant: Plant) -> Design:
     return Design(it_power, heat, flow, head, supply_temp + rise, _longest_step(plant))
 
 
-def _size_air(plant: Plant) -> None:
+def _size_air(plant: Assembly) -> None:
     """Each coil is sized for its own row with its spares at work, or for the mean row if more."""
     layout, racks, aisles = plant.layout, plant.racks.p, plant.aisles
     heat = layout.row_total(racks.power * (1 - racks.liquid_fraction)) + plant.network.p.power
@@ -86,12 +83,14 @@ def _size_air(plant: Plant) -> None:
     aisles.size(np.maximum(heat, total(heat) / layout.rows), layout.racks_per_row, water)
     if plant.air_loop.names:
         plant.air_loop.size(total(aisles.p.capacity), total(aisles.p.water_flow))
-        aisles.coil_flow = aisles.p.water_flow.copy()
+        aisles.coil_flow = aisles.p.water_flow
 
 
-def _size_power(plant: Plant, powers: dict[str, Array]) -> None:
-    rated = [powers.get(each.kind, each.rated_power()) for each in plant.power.consumers]
-    loads = plant.power.by_feed(rated)
+def _size_power(plant: Assembly, powers: dict[str, Array]) -> None:
+    loads = np.zeros((plant.power.shape[0], len(FEEDS)))
+    for each in plant.consumers:
+        on_feed = each.p.feed[..., None] == np.arange(len(FEEDS))
+        loads += (powers.get(each.kind, each.rated_power())[..., None] * on_feed).sum(axis=1)
     # Row CDUs draw more when one of them has to do the work of two.
     failover = total(plant.cdus.p.pump_power - plant.cdus.power)
     plant.ups.size(loads[:, 2:3])
@@ -100,7 +99,7 @@ def _size_power(plant: Plant, powers: dict[str, Array]) -> None:
     plant.generators.size(total(loads[:, 1:]) + chargers)
 
 
-def _longest_step(plant: Plant) -> Array:
+def _longest_step(plant: Assembly) -> Array:
     """The longest step [s] in which no pipe or vessel can pass more water than it holds."""
     primary, hall, valves = plant.primary, plant.distribution, plant.distribution.valves.p
     row = hall.by_row(valves.max_flow) + hall.coil_flow()

@@ -9,19 +9,22 @@ Limits: it holds no water and does not freeze, and it is bypassed when the air i
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-import numpy as np
+from typing import Any
 
 from plant import heat
-from plant.arrays import TINY, Array, Parameters, limit
+from plant.arrays import Array, Parameters
+from plant.chiller import Chillers
 from plant.equipment import Fans, Feed, feed_key, measurement, status
-from plant.log import Log
+from plant.site_points import Outdoors
+from plant.solver.kernels import Stage, formula, kernel
+from plant.solver.network import (
+    Links,
+    Steps,
+    warm,
+)
+from plant.solver.records import Port, state
 from plant.spec import Section, key
 from plant.units import COOLING, DIFFERENCE, POWER, SHARE, TEMPERATURE, TIME
-
-if TYPE_CHECKING:
-    from plant.plant_spec import PlantSpec
 
 
 class DryCoolerSpec(Section):
@@ -37,7 +40,7 @@ class DryCoolerSpec(Section):
 class DryCoolers(Fans):
     kind = "dry_cooler"
     section = "dry_coolers"
-    outdoors = True
+    outdoors = removes_heat = True
     failure = "its fans stop"
     wear = "its coil fouls"
     points = (
@@ -48,33 +51,41 @@ class DryCoolers(Fans):
         measurement("power", POWER, "Fan power"),
     )
 
-    @classmethod
-    def unit_names(cls, spec: PlantSpec) -> list[str]:
-        return cls.numbered(spec.chillers.count if spec.dry_coolers.capacity else 0)
+    spec = DryCoolerSpec
+    derived = ("flow", "rate", "ua")
+    ports = {"link": Port()}
+    capacity, entering_temp = state(), state()
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.cooling, self.capacity, self.entering_temp = self.zeros(), self.zeros(), self.zeros()
+    def derive(self, p: Parameters) -> None:
+        self.restart_time = p.fan_restart
 
     def size(self, flow: Array, water: Array) -> None:
         """Rate it at the design `flow`. The air then rises as much as the water falls."""
         p = self.p
         p.flow, p.rate, p.ua = flow, flow * water, p.capacity / p.approach
-        p.water = water
 
     def rated_power(self) -> Array:
         return self.p.capacity * self.p.fan_power
 
-    def cool(self, flow: Array, temp: Array, air: Array, setpoint: Array, now: Array) -> Array:
-        """Cool `flow` that arrives at `temp`. Returns the temperature at which it leaves."""
-        p, self.entering_temp = self.p, self.full(temp)
-        drive = np.maximum(temp - air, 0.0) * (self.turning_from <= now)
 
-        def most(flow: Array) -> Array:
-            ua = p.ua * self.health / (0.5 + heat.film(flow / p.flow))
-            return heat.transfer(ua, flow * p.water, p.rate) * drive
+@formula
+def _coil(cooler: Any, flow: float, rho_cp: float) -> float:
+    """Its heat at full fan speed, for each kelvin of water above the air [W/K]."""
+    p = cooler.p
+    ua = p.ua * cooler.health / (0.5 + heat.film(flow / p.flow))
+    return heat.transfer(ua, flow * rho_cp, p.rate)
 
-        self.capacity, able = most(p.flow), most(flow)
-        self.cooling = limit(flow * p.water * (temp - setpoint), 0.0, able)
-        self.power = p.fan_power * p.capacity * (self.cooling / (able + 1.0)) ** 3
-        return temp - self.cooling / (flow * p.water + TINY)
+
+@kernel(Stage.PASS)
+def cool(
+    cooler: DryCoolers, link: Links, chiller: Chillers, weather: Outdoors, step: Steps
+) -> None:
+    """Cool the water towards its chiller's set point, and draw the fans' power [W]."""
+    p, temp = cooler.p, link.entering_temp
+    air = weather.dry_bulb + chiller.p.yard_rise
+    drive = max(temp - air, 0.0) if cooler.turning_from <= step.now else 0.0
+    able = _coil(cooler, link.flow, link.rho_cp) * drive
+    cooler.entering_temp, cooler.capacity = temp, _coil(cooler, p.flow, link.rho_cp) * drive
+    cooler.cooling = min(max(link.flow * link.rho_cp * (temp - chiller.setpoint), 0.0), able)
+    cooler.power = p.fan_power * p.capacity * (cooler.cooling / (able + 1.0)) ** 3
+    warm(link, -cooler.cooling)

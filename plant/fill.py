@@ -16,27 +16,36 @@ carries no heat, and air that gets in does not change the flows.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from pydantic import model_validator
 
 from plant import fluids
-from plant.arrays import TINY, Array, Parameters, limit, some
-from plant.equipment import RESETS, Equipment, command, measurement
+from plant.arrays import TINY, Array
+from plant.equipment import RESETS, Equipment, Trippable, command, measurement
 from plant.errors import InputError
-from plant.log import Log
+from plant.solver.kernels import Real, Stage, formula, kernel
+from plant.solver.network import (
+    Steps,
+    message,
+    note,
+)
+from plant.solver.records import constant, state, subtotal
 from plant.spec import AUTO, Section, key
 from plant.units import FLOW, PRESSURE, SHARE, VOLUME
-
-if TYPE_CHECKING:
-    from plant.plant_spec import PlantSpec
 
 _ATMOSPHERE = 101325.0
 # Two metres of liquid above a leak [Pa].
 WEIGHT = 2e4
 # An empty tank's pressure is gone when this share of the loop has followed: hoses and pipes relax.
 _RELAXES = 1e-3
+
+
+_MAKES_UP = message("began to make up", "the pressure is low")
+_DRUM_EMPTY = message("emptied its drum", "make-up has used it all")
+_RELIEVES = message("opened its relief valve", "the liquid has swollen")
+_LOW_SUCTION = message("tripped", "its suction pressure is too low")
 
 
 class FillSpec(Section):
@@ -84,17 +93,28 @@ class Fill(Equipment):
         RESETS,
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.pressure = p.pressure.copy()
-        self.level, self.drum = self.zeros(), self.zeros()
-        self.making_up = self.full(False)
-        self.makeup_flow, self.loss_alarm, self.losing = self.zeros(), self.zeros(), self.zeros()
-        self.made_up, self.relieved, self.lost = self.zeros(), self.zeros(), self.zeros()
+    spec = FillSpec
+    derived = (
+        "volume",
+        "temp",
+        "drains",
+        "curve",
+        "swell_per_kelvin",
+        "precharge",
+        "usual",
+        "most",
+    )
+    pressure, level, drum, makeup_flow, loss_alarm, losing = (state() for _ in range(6))
+    liquid, in_drum, made_up, relieved, lost = (state() for _ in range(5))
+    """[m³]. `liquid` is what is in the expansion tank or, if negative, missing from the loop."""
+    making_up = state(False)
+    contents, enabled_pumps = (subtotal(Stage.SWELL, saved=False) for _ in range(2))
+    """The sum of volume × temperature over the loop [m³ °C], and the pumps that may run."""
+    always_enabled = constant(True)
 
-    def settle(self, volume: Array, temp: Array, glycol: Array, drain_share: Array) -> None:
-        """Fill a loop of `volume` [m³] to its pressure, at its mean temperature [°C]."""
-        p = self.p
+    def settle(self, volume: Array, glycol: Array, drain_share: Array) -> None:
+        """Fill a loop of `volume` [m³] to its pressure, at its present mean temperature."""
+        p, temp = self.p, self.contents / volume
         p.volume, p.temp, p.drains = volume, temp, np.maximum(drain_share, 2 * _RELAXES) * volume
         # A parabola through the density at three temperatures.
         base = np.clip(temp, 12.0, 60.0)
@@ -113,84 +133,76 @@ class Fill(Equipment):
         p.fill("drum_volume", usual_drum)
         p.fill("makeup_flow", usual_drum / 1200)
         p.usual, p.most = p.tank_volume * (1 - gas), p.tank_volume * (1 - least_gas)
-        self.liquid, self.in_drum = p.usual.copy(), p.drum_volume.copy()
-        self._gauge()
-
-    def _gauge(self) -> None:
-        self.level = np.maximum(self.liquid, 0.0) / self.p.tank_volume
-        self.drum = self.in_drum / (self.p.drum_volume + TINY)
-
-    def step(self, temp: Array, enabled: Array | bool, now: Array, dt: Array) -> None:
-        """Catch up with the last `dt` [s], which is 0 for a plant that is to be left as it is."""
-        p, due = self.p, dt > 0
-        rise = temp - p.temp
-        liquid = p.usual + rise * (p.swell_per_kelvin + rise * p.curve)
-        liquid = np.where(due, liquid + self.made_up - self.relieved - self.lost, self.liquid)
-        calls = self.making_up | (self.pressure < p.pressure - p.deadband)
-        if some(calls | (liquid > p.most) | (self.makeup_flow > 0)):
-            liquid = self._make_up_or_relieve(liquid, calls & enabled & ~self.failed, now, dt)
-        self.liquid = liquid
-        self._gauge()
-        self.pressure = self._pressure(liquid)
-
-    def _pressure(self, liquid: Array) -> Array:
-        """With that much [m³] in the expansion tank, or missing from the loop."""
-        p = self.p
-        level = np.maximum(liquid, 0.0) / p.tank_volume
-        pressure: Array = (p.precharge + _ATMOSPHERE) / (1 - level) - _ATMOSPHERE
-        if some(liquid < 0):
-            relaxed = p.precharge * (1 + liquid / (_RELAXES * p.volume))
-            weight = WEIGHT * np.maximum(1 + liquid / p.drains, 0.0)
-            return np.where(liquid < 0, np.maximum(relaxed, weight), pressure)
-        return pressure
-
-    def _make_up_or_relieve(self, liquid: Array, runs: Array, now: Array, dt: Array) -> Array:
-        p, due = self.p, dt > 0
-        added = limit(p.usual - liquid, 0.0, np.minimum(p.makeup_flow * dt, self.in_drum)) * runs
-        self.note(now, (added > 0) & (self.made_up == 0), "began to make up", "the pressure is low")
-        self.note(
-            now,
-            (added > 0) & (added >= self.in_drum),
-            "emptied its drum",
-            "make-up has used it all",
-        )
-        self.made_up, self.in_drum = self.made_up + added, self.in_drum - added
-        self.makeup_flow = np.where(due, added / (dt + TINY), self.makeup_flow)
-        self.making_up = np.where(due, runs & (liquid + added < p.usual - TINY), self.making_up)
-        spare = np.maximum(liquid - p.most, 0.0)
-        self.note(
-            now,
-            (spare > 0) & (self.relieved == 0),
-            "opened its relief valve",
-            "the liquid has swollen",
-        )
-        self.relieved = self.relieved + spare
-        return liquid + added - spare
+        self.liquid, self.in_drum = p.usual, p.drum_volume
 
     def will_empty(self) -> Array:
         """Whether only its warmth keeps the pumps' suction up, after what it has lost."""
         when_cool = self.p.usual + self.made_up - self.relieved - self.lost
-        low = self._pressure(np.minimum(when_cool, 0.0)) < self.p.min_suction
+        low = _drained_pressure(self.p, when_cool) < self.p.min_suction
         return (when_cool < 0) & low & (self.pressure >= self.p.min_suction)
-
-    def left_to_lose(self) -> Array:
-        """What a leak could still take [m³]."""
-        return np.maximum(self.liquid + self.p.drains, 0.0)
 
     def repair(self, where: Array) -> None:
         """Fill the drum, and top up a loop that is below its pressure."""
         added = np.maximum(self.p.usual - self.liquid, 0.0) * where
         self.made_up, self.liquid = self.made_up + added, self.liquid + added
         self.in_drum = np.where(where, self.p.drum_volume, self.in_drum)
+        self.data.run(find_pressure)
 
 
 class CoolantFill(Fill):
+    """Its make-up runs only while one of its loop's CDUs is enabled."""
+
     kind = "coolant_fill"
     section = "cdus.fill"
     one_per = "rack"
 
-    @classmethod
-    def unit_names(cls, spec: PlantSpec) -> list[str]:
-        in_rack = spec.cdus.kind == "in_rack"
-        labels = spec.layout.rack_labels() if in_rack else spec.layout.row_labels()
-        return [f"{label}.{cls.kind}" for label in labels]
+    always_enabled = constant(False)
+
+
+@formula
+def _drained_pressure(p: Any, liquid: Real) -> Real:
+    """The pressure [Pa] of a loop whose expansion tank is empty."""
+    relaxed = p.precharge * (1 + liquid / (_RELAXES * p.volume))
+    return np.maximum(relaxed, WEIGHT * np.maximum(1 + liquid / p.drains, 0.0))
+
+
+@kernel(Stage.PRESSURISE)
+def make_up_or_relieve(fill: Fill, step: Steps) -> None:
+    """Find what the loop has no room for [m³], and add to that or let some out."""
+    p = fill.p
+    rise = fill.contents / p.volume - p.temp
+    liquid = p.usual + rise * (p.swell_per_kelvin + rise * p.curve)
+    liquid += fill.made_up - fill.relieved - fill.lost
+    calls = fill.making_up or fill.pressure < p.pressure - p.deadband
+    runs = calls and (fill.always_enabled or fill.enabled_pumps > 0) and not fill.failed
+    added = min(p.usual - liquid, p.makeup_flow * step.dt, fill.in_drum) if runs else 0.0
+    added, spare = max(added, 0.0), max(liquid - p.most, 0.0)
+    if added > 0 and fill.made_up == 0:
+        note(step, fill, _MAKES_UP)
+    if added > 0 and added >= fill.in_drum:
+        note(step, fill, _DRUM_EMPTY)
+    if spare > 0 and fill.relieved == 0:
+        note(step, fill, _RELIEVES)
+    fill.made_up, fill.in_drum = fill.made_up + added, fill.in_drum - added
+    fill.makeup_flow, fill.relieved = added / (step.dt + TINY), fill.relieved + spare
+    fill.making_up, fill.liquid = runs and liquid + added < p.usual - TINY, liquid + added - spare
+
+
+@kernel(Stage.PRESSURISE)
+def find_pressure(fill: Fill) -> None:
+    """The pressure [Pa] follows from the gas behind the bladder, while there is liquid."""
+    p = fill.p
+    fill.level = max(fill.liquid, 0.0) / p.tank_volume
+    fill.drum = fill.in_drum / (p.drum_volume + TINY)
+    if fill.liquid < 0:
+        fill.pressure = _drained_pressure(p, fill.liquid)
+    else:
+        fill.pressure = (p.precharge + _ATMOSPHERE) / (1 - fill.level) - _ATMOSPHERE
+
+
+@kernel(Stage.FINISH)
+def guard_suction(pump: Trippable, suction: Fill, step: Steps) -> None:
+    """Trip a pump whose loop is below `min_suction`."""
+    if suction.pressure < suction.p.min_suction and not pump.tripped:
+        pump.tripped = True
+        note(step, pump, _LOW_SUCTION)

@@ -9,13 +9,28 @@ they are repaired. Limits: fuel never runs out, and the rating does not fall in 
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 import numpy as np
 
-from plant.arrays import INSTANT, TINY, Array, Memo, Parameters, some, total
-from plant.equipment import Equipment, measurement, status
-from plant.log import Log
+from plant.arrays import INSTANT, Array
+from plant.equipment import Trippable, measurement, status
+from plant.solver.kernels import Stage, formula, kernel
+from plant.solver.network import (
+    DEAD,
+    Buses,
+    Steps,
+    message,
+    note,
+    stop_at,
+)
+from plant.solver.records import Table, constant, state, subtotal
 from plant.spec import AUTO, Section, Source, key, power_factor_key
 from plant.units import POWER, TIME
+
+_ON_LINE = message("on line", "the utility is out")
+_OVERLOADED = message("tripped", "{:,.0f} kW of load on {:,.0f} kW of generators")
 
 
 class GeneratorSpec(Section):
@@ -33,7 +48,7 @@ class GeneratorSpec(Section):
     step_time: float = key("5 s", "Between those steps.", TIME, "0.1 s", "30 min")
 
 
-class Generators(Equipment):
+class Generators(Trippable):
     kind = "generator"
     section = "power.generators"
     failure = "does not start, or stops"
@@ -42,63 +57,70 @@ class Generators(Equipment):
         measurement("output", POWER, "Electrical output"),
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self._shares = Memo(lambda on: p.rating * on / (total(p.rating * on) + TINY))
-        self.tripped = self.full(False)
-        self.running = self.full(False)
-        self.online_at = self.full(np.inf)
-        self.output = self.zeros()
-        # The load [W] beyond their rating at which they last tripped.
-        self.tripped_by = np.zeros((p.shape[0], 1))
+    spec = GeneratorSpec
+    running, online_at, output = state(False), state(math.inf), state()
 
     def size(self, load: Array) -> None:
         """Size what is left at auto for `load` [W]."""
         self.p.fill("rating", load / max(self.p.shape[1] - 1, 1))
 
-    def switch(self, now: Array, called: Array, start_time: Array, fixed_load: Array) -> None:
-        """Start, stop, or trip on a `fixed_load` [W] that they cannot carry."""
-        fit = called & ~self.failed & ~self.tripped
-        self.online_at = np.where(fit, np.minimum(self.online_at, now + start_time), np.inf)
-        running = self.online_at <= now + INSTANT
-        self.note(now, running & ~self.running, "on line", "the utility is out")
-        rating = total(self.p.rating * running)
-        trips = running & (fixed_load > rating)
-        if some(trips):
-            reason = "{load:,.0f} kW of load on {rating:,.0f} kW of generators"
-            self.note(now, trips, "tripped", reason, load=fixed_load / 1e3, rating=rating / 1e3)
-            self.tripped = self.tripped | trips
-            self.tripped_by = np.where(total(trips) > 0, fixed_load - rating, self.tripped_by)
-            self.online_at = np.where(trips, np.inf, self.online_at)
-        self.running = running & ~trips
 
-    def stop(self, where: Array) -> None:
-        """Stop at once, in the marked plants."""
-        self.running = self.running & ~where
-        self.online_at = np.where(where, np.inf, self.online_at)
+class Switchgear(Table):
+    """What parallels the generators on its `output` bus. Powers are in W."""
 
-    def rating(self) -> Array:
-        """The rating [W] of those on line, shaped (plant, 1)."""
-        return total(self.p.rating * self.running)
+    kind = "switchgear"
 
-    def _steps_taken(self, now: Array) -> Array:
-        return np.maximum(1 + np.floor((now + INSTANT - self.online_at) / self.p.step_time), 0.0)
+    called, start_time, direct_load = constant(False), constant(), constant()
+    started, rating, available, running = (subtotal(Stage.GENERATE, saved=False) for _ in range(4))
+    """The rating of those that have started; and of those that stay on, what they can give now."""
+    tripped_by = state()
+    """The load beyond their rating at which they last tripped."""
 
-    def available(self, now: Array) -> Array:
-        """The power [W] that they can give at `now`, shaped (plant, 1)."""
-        share = np.minimum(self._steps_taken(now) / self.p.load_steps, 1.0)
-        return total(self.p.rating * self.running * share)
 
-    def next_step(self, now: Array) -> Array:
-        """When each comes on line, or next takes more load."""
-        steps = self._steps_taken(now)
-        return np.where(
-            steps < self.p.load_steps, self.online_at + steps * self.p.step_time, np.inf
-        )
+@formula
+def _steps_taken(generator: Any, now: float) -> float:
+    return max(1 + np.floor((now + INSTANT - generator.online_at) / generator.p.step_time), 0.0)
 
-    def carry(self, load: Array) -> None:
-        """Share `load` [W] by rating."""
-        self.output = load * self._shares(self.running)
 
-    def repair(self, where: Array) -> None:
-        self.tripped = self.tripped & ~where
+@kernel(Stage.GENERATE)
+def start(generator: Generators, gear: Switchgear, step: Steps) -> None:
+    """Come on line `start_time` [s] after being called."""
+    fit = gear.called and not (generator.failed or generator.tripped)
+    generator.online_at = min(generator.online_at, step.now + gear.start_time) if fit else math.inf
+    running = generator.online_at <= step.now + INSTANT
+    if running and not generator.running:
+        note(step, generator, _ON_LINE)
+    generator.running = running
+    gear.started += generator.p.rating * running
+
+
+@kernel(Stage.GENERATE)
+def take_load(generator: Generators, gear: Switchgear, step: Steps) -> None:
+    """Trip on a direct load that those on line cannot carry, or else offer power in steps."""
+    p = generator.p
+    if generator.running and gear.direct_load > gear.started:
+        note(step, generator, _OVERLOADED, gear.direct_load / 1e3, gear.started / 1e3)
+        generator.tripped, generator.running, generator.online_at = True, False, math.inf
+        gear.tripped_by = gear.direct_load - gear.started
+    if generator.running:
+        gear.rating, gear.running = gear.rating + p.rating, gear.running + 1
+        gear.available += p.rating * min(_steps_taken(generator, step.now) / p.load_steps, 1.0)
+
+
+@kernel(Stage.DOWNSTREAM)
+def energise(gear: Switchgear, output: Buses) -> None:
+    """The bus is live while any generator is on line."""
+    output.voltage = 1.0 if gear.running > 0 else DEAD
+    output.rating, output.spare = gear.rating, gear.available
+
+
+@kernel(Stage.FEED)
+def carry(generator: Generators, gear: Switchgear, served: Buses, step: Steps) -> None:
+    """Stop once no longer called. Otherwise share the load [W] by rating."""
+    p = generator.p
+    if not gear.called:
+        generator.running, generator.online_at = False, math.inf
+    generator.output = served.drawn * p.rating / gear.rating if generator.running else 0.0
+    steps = _steps_taken(generator, step.now)
+    if steps < p.load_steps:
+        stop_at(step, generator.online_at + steps * p.step_time)

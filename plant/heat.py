@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from plant.arrays import Array
-from plant.compiled import Real, formula
+from plant.solver.kernels import Real, formula
 
 # Stands in for a stream that has stopped [W/K].
 NO_FLOW = 1e-9

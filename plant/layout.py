@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import field_validator, model_validator
 
 from plant import units
-from plant.arrays import Array, sum_last
+from plant.arrays import Array
 from plant.errors import InputError
 from plant.spec import REQUIRED, Section, bounded, key
 
@@ -80,7 +80,7 @@ class Layout(Section):
 
     def row_total(self, per_rack: Array) -> Array:
         """The sum over each row's racks."""
-        return sum_last(per_rack.reshape(-1, self.rows, self.racks_per_row))
+        return per_rack.reshape(-1, self.rows, self.racks_per_row).sum(axis=2)
 
     def per_rack(self, per_row: Array) -> Array:
         """Each row's value, given to all its racks."""

@@ -10,6 +10,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from plant.solver.kernels import Real, formula
+
 _MOLAR_MASS_RATIO = 0.621945  # water over dry air
 
 
@@ -20,13 +22,18 @@ def standard_pressure(elevation: ArrayLike) -> NDArray[np.float64]:
 
 def saturation_pressure(temp: ArrayLike) -> NDArray[np.float64]:
     """Vapour pressure [Pa] of saturated air at `temp` [degC] (equations 5 and 6)."""
-    t = np.asarray(temp, float) + 273.15
-    ice = np.polyval([-9.484024e-13, 2.0747825e-9, 6.2215701e-7, -9.677843e-3, 6.3925247], t)
-    ice += -5674.5359 / t + 4.1635019 * np.log(t)
-    water = np.polyval([-1.4452093e-8, 4.1764768e-5, -4.8640239e-2, 1.3914993], t)
-    water += -5800.2206 / t + 6.5459673 * np.log(t)
+    return saturated(np.asarray(temp, float) + 273.15)
+
+
+@formula
+def saturated(t: Real) -> Real:
+    """The same at `t` [K], in a form that kernels can use."""
+    ice = -9.677843e-3 + t * (6.2215701e-7 + t * (2.0747825e-9 - t * 9.484024e-13))
+    ice = 6.3925247 + t * ice - 5674.5359 / t + 4.1635019 * np.log(t)
+    water = -4.8640239e-2 + t * (4.1764768e-5 - t * 1.4452093e-8)
+    water = 1.3914993 + t * water - 5800.2206 / t + 6.5459673 * np.log(t)
     # The two curves meet at the triple point, so switching there leaves no step.
-    return np.exp(np.where(t <= 273.16, ice, water))
+    return np.exp(ice * (t <= 273.16) + water * (t > 273.16))
 
 
 def humidity_ratio(dew_point: ArrayLike, pressure: ArrayLike) -> NDArray[np.float64]:

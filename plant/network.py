@@ -4,10 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array, Parameters, some
-from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
+from plant.aisle import Aisles
+from plant.arrays import Array, Parameters
+from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
 from plant.layout import Layout
-from plant.log import Log
+from plant.rack import HOT_INTAKE, LOST_POWER, POWERED_OFF
+from plant.site_points import ItTotals
+from plant.solver.kernels import Stage, kernel
+from plant.solver.network import (
+    Steps,
+    note,
+)
+from plant.solver.records import state
 from plant.spec import Section, key
 from plant.units import POWER, TEMPERATURE
 
@@ -25,7 +33,7 @@ class NetworkSpec(Section):
     feed: Feed = feed_key("ups", "the network racks")
 
 
-class NetworkRacks(Equipment):
+class NetworkRacks(Trippable):
     kind = "network"
     section = "network"
     one_per = "row"
@@ -36,34 +44,37 @@ class NetworkRacks(Equipment):
     )
     failure = "loses power"
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.tripped = self.full(False)
-        self.power = p.power.copy()
-        self.enable = self.last_enable = self.full(1.0)
+    spec = NetworkSpec
+    enable = state(1.0)
 
-    def switch(self, now: Array, air_temp: Array) -> None:
-        """Trip, obey, or lose or regain power."""
-        trips = (air_temp >= self.p.air_shutdown_temp) & self.powered
-        if not (some(trips) or some(self.enable != self.last_enable) or self.wakes(now)):
-            return
-        self.asleep_until = np.full(now.shape, np.inf)
-        self.note(now, trips, "shut down", "intake air at {t:.1f} °C", t=air_temp)
-        self.tripped = self.tripped | trips
-        self.note(now, self.powered & ~self.fed, "lost power", "its feed is dead")
-        self.note(now, self.powered & (self.enable == 0), "powered off", "it was told to")
-        self.powered = self.fed & ~(self.failed | self.tripped) & (self.enable > 0)
-        self.last_enable = self.enable
+    def derive(self, p: Parameters) -> None:
+        self.power = p.power
 
-    def reaches(self, layout: Layout, in_last_step: bool = False) -> Array:
-        """Which racks have their network now, or had it during the last step."""
-        up = self.power == self.p.power if in_last_step else self.powered | (self.p.power == 0)
-        elsewhere = np.arange(layout.racks) % layout.racks_per_row >= layout.per_rack(self.p.serves)
-        return elsewhere | layout.per_rack(up)
+    def serves(self, layout: Layout) -> Array:
+        """Which racks need the network rack of their own row."""
+        return np.arange(layout.racks) % layout.racks_per_row < layout.per_rack(self.p.serves)
 
-    def step(self) -> None:
-        """Draw power."""
-        self.power = self.p.power * self.powered
+    def reaches(self, layout: Layout) -> Array:
+        """Which racks have their network."""
+        return ~self.serves(layout) | layout.per_rack(self.powered | (self.p.power == 0))
 
-    def repair(self, where: Array) -> None:
-        self.tripped = self.tripped & ~where
+
+@kernel(Stage.DRAW)
+def draw(network: NetworkRacks, aisle: Aisles, it: ItTotals) -> None:
+    """Draw its power [W], and give it all to the air."""
+    network.power = network.p.power if network.powered else 0.0
+    aisle.it_heat += network.power
+    it.power += network.power
+
+
+@kernel(Stage.SWITCH)
+def switch(network: NetworkRacks, aisle: Aisles, step: Steps) -> None:
+    """Trip on hot air, obey, or lose or regain power."""
+    if network.powered and aisle.cold_temp >= network.p.air_shutdown_temp:
+        network.tripped = True
+        note(step, network, HOT_INTAKE, aisle.cold_temp)
+    if network.powered and not network.fed:
+        note(step, network, LOST_POWER)
+    if network.powered and network.enable == 0:
+        note(step, network, POWERED_OFF)
+    network.powered = network.fed and network.enable > 0 and not (network.failed or network.tripped)

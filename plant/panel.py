@@ -7,17 +7,22 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from plant.equipment import Equipment, Point
-from plant.units import NUMBER
+from plant.equipment import Equipment, status
+from plant.solver.kernels import Stage, kernel
+from plant.solver.network import (
+    DEAD,
+    Buses,
+)
+from plant.solver.records import Table, gauge
 
 
 class Panel(Equipment):
     feeds: ClassVar[tuple[str, ...]]
     """The kinds of equipment behind it."""
     failure = "its breaker opens"
-    points = (
-        Point("closed", "status", NUMBER, "Its breaker is closed", 0, 1, lambda e: ~e.failed),
-    )
+    points = (status("closed", "Its breaker is closed"),)
+
+    closed = gauge(True)
 
 
 class RackPanels(Panel):
@@ -45,3 +50,28 @@ class PumpPanel(Panel):
 
 
 PANELS = (RackPanels, CoolingPanels, ChillerPanel, PumpPanel)
+
+
+class Breakers(Table):
+    """One circuit of a `panel`, from its `supply` bus to its `output`."""
+
+    kind = "breaker"
+
+
+@kernel(Stage.DOWNSTREAM)
+def close(breaker: Breakers, panel: Panel, supply: Buses, output: Buses) -> None:
+    """Pass the voltage on, unless the panel has failed."""
+    output.voltage = DEAD if panel.failed else supply.voltage
+
+
+@kernel(Stage.UPSTREAM)
+def meter(breaker: Breakers, supply: Buses, output: Buses) -> None:
+    """Pass the load [W] back."""
+    supply.load += output.load
+    supply.direct_load += output.direct_load
+
+
+@kernel(Stage.STATUS)
+def show_status(panel: Panel) -> None:
+    """Whether its breaker is closed."""
+    panel.closed = not panel.failed

@@ -85,9 +85,39 @@ class PlantSpec(Section):
 
     def shape(self) -> tuple[object, ...]:
         """What the members of an ensemble must share: the buildings, and how many of each kind."""
-        counts = (len(kind.unit_names(self)) for kind in KINDS)
+        counts = (len(self.unit_names(kind)) for kind in KINDS)
         piping = self.cdus.kind, self.primary.ring, self.tanks.position
         return (self.buildings, self.layout, *piping, *counts)
+
+    def unit_names(self, kind: type[Equipment]) -> list[str]:
+        """The name of each of a kind's units in one building, less that building's letter."""
+        layout, in_row, chillers = self.layout, self.cdus.kind == "row", self.chillers
+        if kind in (Cdus, CduValves) and in_row:
+            return layout.in_each_row(kind.kind, self.cdus.count)
+        absent = {
+            **dict.fromkeys((CduValves, RowLoops), not in_row),
+            AirLoop: self.air.loop != "own",
+            Towers: chillers.kind != "water_cooled",
+            DryCoolers: not self.dry_coolers.capacity,
+        }
+        counts = {
+            **dict.fromkeys((ChillerPumps, DryCoolers), chillers.count),
+            Sections: min(self.sections.count, layout.rows),
+        }
+        match "row" if kind is CoolantFill and in_row else kind.one_per:
+            case "site":
+                labels = ["site"]
+            case "plant":
+                labels = [""]
+            case "row":
+                labels = layout.row_labels()
+            case "rack":
+                labels = layout.rack_labels()
+            case _:
+                count = counts.get(kind) or self.lookup(kind.section).count
+                numbers = range(1, 1 + count * (not absent.get(kind)))
+                return [f".{kind.kind}{number:02d}" for number in numbers]
+        return [] if absent.get(kind) else [f"{label}.{kind.kind}" for label in labels]
 
     def section_of(self, kind: type[Equipment]) -> Section:
         """The section that describes a kind of equipment."""
@@ -107,7 +137,7 @@ def parameters(
     kind: type[Equipment], specs: Sequence[PlantSpec], overrides: Sequence[Sequence[Override]]
 ) -> Parameters:
     """One kind's parameters, for every building of every member."""
-    buildings, units = len(specs[0].buildings), len(kind.unit_names(specs[0]))
+    buildings, units = len(specs[0].buildings), len(specs[0].unit_names(kind))
     p = Parameters([spec.section_of(kind) for spec in specs], buildings, units)
     for member, changes in enumerate(overrides):
         for change in changes:

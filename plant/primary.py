@@ -2,30 +2,36 @@
 
 Half of `volume` is in the supply and return trunks between the plant and the hall. The other half
 is in the mains and headers, where each row has its own path, out and back: that of the last row
-is three times as long as that of the first. Every pipe is plug flow (see `plug_flow.py`), so
+is three times as long as that of the first. Every pipe is plug flow (see `pipe.py`), so
 its delay is its volume over its flow at every moment.
 
 Limits: a row's share of the mains moves with that row's flow, which is exact while the rows'
-flows keep their proportions. Pipe walls hold no heat and lose none, and fronts do not spread
-along a pipe, so a warm front arrives sharper than it would.
+flows keep their proportions.
 """
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from plant import fluids
-from plant.arrays import Array, Memo, Parameters, total
+from plant.arrays import Array, Parameters, total
 from plant.equipment import Equipment, command, measurement
 from plant.fill import FillSpec
-from plant.log import Log
-from plant.plug_flow import PlugFlow
+from plant.pipe import Pipes
+from plant.section import Sections
+from plant.solver.kernels import Stage, kernel
+from plant.solver.network import (
+    Links,
+    Nodes,
+)
+from plant.solver.records import Port, Table, gauge, state, subtotal
 from plant.spec import REQUIRED, Section, key, section
 from plant.units import COOLING, FLOW, PRESSURE, SHARE, TEMPERATURE, TIME, VOLUME
 
 # The order of the pipes: these two, then the path to each row, then the path from each.
 SUPPLY, RETURN = 0, 1
-_PARCELS = 24
 
 
 class PrimarySpec(Section):
@@ -72,47 +78,28 @@ class Primary(Equipment):
         measurement("dp", PRESSURE, "Pressure across the mains at the last row"),
         command("dp_setpoint", "Pressure to hold there", PRESSURE, 1500),
         measurement("head", PRESSURE, "Pressure across the distribution pumps"),
-        measurement(
-            "heat",
-            COOLING,
-            "Flow times the rise from supply to return",
-            lambda e: e.flow * e.p.water * (e.return_temp - e.supply_temp),
-        ),
+        measurement("heat", COOLING, "Flow times the rise from supply to return"),
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
+    spec = PrimarySpec
+    supply_temp, return_temp, flow, head, dp_setpoint = (state() for _ in range(5))
+    dp, heat = subtotal(Stage.METER, math.inf), gauge()
+
+    def derive(self, p: Parameters) -> None:
         p.water = fluids.heat_per_volume(p.supply_temp + 8, p.glycol)
         p.freezing_point = fluids.freezing_point(p.glycol)
-        self.supply_temp = p.supply_temp.copy()
-        self._moved = Memo(lambda q, rows, dt: Primary.in_order(q, q, rows, rows) * dt / p.volumes)
-        self.dp_setpoint = p.dp_setpoint.copy()
-        self.return_temp = self.zeros()
-        self.flow = self.zeros()
-        self.dp = self.zeros()
-        self.head = self.zeros()
-
-    def size(self, rows: int) -> None:
-        """Divide the volume among the pipes."""
-        length = 1 + 2 * np.linspace(0, 1, rows)
-        paths = 0.25 * self.p.volume * length / length.sum()
-        trunk = 0.25 * self.p.volume
-        self.p.volumes = self.in_order(trunk, trunk, paths, paths)
+        self.supply_temp, self.dp_setpoint, self.dp = p.supply_temp, p.dp_setpoint, 0.0
+        self.pipes: PrimaryPipes = self.data[PrimaryPipes]
+        rows = self.pipes.shape[1] // 2 - 1
+        length, trunk = 1 + 2 * np.linspace(0, 1, rows), 0.25 * p.volume
+        paths = trunk * length / length.sum()
+        p.volumes = self.pipes.volume = self.in_order(trunk, trunk, paths, paths)
         self.to_rows, self.from_rows = slice(2, 2 + rows), slice(2 + rows, None)
 
     @staticmethod
     def in_order(supply: Array, back: Array, to_rows: Array, from_rows: Array) -> Array:
         """One value for each pipe."""
         return np.concatenate((supply, back, to_rows, from_rows), axis=1)
-
-    def settle(self, temps: Array, row_dp: Array) -> None:
-        """Fill each pipe with water at one temperature."""
-        self.pipes = PlugFlow(temps, _PARCELS)
-        self.row_dp = row_dp
-
-    def moved(self, flow: Array, row_flow: Array, dt: Array) -> Array:
-        """The share of each pipe that the flows replace in a step."""
-        return self._moved(flow, row_flow, dt)
 
     def warmest(self) -> Array:
         """The warmest water [°C] in each pipe."""
@@ -128,4 +115,48 @@ class Primary(Equipment):
         return self.pipes.temps[:, self.to_rows, -1]
 
     def stored_heat(self) -> Array:
-        return self.p.water * total(self.p.volumes * self.pipes.mean())
+        return self.p.water * total(self.p.volumes * self.pipes.mean_temp)
+
+
+class PrimaryPipes(Pipes):
+    kind = "primary.pipes"
+
+
+class Mains(Table):
+    """A stretch of the mains, from one row's tee to the next. The rows' pipes hold its water."""
+
+    kind = "main"
+    ports = {"link": Port()}
+
+
+@kernel(Stage.RESTRICT)
+def cut_ring(main: Mains, link: Links, section: Sections, next_section: Sections) -> None:
+    """A shut section takes the stretches on both sides of its rows out of a ring."""
+    link.shut = link.closed = section.position == 0 or next_section.position == 0
+
+
+@kernel(Stage.METER)
+def meter_mains(main: Mains, inlet: Nodes, outlet: Nodes, suction: Nodes, primary: Primary) -> None:
+    """The loop's `dp` [Pa] is the least that any tee with water has above the return."""
+    for tee in (inlet, outlet):
+        if not tee.cut_off:
+            primary.dp = min(primary.dp, max(tee.pressure - suction.pressure, 0.0))
+
+
+@kernel(Stage.METER)
+def meter(primary: Primary, supply_pipe: Links, suction: Nodes, discharge: Nodes) -> None:
+    """Take the flow [m³/s] to the hall, and the pumps' head [Pa]."""
+    primary.flow = supply_pipe.flow
+    primary.head = max(discharge.pressure - suction.pressure, 0.0)
+
+
+@kernel(Stage.INFLOW)
+def take_temperatures(primary: Primary, supply_pipe: Links, return_pipe: Links) -> None:
+    """Take the temperatures [°C] at the plant's ends of the two trunks."""
+    primary.supply_temp, primary.return_temp = supply_pipe.entering_temp, return_pipe.leaving_temp
+
+
+@kernel(Stage.GAUGE)
+def gauge_heat(primary: Primary, supply_pipe: Links) -> None:
+    """Find the heat [W] that a meter on the trunks would show."""
+    primary.heat = primary.flow * supply_pipe.rho_cp * (primary.return_temp - primary.supply_temp)

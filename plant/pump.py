@@ -10,15 +10,20 @@ in the water. Limits: efficiency is constant, and cavitation is not modelled.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from plant.arrays import TINY, Array, Parameters, slew, summed, total
-from plant.compiled import Common, One, Real, Units, each_plant, each_unit, formula
-from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
-from plant.log import Log
+from plant.arrays import Array, slew, total
+from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
 from plant.roots import bisect
+from plant.solver.kernels import Stage, formula, kernel
+from plant.solver.network import (
+    Links,
+    Steps,
+    warm,
+)
+from plant.solver.records import Port, gauge, state
 from plant.spec import AUTO, Section, key
 from plant.units import FLOW, POWER, PRESSURE, SHARE, TIME
 
@@ -42,76 +47,7 @@ class PumpSpec(Section):
     feed: Feed = feed_key("cooling_ups", "the distribution pumps")
 
 
-class PumpCurve(NamedTuple):
-    """The pumps of each plant together, at their present speeds."""
-
-    shutoff: Array
-    conductance: Array
-
-    def flows(self, head: Array) -> Array:
-        """Each pump's flow [m³/s] against `head` [Pa]."""
-        return _flow(self.shutoff, self.conductance, head)
-
-    def shares(self, flow: Array, head: Array) -> Array:
-        """Each pump's part of a total `flow`."""
-        return _shares(self.shutoff, self.conductance, flow, head)
-
-    def head(self, flow: Array) -> tuple[Array, Array]:
-        """The head [Pa] at a total flow, and how fast it falls with more [Pa·s/m³]."""
-        return _head(self.shutoff, self.conductance, flow)
-
-
-@formula
-def _flow(shutoff: Real, conductance: Real, head: Real) -> Real:
-    return conductance * np.sqrt(np.maximum(shutoff - head, 0.0))
-
-
-@each_plant
-def _shares(shutoff: Units, conductance: Units, flow: One, head: One, /, each: Units) -> None:
-    for pump in range(len(each)):
-        each[pump] = _flow(shutoff[pump], conductance[pump], head[0])
-    scale = flow[0] / (summed(each) + TINY)
-    for pump in range(len(each)):
-        each[pump] *= scale
-
-
-@each_plant
-def _head(shutoff: Units, conductance: Units, flow: One, /, head: One, fall: One) -> None:
-    """Solve for the flow of the weakest pump that delivers, in which the total is convex."""
-    pumps, weakest, highest = range(len(shutoff)), np.inf, 0.0
-    for pump in pumps:
-        others, highest = 0.0, max(highest, shutoff[pump])
-        for other in pumps:
-            others += _flow(shutoff[other], conductance[other], shutoff[pump])
-        if others <= max(flow[0], 0.0):
-            weakest = min(weakest, shutoff[pump])
-    if weakest <= 0:  # a pump at rest joins in only beside others that turn at unequal speeds
-        weakest = highest if _only_speed(shutoff, highest) else weakest
-    slope = 0.0
-    for pump in pumps:
-        slope += conductance[pump] * (shutoff[pump] >= weakest)
-    root = flow[0] / slope
-    for _ in range(12 if weakest < highest else 0):
-        root, given, slope = max(root, TINY), 0.0, 0.0
-        for pump in pumps:
-            if shutoff[pump] >= weakest:
-                each = np.sqrt(root**2 + (shutoff[pump] - weakest))
-                given += conductance[pump] * each
-                slope += conductance[pump] * root / each
-        root = max(root - (given - flow[0]) / slope, TINY)
-    head[0], fall[0] = weakest - root**2, 2 * root / slope
-
-
-@formula
-def _only_speed(shutoff: Array, highest: float) -> bool:
-    """Whether every pump is either at the `highest` shutoff head or at rest."""
-    for pump in range(len(shutoff)):  # noqa: SIM110
-        if 0 < shutoff[pump] < highest:
-            return False
-    return True
-
-
-class Pumps(Equipment):
+class Pumps(Trippable):
     kind = "pump"
     section = "pumps"
     failure = "stops"
@@ -125,67 +61,98 @@ class Pumps(Equipment):
         measurement("power", POWER, "Electrical power"),
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.enable, self.tripped = self.full(1.0), self.full(False)
-        self.speed_setpoint = self.zeros()
-        self.speed = self.zeros()
-        self.flow = self.zeros()
+    spec = PumpSpec
+    derived = ("shutoff", "conductance")
+    ports = {"link": Port(one_way=True, drives=True)}
+    running = gauge(True)
+    enable, speed_setpoint, speed, flow = state(1.0), state(), state(), state()
 
     def size(self, flow: Array, head: Array) -> None:
-        """Size what is left at auto for the design flow and head."""
+        """Size what is left at auto for the design flow [m³/s] and head [Pa]."""
         p = self.p
         p.fill("flow", 1.1 * flow / max(p.shape[1] - 1, 1))
         p.fill("head", 1.15 * head)
         p.shutoff = p.head * p.shutoff_head
         p.conductance = p.flow / np.sqrt(p.shutoff - p.head)
 
-    @property
-    def running(self) -> Array:
-        return runs(self.fed, self.failed, self.tripped, self.enable)
-
     def curve(self, speed: Array) -> PumpCurve:
-        """Their joint curve at `speed`."""
+        """Their joint curve at `speed`, a share of full speed."""
         return PumpCurve(self.p.shutoff * self.health * speed**2, self.p.conductance)
 
-    def settle(self, flow: Array, head: Array) -> PumpCurve:
+    def settle(self, flow: Array, head: Array) -> None:
         """Run at the speed that gives `flow` at `head`, or at full speed if none does."""
-        speed = bisect(lambda n: total(self.curve(n).flows(head)) - flow, 0 * flow, 0 * flow + 1)
-        self.speed = self.speed_setpoint = self.full(speed)
-        return self.curve(self.speed)
+        full = self.curve(self.full(1.0))
 
-    def step(self, dt: Array) -> PumpCurve:
-        """Speed up or coast down. Returns their mean curve over the step."""
-        self.speed, mean = turn(
-            *(self.speed, self.speed_setpoint, self.fed, self.failed, self.tripped, self.enable),
-            *(self.p.ramp_time, self.p.coast_time, dt),
-        )
-        return self.curve(mean)
+        def surplus(speed: Array) -> Array:
+            return total(full._replace(shutoff=full.shutoff * speed**2).flows(head)) - flow
 
-    def deliver(self, curve: PumpCurve, flow: Array, head: Array) -> tuple[Array, Array]:
-        """Each one's flow and power, when the network takes `flow` at `head`."""
-        each = curve.shares(flow, head)
-        return each, self.draw(each, head)
+        self.speed = self.speed_setpoint = bisect(surplus, 0 * flow, 0 * flow + 1)
 
     def draw(self, flow: Array, head: Array) -> Array:
         """The power [W] that each takes to give its `flow` at `head`."""
         return flow * np.maximum(head, 0.0) / self.p.efficiency
 
-    def repair(self, where: Array) -> None:
-        self.tripped = self.tripped & ~where
+
+class PumpCurve(NamedTuple):
+    """Pumps in parallel, along the last axis: shutoff heads [Pa], and flows per root of head."""
+
+    shutoff: Array
+    conductance: Array
+
+    def flows(self, head: Array) -> Array:
+        """Each pump's flow [m³/s] against `head` [Pa]."""
+        return self.conductance * np.sqrt(np.maximum(self.shutoff - head, 0.0))
+
+    def head(self, flow: Array) -> Array:
+        """The head [Pa] at a total flow [m³/s]. It is negative past their runout."""
+        top = self.shutoff.max(axis=-1, keepdims=True)
+        turning = self.conductance * ((self.shutoff > 0) | (top == 0))
+        # This is exact if those that turn have one speed, and otherwise too high.
+        high = top - (flow / turning.sum(axis=-1, keepdims=True)) ** 2
+        if not ((self.shutoff > 0) & (self.shutoff < top)).any():
+            return high
+        curve, low = self._replace(conductance=turning), high - top
+        return bisect(lambda h: flow - curve.flows(h).sum(axis=-1, keepdims=True), low, high, 40)
 
 
 @formula
-def runs(fed: Real, failed: Real, tripped: Real, enable: Real) -> Real:
-    """Whether a pump is on."""
-    return fed & ~(failed | tripped) & (enable > 0)
+def turn(pump: Any, ramp_time: float, coast_time: float, dt: float) -> float:
+    """Speed up or coast down, in those times [s] from end to end. Returns the mean speed."""
+    running = pump.fed and pump.enable > 0 and not (pump.failed or pump.tripped)
+    target, stroke_time = (pump.speed_setpoint, ramp_time) if running else (0.0, coast_time)
+    pump.speed, mean = slew(pump.speed, target, stroke_time, dt)
+    return mean
 
 
-@each_unit
-def turn(
-    speed: float, setpoint: float, fed: bool, failed: bool, tripped: bool, enable: float,
-    ramp_time: float, coast_time: float, dt: Common,
-) -> tuple[float, float]:  # fmt: skip
-    """A pump's speed at the end of a step, and its mean over it."""
-    running = runs(fed, failed, tripped, enable)
-    return slew(speed, setpoint * running, ramp_time if running else coast_time, dt)
+@formula
+def drive(link: Any, shutoff: float, conductance: float, speed: float) -> None:
+    """Give a link a pump's curve at a share of full `speed`. A pump at rest passes nothing."""
+    link.shut = speed == 0
+    link.head, link.resistance = shutoff * speed**2, 1 / conductance**2
+
+
+@kernel(Stage.ACTUATE)
+def turn_pump(pump: Pumps, link: Links, step: Steps) -> None:
+    """A worn impeller gives `health` of its head."""
+    p = pump.p
+    speed = turn(pump, p.ramp_time, p.coast_time, step.dt)
+    drive(link, p.shutoff * pump.health, p.conductance, speed)
+
+
+@kernel(Stage.METER)
+def meter(pump: Pumps, link: Links) -> None:
+    """Take the flow [m³/s], and draw the power [W] that it takes."""
+    pump.flow = link.flow
+    pump.power = link.flow * max(-link.dp, 0.0) / pump.p.efficiency
+
+
+@kernel(Stage.PASS)
+def warm_water(pump: Pumps, link: Links) -> None:
+    """Friction turns all the pump's work into heat."""
+    warm(link, pump.power)
+
+
+@kernel(Stage.STATUS)
+def show_status(pump: Pumps) -> None:
+    """Whether it is on."""
+    pump.running = pump.fed and pump.enable > 0 and not (pump.failed or pump.tripped)

@@ -18,13 +18,32 @@ grow as the flow falls, other than through the outlet temperature.
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 import numpy as np
 
-from plant.arrays import INSTANT, Array, Parameters, closing, limit, some, total
-from plant.compiled import Common, each_unit
-from plant.equipment import RESETS, Equipment, Feed, command, feed_key, measurement, status
+from plant.aisle import Aisles, rack_sound
+from plant.arrays import INSTANT, Array, Parameters, some
+from plant.equipment import (
+    RESETS,
+    Feed,
+    Trippable,
+    command,
+    feed_key,
+    measurement,
+    status,
+)
 from plant.errors import InputError
-from plant.log import Log
+from plant.site_points import ItTotals
+from plant.solver.kernels import Real, Stage, formula, kernel
+from plant.solver.network import (
+    Steps,
+    message,
+    note,
+    stop_at,
+)
+from plant.solver.records import Port, constant, gauge, state, subtotal
 from plant.spec import REQUIRED, Section, Source, key
 from plant.units import (
     DIFFERENCE,
@@ -42,6 +61,13 @@ from plant.units import (
 # Pressure drop goes as this power of the flow, in Lenovo's table for the GB300.
 _DROP_EXPONENT = 1.9
 _SMI = Source("A", "nvidia-smi captures in NVIDIA/k8s-test-infra")
+
+_HOT_GPU = message("shut down", "GPU at {:.1f} °C")
+HOT_INTAKE = message("shut down", "intake air at {:.1f} °C")
+LOST_POWER = message("lost power", "its feed is dead")
+POWERED_OFF = message("powered off", "it was told to")
+_BOOTING = message("booting", "power is back")
+_SLOWED = message("slowed down", "GPU at {:.1f} °C")
 
 
 class RackSpec(Section):
@@ -121,7 +147,7 @@ class RackSpec(Section):
     feed: Feed = feed_key("ups", "the racks")
 
 
-class Racks(Equipment):
+class Racks(Trippable):
     kind = "rack"
     section = "racks"
     one_per = "rack"
@@ -138,9 +164,7 @@ class Racks(Equipment):
         measurement("flow", FLOW, "Coolant flow"),
         measurement("gpu_temp", TEMPERATURE, "The hottest GPU"),
         measurement("gpu_rise", DIFFERENCE, "The hottest GPU above the coolant leaving"),
-        measurement(
-            "dp", PRESSURE, "Coolant pressure drop", lambda e: e.resistance(e.flow) * e.flow**2
-        ),
+        measurement("dp", PRESSURE, "Coolant pressure drop"),
         command("enable", "Let the rack be on"),
         command("trays_off", "Trays to power off", high=64),
         status("leak", "The sensor in its pan is wet"),
@@ -150,39 +174,28 @@ class Racks(Equipment):
         command("isolate", "Ask the leak controller to power it off and then shut its valve"),
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        p.gpu_power, p.trays = p.power * p.gpu_fraction, 1.0 * p.trays
-        p.no_cap = self.full(1.0)
+    spec = RackSpec
+    derived = ("gpu_power", "other_power", "full_rise", "die_mass")
+    ports = {"link": Port(one_way=True)}
+    load, shortfall, liquid_heat, air_heat = state(1.0), state(), state(), state()
+    slowed, working, working_from = state(False), state(True), state(-math.inf)
+    idle = state(False)
+    """It is up, but its job has stopped or has left it."""
+    power_cap, applied_cap, last_cap, next_cap = (state(1.0) for _ in range(4))
+    commanded_at, next_cap_at = state(), state(math.inf)
+    enable, off_at, trays_off = state(1.0), state(math.inf), state()
+    priority, isolate, leak = state(), state(), state(False)
+    tray_leaks, in_pan = subtotal(Stage.COLLECT), subtotal(Stage.COLLECT, saved=False)
+    flow, inlet_temp, outlet_temp, gpu_rise, gpu_temp = (state() for _ in range(5))
+    dp, dp_flow = gauge(), constant(-1.0)
+    warming = state()
+    """Of its outlet, in the last step [K/s]."""
+
+    def derive(self, p: Parameters) -> None:
+        p.gpu_power = p.power * p.gpu_fraction
         p.other_power = p.power - p.gpu_power
         p.full_rise = p.gpu_resistance * (1 + p.gpu_spread) * p.gpu_power / np.maximum(p.gpus, 1)
         p.die_mass = p.gpu_lag * p.liquid_fraction * p.gpu_power / p.full_rise
-        self._closes = closing(p.gpu_lag)
-        self.load = self.full(1.0)
-        self.tripped = self.full(False)
-        self.slowed = self.full(False)
-        self.working_from = self.full(-np.inf)
-        self.working = self.full(True)
-        # It is up, but its job has stopped or has left it.
-        self.idle = self.full(False)
-        self.power_cap = self.full(1.0)
-        self.applied_cap = self.full(1.0)
-        self.last_cap = self.full(1.0)
-        self.commanded_at = self.zeros()
-        self.next_cap = self.full(1.0)
-        self.next_cap_at = self.full(np.inf)
-        self.shortfall = self.zeros()
-        self.liquid_heat = self.zeros()
-        self.air_heat = self.zeros()
-        self.enable, self.off_at = self.full(1.0), self.full(np.inf)
-        self.trays_off, self.tray_leaks, self.leak = self.zeros(), self.zeros(), self.full(False)
-        self.last_enable = self.full(1.0)
-        self.priority, self.isolate = self.zeros(), self.zeros()
-        self.gpu_rise = self.zeros()
-        self.gpu_temp = self.zeros()
-        self.inlet_temp = self.zeros()
-        self.outlet_temp = self.zeros()
-        self.warming = self.zeros()
 
     def size(self, inlet_temp: Array, coolant: Array) -> None:
         """Set a flow that is left at auto, for coolant of this heat per volume."""
@@ -193,129 +206,127 @@ class Racks(Equipment):
             )
         rise = np.maximum(p.outlet_temp - inlet_temp, 1e-3)
         p.fill("flow", np.maximum(p.power * p.liquid_fraction / (coolant * rise), 1e-5))
-        self.flow = p.flow.copy()
+        self.flow = p.flow
 
     @property
     def busy(self) -> Array:
         """Whether it is doing what its load asks for."""
         return self.working & ~self.idle
 
-    def resistance(self, flow: Array) -> Array:
-        """Its pressure drop at `flow`, over that flow squared."""
-        p = self.p
-        share = np.maximum(flow / p.pressure_drop_flow, 1e-3)
-        return p.pressure_drop / p.pressure_drop_flow**2 * share ** (_DROP_EXPONENT - 2)
+    def steady(self, load: Array) -> tuple[Array, Array]:
+        """The heat [W] that goes to the coolant at a steady `load`, and the GPUs' rise [K]."""
+        return load * self.p.power * self.p.liquid_fraction, load * self.p.full_rise
 
     def settle(self) -> None:
         """Draw the power that the load asks for, with the dies warmed to it."""
         self.power = self.load * self.p.power
-        self.liquid_heat = self.power * self.p.liquid_fraction
+        self.liquid_heat, self.gpu_rise = self.steady(self.load)
         self.air_heat = self.power - self.liquid_heat
-        self.gpu_rise = self.load * self.p.full_rise
 
     def set_coolant(self, inlet_temp: Array, outlet_temp: Array) -> None:
-        """Take the coolant temperatures that the loop arrived at."""
+        """Take on these coolant temperatures [°C]."""
         self.inlet_temp, self.outlet_temp = inlet_temp, outlet_temp
         self.gpu_temp = outlet_temp + self.gpu_rise
-
-    def switch(self, now: Array, air_temp: Array) -> None:
-        """Trip, and lose or regain power."""
-        p = self.p
-        trips = _trips(self.powered, self.gpu_temp, p.shutdown_temp, air_temp, p.air_shutdown_temp)
-        if some(trips):
-            self.tripped, hot_gpu = self.tripped | trips, self.gpu_temp >= p.shutdown_temp
-            self.note(now, trips & hot_gpu, "shut down", "GPU at {t:.1f} °C", t=self.gpu_temp)
-            self.note(now, trips & ~hot_gpu, "shut down", "intake air at {t:.1f} °C", t=air_temp)
-            self.obey(now)
-        elif self.wakes(now):
-            self.obey(now)
-
-    def obey(self, now: Array) -> None:
-        """Power off or boot, send a new cap on its way, and land one that is due."""
-        p = self.p
-        told_off = (self.enable == 0) & p.accepts_power_off
-        self.off_at = np.where(told_off, np.minimum(self.off_at, now + p.power_off_time), np.inf)
-        off = self.off_at <= now + INSTANT
-        powered = self.fed & ~(self.failed | self.tripped | off)
-        if some(powered != self.powered):
-            boots = powered & ~self.powered
-            self.note(now, self.powered & ~self.fed, "lost power", "its feed is dead")
-            self.note(now, self.powered & off, "powered off", "it was told to")
-            self.note(now, boots, "booting", "power is back")
-            working_from = np.where(boots, now + p.boot_time, self.working_from)
-            self.working_from = np.where(powered, working_from, np.inf)
-            self.powered = powered
-        if some((self.power_cap != self.last_cap) | (self.next_cap_at < np.inf)):
-            self._pass_cap_on(now)
-        self.working = self.working_from <= now + INSTANT
-        self.last_enable = self.enable
-        self.sleep(now, self.next_cap_at, self.working_from, self.off_at)
-
-    def heed(self, now: Array) -> None:
-        """Obey, if a command has changed."""
-        if some((self.power_cap != self.last_cap) | (self.enable != self.last_enable)):
-            self.obey(now)
-
-    def _pass_cap_on(self, now: Array) -> None:
-        """Each cap that lands is `cap_delay` old. Those between it and the latest are skipped."""
-        self.commanded_at = np.where(self.power_cap != self.last_cap, now, self.commanded_at)
-        self.last_cap = self.power_cap
-        for _ in range(2):  # the second pass lands a cap that is already due
-            lands = self.next_cap_at <= now + INSTANT
-            self.applied_cap = np.where(lands, self.next_cap, self.applied_cap)
-            self.next_cap_at = np.where(lands, np.inf, self.next_cap_at)
-            sends = (self.next_cap_at == np.inf) & (self.power_cap != self.applied_cap)
-            sends &= self.p.accepts_cap
-            self.next_cap = np.where(sends, self.power_cap, self.next_cap)
-            self.next_cap_at = np.where(
-                sends, self.commanded_at + self.p.cap_delay, self.next_cap_at
-            )
-
-    def step(self, now: Array, dt: Array) -> None:
-        """Draw power, and give its heat to the coolant and the air."""
-        p, was_slowed = self.p, self.slowed
-        self.power, self.liquid_heat, self.air_heat, self.gpu_rise, self.slowed, self.shortfall = (
-            _draw(
-                *(self.load, self.busy, self.powered, self.applied_cap, self.trays_off),
-                *(self.gpu_rise, self.gpu_temp, self.warming, self._closes(dt), dt),
-                *(p.gpu_power, p.other_power, p.liquid_fraction, p.idle_load, p.trays),
-                *(p.full_rise, p.die_mass, p.slow_down_temp, p.slow_down_floor),
-            )
-        )
-        if some(self.slowed):
-            fresh = self.slowed & (total(was_slowed) == 0)
-            self.note(now, fresh, "slowed down", "GPU at {t:.1f} °C", t=p.slow_down_temp)
-
-    def repair(self, where: Array) -> None:
-        self.tripped = self.tripped & ~where
 
     def stored_heat(self) -> Array:
         return self.p.thermal_mass * self.outlet_temp + self.p.die_mass * self.gpu_rise
 
 
-@each_unit
-def _trips(powered: bool, gpu: float, most_gpu: float, air: float, most_air: float) -> bool:
-    return powered & ((gpu >= most_gpu) | (air >= most_air))
+@formula
+def resistance(p: Any, flow: Real) -> Real:
+    """A rack's pressure drop [Pa] at `flow` [m³/s], over that flow squared."""
+    share = np.maximum(flow / p.pressure_drop_flow, 1e-3)
+    return p.pressure_drop / p.pressure_drop_flow**2 * share ** (_DROP_EXPONENT - 2)
 
 
-@each_unit
-def _draw(
-    asked: float, working: bool, powered: bool, cap: float, trays_off: float,
-    rise: float, gpu_temp: float, warming: float, closes: float, dt: Common,
-    gpu_power: float, other_power: float, liquid_fraction: float, idle_load: float, trays: float,
-    full_rise: float, die_mass: float, slow_down_temp: float, slow_down_floor: float,
-) -> tuple[float, float, float, float, bool, float]:  # fmt: skip
-    """One rack, over a step in which its dies' lag `closes` that share of its gap."""
-    load = asked if working else idle_load * powered
+@formula
+def take_coolant(rack: Any, inlet_temp: float, outlet_temp: float, step: Any) -> None:
+    """End a step with these coolant temperatures [°C]."""
+    rack.warming = (outlet_temp - rack.outlet_temp) / step.dt
+    rack.inlet_temp, rack.outlet_temp = inlet_temp, outlet_temp
+    rack.gpu_temp = outlet_temp + rack.gpu_rise
+    step.fastest = max(step.fastest, abs(rack.warming))
+
+
+@kernel(Stage.DRAW)
+def draw(rack: Racks, aisle: Aisles, it: ItTotals, step: Steps) -> None:
+    """Draw power [W], and give its heat to the coolant and the air."""
+    p, dt, rise = rack.p, step.dt, rack.gpu_rise
+    busy = rack.working and not rack.idle
+    load = rack.load if busy else p.idle_load * rack.powered
     # A cap of 100% is no cap: a load above the rating passes.
-    gpu = np.minimum(load, cap) if cap < 1 else load
-    room = slow_down_temp - gpu_temp - warming * dt
-    held = limit((rise + room / closes) / full_rise, slow_down_floor, gpu)
-    slowed = powered & ((gpu * full_rise - rise) * closes > room) & (held < gpu)
-    gpu = held if slowed else gpu
-    change = (gpu * full_rise - rise) * closes
-    left = limit(1 - trays_off / trays, 0.0, 1.0)
-    power = (gpu * gpu_power + load * other_power) * left
-    to_liquid = power * liquid_fraction
-    liquid_heat, shortfall = to_liquid - die_mass * change / dt, asked - gpu * left * working
-    return power, liquid_heat, power - to_liquid, rise + change, slowed, shortfall
+    gpu = min(load, rack.applied_cap) if rack.applied_cap < 1 else load
+    closes = -math.expm1(-dt / p.gpu_lag)
+    room = p.slow_down_temp - rack.gpu_temp - rack.warming * dt
+    rack.slowed = False
+    if rack.powered and (gpu * p.full_rise - rise) * closes > room:
+        held = max((rise + room / closes) / p.full_rise, p.slow_down_floor)
+        rack.slowed, gpu = held < gpu, min(held, gpu)
+    if rack.slowed and not it.had_slowed:
+        note(step, rack, _SLOWED, p.slow_down_temp)
+    change = (gpu * p.full_rise - rise) * closes
+    trays_on = min(max(1 - rack.trays_off / p.trays, 0.0), 1.0)
+    rack.power = (gpu * p.gpu_power + load * p.other_power) * trays_on
+    to_liquid = rack.power * p.liquid_fraction
+    rack.liquid_heat, rack.air_heat = to_liquid - p.die_mass * change / dt, rack.power - to_liquid
+    rack.gpu_rise, rack.shortfall = rise + change, rack.load - gpu * trays_on * busy
+    aisle.it_heat += rack.air_heat
+    it.power += rack.power
+    it.slowed += rack.slowed
+
+
+@formula
+def _pass_cap_on(rack: Any, now: float) -> None:
+    """Each cap that lands is `cap_delay` old. Those between it and the latest are skipped."""
+    if rack.power_cap != rack.last_cap:
+        rack.commanded_at, rack.last_cap = now, rack.power_cap
+    for _ in range(2):  # the second pass lands a cap that is already due
+        if rack.next_cap_at <= now + INSTANT:
+            rack.applied_cap, rack.next_cap_at = rack.next_cap, math.inf
+        free = rack.next_cap_at == math.inf
+        if free and rack.power_cap != rack.applied_cap and rack.p.accepts_cap:
+            rack.next_cap, rack.next_cap_at = rack.power_cap, rack.commanded_at + rack.p.cap_delay
+
+
+@kernel(Stage.COMMAND)
+def switch(rack: Racks, aisle: Aisles, step: Steps) -> None:
+    """Trip, power off or boot, send a new cap on its way, and land one that is due."""
+    p, now = rack.p, step.now
+    if rack.powered and rack.gpu_temp >= p.shutdown_temp:
+        rack.tripped = True
+        note(step, rack, _HOT_GPU, rack.gpu_temp)
+    elif rack.powered and aisle.cold_temp >= p.air_shutdown_temp:
+        rack.tripped = True
+        note(step, rack, HOT_INTAKE, aisle.cold_temp)
+    told_off = rack.enable == 0 and p.accepts_power_off
+    rack.off_at = min(rack.off_at, now + p.power_off_time) if told_off else math.inf
+    off = rack.off_at <= now + INSTANT
+    powered = rack.fed and not (rack.failed or rack.tripped or off)
+    if powered != rack.powered:
+        if not rack.fed:
+            note(step, rack, LOST_POWER)
+        if off or powered:
+            note(step, rack, _BOOTING if powered else POWERED_OFF)
+        rack.powered, rack.working_from = powered, now + p.boot_time if powered else math.inf
+    if rack.power_cap != rack.last_cap or rack.next_cap_at < math.inf:
+        _pass_cap_on(rack, now)
+    rack.working = rack.working_from <= now + INSTANT
+    for time in (rack.next_cap_at, rack.working_from, rack.off_at):
+        stop_at(step, time)
+
+
+@kernel(Stage.GAUGE)
+def gauge_rack(rack: Racks, aisle: Aisles, it: ItTotals) -> None:
+    """Find its pressure drop [Pa], and count it in its row and its building."""
+    if rack.flow != rack.dp_flow:
+        rack.dp, rack.dp_flow = resistance(rack.p, rack.flow) * rack.flow**2, rack.flow
+    it.max_inlet_temp = max(it.max_inlet_temp, rack.inlet_temp)
+    it.max_gpu_temp = max(it.max_gpu_temp, rack.gpu_temp)
+    aisle.dew_margin = min(aisle.dew_margin, rack.inlet_temp - aisle.p.dew_point)
+
+
+@kernel(Stage.STATUS)
+def show_status(rack: Racks, aisle: Aisles, it: ItTotals) -> None:
+    """Count its cap and its fans. A cap that helps to power it off is no throttle."""
+    it.lowest_cap = min(it.lowest_cap, rack.power_cap if rack.powered and rack.enable > 0 else 1.0)
+    aisle.server_sound += rack_sound(rack.air_heat) * rack.powered

@@ -11,9 +11,17 @@ import numpy as np
 
 from plant import heat
 from plant.arrays import Array
-from plant.cdu import Cdus
-from plant.compiled import Common, each_unit
-from plant.rack import Racks
+from plant.cdu import Cdus, exchanger
+from plant.fill import Fill
+from plant.pump import turn
+from plant.rack import Racks, take_coolant
+from plant.solver.kernels import Stage, kernel
+from plant.solver.network import (
+    Links,
+    Steps,
+    warm,
+)
+from plant.valve import Valves, temperature_rise
 
 
 class RackLoops:
@@ -25,16 +33,11 @@ class RackLoops:
         p = cdus.p
         # An air-cooled rack's CDU is there in name only.
         p.pump_power = cdus.power = p.pump_power * (racks.p.liquid_fraction > 0)
-        p.mass, cdus.flow = p.volume * p.coolant, racks.p.flow.copy()
+        p.mass, cdus.flow = p.volume * p.coolant, racks.p.flow
 
     def volumes(self) -> Array:
         """The coolant [m³] in each loop."""
         return self.cdus.p.volume + self.racks.p.volume
-
-    def mean_temp(self) -> Array:
-        """Of each loop."""
-        outside = self.cdus.p.volume / self.volumes()
-        return outside * self.cdus.supply_temp + (1 - outside) * self.cdus.return_temp
 
     def duties(self, rack_heat: Array) -> tuple[Array, Array]:
         """Each CDU's steady heat [W], and how far above its supply the coolant reaches it [K]."""
@@ -57,34 +60,35 @@ class RackLoops:
         racks.set_coolant(cdus.supply_temp, cdus.return_temp)
         return too_hot
 
-    def step(self, primary_flow: Array, water_temp: Array, water: Array, dt: Array) -> None:
-        """Carry the racks' heat round their loops and into the primary water."""
-        racks, cdus = self.racks, self.cdus
-        speed = cdus.turn(dt)
-        cdus.flow = racks.flow = racks.p.flow * speed
-        cdus.power = cdus.p.pump_power * speed
-        exchanger = cdus.exchanger(cdus.flow, primary_flow, water)
-        cdus.return_temp, cdus.supply_temp, cdus.cooling, racks.warming = _circulate(
-            *(cdus.return_temp, racks.p.thermal_mass, racks.liquid_heat),
-            *(cdus.supply_temp, cdus.p.mass, cdus.power),
-            *(cdus.flow, cdus.p.coolant, exchanger, water_temp, dt),
-        )
-        racks.set_coolant(cdus.supply_temp, cdus.return_temp)
-
     def coolant_heat(self) -> Array:
         """The heat [J] in each loop, outside its rack."""
         return self.cdus.p.mass * self.cdus.supply_temp
 
 
-@each_unit
-def _circulate(
-    outlet: float, plates: float, rack_heat: float,
-    inlet: float, mass: float, pump_heat: float,
-    flow: float, coolant: float, exchanger: float, water_temp: float, dt: Common,
-) -> tuple[float, float, float, float]:  # fmt: skip
-    """One loop's new outlet and inlet, the heat [W] that it passes on, and its warming [K/s]."""
-    hot, cold = (outlet, plates, rack_heat), (inlet, mass, pump_heat)
-    new_outlet, new_inlet, mean_outlet, _ = heat.loop(
-        hot, cold, flow * coolant, (exchanger, water_temp), (0.0, 0.0), dt
+@kernel(Stage.PASS)
+def circulate(cdu: Cdus, link: Links, rack: Racks, valve: Valves, step: Steps) -> None:
+    """Turn the pump, and carry the rack's heat round its loop and into the primary water."""
+    p = cdu.p
+    speed = turn(cdu, p.pump_ramp, p.pump_ramp, step.dt)
+    cdu.flow = rack.flow = rack.p.flow * speed
+    cdu.power = p.pump_power * speed
+    plates = exchanger(p, cdu.health, cdu.flow, link.flow, link.rho_cp)
+    cdu.return_temp, cdu.supply_temp, mean_outlet, _ = heat.loop(
+        (cdu.return_temp, rack.p.thermal_mass, rack.liquid_heat),
+        (cdu.supply_temp, p.mass, cdu.power),
+        cdu.flow * p.coolant,
+        (plates, link.entering_temp),
+        (0.0, 0.0),
+        step.dt,
     )
-    return new_outlet, new_inlet, exchanger * (mean_outlet - water_temp), (new_outlet - outlet) / dt
+    cdu.cooling = plates * (mean_outlet - link.entering_temp)
+    take_coolant(rack, cdu.supply_temp, cdu.return_temp, step)
+    warm(link, cdu.cooling)
+    valve.delta_t = temperature_rise(cdu.cooling, link.flow, link.rho_cp)
+
+
+@kernel(Stage.SWELL)
+def count_coolant(cdu: Cdus, rack: Racks, fill: Fill) -> None:
+    """Count the loop's two masses in its mean temperature."""
+    fill.contents += cdu.p.volume * cdu.supply_temp + rack.p.volume * cdu.return_temp
+    fill.enabled_pumps += cdu.enable

@@ -1,9 +1,8 @@
 """The glycol loop between a row's CDUs and its racks.
 
 The CDUs' pumps work in parallel, each with a check valve, into a header. Each rack takes its flow
-from that through its own pressure-independent valve. This is the primary loop's ladder with one
-rung (see `hydraulics.py`). The supply and return headers are plug flow, and each rack is one mass
-at its outlet temperature:
+from that through its own pressure-independent valve. The supply and return headers are plug flow,
+and each rack is one mass at its outlet temperature:
 
     C dT/dt = q − w Q (T − T_inlet)
 
@@ -12,25 +11,29 @@ Limits: every rack in a row sees the same inlet temperature, and the same header
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from plant import hydraulics
-from plant.arrays import TINY, Array, Parameters, total
-from plant.cdu import Cdus
+from plant.arrays import TINY, Array, Parameters, flush, total
+from plant.cdu import Cdus, exchange
 from plant.equipment import Equipment, Feed, command, feed_key, measurement
-from plant.log import Log
-from plant.plug_flow import PlugFlow
-from plant.pump import PumpCurve
-from plant.rack import Racks
+from plant.fill import Fill
+from plant.pipe import Pipes
+from plant.pump import drive, turn
+from plant.rack import Racks, resistance, take_coolant
 from plant.roots import bisect
+from plant.solver.kernels import Real, Stage, formula, kernel
+from plant.solver.network import (
+    Links,
+    Nodes,
+    Steps,
+    warm,
+)
+from plant.solver.records import Port, state
 from plant.spec import Section, key
 from plant.units import FLOW, POWER, PRESSURE, TEMPERATURE, parse
-from plant.valve import Valves
-
-if TYPE_CHECKING:
-    from plant.plant_spec import PlantSpec
+from plant.valve import Valves, temperature_rise
 
 _SHUTOFF_HEAD = 1.25
 _PARCELS = 8
@@ -74,15 +77,14 @@ class RowLoops(Equipment):
         command("dp_setpoint", "Pressure to hold there", PRESSURE, 1500),
     )
 
-    @classmethod
-    def unit_names(cls, spec: PlantSpec) -> list[str]:
-        return super().unit_names(spec) if spec.cdus.kind == "row" else []
+    spec = SecondarySpec
+    derived = ("least_flow",)
+    ports = {"link": Port()}
+    supply_temp, return_temp, flow, dp, dp_setpoint = (state() for _ in range(5))
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.dp_setpoint = p.dp_setpoint.copy()
-        self.supply_temp, self.return_temp = self.zeros(), self.zeros()
-        self.flow, self.dp = self.zeros(), self.zeros()
+    def derive(self, p: Parameters) -> None:
+        self.dp_setpoint = p.dp_setpoint
+        self.pipes: Headers = self.data[Headers]
 
     def connect(self, racks: Racks, cdus: Cdus, valves: Valves, water_valves: Valves) -> None:
         """Size the loops, and set their flows, which do not depend on the load."""
@@ -94,7 +96,12 @@ class RowLoops(Equipment):
         racks.size(self._spread(p.setpoint, racks), self._spread(p.coolant, racks))
         self._size_cdus(water_valves)
         p.half_volume = np.tile(0.5 * self._sum(cdus.p.volume), 2)
-        p.resistance = p.header_drop / self._sum(racks.p.flow) ** 2
+        self.pipes.volume, self.pipes.parcels = p.half_volume, _PARCELS
+        header = p.header_drop / self._sum(racks.p.flow) ** 2
+        self.pipes.related("link").resistance = np.concatenate((header, 0 * header), axis=1)
+        self.related("link").rho_cp = p.coolant
+        cdus.related("coolant").rho_cp = cdus.p.coolant
+        racks.related("link").rho_cp = self._spread(p.coolant, racks)
         p.least_flow = _LEAST_FLOW * self._sum(racks.p.flow)
         cdus.p.shutoff = _SHUTOFF_HEAD * cdus.p.pump_head
         cdus.p.conductance = cdus.p.rated_flow / np.sqrt(cdus.p.shutoff - cdus.p.pump_head)
@@ -141,61 +148,29 @@ class RowLoops(Equipment):
         """The coolant [m³] in each loop."""
         return 2 * self.p.half_volume[:, : self.p.shape[1]] + self._sum(self.parts[0].p.volume)
 
-    def mean_temp(self) -> Array:
-        """Of each loop."""
-        racks = self.parts[0]
-        in_racks = self._sum(racks.p.volume * racks.outlet_temp)
-        return (self.stored_heat() / self.p.coolant + in_racks) / self.volumes()
-
     def longest_step(self) -> Array:
         """The longest step [s] in which no header can pass more than it holds."""
         return (self.p.half_volume / np.tile(self.p.most_flow, 2)).min(axis=1, keepdims=True)
 
-    def _solve(self, set_flow: Array, speed: Array) -> None:
-        """Each row is a network of its own, so the rows go along the solver's first axis."""
-        (racks, cdus, valves), loops = self.parts, self.flow.size
-        none, rungs = np.zeros((loops, 1)), (loops, 1, -1)
-        ladder = hydraulics.Ladder(
-            plant=none,
-            mains=none,
-            headers=self.p.resistance.reshape(loops, 1),
-            branches=(racks.resistance(set_flow) + valves.clogging()).reshape(rungs),
-            min_dp=valves.p.min_dp.reshape(rungs),
-            max_dp=valves.p.max_dp.reshape(rungs),
-        )
-        shutoff, conductance = cdus.p.shutoff * speed**2, cdus.p.conductance
-        curve = PumpCurve(shutoff.reshape(loops, -1), conductance.reshape(loops, -1))
-        flows = hydraulics.solve(ladder, curve, set_flow.reshape(rungs), self.dp.reshape(loops, 1))
-        racks.flow = valves.flow = flows.branch.reshape(set_flow.shape)
-        valves.dp = np.maximum(flows.valve_dp, 0.0).reshape(set_flow.shape)
-        self.flow = flows.total.reshape(self.p.shape)
-        self.dp = np.maximum(flows.row_dp, 0.0).reshape(self.p.shape)
-        cdus.flow = curve.shares(flows.total, flows.head).reshape(speed.shape)
-        cdus.power = cdus.p.pump_power * cdus.flow / cdus.p.rated_flow * speed**2
-
     def settle_flows(self) -> None:
         """Run the CDUs that are enabled at the speed that holds the pressure."""
-        _, cdus, valves = self.parts
+        cdus = self.parts[1]
+        running = cdus.running
 
         def surplus(speed: Array) -> Array:
-            self._solve(valves.flow_setpoint, self._spread(speed, cdus) * cdus.running)
+            cdus.speed = self._spread(speed, cdus) * running
+            self.data.solve_flows()
             return self.dp - self.p.dp_setpoint
 
         speed = bisect(surplus, self.zeros(), self.full(1.0), 36)
         surplus(speed)
         cdus.speed_setpoint = self._spread(speed, cdus)
-        cdus.speed = cdus.speed_setpoint * cdus.running
-
-    def _other_heat(self) -> Array:
-        """Run the other loads, which cut out as the flow stops."""
-        self.power = self.p.other_load * self.fed * np.minimum(self.flow / self.p.least_flow, 1.0)
-        return self.power
 
     def duties(self, rack_heat: Array) -> tuple[Array, Array]:
         """Each CDU's steady heat [W], and how far above its supply the coolant reaches it [K]."""
         cdus = self.parts[1]
         share = cdus.flow / self._spread(self.flow + TINY, cdus)
-        duty = share * self._spread(self._sum(rack_heat) + self._other_heat(), cdus) + cdus.power
+        duty = share * self._spread(self._sum(rack_heat) + _other_heat(self), cdus) + cdus.power
         return duty, duty / (cdus.flow * cdus.p.coolant + 1e-6)
 
     def settle(self, primary_flow: Array, water_temp: Array, water: Array) -> Array:
@@ -206,7 +181,7 @@ class RowLoops(Equipment):
         (racks, cdus, valves), p = self.parts, self.p
         exchanger = cdus.exchanger(cdus.flow, primary_flow, water)
         pumped = cdus.power / (cdus.flow * cdus.p.coolant + 1e-6)
-        heat = self._sum(racks.liquid_heat) + self._other_heat()
+        heat = self._sum(racks.liquid_heat) + _other_heat(self)
         taken = heat + self._sum(cdus.power - exchanger * (pumped - water_temp))
         row_rise = heat / (self.flow * p.coolant + 1e-6)
         supply = taken / (self._sum(exchanger) + TINY) - row_rise
@@ -217,53 +192,115 @@ class RowLoops(Equipment):
         self.return_temp = self.supply_temp + np.minimum(row_rise, 60.0)
         inlet = self._spread(self.supply_temp, racks)
         racks.set_coolant(inlet, inlet + np.where(too_hot, np.minimum(rise, 15.0), rise))
-        valves.meter(racks.liquid_heat, self._spread(p.coolant, racks))
-        self.pipes = PlugFlow(
-            np.concatenate((self.supply_temp, self.return_temp), axis=1), _PARCELS
+        coolant = self._spread(p.coolant, racks)
+        valves.delta_t = temperature_rise(racks.liquid_heat, racks.flow, coolant)
+        self.pipes.settle(np.concatenate((self.supply_temp, self.return_temp), axis=1))
+        cdus.return_temp = self._spread(self.return_temp, cdus)
+        cdus.cooling, cdus.supply_temp = exchange(
+            cdus, cdus.flow, cdus.return_temp, primary_flow, water_temp, water
         )
-        self._exchange(primary_flow, water_temp, water)
         return too_hot
-
-    def _exchange(self, primary_flow: Array, water_temp: Array, water: Array) -> Array:
-        """Pass the return through the CDUs. Returns the temperature that they send out together."""
-        cdus = self.parts[1]
-        rate = cdus.flow * cdus.p.coolant + 1e-6
-        cdus.exchange(self._spread(self.return_temp, cdus), primary_flow, water_temp, water)
-        return self.return_temp + self._sum(cdus.power - cdus.cooling) / self._sum(rate)
-
-    def step(self, primary_flow: Array, water_temp: Array, water: Array, dt: Array) -> None:
-        """Move the valves and the pumps, and then the heat."""
-        _, cdus, valves = self.parts
-        self._solve(valves.step(dt), cdus.turn(dt))
-        self.carry(primary_flow, water_temp, water, dt)
-
-    def carry(self, primary_flow: Array, water_temp: Array, water: Array, dt: Array) -> None:
-        """Carry the racks' heat round each row's loop and into the primary water."""
-        (racks, _, valves), p, rows = self.parts, self.p, self.p.shape[1]
-        moved = np.tile(self.flow, 2) * dt / p.half_volume
-        out = self.pipes.outflow(moved)
-        self.supply_temp, self.return_temp = out[:, :rows], out[:, rows:]
-
-        inlet, coolant = self._spread(self.supply_temp, racks), self._spread(p.coolant, racks)
-        rate, mass = racks.flow * coolant, racks.p.thermal_mass
-        turnover = rate * dt / mass + TINY
-        net = racks.liquid_heat - rate * (racks.outlet_temp - inlet)
-        racks.warming = net / mass * -np.expm1(-turnover) / turnover
-        racks.set_coolant(inlet, racks.outlet_temp + racks.warming * dt)
-        carried = (racks.liquid_heat - mass * racks.warming) * (racks.flow > 0)
-        valves.meter(carried, coolant)
-
-        heat = self._sum(carried) + self._other_heat()
-        back = self.supply_temp + heat / (self.flow * p.coolant + 1e-6)
-        sent = self._exchange(primary_flow, water_temp, water)
-        self.pipes.push(moved, np.concatenate((sent, back), axis=1))
 
     def stored_heat(self) -> Array:
         if not self.names:
             return self.zeros()
-        held = (self.p.half_volume * self.pipes.mean()).reshape(len(self.flow), 2, -1)
+        held = (self.p.half_volume * self.pipes.mean_temp).reshape(self.shape[0], 2, -1)
         return self.p.coolant * held.sum(axis=1)
 
     def coolant_heat(self) -> Array:
         """None beyond `stored_heat`."""
         return total(self.zeros())
+
+
+class Headers(Pipes):
+    """Every row's supply header, and then every row's return header."""
+
+    kind = "secondary.pipes"
+
+
+@formula
+def _other_heat(loop: Any) -> Real:
+    """Run the other loads, which cut out as the flow stops. Returns their heat [W]."""
+    loop.power = loop.p.other_load * loop.fed * np.minimum(loop.flow / loop.p.least_flow, 1.0)
+    return loop.power
+
+
+@kernel(Stage.ACTUATE)
+def turn_pump(cdu: Cdus, coolant: Links, step: Steps) -> None:
+    """Speed a row CDU's pump up or down."""
+    p = cdu.p
+    cdu.mean_speed = turn(cdu, p.pump_ramp, p.pump_ramp, step.dt)
+    drive(coolant, p.shutoff, p.conductance, cdu.mean_speed)
+
+
+@kernel(Stage.RESTRICT)
+def resist(rack: Racks, link: Links, valve_link: Links) -> None:
+    """A rack's resistance is taken at the flow that its valve is set to."""
+    link.resistance = resistance(rack.p, valve_link.set_flow)
+
+
+@kernel(Stage.METER)
+def meter_cdu(cdu: Cdus, coolant: Links) -> None:
+    """Take the coolant's flow [m³/s], and draw the pump's power [W]."""
+    cdu.flow = coolant.flow
+    cdu.power = cdu.p.pump_power * cdu.flow / cdu.p.rated_flow * cdu.mean_speed**2
+
+
+@kernel(Stage.METER)
+def meter_rack(rack: Racks, link: Links) -> None:
+    """Take the coolant's flow [m³/s]."""
+    rack.flow = link.flow
+
+
+@kernel(Stage.METER)
+def meter_loop(loop: RowLoops, link: Links, header: Nodes, inlet: Nodes) -> None:
+    """Take the flow [m³/s], and the pressure [Pa] across the racks and their valves."""
+    loop.flow, loop.dp = link.flow, max(header.pressure - inlet.pressure, 0.0)
+
+
+@kernel(Stage.PASS)
+def cool_rack(rack: Racks, link: Links, valve: Valves, step: Steps) -> None:
+    """Step the rack's one mass exactly, and give the coolant the heat that it does not keep."""
+    rate, mass = link.flow * link.rho_cp, rack.p.thermal_mass
+    net = rack.liquid_heat - rate * (rack.outlet_temp - link.entering_temp)
+    kept = net * flush(rate * step.dt / mass)[1]
+    take_coolant(rack, link.entering_temp, rack.outlet_temp + kept / mass * step.dt, step)
+    carried = rack.liquid_heat - kept if link.flow > 0 else 0.0
+    warm(link, carried)
+    valve.delta_t = temperature_rise(carried, link.flow, link.rho_cp)
+
+
+@kernel(Stage.PASS)
+def cool_other_loads(loop: RowLoops, link: Links) -> None:
+    """Their heat joins the racks' on its way to the return header."""
+    warm(link, _other_heat(loop))
+
+
+@kernel(Stage.PASS)
+def cool_coolant(cdu: Cdus, link: Links, coolant: Links, valve: Valves) -> None:
+    """Pass the row's return through a CDU's pump and plates."""
+    cdu.return_temp = coolant.entering_temp
+    cdu.cooling, cdu.supply_temp = exchange(
+        cdu, coolant.flow, cdu.return_temp, link.flow, link.entering_temp, link.rho_cp
+    )
+    coolant.leaving_temp = cdu.supply_temp
+    warm(link, cdu.cooling)
+    valve.delta_t = temperature_rise(cdu.cooling, link.flow, link.rho_cp)
+
+
+@kernel(Stage.INFLOW)
+def take_temperatures(loop: RowLoops, supply_pipe: Links, return_pipe: Links) -> None:
+    """Take the temperatures [°C] that reach the racks and the CDUs."""
+    loop.supply_temp, loop.return_temp = supply_pipe.leaving_temp, return_pipe.leaving_temp
+
+
+@kernel(Stage.SWELL)
+def count_coolant(rack: Racks, fill: Fill) -> None:
+    """Count its coolant in its loop's mean temperature."""
+    fill.contents += rack.p.volume * rack.outlet_temp
+
+
+@kernel(Stage.SWELL)
+def allow_make_up(cdu: Cdus, coolant: Links, fill: Fill) -> None:
+    """Count a row CDU that is enabled."""
+    fill.enabled_pumps += cdu.enable

@@ -7,19 +7,17 @@ the rows' flows fall in proportion to their position.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from plant.arrays import Array, Parameters, slew
-from plant.compiled import Common, each_unit
+from plant.arrays import Array, slew
 from plant.equipment import RESETS, Equipment, command, measurement
-from plant.log import Log
+from plant.solver.kernels import Stage, kernel
+from plant.solver.network import (
+    Steps,
+)
+from plant.solver.records import state
 from plant.spec import Section, key
 from plant.units import SHARE, TIME
-
-if TYPE_CHECKING:
-    from plant.plant_spec import PlantSpec
 
 
 class SectionSpec(Section):
@@ -47,24 +45,15 @@ class Sections(Equipment):
         RESETS,
     )
 
-    @classmethod
-    def unit_names(cls, spec: PlantSpec) -> list[str]:
-        return super().unit_names(spec)[: spec.layout.rows]
-
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.position = self.full(1.0)
-        self.shutoff = self.zeros()
-        self.isolate = self.zeros()
-
-    def step(self, dt: Array) -> None:
-        """Move the valves."""
-        self.position = _travel(self.position, self.shutoff, self.failed, self.p.stroke_time, dt)
+    spec = SectionSpec
+    position, shutoff, isolate = state(1.0), state(), state()
 
 
-@each_unit
-def _travel(position: float, shutoff: float, stuck: bool, stroke_time: float, dt: Common) -> float:
-    return slew(position, position if stuck else 1 - shutoff, stroke_time, dt)[0]
+@kernel(Stage.ACTUATE)
+def move_valves(section: Sections, step: Steps) -> None:
+    """Move towards open or shut at one stroke in `stroke_time` [s], unless they are stuck."""
+    target = section.position if section.failed else 1 - section.shutoff
+    section.position = slew(section.position, target, section.p.stroke_time, step.dt)[0]
 
 
 def section_of_rows(rows: int, sections: int) -> Array:

@@ -12,6 +12,7 @@ state, so it is the same whatever the step, the ensemble or the order of reading
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 
@@ -21,16 +22,15 @@ from plant import units
 from plant.arrays import (
     INSTANT,
     Array,
-    Memo,
-    Memory,
     Parameters,
     Stateful,
     prefixed,
     some,
-    unprefixed,
 )
-from plant.compiled import Common, each_unit
-from plant.points import Block
+from plant.points import Block, PointList
+from plant.solver.kernels import Stage, following, kernel, read_field
+from plant.solver.network import Members, Steps
+from plant.solver.records import Table, constant
 from plant.spec import Section, key
 from plant.table import PointTable
 
@@ -56,6 +56,7 @@ class Fault(IntEnum):
     DEAD = 4
 
 
+_OF_LAG = ("true", "behind")
 _FAMILIES = {
     units.TEMPERATURE: "temperature",
     units.DIFFERENCE: "temperature",
@@ -65,20 +66,52 @@ _FAMILIES = {
 }
 
 
-class _Lag(Stateful):
+class Instruments(Table):
+    """The sensors of one kind of point: where its values lie, and where their `Lags` begin."""
+
+    kind = "instrument"
+
+    offset, stride, count, first = (constant(0) for _ in range(4))
+    in_use, time_constant = constant(False), constant()
+
+
+class Lags(Table):
+    """One sensor: the true value at the last step, and how far its reading is behind that."""
+
+    kind = "lag"
+
+    true, behind = constant(), constant()
+
+
+@kernel(Stage.SENSE)
+def follow(sensors: Instruments, lag: Lags, member: Members, first_step: Steps) -> None:
     """A first-order lag, exact while its input changes linearly over each step."""
+    if not sensors.in_use:
+        return
+    lags = following(lag, sensors.first + sensors.count)
+    steps = first_step.dt / (sensors.time_constant + 1e-12)
+    stays, missed = math.exp(-steps), -math.expm1(-steps) / steps
+    for index in range(sensors.count):
+        each = lags[sensors.first + index]
+        true = read_field(member, sensors.offset + index * sensors.stride, False)
+        each.behind, each.true = each.behind * stays + (true - each.true) * missed, true
 
-    def __init__(self, true: Array) -> None:
-        self.true, self.behind = true.copy(), np.zeros(true.shape)
 
-    def follow(self, true: Array, weights: tuple[Array, Array]) -> None:
-        self.behind = _fall_behind(self.behind, self.true, true, *weights)
-        self.true = true  # the plant replaces its measurements, and never changes one in place
+def _lagging(points: PointList) -> dict[str, Block]:
+    """The points whose sensors lag."""
+    return {
+        key: block
+        for key, block in points.blocks.items()
+        if block.point.dimension in _FAMILIES
+        and block.point.kind == "measurement"
+        and block.units.size
+    }
 
 
-@each_unit
-def _fall_behind(behind: float, last: float, true: float, stays: Common, missed: Common) -> float:
-    return behind * stays + (true - last) * missed
+def records_needed(points: PointList) -> dict[type[Table], int]:
+    """What a plant's graph must have room for, if it is to have sensors."""
+    sizes = [len(points.buildings) * each.units.shape[1] for each in _lagging(points).values()]
+    return {Instruments: len(sizes), Lags: sum(sizes)}
 
 
 class _Faults(Stateful):
@@ -102,18 +135,14 @@ class Sensors:
         self.table = table
         self.p = Parameters(specs, buildings, 1)
         self._seeds = _scramble(np.repeat(np.array(seeds, np.uint64), buildings)[:, None])
-        self._weights = Memo(self._weigh)
         self._noisy = {f for f in _FAMILIES.values() if getattr(self.p, f"{f}_noise").any()}
-        # The points that lag, by key, each with its family.
         self._families = {
-            key: _FAMILIES[block.point.dimension]
-            for key, block in table.points.blocks.items()
-            if block.point.dimension in _FAMILIES
-            and block.point.kind == "measurement"
-            and block.units.size
+            k: _FAMILIES[b.point.dimension] for k, b in _lagging(table.points).items()
         }
+        self._places = {key: place for place, key in enumerate(self._families)}
+        self._lags: dict[str, slice] = {}
+        """The records of those that are in use."""
         self._streams: dict[str, Array] = {}
-        self._lags: dict[str, _Lag] = {}
         self._faults: dict[str, _Faults] = {}
 
     def read(self, block: Block, now: Array | float) -> Array:
@@ -124,8 +153,11 @@ class Sensors:
     def dead_controllers(self) -> tuple[Array, Array] | None:
         """The plants and the rows whose field controller has no power, or None if all have."""
         plant = self.table.plant
-        plants, panels = ~plant.cooling_ups.live, plant.equipment["panel_cooling"].failed
-        return (plants, plants | panels) if some(plants) or some(panels) else None
+        ups, panels = plant.cooling_ups, plant.equipment["panel_cooling"]
+        # Every reading asks this, so it looks without making copies.
+        if 0 in ups.views["live"].tobytes() or some(panels.views["failed"]):
+            return ~ups.live, ~ups.live | panels.failed
+        return None
 
     def lost(self, block: Block) -> Array | None:
         """Which of these readings are lost with their field controller, or None if none is.
@@ -146,10 +178,9 @@ class Sensors:
         if family is None:
             value = self.table.true(block)
         else:
-            if block.key not in self._lags:
-                self._lags[block.key] = _Lag(self.table.raw(block))
-            lag = self._lags[block.key]
-            value = units.to_shown(lag.true - lag.behind, block.point.dimension)
+            true, behind = self._lag(block)
+            value = units.to_shown(true - behind, block.point.dimension)
+            value = value.reshape(self.p.shape[0], -1)
             if family in self._noisy:
                 noise = getattr(self.p, f"{family}_noise")
                 size = noise if family == "temperature" else noise * value
@@ -157,15 +188,21 @@ class Sensors:
         faults = self._faults.get(block.key)
         return value if faults is None else faults.distort(value, now)
 
-    def follow(self, dt: Array) -> None:
-        """Let every sensor in use catch up with a step of the plant."""
-        weights, raw, blocks = self._weights(dt), self.table.raw, self.table.points.blocks
-        for name, lag in self._lags.items():
-            lag.follow(raw(blocks[name]), weights[self._families[name]])
-
-    def _weigh(self, dt: Array) -> dict[str, tuple[Array, Array]]:
-        steps = {f: dt / (getattr(self.p, f"{f}_lag") + 1e-12) for f in set(_FAMILIES.values())}
-        return {f: (np.exp(-x), -np.expm1(-x) / x) for f, x in steps.items()}
+    def _lag(self, block: Block) -> tuple[Array, Array]:
+        """Views of `true` and `behind`, shaped (member, unit). The first look starts the lag."""
+        data, key = self.table.plant.data, block.key
+        lags = data[Lags].views
+        if key not in self._lags:
+            values, own = self.table.raw(block).reshape(len(lags["true"]), -1), self._places[key]
+            first = max((part.stop for part in self._lags.values()), default=0)
+            part = self._lags[key] = slice(first, first + values.shape[1])
+            lags["true"][:, part], lags["behind"][:, part] = values, 0.0
+            sensors = data.records(Instruments)[:, own]
+            sensors["offset"], sensors["stride"], _ = self.table.address(block)
+            sensors["first"], sensors["count"], sensors["in_use"] = first, values.shape[1], True
+            lag = getattr(self.p, f"{self._families[key]}_lag")
+            sensors["time_constant"] = lag[:: data.buildings, 0]
+        return lags["true"][:, self._lags[key]], lags["behind"][:, self._lags[key]]
 
     def set_fault(self, block: Block, where: Array, kind: Fault, size: float, now: float) -> None:
         """Give the marked sensors a fault. One stuck at a `size` of NaN keeps its reading."""
@@ -202,31 +239,27 @@ class Sensors:
         radius = np.sqrt(-2 * np.log(((bits >> np.uint64(32)) + 0.5) / 2**32))
         return radius * np.cos(2 * np.pi / 2**32 * (bits & np.uint64(2**32 - 1)))
 
-    def remember(self) -> Memory:
-        """What `undo` needs."""
-        parts = (*self._lags.values(), *self._faults.values())
-        return [each for part in parts for each in part.remember()]
-
     def get_state(self) -> dict[str, Array]:
         """The lags and faults in use."""
         state: dict[str, Array] = {}
-        for group, parts in (("lag", self._lags), ("fault", self._faults)):
-            for name, part in parts.items():
-                state |= prefixed(f"{group}.{name}", part.get_state())
+        for point in self._lags:
+            for name, view in zip(_OF_LAG, self._lag(self.table.points.blocks[point]), strict=True):
+                state[f"lag.{point}.{name}"] = view.copy().reshape(self.p.shape[0], -1)
+        for point, faults in self._faults.items():
+            state |= prefixed(f"fault.{point}", faults.get_state())
         return state
 
-    def set_state(self, state: Mapping[str, Array], where: Array | None = None) -> None:
-        """Take on the state of `get_state`, for all plants or for those marked."""
-        lags, faults = unprefixed("lag", state), unprefixed("fault", state)
-        if where is None:
-            self._lags = {n[:-5]: _Lag(v) for n, v in lags.items() if n.endswith(".true")}
-            self._faults = {
-                n[:-5]: _Faults(v.shape) for n, v in faults.items() if n[-5:] == ".kind"
-            }
-        for parts, stored in ((self._lags, lags), (self._faults, faults)):
-            for name, part in parts.items():
-                if own := unprefixed(name, stored):
-                    part.set_state(own, where)
+    def set_state(self, state: Mapping[str, Array]) -> None:
+        """Take on the state of `get_state`."""
+        self._lags, self._faults = {}, {}
+        self.table.plant.data[Instruments].views["in_use"][...] = False
+        for point, block in self.table.points.blocks.items():
+            if f"lag.{point}.true" in state:
+                for name, view in zip(_OF_LAG, self._lag(block), strict=True):
+                    view[...] = state[f"lag.{point}.{name}"].reshape(view.shape)
+            if f"fault.{point}.kind" in state:
+                self._faults[point] = _Faults(state[f"fault.{point}.kind"].shape)
+                self._faults[point].set_state(state, f"fault.{point}.")
 
 
 def _scramble(x: Array) -> Array:

@@ -42,8 +42,15 @@ class PointTable:
         self._layers: dict[str, dict[tuple[int, str], Array]] = {}
 
     def raw(self, block: Block) -> Array:
-        """True values in the units inside. The array may be the plant's own: do not change it."""
-        return block.point.reader(self.plant.equipment[block.kind])
+        """True values in the units inside, as an array that cannot be changed."""
+        return block.point.read(self.plant.equipment[block.kind])
+
+    def address(self, block: Block) -> tuple[int, int, bool]:
+        """Where its first value lies in a buffer, how far apart they are, and if they are flags."""
+        kind = self.points.kinds[block.kind]
+        name, index = block.point.element or (block.point.name, 0)
+        offset, stride = self.plant.data.model.address(kind, name)
+        return offset + 8 * index, stride, isinstance(kind.fields()[name].first, bool)
 
     def true(self, block: Block) -> Array:
         """True values."""

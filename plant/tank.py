@@ -21,25 +21,21 @@ every tank shut or none built, a bypass carries the difference.
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from plant import plug_flow
-from plant.arrays import (
-    TINY,
-    Array,
-    Parameters,
-    flush,
-    limit,
-    mix,
-    some,
-    total,
-)
-from plant.compiled import Marks, One, Out, Units, each_plant, formula
+from plant.arrays import TINY, Array, Parameters, flush, total
 from plant.equipment import Equipment, Point, measurement, status
-from plant.log import Log
-from plant.plug_flow import Parcels, PlugFlow
+from plant.fill import Fill
+from plant.pipe import column_mean, outflow, push
+from plant.solver.flows import LEAST_RESISTANCE
+from plant.solver.kernels import Stage, formula, kernel
+from plant.solver.network import (
+    Links,
+    Steps,
+)
+from plant.solver.records import Port, Table, gauge, state, subtotal
 from plant.spec import REQUIRED, Section, Source, key
 from plant.units import FLOW, SHARE, TEMPERATURE, VOLUME
 
@@ -49,8 +45,7 @@ _NAMES = [f"temp_{number:02d}" for number in range(1, SENSORS + 1)]
 _LOST_PER_MIXED = 2 - 0.5318
 # Water must be this much [K] out of order before it overturns.
 _UNSTABLE = 1e-3
-_Columns = Annotated[Out, "unit", "parcel"]
-_Sensors = Annotated[Out, "sensor"]
+_PARCELS = 64
 
 
 class TankSpec(Section):
@@ -81,199 +76,198 @@ class Tanks(Equipment):
             measurement(
                 name,
                 TEMPERATURE,
-                f"Water at {height:.0%} of the height",
+                f"Water at {HEIGHTS[n]:.0%} of the height",
+                element=("sensor_temps", n),
             )
-            for name, height in zip(_NAMES, HEIGHTS, strict=True)
+            for n, name in enumerate(_NAMES)
         ),
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
+    spec = TankSpec
+    derived = ("mixed", "weights", "design_return", "design_rise")
+    ports = {"link": Port()}
+    top, bottom, flow = state(), state(), state()
+    column, filled = state(0.0, _PARCELS + 1), state()
+    """The plug flow between the two zones, from the top down: see `pipe.py`."""
+    in_service = gauge(True)
+    charge, mean_temp, sensor_temps = gauge(), gauge(), gauge(0.0, SENSORS)
+
+    def derive(self, p: Parameters) -> None:
         p.mixed = (1 - p.figure_of_merit) / _LOST_PER_MIXED
-        p.between = 1 - 2 * p.mixed
-        self.in_series = bool(p.position.any())
-        self.flow = self.zeros()
-
-    def settle(self, cold: Array, warm: Array, water: Array, parcels: int = 64) -> None:
-        """Start full, between the design supply (`cold`) and return (`warm`) temperatures."""
-        p = self.p
-        p.warm, p.span, p.water = warm[..., None], (warm - cold)[..., None], water
-        p.design_rise = warm - cold
         p.weights = p.volume / (total(p.volume) + TINY)
-        # Each sensor's depth below the top zone, in parcels. Those in a mixed zone are far outside.
-        depth = (1 - HEIGHTS - p.mixed[..., None]) / p.between[..., None]
-        p.depth = np.where(depth < 0, -2, np.where(depth < 1, depth, 3)) * parcels + 2
-        self.top, self.bottom = self.full(cold), self.full(cold)
-        # The column runs from the top down, as the water does in a discharge.
-        self.column = PlugFlow(self.full(cold), parcels)
-        self._measure()
+        self.in_series = bool(p.position.any())
 
-    def start_from(self, sensor_temps: Array) -> None:
-        """Take on the profile that the sensors show, shaped (plant, unit, sensor)."""
-        _, shares = self._profile()
-        heights = 1 - np.cumsum(shares, axis=2) + 0.5 * shares
-        temps = np.empty(shares.shape)
-        for tank in np.ndindex(self.p.shape):
-            read = ~np.isnan(sensor_temps[tank])
-            temps[tank] = np.interp(heights[tank], HEIGHTS[read], sensor_temps[tank][read])
-        self.top, self.bottom, self.column.temps = temps[..., 0], temps[..., -1], temps[..., 1:-1]
-        self._measure()
+    def settle(self, cold: Array, warm: Array, water: Array) -> None:
+        """Start full, between the design supply (`cold`) and return (`warm`) temperatures [°C]."""
+        p = self.p
+        p.design_return, p.design_rise, p.water = warm, warm - cold, water
+        self.top = self.bottom = cold
+        self.column, self.filled = cold[..., None], 0.0
 
-    @property
-    def in_service(self) -> Array:
-        return ~self.failed & (self.p.volume > 0)
-
-    def usable_charge(self) -> Array:
-        """The charge of all the tanks together, shaped (plant, 1). A shut tank gives none."""
-        return _usable(self.charge, self.p.weights, self.failed)[:, None]
-
-    def warmest(self) -> Array:
-        """The warmest water [°C] in a plant's open tanks, shaped (plant, 1)."""
-        temps = np.where(self.in_service[..., None], self._profile()[0], -np.inf)
-        return temps.max(axis=(1, 2), initial=-np.inf)[:, None]
-
-    def balance(
-        self, hall_flow: Array, returned: Array, chiller_flow: Array, chilled: Array, dt: Array
-    ) -> tuple[Array, Array]:
-        """The temperatures of the supply, and of any surplus that goes back to the chillers."""
-        discharge = hall_flow - chiller_flow
-        if self.in_series:
-            blend = mix(chilled, chiller_flow, returned, discharge)
-            return self.step(hall_flow, blend, blend, dt), chilled
-        leaving = self.step(discharge, returned, chilled, dt)
-        return mix(chilled, chiller_flow, leaving, discharge), leaving
-
-    def step(self, discharge: Array, warm_temp: Array, cold_temp: Array, dt: Array) -> Array:
-        """Pass `discharge` [m³/s], which is negative while charging.
-
-        `warm_temp` enters at the top in a discharge and `cold_temp` at the bottom in a charge.
-        Returns the mean temperature of what leaves at the other end.
-        """
-        p, column = self.p, self.column
-        self.top, self.bottom, column.filled, self.flow, sinks, rises, leaving = _pass_through(
-            *(self.top, self.bottom, column.temps, column.filled, self.failed),
-            *(p.volume, p.mixed, discharge, warm_temp, cold_temp, dt.reshape(-1, 1)),
-        )
-        if some(sinks) or some(rises):
-            self._stabilise(sinks, rises)
-        self._measure()
-        return leaving
-
-    def _profile(self) -> tuple[Array, Array]:
+    def layers(self) -> tuple[Array, Array]:
         """The temperature and the share of the volume of each layer, from the top down."""
-        p, column = self.p, self.column
-        temps = np.concatenate((self.top[..., None], column.temps, self.bottom[..., None]), axis=2)
-        parcel, shares = p.between / column.parcels, np.empty(temps.shape)
+        temps = np.concatenate((self.top[..., None], self.column, self.bottom[..., None]), axis=2)
+        parcel, shares = (1 - 2 * self.p.mixed) / _PARCELS, np.empty(temps.shape)
         shares[:] = parcel[..., None]
-        shares[..., 0] = shares[..., -1] = p.mixed
-        shares[..., 1] = inlet = parcel * column.filled
+        shares[..., 0] = shares[..., -1] = self.p.mixed
+        shares[..., 1] = inlet = parcel * self.filled
         shares[..., -2] = parcel - inlet
         return temps, shares
 
-    def _stabilise(self, sinks: Array, rises: Array) -> None:
-        """Sink a top zone that is too cold, and lift a bottom zone that is too warm."""
-        temps, shares = self._profile()
-        temps[sinks] = _overturn(temps[sinks], shares[sinks])
-        temps[rises] = -_overturn(-temps[rises, ::-1], shares[rises, ::-1])[:, ::-1]
-        self.top, self.bottom, self.column.temps = temps[..., 0], temps[..., -1], temps[..., 1:-1]
+    def set_layers(self, temps: Array) -> None:
+        """Take on a temperature [°C] for each of its `layers`."""
+        self.top, self.bottom, self.column = temps[..., 0], temps[..., -1], temps[..., 1:-1]
 
-    def _measure(self) -> None:
-        p, column = self.p, self.column
-        self.charge, self.sensor_temps = _gauge(
-            *(self.top, self.bottom, column.temps, column.filled),
-            *(p.volume, p.mixed, p.warm[..., 0], p.design_rise, p.depth),
-        )
-        vars(self).update(zip(_NAMES, self.sensor_temps.transpose(2, 0, 1).copy(), strict=True))
+    def start_from(self, sensor_temps: Array) -> None:
+        """Take on the profile that the sensors show, shaped (plant, unit, sensor)."""
+        _, shares = self.layers()
+        heights = 1 - np.cumsum(shares, axis=2) + 0.5 * shares
+        temps = np.empty(shares.shape)
+        for tank in np.ndindex(self.shape):
+            read = ~np.isnan(sensor_temps[tank])
+            temps[tank] = np.interp(heights[tank], HEIGHTS[read], sensor_temps[tank][read])
+        self.set_layers(temps)
+
+    def usable_charge(self) -> Array:
+        """The charge of all the tanks together, shaped (plant, 1). A shut tank gives none."""
+        return total(self.charge * self.p.weights * ~self.failed)
+
+    def warmest(self) -> Array:
+        """The warmest water [°C] in a plant's open tanks, shaped (plant, 1)."""
+        temps = np.where(self.in_service[..., None], self.layers()[0], -np.inf)
+        return temps.max(axis=(1, 2), initial=-np.inf)[:, None]
+
+    def step(self, discharge: Array, warm_temp: Array, cold_temp: Array, dt: Array) -> Array:
+        """Pass `discharge` [m³/s] through the tanks alone. It is negative while charging.
+
+        `warm_temp` enters at the top in a discharge and `cold_temp` at the bottom in a charge.
+        Returns the mean temperature [°C] of what leaves each at the other end.
+        """
+        link = self.related("link")
+        link.flow = self.flow = discharge * self.p.weights
+        link.entering_temp = np.where(discharge < 0, cold_temp, warm_temp)
+        self.data.run(pass_through, dt=dt)
+        return link.leaving_temp
 
     def stored_heat(self) -> Array:
-        p = self.p
-        mean = p.mixed * (self.top + self.bottom) + p.between * self.column.mean()
-        return p.water * p.volume * mean
+        return self.p.water * self.p.volume * self.mean_temp
 
 
-@each_plant
-def _pass_through(
-    top: Units, bottom: Units, columns: _Columns, filled: Units, shut: Marks,
-    volume: Units, mixed: Units, discharge: One, warm_temp: One, cold_temp: One, dt: One,
-    /,
-    new_top: Units, new_bottom: Units, new_filled: Units, flow: Units,
-    sinks: Marks, rises: Marks, leaving: One,
-) -> None:  # fmt: skip
-    """The open tanks share the flow by volume. It changes `columns` in place."""
-    charging, open_volume = discharge[0] < 0, TINY
-    entering = leaving[0] = cold_temp[0] if charging else warm_temp[0]
-    for tank in range(len(volume)):
-        open_volume += 0.0 if shut[tank] else volume[tank]
-    for tank in range(len(volume)):
-        weight = 0.0 if shut[tank] else volume[tank] / open_volume
-        flow[tank] = discharge[0] * weight
-        share = abs(flow[tank]) * dt[0] / (volume[tank] + TINY)
-        if charging:
-            new_bottom[tank], empty, new_top[tank], out = _along(
-                bottom[tank], columns[tank, ::-1], 1 - filled[tank], top[tank],
-                entering, share, mixed[tank],
-            )  # fmt: skip
-            new_filled[tank] = 1 - empty
-        else:
-            new_top[tank], new_filled[tank], new_bottom[tank], out = _along(
-                top[tank], columns[tank], filled[tank], bottom[tank], entering, share, mixed[tank]
-            )
-        leaving[0] += weight * (out - entering)
-        sinks[tank] = new_top[tank] < columns[tank, 1] - _UNSTABLE
-        rises[tank] = new_bottom[tank] > columns[tank, -2] + _UNSTABLE
+class Bypasses(Table):
+    """A path beside the tanks, which opens when none of them is."""
+
+    kind = "bypass"
+    ports = {"link": Port()}
+
+    open_tanks = subtotal(Stage.ACTUATE, saved=False)
+
+
+@kernel(Stage.ACTUATE)
+def open_valves(tank: Tanks, link: Links, bypass: Bypasses) -> None:
+    """The open tanks lose next to no pressure, and share the flow by volume."""
+    link.shut = link.closed = tank.failed or tank.p.volume == 0
+    if not link.shut:
+        link.resistance = LEAST_RESISTANCE / tank.p.weights**2
+        bypass.open_tanks += 1
+
+
+@kernel(Stage.RESTRICT)
+def open_bypass(bypass: Bypasses, link: Links) -> None:
+    """It is shut while any tank is open."""
+    link.shut = bypass.open_tanks > 0
+
+
+@kernel(Stage.METER)
+def meter(tank: Tanks, link: Links) -> None:
+    """Take the discharge [m³/s]."""
+    tank.flow = link.flow
+
+
+@kernel(Stage.PASS)
+def pass_through(tank: Tanks, link: Links, step: Steps) -> None:
+    """Send the step's water through its first zone, its column and its last zone."""
+    mixed, entering, charging = tank.p.mixed, link.entering_temp, link.flow < 0
+    first, last = (tank.bottom, tank.top) if charging else (tank.top, tank.bottom)
+    way, filled = (-1, 1 - tank.filled) if charging else (1, tank.filled)
+    column, share = tank.column[::way], abs(link.flow) * step.dt / (tank.p.volume + TINY)
+
+    replaced, remaining = flush(share / mixed)
+    inflow, through = entering + (first - entering) * remaining, share / (1 - 2 * mixed)
+    passed = outflow(column, filled, min(through, 1.0))
+    filled = push(column, filled, min(through, 1.0), inflow)
+    if through > 1:
+        passed = inflow + (passed - inflow) / through
+    link.leaving_temp = passed + (last - passed) * remaining
+    first, last = first + (entering - first) * replaced, last + (passed - last) * replaced
+
+    top, bottom = (last, first) if charging else (first, last)
+    tank.filled = 1 - filled if charging else filled
+    sinks, rises = top < tank.column[1] - _UNSTABLE, bottom > tank.column[-2] + _UNSTABLE
+    if sinks:
+        top, bottom = _overturn(top, tank.column, tank.filled, bottom, mixed, 1)
+    if rises:
+        bottom, top = _overturn(bottom, tank.column, 1 - tank.filled, top, mixed, -1)
+    tank.top, tank.bottom = top, bottom
 
 
 @formula
-def _along(
-    first: float, column: Array, filled: float, last: float,
-    entering: float, share: float, mixed: float,
-) -> tuple[float, float, float, float]:  # fmt: skip
-    """Send `share` of a tank through its first zone, its column and its last zone.
+def _overturn(
+    first: float, temps: Array, filled: float, last: float, mixed: float, way: int
+) -> tuple[float, float]:
+    """Buoyancy: mix an end zone with the layers beyond it, as far as removes the inversion.
 
-    Returns the new `first`, `filled` and `last`, and the mean temperature of what leaves.
+    `way` is 1 for a top zone that sinks, and -1 for a bottom zone that rises. Returns the new
+    temperatures of that zone and of the other.
     """
-    replaced, lingers = flush(share / mixed)
-    inflow = entering + (first - entering) * lingers
-    through = share / (1 - 2 * mixed)
-    passed = plug_flow.outflow(column, filled, np.minimum(through, 1.0))
-    filled = plug_flow.push(column, filled, np.minimum(through, 1.0), inflow)
-    if through > 1:
-        passed = inflow + (passed - inflow) / through
-    leaving = passed + (last - passed) * lingers
-    return first + (entering - first) * replaced, filled, last + (passed - last) * replaced, leaving
+    column, parcel = temps[::way], (1 - 2 * mixed) / _PARCELS
+    heat, volume, best, reach = first * mixed, mixed, first, -1
+    for index in range(_PARCELS + 2):
+        part = filled if index == 0 else 1 - filled if index == _PARCELS else 1.0
+        share, temp = (parcel * part, column[index]) if index <= _PARCELS else (mixed, last)
+        heat, volume = heat + share * temp, volume + share
+        if way * (heat / volume - best) > 0:
+            best, reach = heat / volume, index
+    for index in range(min(reach, _PARCELS) + 1):
+        column[index] = best
+    return best, best if reach > _PARCELS else last
 
 
-@each_plant
-def _gauge(
-    top: float, bottom: float, column: Parcels, filled: float,
-    volume: float, mixed: float, warm: float, span: float, depth: _Sensors,
-    /,
-    charge: Out, temps: _Sensors,
-) -> None:  # fmt: skip
-    """One tank's charge, and the temperature at each of its sensors."""
-    parcels = len(column) - 1
-    zones = limit(warm - top, 0.0, span) + limit(warm - bottom, 0.0, span)
-    cold = filled * limit(warm - column[0], 0.0, span)
-    cold += (1 - filled) * limit(warm - column[-1], 0.0, span)
-    for parcel in range(1, parcels):
-        cold += limit(warm - column[parcel], 0.0, span)
-    charge[0] = (mixed * zones + (1 - 2 * mixed) * cold / parcels) / span * (volume > 0)
-    for sensor in range(len(depth)):
-        layer = depth[sensor] - filled
-        inside = 1 <= layer < parcels + 2
-        temps[sensor] = column[int(layer) - 1] if inside else top if layer < 1 else bottom
+@formula
+def _mean_temp(tank: Any) -> float:
+    mixed, between = tank.p.mixed, column_mean(tank.column, tank.filled, _PARCELS)
+    return mixed * (tank.top + tank.bottom) + (1 - 2 * mixed) * between
 
 
-@each_plant
-def _usable(charge: Units, weights: Units, shut: Marks, /, usable: Out) -> None:
-    usable[0] = 0.0
-    for tank in range(len(charge)):
-        usable[0] += 0.0 if shut[tank] else charge[tank] * weights[tank]
+@kernel(Stage.SWELL)
+def count_water(tank: Tanks, fill: Fill) -> None:
+    """Count its water in its loop's mean temperature."""
+    fill.contents += tank.p.volume * _mean_temp(tank)
 
 
-def _overturn(temps: Array, shares: Array) -> Array:
-    """Mix the first layer with those after it, for as far as that warms the mixture."""
-    mixtures = np.cumsum(temps * shares, axis=1) / np.cumsum(shares, axis=1)
-    reach = mixtures.argmax(axis=1)[:, None]
-    joined = np.arange(temps.shape[1]) <= reach
-    return np.where(joined, np.take_along_axis(mixtures, reach, axis=1), temps)
+@formula
+def _charge(p: Any, temp: float) -> float:
+    return min(max((p.design_return - temp) / p.design_rise, 0.0), 1.0)
+
+
+@kernel(Stage.GAUGE)
+def gauge_tank(tank: Tanks) -> None:
+    """Find its charge, and the temperature [°C] at each of its sensors."""
+    p, column, filled = tank.p, tank.column, tank.filled
+    zones, between = _charge(p, tank.top) + _charge(p, tank.bottom), 1 - 2 * p.mixed
+    cold = filled * _charge(p, column[0]) + (1 - filled) * _charge(p, column[-1])
+    for parcel in range(1, _PARCELS):
+        cold += _charge(p, column[parcel])
+    tank.charge = p.mixed * zones + between * cold / _PARCELS if p.volume > 0 else 0.0
+    tank.mean_temp = _mean_temp(tank)
+    for sensor in range(SENSORS):
+        depth = (1 - (sensor + 0.5) / SENSORS - p.mixed) / between
+        if 0 <= depth < 1:
+            tank.sensor_temps[sensor] = column[int(depth * _PARCELS + 1 - filled)]
+        else:
+            tank.sensor_temps[sensor] = tank.top if depth < 0 else tank.bottom
+
+
+@kernel(Stage.STATUS)
+def show_status(tank: Tanks) -> None:
+    """Whether its valves are open."""
+    tank.in_service = tank.p.volume > 0 and not tank.failed

@@ -12,18 +12,18 @@ A tower without fans does nothing, and make-up water never runs out.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-import numpy as np
-
-from plant.arrays import TINY, Array, Parameters, limit, total
+from plant.arrays import FOREVER, TINY, Array, Parameters, total
 from plant.equipment import Fans, Feed, feed_key, measurement, status
-from plant.log import Log
+from plant.site_points import Outdoors
+from plant.solver.kernels import Stage, formula, kernel
+from plant.solver.network import (
+    Steps,
+)
+from plant.solver.records import Table, constant, state, subtotal
 from plant.spec import AUTO, Section, Source, key
 from plant.units import COOLING, DIFFERENCE, POWER, SHARE, TEMPERATURE, TIME, VOLUME
-
-if TYPE_CHECKING:
-    from plant.plant_spec import PlantSpec
 
 _WATER = 4.16e6  # J/(m³·K), at 30 °C
 
@@ -71,41 +71,77 @@ class Towers(Fans):
     points = (
         status("running", "The fans are on"),
         measurement("cooling", COOLING, "Heat given to the air"),
-        measurement(
-            "leaving_temp", TEMPERATURE, "Water to the condensers", lambda e: e.full(e.temp)
-        ),
+        measurement("leaving_temp", TEMPERATURE, "Water to the condensers"),
         measurement("power", POWER, "Fan and pump power"),
     )
 
-    @classmethod
-    def unit_names(cls, spec: PlantSpec) -> list[str]:
-        return super().unit_names(spec) if spec.chillers.kind == "water_cooled" else []
+    spec = TowerSpec
+    derived = ("conductance",)
+    leaving_temp = state()
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.cooling = self.zeros()
-        self.temp = p.rated_temp[:, :1].copy()
+    def derive(self, p: Parameters) -> None:
+        self.restart_time = p.fan_restart
+        self.basin: Basins = self.data[Basins]
 
     def size(self, chiller_capacity: Array) -> None:
         """Size what is left at auto for all the chillers together."""
-        p = self.p
+        p, basin = self.p, self.basin
         p.fill("capacity", 1.2 * chiller_capacity / p.shape[1])
         p.fill("volume", 300 * p.capacity / (p.range * _WATER))
-        p.mass, p.rate = total(p.volume) * _WATER, total(p.capacity / p.range)
         p.conductance = p.capacity / (p.approach + p.range)
+        basin.mass, basin.capacity_rate = total(p.volume) * _WATER, total(p.capacity / p.range)
+        basin.min_temp, basin.temp = p.min_temp[:, :1], p.rated_temp[:, :1]
 
     def rated_power(self) -> Array:
         return self.p.capacity * (self.p.fan_power + self.p.pump_power)
 
-    def step(self, heat: Array, wet_bulb: Array, now: Array, dt: Array | float) -> None:
-        """Take the chillers' `heat` [W]. The step is implicit, so a very long one is steady."""
-        p, turning = self.p, self.turning_from <= now
-        each, inertia = p.conductance * self.health * turning, p.mass / dt
-        coldest = wet_bulb - heat / p.rate
-        free = (inertia * self.temp + heat + total(each) * coldest) / (inertia + total(each))
-        unaided = self.temp + heat / inertia
-        temp = np.minimum(np.maximum(free, p.min_temp[:, :1]), np.maximum(unaided, free))
-        self.cooling = (heat - inertia * (temp - self.temp)) * each / (total(each) + TINY)
-        used = limit(self.cooling / (each * np.maximum(temp - coldest, 0.0) + 1.0), 0.0, 1.0)
-        self.power = p.capacity * (p.fan_power * used**3 + p.pump_power * turning)
-        self.temp = temp
+    def settle(self, heat: Array) -> None:
+        """Take the chillers' `heat` [W] for good. The step is implicit, so a long one is steady."""
+        self.basin.heat = heat
+        self.data.run(Stage.REJECT, dt=FOREVER)
+
+
+class Basins(Table):
+    """The condenser water that a plant's towers share."""
+
+    kind = "basin"
+
+    temp, mass, capacity_rate, min_temp = state(), constant(), constant(), constant()
+    heat, conductance = subtotal(Stage.INFLOW, saved=False), subtotal(Stage.REJECT, saved=False)
+    """What the chillers give it [W], and the K of the towers that turn [W/K]."""
+    coldest, cooling = constant(), constant()
+    """The temperature [°C] that those towers cool it towards, and the heat [W] that they take."""
+
+
+@formula
+def _conductance(tower: Any, now: float) -> float:
+    return tower.p.conductance * tower.health if tower.turning_from <= now else 0.0
+
+
+@kernel(Stage.REJECT)
+def offer(tower: Towers, basin: Basins, step: Steps) -> None:
+    """Count a tower whose fans turn."""
+    basin.conductance += _conductance(tower, step.now)
+
+
+@kernel(Stage.REJECT)
+def cool_basin(basin: Basins, weather: Outdoors, step: Steps) -> None:
+    """Step the water's temperature [°C], with the fans slowed so as not to go below `min_temp`."""
+    inertia, basin.coldest = (
+        basin.mass / step.dt,
+        weather.wet_bulb - basin.heat / basin.capacity_rate,
+    )
+    free = inertia * basin.temp + basin.heat + basin.conductance * basin.coldest
+    free /= inertia + basin.conductance
+    temp = min(max(free, basin.min_temp), max(basin.temp + basin.heat / inertia, free))
+    basin.cooling, basin.temp = basin.heat - inertia * (temp - basin.temp), temp
+
+
+@kernel(Stage.REJECT)
+def share(tower: Towers, basin: Basins, step: Steps) -> None:
+    """Take its part of that heat [W], and draw the power of its fans and its pump."""
+    p, own = tower.p, _conductance(tower, step.now)
+    tower.cooling, tower.leaving_temp = basin.cooling * own / (basin.conductance + TINY), basin.temp
+    used = min(max(tower.cooling / (own * max(basin.temp - basin.coldest, 0.0) + 1.0), 0.0), 1.0)
+    pumping = p.pump_power if tower.turning_from <= step.now else 0.0
+    tower.power = p.capacity * (p.fan_power * used**3 + pumping)

@@ -19,14 +19,30 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import INSTANT, TINY, Array, Parameters, limit, some
+from plant.arrays import INSTANT, TINY, Array
 from plant.equipment import Equipment, measurement, status
-from plant.log import Log
+from plant.solver.kernels import Stage, kernel
+from plant.solver.network import (
+    DEAD,
+    Buses,
+    Steps,
+    message,
+    note,
+    stop_at,
+)
+from plant.solver.records import state
 from plant.spec import AUTO, Section, Source, key, power_factor_key
 from plant.units import POWER, SHARE, TIME
 
 # A load within this share of the rating is at the rating: `twin check` rounds what it prints.
 _AT_RATING = 1.005
+
+_BYPASSED = message("went to bypass", "its load is {:.0%} of its rating")
+_NO_BATTERY = message("dropped its load", "it has no battery")
+_TOO_MUCH = message("dropped its load", "{:,.0f} kW is too much for it")
+_EMPTY = message("dropped its load", "its battery is empty")
+_LIVE_AGAIN = message("is live again", "the bus can carry it")
+_ON_BATTERY = message("on battery", "the bus cannot carry it")
 
 
 class UpsSpec(Section):
@@ -69,17 +85,13 @@ class Ups(Equipment):
         status("live", "Its output is on"),
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.charge = self.full(1.0)
-        self.live = self.full(True)
-        self.on_battery = self.full(False)
-        self.load = self.zeros()
-        self.drain = self.zeros()
-        self.dropped = self.zeros()
-        self.bypassed = self.full(False)
-        # The share of its overload time that it has used.
-        self.overload_used = self.zeros()
+    spec = UpsSpec
+    derived = ("continuous", "energy")
+    charge, live, on_battery, bypassed = state(1.0), state(True), state(False), state(False)
+    load, drain, dropped = state(), state(), state()
+    """[W]: what it supplies, what its battery gives, and the load that it last dropped."""
+    overload_used = state()
+    """The share of its overload time that it has used."""
 
     def size(self, load: Array) -> None:
         """Size what is left at auto for `load` [W]."""
@@ -93,51 +105,55 @@ class Ups(Equipment):
         """Whether its load is above its rating."""
         return self.load > self.p.continuous
 
-    def switch(self, now: Array, supply: Array) -> Array:
-        """Decide how to carry the load on `supply` [W] from the bus. Returns what is drawn."""
-        p = self.p
-        too_much = self.load > p.rating * p.overload * (1 + 1e-9)
-        bypassed = self.overloaded & (self.bypassed | too_much | (self.overload_used >= 1))
-        reason, share = "its load is {x:.0%} of its rating", self.load / p.rating
-        self.note(now, bypassed & ~self.bypassed, "went to bypass", reason, x=share)
-        self.bypassed = bypassed
-        stored = self.charge * p.energy * ~self.failed
-        short = self.load - supply
-        overloaded = (short > 0) & (too_much | bypassed)
-        carries = ((stored > short * 2 * INSTANT) & ~overloaded) | ((supply > 0) & (short <= 0))
-        live = carries & (self.live | (supply >= np.maximum(p.rating, self.dropped)))
-        if some(live != self.live):
-            drops = self.live & ~live
-            self.dropped = np.where(drops, self.load, self.dropped)
-            for cause, reason in (
-                (self.failed, "it has no battery"),
-                (overloaded & ~self.failed, "{load:,.0f} kW is too much for it"),
-                (~overloaded & ~self.failed, "its battery is empty"),
-            ):
-                self.note(now, drops & cause, "dropped its load", reason, load=self.load / 1e3)
-            self.note(now, live & ~self.live, "is live again", "the bus can carry it")
-        charger = p.rating * p.recharge * ((self.charge < 1) & ~self.failed)
-        self.drain = np.maximum(self.load * live - supply, -charger)
-        on_battery = self.drain > 0
-        self.note(now, on_battery & ~self.on_battery, "on battery", "the bus cannot carry it")
-        self.live, self.on_battery = live, on_battery
-        return self.load * live - self.drain
-
-    def empty_at(self, now: Array) -> Array:
-        """When the battery runs out at this rate."""
-        lasts = self.charge * self.p.energy / np.maximum(self.drain, TINY)
-        return np.where(self.on_battery, now + lasts, np.inf)
-
-    def step(self, dt: Array) -> None:
-        """Discharge or recharge. Within its rating, it recovers as fast as at 100% it wears."""
-        p = self.p
-        self.charge = limit(self.charge - self.drain * dt / (p.energy + TINY), 0.0, 1.0)
-        share = limit(self.load / p.rating, 1.0, 10.0)
-        used = dt / (p.overload_time * 10 ** ((1.25 - share) / 0.25))
-        used = np.where(self.overloaded, used, -used)
-        self.overload_used = limit(self.overload_used + used, 0.0, 1.0)
-
 
 class CoolingUps(Ups):
     kind = "cooling_ups"
     section = "power.cooling_ups"
+
+
+@kernel(Stage.DOWNSTREAM)
+def switch(ups: Ups, supply: Buses, output: Buses, step: Steps) -> None:
+    """Decide how to carry the load on what the bus has to spare [W], and take that from it."""
+    p, load, spare = ups.p, ups.load, supply.spare
+    too_much = load > p.rating * p.overload * (1 + 1e-9)
+    bypassed = load > p.continuous and (ups.bypassed or too_much or ups.overload_used >= 1)
+    if bypassed and not ups.bypassed:
+        note(step, ups, _BYPASSED, load / p.rating)
+    stored, short = 0.0 if ups.failed else ups.charge * p.energy, load - spare
+    overloaded = short > 0 and (too_much or bypassed)
+    carries = (stored > short * 2 * INSTANT and not overloaded) or (spare > 0 and short <= 0)
+    live = carries and (ups.live or spare >= max(p.rating, ups.dropped))
+    if live and not ups.live:
+        note(step, ups, _LIVE_AGAIN)
+    elif ups.live and not live:
+        ups.dropped = load
+        why = _NO_BATTERY if ups.failed else _TOO_MUCH if overloaded else _EMPTY
+        note(step, ups, why, load / 1e3)
+    charger = p.rating * p.recharge if ups.charge < 1 and not ups.failed else 0.0
+    ups.drain = max(load * live - spare, -charger)
+    if ups.drain > 0:
+        stop_at(step, step.now + ups.charge * p.energy / max(ups.drain, TINY))
+        if not ups.on_battery:
+            note(step, ups, _ON_BATTERY)
+    ups.bypassed, ups.live, ups.on_battery = bypassed, live, ups.drain > 0
+    drawn = load * live - ups.drain
+    supply.spare, supply.drawn = max(spare - drawn, 0.0), supply.drawn + drawn
+    output.voltage = 1.0 if live else DEAD
+
+
+@kernel(Stage.FINISH)
+def run_battery(ups: Ups, step: Steps) -> None:
+    """Discharge or recharge. Within its rating, it recovers as fast as at 100% it wears."""
+    p = ups.p
+    ups.charge = min(max(ups.charge - ups.drain * step.dt / (p.energy + TINY), 0.0), 1.0)
+    share = min(max(ups.load / p.rating, 1.0), 10.0)
+    used = step.dt / (p.overload_time * 10 ** ((1.25 - share) / 0.25))
+    used = used if ups.load > p.continuous else -used
+    ups.overload_used = min(max(ups.overload_used + used, 0.0), 1.0)
+
+
+@kernel(Stage.UPSTREAM)
+def meter(ups: Ups, supply: Buses, output: Buses) -> None:
+    """Take its load [W]. That is no direct load of its supply."""
+    ups.load = output.load
+    supply.load += output.load

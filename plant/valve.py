@@ -12,21 +12,25 @@ one holds about ±5%.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+import math
+from typing import Literal
 
 import numpy as np
 from pydantic import model_validator
 
 from plant.arrays import TINY, Array, Parameters, slew
-from plant.compiled import Common, each_unit
 from plant.equipment import Equipment, Feed, command, feed_key, measurement
 from plant.errors import InputError
-from plant.log import Log
+from plant.section import Sections
+from plant.solver.kernels import Real, Stage, formula, kernel
+from plant.solver.network import (
+    Links,
+    Nodes,
+    Steps,
+)
+from plant.solver.records import Port, state
 from plant.spec import AUTO, Section, Source, key
 from plant.units import DIFFERENCE, FLOW, PRESSURE, SHARE, TIME, VOLUME
-
-if TYPE_CHECKING:
-    from plant.plant_spec import PlantSpec
 
 _BELIMO = Source("B", "Belimo DN40")
 _FAIL_POSITIONS = np.array([1.0, 0.0, np.nan])
@@ -88,41 +92,19 @@ class Valves(Equipment):
         command("shutoff", "Shut the valve, whatever the set point"),
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
+    spec = ValveSpec
+    derived = ("unpowered_position",)
+    ports = {"link": Port(one_way=True, regulates=True)}
+    flow_setpoint, shutoff, position = state(), state(), state()
+    flow, dp, delta_t = state(), state(), state()
+
+    def derive(self, p: Parameters) -> None:
         p.unpowered_position = _FAIL_POSITIONS[p.fail_position]
-        self.flow_setpoint = self.zeros()
-        self.shutoff = self.zeros()
-        self.position = self.zeros()
-        self.flow = self.zeros()
-        self.dp = self.zeros()
-        self.heat, self.water = self.zeros(), self.zeros()
 
     def settle(self, set_flow: Array) -> None:
-        """Stand at the position for `set_flow`."""
+        """Stand at the position for `set_flow` [m³/s]."""
         self.flow_setpoint = np.minimum(set_flow, self.p.max_flow)
         self.position = self.flow_setpoint / self.p.max_flow
-
-    def step(self, dt: Array) -> Array:
-        """Move the actuators. Returns the mean flow that they set over the step."""
-        p = self.p
-        self.position, set_flow = _actuate(
-            *(self.position, self.flow_setpoint, self.shutoff, self.fed, self.failed),
-            *(p.max_flow, p.stroke_time, p.unpowered_position, p.fail_stroke_time, dt),
-        )
-        return set_flow
-
-    def clogging(self) -> Array:
-        """The resistance [Pa/(m³/s)²] added by a strainer that has `health` of its open area."""
-        return self.p.strainer_drop / self.p.max_flow**2 * (1 / self.health**2 - 1)
-
-    def meter(self, heat: Array, water: Array) -> None:
-        """Measure the rise of the water that carries `heat` [W] away."""
-        self.heat, self.water = heat, water
-
-    @property
-    def delta_t(self) -> Array:
-        return self.heat / (self.flow * self.water + TINY) * (self.flow > 1e-9)
 
 
 class CduValves(Valves):
@@ -130,18 +112,41 @@ class CduValves(Valves):
     section = "cdus.valve"
     one_per = "row"
 
-    @classmethod
-    def unit_names(cls, spec: PlantSpec) -> list[str]:
-        return spec.layout.in_each_row(cls.kind, spec.cdus.count * (spec.cdus.kind == "row"))
+
+@kernel(Stage.ACTUATE)
+def move_actuator(valve: Valves, link: Links, step: Steps) -> None:
+    """Move towards the set point or, without power, to the fail position.
+
+    The link is set to the mean flow [m³/s] over the step. A strainer with `health` of its open
+    area adds to its resistance.
+    """
+    p = valve.p
+    target, stroke_time = min(valve.flow_setpoint / p.max_flow, 1 - valve.shutoff), p.stroke_time
+    if not valve.fed:
+        target, stroke_time = p.unpowered_position, p.fail_stroke_time
+    if valve.failed or math.isnan(target):
+        target = valve.position
+    valve.position, mean = slew(valve.position, target, stroke_time, step.dt)
+    link.set_flow, link.min_dp, link.max_dp = mean * p.max_flow, p.min_dp, p.max_dp
+    link.closed, link.resistance = valve.position == 0, 0.0
+    if valve.health != 1:
+        link.resistance = p.strainer_drop / p.max_flow**2 * (1 / valve.health**2 - 1)
 
 
-@each_unit
-def _actuate(
-    position: float, flow_setpoint: float, shutoff: float, fed: bool, stuck: bool,
-    max_flow: float, stroke_time: float, unpowered: float, fail_stroke_time: float, dt: Common,
-) -> tuple[float, float]:  # fmt: skip
-    """One actuator. `unpowered` is where it goes without power, or NaN to stay."""
-    target = np.minimum(flow_setpoint / max_flow, 1 - shutoff) if fed else unpowered
-    target = position if stuck | np.isnan(target) else target
-    position, mean = slew(position, target, stroke_time if fed else fail_stroke_time, dt)
-    return position, mean * max_flow
+@kernel(Stage.RESTRICT)
+def follow_section(valve: Valves, link: Links, section: Sections) -> None:
+    """While its section's valves travel, its flow falls in proportion."""
+    link.set_flow *= section.position
+
+
+@kernel(Stage.METER)
+def meter(valve: Valves, link: Links, inlet: Nodes) -> None:
+    """Take the flow [m³/s], and the pressure [Pa] across the regulator."""
+    valve.flow = link.flow
+    valve.dp = 0.0 if inlet.cut_off else max(link.dp - link.resistance * link.flow**2, 0.0)
+
+
+@formula
+def temperature_rise(heat: Real, flow: Real, rho_cp: Real) -> Real:
+    """The `delta_t` [K] of a `flow` [m³/s] that carries `heat` [W] away."""
+    return heat / (flow * rho_cp + TINY) * (flow > 1e-9)

@@ -44,11 +44,11 @@ class Wearing(Action):
 
     def clear(self, stage: Stage) -> None:
         for kind, mask in self.targets.items():
-            stage.plant.equipment[kind].health[stage.rows][mask] = 1.0
+            stage.own(stage.plant.equipment[kind])["health"][mask] = 1.0
 
     def hold(self, stage: Stage, now: float) -> None:
         for kind, mask in self.targets.items():
-            stage.plant.equipment[kind].health[stage.rows][mask] = self.health
+            stage.own(stage.plant.equipment[kind])["health"][mask] = self.health
 
     def is_spent(self, stage: Stage) -> bool:
         equipment = stage.plant.equipment

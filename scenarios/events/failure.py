@@ -57,13 +57,13 @@ class Failure(Action):
 
     def clear(self, stage: Stage) -> None:
         for kind, mask in self.targets.items():
-            stage.plant.equipment[kind].failed[stage.rows][mask] = False
+            stage.own(stage.plant.equipment[kind])["failed"][mask] = False
 
     def hold(self, stage: Stage, now: float) -> None:
         for kind, mask in self.targets.items():
-            stage.plant.equipment[kind].failed[stage.rows][mask] = self.failed
+            stage.own(stage.plant.equipment[kind])["failed"][mask] = self.failed
             if not self.failed:
-                stage.plant.equipment[kind].health[stage.rows][mask] = 1.0
+                stage.own(stage.plant.equipment[kind])["health"][mask] = 1.0
         if not self.failed:
             stop_leaks(stage, self.targets)
 

@@ -106,10 +106,10 @@ class Loading(Action):
         self.marks = [("rack", racks)]
 
     def clear(self, stage: Stage) -> None:
-        stage.plant.racks.load[stage.rows][self.racks] = 1.0
+        stage.own(stage.plant.racks)["load"][self.racks] = 1.0
 
     def hold(self, stage: Stage, now: float) -> None:
-        stage.plant.racks.load[stage.rows][self.racks] = self.at(now)
+        stage.own(stage.plant.racks)["load"][self.racks] = self.at(now)
 
     def at(self, now: float) -> Array | float | None:
         """The load of its racks."""

@@ -66,10 +66,9 @@ class Outdoors(Action):
         self.varies = bool(np.ptp(window.dry_bulb) or np.ptp(window.wet_bulb))
 
     def hold(self, stage: Stage, now: float) -> None:
-        outdoors, window = stage.plant.outdoors, self.window
-        outdoors.dry_bulb, outdoors.wet_bulb = outdoors.dry_bulb.copy(), outdoors.wet_bulb.copy()
-        outdoors.dry_bulb[stage.rows] = np.interp(now - self.start, window.time, window.dry_bulb)
-        outdoors.wet_bulb[stage.rows] = np.interp(now - self.start, window.time, window.wet_bulb)
+        outdoors, window = stage.own(stage.plant.outdoors), self.window
+        outdoors["dry_bulb"] = np.interp(now - self.start, window.time, window.dry_bulb)
+        outdoors["wet_bulb"] = np.interp(now - self.start, window.time, window.wet_bulb)
 
     def gets_worse(self, now: float, until: float) -> bool:
         """Warmer, more humid, or further below freezing."""

@@ -155,7 +155,7 @@ def with_values(site: Site, values: Mapping[Parameter, float]) -> Site:
     return replace(site, overrides=(*site.overrides, *added))
 
 
-def build(sites: Sequence[Site]) -> Plant:
+def build(sites: Sequence[Site], hall_only: bool = False) -> Plant:
     """The equipment of these variants as one ensemble, sized but not started."""
     specs = [site.spec for site in sites]
-    return Plant(specs, [site.overrides for site in sites], Log(specs[0].buildings))
+    return Plant(specs, [site.overrides for site in sites], Log(specs[0].buildings), hall_only)

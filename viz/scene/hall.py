@@ -54,7 +54,7 @@ def _mains(parts: Parts, spec: PlantSpec, plan: Plan) -> None:
             paths.append([(0.8, MAIN_LEVEL, z), (0.8, above, z), (end, above, z), path[1]])
         for each in paths:
             parts.pipe(kind, ".primary", each if water is SUPPLY else each[::-1], size, water)
-    names = Sections.unit_names(spec)
+    names = spec.unit_names(Sections)
     sections = section_of_rows(len(plan.rows), len(names)).tolist()
     for number, name in enumerate(names):
         row = plan.rows[sections.index(number)]

@@ -108,7 +108,7 @@ class Futures:
         self._wake()
 
     def _wake(self) -> None:
-        self.ensemble.plant.wake(slice(None))
+        self.ensemble.plant.disturb()
         self.ensemble.events_changed()
 
     def run(self, horizon: float, each_step: Callable[[Futures], None] | None = None) -> None:

@@ -1,0 +1,1 @@
+"""What a plant is made of and how it is connected, as plain data."""
