@@ -6,9 +6,11 @@ import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, get_args
 
-from plant.arrays import FOREVER, Array, Parameters
-from plant.graph.description import Graph
-from plant.solver.kernels import KERNELS, Stage, kernel
+from plant.base.arrays import FOREVER, Array, Parameters
+from plant.base.kernels import KERNELS, Stage, kernel
+from plant.base.spec import AUTO, key
+from plant.base.units import NUMBER, Dimension
+from plant.solver.graph import Graph
 from plant.solver.network import (
     FINEST_STEP,
     Buses,
@@ -17,8 +19,6 @@ from plant.solver.network import (
     note,
 )
 from plant.solver.records import Constants, Table, constant, state
-from plant.spec import AUTO, key
-from plant.units import NUMBER, Dimension
 
 Feed = Literal["utility", "generator", "ups", "cooling_ups"]
 FEEDS: tuple[str, ...] = get_args(Feed)

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import TINY, Array, total
-from plant.pipe import Sources, supply_water
+from plant.base.arrays import TINY, Array, total
+from plant.base.kernels import Stage
+from plant.cooling.pipe import Sources, supply_water
 from plant.plant import Plant
-from plant.solver.kernels import Stage
 
 # Enough pressure [Pa] for any flow that a branch is given.
 _AMPLE = 1e8

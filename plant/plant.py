@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from plant.arrays import Array, total
-from plant.assembly import Assembly
-from plant.design import size_plant
-from plant.graph.template import Extension
-from plant.log import Log
-from plant.plant_spec import Override, PlantSpec
-from plant.solver.kernels import Stage
+from plant.base.arrays import Array, total
+from plant.base.kernels import Stage
+from plant.base.log import Log
 from plant.solver.network import FINEST_STEP
+from plant.standard.assembly import Assembly
+from plant.standard.design import size_plant
+from plant.standard.spec import Override, PlantSpec
+from plant.standard.template import Extension
 
 
 class Plant(Assembly):

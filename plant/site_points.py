@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 
+from plant.base.kernels import Stage, kernel
+from plant.base.units import POWER, SHARE, TEMPERATURE, TIME
 from plant.equipment import Equipment, command, measurement, status
-from plant.solver.kernels import Stage, kernel
 from plant.solver.network import (
     Steps,
 )
 from plant.solver.records import state, subtotal
-from plant.units import POWER, SHARE, TEMPERATURE, TIME
 
 
 class Outdoors(Equipment):

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plant.arrays import TINY, Array, mix, some, total
-from plant.fill import find_pressure
-from plant.leak import AT_RACKS, AT_ROWS
+from plant.base.arrays import TINY, Array, mix, some, total
+from plant.base.kernels import Stage
+from plant.cooling.fill import find_pressure
+from plant.cooling.valve import temperature_rise
+from plant.hall.leak import AT_RACKS, AT_ROWS
 from plant.plant import Plant
-from plant.solver.kernels import Stage
-from plant.valve import temperature_rise
 
 
 @dataclass(frozen=True)

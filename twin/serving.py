@@ -16,9 +16,9 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
+from plant.base.wording import span
 from plant.solver.compiler import compiled
-from plant.wording import span
 from scenarios.files.case import Case
 from twin.http import listener
 from twin.http.app import build_app

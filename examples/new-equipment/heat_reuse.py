@@ -4,19 +4,19 @@ Each takes an equal share of the return, and cools it toward the neighbour's wat
 
     q = min(capacity, effectiveness × w Q (T − sink_temp))
 
-To try it, copy it to `plant/cooling/`. In `plant/plant_spec.py`, add `HeatReuse` at the end of
+To try it, copy it to `plant/cooling/`. In `plant/standard/spec.py`, add `HeatReuse` at the end of
 `KINDS`, and a section to `PlantSpec`: `heat_reuse: HeatReuseSpec = section("Sell heat.")`.
 """
 
 from __future__ import annotations
 
-from plant.arrays import Array
-from plant.auxiliary import Auxiliary
+from plant.base.arrays import Array
+from plant.base.kernels import Stage, kernel
+from plant.base.spec import Section, key
+from plant.base.units import COOLING, POWER, SHARE, TEMPERATURE
+from plant.cooling.auxiliary import Auxiliary
 from plant.equipment import Feed, feed_key, measurement
-from plant.solver.kernels import Stage, kernel
 from plant.solver.network import Links, warm
-from plant.spec import Section, key
-from plant.units import COOLING, POWER, SHARE, TEMPERATURE
 
 
 class HeatReuseSpec(Section):

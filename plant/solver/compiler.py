@@ -27,8 +27,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, register_jitable, type_callable
 
-from plant.errors import InputError
-from plant.solver.kernels import (
+from plant.base.errors import InputError
+from plant.base.kernels import (
     FORMULAS,
     KERNELS,
     SOURCE_HASH,

@@ -9,10 +9,10 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from plant.arrays import Array, prefixed
-from plant.log import Entry, Log
+from plant.base.arrays import Array, prefixed
+from plant.base.kernels import Kernel, Stage, following, kernel, run_calls
+from plant.base.log import Entry, Log
 from plant.solver.flows import UNSOLVED
-from plant.solver.kernels import Kernel, Stage, following, kernel, run_calls
 from plant.solver.model import Model
 from plant.solver.network import MESSAGES, Members, Steps
 from plant.solver.records import Table
@@ -109,8 +109,8 @@ class Data:
             for code, _, time, unit, count, *values in rows:
                 if code == UNSOLVED:
                     raise ArithmeticError(
-                        f"The flows of member {member + 1} could not be balanced at {time:g} s. This "
-                        "is a fault in ridethrough: please report it with the site and scenario."
+                        f"The flows of member {member + 1} could not be balanced at {time:g} s. "
+                        "This is a fault in ridethrough: please report it with your files."
                     )
                 (action, reason), name = MESSAGES[code], self.model.names[int(unit)]
                 plant, words = member * self.buildings + building, reason.format(*values)

@@ -22,7 +22,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
-from plant.solver.kernels import Stage, following, formula, kernel
+from plant.base.kernels import Stage, following, formula, kernel
 from plant.solver.network import Links, Members, Nodes, Steps, message, note
 from plant.solver.records import Table, constant, state
 

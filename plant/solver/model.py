@@ -16,11 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.graph.description import Graph
+from plant.base.arrays import Array
+from plant.base.kernels import KERNELS, Kernel, Stage, kernel
 from plant.solver import transport  # noqa: F401  (it registers its kernel)
 from plant.solver.flows import Chains, Entries, Junctions, Loops, elimination
-from plant.solver.kernels import KERNELS, Kernel, Stage, kernel
+from plant.solver.graph import Graph
 from plant.solver.network import Buses, Links, Members, Nodes, Steps
 from plant.solver.records import CALL, MOST_ARGUMENTS, Table
 
@@ -70,7 +70,8 @@ class Model:
             named.append(name)
         network = _Network(graph, self.place)
         self.counts = {kind: len(names) for kind, names in self.units.items()}
-        self.counts |= {Members: 1, Steps: self.buildings, **graph.unnamed}
+        self.counts |= graph.unnamed
+        self.counts[Members], self.counts[Steps] = 1, self.buildings
         self.counts |= {kind: len(rows) for kind, rows in network.rows.items()}
         self._kinds = list(self.counts)
         self._sizes = np.array([kind.dtype().itemsize for kind in self._kinds])

@@ -6,8 +6,8 @@ import math
 import zlib
 from typing import Any
 
-from plant.arrays import INSTANT, TINY
-from plant.solver.kernels import Stage, formula, kernel
+from plant.base.arrays import INSTANT, TINY
+from plant.base.kernels import Stage, formula, kernel
 from plant.solver.records import Table, constant, state, subtotal
 
 DEAD = -1.0

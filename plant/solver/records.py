@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
-from plant.arrays import Array, Parameters
-from plant.solver.kernels import Kernel, Stage
-from plant.spec import Section
+from plant.base.arrays import Array, Parameters
+from plant.base.kernels import Kernel, Stage
+from plant.base.spec import Section
 
 T = TypeVar("T", bound="Table")
 

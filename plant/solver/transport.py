@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from plant.solver.kernels import Stage, following, formula, kernel, run_calls
+from plant.base.kernels import Stage, following, formula, kernel, run_calls
 from plant.solver.network import Links, Members, Nodes
 
 

@@ -12,14 +12,14 @@ import numpy as np
 from controllers.base import Controller
 from controllers.catalogue import BUILT_IN
 from controllers.runner import Runner
-from plant.arrays import INSTANT, Array, Stateful, prefixed, unprefixed
-from plant.errors import InputError
-from plant.graph.description import Graph
-from plant.log import Log
+from plant.base.arrays import INSTANT, Array, Stateful, prefixed, unprefixed
+from plant.base.errors import InputError
+from plant.base.log import Log
 from plant.plant import Plant
-from plant.sensors import Sensors, records_needed
+from plant.points.sensors import Sensors, records_needed
+from plant.points.table import PointTable
+from plant.solver.graph import Graph
 from plant.solver.records import Table
-from plant.table import PointTable
 from scenarios.engine import start
 from scenarios.engine.figures import add_figures
 from scenarios.engine.ledger import Ledger

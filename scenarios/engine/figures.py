@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import math
 
-from plant.air_loop import AirLoop
-from plant.aisle import Aisles
+from plant.base.kernels import Stage, kernel
+from plant.cooling.air_loop import AirLoop
+from plant.cooling.primary import Primary
+from plant.cooling.tank import Tanks
+from plant.electrical.generator import Switchgear
+from plant.electrical.power import Power
+from plant.electrical.ups import Ups
 from plant.equipment import Equipment
-from plant.generator import Switchgear
-from plant.graph.description import Graph
-from plant.network import NetworkRacks
-from plant.power import Power
-from plant.primary import Primary
-from plant.rack import Racks
+from plant.hall.aisle import Aisles
+from plant.hall.network_rack import NetworkRacks
+from plant.hall.rack import Racks
 from plant.site_points import Grid, ItTotals
-from plant.solver.kernels import Stage, kernel
+from plant.solver.graph import Graph
 from plant.solver.network import Buses, Steps
 from plant.solver.records import Table, constant, state, subtotal
-from plant.tank import Tanks
-from plant.ups import Ups
 
 # A utility's meter takes a running mean over about this long [s].
 _METER_TIME = 300.0

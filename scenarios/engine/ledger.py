@@ -16,8 +16,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plant.arrays import INSTANT, TINY, Array, Stateful
-from plant.log import Entry, Log
+from plant.base.arrays import INSTANT, TINY, Array, Stateful
+from plant.base.log import Entry, Log
 from plant.plant import Plant
 from scenarios.files.jobs import Job
 

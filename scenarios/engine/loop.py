@@ -12,9 +12,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plant.arrays import INSTANT
+from plant.base.arrays import INSTANT
+from plant.base.kernels import Stage, following, kernel, run_calls
 from plant.solver.data import Data
-from plant.solver.kernels import Stage, following, kernel, run_calls
 from plant.solver.network import LOG_LENGTH, Members, Steps
 from plant.solver.records import Table, constant
 from scenarios.engine.timeline import Timeline

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from controllers.leak import Leak
-from plant import fluids, units
-from plant.arrays import Array, prefixed, some, total, unprefixed
-from plant.solver.kernels import Stage
-from plant.table import PointTable, Priority
+from plant.base import fluids, units
+from plant.base.arrays import Array, prefixed, some, total, unprefixed
+from plant.base.kernels import Stage
+from plant.points.table import PointTable, Priority
 from scenarios.engine.figures import Figures, NetworkFigures, RackFigures, UpsFigures
 from scenarios.engine.power_limits import PowerLimits
 from scenarios.engine.watch import Bound, Watch
@@ -146,7 +146,8 @@ class Monitor(Figures):
 
     def set_state(self, state: Mapping[str, Array], prefix: str = "") -> None:
         """Take on the state of `get_state`."""
-        for table in (super(), self.racks, self.networks, self.upss):
+        super().set_state(state)
+        for table in (self.racks, self.networks, self.upss):
             table.set_state(state)
         for name, part in self._parts().items():
             part.set_state(unprefixed(name, state))

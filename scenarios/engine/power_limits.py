@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from controllers.power_cap import PowerCap
-from plant.arrays import Array, Stateful
-from plant.table import PointTable
+from plant.base.arrays import Array, Stateful
+from plant.points.table import PointTable
 from scenarios.files.case import Case
 
 # A controller has this long [s] to bring the draw down, or this many scans if that is longer.

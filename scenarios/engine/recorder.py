@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from plant import units
-from plant.arrays import INSTANT, Array
-from plant.points import PointList, Selection
-from plant.table import PointTable
+from plant.base import units
+from plant.base.arrays import INSTANT, Array
+from plant.points.point_list import PointList, Selection
+from plant.points.table import PointTable
 
 # A record that outgrows its limit drops every other row, and then goes on at half the rate. The
 # larger limit, 200 MB, is for one that the user has asked for.

@@ -23,9 +23,9 @@ import numpy as np
 
 from controllers.base import BuiltIn
 from controllers.runner import Runner
-from plant.arrays import TINY, Array, Stateful, total
-from plant.primary import RETURN
-from plant.sensors import Sensors
+from plant.base.arrays import TINY, Array, Stateful, total
+from plant.cooling.primary import RETURN
+from plant.points.sensors import Sensors
 from scenarios.engine.ledger import Ledger
 from scenarios.engine.monitor import Monitor
 from scenarios.engine.start import Start

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from controllers.base import Controller
-from plant.arrays import Array, prefixed, unprefixed
-from plant.errors import InputError
-from plant.log import Entry
+from plant.base.arrays import Array, prefixed, unprefixed
+from plant.base.errors import InputError
+from plant.base.log import Entry
 from scenarios.engine.ensemble import Ensemble, recorded
 from scenarios.engine.upgrade import FORMAT, upgraded
 from scenarios.files.case import build_scenario

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from controllers.runner import Runner
-from plant.arrays import Array, total
+from plant.base.arrays import Array, total
 from plant.plant import Plant
+from plant.points.table import PointTable
 from plant.steady import settle_chillers, settle_fills, settle_hall
-from plant.table import PointTable
 from scenarios.engine.hunting import hunting
 
 # Staging picks the chillers, the flow is shared among them, and their entering water follows.

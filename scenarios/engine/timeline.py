@@ -6,8 +6,8 @@ import bisect
 import math
 from collections.abc import Sequence
 
-from plant.arrays import INSTANT
-from plant.log import Entry, Log
+from plant.base.arrays import INSTANT
+from plant.base.log import Entry, Log
 from scenarios.events.base import Action, Stage
 
 

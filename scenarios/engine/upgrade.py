@@ -10,9 +10,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from plant.arrays import INSTANT, Array, total
-from plant.pipe import MOST_PARCELS
-from plant.valve import temperature_rise
+from plant.base.arrays import INSTANT, Array, total
+from plant.cooling.pipe import MOST_PARCELS
+from plant.cooling.valve import temperature_rise
 
 FORMAT = 2
 """Of a saved state."""

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant.arrays import TINY, Array
-from plant.points import Block
-from plant.solver.kernels import Stage, following, kernel, read_field
+from plant.base.arrays import TINY, Array
+from plant.base.kernels import Stage, following, kernel, read_field
+from plant.points.point_list import Block
+from plant.points.table import PointTable
 from plant.solver.network import Members, Steps
 from plant.solver.records import Table, constant
-from plant.table import PointTable
 
 # Far from any bound, and yet safe to subtract.
 _UNWATCHED = -1e300

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted, within
+from plant.base.spec import Section, key
+from plant.base.units import TIME
 from plant.equipment import Equipment
-from plant.errors import InputError, quoted, within
 from plant.plant import Plant
-from plant.sensors import Sensors
+from plant.points.sensors import Sensors
 from plant.solver.records import Table
-from plant.spec import Section, key
-from plant.units import TIME
 from scenarios.files.document import Node
 
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from plant import units
-from plant.arrays import Array
-from plant.spec import REQUIRED, key
-from plant.wording import show
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.spec import REQUIRED, key
+from plant.base.wording import show
 from scenarios.events.base import Action, Event, Stage, first_and_count, targets
 from scenarios.files.document import Node
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from plant.errors import InputError
-from plant.spec import REQUIRED, key
+from plant.base.errors import InputError
+from plant.base.spec import REQUIRED, key
 from scenarios.events.base import Action, Event, Stage, first_and_count, targets
 from scenarios.events.leak import stop_leaks
 from scenarios.files.document import Node

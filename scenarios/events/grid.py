@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import model_validator
 
-from plant import units
-from plant.errors import InputError
-from plant.spec import key, power_factor_key
-from plant.table import Priority
-from plant.wording import show, span
+from plant.base import units
+from plant.base.errors import InputError
+from plant.base.spec import key, power_factor_key
+from plant.base.wording import show, span
+from plant.points.table import Priority
 from scenarios.events.base import Action, Event, Stage
 from scenarios.files.document import Node
 

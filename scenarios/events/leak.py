@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.errors import InputError, quoted, within
-from plant.leak import AT_RACKS, TRAYS
-from plant.section import section_of_rows
-from plant.spec import REQUIRED, key
-from plant.wording import show
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted, within
+from plant.base.spec import REQUIRED, key
+from plant.base.wording import show
+from plant.cooling.section import section_of_rows
+from plant.hall.leak import AT_RACKS, TRAYS
 from scenarios.events.base import Action, Event, Stage, first_and_count, row_as_aisle, targets
 from scenarios.files.document import Node
 

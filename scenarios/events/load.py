@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import model_validator
 
-from plant import units
-from plant.arrays import Array
-from plant.errors import InputError, quoted, within
-from plant.spec import bounded, key
-from plant.wording import count, figure, show, span
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted, within
+from plant.base.spec import bounded, key
+from plant.base.wording import count, figure, show, span
 from scenarios.events.base import Action, Event, Stage, first_and_count, rises
 from scenarios.files.document import Node
 from scenarios.files.named_files import reading_named_log

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plant.errors import InputError, quoted
-from plant.spec import key
+from plant.base.errors import InputError, quoted
+from plant.base.spec import key
 from scenarios.events.base import Action, Event, Stage
 from scenarios.files.document import Node
 

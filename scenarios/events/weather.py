@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import model_validator
 
-from plant import moist_air, units
-from plant.arrays import Array
-from plant.errors import InputError
-from plant.wording import show
+from plant.base import moist_air, units
+from plant.base.arrays import Array
+from plant.base.errors import InputError
+from plant.base.wording import show
 from scenarios.events.base import HORIZON, Action, Event, Stage, rises
 from scenarios.files.document import Node
 from scenarios.files.weather import WeatherSpec

@@ -12,13 +12,13 @@ from pydantic import model_validator
 
 from controllers.catalogue import ControllersSpec
 from controllers.throttle import band
-from plant import units
-from plant.arrays import Array, as_number
-from plant.errors import InputError, suggest
-from plant.plant_spec import KINDS, Override, PlantSpec
-from plant.points import PointList
-from plant.sensors import SensorSpec
-from plant.spec import AUTO, Section, Source, key, key_of, section
+from plant.base import units
+from plant.base.arrays import Array, as_number
+from plant.base.errors import InputError, suggest
+from plant.base.spec import AUTO, Section, Source, key, key_of, section
+from plant.points.point_list import PointList
+from plant.points.sensors import SensorSpec
+from plant.standard.spec import KINDS, Override, PlantSpec
 from scenarios.files import library, sizes
 from scenarios.files.catalogue import with_models
 from scenarios.files.document import Node, keys_of, merge, undot, validate

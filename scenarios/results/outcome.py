@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant import units
-from plant.arrays import INSTANT, Array
-from plant.log import Entry
+from plant.base import units
+from plant.base.arrays import INSTANT, Array
+from plant.base.log import Entry
 from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.monitor import MODEL
 from scenarios.engine.watch import Watch

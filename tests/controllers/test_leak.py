@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plant.section import section_of_rows
+from plant.cooling.section import section_of_rows
 from scenarios.engine.ensemble import Ensemble
 from tests.cases import OUTAGE, THREE_ROWS, at, case, first_time, logged, run, series
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from plant.arrays import Parameters
-from plant.tank import Tanks, TankSpec
+from plant.base.arrays import Parameters
+from plant.cooling.tank import Tanks, TankSpec
 from tests.cases import LOSE_CHILLERS, at, first_time, run, series
 from tests.plant.solver.networks import between_boundaries
 

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant import units
-from plant.arrays import TINY, Array, limit, total
+from plant.base import units
+from plant.base.arrays import TINY, Array, limit, total
 from plant.plant import Plant
-from plant.points import Block, PointList
-from plant.table import Priority
+from plant.points.point_list import Block, PointList
+from plant.points.table import Priority
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import Action, Event, Stage
 from scenarios.files.case import Scenario

@@ -20,9 +20,9 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import Array, prefixed, unprefixed
-from plant.errors import InputError
-from plant.spec import AUTO
+from plant.base.arrays import Array, prefixed, unprefixed
+from plant.base.errors import InputError
+from plant.base.spec import AUTO
 from scenarios.engine import upgrade
 from scenarios.engine.snapshot import DAMAGED, read_arrays
 from scenarios.files.case import Case, read_scenario

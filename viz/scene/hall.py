@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from plant.plant_spec import PlantSpec
-from plant.section import Sections, section_of_rows
+from plant.cooling.section import Sections, section_of_rows
+from plant.standard.spec import PlantSpec
 from viz.scene.parts import Parts, Water
 from viz.scene.plan import COLD_AISLE, HEIGHT, MAIN_LEVEL, MAIN_OFFSET, Plan
 from viz.scene.rows import SUPPLY_AT

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import numpy as np
 import wntr
 
-from plant.graph.description import Graph
-from plant.log import Log
-from plant.pipe import Pipes, Sources
+from plant.base.kernels import Stage
+from plant.base.log import Log
+from plant.cooling.pipe import Pipes, Sources
 from plant.solver.data import Data
-from plant.solver.kernels import Stage
+from plant.solver.graph import Graph
 from plant.solver.model import Model
 from plant.solver.network import Links, Nodes
 from plant.solver.records import Port

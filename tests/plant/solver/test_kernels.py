@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from plant import assembly
+from plant.base.kernels import KERNELS
 from plant.solver import model
-from plant.solver.kernels import KERNELS
+from plant.standard import assembly
 from scenarios.engine.ensemble import Ensemble, shape
 from tests.cases import OUTAGE, THREE_ROWS, case, every_point
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from plant.errors import InputError
-from plant.graph.description import Graph
-from plant.pipe import Pipes, Sources
+from plant.base.errors import InputError
+from plant.cooling.pipe import Pipes, Sources
+from plant.solver.graph import Graph
 from plant.solver.model import Model
 from plant.solver.network import Links, Nodes
 from plant.solver.records import Port

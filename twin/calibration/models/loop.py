@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from plant.arrays import TINY, Array
+from plant.base.arrays import TINY, Array
 from plant.metered_hall import MeteredHall
 from plant.plant import Plant
 from scenarios.files.site import Site

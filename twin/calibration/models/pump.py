@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from plant.plant import Plant
 from twin.calibration.logs import Signal
 from twin.calibration.models.base import SteadyModel, given

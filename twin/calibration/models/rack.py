@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.cdu import exchange
+from plant.base.arrays import Array
+from plant.cooling.valve import temperature_rise
+from plant.hall.cdu import exchange
 from plant.plant import Plant
-from plant.valve import temperature_rise
 from twin.calibration.logs import Logs, Signal
 from twin.calibration.models.base import SteadyModel, given, logged
 

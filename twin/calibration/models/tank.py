@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from plant.arrays import Array, total
+from plant.base.arrays import Array, total
+from plant.cooling.tank import HEIGHTS, SENSORS
 from plant.plant import Plant
-from plant.tank import HEIGHTS, SENSORS
 from scenarios.files.site import Site
 from twin.calibration.logs import Signal
 from twin.calibration.models.base import SteppedModel, each_step, given

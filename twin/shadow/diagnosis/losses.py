@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.fill import Fill
+from plant.base.arrays import Array
+from plant.cooling.fill import Fill
 from twin.shadow.diagnosis.checks.loop import LAYERS
 from twin.shadow.diagnosis.checks.streams import either, in_rack, transit
 from twin.shadow.diagnosis.evidence import Evidence

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from controllers.throttle import Throttle
-from plant.arrays import INSTANT, Array, total
+from plant.base.arrays import INSTANT, Array, total
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site

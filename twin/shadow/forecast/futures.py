@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plant.arrays import INSTANT, TINY, Array, total
+from plant.base.arrays import INSTANT, TINY, Array, total
 from plant.plant import Plant
 from scenarios.engine.monitor import LIMITS
 from scenarios.files.site import Site

@@ -6,7 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from plant.arrays import TINY, Array, total
+from plant.base.arrays import TINY, Array, total
 from twin.shadow.forecast import tank_profile
 from twin.shadow.forecast.trims import Trims
 

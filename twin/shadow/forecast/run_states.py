@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from controllers.staging import Staging
-from plant.arrays import Array, total
-from plant.table import Priority
+from plant.base.arrays import Array, total
+from plant.points.table import Priority
 from scenarios.engine.ensemble import Ensemble
 from twin.shadow.forecast.readings import Readings, otherwise
 from twin.shadow.forecast.reserve import FULL, SPENT, WINDOW, Reserve

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import TINY, Array
-from plant.tank import HEIGHTS, SENSORS, Tanks
+from plant.base.arrays import TINY, Array
+from plant.cooling.tank import HEIGHTS, SENSORS, Tanks
 from twin.shadow.forecast.readings import Readings, mean_known
 
 TEMPS = tuple(f"tank.temp_{number:02d}" for number in range(1, SENSORS + 1))

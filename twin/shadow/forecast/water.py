@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import TINY, Array, total
-from plant.primary import RETURN, SUPPLY
+from plant.base.arrays import TINY, Array, total
+from plant.cooling.primary import RETURN, SUPPLY
 from twin.shadow.forecast import tank_profile
 from twin.shadow.forecast.readings import mean_known, otherwise
 from twin.shadow.forecast.reserve import HOT, WARM

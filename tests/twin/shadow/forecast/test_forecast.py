@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import twin
-from plant.errors import InputError
+from plant.base.errors import InputError
 from tests.twin.shadow.forecast.buildings import SURVEYED, Nearby, ride, scenario_file, watch
 from twin.shadow.forecast import WHAT_IFS, Band, Estimator, Forecast, Forecaster, doubt
 from twin.shadow.forecast.forecaster import answer

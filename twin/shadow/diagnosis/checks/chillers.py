@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from twin.shadow.diagnosis.causes import THRESHOLD
 from twin.shadow.diagnosis.evidence import Check, Evidence
 from twin.shadow.diagnosis.traced import Traced, next_known, trace
