@@ -12,13 +12,13 @@ from pydantic import model_validator
 
 from controllers.catalogue import ControllersSpec
 from controllers.throttle import band
-from plant.base import units
-from plant.base.arrays import Array, as_number
-from plant.base.errors import InputError, suggest
-from plant.base.spec import AUTO, Section, Source, key, key_of, section
-from plant.points.point_list import PointList
-from plant.points.sensors import SensorSpec
-from plant.standard.spec import KINDS, Override, PlantSpec
+from plant import units
+from plant.arrays import Array, as_number
+from plant.errors import InputError, suggest
+from plant.plant_spec import Override, PlantSpec
+from plant.points import PointList
+from plant.sensors import SensorSpec
+from plant.spec import AUTO, Section, Source, key, key_of, section
 from scenarios.files import library, sizes
 from scenarios.files.catalogue import with_models
 from scenarios.files.document import Node, keys_of, merge, undot, validate
@@ -128,13 +128,6 @@ class Site:
     def __deepcopy__(self, memo: object) -> Site:
         return self
 
-    @property
-    def feeds(self) -> tuple[object, ...]:
-        """How its equipment is wired, which the members of an ensemble must share."""
-        usual = (getattr(self.spec.section_of(kind), "feed", "") for kind in KINDS)
-        changed = (each for each in self.overrides if "feed" in each.values)
-        return (*usual, *((o.kind, o.where.tobytes(), o.values["feed"]) for o in changed))
-
     def with_code_allowed(self, allowed: bool = True) -> Site:
         """The same site, whose own controllers may be run wherever it is passed."""
         own = tuple(replace(each, allowed=allowed) for each in self.own_controllers)
@@ -144,7 +137,7 @@ class Site:
         """The same site with further layers on top."""
         if not any(change.value for change in changes):
             return self
-        site = build_site(self.name, [self.given, *changes], self)
+        site = build_site(self.name, [self.given, *changes], self.points)
         if site.points is self.points:
             for change in changes:
                 self._refuse_masked(undot(change))
@@ -178,8 +171,8 @@ def read_site(name: Node) -> Site:
     return build_site(Path(name.text("site")).stem, [sizes.adopt(first)])
 
 
-def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> Site:
-    """Merge and check layers. If the first is that of `base`, what still fits of that is reused."""
+def build_site(name: str, layers: Sequence[Node], known: PointList | None = None) -> Site:
+    """Merge and check layers. `known` is reused as the point list if it fits."""
     given = reduce(_over, with_models([undot(layer) for layer in layers]))
     given = sizes.fit_to_layout(sizes.remember_layout(given, extended=False))
     plain, own = split_own(given.without("overrides", "catalogue", "names"))
@@ -188,7 +181,7 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
     if racks > MAX_RACKS:
         cause = f"the site has {racks:,} racks, and the limit is {MAX_RACKS:,}."
         raise given.nearest(["layout"]).error("layout", cause, "Split it into several sites.")
-    points = base.points if base and base.points.shape == spec.shape() else PointList(spec)
+    points = known if known and known.shape == spec.shape() else PointList(spec)
     for controller, settings in spec.controllers:
         try:
             settings.check(points)
@@ -196,23 +189,15 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
             raise given.nearest(["controllers", controller]).locate(
                 error, f"controllers.{controller}."
             ) from None
-    if base and base.points is points and _overrides_stand(base, spec, layers[1:]):
-        overrides = base.overrides
-    else:
-        overrides = tuple(
-            override
-            for group in _override_groups(given)
-            for pattern, node in group.section("overrides").items()
-            for override in _overrides(pattern, node, given, spec, points)
-        )
-    return Site(name, spec, overrides, points, own, given, read_names(given.get("names"), points))
-
-
-def _overrides_stand(base: Site, spec: SiteSpec, changes: Sequence[Node]) -> bool:
-    """Whether changes leave a site's overrides, and the sections that those amend, as they were."""
-    kinds = {base.points.kinds[override.kind] for override in base.overrides}
-    same = all(spec.section_of(kind) == base.spec.section_of(kind) for kind in kinds)
-    return same and not any(undot(change).get("overrides") for change in changes)
+    overrides = [
+        override
+        for group in _override_groups(given)
+        for pattern, node in group.section("overrides").items()
+        for override in _overrides(pattern, node, given, spec, points)
+    ]
+    return Site(
+        name, spec, tuple(overrides), points, own, given, read_names(given.get("names"), points)
+    )
 
 
 def _over(base: Node, top: Node) -> Node:

@@ -1,7 +1,7 @@
 import pytest
 from CoolProp.CoolProp import PropsSI
 
-from plant.base import fluids
+from plant import fluids
 
 
 @pytest.mark.parametrize("temp", [5, 20, 37, 60, 85])

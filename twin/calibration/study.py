@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from plant.base import units
-from plant.base.arrays import TINY, Array
-from plant.base.errors import InputError
-from plant.base.wording import span
-from plant.points.point_list import PointList
+from plant import units
+from plant.arrays import TINY, Array
+from plant.errors import InputError
+from plant.points import PointList
+from plant.wording import span
 from scenarios.files.document import Node
 from scenarios.files.site import Site, build_site
 from twin.calibration import site_file
@@ -103,7 +103,7 @@ def _fit_and_compare(models: list[Model], found: Study, meter: _Meter) -> None:
         _fit_all([model.on(early) for model in models], found, meter)
         found.keys = site_file.layer(logged, changed(found.estimates), found.estimates)
         # What is judged is the site as it is written, rounding and all.
-        calibrated = build_site(site.name, [site.given, Node.of(found.keys, "fit")], site)
+        calibrated = build_site(site.name, [site.given, Node.of(found.keys, "fit")], site.points)
         variants.insert(0, _logged_buildings(calibrated, found.logs))
     found.comparisons, found.notes = [], []
     for model in models:

@@ -1,1 +1,0 @@
-"""The water side: chillers, towers, tanks, pumps, pipes and valves."""

@@ -1,1 +1,0 @@
-"""The one-line: the utility, generators, transfer switch, UPSs and panels."""

@@ -1,1 +1,0 @@
-"""What stands in the hall: racks, CDUs, aisles, and the places where they leak."""

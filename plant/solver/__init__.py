@@ -1,1 +1,0 @@
-"""The engine: records in one buffer, kernels over them, and the flow and heat solvers."""

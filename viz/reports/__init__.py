@@ -1,1 +1,0 @@
-"""The HTML reports of runs, studies and fits, and their plots."""
