@@ -102,6 +102,12 @@ class PointList:
 
     def select_equipment(self, pattern: str) -> dict[str, Array]:
         """The equipment that a glob matches, by kind. One that fits racks' labels means those."""
+        name = pattern if "." in pattern else f"{pattern}.{Racks.kind}"
+        if place := self._places.get(name):  # so that naming every rack is not quadratic
+            kind, building, unit = place
+            mask = np.zeros((len(self.buildings), self.units[kind].shape[1]), bool)
+            mask[slice(None) if name.startswith("site.") else building, unit] = True
+            return {kind: mask}
         if "." not in _short(pattern):
             racks = self._mask(f"{pattern}.{Racks.kind}", self.units[Racks.kind])
             if racks.any():
@@ -116,6 +122,14 @@ class PointList:
                 fix = self._fix(pattern, known)
             raise InputError(f"{quoted(pattern)} matches no equipment.", fix)
         return found
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[str, int, int]]:
+        return {
+            name: (kind, building, unit)
+            for kind, names in self.units.items()
+            for (building, unit), name in np.ndenumerate(names)
+        }
 
     def select_racks(self, pattern: str) -> Array:
         """The racks that a glob matches."""

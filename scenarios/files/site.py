@@ -137,7 +137,7 @@ class Site:
         """The same site with further layers on top."""
         if not any(change.value for change in changes):
             return self
-        site = build_site(self.name, [self.given, *changes], self.points)
+        site = build_site(self.name, [self.given, *changes], self)
         if site.points is self.points:
             for change in changes:
                 self._refuse_masked(undot(change))
@@ -171,8 +171,8 @@ def read_site(name: Node) -> Site:
     return build_site(Path(name.text("site")).stem, [sizes.adopt(first)])
 
 
-def build_site(name: str, layers: Sequence[Node], known: PointList | None = None) -> Site:
-    """Merge and check layers. `known` is reused as the point list if it fits."""
+def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> Site:
+    """Merge and check layers. If the first is that of `base`, what still fits of that is reused."""
     given = reduce(_over, with_models([undot(layer) for layer in layers]))
     given = sizes.fit_to_layout(sizes.remember_layout(given, extended=False))
     plain, own = split_own(given.without("overrides", "catalogue", "names"))
@@ -181,7 +181,7 @@ def build_site(name: str, layers: Sequence[Node], known: PointList | None = None
     if racks > MAX_RACKS:
         cause = f"the site has {racks:,} racks, and the limit is {MAX_RACKS:,}."
         raise given.nearest(["layout"]).error("layout", cause, "Split it into several sites.")
-    points = known if known and known.shape == spec.shape() else PointList(spec)
+    points = base.points if base and base.points.shape == spec.shape() else PointList(spec)
     for controller, settings in spec.controllers:
         try:
             settings.check(points)
@@ -189,15 +189,23 @@ def build_site(name: str, layers: Sequence[Node], known: PointList | None = None
             raise given.nearest(["controllers", controller]).locate(
                 error, f"controllers.{controller}."
             ) from None
-    overrides = [
-        override
-        for group in _override_groups(given)
-        for pattern, node in group.section("overrides").items()
-        for override in _overrides(pattern, node, given, spec, points)
-    ]
-    return Site(
-        name, spec, tuple(overrides), points, own, given, read_names(given.get("names"), points)
-    )
+    if base and base.points is points and _overrides_stand(base, spec, layers[1:]):
+        overrides = base.overrides
+    else:
+        overrides = tuple(
+            override
+            for group in _override_groups(given)
+            for pattern, node in group.section("overrides").items()
+            for override in _overrides(pattern, node, given, spec, points)
+        )
+    return Site(name, spec, overrides, points, own, given, read_names(given.get("names"), points))
+
+
+def _overrides_stand(base: Site, spec: SiteSpec, changes: Sequence[Node]) -> bool:
+    """Whether changes leave a site's overrides, and the sections that those amend, as they were."""
+    kinds = {base.points.kinds[override.kind] for override in base.overrides}
+    same = all(spec.section_of(kind) == base.spec.section_of(kind) for kind in kinds)
+    return same and not any(undot(change).get("overrides") for change in changes)
 
 
 def _over(base: Node, top: Node) -> Node:

@@ -79,3 +79,10 @@ def test_a_glob_that_is_too_long_is_refused(select):
     assert len(getattr(points, select)("A011".ljust(200, "*")))
     with pytest.raises(InputError, match="too long for a glob"):
         getattr(points, select)("A011".ljust(201, "*"))
+
+
+def test_a_name_selects_what_a_glob_of_that_name_alone_does():
+    points = case(set={"buildings": "A,B"}).site.points
+    for name in ("B013", "B013.valve", "A.chiller02", "B01.aisle", "site.weather"):
+        exact, glob = map(points.select_equipment, (name, f"{name[:-1]}[{name[-1]}]"))
+        assert {k: m.tolist() for k, m in exact.items()} == {k: m.tolist() for k, m in glob.items()}

@@ -103,7 +103,7 @@ def _fit_and_compare(models: list[Model], found: Study, meter: _Meter) -> None:
         _fit_all([model.on(early) for model in models], found, meter)
         found.keys = site_file.layer(logged, changed(found.estimates), found.estimates)
         # What is judged is the site as it is written, rounding and all.
-        calibrated = build_site(site.name, [site.given, Node.of(found.keys, "fit")], site.points)
+        calibrated = build_site(site.name, [site.given, Node.of(found.keys, "fit")], site)
         variants.insert(0, _logged_buildings(calibrated, found.logs))
     found.comparisons, found.notes = [], []
     for model in models:

@@ -6,6 +6,7 @@ import yaml
 
 import twin
 from scenarios.files import library
+from scenarios.files.document import Node
 from scenarios.files.reference import json_schema
 
 CONTRACT = """\
@@ -173,3 +174,10 @@ def test_the_schema_takes_the_bundled_files_and_catches_slips(kind):
     for text in slips[kind]:
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(yaml.safe_load(text), schema)
+
+
+def test_overrides_are_read_again_only_if_a_change_bears_on_them():
+    site = twin.load_site("row", {"overrides.A011.valve.max_dp": "60 kPa"})
+    assert site.changed([Node.of({"tanks.volume": "9 m3"}, "set")]).overrides is site.overrides
+    with pytest.raises(twin.InputError, match="not above min_dp"):
+        site.changed([Node.of({"valves.min_dp": "70 kPa"}, "set")])
