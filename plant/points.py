@@ -103,7 +103,7 @@ class PointList:
     def select_equipment(self, pattern: str) -> dict[str, Array]:
         """The equipment that a glob matches, by kind. One that fits racks' labels means those."""
         name = pattern if "." in pattern else f"{pattern}.{Racks.kind}"
-        if place := self._places.get(name):  # so that naming every rack is not quadratic
+        if place := self.places.get(name):  # so that naming every rack is not quadratic
             kind, building, unit = place
             mask = np.zeros((len(self.buildings), self.units[kind].shape[1]), bool)
             mask[slice(None) if name.startswith("site.") else building, unit] = True
@@ -124,7 +124,8 @@ class PointList:
         return found
 
     @cached_property
-    def _places(self) -> dict[str, tuple[str, int, int]]:
+    def places(self) -> dict[str, tuple[str, int, int]]:
+        """The kind, building and place in that building of each unit, by its name."""
         return {
             name: (kind, building, unit)
             for kind, names in self.units.items()

@@ -282,21 +282,20 @@ class Controls:
                 found |= zip(self._blocks[key].names(held), values[held].tolist(), strict=True)
         return found
 
-    def _racks(self, where: Array) -> list[str]:
-        racks = self.site.points.units["rack"]
-        return racks[np.broadcast_to(where, racks.shape)].tolist()
+    def _named(self, kind: str, where: Array) -> list[str]:
+        units = self.site.points.units[kind]
+        return units[np.broadcast_to(where, units.shape)].tolist()
 
     def not_isolated(self) -> list[str]:
         """The racks that should be off and shut by now, and are not seen to be."""
-        return self._racks(self.leak.stuck | self.leak.unconfirmed)
+        return self._named("rack", self.leak.stuck | self.leak.unconfirmed)
 
     def suspect(self) -> list[str]:
         """The racks that are among too many wet at once, and the sections, that must wait."""
-        return self._racks(self.leak.suspect) + self._waiting_sections()
+        return self._named("rack", self.leak.suspect) + self._waiting_sections()
 
     def _waiting_sections(self) -> list[str]:
-        sections = self.site.points.units["section"]
-        return sections[np.broadcast_to(self.leak.section_withheld, sections.shape)].tolist()
+        return self._named("section", self.leak.section_withheld)
 
     def saved(self) -> dict[str, Any]:
         """What must outlast a restart, by the equipment's name, as JSON."""
@@ -311,7 +310,9 @@ class Controls:
                     latches[units[at]]["resets"] = count
         caps = zip(self._log.buildings, self.throttle.cap.ravel().tolist(), strict=True)
         limited = {
-            name: how for how in _LIMITED for name in self._racks(vars(self.leak)[f"{how}_for"] > 0)
+            name: how
+            for how in _LIMITED
+            for name in self._named("rack", vars(self.leak)[f"{how}_for"] > 0)
         }
         limited |= dict.fromkeys(self._waiting_sections(), "withheld")
         capped = {name: cap for name, cap in caps if cap < 100}

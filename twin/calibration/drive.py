@@ -54,15 +54,10 @@ class Place(NamedTuple):
 
 def places(points: PointList, names: Iterable[str]) -> dict[str, Place]:
     """The place of each of these points, which the site must have."""
-    where = {
-        str(name): (kind, index[0], index[1])
-        for kind, named in points.units.items()
-        for index, name in np.ndenumerate(named)
-    }
     found = {}
     for name in names:
         equipment, _, point = name.rpartition(".")
-        kind, building, unit = where[equipment]
+        kind, building, unit = points.places[equipment]
         found[name] = Place(points.blocks[f"{kind}.{point}"], building, unit)
     return found
 
