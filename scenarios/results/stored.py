@@ -155,16 +155,11 @@ def _check_inputs(folder: Path, stored: object) -> None:
 
 def _find_columns(headings: list[str], site: Site) -> dict[str, Array]:
     points = site.points
-    places = {
-        name: (kind, place)
-        for kind, names in points.units.items()
-        for place, name in np.ndenumerate(names)
-    }
     columns: dict[str, Array] = {}
     for column, heading in enumerate(headings[1:]):
         match = _HEADING.fullmatch(heading.strip())
         equipment, _, point = match[1].rpartition(".") if match else ("", "", "")
-        kind, place = places.get(equipment, ("", ()))
+        kind, building, unit = points.places.get(equipment, ("", 0, 0))
         # What is not a point of this site is a column of the user's own, or of a later release.
         if match and (block := points.blocks.get(f"{kind}.{point}")):
             if (match[2] or "") != block.point.unit:
@@ -173,9 +168,9 @@ def _find_columns(headings: list[str], site: Site) -> dict[str, Array]:
                 )
                 raise InputError(cause)
             found = columns.setdefault(block.key, np.full(block.units.shape, -1))
-            if found[place] >= 0:
+            if found[building, unit] >= 0:
                 raise InputError(f"there are two columns {quoted(heading)}.")
-            found[place] = column
+            found[building, unit] = column
     if not columns:
         raise InputError("none of its columns is a point of site.yaml.")
     return columns
