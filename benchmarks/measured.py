@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from viz import fit_wording as wording
+from viz.reports import fit_wording as wording
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples" / "calibration"

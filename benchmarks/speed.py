@@ -160,7 +160,7 @@ def targets() -> bool:
     ]
     warm_up()
     peer = peer_stepper(40)
-    for members, rounds, target in ((1, ROUNDS, 100), (256, 1, 500)):
+    for members, rounds, target in ((1, ROUNDS, 250), (256, 1, 500)):
         timed = [speeds(outage("hall", members), peer) for _ in range(rounds)]
         ours, theirs = map(list, zip(*timed, strict=True))
         ratios = [a / b for a, b in timed]
@@ -170,18 +170,18 @@ def targets() -> bool:
         met.append(judge(what, found, str(target), statistics.median(ratios) >= target))
     ours = [speeds(outage("campus"), lambda: None)[0] for _ in range(ROUNDS)]
     found = f"{spread(ours)} times real time"
-    return judge("campus, one run", found, "500", statistics.median(ours) >= 500) and all(met)
+    return judge("campus, one run", found, "1000", statistics.median(ours) >= 1e3) and all(met)
 
 
 def profile(site: str, members: int, rounds: int) -> None:
-    """Sample the stack, and charge each sample to the innermost file that holds a model."""
+    """Sample the stack, and charge each sample to the innermost file. Kernels count as data.py."""
     files: Counter[str] = Counter()
 
     def sample(_: int, frame: FrameType | None) -> None:
         while frame:
             path = Path(frame.f_code.co_filename)
-            ours = path.parent.name in ("plant", "controllers", "engine")
-            if ours and path.stem not in ("arrays", "compiled", "equipment", "heat", "units"):
+            ours = path.parent.name in ("solver", "points", "controllers", "engine")
+            if ours and path.stem != "records":
                 files[f"{path.parent.name}/{path.name}"] += 1
                 return
             frame = frame.f_back

@@ -15,9 +15,9 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from plant.arrays import Array, total
-from plant.chiller import STATES
-from plant.plant_spec import KINDS
+from plant.base.arrays import Array, total
+from plant.cooling.chiller import STATES
+from plant.standard.spec import KINDS
 
 Severity = Literal["warning", "critical"]
 

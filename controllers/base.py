@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from plant.arrays import Array, some
-from plant.errors import InputError, quoted, suggest
-from plant.points import PointList
-from plant.spec import Section, key
-from plant.units import TIME, Dimension
+from plant.base.arrays import Array, some
+from plant.base.errors import InputError, quoted, suggest
+from plant.base.spec import Section, key
+from plant.base.units import TIME, Dimension
+from plant.points.point_list import PointList
 
 
 class Scan:

@@ -12,7 +12,7 @@ from controllers.pump_pressure import PumpPressure, PumpPressureSpec
 from controllers.recharge import Recharge, RechargeSpec
 from controllers.staging import Staging, StagingSpec
 from controllers.throttle import Throttle, ThrottleSpec
-from plant.spec import Section, section
+from plant.base.spec import Section, section
 
 BUILT_IN: tuple[type[BuiltIn], ...] = (
     *(Leak, LossWatch, Throttle, PowerCap),

@@ -12,10 +12,10 @@ from __future__ import annotations
 import numpy as np
 
 from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.arrays import Array, limit, some
-from plant.points import PointList
-from plant.spec import key
-from plant.units import PRESSURE, TIME
+from plant.base.arrays import Array, limit, some
+from plant.base.spec import key
+from plant.base.units import PRESSURE, TIME
+from plant.points.point_list import PointList
 
 
 class CduFailoverSpec(ControllerSpec):

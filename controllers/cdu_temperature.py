@@ -21,10 +21,10 @@ from __future__ import annotations
 import numpy as np
 
 from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.arrays import Array, limit, total
-from plant.points import PointList
-from plant.spec import AUTO, key
-from plant.units import FLOW, SHARE_PER_KELVIN, TEMPERATURE, TIME
+from plant.base.arrays import Array, limit, total
+from plant.base.spec import AUTO, key
+from plant.base.units import FLOW, SHARE_PER_KELVIN, TEMPERATURE, TIME
+from plant.points.point_list import PointList
 
 # With a fixed gain: that gain [%/K], and the integral time [s].
 _GAIN, _INTEGRAL_TIME = 6.0, 120.0

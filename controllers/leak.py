@@ -39,10 +39,10 @@ import numpy as np
 
 from controllers.base import BuiltIn, ControllerSpec, Scan
 from controllers.loss_watch import LATELY
-from plant.arrays import INSTANT, Array, some, total
-from plant.section import around_shut, section_of_rows
-from plant.spec import key
-from plant.units import FLOW, NUMBER, POWER, TIME
+from plant.base.arrays import INSTANT, Array, some, total
+from plant.base.spec import key
+from plant.base.units import FLOW, NUMBER, POWER, TIME
+from plant.cooling.section import around_shut, section_of_rows
 
 # A reading may be lost with its sensor, its controller's power or the network.
 UNSEEING = "ALARM: cannot see a leak"

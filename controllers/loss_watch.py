@@ -15,10 +15,10 @@ import numpy as np
 
 from controllers import storage
 from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.arrays import Array, limit, total
-from plant.points import PointList
-from plant.spec import key
-from plant.units import DIFFERENCE, NUMBER, TIME, VOLUME
+from plant.base.arrays import Array, limit, total
+from plant.base.spec import key
+from plant.base.units import DIFFERENCE, NUMBER, TIME, VOLUME
+from plant.points.point_list import PointList
 
 # The count starts again when temperatures have moved this far [K], and their movement fades in this
 # long [s].

@@ -16,11 +16,11 @@ import numpy as np
 from pydantic import Field, ValidationInfo, field_validator
 
 from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.arrays import TINY, Array, limit, some, total
-from plant.errors import InputError, within
-from plant.points import PointList
-from plant.spec import bounded, key, power_factor, power_factor_key
-from plant.units import POWER, SHARE
+from plant.base.arrays import TINY, Array, limit, some, total
+from plant.base.errors import InputError, within
+from plant.base.spec import bounded, key, power_factor, power_factor_key
+from plant.base.units import POWER, SHARE
+from plant.points.point_list import PointList
 
 _AIM = 0.995
 # The share of the error that a scan closes. A cap takes a scan to land, so this must be well below

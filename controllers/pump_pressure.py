@@ -12,9 +12,9 @@ from __future__ import annotations
 import numpy as np
 
 from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.arrays import Array, limit
-from plant.spec import key
-from plant.units import PRESSURE, SHARE, TIME
+from plant.base.arrays import Array, limit
+from plant.base.spec import key
+from plant.base.units import PRESSURE, SHARE, TIME
 
 
 class PumpPressureSpec(ControllerSpec):

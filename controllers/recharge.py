@@ -19,9 +19,9 @@ import numpy as np
 
 from controllers import storage
 from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.arrays import TINY, Array, limit, total
-from plant.spec import key
-from plant.units import FLOW, NUMBER, SHARE
+from plant.base.arrays import TINY, Array, limit, total
+from plant.base.spec import key
+from plant.base.units import FLOW, NUMBER, SHARE
 
 # The recharge flow tapers off over this much of the charge [%].
 _TAPER = 5.0

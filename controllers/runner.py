@@ -12,14 +12,14 @@ import numpy as np
 
 from controllers.base import BuiltIn, Controller, Scan
 from controllers.wiring import Wire
-from plant import units
-from plant.arrays import INSTANT, Array, Parameters, some
-from plant.errors import InputError, quoted, suggest, within
-from plant.log import Log
-from plant.points import Block
-from plant.sensors import Sensors
-from plant.spec import Section, key_of
-from plant.table import Priority
+from plant.base import units
+from plant.base.arrays import INSTANT, Array, Parameters, some
+from plant.base.errors import InputError, quoted, suggest, within
+from plant.base.log import Log
+from plant.base.spec import Section, key_of
+from plant.points.point_list import Block
+from plant.points.sensors import Sensors
+from plant.points.table import Priority
 
 _PRIORITIES = {"safety": Priority.SAFETY, "automatic": Priority.AUTOMATIC}
 _PERIODS = (0.1, 86400.0)

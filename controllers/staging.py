@@ -20,9 +20,9 @@ import numpy as np
 
 from controllers import storage
 from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.arrays import Array, some
-from plant.spec import key
-from plant.units import FLOW, NUMBER, SHARE, TIME
+from plant.base.arrays import Array, some
+from plant.base.spec import key
+from plant.base.units import FLOW, NUMBER, SHARE, TIME
 
 # The load must fall to this share of the staging point before a chiller is spare.
 _STAGE_DOWN = 0.9

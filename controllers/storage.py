@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from controllers.base import Scan
-from plant.arrays import TINY, Array, total
-from plant.units import VOLUME
+from plant.base.arrays import TINY, Array, total
+from plant.base.units import VOLUME
 
 INPUTS = {"charge": "tank.charge", "in_service": "tank.in_service"}
 NAMEPLATE = {"tank_volume": ("tank.volume", VOLUME)}

@@ -34,10 +34,10 @@ from pydantic import model_validator
 
 from controllers import storage
 from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.arrays import TINY, Array, limit, some, total
-from plant.errors import InputError
-from plant.spec import AUTO, key
-from plant.units import DIFFERENCE, POWER, SHARE, SHARE_PER_TIME, TEMPERATURE, TIME
+from plant.base.arrays import TINY, Array, limit, some, total
+from plant.base.errors import InputError
+from plant.base.spec import AUTO, key
+from plant.base.units import DIFFERENCE, POWER, SHARE, SHARE_PER_TIME, TEMPERATURE, TIME
 
 # At auto [K]: `start` above the set point, `full` above `start`, and the least between those two.
 _START, _WIDTH, _LEAST_WIDTH = 6.0, 10.0, 2.0

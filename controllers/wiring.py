@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.errors import InputError, quoted
-from plant.points import Block, PointList
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted
+from plant.points.point_list import Block, PointList
 
 
 class Wire:

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
-from functools import cached_property
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
-import numpy as np
-
-from plant.arrays import INSTANT, Array, Parameters, Stateful, some, soonest
-from plant.log import Log
-from plant.spec import AUTO, key
-from plant.units import NUMBER, Dimension
-
-if TYPE_CHECKING:
-    from plant.plant_spec import PlantSpec
+from plant.base.arrays import FOREVER, Array, Parameters
+from plant.base.kernels import KERNELS, Stage, kernel
+from plant.base.spec import AUTO, key
+from plant.base.units import NUMBER, Dimension
+from plant.solver.graph import Graph
+from plant.solver.network import (
+    FINEST_STEP,
+    Buses,
+    Steps,
+    message,
+    note,
+)
+from plant.solver.records import Constants, Table, constant, state
 
 Feed = Literal["utility", "generator", "ups", "cooling_ups"]
 FEEDS: tuple[str, ...] = get_args(Feed)
@@ -33,7 +35,7 @@ def feed_key(default: Feed, what: str) -> Any:
 class Point:
     """One value that each unit of a kind shows to the outside.
 
-    It is the equipment's attribute of the same name, unless `read` says how to get it. The range
+    It is the equipment's field of the same name, or else an `element` of an array field. The range
     is in the unit of the point list. Of two sources at one priority the one whose name sorts last
     wins, or with `lowest_wins` the one with the lower value.
     """
@@ -44,13 +46,14 @@ class Point:
     description: str
     low: float
     high: float
-    read: Callable[[Any], Array] | None = None
+    element: tuple[str, int] | None = None
     lowest_wins: bool = False
 
-    @cached_property
-    def reader(self) -> Callable[[Any], Array]:
-        """Takes the equipment, and gives the point's true values in the unit inside."""
-        return self.read or attrgetter(self.name)
+    def read(self, equipment: Equipment) -> Array:
+        """The point's true values, in the unit inside."""
+        if self.element:
+            return getattr(equipment, self.element[0])[..., self.element[1]]
+        return getattr(equipment, self.name)
 
     @property
     def unit(self) -> str:
@@ -65,12 +68,12 @@ def measurement(
     name: str,
     dimension: Dimension,
     description: str,
-    read: Callable[[Any], Array] | None = None,
     high: float | None = None,
+    element: tuple[str, int] | None = None,
 ) -> Point:
     """Declare a point that a sensor measures."""
     low, usual_high = _SPANS.get(dimension.si, (0.0, 1e9))
-    return Point(name, "measurement", dimension, description, low, high or usual_high, read)
+    return Point(name, "measurement", dimension, description, low, high or usual_high, element)
 
 
 def status(name: str, description: str, states: int = 2) -> Point:
@@ -93,11 +96,9 @@ def command(
     return Point(name, "command", dimension, description, 0, high, lowest_wins=lowest_wins)
 
 
-class Equipment(Stateful):
-    """All the units of one kind, in every plant, as arrays shaped (plant, unit)."""
+class Equipment(Table):
+    """All the units of one kind that users can name. Its points are among its fields."""
 
-    kind: ClassVar[str]
-    """The word in its points' names."""
     section: ClassVar[str] = ""
     """The dotted name of its section of the site file."""
     one_per: ClassVar[str] = "count"
@@ -109,54 +110,26 @@ class Equipment(Stateful):
     """What a `degrade` event does to it, by way of `health`, or nothing if it cannot degrade."""
     outdoors: ClassVar[bool] = False
     """The power that it draws ends in the outdoor air, and not in the water."""
+    removes_heat: ClassVar[bool] = False
+    """Its `cooling` [W] leaves the building's water and air."""
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        self.p = p
-        self.names = names
-        self.log = log
-        self.failed = np.zeros(p.shape, bool)
-        self.health = np.ones(p.shape)
-        self.resets = np.zeros(p.shape)
-        self.fed = np.ones(p.shape, bool)
-        self.powered = np.ones(p.shape, bool)
-        self.power = self.zeros()
-        # Until this time, or an event, its switching logic need only watch its inputs.
-        self.asleep_until: Array = np.full((p.shape[0], 1), -np.inf)
+    failed, health, resets = state(False), state(1.0), state()
+    fed, powered, power = state(True), state(True), state()
+    cooling = state()
+    dropout = constant()
+    """The least voltage on which it runs, as a share of the nominal."""
 
-    @classmethod
-    def unit_names(cls, spec: PlantSpec) -> list[str]:
-        """Each unit's name, less the building's letter."""
-        match cls.one_per:
-            case "site":
-                return [f"site.{cls.kind}"]
-            case "plant":
-                return [f".{cls.kind}"]
-            case "row":
-                return [f"{row}.{cls.kind}" for row in spec.layout.row_labels()]
-            case "rack":
-                return [f"{rack}.{cls.kind}" for rack in spec.layout.rack_labels()]
-        return cls.numbered(spec.lookup(cls.section).count)
+    def configure(self, p: Parameters, names: list[str]) -> None:
+        """Take its keys' values, and its units' names less the building's letter."""
+        self.p, self.names = Constants(self, p), names
+        self.derive(self.p)
+
+    def derive(self, p: Parameters) -> None:
+        """Work out the constants and the first state that follow from its keys alone."""
 
     @classmethod
-    def numbered(cls, count: int) -> list[str]:
-        """The names of that many units of the plant."""
-        return [f".{cls.kind}{number:02d}" for number in range(1, count + 1)]
-
-    def zeros(self) -> Array:
-        """A new array with a zero for each unit."""
-        return np.zeros(self.p.shape)
-
-    def full(self, value: Array | float) -> Array:
-        """A new array with `value` for each unit."""
-        return np.zeros(self.p.shape, np.asarray(value).dtype) + value
-
-    def wakes(self, now: Array) -> bool:
-        """Whether a timer has run out, or an event has happened, in any plant."""
-        return some(self.asleep_until <= now)
-
-    def sleep(self, now: Array, *timers: Array) -> None:
-        """Sleep until the first of these times that is still to come."""
-        self.asleep_until = soonest(now, *timers) - INSTANT
+    def insert(cls, graph: Graph, name: str, letter: str) -> None:
+        """Pipe in one unit of a kind that the standard plant does not place by itself."""
 
     def repair(self, where: Array) -> None:
         """Clear whatever has latched in the marked units."""
@@ -169,27 +142,54 @@ class Equipment(Stateful):
         """The heat [J] in each unit, counted from 0 °C."""
         return self.zeros()
 
-    def note(self, now: Array, where: Array, action: str, reason: str, **values: Array) -> None:
-        """Log something that the marked units did by themselves."""
-        if some(where):
-            self.log.add(now, where, "plant", self.names, action, reason, values)
+    def pass_water(self, entering_temp: Array) -> Array:
+        """Send its present flow through it for good, at `entering_temp`. Returns what leaves."""
+        link = self.related("link")
+        link.entering_temp = link.leaving_temp = entering_temp
+        kernels = (k for k in KERNELS if k.stage == Stage.PASS and isinstance(self, k.owner))
+        self.data.run(*kernels, dt=FOREVER)
+        return link.leaving_temp
+
+
+class Trippable(Equipment):
+    """Equipment that a safety can stop until it is repaired or reset."""
+
+    tripped = state(False)
+
+    def repair(self, where: Array) -> None:
+        self.tripped = self.tripped & ~where
 
 
 class Fans(Equipment):
-    """Equipment that stops with its feed, and turns again `fan_restart` after that is back."""
+    """Equipment that stops with its feed, and turns again `restart_time` after that is back."""
 
-    stops: ClassVar[str] = "fans stopped"
+    running, turning_from = state(True), state(-math.inf)
+    restart_time = constant()
+    stop_message = constant(message("fans stopped", "the feed is dead"))
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.running = self.full(True)
-        self.turning_from = self.full(-np.inf)
 
-    def switch(self, now: Array) -> None:
-        """Stop, or begin to restart."""
-        if self.wakes(now):
-            running = self.fed & ~self.failed
-            self.note(now, self.running & ~self.fed, self.stops, "the feed is dead")
-            turning_from = np.where(self.running, self.turning_from, now + self.p.fan_restart)
-            self.turning_from = np.where(running, turning_from, np.inf)
-            self.running, self.asleep_until = running, np.full(now.shape, np.inf)
+@kernel(Stage.LOADS)
+def load_bus(consumer: Equipment, bus: Buses) -> None:
+    """Put the power of the step on the consumer's bus."""
+    bus.load += consumer.power
+    bus.direct_load += consumer.power
+
+
+@kernel(Stage.FEED)
+def feed(consumer: Equipment, bus: Buses, step: Steps) -> None:
+    """A consumer has power while its bus has the voltage that it needs."""
+    if consumer.fed != (bus.voltage >= consumer.dropout):
+        consumer.fed = not consumer.fed
+        step.fed_changed_at, step.pace = step.now, min(step.pace, FINEST_STEP)
+
+
+@kernel(Stage.SWITCH)
+def switch_fans(fans: Fans, step: Steps) -> None:
+    """Stop, or begin to restart."""
+    if fans.running and not fans.fed:
+        note(step, fans, fans.stop_message)
+    if not fans.running:
+        fans.turning_from = step.now + fans.restart_time
+    fans.running = fans.fed and not fans.failed
+    if not fans.running:
+        fans.turning_from = math.inf

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import numpy as np
+import math
 
-from plant.aisle import Aisles
-from plant.arrays import Array, Parameters, choose, total
+from plant.base.kernels import Stage, kernel
+from plant.base.units import POWER, SHARE, TEMPERATURE, TIME
 from plant.equipment import Equipment, command, measurement, status
-from plant.log import Log
-from plant.network import NetworkRacks
-from plant.rack import Racks
-from plant.units import POWER, SHARE, TEMPERATURE, TIME
+from plant.solver.network import (
+    Steps,
+)
+from plant.solver.records import state, subtotal
 
 
 class Outdoors(Equipment):
@@ -21,10 +21,7 @@ class Outdoors(Equipment):
         measurement("wet_bulb", TEMPERATURE, "Outdoor wet bulb"),
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.dry_bulb = self.zeros()
-        self.wet_bulb = self.zeros()
+    dry_bulb, wet_bulb = state(), state()
 
 
 class Clock(Equipment):
@@ -36,11 +33,15 @@ class Clock(Equipment):
         status("heartbeat_lost", "The watchdog has taken control back"),
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.time, self.heartbeat = self.zeros(), self.zeros()
-        # The watchdog's: whether it has acted, and a bit for each controller that it switched on.
-        self.heartbeat_lost, self.switched_on = self.zeros(), self.zeros()
+    time, heartbeat = state(), state()
+    heartbeat_lost, switched_on = state(), state()
+    """The watchdog's: whether it has acted, and a bit for each controller that it switched on."""
+
+
+@kernel(Stage.CALL)
+def keep_time(clock: Clock, step: Steps) -> None:
+    """Show the present [s]."""
+    clock.time = step.now
 
 
 class Grid(Equipment):
@@ -52,21 +53,9 @@ class Grid(Equipment):
         command("power_limit", "The most that the site may draw; 0 for no limit", POWER, 1e8),
     )
 
-    def __init__(self, p: Parameters, names: list[str], log: Log) -> None:
-        super().__init__(p, names, log)
-        self.power_limit = self.zeros()
-        # What a demand response holds the site to [W], and from when.
-        self.promised, self.deadline = self.full(np.inf), self.full(np.inf)
-
-
-def _highest(values: Array) -> Array:
-    return np.maximum.reduce(values, 1)[:, None]
-
-
-def _lowest_cap(racks: Racks) -> Array:
-    """The cap with which a rack is being powered off is not a throttle."""
-    on = racks.powered & (racks.enable > 0)
-    return np.minimum.reduce(choose(on, racks.power_cap, racks.p.no_cap), 1)[:, None]
+    power_limit = state()
+    promised, deadline = state(math.inf), state(math.inf)
+    """What a demand response holds the site to [W], and from when [s]."""
 
 
 class ItTotals(Equipment):
@@ -78,29 +67,22 @@ class ItTotals(Equipment):
             "lowest_cap",
             SHARE,
             "The lowest power cap on a rack that is on, and is meant to be",
-            lambda e: _lowest_cap(e.parts[0]),
         ),
-        measurement(
-            "max_inlet_temp",
-            TEMPERATURE,
-            "The warmest rack inlet",
-            lambda e: _highest(e.parts[0].inlet_temp),
-        ),
-        measurement(
-            "max_gpu_temp", TEMPERATURE, "The hottest GPU", lambda e: _highest(e.parts[0].gpu_temp)
-        ),
-        measurement(
-            "max_cold_temp",
-            TEMPERATURE,
-            "The warmest cold aisle",
-            lambda e: _highest(e.parts[2].cold_temp),
-        ),
+        measurement("max_inlet_temp", TEMPERATURE, "The warmest rack inlet"),
+        measurement("max_gpu_temp", TEMPERATURE, "The hottest GPU"),
+        measurement("max_cold_temp", TEMPERATURE, "The warmest cold aisle"),
     )
 
-    def connect(self, racks: Racks, network: NetworkRacks, aisles: Aisles) -> None:
-        """Name what it sums."""
-        self.parts = (racks, network, aisles)
+    power = subtotal(Stage.DRAW)
+    slowed, had_slowed = subtotal(Stage.DRAW, saved=False), state(False)
+    """The racks that slow themselves in this step, and whether any did in the last."""
+    lowest_cap = subtotal(Stage.STATUS, math.inf)
+    max_inlet_temp, max_gpu_temp, max_cold_temp = (
+        subtotal(Stage.GAUGE, -math.inf) for _ in range(3)
+    )
 
-    def meter(self) -> None:
-        """Add up their power."""
-        self.power = total(self.parts[0].power) + total(self.parts[1].power)
+
+@kernel(Stage.FINISH)
+def remember_slowed(it: ItTotals) -> None:
+    """A slow-down is logged only for the first racks of a building."""
+    it.had_slowed = it.slowed > 0

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plant.arrays import FOREVER, TINY, Array, mix, some, total
-from plant.auxiliary import past
-from plant.hydraulics import Flows
+from plant.base.arrays import TINY, Array, mix, some, total
+from plant.base.kernels import Stage
+from plant.cooling.fill import find_pressure
+from plant.cooling.valve import temperature_rise
+from plant.hall.leak import AT_RACKS, AT_ROWS
 from plant.plant import Plant
 
 
@@ -26,34 +28,27 @@ def settle_hall(plant: Plant) -> Hall:
     primary, layout, hall = plant.primary, plant.layout, plant.distribution
     water, supply_temp = primary.p.water, primary.p.supply_temp
     plant.racks.settle()
-    plant.it.meter()
+    plant.it.power = total(plant.racks.power) + total(plant.network.power)
     if plant.secondary.names:
         plant.secondary.settle_flows()
-    flows = _settle_flows(plant)
+    _settle_flows(plant)
 
     hot_racks = plant.coolant.settle(hall.valves.flow, supply_temp, water)
     too_hot = layout.row_total(plant.racks.p.air_shutdown_temp) / layout.racks_per_row
     hot_rows = plant.aisles.settle(plant.air_heat(), *plant.coil_water(supply_temp), too_hot)
-    hall.valves.meter(plant.cdus.cooling, water)
-    air_shortfall = total(plant.air_loop.cool(total(plant.aisles.cooling), plant.clock.time, 1.0))
-
-    at_rows = supply_temp.repeat(layout.rows, axis=1)
-    from_rows = hall.row_return(at_rows, flows)
-    back = hall.hall_return(from_rows, flows)
-    primary.return_temp = past(plant.auxiliaries, flows.total, back, water, FOREVER)
-    primary.settle(
-        primary.in_order(supply_temp, primary.return_temp, at_rows, from_rows), flows.row_dp
-    )
+    hall.valves.delta_t = temperature_rise(plant.cdus.cooling, hall.valves.flow, water)
+    air_shortfall = total(plant.air_loop.settle(total(plant.aisles.cooling)))
+    hall.settle(supply_temp, plant.auxiliaries)
     plant.tanks.settle(supply_temp, plant.design.return_temp, water)
 
     chillers = plant.chillers
-    plant.production.sense()
-    chillers.entering_temp = chillers.full(primary.return_temp)
+    chillers.sense()
+    chillers.entering_temp = primary.return_temp
     plant.chiller_pumps.flow_setpoint = np.maximum(chillers.p.design_flow, chillers.p.min_flow)
     return Hall(hot_racks, hot_rows, air_shortfall)
 
 
-def _settle_flows(plant: Plant) -> Flows:
+def _settle_flows(plant: Plant) -> None:
     """Set the valves for the CDUs' set points, and the pumps for the pressure set point."""
     hall, valves, primary = plant.distribution, plant.distribution.valves, plant.primary
     duties = plant.coolant.duties(plant.racks.liquid_heat)
@@ -62,24 +57,21 @@ def _settle_flows(plant: Plant) -> Flows:
     )
     valves.settle(needed)
     row_flow = hall.by_row(needed) + hall.coil_flow()
-    primary.row_dp = np.zeros(row_flow.shape)
     active = np.ones(primary.p.shape, bool)
     # A valve outside its range misses its set flow, and its controller then opens it further.
     for _ in range(60):
-        head = primary.p.dp_setpoint + hall.as_built.losses(row_flow).to_tee.max(
-            axis=1, keepdims=True
-        )
-        flows = hall.solve(valves.flow_setpoint, plant.pumps.settle(total(row_flow), head))
+        plant.pumps.settle(total(row_flow), primary.p.dp_setpoint + hall.loss(row_flow))
+        plant.data.solve_flows()
+        found = hall.by_row(valves.flow) + plant.aisles.coil_flow * hall.coils_on_it
         corrected = valves.flow_setpoint * needed / (valves.flow + TINY)
         corrected = np.minimum(corrected, valves.p.max_flow)
         moving = total(np.abs(corrected - valves.flow_setpoint))
-        moving += total(np.abs(flows.row - row_flow))
-        active &= moving > 1e-6 * flows.total
+        moving += total(np.abs(found - row_flow))
+        active &= moving > 1e-6 * primary.flow
         if not some(active):
             break
         valves.settle(np.where(active, corrected, valves.flow_setpoint))
-        row_flow = np.where(active, flows.row, row_flow)
-    return flows
+        row_flow = np.where(active, found, row_flow)
 
 
 def settle_chillers(plant: Plant) -> Array:
@@ -87,13 +79,29 @@ def settle_chillers(plant: Plant) -> Array:
 
     Returns the heat [W] that they fail to take, which the tanks will have to.
     """
-    primary, tanks = plant.primary, plant.tanks
+    primary = plant.primary
     plant.chillers.settle()
-    plant.chiller_pumps.settle(plant.chillers)
-    discharge = primary.flow - total(plant.chiller_pumps.flow)
-    tanks.flow = (primary.flow if tanks.in_series else discharge) * tanks.p.weights
-    surplus = np.maximum(-discharge, 0.0)
+    plant.chiller_pumps.settle()
+    surplus = np.maximum(total(plant.chiller_pumps.flow) - primary.flow, 0.0)
     plant.production.settle(mix(primary.return_temp, primary.flow, primary.p.supply_temp, surplus))
     plant.power.meter()
     heat = primary.flow * primary.p.water * (primary.return_temp - primary.p.supply_temp)
     return np.maximum(heat + total(plant.chiller_pumps.power) - plant.production.cooling(), 0.0)
+
+
+def settle_fills(plant: Plant) -> None:
+    """Fill every loop to its pressure, as it now is, and say what each leak can drain."""
+    primary, valves, spots = plant.primary, plant.valves.p, plant.leaks.spots()
+    share, glycol = plant.leaks.p.drain_share, plant.cdus.p.glycol
+    plant.data.run(Stage.SWELL)
+    volume = primary.p.volume + total(plant.tanks.p.volume) + total(plant.chillers.p.water_volume)
+    plant.fill.settle(volume, primary.p.glycol, share)
+    glycol = glycol.reshape(*plant.coolant_fill.shape, -1).max(axis=2)
+    plant.coolant_fill.settle(plant.coolant.volumes(), glycol, share)
+    plant.data.run(find_pressure)
+    in_rows = primary.p.volumes[:, primary.to_rows] + primary.p.volumes[:, primary.from_rows]
+    behind_valve = valves.hose_volume + plant.racks.p.volume * bool(plant.secondary.names)
+    for name in AT_RACKS:
+        spots[name].trapped = behind_valve
+    for name in AT_ROWS:
+        spots[name].trapped = in_rows

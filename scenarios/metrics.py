@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from plant.units import DIFFERENCE, NUMBER, POWER, SHARE, TEMPERATURE, TIME, Dimension
+from plant.base.units import DIFFERENCE, NUMBER, POWER, SHARE, TEMPERATURE, TIME, Dimension
 
 _LITRES = Dimension("a volume", "m3", "L", "gal", ("20 L", "5 gal"))
 

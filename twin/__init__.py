@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from controllers.base import Controller, Scan
-    from plant.errors import InputError
+    from plant.base.errors import InputError
     from scenarios.files.site import Site
     from twin.api.result import Result
     from twin.api.running import load_site, run, sweep
@@ -30,7 +30,7 @@ __all__ = [
 # Each is imported when first used, so that `twin --help` loads none of them.
 _HOMES = {
     "Controller": "controllers.base",
-    "InputError": "plant.errors",
+    "InputError": "plant.base.errors",
     "Result": "twin.api.result",
     "Scan": "controllers.base",
     "Simulation": "twin.api.simulation",

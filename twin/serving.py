@@ -16,9 +16,9 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from plant.compiled import compile_all
-from plant.errors import InputError, quoted
-from plant.wording import span
+from plant.base.errors import InputError, quoted
+from plant.base.wording import span
+from plant.solver.compiler import compiled
 from scenarios.files.case import Case
 from twin.http import listener
 from twin.http.app import build_app
@@ -79,7 +79,7 @@ async def serve(
     case: Case, folder: Path | None, speed: float, outlets: Outlets, watchdog: float = 10.0
 ) -> None:
     """Serve a simulated plant until interrupted, and then store everything."""
-    compile_all()
+    compiled()
     live = LivePlant(case, folder)
     served = Simulated(live, Clock(live, speed), Addresses(live.directory, outlets.numbering), {})
     jobs = [served.clock.run(), live.keep_saved(), Watchdog(live, watchdog).run()]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import jinja2
 
-from plant.wording import System
+from plant.base.wording import System
 from scenarios.results.stored import StoredRun
 from viz.replay import Replay
 from viz.scene import describe

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from scenarios.results.stored import StoredRun
 from viz.replay_alarms import episodes
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from controllers.alarms import ALARMS, Alarm, Seen
-from plant.arrays import INSTANT, Array
+from plant.base.arrays import INSTANT, Array
 from scenarios.results.floor_record import alarm_key
 from scenarios.results.stored import StoredRun
 

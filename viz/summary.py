@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.log import Log
+from plant.base.arrays import Array
+from plant.base.log import Log
 from plant.plant import Plant
 from scenarios.files.jobs import Job
 from scenarios.files.site import Site

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from controllers.alarms import ALARMS
-from plant.plant_spec import KINDS
-from plant.spec import key_of
+from plant.base.spec import key_of
+from plant.standard.spec import KINDS
 from scenarios.events.catalogue import EVENTS
 from scenarios.files.case import RunSpec
 from scenarios.files.checks import CheckSpec

@@ -4,17 +4,19 @@ Each takes an equal share of the return, and cools it toward the neighbour's wat
 
     q = min(capacity, effectiveness × w Q (T − sink_temp))
 
-To try it, copy it to `plant/`, and in `plant/plant_spec.py` add `HeatReuse` at the end of `KINDS`
-and `heat_reuse: HeatReuseSpec = section("Exchangers that sell heat.")` to `PlantSpec`.
+To try it, copy it to `plant/cooling/`. In `plant/standard/spec.py`, add `HeatReuse` at the end of
+`KINDS`, and a section to `PlantSpec`: `heat_reuse: HeatReuseSpec = section("Sell heat.")`.
 """
 
 from __future__ import annotations
 
-from plant.arrays import Array, limit
-from plant.auxiliary import Auxiliary
+from plant.base.arrays import Array
+from plant.base.kernels import Stage, kernel
+from plant.base.spec import Section, key
+from plant.base.units import COOLING, POWER, SHARE, TEMPERATURE
+from plant.cooling.auxiliary import Auxiliary
 from plant.equipment import Feed, feed_key, measurement
-from plant.spec import Section, key
-from plant.units import COOLING, POWER, SHARE, TEMPERATURE
+from plant.solver.network import Links, warm
 
 
 class HeatReuseSpec(Section):
@@ -37,10 +39,17 @@ class HeatReuse(Auxiliary):
         measurement("power", POWER, "Pump power"),
     )
 
+    spec = HeatReuseSpec
+
     def rated_power(self) -> Array:
         return self.p.pump_power
 
-    def step(self, flow: Array, temp: Array, water: Array, dt: Array | float) -> None:
-        p, running = self.p, self.fed & ~self.failed
-        able = p.effectiveness * water * flow / len(self.names) * (temp - p.sink_temp)
-        self.cooling, self.power = limit(able, 0.0, p.capacity) * running, p.pump_power * running
+
+@kernel(Stage.PASS)
+def cool(exchanger: HeatReuse, link: Links) -> None:
+    """Take heat [W] from its share of the return, while its pump runs."""
+    p, running = exchanger.p, exchanger.fed and not exchanger.failed
+    able = p.effectiveness * link.rho_cp * link.flow * (link.entering_temp - p.sink_temp)
+    exchanger.cooling = min(max(able, 0.0), p.capacity) * running
+    exchanger.power = p.pump_power * running
+    warm(link, -exchanger.cooling)

@@ -5,24 +5,30 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from controllers.base import Controller
 from controllers.catalogue import BUILT_IN
 from controllers.runner import Runner
-from plant.arrays import INSTANT, Array, Stateful, choose, prefixed, some, total, undo, unprefixed
-from plant.errors import InputError
-from plant.log import Log
+from plant.base.arrays import INSTANT, Array, Stateful, prefixed, unprefixed
+from plant.base.errors import InputError
+from plant.base.log import Log
 from plant.plant import Plant
-from plant.sensors import Sensors
-from plant.table import PointTable
+from plant.points.sensors import Sensors, records_needed
+from plant.points.table import PointTable
+from plant.solver.graph import Graph
+from plant.solver.records import Table
 from scenarios.engine import start
+from scenarios.engine.figures import add_figures
 from scenarios.engine.ledger import Ledger
-from scenarios.engine.monitor import Monitor
+from scenarios.engine.loop import Clocks, Loop
+from scenarios.engine.monitor import Monitor, watched_units
 from scenarios.engine.recorder import Recorder, plant_points
 from scenarios.engine.settling import SAMPLE_PERIOD, Settling
 from scenarios.engine.timeline import Timeline
+from scenarios.engine.watch import Watched, Watches
 from scenarios.events.base import Stage
 from scenarios.files.case import Case
 from scenarios.files.document import Node, merge
@@ -33,7 +39,15 @@ def shape(case: Case) -> tuple[object, ...]:
     scans = tuple(getattr(case.site.spec.controllers, kind.name).layout() for kind in BUILT_IN)
     checks = tuple((check.subject, check.sign) for check in case.checks)
     own = tuple(each.identity() for each in case.site.own_controllers)
-    return case.site.points.shape, case.run.duration, case.run.step, scans, checks, own
+    return (
+        case.site.points.shape,
+        case.site.feeds,
+        case.run.duration,
+        case.run.step,
+        scans,
+        checks,
+        own,
+    )
 
 
 class Ensemble:
@@ -50,7 +64,6 @@ class Ensemble:
         self.cases, self.halts, self._controllers = list(cases), halts, tuple(controllers)
         specs = [case.site.spec for case in cases]
         self.buildings, self.now = len(specs[0].buildings), 0.0
-        self._zeros = np.zeros((len(cases) * self.buildings, 1))
         self.log = Log(specs[0].buildings)
         self.plant = _build_plant(cases, self.log)
         self.table = PointTable(self.plant, cases[0].site.points)
@@ -74,15 +87,17 @@ class Ensemble:
             timeline.shape_start()
         self.start = start.settle(self.table, self.runners)
         self.log.entries.clear()
-        self.monitor = Monitor(self.table, cases)
+        self.monitor = self.plant.data[Monitor]
+        self.monitor.start(self.table, cases)
         self.monitor.observe_range(0.0)
         self.settling = Settling(
             self.monitor, self.sensors, self.runners, self.timelines, self.ledgers, self.start
         )
         for timeline in self.timelines:
             timeline.arrive(0.0)
-        self._find_next_events()
-        self.plant.switch(self._clock())
+        self.loop = Loop(self.plant.data, self.timelines)
+        self.loop.restart(0.0)
+        self.plant.switch(0.0)
         self._scan()
 
     def rows(self, member: int) -> slice:
@@ -124,9 +139,10 @@ class Ensemble:
         while self.now < until - INSTANT and not self.halted:
             stop = min((math.floor((self.now + INSTANT) / p) + 1) * p for p in periods)
             stop = round(stop if stop < until + INSTANT else until, 9)
-            self._move_to(stop)
+            self.loop.move_to(stop)
+            self.monitor.power_limits.observe(stop - self.now)
             for ledger in self.ledgers.values():
-                ledger.observe(stop, stop - self.now, self.monitor.lost_seconds)
+                ledger.observe(stop, stop - self.now, self.monitor.racks.lost_seconds)
             before, self.now = self.now, stop
             self.monitor.observe_range(stop)
             self._scan()
@@ -140,53 +156,9 @@ class Ensemble:
     @property
     def halted(self) -> bool:
         """Whether time has stopped for good."""
-        if not (self.halts and some(left := self.monitor.outside_from < np.inf)):
+        if not (self.halts and self.monitor.views["outside_from"].min() < np.inf):
             return False
-        return bool(total(left.reshape(-1, self.buildings)).all())
-
-    def _clock(self) -> Array:
-        return self._zeros + self.now
-
-    def _move_to(self, stop: float) -> None:
-        """Bring every member to `stop`, in as many steps as its own events need."""
-        now = self._clock()
-        there = self._zeros + stop
-        while now is not there and some(now < there):
-            until = np.minimum(self.plant.next_stop(now), self.next_event)
-            if self.buildings > 1:
-                until = (
-                    until.reshape(-1, self.buildings).min(axis=1).repeat(self.buildings)[:, None]
-                )
-            until = choose(until > stop - INSTANT, there, until)
-            if some(waiting := now >= there):
-                self._step_all_but(waiting, now, until)
-            else:
-                self._step(now, until, until - now)
-            now = until
-
-    def _step(self, now: Array, until: Array, dt: Array) -> None:
-        for timeline in self.timelines:
-            if timeline.varying and now.item(row := timeline.stage.rows.start) < until.item(row):
-                timeline.drive(now.item(row) + 0.5 * dt.item(row))
-        self.plant.step(now, dt)
-        self.sensors.follow(dt)
-        due = self.next_event <= until + INSTANT
-        for member in np.flatnonzero(due[:: self.buildings]).tolist() if some(due) else ():
-            rows = self.rows(member)
-            self.timelines[member].arrive(until.item(rows.start))
-            self.next_event[rows] = self.timelines[member].next_after(until.item(rows.start))
-        self.plant.switch(until)
-        self.monitor.observe(until, dt)
-
-    def _step_all_but(self, waiting: Array, now: Array, until: Array) -> None:
-        """Arrays step together, so the members that are waiting take a step and have it undone."""
-        memory = self.plant.remember() + self.sensors.remember() + self.monitor.remember()
-        logged = len(self.log.entries)
-        self._step(now, until, np.where(waiting, 1e-3, until - now))
-        undo(memory, waiting[:, 0])
-        self.log.entries[logged:] = [
-            e for e in self.log.entries[logged:] if not waiting[e.plant, 0]
-        ]
+        return bool((self.monitor.views["outside_from"] < np.inf).any(axis=1).all())
 
     def _scan(self) -> None:
         wrote = [runner.scan(self.now) for runner in self.runners if runner.is_due(self.now)]
@@ -195,9 +167,8 @@ class Ensemble:
 
     def commands_changed(self) -> None:
         """Let the plant act on what has just been written."""
-        now = self._clock()
-        self.plant.obey(now)
-        self.monitor.observe_commands(now)
+        self.plant.apply_commands(self.now)
+        self.monitor.observe_commands(self.now)
 
     def inject(self, event: Node) -> None:
         """Add an event to every member. It must not begin in the past."""
@@ -216,15 +187,11 @@ class Ensemble:
 
     def events_changed(self) -> None:
         """Let the plant act on what has just been added to a timeline, or taken from it."""
-        self._find_next_events()
-        self.plant.switch(self._clock())
+        self.loop.restart(self.now)
+        self.plant.switch(self.now)
         self.commands_changed()
 
-    def _find_next_events(self) -> None:
-        times = [timeline.next_after(self.now) for timeline in self.timelines]
-        self.next_event = np.repeat(times, self.buildings)[:, None]
-
-    def _parts(self) -> dict[str, Stateful | PointTable | Sensors | Runner]:
+    def _parts(self) -> dict[str, Stateful | Plant | Monitor | PointTable | Sensors | Runner]:
         return {
             "plant": self.plant,
             "commands": self.table,
@@ -246,17 +213,16 @@ class Ensemble:
         """Take on the state of an ensemble of the same cases."""
         for name, part in self._parts().items():
             part.set_state(unprefixed(name, state))
-        self.plant.power.rate_source()
         self.now = float(state["time"])
         for timeline in self.timelines:
             timeline.resume(self.now)
-        self._find_next_events()
+        self.loop.restart(self.now)
 
     def only(self, members: Sequence[int]) -> Ensemble:
         """A smaller ensemble, in which these members go on exactly as they would in this one."""
         other = Ensemble([self.cases[m] for m in members], self._controllers, self.halts)
-        plants = np.arange(len(self._zeros)).reshape(-1, self.buildings)[list(members)].ravel()
-        rows = {len(self.cases): np.array(members), len(self._zeros): plants}
+        plants = np.arange(self.monitor.shape[0]).reshape(-1, self.buildings)[list(members)].ravel()
+        rows = {len(self.cases): np.array(members), self.monitor.shape[0]: plants}
         state = {
             name: each[rows[len(each)]] if each.ndim and len(each) in rows else each
             for name, each in self.get_state().items()
@@ -298,10 +264,28 @@ def recorded(cases: Sequence[Case], controllers: Sequence[Controller]) -> Ensemb
     return ensemble
 
 
+@dataclass(frozen=True)
+class _Instrumented:
+    """Adds a run's own records to a plant's graph: sensors, figures, watches and the clock."""
+
+    unnamed: tuple[tuple[type[Table], int], ...]
+
+    @classmethod
+    def of(cls, case: Case) -> _Instrumented:
+        sizes, buildings = watched_units(case), len(case.site.spec.buildings)
+        own = {Clocks: 1, Watches: buildings * len(sizes), Watched: buildings * sum(sizes)}
+        return cls((*records_needed(case.site.points).items(), *own.items()))
+
+    def __call__(self, graph: Graph, letter: str) -> None:
+        graph.unnamed.update(self.unnamed)
+        add_figures(graph, letter, Monitor)
+
+
 def _build_plant(cases: Sequence[Case], log: Log) -> Plant:
     """The plant, with a fault in its design reported at the line of the site that has it."""
     try:
-        return Plant([c.site.spec for c in cases], [c.site.overrides for c in cases], log)
+        specs, overrides = [c.site.spec for c in cases], [c.site.overrides for c in cases]
+        return Plant(specs, overrides, log, extend=_Instrumented.of(cases[0]))
     except InputError as error:
         for case in cases if len(cases) > 1 else ():
             _build_plant([case], log)

@@ -23,8 +23,8 @@ import numpy as np
 from controllers.base import Scan
 from controllers.cdu_temperature import CduTemperature
 from controllers.runner import Runner
-from plant import units
-from plant.arrays import TINY, Array
+from plant.base import units
+from plant.base.arrays import TINY, Array
 from plant.plant import Plant
 
 # The states. Those from the supply to the return are a chain of lags: the headers, and the racks.

@@ -16,8 +16,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plant.arrays import INSTANT, TINY, Array, Stateful
-from plant.log import Entry, Log
+from plant.base.arrays import INSTANT, TINY, Array, Stateful
+from plant.base.log import Entry, Log
 from plant.plant import Plant
 from scenarios.files.jobs import Job
 
@@ -33,7 +33,7 @@ class Ledger(Stateful):
         self.owner = np.where(self._by_domain(spare).all(axis=1), _SPARE, _NO_JOB)
         for index, job in enumerate(jobs):
             self.owner[self._by_domain(job.racks)[:, 0]] = index
-            plant.racks.priority[rows][job.racks] = job.spec.priority
+            self._racks()["priority"][job.racks] = job.spec.priority
         self.saved_at = -0.5 * np.array([job.spec.checkpoint for job in jobs])
         self.stopped, self.ever_stopped = np.zeros((2, len(jobs)), bool)
         self.resume_at = np.full(len(jobs), np.inf)
@@ -45,6 +45,10 @@ class Ledger(Stateful):
         self.stands_for = np.arange(len(self.owner))
         """For each domain, the one whose load it draws."""
         self.seen = np.zeros(jobs[0].racks.shape)
+
+    def _racks(self) -> Array:
+        plant = self.parts[0]
+        return plant.racks.of_member(self.rows.start // plant.data.buildings)
 
     def _by_domain(self, per_rack: Array) -> Array:
         return per_rack.reshape(-1, self.parts[0].layout.domain)
@@ -78,12 +82,12 @@ class Ledger(Stateful):
         self._set_loads()
 
     def _set_loads(self) -> None:
-        racks, rows = self.parts[0].racks, self.rows
+        racks = self._racks()
         in_job = self.owner >= 0
         idle = np.where(in_job, self.stopped[self.owner * in_job], self.owner == _SPARE)
-        racks.idle[rows] = idle.repeat(self.parts[0].layout.domain).reshape(self.seen.shape)
-        loads = self._by_domain(racks.load[rows])[self.stands_for]
-        racks.load[rows] = loads.reshape(self.seen.shape)
+        racks["idle"] = idle.repeat(self.parts[0].layout.domain).reshape(self.seen.shape)
+        loads = self._by_domain(racks["load"])[self.stands_for]
+        racks["load"] = loads.reshape(self.seen.shape)
 
     def _recover(self, now: float, index: int, up: Array) -> None:
         job = self.jobs[index]

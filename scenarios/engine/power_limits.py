@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from controllers.power_cap import PowerCap
-from plant.arrays import Array, Stateful, some
-from plant.table import PointTable
+from plant.base.arrays import Array, Stateful
+from plant.points.table import PointTable
 from scenarios.files.case import Case
 
 # A controller has this long [s] to bring the draw down, or this many scans if that is longer.
@@ -42,8 +42,8 @@ class PowerLimits(Stateful):
         over = np.column_stack([each.sum(axis=1) for each in drawn]) > limits
         return over.repeat(len(self.over_for) // members, axis=0)
 
-    def observe(self, dt: Array) -> None:
-        """Take in a step of `dt`, shaped (plant, 1)."""
-        if self.any_given or some(self.table.plant.grid.power_limit > 0):
+    def observe(self, dt: float) -> None:
+        """Take in the last `dt` [s]."""
+        if self.any_given or np.count_nonzero(self.table.plant.grid.views["power_limit"]):
             self.over_for = np.maximum(self.over_for + np.where(self.over(), dt, -dt), 0.0)
             self.missed = self.missed | (self.over_for > self.allowed)

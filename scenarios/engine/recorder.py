@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import copy
-import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from plant import units
-from plant.arrays import INSTANT, Array
-from plant.points import PointList, Selection
-from plant.table import PointTable
+from plant.base import units
+from plant.base.arrays import INSTANT, Array
+from plant.points.point_list import PointList, Selection
+from plant.points.table import PointTable
 
 # A record that outgrows its limit drops every other row, and then goes on at half the rate. The
 # larger limit, 200 MB, is for one that the user has asked for.
@@ -63,27 +61,18 @@ class Recorder:
     ) -> None:
         self.table, self.interval = table, interval
         self.most = MAX_ASKED_VALUES if asked else MAX_VALUES
-        # Points that are plain attributes are fetched a whole kind at a time.
-        plain = [b for b in selection if b.point.read is None]
-        groups = [list(group) for _, group in itertools.groupby(plain, attrgetter("kind"))]
-        groups = [group for group in groups if len(group) > 1]
-        grouped = [block for group in groups for block in group]
-        singles = [block for block in selection if block not in grouped]
-        self.group_readers = [(g[0].kind, attrgetter(*(b.point.name for b in g))) for g in groups]
-        self.readers = [(block.kind, block.point.reader) for block in singles]
-        selection = {block: selection[block] for block in (*singles, *grouped)}
-        self.members, buildings = members, len(table.points.buildings)
-        # A sample is every block side by side, and then the buildings side by side.
-        width = sum(block.units.shape[1] for block in selection)
-        found, start = [], 0
+        self.members, kinds, found = members, list(table.points.kinds), []
         for block, mask in selection.items():
-            for building, unit in np.argwhere(mask[: len(block.units)]):
-                order = (building, list(table.points.kinds).index(block.kind), unit, block.start)
+            offset, stride, is_flag = table.address(block)
+            for building, unit in np.argwhere(mask[: len(block.units)]).tolist():
+                order = (building, kinds.index(block.kind), unit, block.start)
                 name = f"{block.units[building, unit]}.{block.point.name}"
-                found.append((order, building * width + start + unit, name, block.point.dimension))
-            start += block.units.shape[1]
-        _, columns, self.names, self.dimensions = zip(*sorted(found), strict=True)
-        self.columns, self.plants = np.array(columns), members * buildings
+                place = offset + (building * block.units.shape[1] + unit) * stride
+                found.append((order, place, is_flag, name, block.point.dimension))
+        _, places, flags, self.names, self.dimensions = zip(*sorted(found), strict=True)
+        # Every value is first taken as a number, and then the flags are taken again as bytes.
+        self._numbers, self._flags = np.array(places) // 8, np.flatnonzero(flags)
+        self._bytes = np.array(places)[self._flags]
         self.times: list[float] = []
         self.rows: list[Array] = []
         self.due = 0.0
@@ -95,12 +84,13 @@ class Recorder:
         return twin
 
     def _sample(self) -> Array:
-        equipment = self.table.plant.equipment
-        arrays = [read(equipment[kind]) for kind, read in self.readers]
-        for kind, read in self.group_readers:
-            arrays += read(equipment[kind])
-        values = np.concatenate(arrays, axis=1)
-        return values[: self.plants].reshape(self.members, -1).take(self.columns, axis=1)
+        data = self.table.plant.data
+        if not data.gauged:
+            data.gauge()
+        buffer = data.buffer[: self.members]
+        values = buffer.view(float).take(self._numbers, axis=1)
+        values[:, self._flags] = buffer.take(self._bytes, axis=1)
+        return values
 
     def observe(self, now: float) -> None:
         """Take a row, if one is due."""

@@ -23,9 +23,9 @@ import numpy as np
 
 from controllers.base import BuiltIn
 from controllers.runner import Runner
-from plant.arrays import TINY, Array, Stateful, total
-from plant.primary import RETURN
-from plant.sensors import Sensors
+from plant.base.arrays import TINY, Array, Stateful, total
+from plant.cooling.primary import RETURN
+from plant.points.sensors import Sensors
 from scenarios.engine.ledger import Ledger
 from scenarios.engine.monitor import Monitor
 from scenarios.engine.start import Start
@@ -87,7 +87,7 @@ class Settling(Stateful):
         water = (plant.primary, plant.tanks, plant.chillers, plant.air_loop)
         heat = total(np.concatenate([each.stored_heat() for each in water], axis=1))
         if plant.towers.names:
-            heat = heat + plant.towers.p.mass * plant.towers.temp
+            heat = heat + plant.towers.basin.mass * plant.towers.basin.temp
         stores = heat / (plant.design.heat + 1.0), -100 * plant.tanks.usable_charge()
         watched = (watch.values() for watch in monitor.watches)
         return np.concatenate((*stores, plant.primary.supply_temp, *watched), axis=1)
@@ -98,7 +98,9 @@ class Settling(Stateful):
     def _disturbed(self, now: float) -> Array:
         """The plants to which something has happened since their calm began."""
         events = self._per_plant([timeline.last_upset(now) for timeline in self.timelines])
-        last = np.maximum(np.maximum(events, self.written_at), self.parts[2].power.changed_at)
+        last = np.maximum(
+            np.maximum(events, self.written_at), self.parts[2].data.step.fed_changed_at
+        )
         return last > self.calm_from
 
     def _cycle(self, now: float) -> Array:
@@ -152,8 +154,8 @@ class Settling(Stateful):
         starting = [chillers.start_at + chillers.p.ramp_time, *(f.turning_from for f in plant.fans)]
         shutting = plant.sections.position * plant.sections.shutoff * ~plant.sections.failed
         emptying = plant.coolant_fill.will_empty()
-        if emptying.shape == monitor.tripped.shape:  # a loop to each rack
-            emptying = emptying & ~monitor.tripped
+        if emptying.shape == monitor.racks.tripped.shape:  # a loop to each rack
+            emptying = emptying & ~monitor.racks.tripped
         due, limits = plant.grid.deadline, monitor.power_limits
         jobs = [
             member in self.ledgers and bool((self.ledgers[member].resume_at < np.inf).any())
@@ -181,7 +183,9 @@ class Settling(Stateful):
 
     def _will_break(self) -> Array:
         power = self.parts[2].power
-        return power.on_generator & (power.p.transition == 1) & ~power.sources[1].failed
+        return (
+            power.on_generator & (power.p.transition == 1) & ~self.parts[2].transfer_switch.failed
+        )
 
     def _heading(self, now: float, cases: Sequence[Case]) -> dict[str, Array]:
         """Each trend that would end badly within the HORIZON."""
@@ -204,7 +208,9 @@ class Settling(Stateful):
         rooms = [np.minimum(checked("min_tank_charge_pct"), 0) - charge]
         rooms += [checked("peak_primary_supply_c") - supply]
         # A rack that has tripped has failed the run, whatever else becomes of it.
-        lost = monitor.tripped & self._per_plant(["racks_tripped" not in c.waived for c in cases])
+        lost = monitor.racks.tripped & self._per_plant(
+            ["racks_tripped" not in c.waived for c in cases]
+        )
         for watch, name in zip_longest(monitor.watches, monitor.limits):  # the limits come first
             peaks = peak[:, place : (place := place + watch.worst.shape[1])]
             room = watch.bound.limit - peaks

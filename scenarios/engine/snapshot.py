@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from controllers.base import Controller
-from plant.arrays import Array, prefixed, unprefixed
-from plant.errors import InputError
-from plant.log import Entry
+from plant.base.arrays import Array, prefixed, unprefixed
+from plant.base.errors import InputError
+from plant.base.log import Entry
 from scenarios.engine.ensemble import Ensemble, recorded
+from scenarios.engine.upgrade import FORMAT, upgraded
 from scenarios.files.case import build_scenario
 from scenarios.files.disk import digest, refuse_newer
 from scenarios.files.document import Node
@@ -24,7 +25,6 @@ from scenarios.files.output import OutputFile
 from scenarios.files.resolved import scenario_document, site_document
 from scenarios.files.site import build_site
 
-FORMAT = 1
 # What reading a file that is missing, cut short or of another kind can raise.
 DAMAGED = (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)
 
@@ -87,7 +87,7 @@ def resume(path: Path, controllers: Sequence[Controller], allow_code: bool) -> E
         cause = f"it was saved with these controllers: {', '.join(about['controllers']) or 'none'}."
         raise InputError(cause, "Pass the same ones, in the same order.", str(path))
     # State that a later release adds keeps its starting value.
-    ensemble.set_state(ensemble.get_state() | unprefixed("state", arrays))
+    ensemble.set_state(ensemble.get_state() | upgraded(unprefixed("state", arrays), version))
     ensemble.writes = about["writes"]
     ensemble.log.entries[:] = [Entry(*entry) for entry in about["log"]]
     ensemble.recorders[0].set_state(unprefixed("record", arrays), about["recorded"])

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from controllers.runner import Runner
-from plant.arrays import Array, total
+from plant.base.arrays import Array, total
 from plant.plant import Plant
-from plant.steady import settle_chillers, settle_hall
-from plant.table import PointTable
+from plant.points.table import PointTable
+from plant.steady import settle_chillers, settle_fills, settle_hall
 from scenarios.engine.hunting import hunting
 
 # Staging picks the chillers, the flow is shared among them, and their entering water follows.
@@ -52,7 +52,7 @@ def settle(table: PointTable, runners: Sequence[Runner]) -> Start:
             if _scan([runner], "chillers"):
                 shortfall = settle_chillers(plant)
     table.adopt_defaults()
-    plant.leaks.settle()
+    settle_fills(plant)
     for runner in runners:
         runner.read_nameplates()
     shortfall, air = (x * (x > _HOLDS * plant.design.heat) for x in (shortfall, hall.air_shortfall))

@@ -6,8 +6,8 @@ import bisect
 import math
 from collections.abc import Sequence
 
-from plant.arrays import INSTANT
-from plant.log import Entry, Log
+from plant.base.arrays import INSTANT
+from plant.base.log import Entry, Log
 from scenarios.events.base import Action, Stage
 
 
@@ -100,7 +100,7 @@ class Timeline:
         for action in self._in_force(now):
             if action.channel in channels:
                 action.hold(self.stage, now)
-        self.stage.plant.wake(self.stage.rows)
+        self.stage.plant.disturb(slice(self.stage.member, self.stage.member + 1))
         self.resume(now)
 
     def _log(self, now: float, action: Action, words: str) -> None:

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted, within
+from plant.base.spec import Section, key
+from plant.base.units import TIME
 from plant.equipment import Equipment
-from plant.errors import InputError, quoted, within
 from plant.plant import Plant
-from plant.sensors import Sensors
-from plant.spec import Section, key
-from plant.units import TIME
+from plant.points.sensors import Sensors
+from plant.solver.records import Table
 from scenarios.files.document import Node
 
 if TYPE_CHECKING:
@@ -40,9 +41,18 @@ class Stage:
     sensors: Sensors
     rows: slice
 
+    @property
+    def member(self) -> int:
+        """Its place in the ensemble."""
+        return self.rows.start // self.plant.data.buildings
+
+    def own(self, table: Table) -> Array:
+        """This member's records of a kind, shaped (building, unit), to be changed in place."""
+        return table.of_member(self.member)
+
     def where(self, mask: Array) -> Array:
         """A (building, unit) mask as one over every member."""
-        where = np.zeros((len(self.plant.clock.time), mask.shape[1]), bool)
+        where = np.zeros((self.plant.clock.shape[0], mask.shape[1]), bool)
         where[self.rows] = mask
         return where
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from plant.errors import InputError, quoted, suggest
+from plant.base.errors import InputError, quoted, suggest
 from scenarios.events.base import Action, Event
 from scenarios.events.degrade import Degrade
 from scenarios.events.failure import Fail, Repair

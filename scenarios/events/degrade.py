@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from plant import units
-from plant.arrays import Array
-from plant.spec import REQUIRED, key
-from plant.wording import show
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.spec import REQUIRED, key
+from plant.base.wording import show
 from scenarios.events.base import Action, Event, Stage, first_and_count, targets
 from scenarios.files.document import Node
 
@@ -44,11 +44,11 @@ class Wearing(Action):
 
     def clear(self, stage: Stage) -> None:
         for kind, mask in self.targets.items():
-            stage.plant.equipment[kind].health[stage.rows][mask] = 1.0
+            stage.own(stage.plant.equipment[kind])["health"][mask] = 1.0
 
     def hold(self, stage: Stage, now: float) -> None:
         for kind, mask in self.targets.items():
-            stage.plant.equipment[kind].health[stage.rows][mask] = self.health
+            stage.own(stage.plant.equipment[kind])["health"][mask] = self.health
 
     def is_spent(self, stage: Stage) -> bool:
         equipment = stage.plant.equipment

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from plant.errors import InputError
-from plant.spec import REQUIRED, key
+from plant.base.errors import InputError
+from plant.base.spec import REQUIRED, key
 from scenarios.events.base import Action, Event, Stage, first_and_count, targets
 from scenarios.events.leak import stop_leaks
 from scenarios.files.document import Node
@@ -57,13 +57,13 @@ class Failure(Action):
 
     def clear(self, stage: Stage) -> None:
         for kind, mask in self.targets.items():
-            stage.plant.equipment[kind].failed[stage.rows][mask] = False
+            stage.own(stage.plant.equipment[kind])["failed"][mask] = False
 
     def hold(self, stage: Stage, now: float) -> None:
         for kind, mask in self.targets.items():
-            stage.plant.equipment[kind].failed[stage.rows][mask] = self.failed
+            stage.own(stage.plant.equipment[kind])["failed"][mask] = self.failed
             if not self.failed:
-                stage.plant.equipment[kind].health[stage.rows][mask] = 1.0
+                stage.own(stage.plant.equipment[kind])["health"][mask] = 1.0
         if not self.failed:
             stop_leaks(stage, self.targets)
 

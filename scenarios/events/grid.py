@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import model_validator
 
-from plant import units
-from plant.errors import InputError
-from plant.spec import key, power_factor_key
-from plant.table import Priority
-from plant.wording import show, span
+from plant.base import units
+from plant.base.errors import InputError
+from plant.base.spec import key, power_factor_key
+from plant.base.wording import show, span
+from plant.points.table import Priority
 from scenarios.events.base import Action, Event, Stage
 from scenarios.files.document import Node
 
@@ -43,10 +43,10 @@ class Sagging(Action):
         self.to = event.to
 
     def clear(self, stage: Stage) -> None:
-        stage.plant.power.sag[stage.rows] = 1.0
+        stage.own(stage.plant.power)["sag"] = 1.0
 
     def hold(self, stage: Stage, now: float) -> None:
-        stage.plant.power.sag[stage.rows] = self.to
+        stage.own(stage.plant.power)["sag"] = self.to
 
 
 class DemandResponse(Event):
@@ -91,7 +91,7 @@ class Shedding(Action):
         self.event, self.deadline = event, event.at + event.within
 
     def begin(self, stage: Stage) -> None:
-        drawn = float(stage.plant.power.loads[stage.rows].sum())
+        drawn = float(stage.plant.power.power[stage.rows].sum())
         self._promise(stage, self.event.to or drawn * (1 - (self.event.by or 0)), self.deadline)
 
     def finish(self, stage: Stage) -> None:
@@ -99,8 +99,8 @@ class Shedding(Action):
             self._promise(stage, np.inf, np.inf)
 
     def _promise(self, stage: Stage, power: float, deadline: float) -> None:
-        grid, table = stage.plant.grid, stage.sensors.table
-        grid.promised[stage.rows], grid.deadline[stage.rows] = power, deadline
+        grid, table = stage.own(stage.plant.grid), stage.sensors.table
+        grid["promised"], grid["deadline"] = power, deadline
         block, limit = (
             table.points.blocks["grid.power_limit"],
             power / 1e3 if power < np.inf else np.nan,

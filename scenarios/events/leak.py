@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.errors import InputError, quoted, within
-from plant.leak import AT_RACKS, TRAYS
-from plant.section import section_of_rows
-from plant.spec import REQUIRED, key
-from plant.wording import show
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted, within
+from plant.base.spec import REQUIRED, key
+from plant.base.wording import show
+from plant.cooling.section import section_of_rows
+from plant.hall.leak import AT_RACKS, TRAYS
 from scenarios.events.base import Action, Event, Stage, first_and_count, row_as_aisle, targets
 from scenarios.files.document import Node
 
@@ -67,10 +67,10 @@ class Leaking(Action):
         self.where, self.mask, self.rate = where, mask, event.rate
 
     def clear(self, stage: Stage) -> None:
-        stage.plant.leaks.spots()[self.where].rate[stage.rows][self.mask] = 0.0
+        stage.own(stage.plant.leaks.spots()[self.where])["rate"][self.mask] = 0.0
 
     def hold(self, stage: Stage, now: float) -> None:
-        stage.plant.leaks.spots()[self.where].rate[stage.rows][self.mask] = self.rate
+        stage.own(stage.plant.leaks.spots()[self.where])["rate"][self.mask] = self.rate
 
     def is_spent(self, stage: Stage) -> bool:
         return not stage.plant.leaks.spots()[self.where].rate[stage.rows][self.mask].any()
@@ -94,7 +94,7 @@ def stop_leaks(stage: Stage, repaired: dict[str, Array]) -> None:
                 cdus.reshape(len(cdus), rows, -1).max(axis=2) if where == "header" else cdus
             )
         for mask in masks:
-            spot.rate[stage.rows][mask] = 0.0
+            stage.own(spot)["rate"][mask] = 0.0
 
 
 class Reset(Event):
@@ -148,7 +148,9 @@ class Resetting(Action):
         racks = marked.get("rack", plant.racks.full(False))
         rows = marked.get("aisle", plant.aisles.full(False)) | (plant.layout.row_total(racks) > 0)
         if "section" in marked:
-            rows |= marked["section"][:, plant.distribution.section_of]
+            rows |= marked["section"][
+                :, section_of_rows(plant.layout.rows, plant.sections.shape[1])
+            ]
         plant.leaks.dry(racks, rows)
 
     def is_spent(self, stage: Stage) -> bool:

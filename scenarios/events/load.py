@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import model_validator
 
-from plant import units
-from plant.arrays import Array
-from plant.errors import InputError, quoted, within
-from plant.spec import bounded, key
-from plant.wording import count, figure, show, span
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted, within
+from plant.base.spec import bounded, key
+from plant.base.wording import count, figure, show, span
 from scenarios.events.base import Action, Event, Stage, first_and_count, rises
 from scenarios.files.document import Node
 from scenarios.files.named_files import reading_named_log
@@ -106,10 +106,10 @@ class Loading(Action):
         self.marks = [("rack", racks)]
 
     def clear(self, stage: Stage) -> None:
-        stage.plant.racks.load[stage.rows][self.racks] = 1.0
+        stage.own(stage.plant.racks)["load"][self.racks] = 1.0
 
     def hold(self, stage: Stage, now: float) -> None:
-        stage.plant.racks.load[stage.rows][self.racks] = self.at(now)
+        stage.own(stage.plant.racks)["load"][self.racks] = self.at(now)
 
     def at(self, now: float) -> Array | float | None:
         """The load of its racks."""

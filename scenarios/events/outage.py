@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plant.errors import InputError, quoted
-from plant.spec import key
+from plant.base.errors import InputError, quoted
+from plant.base.spec import key
 from scenarios.events.base import Action, Event, Stage
 from scenarios.files.document import Node
 
@@ -40,13 +40,13 @@ class Outage(Action):
         self.marks = [("power", self.buildings[:, None])]
 
     def clear(self, stage: Stage) -> None:
-        stage.plant.power.utility_ok[stage.rows] = True
+        stage.own(stage.plant.power)["utility_ok"] = True
 
     def hold(self, stage: Stage, now: float) -> None:
-        stage.plant.power.utility_ok[stage.rows][self.buildings] = False
+        stage.own(stage.plant.power)["utility_ok"][self.buildings] = False
 
     def end_matters(self, stage: Stage) -> bool:
         """A closed transition changes nothing for a plant that has all its power."""
         power, rows = stage.plant.power, stage.rows
-        dark = any(not consumer.fed[rows].all() for consumer in power.consumers)
+        dark = any(not consumer.fed[rows].all() for consumer in stage.plant.consumers)
         return dark or bool(power.p.transition[rows].any())

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from plant import units
-from plant.errors import InputError, quoted, within
-from plant.points import Block, Selection
-from plant.sensors import Fault
-from plant.spec import REQUIRED, key
+from plant.base import units
+from plant.base.errors import InputError, quoted, within
+from plant.base.spec import REQUIRED, key
+from plant.points.point_list import Block, Selection
+from plant.points.sensors import Fault
 from scenarios.events.base import Action, Event, Stage, first_and_count
 from scenarios.files.document import Node
 from scenarios.files.point_values import read_value

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from plant.base.errors import InputError
+from plant.base.spec import REQUIRED, key
 from plant.equipment import Equipment, Fans
-from plant.errors import InputError
-from plant.spec import REQUIRED, key
 from scenarios.events.base import Action, Event, Stage
 from scenarios.events.failure import Failure
 from scenarios.files.document import Node

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import model_validator
 
-from plant import moist_air, units
-from plant.arrays import Array
-from plant.errors import InputError
-from plant.wording import show
+from plant.base import moist_air, units
+from plant.base.arrays import Array
+from plant.base.errors import InputError
+from plant.base.wording import show
 from scenarios.events.base import HORIZON, Action, Event, Stage, rises
 from scenarios.files.document import Node
 from scenarios.files.weather import WeatherSpec
@@ -66,10 +66,9 @@ class Outdoors(Action):
         self.varies = bool(np.ptp(window.dry_bulb) or np.ptp(window.wet_bulb))
 
     def hold(self, stage: Stage, now: float) -> None:
-        outdoors, window = stage.plant.outdoors, self.window
-        outdoors.dry_bulb, outdoors.wet_bulb = outdoors.dry_bulb.copy(), outdoors.wet_bulb.copy()
-        outdoors.dry_bulb[stage.rows] = np.interp(now - self.start, window.time, window.dry_bulb)
-        outdoors.wet_bulb[stage.rows] = np.interp(now - self.start, window.time, window.wet_bulb)
+        outdoors, window = stage.own(stage.plant.outdoors), self.window
+        outdoors["dry_bulb"] = np.interp(now - self.start, window.time, window.dry_bulb)
+        outdoors["wet_bulb"] = np.interp(now - self.start, window.time, window.wet_bulb)
 
     def gets_worse(self, now: float, until: float) -> bool:
         """Warmer, more humid, or further below freezing."""

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plant.errors import within
-from plant.points import Block, PointList, Selection
-from plant.spec import REQUIRED, key
-from plant.table import Priority
+from plant.base.errors import within
+from plant.base.spec import REQUIRED, key
+from plant.points.point_list import Block, PointList, Selection
+from plant.points.table import Priority
 from scenarios.events.base import Action, Event, Stage, first_and_count
 from scenarios.files.document import Node
 from scenarios.files.point_values import read_command

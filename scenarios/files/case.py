@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Literal
 
 from controllers.base import Controller
-from plant import units
-from plant.errors import InputError, suggest
-from plant.spec import REQUIRED, Section, key
-from plant.wording import span
+from plant.base import units
+from plant.base.errors import InputError, suggest
+from plant.base.spec import REQUIRED, Section, key
+from plant.base.wording import span
 from scenarios.events.base import HORIZON, LONGEST_RUN, Action, Event
 from scenarios.events.catalogue import read_event
 from scenarios.events.weather import Outdoors

@@ -11,8 +11,8 @@ from dataclasses import replace
 from functools import cache, reduce
 from pathlib import Path
 
-from plant.errors import quoted, suggest
-from plant.spec import Source
+from plant.base.errors import quoted, suggest
+from plant.base.spec import Source
 from scenarios.files.document import Node, merge
 from scenarios.files.library import check_format
 from scenarios.files.named_files import read_named_yaml

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from plant import units
-from plant.errors import InputError, quoted, suggest, within
-from plant.points import Selection
-from plant.spec import Section, key
+from plant.base import units
+from plant.base.errors import InputError, quoted, suggest, within
+from plant.base.spec import Section, key
+from plant.points.point_list import Selection
 from scenarios.files.document import Node, validate
 from scenarios.files.point_values import read_value
 from scenarios.files.site import Limits, Site

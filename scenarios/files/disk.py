@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from plant.errors import InputError, quoted, suggest, within
-from plant.spec import Source
+from plant.base.errors import InputError, quoted, suggest, within
+from plant.base.spec import Source
 
 M = TypeVar("M", bound=BaseModel)
 

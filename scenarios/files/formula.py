@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.files.point_sources import Source, parse_source
 
 MAX_DEPTH = 20

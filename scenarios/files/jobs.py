@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.errors import InputError, quoted, within
-from plant.spec import REQUIRED, Section, key
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted, within
+from plant.base.spec import REQUIRED, Section, key
 from scenarios.files.document import Node, validate
 from scenarios.files.site import Site
 

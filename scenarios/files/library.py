@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from plant.errors import InputError, quoted, suggest
-from plant.plant_spec import PlantSpec
+from plant.base.errors import InputError, quoted, suggest
+from plant.standard.spec import PlantSpec
 from scenarios.files.document import Node, keys_of
 from scenarios.files.named_files import read_named_yaml
 from scenarios.files.output import recover

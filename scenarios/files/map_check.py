@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant import units
-from plant.wording import figure
+from plant.base import units
+from plant.base.wording import figure
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import quiet_scenario
 from scenarios.files.map_row import MapRow

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant import units
+from plant.base import units
+from plant.base.errors import InputError
 from plant.equipment import Point
-from plant.errors import InputError
 from scenarios.files.formula import trend_source
 from scenarios.files.map_guess import Guess, guess_point
 from scenarios.files.map_row import check_unit, usual_role

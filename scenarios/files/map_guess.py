@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from plant import units
+from plant.base import units
+from plant.base.errors import InputError
 from plant.equipment import Point
-from plant.errors import InputError
 from scenarios.files.map_row import check_unit
 
 # What integrators write, and the plain words that it stands for.

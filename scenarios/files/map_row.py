@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from plant import units
+from plant.base import units
+from plant.base.errors import InputError, quoted, suggest, within
 from plant.equipment import Point
-from plant.errors import InputError, quoted, suggest, within
 from scenarios.files.formula import Formula, parse_formula
 from scenarios.files.point_sources import (
     ModbusSource,

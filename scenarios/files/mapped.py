@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from plant import units
-from plant.errors import InputError, quoted, suggest
+from plant.base import units
+from plant.base.errors import InputError, quoted, suggest
 from scenarios.files.map_row import MapRow, check_unit
 from scenarios.files.point_map import PointMap, together
 from scenarios.files.point_sources import Source, TrendSource

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.document import Node
 from scenarios.files.yaml_text import MAX_BYTES, parse_yaml
 from scenarios.readers.text import read_text

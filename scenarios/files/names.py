@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from plant.errors import quoted, suggest
-from plant.points import PointList
+from plant.base.errors import quoted, suggest
+from plant.points.point_list import PointList
 from scenarios.files.document import Node
 
 _LONGEST = 40

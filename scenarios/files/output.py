@@ -23,8 +23,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from plant.errors import InputError
-from plant.wording import printable
+from plant.base.errors import InputError
+from plant.base.wording import printable
 from scenarios.files.disk import accessing, digest, inside, refuse_newer
 from scenarios.files.transaction import Transaction
 

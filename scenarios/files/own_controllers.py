@@ -16,8 +16,8 @@ from pathlib import Path
 
 from controllers.base import Controller
 from controllers.catalogue import ControllersSpec
-from plant import units
-from plant.errors import InputError, quoted, suggest
+from plant.base import units
+from plant.base.errors import InputError, quoted, suggest
 from scenarios.files.document import Node
 from scenarios.files.point_values import read_value
 from scenarios.readers.text import read_text

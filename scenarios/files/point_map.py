@@ -7,9 +7,9 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from plant.base.errors import InputError, quoted, suggest, within
 from plant.equipment import Point
-from plant.errors import InputError, quoted, suggest, within
-from plant.plant_spec import KINDS
+from plant.standard.spec import KINDS
 from scenarios.files import possible
 from scenarios.files.map_row import MapRow, parse_row
 from scenarios.files.site import Site

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from plant.errors import InputError, quoted, suggest
+from plant.base.errors import InputError, quoted, suggest
 
 NO_ADDRESS = "ADDRESS"  # what a drafted map says until the user fills it in
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from plant import units
+from plant.base import units
+from plant.base.errors import InputError, quoted
 from plant.equipment import Point
-from plant.errors import InputError, quoted
 
 _STATES = {"on": 1.0, "true": 1.0, "yes": 1.0, "off": 0.0, "false": 0.0, "no": 0.0}
 

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array, total
+from plant.base import units
+from plant.base.arrays import Array, total
+from plant.base.errors import InputError
+from plant.base.log import Log
 from plant.equipment import Point
-from plant.errors import InputError
-from plant.log import Log
 from plant.plant import Plant
 from scenarios.files.site import Site
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from plant.spec import choices_of, key_of, may_be_auto
+from plant.base.spec import choices_of, key_of, may_be_auto
 from scenarios.events.catalogue import EVENTS
 from scenarios.files.case import RunSpec
 from scenarios.files.catalogue import SECTIONS

@@ -12,13 +12,13 @@ from pydantic import model_validator
 
 from controllers.catalogue import ControllersSpec
 from controllers.throttle import band
-from plant import units
-from plant.arrays import Array, as_number
-from plant.errors import InputError, suggest
-from plant.plant_spec import Override, PlantSpec
-from plant.points import PointList
-from plant.sensors import SensorSpec
-from plant.spec import AUTO, Section, Source, key, key_of, section
+from plant.base import units
+from plant.base.arrays import Array, as_number
+from plant.base.errors import InputError, suggest
+from plant.base.spec import AUTO, Section, Source, key, key_of, section
+from plant.points.point_list import PointList
+from plant.points.sensors import SensorSpec
+from plant.standard.spec import KINDS, Override, PlantSpec
 from scenarios.files import library, sizes
 from scenarios.files.catalogue import with_models
 from scenarios.files.document import Node, keys_of, merge, undot, validate
@@ -127,6 +127,13 @@ class Site:
 
     def __deepcopy__(self, memo: object) -> Site:
         return self
+
+    @property
+    def feeds(self) -> tuple[object, ...]:
+        """How its equipment is wired, which the members of an ensemble must share."""
+        usual = (getattr(self.spec.section_of(kind), "feed", "") for kind in KINDS)
+        changed = (each for each in self.overrides if "feed" in each.values)
+        return (*usual, *((o.kind, o.where.tobytes(), o.values["feed"]) for o in changed))
 
     def with_code_allowed(self, allowed: bool = True) -> Site:
         """The same site, whose own controllers may be run wherever it is passed."""

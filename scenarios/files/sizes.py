@@ -14,10 +14,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from plant import units
-from plant.errors import InputError
-from plant.plant_spec import PlantSpec
-from plant.spec import AUTO, key_of
+from plant.base import units
+from plant.base.errors import InputError
+from plant.base.spec import AUTO, key_of
+from plant.standard.spec import PlantSpec
 from scenarios.files.document import Node, SizedFor, dotted_keys, merge, nest
 
 # Each size of a whole building, with the key that counts its units, if there is one.

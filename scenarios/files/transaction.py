@@ -20,7 +20,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.disk import digest, inside, replace_file
 
 # How long to wait for another command's transaction [s].

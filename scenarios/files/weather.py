@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import model_validator
 
-from plant import moist_air, units
-from plant.errors import InputError, within
-from plant.spec import AUTO, Section, key
+from plant.base import moist_air, units
+from plant.base.errors import InputError, within
+from plant.base.spec import AUTO, Section, key
 from scenarios.files.document import Node
 from scenarios.files.named_files import reading_named_log
 from scenarios.readers.epw import is_epw, read_epw

@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.files.document import Node
 from scenarios.readers.text import read_text
 

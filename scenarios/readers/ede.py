@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.readers.records import read_records
 from scenarios.readers.unit_names import bacnet_unit, unit_name
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from plant import moist_air
-from plant.errors import InputError, quoted
+from plant.base import moist_air
+from plant.base.errors import InputError, quoted
 from scenarios.readers.dates import MONTHS
 from scenarios.readers.text import read_text
 from scenarios.readers.weather import PERCENTILES, RETURN_PERIODS, WeatherWindow, WeatherYear

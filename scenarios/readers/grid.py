@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.readers.cells import Cells, Row, Rows, looks_like_value
 from scenarios.readers.numbers import NO_VALUE, proven_mark
 

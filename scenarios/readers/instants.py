@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant.errors import quoted
+from plant.base.errors import quoted
 from scenarios.readers.cells import Rows
 from scenarios.readers.series import Floats
 from scenarios.readers.stated_zones import place_in, stated_zone

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.readers.series import Series
 from scenarios.readers.values import conversion
 

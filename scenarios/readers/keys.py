@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.readers.cells import Cells, Rows, looks_like_value
 from scenarios.readers.flags import ON_OFF
 from scenarios.readers.headings import tidy_name

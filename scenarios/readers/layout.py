@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from plant.errors import quoted
+from plant.base.errors import quoted
 from scenarios.readers.cells import Cells, Rows, looks_like_value
 from scenarios.readers.clock_columns import find_clocks
 from scenarios.readers.flags import flags_of, is_plain, without_flags

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from plant import moist_air, units
-from plant.errors import InputError, quoted, suggest, within
-from plant.wording import span
+from plant.base import moist_air, units
+from plant.base.errors import InputError, quoted, suggest, within
+from plant.base.wording import span
 from scenarios.readers.dates import date_readings, has_year, split_stamp
 from scenarios.readers.layout import Channel
 from scenarios.readers.options import TrendOptions

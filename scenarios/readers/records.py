@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.readers.sheets import Sheet, read_sheets
 
 MAX_BYTES = 100_000_000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant.errors import quoted
+from plant.base.errors import quoted
 from scenarios.readers.cells import Rows
 from scenarios.readers.flags import flagged
 from scenarios.readers.instants import instants

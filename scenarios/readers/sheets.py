@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from plant.errors import InputError, quoted, within
+from plant.base.errors import InputError, quoted, within
 from scenarios.readers.text import decode, read_bytes
 
 MAX_UNPACKED_BYTES = 2_000_000_000

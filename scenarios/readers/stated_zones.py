@@ -6,7 +6,7 @@ import datetime
 import re
 import zoneinfo
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.readers.table import Table
 from scenarios.readers.zones import all_zones, offset_of
 

@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.readers import grid as grids
 from scenarios.readers.cells import Cells, Row, Rows, looks_like_value
 from scenarios.readers.dates import is_dated

@@ -8,7 +8,7 @@ import re
 import stat
 from pathlib import Path
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 
 _SAVE_AS_TEXT = "Save it as plain text (from a spreadsheet, as CSV) and name that file."
 _SIGNATURES = {

@@ -8,8 +8,8 @@ from typing import TextIO
 
 import numpy as np
 
-from plant.errors import quoted
-from plant.wording import as_cell, count, span
+from plant.base.errors import quoted
+from plant.base.wording import as_cell, count, span
 from scenarios.readers import health
 from scenarios.readers.series import Floats, Series, all_times
 from scenarios.readers.trends import Trends

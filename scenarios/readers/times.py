@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.readers.cells import Cells
 from scenarios.readers.clock_columns import PARTS
 from scenarios.readers.dates import (

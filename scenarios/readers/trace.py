@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from plant.errors import InputError, quoted, suggest
+from plant.base.errors import InputError, quoted, suggest
 from scenarios.readers.cells import looks_like_value
 from scenarios.readers.layout import Channel
 from scenarios.readers.options import TrendOptions

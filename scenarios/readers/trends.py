@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from plant.errors import InputError, quoted, within
+from plant.base.errors import InputError, quoted, within
 from scenarios.readers.joining import Piece, join
 from scenarios.readers.layout import Channel, find_channels
 from scenarios.readers.options import TrendOptions

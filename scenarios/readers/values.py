@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant import units
-from plant.errors import InputError, quoted
+from plant.base import units
+from plant.base.errors import InputError, quoted
 from scenarios.readers.cells import Cells, Rows
 from scenarios.readers.flags import ON_OFF, is_failure, without_flags
 from scenarios.readers.numbers import EITHER_WAY, number_of, proven_mark, split_number

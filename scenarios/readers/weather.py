@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from plant import moist_air
-from plant.errors import InputError, quoted
+from plant.base import moist_air
+from plant.base.errors import InputError, quoted
 from scenarios.readers.dates import MONTHS, date_readings, split_stamp
 
 PERCENTILES = ("0.4%", "1%", "2%")

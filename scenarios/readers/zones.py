@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from plant.errors import InputError, quoted, suggest
+from plant.base.errors import InputError, quoted, suggest
 from scenarios.readers.series import Floats
 
 DAY = 86400.0

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant.spec import ASSUMED, AUTO, key_of
-from plant.wording import System, listed, show
+from plant.base.spec import ASSUMED, AUTO, key_of
+from plant.base.wording import System, listed, show
 from scenarios.files.document import dotted_keys
 from scenarios.files.site import Site, SiteSpec
 from scenarios.files.sizes import origins

@@ -6,9 +6,9 @@ import math
 from functools import partial
 from typing import NamedTuple
 
-from plant import units
-from plant.arrays import Array, Parameters, total
-from plant.wording import System, count, figure, show, speaking
+from plant.base import units
+from plant.base.arrays import Array, Parameters, total
+from plant.base.wording import System, count, figure, show, speaking
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.sizes import origins
 

@@ -11,8 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from plant.log import Entry
-from plant.wording import as_cell
+from plant.base.log import Entry
+from plant.base.wording import as_cell
 from scenarios.engine.recorder import Recording
 from scenarios.files.case import Case
 from scenarios.files.disk import digest

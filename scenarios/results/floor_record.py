@@ -21,9 +21,9 @@ from typing import Any
 import numpy as np
 
 from controllers.alarms import ALARMS, Alarm
-from plant import units
-from plant.arrays import INSTANT, Array
-from plant.errors import InputError
+from plant.base import units
+from plant.base.arrays import INSTANT, Array
+from plant.base.errors import InputError
 from scenarios.engine.ensemble import Ensemble
 
 FILE, FORMAT = "replay.npz", 1

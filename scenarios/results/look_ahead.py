@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from plant.arrays import INSTANT
+from plant.base.arrays import INSTANT
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import HORIZON
 from scenarios.files.case import RunSpec

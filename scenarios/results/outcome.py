@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant import units
-from plant.arrays import INSTANT, Array
-from plant.log import Entry
+from plant.base import units
+from plant.base.arrays import INSTANT, Array
+from plant.base.log import Entry
 from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.monitor import MODEL
 from scenarios.engine.watch import Watch
@@ -196,16 +196,20 @@ def outcomes(ensemble: Ensemble, horizon: float | None = None) -> list[Outcome]:
                 first_unpowered_s=_time(monitor.first_unpowered[rows]),
                 first_network_lost_s=_time(monitor.first_network_lost[rows]),
                 throttled=bool(monitor.throttled[rows].any()),
-                racks_off=int((monitor.off & ~monitor.tripped & ~monitor.unpowered)[rows].sum()),
-                racks_slowed=int(monitor.slowed[rows].sum()),
+                racks_off=int(
+                    (monitor.racks.off & ~monitor.racks.tripped & ~monitor.racks.unpowered)[
+                        rows
+                    ].sum()
+                ),
+                racks_slowed=int(monitor.racks.slowed[rows].sum()),
                 generator_gap=float((monitor.bus_load - monitor.least_generation)[rows].max()),
                 losing=losing,
                 jobs=_accounts(ensemble, member),
                 peaks={name: watch.worst[rows].copy() for name, watch in monitor.limits.items()},
                 has_gpus=ensemble.plant.racks.p.gpus[rows] > 0,
-                off=monitor.off[rows].copy(),
-                tripped=monitor.tripped[rows].copy(),
-                cut_off=monitor.cut_off[rows].copy(),
+                off=monitor.racks.off[rows].copy(),
+                tripped=monitor.racks.tripped[rows].copy(),
+                cut_off=monitor.racks.cut_off[rows].copy(),
                 log=log,
             )
         )
@@ -260,10 +264,10 @@ def _metrics(
         "min_tank_charge_pct": 100 * float(monitor.least_charge[rows].min()),
         "min_ups_charge_pct": 100 * float(monitor.least_ups_charge[rows].min()),
         "min_power_cap_pct": float(monitor.least_cap[rows].min()),
-        "racks_tripped": int(monitor.tripped[rows].sum()),
-        "racks_unpowered": int(monitor.unpowered[rows].sum()),
-        "networks_lost": int(monitor.network_lost[rows].sum()),
-        "racks_isolated": int(monitor.isolated[rows].sum()),
+        "racks_tripped": int(monitor.racks.tripped[rows].sum()),
+        "racks_unpowered": int(monitor.racks.unpowered[rows].sum()),
+        "networks_lost": int(monitor.networks.network_lost[rows].sum()),
+        "racks_isolated": int(monitor.racks.isolated[rows].sum()),
         **_compute(ensemble, member),
         "spilled_l": 1e3 * float(plant.leaks.spilled()[rows].sum()),
         "made_up_l": 1e3
@@ -276,7 +280,7 @@ def _metrics(
         "start_shortfall_kw": float(ensemble.start.shortfall[rows].sum()) / 1e3,
         "energy_balance_error_pct": 100 * float(error.max()),
         "generator_shortfall_kw": float(monitor.generator_shortfall[rows].max()) / 1e3,
-        "ups_overloads": int(monitor.overloaded[rows].sum()),
+        "ups_overloads": int(monitor.upss.overloaded[rows].sum()),
         "min_dew_margin_k": round(-float(monitor.dew.worst[rows].max()), 4)
         if (plant.racks.p.liquid_fraction[rows] > 0).any()
         else None,
@@ -290,7 +294,10 @@ def _compute(ensemble: Ensemble, member: int) -> dict[str, float]:
     """A rack that is in no job is one by itself, with nothing to lose but time."""
     monitor, rows, ledger = ensemble.monitor, ensemble.rows(member), ensemble.ledgers.get(member)
     gpus = ensemble.plant.racks.p.gpus[rows] * ~ensemble.plant.layout.is_spare()
-    lost, stopped = monitor.lost_seconds[rows] * gpus, (monitor.off | monitor.cut_off)[rows]
+    lost, stopped = (
+        monitor.racks.lost_seconds[rows] * gpus,
+        (monitor.racks.off | monitor.racks.cut_off)[rows],
+    )
     if ledger:
         lost = np.append(lost[~ledger.racks()], ledger.lost)
         stopped = stopped | ledger.racks(only_stopped=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from plant.wording import count
+from plant.base.wording import count
 from scenarios.engine.ensemble import Ensemble
 from scenarios.results.outcome import outcomes
 from scenarios.results.verdict import first_failure, likely_cause

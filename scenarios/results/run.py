@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from controllers.base import Controller
-from plant.arrays import INSTANT, Array
-from plant.wording import SYSTEMS, System
+from plant.base.arrays import INSTANT, Array
+from plant.base.wording import SYSTEMS, System
 from scenarios.engine.ensemble import Ensemble, recorded
 from scenarios.engine.recorder import Recorder, Recording
 from scenarios.events.load import Loading

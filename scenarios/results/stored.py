@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import INSTANT, Array
-from plant.errors import InputError, quoted
-from plant.log import Entry
-from plant.wording import span
+from plant.base.arrays import INSTANT, Array
+from plant.base.errors import InputError, quoted
+from plant.base.log import Entry
+from plant.base.wording import span
 from scenarios.files.case import RunSpec, read_scenario
 from scenarios.files.disk import accessing, refuse_newer
 from scenarios.files.document import keys_of, validate

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.errors import InputError, quoted
-from plant.log import Entry
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted
+from plant.base.log import Entry
 from scenarios.results.files import EVENT_COLUMNS
 
 TIME = "time [s]"

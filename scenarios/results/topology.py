@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.plant_spec import parameters
-from plant.rack import Racks
+from plant.hall.rack import Racks
+from plant.standard.spec import parameters
 from scenarios.files.site import Site
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.wording import count
+from plant.base.wording import count
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.site import SiteSpec
 

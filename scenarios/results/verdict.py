@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plant import units
-from plant.errors import quoted
-from plant.wording import System, count, figure, listed, restate, show, span, speaking
+from plant.base import units
+from plant.base.errors import quoted
+from plant.base.wording import System, count, figure, listed, restate, show, span, speaking
 from scenarios.engine.settling import OPEN_TRANSITION
 from scenarios.events.outage import Outage
 from scenarios.events.weather import Outdoors

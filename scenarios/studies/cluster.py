@@ -11,7 +11,7 @@ from concurrent.futures import CancelledError
 from itertools import islice
 from typing import Any
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.studies.parcel import Parcel, Tell, contents_of, other_release, release
 from scenarios.studies.pool import workers_died
 from scenarios.studies.trial import TrialResult

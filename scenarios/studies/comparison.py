@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from plant import units
-from plant.errors import InputError
+from plant.base import units
+from plant.base.errors import InputError
 from scenarios.files.case import Scenario, read_scenario
 from scenarios.files.document import Node
 from scenarios.metrics import METRICS

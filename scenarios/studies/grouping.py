@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.engine.ensemble import shape
 from scenarios.files.case import Case
 from scenarios.studies.batches import members_at_once, racks_of

@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from plant.arrays import Array
-from plant.errors import InputError
-from plant.log import Log
+from plant.base.arrays import Array
+from plant.base.errors import InputError
+from plant.base.log import Log
+from plant.base.spec import Key, key_of, may_be_auto
 from plant.plant import Plant
-from plant.plant_spec import KINDS
-from plant.spec import Key, key_of, may_be_auto
+from plant.standard.spec import KINDS
 from scenarios.events.catalogue import EVENTS
 from scenarios.files.case import Case, RunSpec, Scenario
 from scenarios.files.document import dotted_keys

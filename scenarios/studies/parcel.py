@@ -13,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from controllers.base import Controller
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.case import Scenario
 from scenarios.files.document import Node
 from scenarios.files.site import build_site

@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.studies.parcel import Parcel, Tell
 from scenarios.studies.trial import TrialResult
 from scenarios.worker import Stopped, Worker, report

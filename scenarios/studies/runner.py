@@ -11,7 +11,7 @@ from pathlib import Path
 from types import TracebackType
 
 from controllers.base import Controller
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.case import Case, Scenario
 from scenarios.files.document import Node
 from scenarios.results.look_ahead import USUAL, LookAhead

@@ -9,7 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.case import Case
 from scenarios.metrics import METRICS
 from scenarios.results.files import header, write_inputs, write_table

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.case import Case, Scenario, settings_of
 from scenarios.files.document import Node
 from scenarios.metrics import METRICS

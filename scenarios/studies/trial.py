@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from plant.wording import SYSTEMS, speaking
+from plant.base.wording import SYSTEMS, speaking
 from scenarios.files.case import Kind
 from scenarios.files.document import Node
 from scenarios.results.outcome import Outcome

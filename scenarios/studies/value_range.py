@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
-from plant import units
-from plant.errors import InputError, quoted, within
-from plant.spec import Key
+from plant.base import units
+from plant.base.errors import InputError, quoted, within
+from plant.base.spec import Key
 from scenarios.studies.keys import is_whole
 
 _END = re.compile(r"([-+]?(?:\d{1,15}(?:\.\d{1,15})?|\.\d{1,15})(?:[eE][-+]?\d)?)\s*([^\d\s.,].*)?")

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plant.cooling.section import section_of_rows
 from scenarios.engine.ensemble import Ensemble
 from tests.cases import OUTAGE, THREE_ROWS, at, case, first_time, logged, run, series
 
@@ -268,7 +269,8 @@ def stays_safe(site, events, deaf):
         # A valve may set off with the power-off, until that is overdue: a ninth of its stroke.
         begun = np.where(plant.valves.shutoff == 1, np.minimum(begun, time), np.inf)
         shut = (time - begun >= 10) | plant.layout.per_rack(
-            plant.sections.shutoff[:, plant.distribution.section_of] == 1
+            plant.sections.shutoff[:, section_of_rows(plant.layout.rows, plant.sections.shape[1])]
+            == 1
         )
         dry = shut & plant.racks.powered
         assert not (dry & ~controller.unconfirmed).any()

@@ -21,7 +21,7 @@ from pathlib import Path
 import openpyxl
 import typer
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files import library, reference
 from scenarios.readers.options import TrendOptions
 from tests.fuzz.mutations import mutated, mutated_workbook

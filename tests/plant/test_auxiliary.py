@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 REGISTRATION = {
-    "from plant.layout": "from plant.heat_reuse import HeatReuse, HeatReuseSpec\nfrom plant.layout",
+    "# In the": "from plant.cooling.heat_reuse import HeatReuse, HeatReuseSpec\n# In the",
     "CoolantFill, Valves),\n": "CoolantFill, Valves),\n    HeatReuse,\n",
     "    leaks: LeakSpec": '    heat_reuse: HeatReuseSpec = section("")\n    leaks: LeakSpec',
 }
@@ -30,8 +30,8 @@ events:
 def test_the_example_needs_only_its_registration(tmp_path):
     for package in ("plant", "controllers", "scenarios", "viz", "twin"):
         shutil.copytree(ROOT / package, tmp_path / package)
-    shutil.copy(ROOT / "examples/new-equipment/heat_reuse.py", tmp_path / "plant")
-    registry = tmp_path / "plant/plant_spec.py"
+    shutil.copy(ROOT / "examples/new-equipment/heat_reuse.py", tmp_path / "plant/cooling")
+    registry = tmp_path / "plant/standard/spec.py"
     for old, new in REGISTRATION.items():
         assert registry.read_text().count(old) == 1
         registry.write_text(registry.read_text().replace(old, new))

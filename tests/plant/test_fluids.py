@@ -1,7 +1,7 @@
 import pytest
 from CoolProp.CoolProp import PropsSI
 
-from plant import fluids
+from plant.base import fluids
 
 
 @pytest.mark.parametrize("temp", [5, 20, 37, 60, 85])

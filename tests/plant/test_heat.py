@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from plant import heat
+from plant.base import heat
 
 
 @pytest.mark.parametrize("ratio", [0.01, 0.5, 0.999, 1.0])

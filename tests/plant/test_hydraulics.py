@@ -24,7 +24,7 @@ def minor_loss(resistance):
 
 
 def epanet(plant, folder, shut=frozenset()):
-    ladder, pumps = plant.distribution.as_built, plant.pumps
+    ladder, pumps = plant.distribution, plant.pumps
     network = wntr.network.WaterNetworkModel()
     network.options.hydraulic.accuracy = 1e-6
     network.options.hydraulic.trials = 500
@@ -35,32 +35,35 @@ def epanet(plant, folder, shut=frozenset()):
             network.add_junction(node)
         network.add_pipe(f"{start}-{end}", start, end, 0.01, DIAMETER, 150, minor_loss(resistance))
 
-    pipe("head", "s0", ladder.plant.item() / 2)
-    pipe("r0", "tanks", ladder.plant.item() / 2)
-    if ladder.ring and (last := plant.layout.rows) not in shut:
-        pipe("s0", f"s{last}", ladder.ring.closing.item() / 2)
-        pipe(f"r{last}", "r0", ladder.ring.closing.item() / 2)
+    pipe("head", "s0", ladder.trunk.item() / 2)
+    pipe("r0", "tanks", ladder.trunk.item() / 2)
+    if plant.primary.p.ring.any() and (last := plant.layout.rows) not in shut:
+        pipe("s0", f"s{last}", ladder.mains[0, -1] / 2)
+        pipe(f"r{last}", "r0", ladder.mains[0, -1] / 2)
     for index in np.flatnonzero(pumps.speed[0]):
         flow, head = pumps.p.flow[0, index], pumps.p.head[0, index] / RHO_G
         network.add_curve(
             f"c{index}", "HEAD", [(0, 1.25 * head), (flow, head), (2 * flow, 0.25 * head)]
         )
         network.add_pump(f"p{index}", "tanks", "head", "HEAD", f"c{index}", pumps.speed[0, index])
-    set_flows = plant.distribution.branches(
-        plant.valves.position * plant.valves.p.max_flow, plant.aisles.p.water_flow
-    )
-    for row, flows in enumerate(set_flows[0], 1):
+
+    def branches(cdus, coils):
+        return np.column_stack((cdus.reshape(plant.layout.rows, -1), coils[0]))
+
+    set_flows = branches(plant.valves.position * plant.valves.p.max_flow, plant.aisles.p.water_flow)
+    resistances = branches(plant.cdus.p.resistance, plant.aisles.p.resistance)
+    for row, flows in enumerate(set_flows, 1):
         if not {row - 1, row} & shut:
             pipe(f"s{row - 1}", f"s{row}", ladder.mains[0, row - 1] / 2)
             pipe(f"r{row}", f"r{row - 1}", ladder.mains[0, row - 1] / 2)
         if row in shut:
             continue
-        pipe(f"s{row}", f"in{row}", ladder.headers.item() / 2)
-        pipe(f"out{row}", f"r{row}", ladder.headers.item() / 2)
+        pipe(f"s{row}", f"in{row}", ladder.header.item() / 2)
+        pipe(f"out{row}", f"r{row}", ladder.header.item() / 2)
         for branch in np.flatnonzero(flows):
             name = f"{row}.{branch}"
             pipe(f"in{row}", f"a{name}", 0.0)
-            pipe(f"b{name}", f"out{row}", ladder.branches[0, row - 1, branch])
+            pipe(f"b{name}", f"out{row}", resistances[row - 1, branch])
             # Fully open, it passes its set flow at 5 psi. EPANET's own valve needs no pressure at
             # all.
             pipe(f"v{name}", f"b{name}", 34473.8 / flows[branch] ** 2)

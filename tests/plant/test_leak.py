@@ -42,16 +42,15 @@ def test_the_spill_balances_the_inventory(site, guarded):
 
     def held():
         """In the tanks and drums, less what has swollen out of the loops, by CoolProp."""
-        water = plant.leaks._water_temp().item()
+        water, coolant = (fill.contents / fill.p.volume for fill in fills)
+        water = water.item()
         swell = plant.fill.p.volume.item() / PropsSI("D", "T", water + 273.15, "P", 3e5, "Water")
         swell *= PropsSI("D", "T", plant.fill.p.temp.item() + 273.15, "P", 3e5, "Water")
         density = np.vectorize(
             lambda t: PropsSI("D", "T", t + 273.15, "P", 3e5, "INCOMP::APG[0.25]")
         )
         swell += (
-            plant.coolant_fill.p.volume
-            * density(plant.coolant_fill.p.temp)
-            / density(plant.coolant.mean_temp())
+            plant.coolant_fill.p.volume * density(plant.coolant_fill.p.temp) / density(coolant)
         ).sum()
         return sum((fill.liquid + fill.in_drum + fill.relieved).sum() for fill in fills) - swell
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from plant import moist_air
+from plant.base import moist_air
 
 psychrolib.SetUnitSystem(psychrolib.SI)
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from plant.errors import InputError
-from plant.table import Priority
+from plant.base.errors import InputError
+from plant.points.table import Priority
 from scenarios.engine.ensemble import Ensemble
 from tests.cases import case, every_point
 

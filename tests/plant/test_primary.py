@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from plant.plug_flow import PlugFlow
 from tests.cases import LOSE_CHILLERS, THREE_ROWS, at, first_time, run, series
 
 # Without tanks or control, losing the chillers sends a sharp front round at a constant flow.
@@ -44,14 +43,3 @@ def test_the_far_row_warms_later():
     expected = [60 + 2.25 / flow + 2.25 * share / 6 / (flow / 3) for share in (1, 2, 3)]
     found = [arrival(result, f"A0{row}1.cdu.cooling") for row in (1, 2, 3)]
     assert found == pytest.approx(expected, abs=3)
-
-
-def test_delay_follows_a_changing_flow():
-    pipe, passed = PlugFlow(np.zeros(1), 24), 0.0
-    for share in np.random.default_rng(1).choice([0.0, 0.003, 0.02, 0.11], 60):
-        leaving = pipe.outflow(np.array([share])).item()
-        pipe.push(np.array([share]), np.ones(1))
-        if share and (passed + share < 1 or passed > 1):
-            assert leaving == pytest.approx(float(passed > 1))
-        passed += share
-    assert passed > 1.5

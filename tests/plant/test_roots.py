@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from plant.roots import smooth_root
+from plant.base.roots import smooth_root
 
 
 def test_a_smooth_root_is_found_or_else_the_nearer_end():

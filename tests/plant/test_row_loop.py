@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from plant.log import Log
+from plant.base.log import Log
 from plant.plant import Plant
 from tests.cases import at, case, logged, run, series
 

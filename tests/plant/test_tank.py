@@ -1,18 +1,19 @@
 import numpy as np
 import pytest
 
-from plant.arrays import Parameters
-from plant.log import Log
-from plant.tank import Tanks, TankSpec
+from plant.base.arrays import Parameters
+from plant.cooling.tank import Tanks, TankSpec
 from tests.cases import LOSE_CHILLERS, at, first_time, run, series
+from tests.plant.solver.networks import between_boundaries
 
 ONE = np.ones((1, 1))
 
 
-def tank(merit=0.9, parcels=64):
+def tank(merit=0.9):
+    tanks = between_boundaries(Tanks, 0.0)[Tanks]
     spec = TankSpec(count=1, volume="100 m3", figure_of_merit=merit)
-    tanks = Tanks(Parameters([spec], 1, 1), [".tank01"], Log("A"))
-    tanks.settle(20 * ONE, 40 * ONE, 4.18e6 * ONE, parcels)
+    tanks.configure(Parameters([spec], 1, 1), [".tank01"])
+    tanks.settle(20 * ONE, 40 * ONE, 4.18e6 * ONE)
     return tanks
 
 
@@ -31,9 +32,9 @@ def test_tanks_run_out_after_figure_of_merit_times_volume_over_flow(volume, meri
     assert spent - 60 == pytest.approx(merit * volume / flow, rel=0.01)
 
 
-@pytest.mark.parametrize(("parcels", "steps"), [(64, 150), (64, 3000), (256, 600)])
-def test_outlet_follows_the_closed_form_whatever_the_parcels_and_the_step(parcels, steps):
-    outlet = draw(tank(0.85, parcels), 1.5, steps)
+@pytest.mark.parametrize("steps", [150, 600, 3000])
+def test_outlet_follows_the_closed_form_whatever_the_step(steps):
+    outlet = draw(tank(0.85), 1.5, steps)
     mixed = 0.15 / 1.468
     u = np.maximum(((np.arange(steps) + 0.5) * 1.5 / steps - 1 + 2 * mixed) / mixed, 0)
     assert outlet == pytest.approx(20 + 20 * (1 - (1 + u) * np.exp(-u)), abs=0.06)

@@ -1,8 +1,8 @@
 import pytest
 
-from plant import units
-from plant.errors import InputError
-from plant.wording import restate, show, span
+from plant.base import units
+from plant.base.errors import InputError
+from plant.base.wording import restate, show, span
 
 
 @pytest.mark.parametrize(

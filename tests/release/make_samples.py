@@ -69,6 +69,18 @@ A011.rack.enable,{0}/holding/24,command,float32,coil
 A011.valve.shutoff,{0}/holding/54,command,float32,coil
 site.clock.heartbeat,{1}/holding/2,command,float32,coil
 """
+LEAK_IN_OUTAGE = """\
+site: row
+duration: 20 min
+step: 5 s
+events:
+  - {at: 20 s, do: leak, target: A011, rate: 2 L/min}
+  - {at: 60 s, do: utility_outage, for: 10 min}
+checks:
+  - {point: A.primary.supply_temp, max: 30 degC}
+"""
+OTHER_PLANT = {"layout.rows": 2, "layout.racks_per_row": 4, "cdus.model": "coolit_2000"}
+OTHER_PLANT |= {"chillers.kind": "water_cooled", "air.loop": "own"}
 LOGS = "--map map.csv --trends run/points.csv"
 COMMANDS = (
     "run scenario.yaml --out run",
@@ -110,6 +122,11 @@ def make(folder):
     simulation = twin.Simulation("scenario.yaml")
     simulation.step("5 min")
     simulation.save("simulation.npz")
+    (folder / "scratch.yaml").write_text(LEAK_IN_OUTAGE)
+    simulation = twin.Simulation("scratch.yaml", twin.load_site("row", set=OTHER_PLANT))
+    simulation.step("75 s")
+    simulation.save("leak-in-outage.npz")
+    (folder / "scratch.yaml").unlink()
 
     site, scratch = folder / "site.yaml", folder / "scratch.csv"
     answers = drill(site, scratch, folder / "plant", folder / "shadow")

@@ -13,8 +13,8 @@ from typer.main import get_command
 
 import twin
 from controllers.alarms import ALARMS
-from plant.plant_spec import KINDS
-from plant.spec import choices_of, key_of
+from plant.base.spec import choices_of, key_of
+from plant.standard.spec import KINDS
 from scenarios.events.catalogue import EVENTS
 from scenarios.files import library
 from scenarios.files.case import RunSpec

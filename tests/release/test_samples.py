@@ -55,6 +55,18 @@ def test_a_saved_simulation_goes_on_from_where_it_was():
     assert simulation.read("A.tank01.charge") == pytest.approx(charge[360], abs=1)
 
 
+def test_one_saved_in_an_outage_with_a_latched_leak_goes_on_as_it_did_before_the_graph():
+    """It has row CDUs, towers and an air loop. The values are those of the engine of format 1."""
+    simulation = twin.Simulation.resume("leak-in-outage.npz")
+    assert simulation.read("A011.valve.shutoff") == 1 and simulation.read("A.ups.on_battery") == 1
+    simulation.step("1125 s")
+    then = {"A012.rack.gpu_temp": 70.8566, "A.tank01.charge": 76.7792, "A011.rack.powered": 0}
+    assert {name: simulation.read(name) for name in then} == pytest.approx(then, abs=1e-3)
+    metrics = simulation.result().summary["metrics"]
+    then = {"peak_primary_supply_c": 26.3077, "spilled_l": 6.4294, "lost_gpu_hours": 24.5165}
+    assert {name: metrics[name] for name in then} == pytest.approx(then, abs=1e-3)
+
+
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split()[-1])
 def test_a_command_takes_its_folder_again_and_writes_every_field_that_it_did(cli, command):
     out = Path(command.split()[-1])

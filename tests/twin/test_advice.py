@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import twin
-from plant import units
+from plant.base import units
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.map_row import parse_row
 from scenarios.files.point_map import site_points

@@ -6,7 +6,7 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from plant import units
+from plant.base import units
 from tests.twin.served import serve, wait_for
 from tests.viz.browser import browser, visit  # noqa: F401
 

@@ -7,7 +7,7 @@ import pytest
 
 import twin
 from tests.viz.browser import browser, visit  # noqa: F401
-from viz.plots import extremes
+from viz.reports.plots import extremes
 
 HOSTILE = '</script><img src=x onerror="document.title=1">{{ 7*7 }}'
 

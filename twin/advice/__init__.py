@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.log import Entry
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.log import Entry
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.advice.controls import Controls, coldest, devices_of

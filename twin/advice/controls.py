@@ -18,8 +18,8 @@ from controllers.base import Controller, Scan
 from controllers.leak import UNSEEING, Leak
 from controllers.loss_watch import LATELY
 from controllers.throttle import Throttle
-from plant.arrays import INSTANT, Array, some, total
-from plant.log import Entry, Log
+from plant.base.arrays import INSTANT, Array, some, total
+from plant.base.log import Entry, Log
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import quiet_scenario
 from scenarios.files.map_row import MapRow

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plant.arrays import Array, some, total
-from plant.errors import InputError
-from plant.section import section_of_rows
+from plant.base.arrays import Array, some, total
+from plant.base.errors import InputError
+from plant.cooling.section import section_of_rows
 from twin.advice.controls import OUTPUTS, SIGNALS, Controls
 
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.points import PointList
+from plant.base.arrays import Array
+from plant.points.point_list import PointList
 
 
 class Measured:

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from plant.errors import InputError, quoted
-from plant.wording import System
+from plant.base.errors import InputError, quoted
+from plant.base.wording import System
 from scenarios.files.output import result_folder
 from scenarios.results import files
 from scenarios.results.run import Run
 from scenarios.results.verdict import verdict_of
-from viz.report import render_report
+from viz.reports.run import render_report
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from plant.errors import InputError, quoted, within
+from plant.base.errors import InputError, quoted, within
 from scenarios.files import library
 from scenarios.files.site import Site
 from scenarios.results.files import write_run

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from controllers.base import Controller
-from plant import units
-from plant.errors import InputError, quoted
-from plant.log import Entry
-from plant.points import Selection
-from plant.spec import bounded
-from plant.table import Priority
+from plant.base import units
+from plant.base.errors import InputError, quoted
+from plant.base.log import Entry
+from plant.base.spec import bounded
+from plant.points.point_list import Selection
+from plant.points.table import Priority
 from scenarios.engine import snapshot
 from scenarios.engine.ensemble import Ensemble, recorded
 from scenarios.events.base import LONGEST_RUN

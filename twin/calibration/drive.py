@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant import units
-from plant.arrays import TINY, Array, limit, total
+from plant.base import units
+from plant.base.arrays import TINY, Array, limit, total
 from plant.plant import Plant
-from plant.points import Block, PointList
-from plant.table import Priority
+from plant.points.point_list import Block, PointList
+from plant.points.table import Priority
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import Action, Event, Stage
 from scenarios.files.case import Scenario
@@ -102,7 +102,7 @@ class Reader:
         """True values in the units inside, shaped (member, point)."""
         values = np.empty((len(plant.clock.time) // self.buildings, self.size))
         for block, (columns, buildings, unit) in self.blocks.items():
-            raw = block.point.reader(plant.equipment[block.kind])
+            raw = block.point.read(plant.equipment[block.kind])
             values[:, columns] = raw.reshape(len(values), self.buildings, -1)[:, buildings, unit]
         return values
 
@@ -176,7 +176,7 @@ class DrivenSite:
             present = np.where(np.isnan(given), power.utility_ok, given > 0.5)
             if (present != power.utility_ok).any():
                 power.utility_ok = present
-                self.plant.wake(slice(None))
+                self.plant.disturb()
                 self.ensemble.events_changed()
 
     def _command(self, block: Block) -> bool:

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plant import units
-from plant.arrays import TINY, Array
-from plant.points import Block
+from plant.base import units
+from plant.base.arrays import TINY, Array
+from plant.points.point_list import Block
 
 _BATCHES = 8
 # No log is trusted beyond this: in kelvin for a temperature, and otherwise as a share of it.

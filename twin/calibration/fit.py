@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plant.arrays import TINY, Array
+from plant.base.arrays import TINY, Array
 from twin.calibration import errors
 from twin.calibration.evidence import Evidence
 from twin.calibration.models.base import Model, SteadyModel, Tell

@@ -10,15 +10,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from plant.errors import InputError
-from plant.wording import System
+from plant.base.errors import InputError
+from plant.base.wording import System
 from scenarios.files import library
 from scenarios.files.document import Node
 from scenarios.files.output import result_folder
 from scenarios.files.yaml_text import dump_yaml, read_yaml
 from twin.calibration.study import Study
-from viz.fit_plots import Curves
-from viz.fit_report import render_fit_report
+from viz.reports.fit import render_fit_report
+from viz.reports.fit_plots import Curves
 
 
 def check_target(folder: Path, kind: str, site: str) -> None:

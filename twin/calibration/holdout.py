@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant.arrays import TINY
+from plant.base.arrays import TINY
 from twin.calibration import sensor_errors
 from twin.calibration.errors import kind_of
 from twin.calibration.evidence import RULED_OUT

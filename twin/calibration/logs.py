@@ -9,10 +9,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.points import PointList
-from plant.wording import span
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.wording import span
+from plant.points.point_list import PointList
 from scenarios.files.map_check import design_values, implausible
 from scenarios.files.mapped import mapped
 from scenarios.files.point_map import PointMap

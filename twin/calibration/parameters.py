@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.log import Log
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.log import Log
+from plant.base.spec import key_of
 from plant.plant import Plant
-from plant.plant_spec import KINDS, Override
-from plant.spec import key_of
+from plant.standard.spec import KINDS, Override
 from scenarios.files.document import dotted_keys
 from scenarios.files.site import Site, SiteSpec
 
@@ -155,7 +155,7 @@ def with_values(site: Site, values: Mapping[Parameter, float]) -> Site:
     return replace(site, overrides=(*site.overrides, *added))
 
 
-def build(sites: Sequence[Site]) -> Plant:
+def build(sites: Sequence[Site], hall_only: bool = False) -> Plant:
     """The equipment of these variants as one ensemble, sized but not started."""
     specs = [site.spec for site in sites]
-    return Plant(specs, [site.overrides for site in sites], Log(specs[0].buildings))
+    return Plant(specs, [site.overrides for site in sites], Log(specs[0].buildings), hall_only)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from twin.calibration import errors, sensor_errors
 from twin.calibration.models.base import Model, Tell
 from twin.calibration.parameters import Parameter, with_values

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.wording import show
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.wording import show
 from scenarios.results.files import header
 from twin.calibration.evidence import Z95
 from twin.calibration.fit import Estimate

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from scenarios.files.site import Site
 from twin.calibration.drive import UTILITY
 from twin.calibration.evidence import RULED_OUT, Z95

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.units import Dimension
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.units import Dimension
 
 MOST_REGRESSORS = 12
 

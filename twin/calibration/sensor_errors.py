@@ -14,9 +14,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import correlate1d, maximum_filter1d, uniform_filter1d
 
-from plant import units
-from plant.arrays import Array
-from plant.points import Block
+from plant.base import units
+from plant.base.arrays import Array
+from plant.points.point_list import Block
 from twin.calibration.errors import kind_of
 from twin.calibration.logs import Logged, Logs
 from twin.calibration.models.base import Model, SteppedModel

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from plant import units
-from plant.units import Dimension
+from plant.base import units
+from plant.base.units import Dimension
 from scenarios.files.site import Site
 from twin.calibration.parameters import Parameter, build, with_values
 

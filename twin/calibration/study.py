@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from plant import units
-from plant.arrays import TINY, Array
-from plant.errors import InputError
-from plant.points import PointList
-from plant.wording import span
+from plant.base import units
+from plant.base.arrays import TINY, Array
+from plant.base.errors import InputError
+from plant.base.wording import span
+from plant.points.point_list import PointList
 from scenarios.files.document import Node
 from scenarios.files.site import Site, build_site
 from twin.calibration import site_file

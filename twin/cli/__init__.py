@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from twin.cli import (
     calibrate,
     check,

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from plant.errors import InputError, within
+from plant.base.errors import InputError, within
 from scenarios.readers.options import TrendOptions
 from twin.cli import options
 from twin.cli.log_flags import Logs, MoreLogs, reads_logs
@@ -44,8 +44,8 @@ def calibrate(
 
     For example: twin calibrate hall --map map.csv --trends logs/*.csv --out fitted
     """
-    from plant.spec import bounded
-    from plant.units import SHARE
+    from plant.base.spec import bounded
+    from plant.base.units import SHARE
 
     with within("--holdout"):
         share = bounded(holdout, SHARE, "0%", "95%")
@@ -84,7 +84,7 @@ def _study(
     from twin.api.result import unit_system
     from twin.api.running import load_site
     from twin.calibration import folder, logs, record, study
-    from viz.fit_wording import summary
+    from viz.reports.fit_wording import summary
 
     system, site = unit_system(units), load_site(name)
     kind = "calibration" if holdout < 1 else "backtest"

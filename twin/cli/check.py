@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.readers.options import TrendOptions
 from twin.cli import options
 from twin.cli.log_flags import reads_logs
 
 if TYPE_CHECKING:
-    from plant.wording import System
+    from plant.base.wording import System
     from scenarios.files.document import Node
     from scenarios.files.site import Site
 
@@ -57,7 +57,7 @@ def check(
 
 
 def _check_model(file: str, layers: list[Node], system: System, allow_code: bool) -> None:
-    from plant.wording import count, span
+    from plant.base.wording import count, span
     from scenarios.engine.ensemble import Ensemble
     from scenarios.files.case import quiet_scenario, read_scenario, settings_of
     from scenarios.files.library import kind_of
@@ -94,8 +94,8 @@ def _check_map(
     """Check a map, and its values if there are logs. Exit 1 if they are not plausible."""
     import numpy as np
 
-    from plant.units import convert
-    from plant.wording import count
+    from plant.base.units import convert
+    from plant.base.wording import count
     from scenarios.files.map_check import design_values, implausible, unconfirmed
     from scenarios.files.mapped import check_overlap, mapped
     from scenarios.files.point_map import read_point_map

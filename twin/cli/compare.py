@@ -25,7 +25,7 @@ def compare(
     from scenarios.files.output import result_folder
     from scenarios.studies.comparison import compare_runs
     from twin.api.result import unit_system
-    from viz.comparison_report import comparison_report, metric_rows
+    from viz.reports.comparison import comparison_report, metric_rows
 
     system, comparison = unit_system(units), compare_runs(first, second)
     out = out or Path("runs", "-vs-".join(name.replace("/", "-") for name in comparison.names))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from plant.errors import InputError, within
+from plant.base.errors import InputError, within
 from twin.cli import study
 
 if TYPE_CHECKING:
@@ -52,15 +52,15 @@ def contingency(
 
     For example: twin contingency pod --pairs --no-sensors
     """
-    from plant.spec import bounded
-    from plant.units import TIME
+    from plant.base.spec import bounded
+    from plant.base.units import TIME
     from scenarios.events.base import LONGEST_RUN
     from scenarios.files.output import result_folder
     from scenarios.studies.contingency.files import write_study
     from scenarios.studies.contingency.measure import LOOK_AHEAD, measure
     from scenarios.studies.contingency.plan import Options, Plan
     from scenarios.studies.contingency.study import run_study
-    from viz.contingency_report import contingency_report
+    from viz.reports.contingency import contingency_report
 
     system = flags.system
     given, name = study.scenario_or_site(scenario, flags.site)
@@ -103,7 +103,7 @@ def _check_size(plan: Plan) -> None:
 
 def _cost(plan: Plan, workers: int | None, timed: bool) -> list[str]:
     """What is to be tried, and what it will take."""
-    from plant.wording import count, figure, span
+    from plant.base.wording import count, figure, span
     from scenarios.studies.pool import cores
 
     parts = {

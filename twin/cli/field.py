@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from twin.cli import options, outlets
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def discover(
     """
     import asyncio
 
-    from plant.wording import count
+    from plant.base.wording import count
     from scenarios.files.map_draft import Candidate
     from scenarios.files.output import OutputFile
     from twin.api.running import load_site

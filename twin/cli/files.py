@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from plant.errors import InputError, quoted, suggest
+from plant.base.errors import InputError, quoted, suggest
 
 
 def list_bundled() -> None:

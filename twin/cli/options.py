@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from plant.errors import InputError, quoted, within
-from plant.wording import printable
+from plant.base.errors import InputError, quoted, within
+from plant.base.wording import printable
 from twin.cli.terminal import progress_display
 
 if TYPE_CHECKING:
@@ -57,8 +57,8 @@ Rate = Annotated[
 
 def wall_seconds(text: str, flag: str, least: str, most: str) -> float:
     """A wait in real time, as in "30 s". A bare number is seconds."""
-    from plant.spec import bounded
-    from plant.units import TIME
+    from plant.base.spec import bounded
+    from plant.base.units import TIME
 
     with suppress(ValueError):
         text = f"{float(text):g} s"

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 
 if TYPE_CHECKING:
     from twin.serving import Outlets

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from plant.errors import InputError, quoted, suggest, within
+from plant.base.errors import InputError, quoted, suggest, within
 from twin.cli import options
 
 _STILLS, _VIDEO = (".png", ".jpg", ".jpeg"), ".mp4"
@@ -77,7 +77,7 @@ def render(
 
     import numpy as np
 
-    from plant.wording import span
+    from plant.base.wording import span
     from scenarios.files.output import OutputFile
     from twin.api.result import unit_system
     from twin.api.scene import subject_of
@@ -130,8 +130,8 @@ def _pixels(size: str | None, moving: bool) -> tuple[int, int]:
 
 
 def _seconds(length: str | None, moving: bool) -> float:
-    from plant import units
-    from plant.spec import bounded
+    from plant.base import units
+    from plant.base.spec import bounded
 
     with within("--length"):
         if length is not None and not moving:

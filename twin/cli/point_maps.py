@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from plant.errors import InputError, within
+from plant.base.errors import InputError, within
 from scenarios.files.disk import accessing
 from scenarios.files.output import OutputFile
 from scenarios.readers.options import TrendOptions
@@ -71,7 +71,7 @@ def draft_map(
 
 def write_draft(candidates: list[Candidate], site: Site, out: Path) -> None:
     """Write a map of these, and say what was guessed."""
-    from plant.wording import count
+    from plant.base.wording import count
     from scenarios.files import map_draft
     from scenarios.files.point_map import COLUMNS
     from scenarios.results.files import write_table

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from twin.cli import options, outlets
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from twin.cli import study
 
 _MOST_RUNS = 200_000
@@ -38,8 +38,8 @@ def risk(
     from scenarios.studies.risk.files import write_risk
     from scenarios.studies.risk.outages import Outages
     from scenarios.studies.risk.runs import look_ahead, run_outages
-    from viz import risk_wording
-    from viz.risk_report import risk_report
+    from viz.reports import risk_wording
+    from viz.reports.risk import risk_report
 
     if not 1 <= runs <= _MOST_RUNS:
         raise InputError(f"{runs} is out of range.", f"Give up to {_MOST_RUNS:,}.", "--runs")

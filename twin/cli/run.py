@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from twin.cli import options
 
 if TYPE_CHECKING:

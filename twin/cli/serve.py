@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from twin.cli import options, outlets
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Option
 
-from plant.errors import InputError, within
+from plant.base.errors import InputError, within
 from scenarios.readers.options import TrendOptions
 from twin.cli import options, outlets
 from twin.cli.log_flags import MoreLogs, reads_logs
@@ -66,8 +66,8 @@ def shadow(
 
     It only reads. Its clients have no way to write.
     """
-    from plant.spec import bounded
-    from plant.units import TIME
+    from plant.base.spec import bounded
+    from plant.base.units import TIME
     from scenarios.files.point_map import read_point_map
     from twin.api.running import load_site
     from twin.shadow.forecast.sizes import as_calibrated

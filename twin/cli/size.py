@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from plant.errors import InputError, within
+from plant.base.errors import InputError, within
 from twin.cli import options, study
 
 _EXAMPLE = "tanks.volume=100..400 m3"
@@ -41,7 +41,7 @@ def size(
     from scenarios.studies.size import find_size
     from scenarios.studies.value_range import read_range
     from twin.api.result import Result
-    from viz.size_report import SIDES, size_report
+    from viz.reports.size import SIDES, size_report
 
     if len(vary) > 1:
         raise InputError("only one key can be sized.", 'For several, use "twin sweep".', "--vary")

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from plant.errors import InputError
-from plant.wording import printable
+from plant.base.errors import InputError
+from plant.base.wording import printable
 from twin.cli import options
 from twin.cli.flag_groups import group
 from twin.cli.terminal import progress_display
 
 if TYPE_CHECKING:
-    from plant.wording import System
+    from plant.base.wording import System
     from scenarios.files.case import Scenario
     from scenarios.files.document import Node
     from scenarios.studies.runner import Progress, Runner
@@ -120,7 +120,7 @@ def studying(
 
     `method` is the runner's `measure` and `look_ahead`.
     """
-    from plant.wording import count
+    from plant.base.wording import count
     from scenarios.studies.runner import Runner
 
     def resumed(title: str, found: float, total: int) -> None:

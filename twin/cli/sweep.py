@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from twin.cli import options, study
 
 _EXAMPLE = "tanks.volume=200 m3,250 m3"
@@ -37,8 +37,8 @@ def sweep(
     from scenarios.files.output import result_folder
     from scenarios.results.assumptions import premises
     from scenarios.studies.sweep import plan_sweep
-    from viz.standing import resized_line
-    from viz.sweep_report import sweep_report
+    from viz.reports.standing import resized_line
+    from viz.reports.sweep import sweep_report
 
     system, layers = flags.system, flags.layers
     given = read_scenario(scenario, flags.site)

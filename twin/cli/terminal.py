@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any, TextIO
 
-from plant.wording import printable
+from plant.base.wording import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress, ProgressColumn

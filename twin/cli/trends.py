@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.output import OutputFile
 from scenarios.readers.options import TrendOptions
 from twin.cli.log_flags import reads_logs
@@ -29,7 +29,7 @@ def trends(
 
     For example: twin trends exports/ --timezone America/Chicago --out tidy.csv
     """
-    from plant.wording import count
+    from plant.base.wording import count
     from scenarios.readers.tidy import describe, write_tidy
     from scenarios.readers.trends import log_files, read_trends
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 
 if TYPE_CHECKING:
     import socket

@@ -17,8 +17,8 @@ from typing import Any
 
 import numpy as np
 
-from plant.errors import InputError
-from plant.wording import count
+from plant.base.errors import InputError
+from plant.base.wording import count
 from scenarios.files.map_row import MapRow
 from scenarios.files.point_map import together
 from twin.advice.controls import Controls

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from plant.errors import InputError
-from plant.units import NUMBER
+from plant.base.errors import InputError
+from plant.base.units import NUMBER
 from scenarios.files.map_row import MapRow
 from scenarios.files.point_sources import BacnetSource, ModbusSource
 from scenarios.files.site import Site

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.map_row import MapRow
 from scenarios.files.point_sources import BacnetSource, ModbusSource, RedfishSource, Source
 

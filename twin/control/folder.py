@@ -29,7 +29,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.files.disk import accessing, inside, refuse_newer, replace_file
 from scenarios.files.output import prepare_data_folder
 from twin.live.database import connect

@@ -8,7 +8,7 @@ from time import monotonic
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.advice.controls import INPUTS, SIGNALS, coldest

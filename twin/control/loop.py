@@ -10,7 +10,7 @@ from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from time import monotonic
 from typing import Any
 
-from plant.log import Entry
+from plant.base.log import Entry
 from twin.advice.controls import Controls
 from twin.control import arming
 from twin.control.command import HEARTBEAT, Command

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from plant.errors import InputError
-from plant.wording import count
+from plant.base.errors import InputError
+from plant.base.wording import count
 from scenarios.files.map_row import MapRow
 from scenarios.files.point_map import PointMap, together
 from scenarios.files.point_sources import ModbusSource, Source

@@ -16,7 +16,7 @@ from functools import cache
 from time import monotonic
 from typing import Any, TypeVar, cast
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.map_row import MapRow
 from scenarios.files.point_sources import RedfishSource
 from twin.control.port import Changed, Port, Reading, Refusal, Restore

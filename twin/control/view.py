@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import Any
 
 from controllers.alarms import Alarm
+from plant.base.log import Entry
+from plant.base.wording import span
 from plant.equipment import status
-from plant.log import Entry
-from plant.wording import span
 from twin.advice.cover import describe
 from twin.control.loop import Loop
 from twin.field.mirror import Mirror

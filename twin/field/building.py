@@ -13,8 +13,8 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.errors import InputError
+from plant.base.arrays import Array
+from plant.base.errors import InputError
 from scenarios.files.map_row import MapRow
 from scenarios.files.point_sources import BacnetSource, ModbusSource, PrometheusSource, Source
 from twin.field import bacnet_poller, modbus_poller, prometheus_poller

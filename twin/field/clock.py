@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 
 POINT = "site.clock.time"
 # The wall clock may be set back by this much [s], and that is simply waited out.

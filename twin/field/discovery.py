@@ -9,7 +9,7 @@ import socket
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.files.point_sources import BACNET_TYPES
 from scenarios.readers.unit_names import bacnet_unit
 from twin.field.bacnet_client import Atom, BacnetClient, Reference, Refused, RemoteDevice, number

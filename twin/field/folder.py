@@ -15,7 +15,7 @@ import math
 import time
 from pathlib import Path
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.disk import accessing, refuse_newer
 from scenarios.files.output import prepare_data_folder
 from scenarios.files.site import Site

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from controllers.alarms import Alarm
-from plant.arrays import Array
+from plant.base.arrays import Array
+from plant.base.log import Entry
+from plant.base.units import TIME
 from plant.equipment import measurement, status
-from plant.log import Entry
-from plant.units import TIME
 from scenarios.files.site import Site
 from twin.field import folder as data
 from twin.field import power_loss

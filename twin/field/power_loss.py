@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plant.arrays import Array, some
-from plant.chiller import STATES
-from plant.panel import PANELS
+from plant.base.arrays import Array, some
+from plant.cooling.chiller import STATES
+from plant.electrical.panel import PANELS
 from scenarios.files.site import Site
 from twin.live.directory import Directory
 from twin.live.readings import ONBOARD, Quality, Readings

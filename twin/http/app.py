@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from twin.http import drills, metrics, points, read_only, records, stream
 from twin.http.console import add_console
 from twin.http.request import Plant, Served

@@ -11,8 +11,8 @@ from fastapi import APIRouter, Depends, Request
 from fastapi import Body as Given
 from pydantic import Field, StrictBool
 
-from plant import units
-from plant.errors import InputError, quoted, suggest
+from plant.base import units
+from plant.base.errors import InputError, quoted, suggest
 from scenarios.files import library
 from scenarios.files.document import Node
 from twin.http.request import Body, Caller, Served

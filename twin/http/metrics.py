@@ -15,9 +15,9 @@ from fastapi.responses import Response, StreamingResponse
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from plant import units
-from plant.arrays import Array
-from plant.points import Block
+from plant.base import units
+from plant.base.arrays import Array
+from plant.points.point_list import Block
 from twin.http.request import Globs, Plant, Served, in_turns
 from twin.live.directory import Directory, Where
 

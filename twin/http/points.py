@@ -12,9 +12,9 @@ from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse, Response, StreamingResponse
 from pydantic import Field, StrictBool, StrictFloat, StrictStr
 
-from plant.arrays import Array
-from plant.errors import InputError, quoted
-from plant.table import Priority
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted
+from plant.points.table import Priority
 from scenarios.files.point_values import read_command
 from twin.http.request import Body, Caller, Globs, Plant, Served, in_turns, numbers
 from twin.live.access import Unknown

@@ -12,7 +12,7 @@ from fastapi import Depends, Query
 from pydantic import BaseModel, ConfigDict
 from starlette.requests import HTTPConnection
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from twin.live.access import Origin
 from twin.live.monitored import Monitored, Timekeeper
 from twin.wire.addresses import Addresses

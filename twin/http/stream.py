@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from twin.http.request import Plant, Served, numbers
 
 router = APIRouter(prefix="/api")

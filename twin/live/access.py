@@ -6,7 +6,7 @@ import ipaddress
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 
 
 class Origin(NamedTuple):

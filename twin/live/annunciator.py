@@ -10,9 +10,9 @@ import numpy as np
 
 from controllers.alarms import Alarm
 from controllers.runner import Runner
-from plant.arrays import INSTANT, Array, some
-from plant.log import Entry
-from plant.points import Block
+from plant.base.arrays import INSTANT, Array, some
+from plant.base.log import Entry
+from plant.points.point_list import Block
 from scenarios.files.site import Site
 from twin.live.directory import Directory
 from twin.live.readings import Quality, Readings

@@ -12,7 +12,7 @@ from collections import deque
 from time import monotonic
 from typing import Any
 
-from plant.arrays import INSTANT
+from plant.base.arrays import INSTANT
 from twin.live.plant import LivePlant
 
 FASTEST = 100_000.0

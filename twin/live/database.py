@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from pathlib import Path
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.disk import refuse_newer
 
 FORMAT = 1

@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from controllers.alarms import ALARMS, Alarm
-from plant.arrays import Array
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted
 from plant.equipment import Point, status
-from plant.errors import InputError, quoted
-from plant.points import Block, PointList
+from plant.points.point_list import Block, PointList
 from twin.live.access import Unknown
 
 _MOST_GLOBS, _LONGEST_GLOB = 200, 200

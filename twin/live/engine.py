@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from controllers.runner import Runner
-from plant.arrays import Array
-from plant.errors import quoted, suggest
-from plant.log import Entry
-from plant.points import Block
-from plant.table import Priority
+from plant.base.arrays import Array
+from plant.base.errors import quoted, suggest
+from plant.base.log import Entry
+from plant.points.point_list import Block
+from plant.points.table import Priority
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import Case
 from twin.live.access import Conflict, Unknown

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from plant.arrays import INSTANT
-from plant.errors import InputError
+from plant.base.arrays import INSTANT
+from plant.base.errors import InputError
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import Action, Stage
 from scenarios.events.catalogue import read_event

@@ -20,9 +20,10 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import Array, prefixed, unprefixed
-from plant.errors import InputError
-from plant.spec import AUTO
+from plant.base.arrays import Array, prefixed, unprefixed
+from plant.base.errors import InputError
+from plant.base.spec import AUTO
+from scenarios.engine import upgrade
 from scenarios.engine.snapshot import DAMAGED, read_arrays
 from scenarios.files.case import Case, read_scenario
 from scenarios.files.disk import accessing, refuse_newer
@@ -119,7 +120,9 @@ def _as_text(value: Any) -> Any:
 def packed_state(about: Mapping[str, Any], state: Mapping[str, Array]) -> bytes:
     """The contents of state.npz."""
     arrays = prefixed("state", state)
-    arrays["about"] = np.frombuffer(json.dumps({"format": FORMAT, **about}).encode(), np.uint8)
+    arrays["about"] = np.frombuffer(
+        json.dumps({"format": upgrade.FORMAT, **about}).encode(), np.uint8
+    )
     np.savez(packed := io.BytesIO(), allow_pickle=False, **arrays)
     return packed.getvalue()
 
@@ -134,5 +137,5 @@ def read_state(file: StateFile) -> tuple[dict[str, Any], dict[str, Array]] | Non
     except DAMAGED:
         fix = "Restore the folder from a copy, or name another folder."
         raise InputError("this is not a whole saved state.", fix, str(file.path)) from None
-    refuse_newer(stored, FORMAT, file.path)
-    return about, unprefixed("state", arrays)
+    refuse_newer(stored, upgrade.FORMAT, file.path)
+    return about, upgrade.upgraded(unprefixed("state", arrays), stored)

@@ -25,8 +25,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant.arrays import INSTANT, Array
-from plant.points import Block
+from plant.base.arrays import INSTANT, Array
+from plant.points.point_list import Block
 from twin.live.database import connect
 from twin.live.directory import Directory
 

@@ -16,7 +16,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from plant.log import Entry
+from plant.base.log import Entry
 from twin.live.access import Origin
 from twin.live.annunciator import Standing
 from twin.live.database import connect

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.errors import InputError
+from plant.base.arrays import Array
+from plant.base.errors import InputError
 from scenarios.files.jobs import Job
 from scenarios.files.site import Site
 from twin.live.access import Denied, Origin

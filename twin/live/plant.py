@@ -10,12 +10,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from plant.arrays import INSTANT
-from plant.errors import InputError
-from plant.log import Entry
-from plant.table import Priority
-from plant.units import NUMBER
-from plant.wording import span
+from plant.base.arrays import INSTANT
+from plant.base.errors import InputError
+from plant.base.log import Entry
+from plant.base.units import NUMBER
+from plant.base.wording import span
+from plant.points.table import Priority
 from scenarios.files.case import Case
 from twin.live import folder as data
 from twin.live.access import WATCHDOG, Denied, NotWritable, Origin, OutOfRange

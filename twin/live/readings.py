@@ -6,8 +6,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from plant.arrays import Array, some
-from plant.points import Block
+from plant.base.arrays import Array, some
+from plant.points.point_list import Block
 from twin.live.directory import Directory
 from twin.live.engine import Engine
 

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
-from plant.wording import printable
+from plant.base.wording import printable
 
 _MOST_WAITING = 10_000
 # At the end, what is still waiting is given this long [s].

@@ -13,10 +13,10 @@ from time import monotonic
 
 import numpy as np
 
-from plant.arrays import INSTANT, some
-from plant.log import Entry
-from plant.table import Priority
-from plant.wording import count
+from plant.base.arrays import INSTANT, some
+from plant.base.log import Entry
+from plant.base.wording import count
+from plant.points.table import Priority
 from twin.live.access import WATCHDOG, WITH_HEARTBEAT, Origin
 from twin.live.events import OUTSIDE
 from twin.live.plant import LivePlant

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from plant.errors import InputError
-from plant.wording import as_cell, count, span
+from plant.base.errors import InputError
+from plant.base.wording import as_cell, count, span
 from scenarios.files.output import Output
 from scenarios.files.point_map import PointMap
 from scenarios.files.site import Site

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from scenarios.files.map_row import MapRow
 from twin.field.mirror import Standstill
 

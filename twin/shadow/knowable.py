@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from twin.live.directory import Directory
 
 # What comes from outside, or tells of a fault or of someone's act. The model merely assumes that

@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.log import Entry
-from plant.wording import span
+from plant.base.arrays import Array
+from plant.base.log import Entry
+from plant.base.wording import span
 from scenarios.files.document import Node
 from scenarios.files.map_row import MapRow
 from scenarios.files.point_map import site_points

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.chiller import STATES
-from plant.log import Entry
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.log import Entry
+from plant.cooling.chiller import STATES
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site

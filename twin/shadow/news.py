@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from plant.log import Entry
-from plant.wording import span
+from plant.base.log import Entry
+from plant.base.wording import span
 from twin.shadow.forecast.result import UNPOWERED
 from twin.shadow.points import WHAT_IFS
 

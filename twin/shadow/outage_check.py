@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from plant.errors import InputError, within
-from plant.wording import span
+from plant.base.errors import InputError, within
+from plant.base.wording import span
 from scenarios.files.point_map import PointMap
 from scenarios.files.site import Site
 from scenarios.readers.options import TrendOptions

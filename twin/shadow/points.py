@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from controllers.alarms import Alarm, Seen
-from plant.arrays import Array
+from plant.base.arrays import Array
+from plant.base.units import SHARE, TIME
 from plant.equipment import Point, measurement, status
-from plant.units import SHARE, TIME
 from twin.live.directory import OwnKind
 from twin.shadow.forecast.result import NEAR
 

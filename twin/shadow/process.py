@@ -8,9 +8,9 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from plant.errors import InputError
-from plant.log import Entry
-from plant.wording import count
+from plant.base.errors import InputError
+from plant.base.log import Entry
+from plant.base.wording import count
 from scenarios.files.point_map import PointMap
 from scenarios.files.site import Site
 from twin import serving

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
+from plant.base import units
+from plant.base.arrays import Array
 from twin.field import poller
 from twin.field.building import USUAL_PERIOD, Building, Survey
 from twin.field.clock import POINT, BuildingClock

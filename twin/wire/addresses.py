@@ -22,12 +22,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.auxiliary import Auxiliary
+from plant.base.arrays import Array
+from plant.base.units import NUMBER
+from plant.cooling.auxiliary import Auxiliary
 from plant.equipment import Point
-from plant.plant_spec import KINDS
-from plant.points import Block
-from plant.units import NUMBER
+from plant.points.point_list import Block
+from plant.standard.spec import KINDS
 from twin.live.directory import Directory, Where
 
 OBJECT_TYPES = ("analog-input", "analog-output", "binary-input", "binary-output")

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from twin.live.directory import Directory, Where
 from twin.live.readings import Readings
 

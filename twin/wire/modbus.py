@@ -30,9 +30,9 @@ from pymodbus.pdu import DecodePDU, ExceptionResponse, ModbusPDU
 from pymodbus.pdu.device import ModbusControlBlock
 from pymodbus.pdu.register_message import ReadWriteMultipleRegistersRequest
 
-from plant.arrays import Array
-from plant.errors import InputError
-from plant.table import Priority
+from plant.base.arrays import Array
+from plant.base.errors import InputError
+from plant.points.table import Priority
 from twin.live.access import WITH_HEARTBEAT, Denied, NotWritable, Origin, OutOfRange, Writers
 from twin.live.monitored import Monitored
 from twin.wire.addresses import TABLES, Addresses, Device

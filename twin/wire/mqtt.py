@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 import aiomqtt
 import numpy as np
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from twin.live.access import Origin, OutOfRange
 from twin.live.directory import Where, least_change
 from twin.live.plant import LivePlant

@@ -12,9 +12,9 @@ from pathlib import Path
 from bacpypes3.basetypes import EngineeringUnits
 from bacpypes3.primitivedata import ObjectType
 
-from plant.errors import InputError, quoted, within
-from plant.spec import bounded
-from plant.units import TIME
+from plant.base.errors import InputError, quoted, within
+from plant.base.spec import bounded
+from plant.base.units import TIME
 from scenarios.files.output import OutputFile
 from twin.wire.addresses import OBJECT_TYPES, Addresses, Device, bacnet_units
 

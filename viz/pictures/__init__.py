@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.files.output import OutputFile
 from scenarios.files.site import Site
 from scenarios.results.stored import read_run

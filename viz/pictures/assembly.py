@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from scenarios.files.site import Site
 from viz.pictures.solids import Batch, batches_of
 from viz.scene import describe

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pyvista as pv
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from viz.pictures.paint import Painter
 from viz.pictures.solids import Batch, mesh_of, repeated
 from viz.pictures.subject import Subject

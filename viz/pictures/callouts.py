@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from viz.pictures.camera import Camera, Focus
 from viz.pictures.caption import FOOT, HEAD, MARGIN
 from viz.pictures.sheet import Sheet

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.errors import InputError, quoted
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted
 from viz.pictures.solids import facing
 from viz.pictures.subject import Subject
 

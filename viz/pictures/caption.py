@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.units import Dimension
-from plant.wording import System, show, span
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.units import Dimension
+from plant.base.wording import System, show, span
 from viz.pictures.paint import RUNNING, SHUT, STOPPED, Painter
 from viz.pictures.scales import NO_DATA, OVER_LIMIT, Groups, Ramp, Rgb
 from viz.pictures.sheet import Sheet

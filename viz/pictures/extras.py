@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib.util import find_spec
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 
 
 def require(extra: str, purpose: str, *modules: str, otherwise: str = "") -> None:

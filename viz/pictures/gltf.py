@@ -8,7 +8,7 @@ import struct
 from pathlib import Path
 from typing import Any
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from viz.pictures.assembly import FORMAT, Assembly, Thing
 from viz.pictures.solids import Batch, linear, mesh_of
 

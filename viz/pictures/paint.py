@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from viz.pictures.scales import Groups, Scale, water_scale
 from viz.pictures.solids import Batch, on_floor
 from viz.pictures.subject import Subject

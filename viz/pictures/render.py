@@ -11,8 +11,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from plant.errors import InputError
-from plant.wording import System
+from plant.base.errors import InputError
+from plant.base.wording import System
 from viz.pictures.callouts import Callouts
 from viz.pictures.camera import Focus, cameras
 from viz.pictures.caption import FOOT, Caption

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
-from plant.arrays import Array
-from plant.errors import InputError
+from plant.base.arrays import Array
+from plant.base.errors import InputError
 from scenarios.worker import Stopped, Worker
 from viz.pictures.camera import Camera
 from viz.renderer import Renderer

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.errors import InputError, quoted, suggest
-from plant.units import Dimension
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted, suggest
+from plant.base.units import Dimension
 from viz.pictures.subject import Subject
 
 Rgb = tuple[int, ...]

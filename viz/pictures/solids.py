@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 
 DIRECTIONS = ("+x", "-x", "+y", "-y", "+z", "-z")
 # A box's texture is these four panels, side by side.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from viz.pictures import textures
 from viz.pictures.camera import Camera
 from viz.pictures.paint import Painter

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from plant import units
-from plant.arrays import INSTANT, Array
-from plant.errors import InputError, quoted
-from plant.table import PointTable
-from plant.wording import span
+from plant.base import units
+from plant.base.arrays import INSTANT, Array
+from plant.base.errors import InputError, quoted
+from plant.base.wording import span
+from plant.points.table import PointTable
 from scenarios.files.jobs import Job
 from scenarios.files.site import Site
 from scenarios.results.stored import StoredRun

@@ -10,7 +10,7 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from viz.pictures.solids import PANELS, Batch
 
 _PANEL, _LABEL = 256, (256, 64)

@@ -52,8 +52,8 @@ from typing import Any
 
 import numpy as np
 
-from plant.plant_spec import parameters
-from plant.rack import Racks
+from plant.hall.rack import Racks
+from plant.standard.spec import parameters
 from scenarios.files.site import Site
 from viz.scene.hall import build_hall
 from viz.scene.parts import Parts

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from plant.plant_spec import PlantSpec
-from plant.section import Sections, section_of_rows
+from plant.cooling.section import Sections, section_of_rows
+from plant.standard.spec import PlantSpec
 from viz.scene.parts import Parts, Water
 from viz.scene.plan import COLD_AISLE, HEIGHT, MAIN_LEVEL, MAIN_OFFSET, Plan
 from viz.scene.rows import SUPPLY_AT
@@ -54,7 +54,7 @@ def _mains(parts: Parts, spec: PlantSpec, plan: Plan) -> None:
             paths.append([(0.8, MAIN_LEVEL, z), (0.8, above, z), (end, above, z), path[1]])
         for each in paths:
             parts.pipe(kind, ".primary", each if water is SUPPLY else each[::-1], size, water)
-    names = Sections.unit_names(spec)
+    names = spec.unit_names(Sections)
     sections = section_of_rows(len(plan.rows), len(names)).tolist()
     for number, name in enumerate(names):
         row = plan.rows[sections.index(number)]

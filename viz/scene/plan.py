@@ -11,7 +11,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from plant.plant_spec import PlantSpec
+from plant.standard.spec import PlantSpec
 
 RACK_WIDTH, RACK_HEIGHT, RACK_DEPTH, CDU_WIDTH = 0.6, 2.3, 1.2, 0.9
 COLD_AISLE, HOT_AISLE, CORRIDOR, BACK_WALK, FAN_WALL = 2.4, 1.5, 3.6, 1.8, 1.0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from plant.plant_spec import PlantSpec
+from plant.standard.spec import PlantSpec
 from viz.scene.parts import Parts, Water
 from viz.scene.plan import (
     BACK_WALK,

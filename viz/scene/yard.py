@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from plant.chiller import Chillers
-from plant.plant_spec import parameters
-from plant.tank import SENSORS, Tanks
+from plant.cooling.chiller import Chillers
+from plant.cooling.tank import SENSORS, Tanks
+from plant.standard.spec import parameters
 from scenarios.files.site import Site
 from viz.scene.hall import RETURN, SUPPLY
 from viz.scene.parts import Parts, Vector, Water

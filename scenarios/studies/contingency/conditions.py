@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from plant.errors import InputError
-from plant.wording import span
+from plant.base.errors import InputError
+from plant.base.wording import span
 from scenarios.events.base import Action
 from scenarios.events.grid import Sagging, Shedding
 from scenarios.events.leak import Leaking

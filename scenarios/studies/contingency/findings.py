@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from plant import units
-from plant.wording import System, count, figure, show, span
+from plant.base import units
+from plant.base.wording import System, count, figure, show, span
 from scenarios.results.assumptions import premises
 from scenarios.studies.contingency.effect import takes_a_building
 from scenarios.studies.contingency.study import MARGIN_TOLERANCE, Row, Study

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from scenarios.results.look_ahead import LookAhead
 from scenarios.results.outcome import Judged, Outcome
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from controllers.wiring import Wire
-from plant import units
+from plant.base import units
 from plant.equipment import RESETS
-from plant.points import Block, PointList
+from plant.points.point_list import Block, PointList
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.take_out import can_shut, only_shuts
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from plant.errors import InputError, quoted
+from plant.base.errors import InputError, quoted
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import Case
 from scenarios.studies.contingency.conditions import Condition, conditions_of

@@ -20,10 +20,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.errors import InputError
-from plant.plant_spec import parameters
-from plant.section import section_of_rows
+from plant.base.arrays import Array
+from plant.base.errors import InputError
+from plant.cooling.section import section_of_rows
+from plant.standard.spec import parameters
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import Marks
 from scenarios.events.take_out import line_of

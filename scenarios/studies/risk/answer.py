@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
+from plant.base import units
+from plant.base.arrays import Array
 from scenarios.studies.risk.estimates import Estimate, Influence, Sample
 from scenarios.studies.risk.outages import LENGTH, LOAD, WEATHER, Outages
 from scenarios.studies.risk.runs import OUTCOMES, Run

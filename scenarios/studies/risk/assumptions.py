@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from plant import units
-from plant.errors import InputError, suggest
-from plant.spec import ASSUMED, Key, Section, Source, key, key_of, section
-from plant.wording import System
+from plant.base import units
+from plant.base.errors import InputError, suggest
+from plant.base.spec import ASSUMED, Key, Section, Source, key, key_of, section
+from plant.base.wording import System
 from scenarios.files import library
 from scenarios.files.document import Node, dotted_keys, keys_of, merge, undot, validate
 from scenarios.files.site import Site, SiteSpec

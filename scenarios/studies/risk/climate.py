@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plant import moist_air
-from plant.arrays import Array
-from plant.errors import InputError
+from plant.base import moist_air
+from plant.base.arrays import Array
+from plant.base.errors import InputError
 from scenarios.files.site import Site
 from scenarios.readers.logged_weather import LoggedWeather
 from scenarios.readers.weather import DAY, WeatherYear

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from plant import units
-from plant.arrays import Array
-from plant.errors import InputError, quoted
-from plant.spec import Key, bounded
-from plant.wording import System, figure, show
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted
+from plant.base.spec import Key, bounded
+from plant.base.wording import System, figure, show
 from scenarios.files.document import Node
 
 _FORMS = {

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, gammaincinv, ndtr
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 
 CONFIDENCE = 0.95
 _TAIL = (1 - CONFIDENCE) / 2

@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import bdtrc
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from scenarios.studies.risk.strata import Rarity
 
 # What is likelier than the first turns up often enough by itself. What is less likely than the

@@ -7,7 +7,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from plant import units
+from plant.base import units
 from scenarios.results.files import header, write_inputs, write_table
 from scenarios.studies.risk.answer import Risk
 from scenarios.studies.risk.estimates import CONFIDENCE, Estimate

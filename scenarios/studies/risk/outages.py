@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from plant import units
-from plant.errors import InputError
-from plant.wording import show
+from plant.base import units
+from plant.base.errors import InputError
+from plant.base.wording import show
 from scenarios.events.outage import Outage as OutageAction
 from scenarios.files.case import Case
 from scenarios.files.document import Node

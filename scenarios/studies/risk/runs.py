@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from plant import units
+from plant.base import units
 from scenarios.engine.settling import EVENT_TO_COME, OPEN_TRANSITION
 from scenarios.results.look_ahead import LookAhead
 from scenarios.results.outcome import Outcome

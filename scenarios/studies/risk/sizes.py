@@ -9,8 +9,8 @@ from collections.abc import Container, Iterable
 
 import numpy as np
 
-from plant import units
-from plant.spec import key_of
+from plant.base import units
+from plant.base.spec import key_of
 from scenarios.files.site import Site
 from scenarios.studies.keys import sizes_of
 from scenarios.studies.risk.distributions import written

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import Phase, example, given, reject, settings
 from hypothesis import strategies as st
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.results.files import summary
 from tests.cases import run
 

@@ -2,11 +2,13 @@
 
 import pytest
 
+from scenarios.engine.ensemble import recorded
 from scenarios.files.case import read_scenario, settings_of
 from scenarios.files.library import bundled
+from scenarios.results.run import run_so_far
 from scenarios.results.verdict import kind_of
 from scenarios.studies.batches import run_cases
-from tests.cases import OUTAGE, at, logged, run
+from tests.cases import OUTAGE, at, case, logged, run
 
 
 def outcome(name, site, step):
@@ -69,9 +71,9 @@ def test_an_event_between_steps_happens_at_its_own_time():
     assert at(late, "A.ups.charge", 70) == pytest.approx(100 * (1 - 8.7 / 300))
 
 
-def test_the_balance_would_show_heat_that_went_missing(monkeypatch):
-    from plant.plug_flow import PlugFlow
-
-    push = PlugFlow.push
-    monkeypatch.setattr(PlugFlow, "push", lambda self, share, temp: push(self, share, temp - 0.01))
-    assert run(duration="2 min").outcome.metrics["energy_balance_error_pct"] > 0.1
+def test_the_balance_would_show_heat_that_went_missing():
+    ensemble = recorded([case(duration="2 min")], ())
+    cdus = ensemble.plant.cdus.related("link")
+    cdus.rho_cp = 1.002 * cdus.rho_cp  # so their water carries off less heat than they give it
+    ensemble.advance(120)
+    assert run_so_far(ensemble).outcome.metrics["energy_balance_error_pct"] > 0.1

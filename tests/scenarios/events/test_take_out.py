@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from tests.cases import at, case, logged, run, series
 
 

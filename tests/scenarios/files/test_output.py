@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files import transaction
 from scenarios.files.disk import digest
 from scenarios.files.output import OutputFile, recover, result_folder

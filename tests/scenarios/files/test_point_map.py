@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 import twin
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.formula import parse_formula, trend_source
 from scenarios.files.map_draft import Candidate, draft
 from scenarios.files.mapped import mapped

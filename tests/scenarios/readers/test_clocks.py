@@ -5,7 +5,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.readers.trends import TrendOptions, read_trends
 
 CHICAGO = "America/Chicago"

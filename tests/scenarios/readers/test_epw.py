@@ -6,7 +6,7 @@ import numpy as np
 import psychrolib
 import pytest
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.readers.epw import read_epw
 from tests.weather_files import DESIGN, write_epw
 

@@ -1,7 +1,7 @@
 import psychrolib
 import pytest
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from tests.cases import at, case, run
 
 LOG = """\

@@ -5,7 +5,7 @@ import datetime
 import numpy as np
 import pytest
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("either_way")
 CHICAGO = "America/Chicago"

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.readers import health
 from scenarios.readers.series import Series
 from scenarios.readers.tidy import describe

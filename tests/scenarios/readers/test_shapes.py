@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.readers.trends import TrendOptions, read_trends
 from tests.cases import shared
 

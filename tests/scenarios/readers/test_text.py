@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.readers.text import decode, read_text
 
 TEXT = "supply: 30 °C\nprice: 5 €\n"

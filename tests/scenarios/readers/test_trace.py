@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.readers.trace import read_trace
 
 FRONTIER = Path(__file__).parents[4] / "shared" / "data" / "frontier" / "cdu-heat.csv"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import twin
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.results.files import input_digests
 from scenarios.results.stored import read_run
 

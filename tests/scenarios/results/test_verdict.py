@@ -3,7 +3,7 @@
 import pytest
 
 import twin
-from plant.wording import span
+from plant.base.wording import span
 from scenarios.results.assumptions import premises
 from scenarios.results.run import NO_CHILLERS, UNCAPPED, run_case
 from scenarios.results.verdict import verdict_of

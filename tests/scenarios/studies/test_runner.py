@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import twin
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.case import read_scenario, settings_of
 from scenarios.studies import parcel
 from scenarios.studies.grouping import grouped, pool_pays, split

@@ -9,14 +9,14 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import twin
-from plant import units
+from plant.base import units
 from scenarios.files.case import read_scenario, settings_of
 from scenarios.studies import size
 from scenarios.studies.keys import declared, resized
 from scenarios.studies.runner import Runner, Trial
 from scenarios.studies.value_range import read_range
 from tests.studies import write_quick
-from viz.size_report import size_report
+from viz.reports.size import size_report
 
 
 @pytest.fixture(scope="module")

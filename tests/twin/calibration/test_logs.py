@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import twin
-from plant import units
+from plant.base import units
 from twin.calibration.fit import Estimate
 from twin.calibration.holdout import losers
 from twin.calibration.logs import Logged, Logs

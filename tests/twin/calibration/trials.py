@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import twin
-from plant import units
+from plant.base import units
 from tests.logged_sites import PLANT, busy, racks, simulate, write_logs
 from twin.calibration.parameters import KNOBS, build
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 import twin
-from plant.errors import InputError
+from plant.base.errors import InputError
 from tests.twin.control.devices import (
     armed_before,
     command,

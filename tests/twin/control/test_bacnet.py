@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from tests.twin.control.devices import (
     armed_before,
     command,

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.map_row import parse_row
 from scenarios.files.point_map import site_points
 from tests.twin.control.devices import command, quick_row, sensor, write_map

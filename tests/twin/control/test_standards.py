@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.point_map import read_point_map
 from scenarios.files.point_sources import parse_source
 from tests.twin.control.devices import (

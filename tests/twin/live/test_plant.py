@@ -8,7 +8,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from tests.cases import OUTAGE, case
 from twin.live import folder, history
 from twin.live.access import Origin

@@ -17,7 +17,7 @@ import jsonschema
 import pytest
 import yaml
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from tests.cases import case
 from tests.twin.field.devices import until
 from tests.twin.served import free_port, running, serve, wait_for

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from plant.plant import Plant
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, Reader, rack_loads

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import TINY, Array
-from plant.chiller import Chillers
+from plant.base.arrays import TINY, Array
+from plant.cooling.chiller import Rating
 from plant.plant import Plant
 from scenarios.files.site import Site
 from twin.calibration.errors import averaged
@@ -34,13 +34,11 @@ class _Chiller(SteadyModel):
         self.at_condenser = own | own.mean().over(count)
         self.coolant = self.at_condenser | outdoors.over(count)
 
-    def rate(self, plant: Plant, time: Array, setpoint: Signal) -> Chillers:
+    def rate(self, plant: Plant, time: Array, setpoint: Signal) -> Rating:
         """The chillers, with their capacity in the logged conditions."""
-        chillers = plant.chillers
-        sensed = logged(self.at_condenser, plant)
-        chillers.setpoint = given(setpoint, time, plant)
-        chillers.sense(given(self.coolant, time, plant) - chillers.p.recirculation * sensed)
-        return chillers
+        yard = plant.chillers.p.recirculation * ~logged(self.at_condenser, plant)
+        condenser = given(self.coolant, time, plant) + yard
+        return plant.chillers.rated_in(condenser, given(setpoint, time, plant))
 
     def floor_of(self, site: Site, time: Array, cooling: Array) -> dict[str, float]:
         """The capacity is at least the `cooling` [W] that was given."""
@@ -63,8 +61,8 @@ class Yard(SteadyModel):
             self.predicts("chiller.condenser_temp", [self.air], "chillers.recirculation")
 
     def settle(self, plant: Plant, time: Array) -> dict[str, Array]:
-        plant.chillers.sense(given(self.air, time, plant))
-        return {"chiller.condenser_temp": plant.chillers.condenser_temp}
+        yard = given(self.air, time, plant) + plant.chillers.p.recirculation
+        return {"chiller.condenser_temp": yard}
 
 
 class ChillerLimit(_Chiller):
@@ -87,11 +85,11 @@ class ChillerLimit(_Chiller):
 
     def settle(self, plant: Plant, time: Array) -> dict[str, Array]:
         chillers = self.rate(plant, time, self.setpoint)
-        chillers.capacity = chillers.full_capacity
-        chillers.settle_water(given(self.flow, time, plant), given(self.entering, time, plant))
+        water = given(self.flow, time, plant), given(self.entering, time, plant)
+        _, leaving = chillers.cool(*water, chillers.full_capacity)
         steady = self._steady(plant, time)
         return {
-            "chiller.leaving_temp": np.where(steady, chillers.leaving_temp, np.nan),
+            "chiller.leaving_temp": np.where(steady, leaving, np.nan),
             "chiller.full_capacity": chillers.full_capacity,
         }
 
@@ -173,10 +171,9 @@ class ChillerPower(_Chiller):
         least = np.where(self.status.sources == frozenset(), _SHOWS_RUNNING, _BELIES_STATUS)
         loaded = Signal.of(lambda q: q > least * self.nameplate.chillers.p.capacity, self.cooling)
         running = (given(self.status, time, plant) > 0.5) | given(loaded, time, plant)
-        chillers.capacity = chillers.full_capacity * running
-        chillers.draw(cooling * running)
+        power = chillers.power(cooling * running, chillers.full_capacity * running)
         # A stopped chiller draws nothing, whatever its idle sensors show.
-        power = np.where(running | np.isnan(cooling), chillers.power, 0.0)
+        power = np.where(running | np.isnan(cooling), power, 0.0)
         return {"chiller.power": np.where(self._ramping(plant, time), np.nan, power)}
 
     def _ramping(self, plant: Plant, time: Array) -> Array:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array, total
+from plant.base.arrays import Array
 from plant.plant import Plant
-from plant.pump import PumpCurve
 from twin.calibration.logs import Signal
 from twin.calibration.models.base import SteadyModel, given
 
@@ -45,14 +44,14 @@ class PumpHead(SteadyModel):
         pumps, flow = plant.pumps, np.maximum(given(self.flow, time, plant), 0.0)
         # The rows are taken to share the flow equally, so every loss goes as its square.
         rows = np.ones((pumps.p.shape[0], plant.layout.rows)) / plant.layout.rows
-        lost = plant.distribution.as_built.losses(rows).to_tee.max(axis=1, keepdims=True) * flow**2
+        lost = plant.distribution.loss(rows) * flow**2
         curve = pumps.curve(given(self.speed, time, plant))
-        head = np.maximum(_head(curve, flow), 0.0)
+        head = np.maximum(curve.head(flow), 0.0)
         each = curve.flows(head)
         running = given(self.running, time, plant) > 0.5
         # By the affinity laws, the head at a flow rises with speed² by the shutoff head.
         full = pumps.curve(1.0 * running)
-        short = given(self.dp, time, plant) + lost - _head(full, flow)
+        short = given(self.dp, time, plant) + lost - full.head(flow)
         square = 1 + short / pumps.p.shutoff.max(axis=1, keepdims=True)
         return {
             "primary.head": head,
@@ -68,12 +67,3 @@ def _together(speed: Array, running: Array) -> Array:
     same = speed >= (1 - _SAME_SPEED) * speed.max(axis=-1, keepdims=True)
     mean = (speed * same).sum(axis=-1, keepdims=True) / same.sum(axis=-1, keepdims=True).clip(1)
     return np.where(same, mean, speed)
-
-
-def _head(curve: PumpCurve, flow: Array) -> Array:
-    """The head at every time, with time laid along the plants' axis."""
-    count = curve.shutoff.shape[2]
-    shutoff, flat = curve.shutoff.reshape(-1, count), flow.reshape(-1, 1)
-    conductance = np.broadcast_to(curve.conductance, curve.shutoff.shape).reshape(-1, count)
-    head, _ = PumpCurve(np.nan_to_num(shutoff), conductance).head(np.nan_to_num(flat))
-    return (head + 0 * (flat + total(shutoff))).reshape(flow.shape)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
+from plant.cooling.valve import temperature_rise
+from plant.hall.cdu import exchange
 from plant.plant import Plant
-from plant.rack import Racks
 from twin.calibration.logs import Logs, Signal
 from twin.calibration.models.base import SteadyModel, given, logged
 
@@ -18,15 +19,6 @@ _POWER = "its power or the building's it.power"
 def _either(logs: Logs, key: str, same: str, in_rack: bool) -> Signal:
     """With a CDU in each rack, the two have points that measure the same stream."""
     return logs.signal(key) | logs.signal(same) if in_rack else logs.signal(key)
-
-
-def _loaded(plant: Plant, power: Array, cap: Array | float = 1.0) -> Racks:
-    """The racks at a steady `power` [W]. Under a cap, less of it is the GPUs'."""
-    racks = plant.racks
-    racks.load = power / racks.p.power
-    racks.load = np.where(cap < 1, np.minimum(racks.load, cap), racks.load)
-    racks.settle()
-    return racks
 
 
 class RackCoolant(SteadyModel):
@@ -47,13 +39,14 @@ class RackCoolant(SteadyModel):
             self.predicts(key, [self.power, self.inlet, flow], *knobs)
 
     def settle(self, plant: Plant, time: Array) -> dict[str, Array]:
-        racks = _loaded(plant, given(self.power, time, plant))
+        racks = plant.racks
+        heat, _ = racks.steady(given(self.power, time, plant) / racks.p.power)
         flow = np.where(logged(self.flow, plant), given(self.flow, time, plant), racks.p.flow)
         flow = np.where(flow > _STANDING * racks.p.flow, flow, np.nan)
         coolant = plant.cdus.p.coolant
         if plant.secondary.names:
             coolant = plant.layout.per_rack(plant.secondary.p.coolant)
-        outlet = given(self.inlet, time, plant) + racks.liquid_heat / (flow * coolant)
+        outlet = given(self.inlet, time, plant) + heat / (flow * coolant)
         return {"rack.outlet_temp": outlet, "cdu.return_temp": outlet}
 
 
@@ -80,9 +73,13 @@ class Gpus(SteadyModel):
         if (self.coolant.inlet.known & ~self.outlet.known).any():
             modelled = self.coolant.settle(plant, time)["rack.outlet_temp"]
             outlet = np.where(logged(self.outlet, plant), outlet, modelled)
-        racks = _loaded(plant, given(self.power, time, plant), given(self.cap, time, plant))
-        racks.set_coolant(racks.inlet_temp, outlet)
-        return {"rack.gpu_temp": racks.gpu_temp, "rack.gpu_rise": racks.gpu_rise}
+        # Under a cap, less of the power is the GPUs'.
+        load, cap = (
+            given(self.power, time, plant) / plant.racks.p.power,
+            given(self.cap, time, plant),
+        )
+        _, rise = plant.racks.steady(np.where(cap < 1, np.minimum(load, cap), load))
+        return {"rack.gpu_temp": outlet + rise, "rack.gpu_rise": rise}
 
 
 class Exchanger(SteadyModel):
@@ -116,17 +113,16 @@ class Exchanger(SteadyModel):
             self.predicts(key, inputs, "cdus.approach")
 
     def settle(self, plant: Plant, time: Array) -> dict[str, Array]:
-        cdus, valves, water = plant.cdus, plant.distribution.valves, plant.primary.p.water
-        cdus.flow, valves.flow = (
+        cdus, water = plant.cdus, plant.primary.p.water
+        flow, water_flow = (
             np.where(flow > _STANDING * cdus.p.rated_flow, flow, np.nan)
             for flow in (given(self.flow, time, plant), given(self.water_flow, time, plant))
         )
         back, water_temp = given(self.back, time, plant), given(self.water_temp, time, plant)
-        cdus.exchange(back, valves.flow, water_temp, water)
-        valves.meter(cdus.cooling, water)
+        cooling, supply = exchange(cdus, flow, back, water_flow, water_temp, water)
         return {
-            "cdu.supply_temp": cdus.supply_temp,
-            "rack.inlet_temp": cdus.supply_temp,
-            "cdu.cooling": cdus.cooling,
-            f"{self.valve}.delta_t": valves.delta_t,
+            "cdu.supply_temp": supply,
+            "rack.inlet_temp": supply,
+            "cdu.cooling": cooling,
+            f"{self.valve}.delta_t": temperature_rise(cooling, water_flow, water),
         }

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from plant.arrays import Array, total
+from plant.base.arrays import Array, total
+from plant.cooling.tank import HEIGHTS, SENSORS
 from plant.plant import Plant
-from plant.tank import HEIGHTS, SENSORS
 from scenarios.files.site import Site
 from twin.calibration.logs import Signal
 from twin.calibration.models.base import SteppedModel, each_step, given
@@ -65,7 +65,7 @@ class TankLayers(SteppedModel):
         read = np.stack([given(self.logs.signal(key), start, plant)[0] for key in LAYERS], axis=2)
         charge = np.nan_to_num(given(self.logs.signal("tank.charge"), start, plant)[0], nan=1.0)
         cold = np.clip((charge[..., None] - HEIGHTS) * SENSORS + 0.5, 0.0, 1.0)
-        guess = plant.tanks.p.warm - cold * plant.tanks.p.span
+        guess = (p := plant.tanks.p).design_return[..., None] - cold * p.design_rise[..., None]
         return np.where(np.isnan(read).all(axis=2, keepdims=True), guess, read)
 
 

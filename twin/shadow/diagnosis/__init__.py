@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.wording import span
+from plant.base.arrays import Array
+from plant.base.wording import span
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from plant import units
-from plant.points import Block
-from plant.wording import show
+from plant.base import units
+from plant.base.wording import show
+from plant.points.point_list import Block
 
 DRIFTING, STUCK = "drifting_sensor", "stuck_sensor"
 FOULED, WEAK, VALVE = "fouled_cdu", "weak_chiller", "stuck_valve"

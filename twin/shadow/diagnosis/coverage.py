@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.wording import figure, show
 from plant.plant import Plant
-from plant.wording import figure, show
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.calibration.drive import Reader, places

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
+from plant.base import units
+from plant.base.arrays import Array
 from plant.plant import Plant
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site

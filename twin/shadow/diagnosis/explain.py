@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from twin.shadow.diagnosis.causes import THRESHOLD, UNEXPLAINED
 from twin.shadow.diagnosis.evidence import Check, Evidence
 from twin.shadow.diagnosis.history import known_mean

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.points import Block
+from plant.base import units
+from plant.base.arrays import Array
+from plant.points.point_list import Block
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, DrivenSite, Reader, can_drive, places

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 
 BLOCK, WINDOW = 30.0, 300.0
 _KEPT, _FEWEST = 90, 5

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.wording import figure
+from plant.base.arrays import Array
+from plant.base.wording import figure
 from twin.shadow.diagnosis.causes import LEAK, Finding
 from twin.shadow.diagnosis.checks.streams import in_rack
 from twin.shadow.diagnosis.evidence import Evidence

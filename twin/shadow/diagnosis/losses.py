@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.fill import Fill
+from plant.base.arrays import Array
+from plant.cooling.fill import Fill
 from twin.shadow.diagnosis.checks.loop import LAYERS
 from twin.shadow.diagnosis.checks.streams import either, in_rack, transit
 from twin.shadow.diagnosis.evidence import Evidence
@@ -124,7 +124,7 @@ class Losses:
         """The model knows what is on its way through the pipes, and the sensors correct it."""
         seen, plant, p = self._seen, self._seen.plant, self._fill.p
         pipes, per_kelvin = plant.primary.p.volume, p.warm_swell / p.volume
-        modelled = plant.primary.p.volumes * self._swell(plant.primary.pipes.mean())
+        modelled = plant.primary.p.volumes * self._swell(plant.primary.pipes.mean_temp)
         swells, shares = [modelled.sum(axis=1, keepdims=True)], [_MODELLED]
         way = transit(seen).max(axis=1, keepdims=True)
         # Unless the load is known, the return pipes change unseen.
@@ -151,7 +151,9 @@ class Losses:
         seen, tanks = self._seen, self._seen.plant.tanks.p
         volume, span = tanks.volume.sum(axis=1, keepdims=True), tanks.design_rise
         keys = [key for key in LAYERS if seen.has(key)]
-        whole = volume * (self._swell(tanks.warm[..., 0]) - self._swell(tanks.warm[..., 0] - span))
+        whole = volume * (
+            self._swell(tanks.design_return) - self._swell(tanks.design_return - span)
+        )
         if len(keys) < 3:
             charge = known_mean(self._now("tank.charge"), 1)[:, None]
             sensed = seen.mapped("tank.charge").any(axis=1, keepdims=True)

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
-from plant.wording import show
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.wording import show
 from twin.shadow.diagnosis.causes import DRIFTING, STUCK, UNEXPLAINED, Finding, percent
 from twin.shadow.diagnosis.evidence import Evidence
 from twin.shadow.diagnosis.explain import MOST_CAUSES, Explanation, Table, explain

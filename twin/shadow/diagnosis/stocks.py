@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from twin.shadow.diagnosis.causes import THRESHOLD
 from twin.shadow.diagnosis.history import known_mean
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 
 _NUDGE = 1e-6
 

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy.special import ndtri
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from plant.plant import Plant
 from twin.shadow.forecast.readings import Readings
 from twin.shadow.forecast.sizes import SIZES

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from plant.arrays import Array, total
+from plant.base.arrays import Array, total
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS
 from twin.shadow.forecast import tank_profile

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from controllers.throttle import Throttle
-from plant.arrays import INSTANT, Array, total
+from plant.base.arrays import INSTANT, Array, total
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
@@ -148,9 +148,9 @@ class _Model:
         """Settle on the first readings, with the utility on and the tanks kept full."""
         ensemble, tanks, trims = self.driven.ensemble, self.plant.tanks, self.trims
         trims.find_setpoint(1.0 * ~self._drawing(), at_once=True)
-        full = trims.supply_setpoint[..., None] + 0 * tank_profile.layers(tanks)[0]
+        full = trims.supply_setpoint[..., None] + 0 * tanks.layers()[0]
         while ensemble.now < _RUN_IN:
-            tank_profile.set_layers(tanks, full)
+            tanks.set_layers(full)
             self._advance(ensemble.now + 2 * STEP)
             trims.learn(2 * STEP, repeated=True)
 
@@ -230,7 +230,7 @@ class _Model:
             "covered": essentials.covered(read),
             "cap": self._cap(),
             "own_cap": self._own_cap(),
-            "tank_shares": tank_profile.layers(self.plant.tanks)[1],
+            "tank_shares": self.plant.tanks.layers()[1],
             **trims.terms(),
             **doubt.of_state(read, trims),
             **water.terms(),

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array, total
-from plant.wording import span
+from plant.base.arrays import Array, total
+from plant.base.wording import span
 from twin.shadow.forecast.essentials import covered, listed
 from twin.shadow.forecast.reserve import FULL, HOT, Reserve
 from twin.shadow.forecast.result import Event

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from scenarios.files.site import Site
 from twin.shadow.forecast import sizes
 from twin.shadow.forecast import validation as records

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plant.arrays import INSTANT, TINY, Array, total
+from plant.base.arrays import INSTANT, TINY, Array, total
 from plant.plant import Plant
 from scenarios.engine.monitor import LIMITS
 from scenarios.files.site import Site
@@ -108,7 +108,7 @@ class Futures:
         self._wake()
 
     def _wake(self) -> None:
-        self.ensemble.plant.wake(slice(None))
+        self.ensemble.plant.disturb()
         self.ensemble.events_changed()
 
     def run(self, horizon: float, each_step: Callable[[Futures], None] | None = None) -> None:

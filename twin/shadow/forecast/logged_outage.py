@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.errors import InputError
+from plant.base.arrays import Array
+from plant.base.errors import InputError
 from twin.calibration.logs import Logs
 from twin.shadow.forecast.readings import Readings
 from twin.shadow.forecast.run_states import utility

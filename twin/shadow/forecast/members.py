@@ -10,9 +10,9 @@ from scipy.special import ndtr
 
 from controllers.staging import Staging
 from controllers.throttle import Throttle
-from plant.arrays import Array
-from plant.plant_spec import Override
-from plant.table import Priority
+from plant.base.arrays import Array
+from plant.points.table import Priority
+from plant.standard.spec import Override
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import Case, Scenario
 from scenarios.files.document import Node

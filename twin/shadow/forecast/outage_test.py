@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.errors import InputError
-from plant.wording import span
+from plant.base.arrays import Array
+from plant.base.errors import InputError
+from plant.base.wording import span
 from scenarios.engine.monitor import LIMITS
 from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site

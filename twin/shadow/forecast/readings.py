@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.points import PointList
-from plant.wording import span
+from plant.base.arrays import Array
+from plant.base.wording import span
+from plant.points.point_list import PointList
 from twin.calibration.drive import Reader
 
 # A value stands for this long after its last good reading [s].

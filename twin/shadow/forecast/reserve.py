@@ -6,7 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from plant.arrays import TINY, Array, total
+from plant.base.arrays import TINY, Array, total
 from twin.shadow.forecast import tank_profile
 from twin.shadow.forecast.trims import Trims
 
@@ -42,8 +42,8 @@ class Reserve:
         """The cold water in the model's tanks."""
         plant, cold = self.plant, self.trims.supply_setpoint
         tanks = plant.tanks
-        warm = np.maximum(np.minimum(plant.primary.return_temp, tanks.p.warm[..., 0]), cold + 3)
-        temps, shares = tank_profile.layers(tanks)
+        warm = np.maximum(np.minimum(plant.primary.return_temp, tanks.p.design_return), cold + 3)
+        temps, shares = tanks.layers()
         cool = np.clip((warm[..., None] - temps) / (warm - cold)[..., None], 0.0, 1.0)
         return total((cool * shares).sum(axis=2) * tanks.p.weights)
 

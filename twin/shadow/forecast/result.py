@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 
 WHAT_IFS = ("power_fails", "chillers_never_return", "one_more_chiller_lost")
 # The course of an event, in which nothing more fails.

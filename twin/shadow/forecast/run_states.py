@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from controllers.staging import Staging
-from plant.arrays import Array, total
-from plant.table import Priority
+from plant.base.arrays import Array, total
+from plant.points.table import Priority
 from scenarios.engine.ensemble import Ensemble
 from twin.shadow.forecast.readings import Readings, otherwise
 from twin.shadow.forecast.reserve import FULL, SPENT, WINDOW, Reserve
@@ -127,7 +127,7 @@ class RunStates:
 
     def _wake(self) -> None:
         if self._changed:
-            self.plant.wake(slice(None))
+            self.plant.disturb()
             self.ensemble.events_changed()
             self._changed = False
 
@@ -238,7 +238,7 @@ class RunStates:
         if "chiller.full_capacity" in read:
             share = read["chiller.full_capacity"] / np.maximum(each.full_capacity, 1.0)
             each.health = np.clip(otherwise(each.health * share, each.health), 0.01, 1.5)
-            plant.production.sense()
+            each.sense()
 
     def _may_be_short(self, reserve: Reserve) -> Array:
         """Where the water does not show that the chillers carry the load."""

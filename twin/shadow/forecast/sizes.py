@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from plant import units
-from plant.errors import InputError
+from plant.base import units
+from plant.base.errors import InputError
 from scenarios.files import library
 from scenarios.files.document import Node
 from scenarios.files.site import Site

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from plant import units
-from plant.arrays import Array
+from plant.base import units
+from plant.base.arrays import Array
+from plant.cooling.primary import RETURN
 from plant.plant import Plant
-from plant.primary import RETURN
-from plant.table import Priority
+from plant.points.table import Priority
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.document import Node
 from scenarios.files.site import Site

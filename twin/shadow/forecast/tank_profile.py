@@ -9,8 +9,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import TINY, Array
-from plant.tank import HEIGHTS, SENSORS, Tanks
+from plant.base.arrays import TINY, Array
+from plant.cooling.tank import HEIGHTS, SENSORS, Tanks
 from twin.shadow.forecast.readings import Readings, mean_known
 
 TEMPS = tuple(f"tank.temp_{number:02d}" for number in range(1, SENSORS + 1))
@@ -28,20 +28,6 @@ _TOO_COLD = 3.0
 # A point that stands still while the model moves this far from it is frozen: in kelvin, and as a
 # share of the charge. Both are well over any deadband of reporting.
 _FROZEN_TEMP, _FROZEN_CHARGE = 3.0, 0.1
-
-
-def layers(tanks: Tanks) -> tuple[Array, Array]:
-    """Each layer's temperature and share of the volume from the top, as (plant, tank, layer)."""
-    p, column = tanks.p, tanks.column
-    ends, middle = p.mixed[..., None], column.shares() * p.between[..., None]
-    temps = np.concatenate((tanks.top[..., None], column.temps, tanks.bottom[..., None]), axis=2)
-    return temps, np.concatenate((ends, middle, ends), axis=2)
-
-
-def set_layers(tanks: Tanks, temps: Array) -> None:
-    """The inverse of `layers`. The tanks' points follow at the next step."""
-    tanks.top, tanks.bottom = temps[..., 0].copy(), temps[..., -1].copy()
-    tanks.column.temps = temps[..., 1:-1].copy()
 
 
 def slid(temps: Array, shares: Array, by: float, warm: float, cold: float, onto: Array) -> Array:
@@ -69,18 +55,18 @@ def highest_cold(read: Readings, below: Array) -> Array:
 
 def slide(tanks: Tanks, was: Array, by: Array, warm: Array, cold: Array) -> None:
     """Move each plant's thermoclines down `by`, from layers with the shares `was` onto its own."""
-    temps, shares = layers(tanks)
+    temps, shares = tanks.layers()
     for place in np.ndindex(temps.shape[:2]):
         profile, row = temps[place], (place[0], 0)
         ends = max(profile[0], warm[row]), min(profile[-1], cold[row])
         temps[place] = slid(profile, was[place], by[row], *ends, shares[place])
-    set_layers(tanks, temps)
+    tanks.set_layers(temps)
 
 
 def set_aside_frozen(tanks: Tanks, read: Readings, draining: Array) -> None:
     """Ignore each point that has stood still while the model's water drained past it."""
     for key in filter(read.__contains__, KEYS):
-        behind = read.points.blocks[key].point.reader(tanks) - read.unmoved(key)
+        behind = read.points.blocks[key].point.read(tanks) - read.unmoved(key)
         passed = behind > _FROZEN_TEMP if key in TEMPS else behind < -_FROZEN_CHARGE
         read.freeze(key, passed & draining)
 
@@ -108,7 +94,7 @@ def pull(
     still = np.stack([draining & ~np.isnan(read.unmoved(key)) for key in KEYS], axis=2)
     sensed = np.where(still[..., :-1], np.nan, sensed)
     charges = np.where(still[..., -1], np.nan, charges)
-    temps, shares = layers(tanks)
+    temps, shares = tanks.layers()
     for plant, tank in np.argwhere(seen):
         profile, share, here = temps[plant, tank], shares[plant, tank], sensed[plant, tank]
         hottest = np.fmax.reduce(here)
@@ -124,7 +110,9 @@ def pull(
         cost = 2 * np.log1p(((shown - here) / _SENSOR_ERROR) ** 2 / 3).sum(axis=1)
         if not np.isnan(charge := charges[plant, tank]):
             whole = np.concatenate(([top], profile, [bottom]))
-            held = np.clip((tanks.p.warm[plant, 0] - whole) / tanks.p.span[plant, 0], 0.0, 1.0)
+            held = np.clip(
+                (tanks.p.design_return[plant, 0] - whole) / tanks.p.design_rise[plant, 0], 0.0, 1.0
+            )
             ends = (_integral(held[1:-1], share, d - _SLIDES, held[0], held[-1]) for d in (1, 0))
             cost += 0.5 * ((next(ends) - next(ends) - charge) / _CHARGE_ERROR) ** 2
         far, cost = cost + _JUMP + np.abs(_SLIDES) / 0.5, cost + 0.5 * (_SLIDES / prior) ** 2
@@ -140,7 +128,7 @@ def pull(
     for plant, tank in np.argwhere(~seen & tanks.in_service):
         if (like := seen[plant] & tanks.in_service[plant]).any():
             temps[plant, tank] = temps[plant, like.argmax()]
-    set_layers(tanks, temps)
+    tanks.set_layers(temps)
 
 
 def _corrected(profile: Array, centres: Array, depths: Array, read: Array, gain: float) -> Array:
@@ -158,7 +146,7 @@ def resolution(tanks: Tanks, read: Readings) -> Array:
     found = np.full(tanks.p.shape, np.nan)
     if tanks.names and read.known(*KEYS).any():
         sensed = ~np.isnan(np.stack([read[key] for key in TEMPS], axis=2))
-        temps, shares = layers(tanks)
+        temps, shares = tanks.layers()
         for place in map(tuple, np.argwhere(sensed.any(axis=2))):
             middle = 0.5 * (temps[place].max() + temps[place].min())
             mixed = np.ptp(temps[place]) < 2 * _ALIKE

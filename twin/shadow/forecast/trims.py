@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import TINY, Array, total
+from plant.base.arrays import TINY, Array, total
 from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.monitor import LIMITS
 from twin.shadow.forecast.readings import Readings, mean_known, median_known, otherwise

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.files.disk import refuse_newer
 from scenarios.files.output import OutputFile
 from scenarios.files.site import Site

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import TINY, Array, total
-from plant.primary import RETURN, SUPPLY
+from plant.base.arrays import TINY, Array, total
+from plant.cooling.primary import RETURN, SUPPLY
 from twin.shadow.forecast import tank_profile
 from twin.shadow.forecast.readings import mean_known, otherwise
 from twin.shadow.forecast.reserve import HOT, WARM
@@ -88,10 +88,10 @@ class Water:
         primary.supply_temp, primary.return_temp = supply, primary.return_temp + back
         plant.chillers.leaving_temp = plant.chillers.leaving_temp + excess
         # Without sensors: the return's water, with the last of the thermocline at the outlet.
-        layers, _ = tank_profile.layers(plant.tanks)
+        layers, _ = plant.tanks.layers()
         top = np.maximum(primary.return_temp, supply)[..., None]
         spent = top + (supply[..., None] - top) * np.linspace(0, 1, layers.shape[2]) ** 8
-        tank_profile.set_layers(plant.tanks, np.where((warm & ~sensed)[..., None], spent, layers))
+        plant.tanks.set_layers(np.where((warm & ~sensed)[..., None], spent, layers))
 
     def pull(self, dt: float, watched: Array) -> None:
         """Take in readings that come `dt` [s] after the last.
@@ -138,7 +138,7 @@ class Water:
         # Each slide smears the thermocline a little, so small ones are saved up.
         if (self._owed > _AT_OUTLET).any():
             ends = plant.primary.return_temp, self.trims.supply_setpoint
-            tank_profile.slide(tanks, tank_profile.layers(tanks)[1], self._owed, *ends)
+            tank_profile.slide(tanks, tanks.layers()[1], self._owed, *ends)
             self._owed = plant.primary.zeros()
         return drains | (np.isnan(metered) & watched & (modelled > _DRAINS * hall))
 
@@ -197,7 +197,7 @@ class Water:
         self._warm_for = (self._warm_for + dt) * warms
         alone &= ~warms | (self._warm_for > 2 * plant.chillers.p.prestart.max() + dt)
         sensed = self.read.known(*tank_profile.KEYS)
-        temps, shares = tank_profile.layers(tanks)
+        temps, shares = tanks.layers()
         for building, tank in np.argwhere(alone & tanks.in_service):
             profile, share, seen = (
                 temps[building, tank],
@@ -211,4 +211,4 @@ class Water:
                 profile[:] = tank_profile.slid(profile, share, early, warm, seen, share)
                 self._front_doubt[building] = _AT_OUTLET
             profile[-1] += 0.5 * (seen - profile[-1])
-        tank_profile.set_layers(tanks, temps)
+        tanks.set_layers(temps)

@@ -21,7 +21,7 @@ from bacpypes3.basetypes import (
 )
 from bacpypes3.primitivedata import BitString, Boolean, ObjectType
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from plant.equipment import Point
 from twin.live.directory import least_change
 from twin.live.monitored import Monitored

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import NamedTuple
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from twin.live.access import Origin, OutOfRange
 from twin.wire.bacnet.objects import PRESENT_VALUE, Objects
 from twin.wire.bacnet.reading import value_of

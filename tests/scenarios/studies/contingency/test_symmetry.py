@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from plant.errors import InputError
-from plant.pump import Pumps
+from plant.base.errors import InputError
+from plant.cooling.pump import Pumps
 from plant.site_points import ItTotals
 from scenarios.events.outage import Outage
 from scenarios.studies.contingency.plan import Options, Plan

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from plant.errors import InputError
+from plant.base.errors import InputError
 from scenarios.studies.risk.assumptions import read_assumptions
 from tests.cases import case
 from tests.test_docs import blocks

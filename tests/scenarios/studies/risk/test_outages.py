@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from plant import moist_air
-from plant.log import Log
+from plant.base import moist_air
+from plant.base.log import Log
 from plant.plant import Plant
 from scenarios.files.case import Scenario
 from scenarios.files.document import Node

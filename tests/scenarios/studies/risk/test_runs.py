@@ -12,7 +12,7 @@ from scenarios.studies.risk.outages import Outages
 from scenarios.studies.risk.runs import look_ahead, run_outages
 from scenarios.studies.runner import Runner
 from tests.cases import case
-from viz.risk_report import risk_report
+from viz.reports.risk import risk_report
 
 # The plant draws about 1.5 MW, so three of its four generators carry it and two do not. All else
 # is quick, so that a run is short.

@@ -4,7 +4,7 @@ import fnmatch
 
 import numpy as np
 
-from plant import units
+from plant.base import units
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import Scenario, settings_of
 from scenarios.files.document import Node

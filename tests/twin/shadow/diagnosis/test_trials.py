@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from plant import units
+from plant.base import units
 from scenarios.files.point_map import read_point_map
 from tests.logged_sites import busy
 from tests.twin.served import serve

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import yaml
 
-from plant import units
+from plant.base import units
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import Scenario
 from scenarios.files.document import Node

@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 
 import twin
-from plant import units
+from plant.base import units
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import read_scenario
 from scenarios.files.document import Node

@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 
 import twin
-from plant.errors import InputError
+from plant.base.errors import InputError
 from tests.twin.shadow.forecast.buildings import SURVEYED, Nearby, ride, scenario_file, watch
 from twin.shadow.forecast import WHAT_IFS, Band, Estimator, Forecast, Forecaster, doubt
 from twin.shadow.forecast.forecaster import answer
 from twin.shadow.forecast.futures import Futures
 from twin.shadow.forecast.sizes import uncertainties
-from twin.shadow.forecast.tank_profile import layers
 
 # Half the usual tank, so that everything happens within ten minutes.
 SMALL = {"tanks.volume": "6 m3", "forecast.horizon": "13 min", "forecast.target": "12 min"}
@@ -214,7 +213,7 @@ def test_wild_readings_do_not_add_cooling(tmp_path):
         do="sensor_fault", target="A.primary.supply_temp", value="0 degC", **{"for": "7 s"}
     )
     watch(building, estimator, 60, every=5)
-    assert layers(estimator.ensemble.plant.tanks)[0].min() > 19.8
+    assert estimator.ensemble.plant.tanks.layers()[0].min() > 19.8
 
 
 def test_it_says_what_it_lacks(tmp_path):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import twin
-from plant import units
-from plant.errors import InputError
+from plant.base import units
+from plant.base.errors import InputError
 from tests.twin.shadow.forecast.buildings import Nearby, scenario_file
 from twin.shadow.forecast import Forecaster
 from twin.shadow.forecast.validation import RECOVERY

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plant import heat
-from plant.arrays import Array
+from plant.base import heat
+from plant.base.arrays import Array
 from twin.shadow.diagnosis.checks.streams import (
     STANDING,
     coolant_flow,

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator
 
 import numpy as np
 
-from plant.arrays import Array, Memo
-from plant.chiller import Chillers
+from plant.base.arrays import Array
 from twin.shadow.diagnosis.causes import THRESHOLD
 from twin.shadow.diagnosis.evidence import Check, Evidence
 from twin.shadow.diagnosis.traced import Traced, next_known, trace
@@ -40,18 +38,6 @@ def settled(seen: Evidence) -> Array:
     return running & ~(flow < 0.5 * p.min_flow)
 
 
-def _rated(chillers: Chillers, air: Array, setpoint: Array, health: Array) -> Chillers:
-    """A copy of the model's chillers, fully ramped in other conditions."""
-    other = copy.copy(chillers)
-    for name, memo in vars(chillers).items():
-        if isinstance(memo, Memo):
-            setattr(other, name, copy.copy(memo))
-    other.setpoint, other.health = setpoint, health
-    other.sense(air - chillers.p.recirculation)
-    other.capacity = other.full_capacity
-    return other
-
-
 def checks(seen: Evidence) -> Iterator[Check]:
     """For each chiller that is running."""
     chillers, p = seen.plant.chillers, seen.plant.chillers.p
@@ -77,7 +63,7 @@ def checks(seen: Evidence) -> Iterator[Check]:
     usual = seen.constant(chillers.full(seen.plant.primary.p.supply_temp))
     setpoint = seen.assumed("chiller.setpoint", usual + seen.fault("override", "chiller"))
     health = seen.factor("weakness", "chiller", -1)
-    capacity = trace(lambda *given: _rated(chillers, *given).capacity, air, setpoint, health)
+    capacity = trace(lambda *given: chillers.rated_in(*given).full_capacity, air, setpoint, health)
     if seen.has("chiller.full_capacity"):
         error = seen["chiller.full_capacity"] - capacity
         yield Check("chiller", "the capacity that it reports", error)
@@ -86,9 +72,8 @@ def checks(seen: Evidence) -> Iterator[Check]:
         yield _holds_setpoint(seen, leaving - setpoint, loading, per_kelvin, on)
 
     def power(cooling: Array, *given: Array) -> Array:
-        rated = _rated(chillers, *given)
-        rated.draw(cooling)
-        return rated.power
+        rated = chillers.rated_in(*given)
+        return rated.power(cooling, rated.full_capacity)
 
     if seen.has("chiller.power"):
         needed = trace(power, cooling, air, setpoint, health) * seen.factor("efficiency", "chiller")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.tank import SENSORS
+from plant.base.arrays import Array
+from plant.cooling.tank import SENSORS
 from twin.shadow.diagnosis.causes import FAULTS
 from twin.shadow.diagnosis.checks.streams import STANDING, transit
 from twin.shadow.diagnosis.evidence import Check, Evidence

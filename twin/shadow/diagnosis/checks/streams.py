@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from plant.arrays import Array
+from plant.base.arrays import Array
 from twin.shadow.diagnosis.evidence import Evidence
 from twin.shadow.diagnosis.history import known_mean
 from twin.shadow.diagnosis.traced import Traced

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plant.arrays import Array
-from plant.valve import Valves
+from plant.base.arrays import Array
+from plant.cooling.valve import Valves
 from twin.shadow.diagnosis.checks.streams import coolant_flow, either, in_rack
 from twin.shadow.diagnosis.evidence import Check, Evidence
 from twin.shadow.diagnosis.traced import trace

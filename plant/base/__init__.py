@@ -1,0 +1,1 @@
+"""What every part uses: errors, units, keys, fluids' properties, and how to write a kernel."""

@@ -1,0 +1,156 @@
+"""Kernels: the equations of one unit, which numba compiles.
+
+A kernel takes records and changes them in place. Its first argument is the unit itself. Each other
+argument is named after one of the unit's roles in the graph, and its annotation says which kind
+must fill that role:
+
+    @kernel(Stage.ACTUATE)
+    def move_valves(section: Sections, step: Steps) -> None:
+        section.position = slew(section.position, 1 - section.shutoff, section.p.stroke_time, ...)
+
+It is called for every unit that has all those roles. So a kind that can be connected in two ways
+has a kernel for each, and needs no flag. A kernel does not depend on the site, so it is compiled
+once for a computer. Keep it scalar: it cannot allocate, raise or use text. There is no fast-math,
+so a result does not depend on a unit's place or on the other members of an ensemble.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum, auto
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
+
+F = TypeVar("F", bound=Callable[..., Any])
+Real = Any
+"""A formula's argument: a float within a kernel, and perhaps an array outside."""
+
+
+class Stage(IntEnum):
+    """What happens in a step, in order. A module's kernels of one stage run from top to bottom."""
+
+    ACTUATE = auto()
+    """Valves and pumps move, and state their links' laws."""
+    RESTRICT = auto()
+    """Whatever depends on where they have moved to, such as a bypass, states its own."""
+    FLOWS = auto()
+    """The flows and pressures of each loop are solved."""
+    METER = auto()
+    """Equipment takes its flow, and pumps draw their power."""
+    DRAW = auto()
+    """Racks draw power and make heat, and chillers find their capacity."""
+    OUTFLOW = auto()
+    """Whatever holds water states what leaves it."""
+    HEAT = auto()
+    """Nodes mix, and water goes through the equipment of `PASS` in the order of flow."""
+    INFLOW = auto()
+    """Whatever holds water takes in what has reached it."""
+    REJECT = auto()
+    """The towers take the chillers' heat."""
+    TICK = auto()
+    """The clock moves to the end of the step, and the next one's length is chosen."""
+    SWELL = auto()
+    """Each loop's contents are added up, and leaks run."""
+    PRESSURISE = auto()
+    """Expansion tanks follow, and make-up runs."""
+    FINISH = auto()
+    """Pumps trip on low suction, and batteries drain."""
+    LOADS = auto()
+    """Consumers put their power on their buses."""
+    UPSTREAM = auto()
+    """Loads are added up along the one-line, towards its sources."""
+    GAUGE = auto()
+    """The measurements that follow from the state are worked out."""
+    SENSE = auto()
+    """Sensors catch up."""
+
+    # What takes no time, between steps.
+    CALL = auto()
+    """The utility is seen to be there or not, and generators are called."""
+    GENERATE = auto()
+    """Generators start and trip."""
+    DOWNSTREAM = auto()
+    """Voltage and spare capacity are passed along the one-line, from its sources."""
+    FEED = auto()
+    """Consumers learn whether they have power."""
+    SWITCH = auto()
+    """Equipment trips, stops and restarts."""
+    COMMAND = auto()
+    """Equipment acts on its commands. This stage also runs alone, after a write."""
+    STATUS = auto()
+    """The points that follow from what has switched are worked out."""
+    TOTAL = auto()
+    """And then those that need every unit to have been counted."""
+    OBSERVE = auto()
+    """A run's figures take in the step."""
+    WATCH = auto()
+    """So do its limits and checks."""
+
+    # What runs only when it is called for.
+    PASS = auto()
+    """Water passes through one unit. `HEAT` calls these."""
+    EXPOSE = auto()
+    """Each leak finds the pressure behind it. `SWELL` calls these while anything leaks."""
+    LEAK = auto()
+    """And then it runs."""
+    COLLECT = auto()
+    """What has spilled drips down to the sensors."""
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A function of records, and the stage in which it runs."""
+
+    function: Callable[..., None]
+    stage: Stage | None
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        """The kind of each argument, by its name."""
+        return {k: v for k, v in get_type_hints(self.function).items() if k != "return"}
+
+    @property
+    def owner(self) -> Any:
+        """The kind whose units it is called for, with the kinds that extend it."""
+        return next(iter(self.arguments.values()))
+
+
+# Taken as the code is loaded, so that it is of this code even if the files then change.
+_SOURCES = sorted(file.read_bytes() for file in Path(__file__).parents[1].rglob("*.py"))
+SOURCE_HASH = hashlib.blake2b(b"".join(_SOURCES), digest_size=6).hexdigest()
+KERNELS: list[Kernel] = []
+FORMULAS: list[Callable[..., Any]] = []
+
+
+def kernel(stage: Stage | None) -> Callable[[Callable[..., None]], Kernel]:
+    """Register a kernel. One with no stage runs only when it is asked for."""
+
+    def register(function: Callable[..., None]) -> Kernel:
+        KERNELS.append(Kernel(function, stage))
+        return KERNELS[-1]
+
+    return register
+
+
+def formula(function: F) -> F:
+    """Let kernels call a plain function. Python can still call it, often on whole arrays."""
+    FORMULAS.append(function)
+    return function
+
+
+def following(first: Any, count: int) -> Any:
+    """Within a kernel: the array of `count` records that begins with `first`."""
+    raise TypeError("Only a kernel can call this.")
+
+
+def run_calls(member: Any, first: int, stop: int) -> None:
+    """Within a kernel: make the model's calls from `first` up to `stop`, for this member."""
+    raise TypeError("Only a kernel can call this.")
+
+
+def read_field(member: Any, offset: int, is_flag: bool) -> float:
+    """Within a kernel: the number or the flag at `offset` in this member's buffer."""
+    raise TypeError("Only a kernel can call this.")

@@ -1,0 +1,1 @@
+"""The water side: chillers, towers, tanks, pumps, pipes and valves."""

@@ -1,0 +1,116 @@
+"""The pump and the isolation valve of each chiller.
+
+The tanks decouple these pumps from the hall, so each sees only its own evaporator and valve. With
+a parabolic curve and the affinity laws, its flow at speed n and valve position x is
+
+    flow = rated flow × n / √(1 − a + a / x²)
+
+where a is the open valve's share of the circuit's resistance, the pump's own included. A check
+valve stops a dead pump from being driven backwards, and the drive picks the speed that gives the
+set flow. Limits: the headers that the chillers share have no resistance.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Literal
+
+from plant.base.arrays import Array, Parameters, slew
+from plant.base.kernels import Stage, kernel
+from plant.base.spec import AUTO, Section, key
+from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TIME
+from plant.cooling.chiller import Chillers
+from plant.cooling.pump import drive
+from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
+from plant.solver.network import (
+    Links,
+    Steps,
+    warm,
+)
+from plant.solver.records import Port, constant, state
+
+VALVE_SHARE = 0.02
+# The pump's head [Pa] in the network. Its line is alone between its headers, so any gives its flow.
+_HEAD = 1e5
+
+
+class ChillerPumpSpec(Section):
+    """The pump and isolation valve that each chiller has."""
+
+    flow: float | None = key(
+        AUTO,
+        "At full speed. Auto: 125% of the chiller's flow at capacity.",
+        *(FLOW, "0.01 L/s", "20 m3/s"),
+    )
+    head: float = key("120 kPa", "At that flow.", PRESSURE, "0 kPa", "1000 kPa")
+    efficiency: float = key("75%", "From the wire to the water.", SHARE, "20%", "100%")
+    ramp_time: float = key("10 s", "Between rest and full speed.", TIME, "0.1 s", "30 min")
+    valve_stroke_time: float = key("30 s", "From shut to open.", TIME, "0.1 s", "30 min")
+    runs: Literal["with_chiller", "when_enabled"] = key(
+        "with_chiller",
+        "With `when_enabled` it keeps running while its chiller waits to restart, which sends "
+        "warm return straight into the supply.",
+    )
+    feed: Feed = feed_key("generator", "the chillers' pumps and valves")
+
+
+class ChillerPumps(Trippable):
+    kind = "evap_pump"
+    section = "chiller_pumps"
+    failure = "stops"
+    points = (
+        status("running", "The pump is on"),
+        measurement("speed", SHARE, "Speed"),
+        command("flow_setpoint", "Flow to hold through the chiller", FLOW, 20000),
+        measurement("valve_position", SHARE, "The chiller's isolation valve"),
+        measurement("power", POWER, "Electrical power"),
+    )
+
+    spec = ChillerPumpSpec
+    derived = ("ignores_chiller",)
+    ports = {"link": Port(one_way=True, drives=True)}
+    flow_setpoint, speed, valve_position, flow = (state() for _ in range(4))
+    running = state(True)
+    mean_speed = constant()
+
+    def derive(self, p: Parameters) -> None:
+        p.ignores_chiller = p.runs == 1
+
+    def size(self, chiller_flow: Array) -> None:
+        """Size what is left at auto for the chiller's flow at capacity."""
+        self.p.fill("flow", 1.25 * chiller_flow)
+
+    def rated_power(self) -> Array:
+        return self.p.flow * self.p.head / self.p.efficiency
+
+    def settle(self) -> None:
+        """Run at the set flow wherever the chiller calls for it."""
+        self.data.run(turn_pump, dt=math.inf)
+        self.data.solve_flows()
+
+
+@kernel(Stage.ACTUATE)
+def turn_pump(pump: ChillerPumps, link: Links, chiller: Chillers, step: Steps) -> None:
+    """Move the pump towards the speed that gives its set flow, and open or shut its valve."""
+    p = pump.p
+    called = chiller.calling or (p.ignores_chiller != 0 and chiller.enable > 0)
+    pump.running = called and pump.fed and not (pump.failed or pump.tripped)
+    target = min(pump.flow_setpoint / p.flow, 1.0) if pump.running else 0.0
+    pump.speed, pump.mean_speed = slew(pump.speed, target, p.ramp_time, step.dt)
+    target = 1.0 * called if pump.fed else pump.valve_position
+    pump.valve_position, x = slew(pump.valve_position, target, p.valve_stroke_time, step.dt)
+    share = x / math.sqrt(VALVE_SHARE + (1 - VALVE_SHARE) * x**2)
+    drive(link, _HEAD, p.flow * share / math.sqrt(_HEAD), pump.mean_speed if x > 0 else 0.0)
+
+
+@kernel(Stage.METER)
+def meter(pump: ChillerPumps, link: Links) -> None:
+    """Take the flow [m³/s], and draw the power [W] that it takes."""
+    pump.flow = link.flow
+    pump.power = link.flow * pump.p.head * pump.mean_speed**2 / pump.p.efficiency
+
+
+@kernel(Stage.PASS)
+def warm_water(pump: ChillerPumps, link: Links) -> None:
+    """Friction turns all the pump's work into heat."""
+    warm(link, pump.power)

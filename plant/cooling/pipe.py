@@ -1,0 +1,144 @@
+"""Pipes, in which water moves without mixing, and the boundaries of a part of a plant.
+
+A grid fixed to a pipe would smear a warm front a little at every step. Here the grid is a column of
+equal parcels that travel with the flow, so a front stays one parcel wide whatever the step, and
+arrives when the volume ahead of it has passed. The parcel at the start is `filled` of a whole one,
+and that at the end is the rest.
+
+Limits: a step must not pass more than a pipe holds. Walls hold no heat and lose none, and fronts do
+not spread along a pipe, so a warm front arrives sharper than it would.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from plant.base.arrays import TINY, Array
+from plant.base.kernels import Stage, formula, kernel
+from plant.cooling.fill import Fill
+from plant.cooling.section import Sections
+from plant.solver.network import (
+    Links,
+    Steps,
+)
+from plant.solver.records import Port, Table, constant, gauge, state
+
+MOST_PARCELS = 24
+
+
+class Pipes(Table):
+    """Its resistance is that of its link."""
+
+    kind = "pipe"
+    ports = {"link": Port(holds=True)}
+
+    temps, filled = state(0.0, MOST_PARCELS + 1), state()
+    """Each parcel [°C], from the link's start. Those beyond `parcels` are not used."""
+    volume, parcels = constant(), constant(MOST_PARCELS)
+    mean_temp = gauge()
+
+    def settle(self, temp: Array) -> None:
+        """Fill each with water at one temperature [°C]."""
+        self.temps, self.filled = temp[..., None], 0.0
+        link = self.related("link")
+        link.entering_temp = link.leaving_temp = temp
+
+
+class Sources(Table):
+    """Water that enters a plant at `temp` [°C]: a `flow` [m³/s] or, if that is NaN, what it takes.
+
+    Its link starts at the loop's reference node, to which a sink is a plain link.
+    """
+
+    kind = "source"
+    ports = {"link": Port(regulates=True, holds=True)}
+
+    flow, temp = state(math.nan), state()
+
+
+@formula
+def outflow(temps: Array, filled: float, share: float) -> float:
+    """The mean temperature of the next `share` of a column to leave it, up to the whole."""
+    parcels, last = len(temps) - 1, temps[-1]
+    amount, excess = share * parcels, 0.0
+    left, index = amount + filled - 1, parcels - 1
+    while left > 0 and index >= 0:
+        excess += min(left, 1.0) * (temps[index] - last)
+        left, index = left - 1, index - 1
+    return last + excess / max(amount, TINY)
+
+
+@formula
+def push(temps: Array, filled: float, share: float, temp: float) -> float:
+    """Let `share` of a column in at `temp`, and as much out. Returns the new `filled`."""
+    parcels = len(temps) - 1
+    reach = filled + share * parcels
+    topped_up = min(reach, 1.0)
+    temps[0] += (temp - temps[0]) * ((topped_up - filled) / (topped_up + 1e-300))
+    if not reach > 1:
+        return reach
+    begun = np.ceil(reach) - 1
+    shift = int(min(begun, len(temps)))
+    for index in range(parcels, -1, -1):
+        temps[index] = temps[index - shift] if index >= shift else temp
+    return reach - begun
+
+
+@formula
+def column_mean(temps: Array, filled: float, parcels: int) -> float:
+    """The volume-weighted mean temperature of a column."""
+    whole = filled * temps[0] + (1 - filled) * temps[parcels]
+    for parcel in range(1, parcels):
+        whole += temps[parcel]
+    return whole / parcels
+
+
+@formula
+def _downstream(pipe: Any, link: Any, dt: float) -> tuple[Array, float, float]:
+    """The column in the order of flow, how full its first parcel is, and the share that moves."""
+    way, filled = (-1, 1 - pipe.filled) if link.flow < 0 else (1, pipe.filled)
+    share = min(abs(link.flow) * dt / pipe.volume, 1.0)
+    return pipe.temps[: pipe.parcels + 1][::way], filled, share
+
+
+@kernel(Stage.RESTRICT)
+def isolate(pipe: Pipes, link: Links, section: Sections) -> None:
+    """A pipe within a section is sealed off once that section's valves have shut."""
+    link.shut = link.closed = section.position == 0
+
+
+@kernel(Stage.OUTFLOW)
+def let_out(pipe: Pipes, link: Links, step: Steps) -> None:
+    """State the mean temperature [°C] of what leaves in this step."""
+    temps, filled, share = _downstream(pipe, link, step.dt)
+    link.leaving_temp = outflow(temps, filled, share)
+
+
+@kernel(Stage.INFLOW)
+def take_in(pipe: Pipes, link: Links, step: Steps) -> None:
+    """Take in as much as has left."""
+    temps, filled, share = _downstream(pipe, link, step.dt)
+    filled = push(temps, filled, share, link.entering_temp)
+    pipe.filled = 1 - filled if link.flow < 0 else filled
+
+
+@kernel(Stage.SWELL)
+def count_water(pipe: Pipes, fill: Fill) -> None:
+    """Count its water in its loop's mean temperature."""
+    fill.contents += pipe.volume * column_mean(pipe.temps, pipe.filled, pipe.parcels)
+
+
+@kernel(Stage.GAUGE)
+def gauge_pipe(pipe: Pipes) -> None:
+    """Find its mean temperature [°C]."""
+    pipe.mean_temp = column_mean(pipe.temps, pipe.filled, pipe.parcels)
+
+
+@kernel(Stage.ACTUATE)
+def supply_water(source: Sources, link: Links) -> None:
+    """Give its flow, whatever pressure that takes."""
+    link.set_flow = -1.0 if math.isnan(source.flow) else source.flow
+    link.min_dp, link.max_dp, link.leaving_temp = -math.inf, math.inf, source.temp

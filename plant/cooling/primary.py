@@ -1,0 +1,162 @@
+"""The primary loop's pipes: the water that they hold, and the delay that it causes.
+
+Half of `volume` is in the supply and return trunks between the plant and the hall. The other half
+is in the mains and headers, where each row has its own path, out and back: that of the last row
+is three times as long as that of the first. Every pipe is plug flow (see `pipe.py`), so
+its delay is its volume over its flow at every moment.
+
+Limits: a row's share of the mains moves with that row's flow, which is exact while the rows'
+flows keep their proportions.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from plant.base import fluids
+from plant.base.arrays import Array, Parameters, total
+from plant.base.kernels import Stage, kernel
+from plant.base.spec import REQUIRED, Section, key, section
+from plant.base.units import COOLING, FLOW, PRESSURE, SHARE, TEMPERATURE, TIME, VOLUME
+from plant.cooling.fill import FillSpec
+from plant.cooling.pipe import Pipes
+from plant.cooling.section import Sections
+from plant.equipment import Equipment, command, measurement
+from plant.solver.network import (
+    Links,
+    Nodes,
+)
+from plant.solver.records import Port, Table, gauge, state, subtotal
+
+# The order of the pipes: these two, then the path to each row, then the path from each.
+SUPPLY, RETURN = 0, 1
+
+
+class PrimarySpec(Section):
+    """The facility water loop. Pressure drops are out and back together, at the design flow."""
+
+    supply_temp: float = key(
+        "20 degC", "The chillers' leaving set point.", TEMPERATURE, "2 degC", "50 degC"
+    )
+    volume: float = key(REQUIRED, "Water in the pipes, without the tanks.", VOLUME, "1 L", "1e5 m3")
+    glycol: float = key("0%", "Propylene glycol in the water, by volume.", SHARE, "0%", "60%")
+    dp_setpoint: float = key(
+        "120 kPa", "What the pumps hold across the last row.", PRESSURE, "5 kPa", "1500 kPa"
+    )
+    plant_drop: float = key(
+        "60 kPa", "Plant piping, strainers and trunks.", PRESSURE, "0 kPa", "1000 kPa"
+    )
+    main_drop: float = key(
+        "60 kPa", "Along the mains to the last row.", PRESSURE, "0 kPa", "1000 kPa"
+    )
+    ring: bool = key(False, "The mains go on from the last row back to the plant.", per_unit=False)
+    header_drop: float = key("15 kPa", "A row's header.", PRESSURE, "0 kPa", "1000 kPa")
+    meter_correction: float = key(
+        "100%",
+        "Multiplies a logged IT power, so that it agrees with the heat in the water. A scenario "
+        "reads no meter, and ignores it.",
+        *(SHARE, "50%", "200%"),
+    )
+    meter_delay: float = key(
+        "0 s",
+        "How late a log shows the IT power. A scenario ignores this too.",
+        *(TIME, "-30 min", "30 min"),
+    )
+    fill: FillSpec = section("Its expansion tank and make-up.")
+
+
+class Primary(Equipment):
+    kind = "primary"
+    section = "primary"
+    one_per = "plant"
+    points = (
+        measurement("supply_temp", TEMPERATURE, "Water leaving the plant, after the tanks"),
+        measurement("return_temp", TEMPERATURE, "Water coming back to the plant"),
+        measurement("flow", FLOW, "Flow to the hall"),
+        measurement("dp", PRESSURE, "Pressure across the mains at the last row"),
+        command("dp_setpoint", "Pressure to hold there", PRESSURE, 1500),
+        measurement("head", PRESSURE, "Pressure across the distribution pumps"),
+        measurement("heat", COOLING, "Flow times the rise from supply to return"),
+    )
+
+    spec = PrimarySpec
+    supply_temp, return_temp, flow, head, dp_setpoint = (state() for _ in range(5))
+    dp, heat = subtotal(Stage.METER, math.inf), gauge()
+
+    def derive(self, p: Parameters) -> None:
+        p.water = fluids.heat_per_volume(p.supply_temp + 8, p.glycol)
+        p.freezing_point = fluids.freezing_point(p.glycol)
+        self.supply_temp, self.dp_setpoint, self.dp = p.supply_temp, p.dp_setpoint, 0.0
+        self.pipes: PrimaryPipes = self.data[PrimaryPipes]
+        rows = self.pipes.shape[1] // 2 - 1
+        length, trunk = 1 + 2 * np.linspace(0, 1, rows), 0.25 * p.volume
+        paths = trunk * length / length.sum()
+        p.volumes = self.pipes.volume = self.in_order(trunk, trunk, paths, paths)
+        self.to_rows, self.from_rows = slice(2, 2 + rows), slice(2 + rows, None)
+
+    @staticmethod
+    def in_order(supply: Array, back: Array, to_rows: Array, from_rows: Array) -> Array:
+        """One value for each pipe."""
+        return np.concatenate((supply, back, to_rows, from_rows), axis=1)
+
+    def warmest(self) -> Array:
+        """The warmest water [°C] in each pipe."""
+        return self.pipes.temps.max(axis=2)
+
+    def warmest_supply(self) -> Array:
+        """For each row, the warmest water [°C] that is on its way to it from the plant."""
+        warmest = self.warmest()
+        return np.maximum(warmest[:, SUPPLY, None], warmest[:, self.to_rows])
+
+    def arriving(self) -> Array:
+        """The water [°C] that is reaching each row."""
+        return self.pipes.temps[:, self.to_rows, -1]
+
+    def stored_heat(self) -> Array:
+        return self.p.water * total(self.p.volumes * self.pipes.mean_temp)
+
+
+class PrimaryPipes(Pipes):
+    kind = "primary.pipes"
+
+
+class Mains(Table):
+    """A stretch of the mains, from one row's tee to the next. The rows' pipes hold its water."""
+
+    kind = "main"
+    ports = {"link": Port()}
+
+
+@kernel(Stage.RESTRICT)
+def cut_ring(main: Mains, link: Links, section: Sections, next_section: Sections) -> None:
+    """A shut section takes the stretches on both sides of its rows out of a ring."""
+    link.shut = link.closed = section.position == 0 or next_section.position == 0
+
+
+@kernel(Stage.METER)
+def meter_mains(main: Mains, inlet: Nodes, outlet: Nodes, suction: Nodes, primary: Primary) -> None:
+    """The loop's `dp` [Pa] is the least that any tee with water has above the return."""
+    for tee in (inlet, outlet):
+        if not tee.cut_off:
+            primary.dp = min(primary.dp, max(tee.pressure - suction.pressure, 0.0))
+
+
+@kernel(Stage.METER)
+def meter(primary: Primary, supply_pipe: Links, suction: Nodes, discharge: Nodes) -> None:
+    """Take the flow [m³/s] to the hall, and the pumps' head [Pa]."""
+    primary.flow = supply_pipe.flow
+    primary.head = max(discharge.pressure - suction.pressure, 0.0)
+
+
+@kernel(Stage.INFLOW)
+def take_temperatures(primary: Primary, supply_pipe: Links, return_pipe: Links) -> None:
+    """Take the temperatures [°C] at the plant's ends of the two trunks."""
+    primary.supply_temp, primary.return_temp = supply_pipe.entering_temp, return_pipe.leaving_temp
+
+
+@kernel(Stage.GAUGE)
+def gauge_heat(primary: Primary, supply_pipe: Links) -> None:
+    """Find the heat [W] that a meter on the trunks would show."""
+    primary.heat = primary.flow * supply_pipe.rho_cp * (primary.return_temp - primary.supply_temp)

@@ -1,0 +1,158 @@
+"""The distribution pumps: variable-speed, in parallel, each with a check valve.
+
+Each follows a parabola through its rated point, scaled by the affinity laws:
+
+    head = shutoff head × speed² − (flow / c)²
+
+A pump whose shutoff head is below the common head passes nothing. All their power ends as heat
+in the water. Limits: efficiency is constant, and cavitation is not modelled.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plant.base.arrays import Array, slew, total
+from plant.base.kernels import Stage, formula, kernel
+from plant.base.roots import bisect
+from plant.base.spec import AUTO, Section, key
+from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TIME
+from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
+from plant.solver.network import (
+    Links,
+    Steps,
+    warm,
+)
+from plant.solver.records import Port, gauge, state
+
+
+class PumpSpec(Section):
+    """The distribution pumps. All of them run, at one speed."""
+
+    count: int = key(2, "Distribution pumps.", None, 1, 99, per_unit=False)
+    flow: float | None = key(
+        AUTO,
+        "Each pump's rated flow. Auto: all but one of them give 110% of the design flow.",
+        *(FLOW, "0.01 L/s", "20 m3/s"),
+    )
+    head: float | None = key(
+        AUTO, "At the rated flow. Auto: 115% of the design head.", PRESSURE, "10 kPa", "3000 kPa"
+    )
+    shutoff_head: float = key("125%", "Head at no flow, against rated.", SHARE, "102%", "200%")
+    efficiency: float = key("75%", "From the wire to the water.", SHARE, "20%", "100%")
+    ramp_time: float = key("20 s", "From rest to full speed.", TIME, "0.1 s", "30 min")
+    coast_time: float = key("5 s", "From full speed to rest, unpowered.", TIME, "0.1 s", "10 min")
+    feed: Feed = feed_key("cooling_ups", "the distribution pumps")
+
+
+class Pumps(Trippable):
+    kind = "pump"
+    section = "pumps"
+    failure = "stops"
+    wear = "its impeller wears"
+    points = (
+        measurement("speed", SHARE, "Speed"),
+        status("running", "The pump is on"),
+        command("speed_setpoint", "Speed to run at", SHARE, 100),
+        command("enable", "Let the pump run"),
+        measurement("flow", FLOW, "Water flow"),
+        measurement("power", POWER, "Electrical power"),
+    )
+
+    spec = PumpSpec
+    derived = ("shutoff", "conductance")
+    ports = {"link": Port(one_way=True, drives=True)}
+    running = gauge(True)
+    enable, speed_setpoint, speed, flow = state(1.0), state(), state(), state()
+
+    def size(self, flow: Array, head: Array) -> None:
+        """Size what is left at auto for the design flow [m³/s] and head [Pa]."""
+        p = self.p
+        p.fill("flow", 1.1 * flow / max(p.shape[1] - 1, 1))
+        p.fill("head", 1.15 * head)
+        p.shutoff = p.head * p.shutoff_head
+        p.conductance = p.flow / np.sqrt(p.shutoff - p.head)
+
+    def curve(self, speed: Array) -> PumpCurve:
+        """Their joint curve at `speed`, a share of full speed."""
+        return PumpCurve(self.p.shutoff * self.health * speed**2, self.p.conductance)
+
+    def settle(self, flow: Array, head: Array) -> None:
+        """Run at the speed that gives `flow` at `head`, or at full speed if none does."""
+        full = self.curve(self.full(1.0))
+
+        def surplus(speed: Array) -> Array:
+            return total(full._replace(shutoff=full.shutoff * speed**2).flows(head)) - flow
+
+        self.speed = self.speed_setpoint = bisect(surplus, 0 * flow, 0 * flow + 1)
+
+    def draw(self, flow: Array, head: Array) -> Array:
+        """The power [W] that each takes to give its `flow` at `head`."""
+        return flow * np.maximum(head, 0.0) / self.p.efficiency
+
+
+class PumpCurve(NamedTuple):
+    """Pumps in parallel, along the last axis: shutoff heads [Pa], and flows per root of head."""
+
+    shutoff: Array
+    conductance: Array
+
+    def flows(self, head: Array) -> Array:
+        """Each pump's flow [m³/s] against `head` [Pa]."""
+        return self.conductance * np.sqrt(np.maximum(self.shutoff - head, 0.0))
+
+    def head(self, flow: Array) -> Array:
+        """The head [Pa] at a total flow [m³/s]. It is negative past their runout."""
+        top = self.shutoff.max(axis=-1, keepdims=True)
+        turning = self.conductance * ((self.shutoff > 0) | (top == 0))
+        # This is exact if those that turn have one speed, and otherwise too high.
+        high = top - (flow / turning.sum(axis=-1, keepdims=True)) ** 2
+        if not ((self.shutoff > 0) & (self.shutoff < top)).any():
+            return high
+        curve, low = self._replace(conductance=turning), high - top
+        return bisect(lambda h: flow - curve.flows(h).sum(axis=-1, keepdims=True), low, high, 40)
+
+
+@formula
+def turn(pump: Any, ramp_time: float, coast_time: float, dt: float) -> float:
+    """Speed up or coast down, in those times [s] from end to end. Returns the mean speed."""
+    running = pump.fed and pump.enable > 0 and not (pump.failed or pump.tripped)
+    target, stroke_time = (pump.speed_setpoint, ramp_time) if running else (0.0, coast_time)
+    pump.speed, mean = slew(pump.speed, target, stroke_time, dt)
+    return mean
+
+
+@formula
+def drive(link: Any, shutoff: float, conductance: float, speed: float) -> None:
+    """Give a link a pump's curve at a share of full `speed`. A pump at rest passes nothing."""
+    link.shut = speed == 0
+    link.head, link.resistance = shutoff * speed**2, 1 / conductance**2
+
+
+@kernel(Stage.ACTUATE)
+def turn_pump(pump: Pumps, link: Links, step: Steps) -> None:
+    """A worn impeller gives `health` of its head."""
+    p = pump.p
+    speed = turn(pump, p.ramp_time, p.coast_time, step.dt)
+    drive(link, p.shutoff * pump.health, p.conductance, speed)
+
+
+@kernel(Stage.METER)
+def meter(pump: Pumps, link: Links) -> None:
+    """Take the flow [m³/s], and draw the power [W] that it takes."""
+    pump.flow = link.flow
+    pump.power = link.flow * max(-link.dp, 0.0) / pump.p.efficiency
+
+
+@kernel(Stage.PASS)
+def warm_water(pump: Pumps, link: Links) -> None:
+    """Friction turns all the pump's work into heat."""
+    warm(link, pump.power)
+
+
+@kernel(Stage.STATUS)
+def show_status(pump: Pumps) -> None:
+    """Whether it is on."""
+    pump.running = pump.fed and pump.enable > 0 and not (pump.failed or pump.tripped)

@@ -1,0 +1,273 @@
+"""Stratified storage tanks, in parallel with the chillers unless they are put in series.
+
+The tanks carry the difference between the hall's flow and the chillers'. When the hall takes more,
+warm return enters at the top and cold water leaves at the bottom; when the chillers give more,
+the flow reverses. In `series` the whole supply goes through them from the top, and a bypass carries
+that difference.
+
+A tank is a well-mixed zone at each diffuser, each a share m of the volume, with plug flow between
+them. After a share x of the volume has been drawn, the outlet has gone this far from cold to warm:
+
+    1 − (1 + u) e^(−u),    u = (x − 1 + 2m) / m
+
+The figure of merit is the share that can be drawn before the outlet has gone 10% of the way. That
+is u = 0.532, so m = (1 − figure of merit) / 1.468, whatever the number of parcels or the step.
+Water that is warmer than the water above it rises and mixes until the column is stable.
+
+Limits: the figure of merit does not change with flow, although a real diffuser mixes more above
+its design flow. Conduction and standing losses, which take hours to matter, are left out. With
+every tank shut or none built, a bypass carries the difference.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+
+from plant.base.arrays import TINY, Array, Parameters, flush, total
+from plant.base.kernels import Stage, formula, kernel
+from plant.base.spec import REQUIRED, Section, Source, key
+from plant.base.units import FLOW, SHARE, TEMPERATURE, VOLUME
+from plant.cooling.fill import Fill
+from plant.cooling.pipe import column_mean, outflow, push
+from plant.equipment import Equipment, Point, measurement, status
+from plant.solver.flows import LEAST_RESISTANCE
+from plant.solver.network import (
+    Links,
+    Steps,
+)
+from plant.solver.records import Port, Table, gauge, state, subtotal
+
+SENSORS = 10
+HEIGHTS = (np.arange(SENSORS) + 0.5) / SENSORS
+_NAMES = [f"temp_{number:02d}" for number in range(1, SENSORS + 1)]
+_LOST_PER_MIXED = 2 - 0.5318
+# Water must be this much [K] out of order before it overturns.
+_UNSTABLE = 1e-3
+_PARCELS = 64
+
+
+class TankSpec(Section):
+    """The chilled-water storage."""
+
+    count: int = key(REQUIRED, "Storage tanks.", None, 0, 99, per_unit=False)
+    volume: float = key(REQUIRED, "Water in each tank.", VOLUME, "0 m3", "2e5 m3")
+    position: Literal["parallel", "series"] = key(
+        "parallel", "Beside the chillers, or in the supply after them.", per_unit=False
+    )
+    figure_of_merit: float = key(
+        "90%",
+        "The share of a tank that can be drawn before its outlet is 10% of the way to warm.",
+        *(SHARE, "50%", "99%"),
+        Source("U", "0.85 to 0.95 is usual"),
+    )
+
+
+class Tanks(Equipment):
+    kind = "tank"
+    section = "tanks"
+    failure = "its valves shut"
+    points = (
+        measurement("charge", SHARE, "Cooling stored between design return and design supply"),
+        Point("flow", "measurement", FLOW, "Discharge; negative while charging", -1e9, 1e9),
+        status("in_service", "Its valves are open"),
+        *(
+            measurement(
+                name,
+                TEMPERATURE,
+                f"Water at {HEIGHTS[n]:.0%} of the height",
+                element=("sensor_temps", n),
+            )
+            for n, name in enumerate(_NAMES)
+        ),
+    )
+
+    spec = TankSpec
+    derived = ("mixed", "weights", "design_return", "design_rise")
+    ports = {"link": Port()}
+    top, bottom, flow = state(), state(), state()
+    column, filled = state(0.0, _PARCELS + 1), state()
+    """The plug flow between the two zones, from the top down: see `pipe.py`."""
+    in_service = gauge(True)
+    charge, mean_temp, sensor_temps = gauge(), gauge(), gauge(0.0, SENSORS)
+
+    def derive(self, p: Parameters) -> None:
+        p.mixed = (1 - p.figure_of_merit) / _LOST_PER_MIXED
+        p.weights = p.volume / (total(p.volume) + TINY)
+        self.in_series = bool(p.position.any())
+
+    def settle(self, cold: Array, warm: Array, water: Array) -> None:
+        """Start full, between the design supply (`cold`) and return (`warm`) temperatures [°C]."""
+        p = self.p
+        p.design_return, p.design_rise, p.water = warm, warm - cold, water
+        self.top = self.bottom = cold
+        self.column, self.filled = cold[..., None], 0.0
+
+    def layers(self) -> tuple[Array, Array]:
+        """The temperature and the share of the volume of each layer, from the top down."""
+        temps = np.concatenate((self.top[..., None], self.column, self.bottom[..., None]), axis=2)
+        parcel, shares = (1 - 2 * self.p.mixed) / _PARCELS, np.empty(temps.shape)
+        shares[:] = parcel[..., None]
+        shares[..., 0] = shares[..., -1] = self.p.mixed
+        shares[..., 1] = inlet = parcel * self.filled
+        shares[..., -2] = parcel - inlet
+        return temps, shares
+
+    def set_layers(self, temps: Array) -> None:
+        """Take on a temperature [°C] for each of its `layers`."""
+        self.top, self.bottom, self.column = temps[..., 0], temps[..., -1], temps[..., 1:-1]
+
+    def start_from(self, sensor_temps: Array) -> None:
+        """Take on the profile that the sensors show, shaped (plant, unit, sensor)."""
+        _, shares = self.layers()
+        heights = 1 - np.cumsum(shares, axis=2) + 0.5 * shares
+        temps = np.empty(shares.shape)
+        for tank in np.ndindex(self.shape):
+            read = ~np.isnan(sensor_temps[tank])
+            temps[tank] = np.interp(heights[tank], HEIGHTS[read], sensor_temps[tank][read])
+        self.set_layers(temps)
+
+    def usable_charge(self) -> Array:
+        """The charge of all the tanks together, shaped (plant, 1). A shut tank gives none."""
+        return total(self.charge * self.p.weights * ~self.failed)
+
+    def warmest(self) -> Array:
+        """The warmest water [°C] in a plant's open tanks, shaped (plant, 1)."""
+        temps = np.where(self.in_service[..., None], self.layers()[0], -np.inf)
+        return temps.max(axis=(1, 2), initial=-np.inf)[:, None]
+
+    def step(self, discharge: Array, warm_temp: Array, cold_temp: Array, dt: Array) -> Array:
+        """Pass `discharge` [m³/s] through the tanks alone. It is negative while charging.
+
+        `warm_temp` enters at the top in a discharge and `cold_temp` at the bottom in a charge.
+        Returns the mean temperature [°C] of what leaves each at the other end.
+        """
+        link = self.related("link")
+        link.flow = self.flow = discharge * self.p.weights
+        link.entering_temp = np.where(discharge < 0, cold_temp, warm_temp)
+        self.data.run(pass_through, dt=dt)
+        return link.leaving_temp
+
+    def stored_heat(self) -> Array:
+        return self.p.water * self.p.volume * self.mean_temp
+
+
+class Bypasses(Table):
+    """A path beside the tanks, which opens when none of them is."""
+
+    kind = "bypass"
+    ports = {"link": Port()}
+
+    open_tanks = subtotal(Stage.ACTUATE, saved=False)
+
+
+@kernel(Stage.ACTUATE)
+def open_valves(tank: Tanks, link: Links, bypass: Bypasses) -> None:
+    """The open tanks lose next to no pressure, and share the flow by volume."""
+    link.shut = link.closed = tank.failed or tank.p.volume == 0
+    if not link.shut:
+        link.resistance = LEAST_RESISTANCE / tank.p.weights**2
+        bypass.open_tanks += 1
+
+
+@kernel(Stage.RESTRICT)
+def open_bypass(bypass: Bypasses, link: Links) -> None:
+    """It is shut while any tank is open."""
+    link.shut = bypass.open_tanks > 0
+
+
+@kernel(Stage.METER)
+def meter(tank: Tanks, link: Links) -> None:
+    """Take the discharge [m³/s]."""
+    tank.flow = link.flow
+
+
+@kernel(Stage.PASS)
+def pass_through(tank: Tanks, link: Links, step: Steps) -> None:
+    """Send the step's water through its first zone, its column and its last zone."""
+    mixed, entering, charging = tank.p.mixed, link.entering_temp, link.flow < 0
+    first, last = (tank.bottom, tank.top) if charging else (tank.top, tank.bottom)
+    way, filled = (-1, 1 - tank.filled) if charging else (1, tank.filled)
+    column, share = tank.column[::way], abs(link.flow) * step.dt / (tank.p.volume + TINY)
+
+    replaced, remaining = flush(share / mixed)
+    inflow, through = entering + (first - entering) * remaining, share / (1 - 2 * mixed)
+    passed = outflow(column, filled, min(through, 1.0))
+    filled = push(column, filled, min(through, 1.0), inflow)
+    if through > 1:
+        passed = inflow + (passed - inflow) / through
+    link.leaving_temp = passed + (last - passed) * remaining
+    first, last = first + (entering - first) * replaced, last + (passed - last) * replaced
+
+    top, bottom = (last, first) if charging else (first, last)
+    tank.filled = 1 - filled if charging else filled
+    sinks, rises = top < tank.column[1] - _UNSTABLE, bottom > tank.column[-2] + _UNSTABLE
+    if sinks:
+        top, bottom = _overturn(top, tank.column, tank.filled, bottom, mixed, 1)
+    if rises:
+        bottom, top = _overturn(bottom, tank.column, 1 - tank.filled, top, mixed, -1)
+    tank.top, tank.bottom = top, bottom
+
+
+@formula
+def _overturn(
+    first: float, temps: Array, filled: float, last: float, mixed: float, way: int
+) -> tuple[float, float]:
+    """Buoyancy: mix an end zone with the layers beyond it, as far as removes the inversion.
+
+    `way` is 1 for a top zone that sinks, and -1 for a bottom zone that rises. Returns the new
+    temperatures of that zone and of the other.
+    """
+    column, parcel = temps[::way], (1 - 2 * mixed) / _PARCELS
+    heat, volume, best, reach = first * mixed, mixed, first, -1
+    for index in range(_PARCELS + 2):
+        part = filled if index == 0 else 1 - filled if index == _PARCELS else 1.0
+        share, temp = (parcel * part, column[index]) if index <= _PARCELS else (mixed, last)
+        heat, volume = heat + share * temp, volume + share
+        if way * (heat / volume - best) > 0:
+            best, reach = heat / volume, index
+    for index in range(min(reach, _PARCELS) + 1):
+        column[index] = best
+    return best, best if reach > _PARCELS else last
+
+
+@formula
+def _mean_temp(tank: Any) -> float:
+    mixed, between = tank.p.mixed, column_mean(tank.column, tank.filled, _PARCELS)
+    return mixed * (tank.top + tank.bottom) + (1 - 2 * mixed) * between
+
+
+@kernel(Stage.SWELL)
+def count_water(tank: Tanks, fill: Fill) -> None:
+    """Count its water in its loop's mean temperature."""
+    fill.contents += tank.p.volume * _mean_temp(tank)
+
+
+@formula
+def _charge(p: Any, temp: float) -> float:
+    return min(max((p.design_return - temp) / p.design_rise, 0.0), 1.0)
+
+
+@kernel(Stage.GAUGE)
+def gauge_tank(tank: Tanks) -> None:
+    """Find its charge, and the temperature [°C] at each of its sensors."""
+    p, column, filled = tank.p, tank.column, tank.filled
+    zones, between = _charge(p, tank.top) + _charge(p, tank.bottom), 1 - 2 * p.mixed
+    cold = filled * _charge(p, column[0]) + (1 - filled) * _charge(p, column[-1])
+    for parcel in range(1, _PARCELS):
+        cold += _charge(p, column[parcel])
+    tank.charge = p.mixed * zones + between * cold / _PARCELS if p.volume > 0 else 0.0
+    tank.mean_temp = _mean_temp(tank)
+    for sensor in range(SENSORS):
+        depth = (1 - (sensor + 0.5) / SENSORS - p.mixed) / between
+        if 0 <= depth < 1:
+            tank.sensor_temps[sensor] = column[int(depth * _PARCELS + 1 - filled)]
+        else:
+            tank.sensor_temps[sensor] = tank.top if depth < 0 else tank.bottom
+
+
+@kernel(Stage.STATUS)
+def show_status(tank: Tanks) -> None:
+    """Whether its valves are open."""
+    tank.in_service = tank.p.volume > 0 and not tank.failed

@@ -1,0 +1,1 @@
+"""The one-line: the utility, generators, transfer switch, UPSs and panels."""

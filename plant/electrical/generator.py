@@ -1,0 +1,126 @@
+"""Standby generators, paralleled on one bus.
+
+Each is on line `power.generator_start` after it is called. The bus takes load in `load_steps`
+equal steps: the chillers and pumps come first, and the UPSs get what is left, drawing the rest
+from their batteries. A standby rating allows no overload, so any load beyond the rating of those
+running is a shortfall. If the load without the UPSs exceeds it, they all trip, and stay off until
+they are repaired. Limits: fuel never runs out, and the rating does not fall in hot weather.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from plant.base.arrays import INSTANT, Array
+from plant.base.kernels import Stage, formula, kernel
+from plant.base.spec import AUTO, Section, Source, key, power_factor_key
+from plant.base.units import POWER, TIME
+from plant.equipment import Trippable, measurement, status
+from plant.solver.network import (
+    DEAD,
+    Buses,
+    Steps,
+    message,
+    note,
+    stop_at,
+)
+from plant.solver.records import Table, constant, state, subtotal
+
+_ON_LINE = message("on line", "the utility is out")
+_OVERLOADED = message("tripped", "{:,.0f} kW of load on {:,.0f} kW of generators")
+
+
+class GeneratorSpec(Section):
+    """The standby generators."""
+
+    count: int = key(2, "Generators, spares included.", None, 0, 99, per_unit=False)
+    power_factor: float = power_factor_key("0.8", Source("B", "how generator sets are rated"))
+    rating: float | None = key(
+        AUTO,
+        "Each one's output, in kW or kVA. Auto: all but one of them carry the design load, "
+        "with the chillers at 125% of their rated power and the UPSs recharging.",
+        *(POWER, "1 kW", "1000 MW"),
+    )
+    load_steps: int = key(4, "Steps in which they take full load.", None, 1, 100)
+    step_time: float = key("5 s", "Between those steps.", TIME, "0.1 s", "30 min")
+
+
+class Generators(Trippable):
+    kind = "generator"
+    section = "power.generators"
+    failure = "does not start, or stops"
+    points = (
+        status("running", "It is on line"),
+        measurement("output", POWER, "Electrical output"),
+    )
+
+    spec = GeneratorSpec
+    running, online_at, output = state(False), state(math.inf), state()
+
+    def size(self, load: Array) -> None:
+        """Size what is left at auto for `load` [W]."""
+        self.p.fill("rating", load / max(self.p.shape[1] - 1, 1))
+
+
+class Switchgear(Table):
+    """What parallels the generators on its `output` bus. Powers are in W."""
+
+    kind = "switchgear"
+
+    called, start_time, direct_load = constant(False), constant(), constant()
+    started, rating, available, running = (subtotal(Stage.GENERATE, saved=False) for _ in range(4))
+    """The rating of those that have started; and of those that stay on, what they can give now."""
+    tripped_by = state()
+    """The load beyond their rating at which they last tripped."""
+
+
+@formula
+def _steps_taken(generator: Any, now: float) -> float:
+    return max(1 + np.floor((now + INSTANT - generator.online_at) / generator.p.step_time), 0.0)
+
+
+@kernel(Stage.GENERATE)
+def start(generator: Generators, gear: Switchgear, step: Steps) -> None:
+    """Come on line `start_time` [s] after being called."""
+    fit = gear.called and not (generator.failed or generator.tripped)
+    generator.online_at = min(generator.online_at, step.now + gear.start_time) if fit else math.inf
+    running = generator.online_at <= step.now + INSTANT
+    if running and not generator.running:
+        note(step, generator, _ON_LINE)
+    generator.running = running
+    gear.started += generator.p.rating * running
+
+
+@kernel(Stage.GENERATE)
+def take_load(generator: Generators, gear: Switchgear, step: Steps) -> None:
+    """Trip on a direct load that those on line cannot carry, or else offer power in steps."""
+    p = generator.p
+    if generator.running and gear.direct_load > gear.started:
+        note(step, generator, _OVERLOADED, gear.direct_load / 1e3, gear.started / 1e3)
+        generator.tripped, generator.running, generator.online_at = True, False, math.inf
+        gear.tripped_by = gear.direct_load - gear.started
+    if generator.running:
+        gear.rating, gear.running = gear.rating + p.rating, gear.running + 1
+        gear.available += p.rating * min(_steps_taken(generator, step.now) / p.load_steps, 1.0)
+
+
+@kernel(Stage.DOWNSTREAM)
+def energise(gear: Switchgear, output: Buses) -> None:
+    """The bus is live while any generator is on line."""
+    output.voltage = 1.0 if gear.running > 0 else DEAD
+    output.rating, output.spare = gear.rating, gear.available
+
+
+@kernel(Stage.FEED)
+def carry(generator: Generators, gear: Switchgear, served: Buses, step: Steps) -> None:
+    """Stop once no longer called. Otherwise share the load [W] by rating."""
+    p = generator.p
+    if not gear.called:
+        generator.running, generator.online_at = False, math.inf
+    generator.output = served.drawn * p.rating / gear.rating if generator.running else 0.0
+    steps = _steps_taken(generator, step.now)
+    if steps < p.load_steps:
+        stop_at(step, generator.online_at + steps * p.step_time)

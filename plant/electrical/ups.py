@@ -1,0 +1,159 @@
+"""Uninterruptible supplies: one for the IT load and one for the cooling that must not stop.
+
+A battery holds `rating × runtime`. It makes up whatever the bus cannot give, and recharges from
+whatever the bus has to spare. When it is empty its load is dropped until the bus can carry it
+again.
+
+At a load of x times its rating, above 1, it lasts
+
+    overload_time × 10^((1.25 − x) / 0.25)
+
+and above `overload` not at all. It then goes to bypass, where it has no battery, until the load
+is back within the rating. One whose rating is left at auto is taken to be large enough, and is
+held only to `overload`, on battery.
+
+Limits: runtime is inversely proportional to load, and losses are left out.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from plant.base.arrays import INSTANT, TINY, Array
+from plant.base.kernels import Stage, kernel
+from plant.base.spec import AUTO, Section, Source, key, power_factor_key
+from plant.base.units import POWER, SHARE, TIME
+from plant.equipment import Equipment, measurement, status
+from plant.solver.network import (
+    DEAD,
+    Buses,
+    Steps,
+    message,
+    note,
+    stop_at,
+)
+from plant.solver.records import state
+
+# A load within this share of the rating is at the rating: `twin check` rounds what it prints.
+_AT_RATING = 1.005
+
+_BYPASSED = message("went to bypass", "its load is {:.0%} of its rating")
+_NO_BATTERY = message("dropped its load", "it has no battery")
+_TOO_MUCH = message("dropped its load", "{:,.0f} kW is too much for it")
+_EMPTY = message("dropped its load", "its battery is empty")
+_LIVE_AGAIN = message("is live again", "the bus can carry it")
+_ON_BATTERY = message("on battery", "the bus cannot carry it")
+
+
+class UpsSpec(Section):
+    """The UPS of the IT load."""
+
+    power_factor: float = power_factor_key("0.9")
+    rating: float | None = key(
+        AUTO,
+        "Its continuous output, in kW or kVA. Auto: its design load.",
+        *(POWER, "0.1 kW", "2000 MW"),
+    )
+    runtime: float = key("5 min", "On battery, at the rating.", TIME, "0 s", "48 h")
+    overload: float = key(
+        "150%", "The most that it gives, against the rating.", SHARE, "100%", "1000%"
+    )
+    overload_time: float = key(
+        "10 min",
+        "How long it gives 125% of its rating. Each further 25% leaves a tenth of that.",
+        *(TIME, "1 s", "48 h"),
+        Source("B", "the Liebert Series 610's manual gives 10 min at 125%"),
+    )
+    recharge: float = key("10%", "Charging power, against the rating.", SHARE, "0%", "100%")
+
+
+class CoolingUpsSpec(UpsSpec):
+    """The UPS of the pumps, CDUs, valves and fans."""
+
+    runtime: float = key("15 min", "On battery, at the rating.", TIME, "0 s", "48 h")
+
+
+class Ups(Equipment):
+    kind = "ups"
+    section = "power.ups"
+    one_per = "plant"
+    failure = "goes to bypass, without its battery"
+    points = (
+        measurement("charge", SHARE, "Energy in the battery"),
+        measurement("load", POWER, "Power that it supplies"),
+        status("on_battery", "The battery is discharging"),
+        status("live", "Its output is on"),
+    )
+
+    spec = UpsSpec
+    derived = ("continuous", "energy")
+    charge, live, on_battery, bypassed = state(1.0), state(True), state(False), state(False)
+    load, drain, dropped = state(), state(), state()
+    """[W]: what it supplies, what its battery gives, and the load that it last dropped."""
+    overload_used = state()
+    """The share of its overload time that it has used."""
+
+    def size(self, load: Array) -> None:
+        """Size what is left at auto for `load` [W]."""
+        p = self.p
+        p.continuous = np.where(np.isnan(p.rating), np.inf, _AT_RATING * p.rating)
+        p.fill("rating", np.maximum(load, 100.0))
+        p.energy = p.rating * p.runtime
+
+    @property
+    def overloaded(self) -> Array:
+        """Whether its load is above its rating."""
+        return self.load > self.p.continuous
+
+
+class CoolingUps(Ups):
+    kind = "cooling_ups"
+    section = "power.cooling_ups"
+
+
+@kernel(Stage.DOWNSTREAM)
+def switch(ups: Ups, supply: Buses, output: Buses, step: Steps) -> None:
+    """Decide how to carry the load on what the bus has to spare [W], and take that from it."""
+    p, load, spare = ups.p, ups.load, supply.spare
+    too_much = load > p.rating * p.overload * (1 + 1e-9)
+    bypassed = load > p.continuous and (ups.bypassed or too_much or ups.overload_used >= 1)
+    if bypassed and not ups.bypassed:
+        note(step, ups, _BYPASSED, load / p.rating)
+    stored, short = 0.0 if ups.failed else ups.charge * p.energy, load - spare
+    overloaded = short > 0 and (too_much or bypassed)
+    carries = (stored > short * 2 * INSTANT and not overloaded) or (spare > 0 and short <= 0)
+    live = carries and (ups.live or spare >= max(p.rating, ups.dropped))
+    if live and not ups.live:
+        note(step, ups, _LIVE_AGAIN)
+    elif ups.live and not live:
+        ups.dropped = load
+        why = _NO_BATTERY if ups.failed else _TOO_MUCH if overloaded else _EMPTY
+        note(step, ups, why, load / 1e3)
+    charger = p.rating * p.recharge if ups.charge < 1 and not ups.failed else 0.0
+    ups.drain = max(load * live - spare, -charger)
+    if ups.drain > 0:
+        stop_at(step, step.now + ups.charge * p.energy / max(ups.drain, TINY))
+        if not ups.on_battery:
+            note(step, ups, _ON_BATTERY)
+    ups.bypassed, ups.live, ups.on_battery = bypassed, live, ups.drain > 0
+    drawn = load * live - ups.drain
+    supply.spare, supply.drawn = max(spare - drawn, 0.0), supply.drawn + drawn
+    output.voltage = 1.0 if live else DEAD
+
+
+@kernel(Stage.FINISH)
+def run_battery(ups: Ups, step: Steps) -> None:
+    """Discharge or recharge. Within its rating, it recovers as fast as at 100% it wears."""
+    p = ups.p
+    ups.charge = min(max(ups.charge - ups.drain * step.dt / (p.energy + TINY), 0.0), 1.0)
+    share = min(max(ups.load / p.rating, 1.0), 10.0)
+    used = step.dt / (p.overload_time * 10 ** ((1.25 - share) / 0.25))
+    used = used if ups.load > p.continuous else -used
+    ups.overload_used = min(max(ups.overload_used + used, 0.0), 1.0)
+
+
+@kernel(Stage.UPSTREAM)
+def meter(ups: Ups, supply: Buses, output: Buses) -> None:
+    """Take its load [W]. That is no direct load of its supply."""
+    ups.load = output.load
+    supply.load += output.load

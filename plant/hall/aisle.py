@@ -1,0 +1,300 @@
+"""The air in each row: a cold aisle, a hot aisle, and the coil and fans between them.
+
+The two aisles are well-mixed volumes in a loop (equations in `heat.loop`). The loop carries
+the larger of the fans' airflow and the servers' own: what the fans supply beyond the servers'
+need bypasses them, and what they fall short is drawn back from the hot aisle. Only the fans' share
+passes the coil. Steel and structure are one more mass, tied to the cold aisle.
+
+The coil is counterflow and dry. A pressure-independent valve holds its water flow constant, so
+the cold aisle follows the primary supply temperature. The coil's own water and metal are a mixed
+volume ahead of it, which takes the edge off a short slug of warm water.
+
+Limits: these are row means. A hot spot at the top of one rack needs CFD. No heat passes through
+the building's walls or between rows.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from plant.base import heat, moist_air
+from plant.base.arrays import Array, Parameters, flush, some
+from plant.base.errors import InputError
+from plant.base.fluids import AIR_HEAT_PER_VOLUME
+from plant.base.kernels import Real, Stage, formula, kernel
+from plant.base.spec import AUTO, Section, key
+from plant.base.units import (
+    AIRFLOW,
+    COOLING,
+    DIFFERENCE,
+    FLOW,
+    HEAT_CAPACITY,
+    NUMBER,
+    POWER,
+    PRESSURE,
+    SHARE,
+    TEMPERATURE,
+    TIME,
+    VOLUME,
+)
+from plant.cooling.air_loop import AirLoop
+from plant.cooling.section import Sections
+from plant.equipment import Fans, Feed, feed_key, measurement, status
+from plant.site_points import ItTotals
+from plant.solver.network import (
+    Links,
+    Steps,
+    warm,
+)
+from plant.solver.records import Port, gauge, state, subtotal
+
+# The coil's rise when its water flow is left at auto [K].
+_WATER_RISE = 8.0
+# Assumed sound levels in the aisle [dBA]: a rack that gives `_LOUD_AT` [W] to the air, a row's fans
+# at full speed, and the room with neither.
+_RACK_DBA, _LOUD_AT, _FANS_DBA, _QUIET_DBA = 80.0, 20e3, 78.0, 50.0
+
+
+class AirSpec(Section):
+    """The aisles, with the coil and fans that serve each row."""
+
+    cooler: Literal["fan_wall", "rear_door"] = key(
+        "fan_wall",
+        "Rear doors cool the air as it leaves each rack, so the whole room is cold aisle.",
+    )
+    containment: Literal["aisle", "rack"] = key(
+        "aisle", "A closed rack has only its own air, so it warms far faster when fans stop."
+    )
+    loop: Literal["shared", "own"] = key(
+        "shared", "The coils' water: the primary loop's, or that of `air_loop`.", per_unit=False
+    )
+    dew_point: float = key(
+        "10 degC", "Held by the building's ventilation.", TEMPERATURE, "-30 degC", "35 degC"
+    )
+    capacity: float | None = key(
+        AUTO,
+        "Heat that a row's coil takes at its approach. Auto: a full row's heat to air.",
+        *(COOLING, "0.1 kW", "20 MW"),
+    )
+    approach: float = key(
+        "5 K", "Air leaving the coil above water entering, at capacity.", DIFFERENCE, "1 K", "30 K"
+    )
+    airflow: float | None = key(
+        AUTO, "A row's fans. Auto: 110% of what its servers draw.", AIRFLOW, "1 L/s", "2000 m3/s"
+    )
+    water_flow: float | None = key(
+        AUTO, "Through a row's coil. Auto: an 8 K rise at capacity.", FLOW, "0.001 L/s", "1 m3/s"
+    )
+    pressure_drop: float = key(
+        "40 kPa", "Across the coil's water side.", PRESSURE, "0 kPa", "1000 kPa"
+    )
+    coil_lag: float = key(
+        "20 s",
+        "Heat capacity of the coil's water and metal, over its flow's.",
+        TIME,
+        "0 s",
+        "10 min",
+    )
+    server_rise: float = key("12 K", "Of the air through a server.", DIFFERENCE, "6 K", "30 K")
+    fan_pressure: float | None = key(
+        AUTO,
+        "The fans' total pressure. Auto: 400 Pa, or 150 Pa for doors.",
+        PRESSURE,
+        "0 Pa",
+        "2 kPa",
+    )
+    fan_efficiency: float = key("60%", "From the wire to the air.", SHARE, "30%", "100%")
+    fan_restart: float = key("15 s", "From power on until the fans turn.", TIME, "0 s", "2 h")
+    fan_ramp: float = key("10 s", "From rest to full airflow.", TIME, "0.1 s", "30 min")
+    feed: Feed = feed_key("cooling_ups", "the fans")
+    volume_per_rack: float | None = key(
+        AUTO,
+        "Air on both sides. Auto: 20 m3, or 2 m3 in a closed rack.",
+        VOLUME,
+        "0.5 m3",
+        "1000 m3",
+    )
+    thermal_mass_per_rack: float = key(
+        "150 kJ/K", "Steel and structure that the air warms.", HEAT_CAPACITY, "0 J/K", "1e5 kJ/K"
+    )
+    mass_lag: float = key("10 min", "Time constant of that mass.", TIME, "10 s", "24 h")
+
+
+class Aisles(Fans):
+    kind = "aisle"
+    section = "air"
+    one_per = "row"
+    failure = "its fans stop"
+    wear = "its coil fouls"
+    points = (
+        measurement("hot_temp", TEMPERATURE, "Hot aisle air"),
+        measurement("cold_temp", TEMPERATURE, "Cold aisle air"),
+        measurement("airflow", AIRFLOW, "Air through the coil"),
+        measurement("coil_flow", FLOW, "Water through the coil"),
+        measurement("cooling", COOLING, "Heat that the coil takes from the air"),
+        measurement("power", POWER, "Fan power"),
+        status("running", "The fans are on"),
+        measurement("humidity", SHARE, "Relative humidity in the hot aisle"),
+        measurement("dew_margin", DIFFERENCE, "The coldest coolant or coil above the dew point"),
+        measurement("noise", NUMBER, "Estimated sound level in dBA", high=140),
+        status("leak", "The sensor on the floor is wet"),
+    )
+
+    spec = AirSpec
+    derived = (
+        "fan_power",
+        "ua",
+        "coil_mass",
+        "hot_mass",
+        "cold_mass",
+        "steel_mass",
+        "vapour_pressure",
+    )
+    ports = {"link": Port(one_way=True, regulates=True)}
+    hot_temp, cold_temp, mass_temp, coil_temp = (state() for _ in range(4))
+    airflow, coil_flow, to_water = state(), state(), state()
+    leak, on_floor = state(False), subtotal(Stage.COLLECT, saved=False)
+    it_heat = subtotal(Stage.DRAW, saved=False)
+    """What its racks give to the air [W]."""
+    dew_margin, server_sound = subtotal(Stage.GAUGE, math.inf), subtotal(Stage.STATUS)
+    humidity, noise = gauge(), gauge()
+
+    def derive(self, p: Parameters) -> None:
+        self.restart_time = p.fan_restart
+        p.vapour_pressure = moist_air.saturation_pressure(p.dew_point)
+
+    def size(self, row_heat: Array, racks_per_row: int, water: Array) -> None:
+        """Size what is left at auto for `row_heat` [W], and rate the coil."""
+        p = self.p
+        row_heat = np.maximum(row_heat, 100.0)
+        p.fill("airflow", 1.1 * row_heat / (p.server_rise * AIR_HEAT_PER_VOLUME))
+        p.fill("fan_pressure", np.where(p.cooler == 1, 150.0, 400.0))
+        p.fill("volume_per_rack", np.where(p.containment == 1, 2.0, 20.0))
+        p.fan_power = p.airflow * p.fan_pressure / p.fan_efficiency
+        p.fill("capacity", row_heat + p.fan_power)
+        p.fill("water_flow", p.capacity / (_WATER_RISE * water))
+        air_drop = p.capacity / (p.airflow * AIR_HEAT_PER_VOLUME)
+        hot_end = p.approach + air_drop - p.capacity / (p.water_flow * water)
+        if some(hot_end <= 0):
+            raise InputError(
+                "no coil can meet this rating: its water would leave hotter than its air enters.",
+                "Raise air.water_flow or air.approach, or lower air.airflow or air.capacity.",
+                "air",
+            )
+        p.ua = heat.rated_conductance(p.capacity, hot_end, p.approach)
+        p.resistance = p.pressure_drop / p.water_flow**2
+        p.coil_mass = p.coil_lag * p.water_flow * water + 1.0
+        hot_volume = np.minimum(0.5 * p.volume_per_rack, np.where(p.cooler == 1, 0.3, np.inf))
+        p.hot_mass = hot_volume * racks_per_row * AIR_HEAT_PER_VOLUME
+        p.cold_mass = p.volume_per_rack * racks_per_row * AIR_HEAT_PER_VOLUME - p.hot_mass
+        p.steel_mass = p.thermal_mass_per_rack * racks_per_row
+
+    def settle(self, it_heat: Array, water_temp: Array, water: Array, too_hot: Array) -> Array:
+        """Solve the steady temperatures. Returns the rows whose cold aisle would be `too_hot`.
+
+        Those start at the coil's approach instead.
+        """
+        self.airflow, self.power = self.p.airflow, self.p.fan_power
+        rate, coil = _capacity_rate(self, it_heat), _coil(self, water)
+        cold = water_temp + (it_heat + self.power) / coil - it_heat / rate
+        unsteady = cold >= too_hot
+        self.cold_temp = self.mass_temp = np.where(unsteady, water_temp + self.p.approach, cold)
+        self.hot_temp = self.cold_temp + it_heat / rate
+        self.cooling = self.to_water = coil * (self.hot_temp - water_temp)
+        self.coil_temp = water_temp
+        return unsteady
+
+    def stored_heat(self) -> Array:
+        p = self.p
+        air = p.hot_mass * self.hot_temp + p.cold_mass * self.cold_temp
+        return air + p.steel_mass * self.mass_temp + p.coil_mass * self.coil_temp
+
+
+@formula
+def rack_sound(air_heat: float) -> float:
+    """Sound energy goes as the fifth power of a fan's speed, which follows its heat [W]."""
+    return 10 ** (_RACK_DBA / 10) * min(max(air_heat / _LOUD_AT, 0.3), 1.2) ** 5
+
+
+@formula
+def _capacity_rate(aisle: Any, it_heat: Real) -> Real:
+    """What the loop carries [W/K]: the fans' air or the servers' own, whichever is more."""
+    return np.maximum(aisle.airflow * AIR_HEAT_PER_VOLUME, it_heat / aisle.p.server_rise)
+
+
+@formula
+def _coil(aisle: Any, rho_cp: Real) -> Real:
+    """The coil's heat for each kelvin of hot aisle above its water [W/K]."""
+    p, air, water = aisle.p, aisle.airflow, aisle.coil_flow
+    ua = p.ua * aisle.health / (heat.film(air / p.airflow) + heat.film(water / p.water_flow))
+    return heat.transfer(ua, air * AIR_HEAT_PER_VOLUME, water * rho_cp)
+
+
+@formula
+def _circulate(aisle: Any, water_temp: float, rho_cp: float, step: Any) -> None:
+    """Step the fans, the aisles, the steel and the coil, whose water arrives at `water_temp`."""
+    p, dt = aisle.p, step.dt
+    speed = min(max((step.now + 0.5 * dt - aisle.turning_from) / p.fan_ramp, 0.0), 1.0)
+    aisle.airflow, aisle.power = p.airflow * speed, p.fan_power * speed**3
+    replaced, remaining = flush(aisle.coil_flow * rho_cp * dt / p.coil_mass)
+    gap, coil = water_temp - aisle.coil_temp, _coil(aisle, rho_cp)
+    in_coil, steel_closes = water_temp - gap * remaining, -math.expm1(-dt / p.mass_lag)
+    before = aisle.cold_temp
+    aisle.hot_temp, aisle.cold_temp, mean_hot, mean_cold = heat.loop(
+        (aisle.hot_temp, p.hot_mass, aisle.it_heat),
+        (before, p.cold_mass, aisle.power),
+        _capacity_rate(aisle, aisle.it_heat),
+        (coil, in_coil),
+        (p.steel_mass * steel_closes / dt, aisle.mass_temp),
+        dt,
+    )
+    aisle.mass_temp += (mean_cold - aisle.mass_temp) * steel_closes
+    aisle.coil_temp += gap * replaced
+    aisle.cooling = coil * (mean_hot - in_coil)
+    aisle.to_water = aisle.cooling - p.coil_mass * gap * replaced / dt
+    step.fastest = max(step.fastest, abs(aisle.cold_temp - before) / dt)
+
+
+@kernel(Stage.RESTRICT)
+def hold_flow(aisle: Aisles, link: Links, section: Sections) -> None:
+    """The coil's valve holds `water_flow` [m³/s], less what its section's valves take."""
+    link.set_flow = aisle.p.water_flow * section.position
+
+
+@kernel(Stage.METER)
+def meter(aisle: Aisles, link: Links) -> None:
+    """Take the coil's flow [m³/s]."""
+    aisle.coil_flow = link.flow
+
+
+@kernel(Stage.PASS)
+def cool_by_primary(aisle: Aisles, link: Links, step: Steps) -> None:
+    """Carry the heat that the racks give to the air into the primary water."""
+    _circulate(aisle, link.entering_temp, link.rho_cp, step)
+    warm(link, aisle.to_water)
+
+
+@kernel(Stage.HEAT)
+def cool_by_own_loop(aisle: Aisles, air_loop: AirLoop, step: Steps) -> None:
+    """Or carry it into the air's own loop."""
+    _circulate(aisle, air_loop.supply_temp, air_loop.p.water, step)
+    air_loop.heat += aisle.to_water
+
+
+@kernel(Stage.GAUGE)
+def gauge_aisle(aisle: Aisles, it: ItTotals) -> None:
+    """Find its humidity, and count its coil and its air in the coldest and the warmest."""
+    saturated = moist_air.saturated(min(aisle.hot_temp, 200.0) + 273.15)
+    aisle.humidity = min(aisle.p.vapour_pressure / saturated, 1.0)
+    aisle.dew_margin = min(aisle.dew_margin, aisle.coil_temp - aisle.p.dew_point)
+    it.max_cold_temp = max(it.max_cold_temp, aisle.cold_temp)
+
+
+@kernel(Stage.TOTAL)
+def add_up_noise(aisle: Aisles) -> None:
+    """Add its fans and the room to its racks' sound [dBA]."""
+    fans = 10 ** (_FANS_DBA / 10) * (aisle.airflow / aisle.p.airflow) ** 5
+    aisle.noise = 10 * math.log10(aisle.server_sound + fans + 10 ** (_QUIET_DBA / 10))

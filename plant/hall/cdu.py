@@ -1,0 +1,199 @@
+"""Coolant distribution units: a pump and a counterflow plate exchanger.
+
+The exchanger passes heat from the glycol coolant to the primary water. Its UA comes from the rating
+(`capacity` at `approach`, with `rated_flow` on both sides) and falls with either flow, and with
+fouling. There is one in each rack (`rack_loop.py`), or a few for each row (`row_loop.py`).
+
+Limits: a stopped pump gives no flow at all. The exchanger's own metal and water hold no heat.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+
+from plant.base import fluids, heat
+from plant.base.arrays import Array, Parameters
+from plant.base.kernels import Real, Stage, formula, kernel
+from plant.base.roots import smooth_root
+from plant.base.spec import AUTO, Section, Source, key, section
+from plant.base.units import (
+    COOLING,
+    DIFFERENCE,
+    FLOW,
+    POWER,
+    PRESSURE,
+    SHARE,
+    TEMPERATURE,
+    TIME,
+    VOLUME,
+    parse,
+)
+from plant.cooling.fill import FillSpec
+from plant.cooling.valve import CduValveSpec
+from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
+from plant.solver.records import Port, constant, gauge, state
+
+_IN_RACK = {
+    "rated_flow": parse("300 L/min", FLOW),
+    "volume": parse("80 L", VOLUME),
+    "pump_power": parse("1 kW", POWER),
+}
+# The catalogue's two row CDUs hold 17 and 25 s of their flow, and their pumps are 36 and 61%
+# efficient.
+_TURNOVER, _PUMP_EFFICIENCY = 20.0, 0.5
+
+
+class CduSpec(Section):
+    """The CDUs, in each rack or each row."""
+
+    kind: Literal["in_rack", "row"] = key("in_rack", "Where they stand.", per_unit=False)
+    count: int = key(2, "Row CDUs in each row, spares included.", None, 1, 9, per_unit=False)
+    supply_temp: float = key(
+        "32 degC", "Set point of the coolant entering the rack.", TEMPERATURE, "5 degC", "70 degC"
+    )
+    capacity: float = key(
+        "250 kW",
+        "Heat passed at the rated approach and flow.",
+        *(COOLING, "1 kW", "10 MW"),
+        Source("B", "in-rack CDU specifications"),
+    )
+    approach: float = key(
+        "8 K", "Rated coolant supply above primary supply.", DIFFERENCE, "0.5 K", "40 K"
+    )
+    rated_flow: float | None = key(
+        AUTO,
+        "Flow on each side at the rating. Auto: 300 L/min in a rack; in a row, 1 to 1.5 L/min for "
+        "each kW of capacity, as the racks need.",
+        *(FLOW, "1 L/min", "20000 L/min"),
+        Source("B", "Vertiv's and CoolIT's row CDUs give 0.89 and 1.06 L/min for each kW"),
+    )
+    pressure_drop: float = key(
+        "100 kPa", "Primary side, at the rated flow.", PRESSURE, "0 kPa", "1000 kPa"
+    )
+    volume: float | None = key(
+        AUTO,
+        "Coolant in the CDU, with its share of the hoses, manifolds and headers. Auto: 80 L in a "
+        "rack; in a row, 20 s of its rated flow.",
+        *(VOLUME, "0.5 L", "200 m3"),
+    )
+    glycol: float = key(
+        "25%",
+        "Propylene glycol in the coolant, by volume.",
+        *(SHARE, "0%", "60%"),
+        Source("B", "PG25, the usual coolant"),
+    )
+    pump_power: float | None = key(
+        AUTO,
+        "Its pump, all as heat to the coolant. Auto: 1 kW in a rack; in a row, its rated flow and "
+        "head at 50% efficiency.",
+        *(POWER, "0 kW", "1 MW"),
+    )
+    pump_head: float = key(
+        "240 kPa", "What a row CDU offers at its rated flow.", PRESSURE, "10 kPa", "1500 kPa"
+    )
+    pump_ramp: float = key("5 s", "For its pump to start or stop.", TIME, "0.1 s", "10 min")
+    feed: Feed = feed_key("cooling_ups", "the CDUs' pumps")
+    valve: CduValveSpec = section("The valve on each row CDU's primary side.")
+    fill: FillSpec = section("Each coolant loop's expansion tank and make-up.")
+
+
+class Cdus(Trippable):
+    kind = "cdu"
+    section = "cdus"
+    one_per = "rack"
+    failure = "its pump stops"
+    wear = "its plates foul"
+    points = (
+        measurement("supply_temp", TEMPERATURE, "Coolant to the racks"),
+        command("supply_setpoint", "Coolant temperature to hold", TEMPERATURE, 70),
+        measurement("return_temp", TEMPERATURE, "Coolant from the racks"),
+        measurement("flow", FLOW, "Coolant flow"),
+        measurement("cooling", COOLING, "Heat passed to the primary water"),
+        measurement("power", POWER, "Pump power"),
+        status("running", "The pump is on"),
+        status("available", "It has power and no fault"),
+        command("enable", "Let the pump and the make-up run"),
+        command("speed_setpoint", "Pump speed", SHARE, 100),
+    )
+
+    spec = CduSpec
+    derived = ("coolant", "ua", "mass", "shutoff", "conductance")
+    ports = {"link": Port(one_way=True), "coolant": Port(one_way=True, drives=True)}
+    supply_setpoint, enable, speed_setpoint, speed = state(), state(1.0), state(1.0), state(1.0)
+    flow, supply_temp, return_temp = state(), state(), state()
+    available, running = gauge(True), gauge(True)
+    mean_speed = constant()
+
+    def derive(self, p: Parameters) -> None:
+        p.coolant = fluids.heat_per_volume(p.supply_temp + 6, p.glycol)
+        # With equal flows the temperature difference is the approach all along the plates.
+        p.ua = p.capacity / p.approach
+        self.supply_setpoint = p.supply_temp
+        if not p.kind.any():
+            self._size(**_IN_RACK)
+
+    def size_for_row(self, flow: Array) -> None:
+        """Size what is left at auto, for row CDUs that should be rated for `flow`."""
+        self.p.fill("rated_flow", flow)
+        flow = self.p.rated_flow
+        self._size(flow, _TURNOVER * flow, flow * self.p.pump_head / _PUMP_EFFICIENCY)
+
+    def _size(
+        self, rated_flow: Array | float, volume: Array | float, pump_power: Array | float
+    ) -> None:
+        p = self.p
+        p.fill("rated_flow", rated_flow)
+        p.fill("volume", volume)
+        p.fill("pump_power", pump_power)
+        p.resistance = p.pressure_drop / p.rated_flow**2
+        self.power = p.pump_power
+
+    def exchanger(self, flow: Array, primary_flow: Array, water: Array) -> Array:
+        """Heat passed per kelvin of coolant return above primary supply [W/K]."""
+        return exchanger(self.p, self.health, flow, primary_flow, water)
+
+    def needed_flow(
+        self, duty: Array, rise: Array, water_temp: Array, water: Array, most: Array
+    ) -> Array:
+        """The primary flow, up to `most`, that takes `duty` [W] with the supply at its set point.
+
+        The coolant reaches the plates `rise` [K] above that.
+        """
+        drive = self.p.supply_temp + rise - water_temp
+        p, health, flow = self.p, self.health, self.flow
+        needed = smooth_root(
+            lambda q: exchanger(p, health, flow, q, water) * drive - duty, 0 * most, most
+        )
+        return np.where(duty > 0, needed, 0.0)
+
+
+@formula
+def exchanger(p: Any, health: Real, flow: Real, primary_flow: Real, rho_cp: Real) -> Real:
+    """The same, at these flows [m³/s], with fouling that leaves `health` of the rated UA."""
+    coolant_side = heat.film(flow / p.rated_flow) + (1 / health - 1)
+    ua = p.ua / (coolant_side + heat.film(primary_flow / p.rated_flow))
+    return heat.transfer(ua, flow * p.coolant, primary_flow * rho_cp)
+
+
+@formula
+def exchange(
+    cdu: Any, flow: Real, return_temp: Real, primary_flow: Real, water_temp: Real, rho_cp: Real
+) -> tuple[Real, Real]:
+    """The heat [W] that a steady stream of coolant gives up, and its supply temperature [°C].
+
+    A row CDU's pump is before its plates, and a rack's is after them.
+    """
+    p = cdu.p
+    rate = flow * p.coolant + 1e-6
+    plates = exchanger(p, cdu.health, flow, primary_flow, rho_cp) * (flow > 0)
+    cooling = plates * (return_temp + p.kind * cdu.power / rate - water_temp)
+    return cooling, return_temp + (cdu.power - cooling) / rate
+
+
+@kernel(Stage.STATUS)
+def show_status(cdu: Cdus) -> None:
+    """Whether its pump could run, and whether it does."""
+    cdu.available = cdu.fed and not (cdu.failed or cdu.tripped)
+    cdu.running = cdu.available and cdu.enable > 0

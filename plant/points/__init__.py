@@ -1,0 +1,1 @@
+"""The way in and out of a running plant: the point list, the point table and the sensors."""

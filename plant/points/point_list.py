@@ -1,0 +1,182 @@
+"""The point list: every point's name and slot, and the globs that select them."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from plant.base.arrays import Array
+from plant.base.errors import InputError, quoted, suggest
+from plant.equipment import Equipment, Point
+from plant.hall.rack import Racks
+from plant.standard.spec import KINDS, PlantSpec
+
+_LONGEST_GLOB = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One point of every unit of one kind, such as all the racks' inlet temperatures.
+
+    `units` holds the equipment's names, shaped (building, unit). A point of the whole site has
+    one row. Its slots follow on from `start` in that order.
+    """
+
+    kind: str
+    point: Point
+    units: Array
+    start: int
+
+    def __deepcopy__(self, memo: object) -> Block:
+        return self
+
+    @cached_property
+    def key(self) -> str:
+        """Its name without a place: "rack.inlet_temp"."""
+        return f"{self.kind}.{self.point.name}"
+
+    def require_command(self) -> None:
+        """Refuse to go on unless it can be written."""
+        if self.point.kind != "command":
+            commands = [
+                f"{k.kind}.{p.name}" for k in KINDS for p in k.points if p.kind == "command"
+            ]
+            raise InputError(
+                f"{self.key} is a {self.point.kind}, and only a command can be written.",
+                f"The commands are: {', '.join(commands)}.",
+            )
+
+    def names(self, where: Array | None = None) -> list[str]:
+        """The full names of all its points, or of those marked."""
+        units = self.units.ravel() if where is None else self.units[where[: len(self.units)]]
+        return [f"{unit}.{self.point.name}" for unit in units]
+
+
+# Blocks, each with a (building, unit) mask.
+Selection = dict[Block, Array]
+
+
+class PointList:
+    """The points of one layout. It holds no values, and is shared by every run of that layout."""
+
+    def __init__(self, spec: PlantSpec) -> None:
+        self._spares = spec.layout.is_spare()
+        self.buildings, self.shape = spec.buildings, spec.shape()
+        self.kinds: dict[str, type[Equipment]] = {kind.kind: kind for kind in KINDS}
+        self.units: dict[str, Array] = {}
+        self.blocks: dict[str, Block] = {}
+        self.size = 0
+        for kind in KINDS:
+            letters = ("",) if kind.one_per == "site" else spec.buildings
+            names = spec.unit_names(kind)
+            units = np.array([[letter + name for name in names] for letter in letters], object)
+            self.units[kind.kind] = units
+            for point in kind.points:
+                block = Block(kind.kind, point, units, self.size)
+                self.blocks[block.key] = block
+                self.size += units.size
+
+    def __deepcopy__(self, memo: object) -> PointList:
+        return self
+
+    def select(self, pattern: str) -> Selection:
+        """The points that a glob matches. It is an error to match none."""
+        last = _short(pattern).rpartition(".")[2]
+        blocks: Iterable[Block] = self.blocks.values()
+        if "." in pattern and not re.search(r"[*?\[\]]", last):
+            blocks = [block for block in blocks if block.point.name == last]
+        found = {b: self._mask(pattern, b.units, f".{b.point.name}") for b in blocks}
+        found = {block: mask for block, mask in found.items() if mask.any()}
+        if not found:
+            raise InputError(f"{quoted(pattern)} matches no point.", self.nearest(pattern))
+        return found
+
+    def nearest(self, pattern: str) -> str:
+        """The fix for a glob that matches no point."""
+        return self._fix(pattern, [n for block in self.blocks.values() for n in _samples(block)])
+
+    def select_equipment(self, pattern: str) -> dict[str, Array]:
+        """The equipment that a glob matches, by kind. One that fits racks' labels means those."""
+        name = pattern if "." in pattern else f"{pattern}.{Racks.kind}"
+        if place := self.places.get(name):  # so that naming every rack is not quadratic
+            kind, building, unit = place
+            mask = np.zeros((len(self.buildings), self.units[kind].shape[1]), bool)
+            mask[slice(None) if name.startswith("site.") else building, unit] = True
+            return {kind: mask}
+        if "." not in _short(pattern):
+            racks = self._mask(f"{pattern}.{Racks.kind}", self.units[Racks.kind])
+            if racks.any():
+                return {Racks.kind: racks}
+        found = {kind: self._mask(pattern, units) for kind, units in self.units.items()}
+        found = {kind: mask for kind, mask in found.items() if mask.any()}
+        if not found:
+            known = [str(name) for units in self.units.values() for name in units[0, :1]]
+            if re.fullmatch(r"[A-Z]\d\d", pattern):
+                fix = f"For all the racks of a row, write {quoted(pattern + '*')}."
+            else:
+                fix = self._fix(pattern, known)
+            raise InputError(f"{quoted(pattern)} matches no equipment.", fix)
+        return found
+
+    @cached_property
+    def places(self) -> dict[str, tuple[str, int, int]]:
+        """The kind, building and place in that building of each unit, by its name."""
+        return {
+            name: (kind, building, unit)
+            for kind, names in self.units.items()
+            for (building, unit), name in np.ndenumerate(names)
+        }
+
+    def select_racks(self, pattern: str) -> Array:
+        """The racks that a glob matches."""
+        racks = self.select_equipment(pattern).get(Racks.kind)
+        if racks is None:
+            raise InputError(f"{quoted(pattern)} matches no rack.", 'Write labels, such as "A07*".')
+        return racks
+
+    def select_compute_racks(self, pattern: str) -> Array:
+        """The same, without the spares."""
+        racks = self.select_racks(pattern) & ~self._spares
+        if not racks.any():
+            raise InputError(f"{quoted(pattern)} matches no compute rack.", "Spares stay idle.")
+        return racks
+
+    def _mask(self, pattern: str, units: Array, suffix: str = "") -> Array:
+        matches = re.compile(fnmatch.translate(pattern)).match
+        hits = [matches(unit + suffix) is not None for unit in units.ravel()]
+        mask = np.array(hits, bool).reshape(units.shape)
+        return np.broadcast_to(mask, (len(self.buildings), units.shape[1]))
+
+    def _fix(self, pattern: str, known: list[str]) -> str:
+        """The nearest name, or the range of names if that is all that is wrong."""
+        racks = self.units[Racks.kind]
+        first, last = (str(name).partition(".")[0] for name in (racks[0, 0], racks[-1, -1]))
+        if "." not in pattern and re.match(r"[A-Za-z]?[\d*?\[]", pattern + "*"):
+            return f"Names are case-sensitive, and this site's racks run from {first} to {last}."
+        for units in self.units.values():
+            alike = units.size > 1 and _form(pattern).startswith(_form(units[0, 0]))
+            if alike and not any(pattern.startswith(unit) for unit in units.ravel()):
+                return f"This site has {units[0, 0]} to {units[-1, -1]}."
+        return suggest(pattern, known, "names")
+
+
+def _short(pattern: str) -> str:
+    """Refuse a glob that would take seconds to match."""
+    if len(pattern) > _LONGEST_GLOB:
+        fix = f"Keep it to {_LONGEST_GLOB} characters: * stands for any text."
+        raise InputError(f"{quoted(pattern)} is too long for a glob.", fix)
+    return pattern
+
+
+def _form(name: str) -> str:
+    return re.sub(r"^[A-Z]|\d+", "#", name)
+
+
+def _samples(block: Block) -> Iterator[str]:
+    for unit in block.units[0, :1]:
+        yield f"{unit}.{block.point.name}"

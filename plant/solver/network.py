@@ -1,0 +1,164 @@
+"""The records that join equipment together: nodes and links of water, buses, and the clock."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from typing import Any
+
+from plant.base.arrays import INSTANT, TINY
+from plant.base.kernels import Stage, formula, kernel
+from plant.solver.records import Table, constant, state, subtotal
+
+DEAD = -1.0
+"""The voltage of a bus with no source, which is below any sag."""
+MESSAGES: dict[int, tuple[str, str]] = {}
+# A step is cut so that no rack or aisle changes by more than this [K], down to the finest [s].
+_MOST_CHANGE, FINEST_STEP = 0.25, 0.25
+# A step logs a message at most once for each kind, and the log is read when it is a quarter full.
+LOG_LENGTH = 128
+
+
+class Members(Table):
+    """The first record in each member's buffer."""
+
+    kind = "member"
+
+    calls = constant(0)
+    """The address of the model's table of calls, in this process."""
+    first_call, stop_call = constant(0), constant(0)
+    """The calls to make now."""
+    size, members = constant(0), constant(0)
+    """The length of each member's buffer, in these records, and how many buffers there are."""
+    nodes, links = constant(0), constant(0)
+    leaking = constant(False)
+    first_leak_call, stop_leak_call = constant(0), constant(0)
+
+
+class Steps(Table):
+    """One building's clock and log, which every unit in it has as its role `step`."""
+
+    kind = "step"
+
+    now, dt = constant(), constant()
+    """The start of the step and its length [s]. Between steps, `now` is the present."""
+    next_change = subtotal(Stage.CALL, math.inf)
+    """When a timer that must not be stepped over next runs out [s]."""
+    fed_changed_at = state(-math.inf)
+    """When any consumer last lost or regained its power [s]."""
+    fastest = subtotal(Stage.ACTUATE, saved=False)
+    """The fastest change of a rack or an aisle in this step [K/s]."""
+    pace, longest = state(), constant()
+    """The longest next step that temperatures allow, and that the pipes ever allow [s]."""
+    logged = constant(0)
+    log = constant(0.0, LOG_LENGTH, 7)
+    """For each entry: its message, kind, time, first unit, count of units, and two values."""
+
+
+class Nodes(Table):
+    """A place where links meet. It holds no water."""
+
+    kind = "node"
+
+    pressure = state()
+    """Above its loop's reference node [Pa]."""
+    temp = state()
+    cut_off = state(False)
+    """Closed valves and check valves keep the rest of the loop's water from it."""
+    is_reference = constant(False)
+    first_out, first_in = constant(-1), constant(-1)
+    """The first link that starts here, and the first that ends here, or -1."""
+    inflow, stagnant, waits_for, next_ready = constant(), constant(False), constant(0), constant(0)
+
+
+class Links(Table):
+    """A path for water between two nodes. Its equipment states its law, in `Stage.ACTUATE`:
+
+        pressure at start − pressure at end = resistance × flow × |flow| − head
+
+    One that `regulates` also takes up whatever pressure holds `set_flow`, from `min_dp` to
+    `max_dp`, and outside that range is a fixed orifice. One that is `one_way` has a check valve.
+    One that `holds` water states its `leaving_temp` before it knows its `entering_temp`.
+    """
+
+    kind = "link"
+
+    flow, dp = state(), state()
+    """From start to end [m³/s], and the pressure that is lost that way [Pa]."""
+    entering_temp, leaving_temp = state(), state()
+    """Means over the step [°C], whichever way it flows."""
+    resistance, head = constant(), constant()
+    """[Pa/(m³/s)²] and [Pa]."""
+    set_flow, min_dp, max_dp = constant(), constant(), constant()
+    rho_cp = constant()
+    """Its fluid's heat capacity by volume [J/(m³ K)]."""
+    start, end, next_out, next_in = (constant(-1) for _ in range(4))
+    next_in_chain, call, partner = (constant(-1) for _ in range(3))
+    """The link in series after it; its call of `Stage.PASS`; and the other link of that call."""
+    shut = constant(False)
+    """Nothing flows in this step."""
+    closed, was_closed = constant(False), state(False)
+    """A valve in it is on its seat, and so seals off what is beyond."""
+    one_way, regulates, holds, entered = (constant(False) for _ in range(4))
+
+
+class Buses(Table):
+    """A place on the electrical one-line. Powers are in W."""
+
+    kind = "bus"
+
+    voltage = constant(1.0)
+    """As a share of the nominal, or `DEAD`."""
+    load, direct_load = (subtotal(Stage.LOADS, saved=False) for _ in range(2))
+    """All the consumers downstream of it, and those of them that are not behind a UPS."""
+    rating = constant(math.inf)
+    """The most that its source can give, once that has taken every step of load."""
+    spare = constant(math.inf)
+    """What its source can give now, beyond the direct load and what UPSs have taken."""
+    drawn = constant()
+    """The direct load, and what UPSs have taken."""
+
+
+@kernel(Stage.TICK)
+def tick(step: Steps) -> None:
+    """Steps start short after an event, and stay short while a temperature moves fast.
+
+    Trips are looked for between steps, so otherwise a long step would find them late.
+    """
+    step.now += step.dt
+    allowed = max(_MOST_CHANGE / (step.fastest + TINY), FINEST_STEP)
+    step.pace = min(step.pace + step.dt, allowed, step.longest)
+
+
+def message(action: str, reason: str) -> int:
+    """Declare something that a kernel can log. `reason` is formatted with `note`'s two values."""
+    code = zlib.crc32(f"{action}: {reason}".encode())
+    MESSAGES[code] = action, reason
+    return code
+
+
+@formula
+def note(step: Any, unit: Any, code: int, first: float = 0.0, second: float = 0.0) -> None:
+    """Log a `message` of a unit. Units of a kind that log the same at once share an entry."""
+    log = step.log
+    for row in range(step.logged):
+        if log[row, 0] == code and log[row, 1] == unit.kind_number and log[row, 2] == step.now:
+            log[row, 4] += 1
+            return
+    row = min(step.logged, LOG_LENGTH - 1)
+    log[row, 0], log[row, 1], log[row, 2] = code, unit.kind_number, step.now
+    log[row, 3], log[row, 4], log[row, 5], log[row, 6] = unit.number, 1, first, second
+    step.logged = row + 1
+
+
+@formula
+def stop_at(step: Any, time: float) -> None:
+    """Have a step end at `time` [s], if that is still to come."""
+    if step.now + INSTANT < time < step.next_change:
+        step.next_change = time
+
+
+@formula
+def warm(link: Any, heat: float) -> None:
+    """Give `heat` [W] to the water that passes through a link."""
+    link.leaving_temp = link.entering_temp + heat / (abs(link.flow) * link.rho_cp + 1e-6)

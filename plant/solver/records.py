@@ -1,0 +1,244 @@
+"""Tables of records: how a kind declares its fields, and how Python reads and sets them.
+
+A kernel sees one record, with a number in each field. Python sees a whole table, whose fields are
+arrays shaped (plant, unit). The first axis runs over every building of the first member of an
+ensemble, then every building of the second, and so on. An array that is read is a read-only copy,
+so it keeps its values while the plant moves on. Assign to the field to change it.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
+
+import numpy as np
+
+from plant.base.arrays import Array, Parameters
+from plant.base.kernels import Kernel, Stage
+from plant.base.spec import Section
+
+T = TypeVar("T", bound="Table")
+
+MOST_ARGUMENTS = 6
+CALL = np.dtype([("function", np.int64), ("offsets", np.int32, MOST_ARGUMENTS)])
+"""One call of a kernel: its address, and where in a member's buffer its records are."""
+
+
+class Store(Protocol):
+    """What a table needs of the buffer that holds it. See `data.Data`."""
+
+    buildings: int
+    gauged: bool
+
+    def __getitem__(self, kind: type[T]) -> T: ...
+    def records(self, kind: type[Table]) -> Array: ...
+    def role(self, kind: type[Table], name: str) -> tuple[Table, Array]: ...
+    def gauge(self) -> None: ...
+    def solve_flows(self) -> None: ...
+    def run(self, *parts: Stage | Kernel, dt: Array | float | None = None) -> None: ...
+
+
+@dataclass
+class Field:
+    """One field of a record. See `state`, `constant`, `subtotal` and `gauge`."""
+
+    first: float
+    shape: tuple[int, ...] = ()
+    saved: bool = True
+    reset: Stage | None = None
+    gauged: bool = False
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, table: Table | None, owner: type) -> Any:
+        if table is None:
+            return self
+        if self.gauged and not table.data.gauged:
+            table.data.gauge()
+        values = table.views[self.name].copy().reshape(table.shape + self.shape)
+        values.flags.writeable = False
+        return values
+
+    def __set__(self, table: Table, values: Any) -> None:
+        table.data.gauged = False
+        table.store(table.views[self.name], values)
+
+
+def state(first: float = 0.0, *shape: int) -> Any:
+    """Declare a field that is part of the state. Its type is that of its `first` value."""
+    return Field(first, shape)
+
+
+def constant(first: float = 0.0, *shape: int) -> Any:
+    """Declare a field that is not saved: a constant, or something that every step sets anew."""
+    return Field(first, shape, saved=False)
+
+
+def subtotal(stage: Stage, first: float = 0.0, saved: bool = True) -> Any:
+    """Declare a field that others add to. It starts each `stage` at 0, or at an infinity."""
+    gauged = stage in (Stage.GAUGE, Stage.STATUS)
+    return Field(first, saved=saved and not gauged, reset=stage, gauged=gauged)
+
+
+def gauge(first: float = 0.0, *shape: int) -> Any:
+    """Declare a field that follows from the state, by a kernel of `Stage.GAUGE` or `STATUS`."""
+    return Field(first, shape, saved=False, gauged=True)
+
+
+@dataclass(frozen=True)
+class Port:
+    """How water goes through a kind. See `network.Links` for each of these."""
+
+    one_way: bool = False
+    regulates: bool = False
+    holds: bool = False
+    drives: bool = False
+
+
+class Table:
+    """All the units of one kind, in every plant."""
+
+    kind: ClassVar[str]
+    """The word in its points' names, and in those of its saved state."""
+    spec: ClassVar[type[Section] | None] = None
+    """Its keys, which a kernel finds under `p`."""
+    derived: ClassVar[tuple[str, ...]] = ()
+    """The further constants under `p` that its kernels use."""
+    ports: ClassVar[Mapping[str, Port]] = {}
+    """The roles that are its own links."""
+    saved_apart: ClassVar[bool] = False
+    """Its owner saves its state, and not the plant."""
+
+    number = constant(0)
+    """Its place among all the graph's units."""
+    kind_number = constant(0)
+
+    def __init__(self, data: Store) -> None:
+        self.data = data
+        members, count = data.records(type(self)).shape
+        self.shape: tuple[int, int] = (members * data.buildings, count // data.buildings)
+
+    @classmethod
+    @cache
+    def fields(cls) -> dict[str, Field]:
+        """Those of its bases come first, so that a base's kernels can take its records."""
+        found = (pair for base in reversed(cls.__mro__) for pair in vars(base).items())
+        return {name: each for name, each in found if isinstance(each, Field)}
+
+    @classmethod
+    @cache
+    def dtype(cls) -> np.dtype[Any]:
+        """The type of its records, which does not depend on the site."""
+        parts: list[Any] = [(n, type(f.first), f.shape) for n, f in cls.fields().items()]
+        keys = dict.fromkeys(cls.derived, float) | (Parameters.types(cls.spec) if cls.spec else {})
+        parts += [("p", np.dtype(list(keys.items()), align=True))] * bool(keys)
+        return np.dtype(parts, align=True)
+
+    @cached_property
+    def views(self) -> dict[str, Array]:
+        """Each field as it lies in the buffer, shaped (member, unit of any building)."""
+        records = self.data.records(type(self))
+        return {name: records[name] for name in records.dtype.names or ()}
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name, value):
+            if isinstance(value, np.ndarray) and name not in self.fields():
+                raise AttributeError(f"{type(self).__name__} has no field {name!r} to set.")
+            super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has a buffer of its own, and makes its own views of that."""
+        return {name: value for name, value in vars(self).items() if name != "views"}
+
+    def store(self, view: Array, values: Any) -> None:
+        """Write values that broadcast to (plant, unit) into a view of the buffer."""
+        if self.data.buildings > 1:
+            values = np.broadcast_to(values, self.shape + view.shape[2:]).reshape(view.shape)
+        view[...] = values
+
+    def of_member(self, member: int) -> Array:
+        """One member's records, shaped (building, unit), to be changed in place."""
+        self.data.gauged = False
+        return self.data.records(type(self))[member].reshape(self.data.buildings, self.shape[1])
+
+    def part(self, name: str, units: slice) -> Array:
+        """A copy of a field, for a run of each building's units."""
+        view = self._by_building(name)[..., units]
+        return view.copy().reshape(self.shape[0], -1)
+
+    def set_part(self, name: str, units: slice, values: Any) -> None:
+        """Set that."""
+        view = self._by_building(name)[..., units]
+        view[...] = np.broadcast_to(values, (self.shape[0], view.shape[2])).reshape(view.shape)
+
+    def _by_building(self, name: str) -> Array:
+        return self.views[name].reshape(-1, self.data.buildings, self.shape[1])
+
+    def related(self, role: str) -> Any:
+        """The records that fill a role of each unit, whose fields can be read and set."""
+        return _Related(self, *self.data.role(type(self), role))
+
+    def zeros(self) -> Array:
+        """A new array with a zero for each unit."""
+        return np.zeros(self.shape)
+
+    def full(self, value: Array | float) -> Array:
+        """A new array with `value` for each unit."""
+        return np.zeros(self.shape, np.asarray(value).dtype) + value
+
+    def get_state(self) -> dict[str, Array]:
+        """A copy of each saved field, by name."""
+        names = (name for name, field in self.fields().items() if field.saved)
+        return {name: getattr(self, name) for name in names} if self.shape[1] else {}
+
+    def set_state(self, state: Mapping[str, Array], prefix: str = "") -> None:
+        """Take on the state of `get_state`, whose names begin with `prefix`."""
+        for name, field in self.fields().items() if self.shape[1] else ():
+            if field.saved:
+                setattr(self, name, state[prefix + name])
+
+
+class _Related:
+    def __init__(self, owner: Table, table: Table, places: Array) -> None:
+        vars(self).update(_owner=owner, _table=table, _places=places)
+
+    def __getattr__(self, name: str) -> Any:
+        return self._table.views[name][:, self._places].reshape(self._owner.shape)
+
+    def __setattr__(self, name: str, values: Any) -> None:
+        view, self._table.data.gauged = self._table.views[name], False
+        view[:, self._places] = np.broadcast_to(values, self._owner.shape).reshape(len(view), -1)
+
+
+class Constants(Parameters):
+    """A table's `p`. Whatever is set here also goes into the records, if they have such a field."""
+
+    if TYPE_CHECKING:  # a number in a kernel, and an array outside
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def __init__(self, table: Table, given: Parameters) -> None:
+        vars(self).update(_table=table, shape=given.shape)
+        for name, values in vars(given).items():
+            if name != "shape":
+                setattr(self, name, values)
+
+    def __setattr__(self, name: str, values: Any) -> None:
+        table: Any = self._table
+        view = table.views.get("p")
+        if view is not None and name in view.dtype.fields:
+            values = np.array(values)
+            values.flags.writeable, table.data.gauged = False, False
+            if view.size:
+                table.store(view[name], values)
+        vars(self)[name] = values
+
+    def __deepcopy__(self, memo: Any) -> Constants:
+        other = object.__new__(Constants)
+        vars(other).update(vars(self), _table=copy.deepcopy(self._table, memo))
+        return other

@@ -1,0 +1,144 @@
+"""The equipment of a site file, by name, over the buffers that hold it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from plant.base.arrays import Array, Parameters
+from plant.base.log import Log
+from plant.cooling.air_loop import AirLoop
+from plant.cooling.auxiliary import Auxiliary
+from plant.cooling.chiller import Chillers
+from plant.cooling.chiller_pump import ChillerPumps
+from plant.cooling.dry_cooler import DryCoolers
+from plant.cooling.fill import CoolantFill, Fill
+from plant.cooling.primary import Primary
+from plant.cooling.pump import Pumps
+from plant.cooling.section import Sections
+from plant.cooling.tank import Tanks
+from plant.cooling.tower import Towers
+from plant.cooling.valve import CduValves, Valves
+from plant.electrical.generator import Generators, Switchgear
+from plant.electrical.power import Power, TransferSwitch
+from plant.electrical.ups import CoolingUps, Ups
+from plant.equipment import Equipment, Fans
+from plant.hall.aisle import Aisles
+from plant.hall.cdu import Cdus
+from plant.hall.leak import Leaks
+from plant.hall.network_rack import NetworkRacks
+from plant.hall.rack import Racks
+from plant.hall.rack_loop import RackLoops
+from plant.hall.row_loop import RowLoops
+from plant.site_points import Clock, Grid, ItTotals, Outdoors
+from plant.solver.data import Data
+from plant.solver.model import Model
+from plant.solver.network import Links
+from plant.standard.distribution import Distribution
+from plant.standard.production import Production
+from plant.standard.spec import KINDS, Override, PlantSpec, parameters
+from plant.standard.template import TABLES, Extension, standard_plant
+
+
+class Assembly:
+    """One plant for each building of each ensemble member, not yet sized. They share a graph.
+
+    A kind that a site does not have has no units. `extend` adds records of its own to each building
+    of the graph, and must be hashable.
+    """
+
+    def __init__(
+        self,
+        specs: Sequence[PlantSpec],
+        overrides: Sequence[Sequence[Override]],
+        log: Log,
+        hall_only: bool = False,
+        extend: Extension | None = None,
+    ) -> None:
+        self.layout = specs[0].layout
+        given = {kind: parameters(kind, specs, overrides) for kind in KINDS}
+        self.data = data = Data(_model(_Plan(specs[0], given, hall_only, extend)), len(specs), log)
+        self.equipment: dict[str, Equipment] = {kind.kind: data[kind] for kind in KINDS}
+        for kind, p in given.items():
+            data[kind].configure(p, specs[0].unit_names(kind))
+
+        self.outdoors, self.clock, self.it = data[Outdoors], data[Clock], data[ItTotals]
+        self.racks, self.network, self.valves = data[Racks], data[NetworkRacks], data[Valves]
+        self.cdus, self.water_valves, self.secondary = data[Cdus], data[CduValves], data[RowLoops]
+        self.aisles, self.air_loop, self.grid = data[Aisles], data[AirLoop], data[Grid]
+        self.primary, self.pumps, self.sections = data[Primary], data[Pumps], data[Sections]
+        self.tanks, self.chillers = data[Tanks], data[Chillers]
+        self.chiller_pumps, self.dry_coolers = data[ChillerPumps], data[DryCoolers]
+        self.fill, self.coolant_fill, self.leaks = data[Fill], data[CoolantFill], data[Leaks]
+        self.power, self.generators, self.towers = data[Power], data[Generators], data[Towers]
+        self.ups, self.cooling_ups = data[Ups], data[CoolingUps]
+        self.transfer_switch = data[TransferSwitch]
+        self._connect()
+
+    def _connect(self) -> None:
+        """Give equipment the constants that it takes from other sections of the site."""
+        built, power = [each for each in self.equipment.values() if each.names], self.power.p
+        self.consumers = [each for each in built if hasattr(each.p, "feed")]
+        self.fans = [each for each in built if isinstance(each, Fans)]
+        self.auxiliaries = [each for each in built if isinstance(each, Auxiliary)]
+        for each in self.consumers:
+            each.dropout = getattr(each.p, "dropout_voltage", power.dropout_voltage)
+        for name in TransferSwitch.derived:
+            setattr(self.transfer_switch.p, name, getattr(power, name))
+        # However quick a generator is, the bus goes dead first.
+        self.data[Switchgear].start_time = np.maximum(power.generator_start, 0.01)
+        self.data[Links].rho_cp = self.primary.p.water
+        self.racks.load = np.where(self.layout.is_spare(), self.racks.p.idle_load, 1.0)
+        if self.secondary.names:
+            self.secondary.connect(self.racks, self.cdus, self.valves, self.water_valves)
+        self.coolant = self.secondary if self.secondary.names else RackLoops(self.racks, self.cdus)
+        self.production = Production(
+            self.chillers, self.chiller_pumps, self.dry_coolers, self.towers
+        )
+        valves = self.water_valves if self.water_valves.names else self.valves
+        self.distribution = Distribution(
+            self.primary, self.pumps, valves, self.cdus, self.aisles, not self.air_loop.names
+        )
+
+    def air_heat(self) -> Array:
+        """The heat [W] that each row's racks give to its air."""
+        return self.layout.row_total(self.racks.air_heat) + self.network.power
+
+    def coil_water(self, at_rows: Array) -> tuple[Array, Array]:
+        """The temperature and the heat per volume of the water that reaches the coils."""
+        if self.air_loop.names:
+            return self.aisles.full(self.air_loop.supply_temp), self.air_loop.p.water
+        return at_rows, self.primary.p.water
+
+
+class _Plan:
+    """What a graph is made from. Plans that are equal give the same graph."""
+
+    def __init__(
+        self,
+        spec: PlantSpec,
+        given: Mapping[type[Equipment], Parameters],
+        hall_only: bool,
+        extend: Extension | None,
+    ) -> None:
+        self.spec, self.hall_only, buildings = spec, hall_only, len(spec.buildings)
+        self.extend, self.feeds = extend, {}
+        for kind, p in given.items():
+            if hasattr(p, "feed") and p.feed.size:
+                if (p.feed.reshape(-1, *p.feed[:buildings].shape) != p.feed[:buildings]).any():
+                    raise ValueError(f"The members of an ensemble differ in {kind.section}.feed.")
+                self.feeds[kind.kind] = tuple(map(tuple, p.feed[:buildings].tolist()))
+        self.key = (spec.shape(), *self.feeds.items(), hall_only, extend)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Plan) and self.key == other.key
+
+
+@lru_cache(maxsize=16)
+def _model(plan: _Plan) -> Model:
+    return Model(standard_plant(plan.spec, plan.feeds, plan.hall_only, plan.extend), TABLES)

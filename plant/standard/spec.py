@@ -1,0 +1,148 @@
+"""The plant's part of a site file, and the list of every kind of equipment."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from plant.base.arrays import Array, Parameters
+from plant.base.errors import InputError, quoted
+from plant.base.spec import Section, section
+from plant.cooling.air_loop import AirLoop, AirLoopSpec
+from plant.cooling.chiller import Chillers, ChillerSpec
+from plant.cooling.chiller_pump import ChillerPumps, ChillerPumpSpec
+from plant.cooling.dry_cooler import DryCoolers, DryCoolerSpec
+from plant.cooling.fill import CoolantFill, Fill
+from plant.cooling.primary import Primary, PrimarySpec
+from plant.cooling.pump import Pumps, PumpSpec
+from plant.cooling.section import Sections, SectionSpec
+from plant.cooling.tank import Tanks, TankSpec
+from plant.cooling.tower import Towers, TowerSpec
+from plant.cooling.valve import CduValves, Valves, ValveSpec
+from plant.electrical.generator import Generators
+from plant.electrical.panel import PANELS
+from plant.electrical.power import Power, PowerSpec, TransferSwitch
+from plant.electrical.ups import CoolingUps, Ups
+from plant.equipment import Equipment
+from plant.hall.aisle import AirSpec, Aisles
+from plant.hall.cdu import Cdus, CduSpec
+from plant.hall.layout import Layout
+from plant.hall.leak import Leaks, LeakSpec
+from plant.hall.network_rack import NetworkRacks, NetworkSpec
+from plant.hall.rack import Racks, RackSpec
+from plant.hall.row_loop import RowLoops, SecondarySpec
+from plant.site_points import Clock, Grid, ItTotals, Outdoors
+
+# In the order of the point list. A new kind goes at the end, since addresses follow from that.
+KINDS: tuple[type[Equipment], ...] = (
+    *(Outdoors, Clock, Grid, Primary, ItTotals, Power, TransferSwitch, Ups, CoolingUps, Generators),
+    *(Chillers, ChillerPumps, DryCoolers, Towers, AirLoop, Tanks, Pumps, Fill, Sections, Leaks),
+    *(*PANELS, Aisles, NetworkRacks, RowLoops, Racks, Cdus, CduValves, CoolantFill, Valves),
+)
+
+
+class PlantSpec(Section):
+    """The buildings, and the plant that each of them has."""
+
+    buildings: tuple[str, ...] = Field(
+        ("A",), description="A letter for each building. Each has its own copy of the plant."
+    )
+    layout: Layout = section("The rows of racks.")
+    racks: RackSpec = section("The liquid-cooled racks.")
+    network: NetworkSpec = section("The air-cooled network equipment.")
+    cdus: CduSpec = section("The CDUs, in each rack or each row.")
+    secondary: SecondarySpec = section("The coolant headers behind row CDUs.")
+    valves: ValveSpec = section("The valve at each rack.")
+    air: AirSpec = section("The aisles, coils and fans.")
+    air_loop: AirLoopSpec = section("The coils' own water loop, if they have one.")
+    primary: PrimarySpec = section("The facility water loop.")
+    sections: SectionSpec = section("The parts of the mains that can be isolated.")
+    pumps: PumpSpec = section("The distribution pumps.")
+    tanks: TankSpec = section("The storage tanks.")
+    chillers: ChillerSpec = section("The chillers.")
+    chiller_pumps: ChillerPumpSpec = section("The chillers' pumps and valves.")
+    dry_coolers: DryCoolerSpec = section("A dry cooler ahead of each chiller.")
+    towers: TowerSpec = section("The towers of water-cooled chillers.")
+    power: PowerSpec = section("The electrical system.")
+    leaks: LeakSpec = section("How leaks are sensed.")
+
+    @field_validator("buildings", mode="before")
+    @classmethod
+    def _letters(cls, value: Any) -> tuple[str, ...]:
+        fix = "Give each building its own capital letter, as in [A, B]."
+        letters = value if isinstance(value, list | tuple) else str(value).split(",")
+        letters = [str(letter).strip() for letter in letters]
+        for letter in letters or [""]:
+            if not re.fullmatch("[A-Z]", letter):
+                raise InputError(f"{quoted(letter)} is not a capital letter.", fix)
+            if letters.count(letter) > 1:
+                raise InputError(f"{quoted(letter)} is given twice.", fix)
+        return tuple(letters)
+
+    def shape(self) -> tuple[object, ...]:
+        """What the members of an ensemble must share: the buildings, and how many of each kind."""
+        counts = (len(self.unit_names(kind)) for kind in KINDS)
+        piping = self.cdus.kind, self.primary.ring, self.tanks.position
+        return (self.buildings, self.layout, *piping, *counts)
+
+    def unit_names(self, kind: type[Equipment]) -> list[str]:
+        """The name of each of a kind's units in one building, less that building's letter."""
+        layout, in_row, chillers = self.layout, self.cdus.kind == "row", self.chillers
+        if kind in (Cdus, CduValves) and in_row:
+            return layout.in_each_row(kind.kind, self.cdus.count)
+        absent = {
+            **dict.fromkeys((CduValves, RowLoops), not in_row),
+            AirLoop: self.air.loop != "own",
+            Towers: chillers.kind != "water_cooled",
+            DryCoolers: not self.dry_coolers.capacity,
+        }
+        counts = {
+            **dict.fromkeys((ChillerPumps, DryCoolers), chillers.count),
+            Sections: min(self.sections.count, layout.rows),
+        }
+        match "row" if kind is CoolantFill and in_row else kind.one_per:
+            case "site":
+                labels = ["site"]
+            case "plant":
+                labels = [""]
+            case "row":
+                labels = layout.row_labels()
+            case "rack":
+                labels = layout.rack_labels()
+            case _:
+                count = counts.get(kind) or self.lookup(kind.section).count
+                numbers = range(1, 1 + count * (not absent.get(kind)))
+                return [f".{kind.kind}{number:02d}" for number in numbers]
+        return [] if absent.get(kind) else [f"{label}.{kind.kind}" for label in labels]
+
+    def section_of(self, kind: type[Equipment]) -> Section:
+        """The section that describes a kind of equipment."""
+        return self.lookup(kind.section) if kind.section else Section()
+
+
+@dataclass(frozen=True)
+class Override:
+    """Values, as `Parameters` stores them, for the units marked in a (building, unit) mask."""
+
+    kind: str
+    where: Array
+    values: Mapping[str, Any]
+
+
+def parameters(
+    kind: type[Equipment], specs: Sequence[PlantSpec], overrides: Sequence[Sequence[Override]]
+) -> Parameters:
+    """One kind's parameters, for every building of every member."""
+    buildings, units = len(specs[0].buildings), len(specs[0].unit_names(kind))
+    p = Parameters([spec.section_of(kind) for spec in specs], buildings, units)
+    for member, changes in enumerate(overrides):
+        for change in changes:
+            for name, value in change.values.items() if change.kind == kind.kind else ():
+                getattr(p, name)[member * buildings : (member + 1) * buildings][change.where] = (
+                    value
+                )
+    return p

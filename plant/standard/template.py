@@ -1,0 +1,260 @@
+"""The standard plant that a site file describes, as a graph.
+
+              ┌─ evap pump ─ dry cooler ─ chiller ─┐
+    return ───┼─ tanks, or their bypass ───────────┴─── supply ─ trunk ─ mains ─ each row's pipe
+    header    │                                         header                         │
+              └─ trunk ─ pumps ─ each row's pipe ─ its CDUs behind their valves, and its coil
+
+The pumps stand on the return, since friction has turned their work into heat by then. Where they
+stand makes no difference to any pressure that is measured.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+
+from plant.cooling.air_loop import AirLoop
+from plant.cooling.chiller import Chillers
+from plant.cooling.chiller_pump import ChillerPumps
+from plant.cooling.dry_cooler import DryCoolers
+from plant.cooling.fill import CoolantFill
+from plant.cooling.pipe import Sources
+from plant.cooling.primary import Mains, PrimaryPipes
+from plant.cooling.pump import Pumps
+from plant.cooling.section import Sections, section_of_rows
+from plant.cooling.tank import Bypasses, Tanks
+from plant.cooling.tower import Basins, Towers
+from plant.cooling.valve import CduValves
+from plant.electrical.generator import Generators, Switchgear
+from plant.electrical.panel import PANELS, Breakers
+from plant.equipment import FEEDS, Equipment
+from plant.hall.cdu import Cdus
+from plant.hall.leak import AT_RACKS, SPOTS
+from plant.hall.row_loop import Headers, RowLoops
+from plant.solver.graph import Graph
+from plant.solver.network import Buses
+from plant.solver.records import Port
+from plant.standard.spec import KINDS, PlantSpec
+
+Feeds = Mapping[str, Sequence[Sequence[int]]]
+"""For each kind of consumer, the place in `FEEDS` of each building's units."""
+Extension = Callable[[Graph, str], None]
+"""Adds to the building of this letter, once that is complete."""
+TABLES = (*KINDS, PrimaryPipes, Headers, Basins, Sources)
+"""What a plant may ask for, even if it has none."""
+
+
+def standard_plant(
+    spec: PlantSpec, feeds: Feeds, hall_only: bool = False, extend: Extension | None = None
+) -> Graph:
+    """With `hall_only`, a source and a sink stand in for the chillers and the tanks."""
+    graph = Graph()
+    for graph.building, letter in enumerate(spec.buildings):
+        building = _Building(graph, spec, letter)
+        building.lay_pipes()
+        building.add_boundaries() if hall_only else building.pipe_production()
+        building.pipe_rows()
+        building.place_leaks()
+        building.wire({kind: each[graph.building] for kind, each in feeds.items()})
+        for kind, names in building.names.items():
+            for name in names:
+                kind.insert(graph, name, letter)
+        if extend:
+            extend(graph, letter)
+    return graph
+
+
+class _Building:
+    """Adds one building's equipment to a graph. `at` is the start of every name of its plant."""
+
+    def __init__(self, graph: Graph, spec: PlantSpec, letter: str) -> None:
+        self.graph, self.spec, self.letter, self.at = graph, spec, letter, f"{letter}."
+        self.names: dict[type[Equipment], list[str]] = {
+            kind: [
+                graph.add(kind, letter + name.removeprefix("site"))
+                for name in spec.unit_names(kind)
+            ]
+            for kind in KINDS
+        }
+        self.rows = [letter + row for row in spec.layout.row_labels()]
+        racks, each = spec.layout.rack_labels(), spec.layout.racks_per_row
+        self.racks = {
+            row: [letter + rack for rack in racks[index * each : (index + 1) * each]]
+            for index, row in enumerate(self.rows)
+        }
+        sections = self.names[Sections]
+        self.section = {
+            row: sections[index]
+            for row, index in zip(
+                self.rows, section_of_rows(len(self.rows), len(sections)), strict=True
+            )
+        }
+        self.in_row = spec.cdus.kind == "row"
+
+    def lay_pipes(self) -> None:
+        """The trunks, the mains, each row's pipes and the distribution pumps."""
+        graph, at = self.graph, self.at
+        fill, suction, discharge = f"{at}fill", f"{at}suction", f"{at}discharge"
+        tees = [f"{at}tee", *(f"{row}.tee" for row in self.rows)]
+        graph.add(PrimaryPipes, f"{at}supply_trunk", link=(f"{at}supply", tees[0]), fill=fill)
+        graph.add(PrimaryPipes, f"{at}return_trunk", link=(discharge, f"{at}return"), fill=fill)
+        graph.references.append(f"{at}return")
+        for row, section in self.section.items():
+            ends = f"{row}.tee", f"{row}.supply"
+            graph.add(PrimaryPipes, f"{row}.supply_pipe", link=ends, fill=fill, section=section)
+        for row in self.rows:
+            graph.add(
+                PrimaryPipes, f"{row}.return_pipe", link=(f"{row}.return", suction), fill=fill
+            )
+        ring, sections = self.spec.primary.ring, list(self.section.values())
+        beside = pairwise([sections[0], *sections, sections[-1]])
+        for index, ends in enumerate(pairwise(tees + tees[:1] * ring)):
+            main = graph.add(Mains, f"{at}main{index + 1}", link=ends, suction=suction)
+            graph.join(main, primary=f"{at}primary")
+            if ring:
+                graph.join(
+                    main, **dict(zip(("section", "next_section"), next(beside), strict=True))
+                )
+        for pump in self.names[Pumps]:
+            graph.join(pump, link=(suction, discharge), suction=fill)
+        trunks = {f"{way}_pipe": f"{at}{way}_trunk.link" for way in ("supply", "return")}
+        graph.join(f"{at}primary", suction=suction, discharge=discharge, **trunks)
+
+    def add_boundaries(self) -> None:
+        """What returns to the reference node is gone, and a source makes up the supply."""
+        self.graph.add(Sources, f"{self.at}source", link=(f"{self.at}return", f"{self.at}supply"))
+
+    def pipe_production(self) -> None:
+        """The tanks, and each chiller's line. Tanks in series leave a decoupler in their place."""
+        graph, at, names = self.graph, self.at, self.names
+        fill, weather, back, supply = (at + n for n in ("fill", "weather", "return", "supply"))
+        chilled, top = supply, back
+        if self.spec.tanks.position == "series" and names[Tanks]:
+            chilled = top = f"{at}chilled"
+            graph.link(f"{at}decoupler", back, chilled, Port())
+        for tank in names[Tanks]:
+            graph.join(tank, link=(top, supply), bypass=f"{at}bypass", fill=fill)
+        graph.add(Bypasses, f"{at}bypass", link=(top, supply))
+        basin = graph.add(Basins, f"{at}basin", weather=weather) if names[Towers] else None
+        for tower in names[Towers]:
+            graph.join(tower, basin=basin)
+        for index, chiller in enumerate(names[Chillers]):
+            pumped = inlet = f"{chiller}.inlet"
+            if names[DryCoolers]:
+                pumped, cooler = f"{chiller}.pumped", names[DryCoolers][index]
+                graph.join(cooler, link=(pumped, inlet), chiller=chiller, weather=weather)
+            pump = names[ChillerPumps][index]
+            graph.join(pump, link=(back, pumped), chiller=chiller, suction=fill)
+            graph.join(chiller, link=(inlet, chilled), fill=fill, basin=basin)
+            graph.join(chiller, weather=None if basin else weather)
+
+    def pipe_rows(self) -> None:
+        """Each row's branches: its CDUs, with the racks that they cool, and its coil."""
+        graph, it, leaks = self.graph, f"{self.at}it", f"{self.at}leaks"
+        for index, (row, racks) in enumerate(self.racks.items()):
+            aisle, section = f"{row}.aisle", self.section[row]
+            valves = self.names[CduValves] if self.in_row else [f"{rack}.valve" for rack in racks]
+            cdus = self.names[Cdus] if self.in_row else [f"{rack}.cdu" for rack in racks]
+            if self.in_row:
+                own = slice(index * self.spec.cdus.count, (index + 1) * self.spec.cdus.count)
+                valves, cdus = valves[own], cdus[own]
+                self._pipe_coolant(row, cdus)
+            for valve, cdu in zip(valves, cdus, strict=True):
+                graph.join(valve, link=(f"{row}.supply", f"{valve}.outlet"), section=section)
+                graph.join(cdu, link=(f"{valve}.outlet", f"{row}.return"), valve=valve)
+            for rack in racks:
+                graph.join(f"{rack}.rack", aisle=aisle, it=it, leaks=leaks)
+                if not self.in_row:
+                    fill = f"{rack}.coolant_fill"
+                    graph.join(f"{rack}.cdu", rack=f"{rack}.rack", fill=fill, suction=fill)
+            graph.join(f"{row}.network", aisle=aisle, it=it)
+            graph.join(aisle, it=it, leaks=leaks, section=section)
+            if self.names[AirLoop]:
+                graph.join(aisle, air_loop=self.names[AirLoop][0])
+            else:
+                graph.join(aisle, link=(f"{row}.supply", f"{row}.return"))
+        for way in ("supply", "return") if self.names[RowLoops] else ():
+            for row in self.rows:
+                ends = f"{row}.coolant_{way}_in", f"{row}.coolant_{way}"
+                graph.add(Headers, f"{row}.{way}_header", link=ends, fill=f"{row}.coolant_fill")
+        for fill in self.names[CoolantFill]:
+            graph.join(fill, leaks=leaks)
+
+    def _pipe_coolant(self, row: str, cdus: list[str]) -> None:
+        """A row's own loop, but for its headers."""
+        graph, fill, used = self.graph, f"{row}.coolant_fill", f"{row}.coolant_used"
+        supply, back = f"{row}.coolant_supply", f"{row}.coolant_return"
+        for cdu in cdus:
+            graph.join(cdu, coolant=(back, f"{supply}_in"), fill=fill, suction=fill)
+        graph.references.append(back)
+        for rack in self.racks[row]:
+            valve = f"{rack}.valve"
+            graph.join(valve, link=(supply, f"{valve}.outlet"))
+            graph.join(f"{rack}.rack", link=(f"{valve}.outlet", used), fill=fill)
+            graph.join(f"{rack}.rack", valve=valve, valve_link=f"{valve}.link")
+        headers = {f"{way}_pipe": f"{row}.{way}_header.link" for way in ("supply", "return")}
+        graph.join(f"{row}.secondary", link=(used, f"{back}_in"), header=supply, **headers)
+
+    def place_leaks(self) -> None:
+        """Every place that can leak, as the table in `leak.py` has them."""
+        at = self.at
+
+        def add(where: str, label: str, fill: str, **roles: str | None) -> None:
+            name = f"{label}.{where}_leak"
+            self.graph.add(SPOTS[where], name, fill=fill, leaks=f"{at}leaks", **roles)
+
+        add("plant", self.letter, f"{at}fill")
+        for row, racks in self.racks.items():
+            aisle, coolant = f"{row}.aisle", f"{row}.coolant_fill"
+            for where in ("main",) if self.in_row else ("main", "header"):
+                add(
+                    where,
+                    row,
+                    f"{at}fill",
+                    aisle=aisle,
+                    node=f"{row}.supply",
+                    primary=f"{at}primary",
+                )
+            if self.in_row:
+                add("header", row, coolant, aisle=aisle, secondary=f"{row}.secondary")
+            for rack in racks:
+                for where in AT_RACKS:
+                    node, fill = f"{rack}.valve.outlet", coolant if self.in_row else f"{at}fill"
+                    if self.in_row or where == "hose":
+                        add(where, rack, fill, rack=f"{rack}.rack", node=node)
+                    else:
+                        add(where, rack, f"{rack}.coolant_fill", rack=f"{rack}.rack")
+
+    def wire(self, feeds: Mapping[str, Sequence[int]]) -> None:
+        """The one-line that `power.py` draws, with each consumer behind its panel."""
+        graph, at = self.graph, self.at
+        buses = [graph.add(Buses, f"{at}{feed}_feed") for feed in FEEDS]
+        utility, main, standby = *buses[:2], graph.add(Buses, f"{at}generator_bus")
+        gear, switch = (
+            graph.add(Switchgear, f"{at}switchgear", output=standby),
+            f"{at}transfer_switch",
+        )
+        for generator in self.names[Generators]:
+            graph.join(generator, gear=gear, served=main)
+        graph.join(switch, supply=utility, standby=standby, output=main, gear=gear)
+        upss = {"ups": f"{at}ups", "cooling_ups": f"{at}cooling_ups"}
+        for ups, output in zip(upss.values(), buses[2:], strict=True):
+            graph.join(ups, supply=main, output=output)
+        # The cooling has first call on what the generators can spare.
+        graph.join(upss["ups"], after=upss["cooling_ups"])
+        graph.join(f"{at}power", output=utility, main_bus=main, switch=switch, gear=gear, **upss)
+        graph.join(f"{at}power", it=f"{at}it")
+        for kind, names in self.names.items():
+            panels = next((self.names[p] for p in PANELS if kind.kind in p.feeds), None)
+            for index, feed in enumerate(feeds.get(kind.kind, ())):
+                bus = buses[feed]
+                if panels:
+                    panel = panels[index * len(panels) // len(names)]
+                    if (output := f"{panel}.{FEEDS[feed]}") not in graph.units:
+                        graph.add(Buses, output)
+                        graph.add(
+                            Breakers, f"{output}_breaker", panel=panel, supply=bus, output=output
+                        )
+                    bus = output
+                graph.join(names[index], bus=bus)

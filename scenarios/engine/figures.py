@@ -1,0 +1,200 @@
+"""A run's figures, which every step adds to: peaks, first times, losses and energy."""
+
+from __future__ import annotations
+
+import math
+
+from plant.base.kernels import Stage, kernel
+from plant.cooling.air_loop import AirLoop
+from plant.cooling.primary import Primary
+from plant.cooling.tank import Tanks
+from plant.electrical.generator import Switchgear
+from plant.electrical.power import Power
+from plant.electrical.ups import Ups
+from plant.equipment import Equipment
+from plant.hall.aisle import Aisles
+from plant.hall.network_rack import NetworkRacks
+from plant.hall.rack import Racks
+from plant.site_points import Grid, ItTotals
+from plant.solver.graph import Graph
+from plant.solver.network import Buses, Steps
+from plant.solver.records import Table, constant, state, subtotal
+
+# A utility's meter takes a running mean over about this long [s].
+_METER_TIME = 300.0
+
+
+class Figures(Table):
+    """Of one building, in SI units. A first time is infinite until it has happened."""
+
+    kind = "figures"
+    saved_apart = True
+
+    peak_supply, peak_it_power, least_charge, least_ups_charge = (state() for _ in range(4))
+    least_cap, throttled = state(100.0), state(False)
+    first_throttle, first_trip, first_unpowered, first_network_lost = (
+        state(math.inf) for _ in range(4)
+    )
+    first_stopped, first_shortfall, first_overload = (state(math.inf) for _ in range(3))
+    over_promise, metered, heat_in, heat_out, first_stored = (state() for _ in range(5))
+    generator_shortfall, bus_load, least_generation = state(), state(), state(math.inf)
+    outside_from = state(math.inf)
+    """When it left the models' range."""
+    charge, with_gpus, not_stopped, site_power = (
+        subtotal(Stage.OBSERVE, saved=False) for _ in range(4)
+    )
+    hottest = subtotal(Stage.OBSERVE, -math.inf, saved=False)
+    """Of any fluid now."""
+
+
+class RackFigures(Table):
+    """What has ever happened to one rack, and the seconds of full load that it has lost."""
+
+    kind = "rack_figures"
+    saved_apart = True
+
+    tripped, unpowered, cut_off, isolated, off, slowed = (state(False) for _ in range(6))
+    lost_seconds, needs_network = state(), constant(True)
+
+
+class NetworkFigures(Table):
+    kind = "network_figures"
+    saved_apart = True
+
+    network_lost = state(False)
+
+
+class UpsFigures(Table):
+    kind = "ups_figures"
+    saved_apart = True
+
+    overloaded = state(False)
+
+
+def add_figures(graph: Graph, letter: str, kind: type[Figures]) -> None:
+    """Add one building's to the graph. The first building's also hold the whole site's power."""
+    at, own = f"{letter}.", f"{letter}.figures"
+    site = next((name for name, unit in graph.units.items() if unit.kind is kind), own)
+    building = graph.of_building()
+    parts = {name: at + name for name in ("primary", "it", "power", "grid")}
+    graph.add(kind, own, site=site, **parts, gear=f"{at}switchgear", main_bus=f"{at}generator_feed")
+    for name, unit in building:
+        if unit.kind is Racks:
+            network = unit.roles["aisle"].removesuffix("aisle") + "network"
+            graph.add(RackFigures, f"{name}.figures", rack=name, network=network, figures=own)
+        elif unit.kind is NetworkRacks:
+            graph.add(NetworkFigures, f"{name}.figures", network=name, figures=own)
+        elif issubclass(unit.kind, Ups):
+            graph.add(UpsFigures, f"{name}.figures", ups=name, figures=own)
+        elif issubclass(unit.kind, Equipment):
+            graph.join(name, figures=own, outdoors=own if unit.kind.outdoors else None)
+            graph.join(name, cools=own if unit.kind.removes_heat else None)
+
+
+@kernel(Stage.OBSERVE)
+def observe_rack(
+    own: RackFigures, rack: Racks, network: NetworkRacks, figures: Figures, step: Steps
+) -> None:
+    """A rack that has no network does no work, whatever it draws."""
+    own.lost_seconds += max(rack.shortfall, 0.0) * step.dt
+    own.slowed |= rack.slowed
+    if own.needs_network and network.power != network.p.power:
+        own.lost_seconds += (rack.load - rack.shortfall) * step.dt
+        own.cut_off = True
+    if not rack.powered:
+        own.off = True
+        own.tripped |= rack.tripped
+        own.unpowered |= not rack.fed
+        if rack.tripped:
+            figures.first_trip = min(figures.first_trip, step.now)
+        if not rack.fed:
+            figures.first_unpowered = min(figures.first_unpowered, step.now)
+    figures.with_gpus += rack.p.gpus > 0
+    figures.not_stopped += (rack.powered and rack.p.gpus > 0) or own.tripped or own.unpowered
+    figures.hottest = max(figures.hottest, rack.inlet_temp, rack.outlet_temp)
+
+
+@kernel(Stage.OBSERVE)
+def observe_network(
+    own: NetworkFigures, network: NetworkRacks, figures: Figures, step: Steps
+) -> None:
+    """Note a network rack that trips or loses its power."""
+    if (network.tripped or not network.fed) and network.p.power > 0:
+        own.network_lost = True
+        figures.first_network_lost = min(figures.first_network_lost, step.now)
+
+
+@kernel(Stage.OBSERVE)
+def observe_ups(own: UpsFigures, ups: Ups, figures: Figures, step: Steps) -> None:
+    """Note a UPS that goes to bypass."""
+    if ups.bypassed:
+        own.overloaded, figures.first_overload = True, min(figures.first_overload, step.now)
+
+
+@kernel(Stage.OBSERVE)
+def observe_aisle(aisle: Aisles, figures: Figures) -> None:
+    """Count its air in the hottest."""
+    figures.hottest = max(figures.hottest, aisle.hot_temp, aisle.cold_temp)
+
+
+@kernel(Stage.OBSERVE)
+def observe_air_loop(loop: AirLoop, figures: Figures) -> None:
+    """Count its water in the hottest."""
+    figures.hottest = max(figures.hottest, loop.supply_temp)
+
+
+@kernel(Stage.OBSERVE)
+def observe_tank(tank: Tanks, figures: Figures) -> None:
+    """Count the charge of an open tank."""
+    figures.charge += 0.0 if tank.failed else tank.charge * tank.p.weights
+
+
+@kernel(Stage.OBSERVE)
+def leave_outdoors(equipment: Equipment, outdoors: Figures, step: Steps) -> None:
+    """What outdoor equipment draws is no heat [J] in the building."""
+    outdoors.heat_in -= equipment.power * step.dt
+
+
+@kernel(Stage.OBSERVE)
+def count_cooling(equipment: Equipment, cools: Figures, step: Steps) -> None:
+    """Add up the heat [J] that leaves the building."""
+    cools.heat_out += equipment.cooling * step.dt
+
+
+@kernel(Stage.OBSERVE)
+def observe_building(
+    own: Figures, primary: Primary, it: ItTotals, power: Power, site: Figures, step: Steps
+) -> None:
+    """Take the peaks, the lows and the energy [J] of the step."""
+    own.peak_supply = max(own.peak_supply, primary.supply_temp)
+    own.peak_it_power = max(own.peak_it_power, it.power)
+    own.least_charge = min(own.least_charge, own.charge)
+    own.least_ups_charge = min(own.least_ups_charge, power.ups_charge)
+    own.hottest = max(own.hottest, primary.supply_temp, primary.return_temp)
+    own.heat_in += power.power * step.dt
+    if own.with_gpus > 0 and own.not_stopped == 0:
+        own.first_stopped = min(own.first_stopped, step.now)
+    site.site_power += power.power
+
+
+@kernel(Stage.OBSERVE)
+def observe_generators(
+    own: Figures, power: Power, main_bus: Buses, gear: Switchgear, step: Steps
+) -> None:
+    """Take the load [W] beyond the generators' rating: now, or when that tripped them."""
+    if power.on_generator:
+        beyond = max(main_bus.load - main_bus.rating, gear.tripped_by)
+        own.generator_shortfall = max(own.generator_shortfall, beyond)
+        own.least_generation = min(own.least_generation, main_bus.rating)
+        if own.generator_shortfall > 0:
+            own.first_shortfall = min(own.first_shortfall, step.now)
+
+
+@kernel(Stage.OBSERVE)
+def observe_promise(own: Figures, grid: Grid, site: Figures, step: Steps) -> None:
+    """Meter the site's draw beyond a demand response's promise [W], from its deadline on."""
+    if grid.deadline <= step.now:
+        over = site.site_power - grid.promised
+        mean = own.metered + (over - own.metered) * (step.dt / _METER_TIME)
+        own.metered = over if step.now - step.dt < grid.deadline else mean
+        own.over_promise = max(own.over_promise, own.metered)

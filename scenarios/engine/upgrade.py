@@ -1,0 +1,47 @@
+"""Bring the state that an earlier release saved up to date.
+
+Format 2 holds the plant's state by the tables of its graph. What format 1 lacks keeps its starting
+value, and is worked out anew by the first step: the flows and pressures at the nodes, above all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from plant.base.arrays import INSTANT, Array, total
+from plant.cooling.pipe import MOST_PARCELS
+from plant.cooling.valve import temperature_rise
+
+FORMAT = 2
+"""Of a saved state."""
+
+_RENAMED = {
+    "plant.pace": "plant.step.pace",
+    "plant.power.changed_at": "plant.step.fed_changed_at",
+    "plant.generator.tripped_by": "plant.switchgear.tripped_by",
+    "plant.tank.column.temps": "plant.tank.column",
+    "plant.tank.column.filled": "plant.tank.filled",
+    "plant.tower.temp": "plant.basin.temp",
+}
+
+
+def upgraded(state: Mapping[str, Array], stored: int) -> dict[str, Array]:
+    """An ensemble's state of the format `stored`, under today's names."""
+    new = dict(state)
+    if stored > 1:
+        return new
+    new |= {name: state[old] for old, name in _RENAMED.items() if old in state}
+    timers = state["plant.power.next_change"], state["plant.rack.asleep_until"] + INSTANT
+    new["plant.step.next_change"] = np.minimum(*timers)
+    new["plant.it.had_slowed"] = total(state["plant.rack.slowed"]) > 0
+    if state["plant.tower.running"].size:
+        new["plant.tower.leaving_temp"] = state["plant.tower.temp"]
+    for valve in ("plant.valve", "plant.water_valve"):
+        heat, flow, water = (state[f"{valve}.{name}"] for name in ("heat", "flow", "water"))
+        new[f"{valve}.delta_t"] = temperature_rise(heat, flow, water)
+    if (temps := state.get("plant.secondary.pipes.temps")) is not None:
+        unused = MOST_PARCELS + 1 - temps.shape[2]
+        new["plant.secondary.pipes.temps"] = np.pad(temps, ((0, 0), (0, 0), (0, unused)), "edge")
+    return new

@@ -1,0 +1,1 @@
+"""The HTML reports of runs, studies and fits, and their plots."""
