@@ -66,7 +66,8 @@ def test_a_leak_an_outage_a_kill_the_watchdog_and_a_restart(tmp_path, cli, proto
             assert not read("site.clock.alarm_heartbeat")
             assert not [row for row in control.get("/api/log") if "ALARM" in row["action"]]
             assert not control.get("/api/points", match="*.alarm_trouble")[TROUBLE]["value"]
-            assert holders(operators) == ["user", "default"]
+            wait_for(lambda: holders(operators) == ["user", "default"])  # caps go one at a time
+            assert read(operators) == 20
             assert (read("A013.valve.shutoff"), read("A013.rack.enable")) == (1, 0)
             assert cli("control", "row", "--map", str(mapped), "--reset", "A013").code == 0
             wait_for(lambda: read("A013.valve.shutoff") == 0)
