@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
-from plant.base.arrays import Array, some
 from plant.base.errors import InputError, quoted, suggest
 from plant.base.spec import Section, key
-from plant.base.units import TIME, Dimension
+from plant.base.units import TIME
 from plant.points.point_list import PointList
 
 
@@ -19,18 +18,13 @@ class Scan:
     """
 
     def __init__(
-        self,
-        time: float,
-        dt: float,
-        read: Callable[[str], Any],
-        log: Callable[..., None],
-        intervals: Mapping[str, Array] | None = None,
+        self, time: float, dt: float, read: Callable[[str], Any], log: Callable[..., None]
     ) -> None:
         self.time = time
         """Seconds from the start of the run."""
         self.dt = dt
         """Seconds from one scan to the next."""
-        self._read, self._log, self._intervals = read, log, intervals or {}
+        self._read, self._log = read, log
 
     def __getattr__(self, name: str) -> Any:
         """An input is read when it is first looked at."""
@@ -38,10 +32,6 @@ class Scan:
             raise AttributeError(name)
         value = vars(self)[name] = self._read(name)
         return value
-
-    def _reading_interval(self, name: str) -> Array | float:
-        """Seconds from an input's reading at the last scan to this one. 0 if it is the same one."""
-        return self._intervals.get(name, self.dt)
 
     def log(self, where: Any, action: str, reason: str, on: str = "", **values: Any) -> None:
         """Record an action and its reason, for the members marked in `where`.
@@ -125,43 +115,3 @@ class ControllerSpec(Section):
 
     def check(self, points: PointList) -> None:
         """Refuse settings that do not fit the site."""
-
-
-class BuiltIn(Controller):
-    """A controller that the site file sets up. It has one copy in each building.
-
-    Each key of `spec` and each name in `nameplate` is an attribute, as an array in the units of
-    the point list. So is each name in `site_keys`.
-    """
-
-    name: ClassVar[str]
-    """Its key under `controllers`."""
-    spec: ClassVar[type[ControllerSpec]]
-    nameplate: ClassVar[Mapping[str, tuple[str, Dimension]]] = {}
-    """Constants of the equipment that a commissioning engineer would type into it."""
-    site_keys: ClassVar[Mapping[str, str]] = {}
-    """Dotted keys from elsewhere in the site, in the units inside."""
-    shapes_start: ClassVar[str] = ""
-    """The part of the starting steady state that depends on it: "hall", "chillers" or neither."""
-    per_building = True
-
-    @classmethod
-    def for_site(cls, points: PointList) -> type[BuiltIn] | None:
-        """The form of it that a site needs, if any."""
-        return cls
-
-    @classmethod
-    def constants(cls, specs: Sequence[Any], points: PointList) -> dict[str, Array]:
-        """Further attributes, from settings that are not single numbers."""
-        return {}
-
-    def pending(self, now: float) -> dict[str, Array]:
-        """What it has yet to do even if nothing changes, in words, with where that is so."""
-        return {}
-
-    def watch_input(self, scan: Scan, bad: Array, what: str, action: str, on: str = "") -> None:
-        """Log when an input goes bad or recovers. The controller's state must hold `blind`."""
-        if some(bad != self.blind):
-            scan.log(bad & ~self.blind, action, f"no good reading of {what}", on)
-            scan.log(self.blind & ~bad, "back in control", f"{what} reads again", on)
-        self.blind: Array = bad

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from controllers.base import BuiltIn
+from controllers.built_in import BuiltIn
 from controllers.cdu_failover import CduFailover, CduFailoverSpec
 from controllers.cdu_temperature import CduTemperature, CduTemperatureSpec
 from controllers.leak import Leak, LeakSpec
 from controllers.loss_watch import LossWatch, LossWatchSpec
-from controllers.power_cap import PowerCap, PowerCapSpec
+from controllers.power_cap import PowerCapSpec
 from controllers.pump_pressure import PumpPressure, PumpPressureSpec
 from controllers.recharge import Recharge, RechargeSpec
 from controllers.staging import Staging, StagingSpec
@@ -15,9 +15,10 @@ from controllers.throttle import Throttle, ThrottleSpec
 from plant.base.spec import Section, section
 
 BUILT_IN: tuple[type[BuiltIn], ...] = (
-    *(Leak, LossWatch, Throttle, PowerCap),
+    *(Leak, LossWatch, Throttle),
     *(PumpPressure, Staging, Recharge, CduTemperature, CduFailover),
 )
+"""Those that are kernels, in the order in which they scan. `power_cap.py` comes after them."""
 
 
 class ControllersSpec(Section):

@@ -9,13 +9,28 @@ running, and is not counted on.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.base.arrays import Array, limit, some
+from controllers.base import ControllerSpec
+from controllers.built_in import (
+    BuiltIn,
+    Part,
+    blind_messages,
+    nameplate,
+    output,
+    reading,
+    watch_input,
+)
+from plant.base.arrays import limit
+from plant.base.kernels import Stage, kernel
 from plant.base.spec import key
 from plant.base.units import PRESSURE, TIME
-from plant.points.point_list import PointList
+from plant.hall.cdu import Cdus
+from plant.hall.row_loop import RowLoops
+from plant.solver.network import Steps, message, note
+from plant.solver.records import state, subtotal
 
 
 class CduFailoverSpec(ControllerSpec):
@@ -26,43 +41,66 @@ class CduFailoverSpec(ControllerSpec):
     response: float = key("3 s", "Time constant of the closed loop.", TIME, "1 s", "30 min")
 
 
+_BLIND = blind_messages("cdu_failover", "the pressure", "holding the speed")
+_FAILED_OVER = message("failed over from it", "it has stopped", "cdu_failover")
+_STARTED = message("started it", "its row needs another CDU", "cdu_failover")
+_NONE_LEFT = message("ALARM: no CDU is left", "all have stopped", "cdu_failover")
+
+
+class _Cdu(Part):
+    of = Cdus
+
+    available, in_force = reading(), reading("speed_setpoint")
+    enable, speed_setpoint = output(), output()
+    head, on = nameplate("pump_head", PRESSURE), state(False)
+
+
+class _Row(Part):
+    of = RowLoops
+
+    dp, dp_setpoint = reading(), reading()
+    alone, blind = state(False), state(False)
+    cdus, counted_on, running = (subtotal(Stage.SCAN, saved=False) for _ in range(3))
+    fastest = subtotal(Stage.SCAN, -math.inf, saved=False)
+
+
 class CduFailover(BuiltIn):
-    name = "cdu_failover"
+    kind = "cdu_failover"
     spec = CduFailoverSpec
+    parts = (_Cdu, _Row)
     shapes_start = "hall"
-    inputs = {
-        "available": "cdu.available",
-        "speed": "cdu.speed_setpoint",
-        "dp": "secondary.dp",
-        "wanted": "secondary.dp_setpoint",
-    }
-    outputs = {"enable": "cdu.enable", "speed": "cdu.speed_setpoint"}
-    nameplate = {"head": ("cdu.pump_head", PRESSURE)}
-    state = {"on": False, "alone": False, "blind": False}
-    on: Array
+    only_with = RowLoops
 
-    @classmethod
-    def for_site(cls, points: PointList) -> type[BuiltIn] | None:
-        return cls if points.units["secondary"].size else None
 
-    def step(self, scan: Scan) -> dict[str, Array]:
-        rows, each = (*scan.dp.shape, -1), scan.available.shape[1] // scan.dp.shape[1]
-        ready, unknown = scan.available == 1, np.isnan(scan.available)
-        kept = self.on & ready
-        missing = np.maximum(each - self.standby, 1) - kept.reshape(rows).sum(axis=2)
-        idle = ready & ~kept
-        place = idle.reshape(rows).cumsum(axis=2).reshape(idle.shape)
-        on = kept | (idle & (place <= missing.repeat(each, axis=1))) | (self.on & unknown)
-        if some(on != self.on):
-            scan.log(self.on & ~on, "failed over from it", "it has stopped", "enable")
-            scan.log(on & ~self.on, "started it", "its row needs another CDU", "enable")
-            none = on.reshape(rows).sum(axis=2) == 0
-            scan.log(none & ~self.alone, "ALARM: no CDU is left", "all have stopped", "dp")
-            self.alone: Array = none
-        self.on = on
+@kernel(Stage.SCAN)
+def survey_cdu(cdu: _Cdu, secondary: _Row) -> None:
+    """Count those that are running, and take the highest speed [%]."""
+    secondary.cdus += 1
+    secondary.counted_on += cdu.on and cdu.available == 1
+    secondary.fastest = np.maximum(secondary.fastest, cdu.in_force)
 
-        self.watch_input(scan, np.isnan(scan.dp), "the pressure", "holding the speed", "dp")
-        error = np.where(self.blind, 0.0, scan.wanted - scan.dp).repeat(each, axis=1)
-        square = scan.speed.reshape(rows).max(axis=2).repeat(each, axis=1) ** 2
-        square += 100**2 * -np.expm1(-scan.dt / self.response) * error / self.head
-        return {"enable": on, "speed": np.sqrt(limit(square, 20.0**2, 100.0**2))}
+
+@kernel(Stage.SCAN)
+def run_cdu(cdu: _Cdu, secondary: _Row, own: CduFailover, step: Steps) -> None:
+    """Start it if its row is short of one, and close a share of the row's error [kPa]."""
+    row, ready = secondary, cdu.available == 1
+    if cdu.on and not (ready or math.isnan(cdu.available)):
+        cdu.on = False
+        note(step, cdu, _FAILED_OVER)
+    elif ready and not cdu.on and row.counted_on < max(row.cdus - own.p.standby, 1.0):
+        cdu.on, row.counted_on = True, row.counted_on + 1
+        note(step, cdu, _STARTED)
+    cdu.enable, row.running = cdu.on, row.running + cdu.on
+    error = 0.0 if math.isnan(row.dp) else row.dp_setpoint - row.dp
+    closes = -math.expm1(-step.scan_time / own.p.response)
+    square = row.fastest**2 + 100**2 * closes * error / cdu.head
+    cdu.speed_setpoint = math.sqrt(limit(square, 20.0**2, 100.0**2))
+
+
+@kernel(Stage.SCAN)
+def watch_row(row: _Row, step: Steps) -> None:
+    """Log the loss of its last CDU, and of its pressure's reading."""
+    if row.running == 0 and not row.alone:
+        note(step, row, _NONE_LEFT)
+    row.alone = row.running == 0
+    watch_input(step, row, math.isnan(row.dp), _BLIND)

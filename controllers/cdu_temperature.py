@@ -18,13 +18,29 @@ With no good reading of the coolant it opens the valve fully.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.base.arrays import Array, limit, total
+from controllers.base import ControllerSpec
+from controllers.built_in import (
+    BuiltIn,
+    Part,
+    blind_messages,
+    nameplate,
+    output,
+    reading,
+    watch_input,
+)
+from plant.base.arrays import Array, limit
+from plant.base.kernels import Stage, kernel
 from plant.base.spec import AUTO, key
 from plant.base.units import FLOW, SHARE_PER_KELVIN, TEMPERATURE, TIME
-from plant.points.point_list import PointList
+from plant.cooling.valve import CduValves, Valves
+from plant.hall.cdu import Cdus
+from plant.hall.row_loop import RowLoops
+from plant.solver.network import Steps, message, note
+from plant.solver.records import constant, state, subtotal
 
 # With a fixed gain: that gain [%/K], and the integral time [s].
 _GAIN, _INTEGRAL_TIME = 6.0, 120.0
@@ -52,84 +68,126 @@ class CduTemperatureSpec(ControllerSpec):
     )
 
 
+_BLIND = blind_messages("cdu_temperature", "its coolant", "opened the valve fully")
+_OPEN = message(
+    "valve fully open", "coolant at {0:.1f} °C is above its set point", "cdu_temperature"
+)
+_RECOVERED = message(
+    "back in control", "every rack's coolant is at its set point", "cdu_temperature"
+)
+
+
+class _Cdu(Part):
+    of = Cdus
+    only_without = RowLoops
+
+    supply_temp, supply_setpoint = reading(), reading()
+    error, blind = state(math.nan), state(False)
+    gain, integral_time = constant(), constant()
+    """[L/s for each kelvin] and [s]."""
+
+
+class _RowCdu(_Cdu):
+    """One that is stopped takes no water, and one that starts begins with half its flow."""
+
+    only_with, only_without = RowLoops, None
+
+    running, flow, shared_flow = reading(), reading(), nameplate("shared_flow", FLOW)
+    stopped = state(False)
+
+
+class _Valve(Part):
+    of = Valves
+    only_without = RowLoops
+
+    in_force, command = reading("flow_setpoint"), output("flow_setpoint")
+    max_flow = nameplate("max_flow", FLOW)
+
+
+class _WaterValve(_Valve):
+    of = CduValves
+    only_without = None
+
+    delta_t, stroke_time = reading(), nameplate("stroke_time", TIME)
+
+
 class CduTemperature(BuiltIn):
-    name = "cdu_temperature"
+    kind = "cdu_temperature"
     spec = CduTemperatureSpec
-    inputs = {
-        "temp": "cdu.supply_temp",
-        "wanted": "cdu.supply_setpoint",
-        "flow": "valve.flow_setpoint",
-    }
-    outputs = {"flow": "valve.flow_setpoint"}
-    nameplate = {"max_flow": ("valve.max_flow", FLOW)}
-    state = {"error": np.nan, "blind": False, "short": False}
+    parts = (_Cdu, _RowCdu, _Valve, _WaterValve)
 
-    @classmethod
-    def for_site(cls, points: PointList) -> type[BuiltIn] | None:
-        return RowCduTemperature if points.units["water_valve"].size else cls
+    water_temp, short = nameplate("primary.supply_temp", TEMPERATURE), state(False)
+    warm = subtotal(Stage.SCAN, saved=False)
 
-    def tuning(self, scan: Scan) -> tuple[Array, Array]:
-        """The gain, as flow per kelvin, and the integral time [s]."""
-        gain = np.where(np.isnan(self.gain), _GAIN, self.gain) / 100 * self.max_flow
-        return gain, np.where(np.isnan(self.integral_time), _INTEGRAL_TIME, self.integral_time)
-
-    def step(self, scan: Scan) -> dict[str, Array]:
-        error = scan.temp - scan.wanted
-        self.watch_input(scan, np.isnan(error), "its coolant", "opened the valve fully", "temp")
-        change = np.where(np.isnan(self.error), 0.0, error - self.error)
-        gain, integral_time = self.tuning(scan)
-        move = gain * (change + error * scan.dt / integral_time)
-        flow = np.where(self.blind, self.max_flow, limit(scan.flow + move, 0.0, self.max_flow))
-        self.error: Array = error
-
-        # One entry for the first valve to run out of travel, and one when the last has recovered.
-        losing = (flow >= self.max_flow) & (error > 0.5)
-        short = total(losing | (self.short & (error > 0.5))) > 0
-        reason = "coolant at {temp:.1f} °C is above its set point"
-        scan.log(losing & ~self.short, "valve fully open", reason, "temp", temp=scan.temp)
-        scan.log(self.short & ~short, "back in control", "every rack's coolant is at its set point")
-        self.short: Array = short
-        return {"flow": flow}
+    def tuning(self) -> tuple[Array, Array]:
+        """Each CDU's gain [L/s for each kelvin] and integral time [s], at its latest readings."""
+        self.data.run(tune, tune_to_process)
+        return self.of_parts("gain"), self.of_parts("integral_time")
 
 
-class RowCduTemperature(CduTemperature):
-    """A row CDU that is stopped takes no water, and one that starts begins with half its flow."""
+@kernel(Stage.SCAN)
+def tune(cdu: _Cdu, valve: _Valve, own: CduTemperature) -> None:
+    """Take the gain and the integral time that are given, or the usual ones."""
+    p = own.p
+    cdu.gain = (_GAIN if math.isnan(p.gain) else p.gain) / 100 * valve.max_flow
+    cdu.integral_time = _INTEGRAL_TIME if math.isnan(p.integral_time) else p.integral_time
 
-    inputs = {
-        **CduTemperature.inputs,
-        "flow": "water_valve.flow_setpoint",
-        "running": "cdu.running",
-        "coolant_flow": "cdu.flow",
-        "rise": "water_valve.delta_t",
-    }
-    outputs = {"flow": "water_valve.flow_setpoint"}
-    nameplate = {
-        "max_flow": ("water_valve.max_flow", FLOW),
-        "stroke_time": ("water_valve.stroke_time", TIME),
-        "shared_flow": ("cdu.shared_flow", FLOW),
-        "water_temp": ("primary.supply_temp", TEMPERATURE),
-    }
-    state = {**CduTemperature.state, "stopped": False}
 
-    def tuning(self, scan: Scan) -> tuple[Array, Array]:
-        # A shut valve shows no rise, but the first water through it will reach the coolant's heat.
-        least = np.fmax(scan.wanted - self.water_temp, _LEAST_RISE)
-        rise = np.maximum(np.where(np.isnan(scan.rise), _UNREAD_RISE, scan.rise), least)
-        # A meter that is dead, or reads nothing, must not stop the loop.
-        flow = np.where(np.isnan(scan.coolant_flow), self.shared_flow, scan.coolant_flow)
-        flow = np.maximum(flow, 0.1 * self.shared_flow)
-        quick = np.maximum(max(_SHORTEST_INTEGRAL, _SCANS * scan.dt), _STROKES * self.stroke_time)
-        (gain, integral_time), follows = super().tuning(scan), np.isnan(self.gain)
-        return (
-            np.where(follows, _LOOP_GAIN * flow / rise, gain),
-            np.where(follows & np.isnan(self.integral_time), quick, integral_time),
+@kernel(Stage.SCAN)
+def tune_to_process(cdu: _RowCdu, valve: _WaterValve, own: CduTemperature) -> None:
+    """Unless a gain is given, a row CDU's follows its coolant's flow and its water's rise."""
+    if not math.isnan(own.p.gain):
+        return
+    # A shut valve shows no rise, but the first water through it will reach the coolant's heat.
+    least = np.fmax(cdu.supply_setpoint - own.water_temp, _LEAST_RISE)
+    rise = max(_UNREAD_RISE if math.isnan(valve.delta_t) else valve.delta_t, least)
+    # A meter that is dead, or reads nothing, must not stop the loop.
+    flow = cdu.shared_flow if math.isnan(cdu.flow) else max(cdu.flow, 0.1 * cdu.shared_flow)
+    cdu.gain = _LOOP_GAIN * flow / rise
+    if math.isnan(own.p.integral_time):
+        cdu.integral_time = max(
+            _SHORTEST_INTEGRAL, _SCANS * own.p.scan, _STROKES * valve.stroke_time
         )
 
-    def step(self, scan: Scan) -> dict[str, Array]:
-        stopped = scan.running == 0
-        vars(scan)["temp"] = np.where(stopped | self.stopped, scan.wanted, scan.temp)
-        self.error = np.where(stopped | self.stopped | (scan.flow == 0), np.nan, self.error)
-        flow = np.where(self.stopped, 0.5 * self.max_flow, super().step(scan)["flow"])
-        self.error = np.where(self.stopped, np.nan, self.error)
-        self.stopped: Array = stopped
-        return {"flow": np.where(stopped, 0.0, flow)}
+
+@kernel(Stage.SCAN)
+def rest(cdu: _RowCdu, valve: _WaterValve) -> None:
+    """With no flow on one side, a row CDU's temperature says nothing."""
+    if cdu.running == 0 or cdu.stopped:
+        cdu.supply_temp, cdu.error = cdu.supply_setpoint, math.nan
+    elif valve.in_force == 0:
+        cdu.error = math.nan
+
+
+@kernel(Stage.SCAN)
+def move_valve(cdu: _Cdu, valve: _Valve, own: CduTemperature, step: Steps) -> None:
+    """Move the flow [L/s] that is in force."""
+    error = cdu.supply_temp - cdu.supply_setpoint
+    watch_input(step, cdu, math.isnan(error), _BLIND)
+    change = 0.0 if math.isnan(cdu.error) else error - cdu.error
+    move = cdu.gain * (change + error * step.scan_time / cdu.integral_time)
+    flow = valve.max_flow if cdu.blind else limit(valve.in_force + move, 0.0, valve.max_flow)
+    valve.command, cdu.error = flow, error
+    # One entry for the first valve to run out of travel, and one when the last has recovered.
+    if error > 0.5 and (own.short or flow >= valve.max_flow):
+        own.warm += 1
+        if not own.short:
+            note(step, cdu, _OPEN, cdu.supply_temp)
+
+
+@kernel(Stage.SCAN)
+def stop_or_start(cdu: _RowCdu, valve: _WaterValve) -> None:
+    """Shut a stopped CDU's valve, and half open that of one that has just started."""
+    if cdu.stopped:
+        valve.command, cdu.error = 0.5 * valve.max_flow, math.nan
+    cdu.stopped = cdu.running == 0
+    if cdu.stopped:
+        valve.command = 0.0
+
+
+@kernel(Stage.SCAN)
+def log_recovery(own: CduTemperature, step: Steps) -> None:
+    """Say when no CDU is warm any longer."""
+    if own.short and not own.warm:
+        note(step, own, _RECOVERED)
+    own.short = own.warm > 0

@@ -32,21 +32,40 @@ all that isolation does for it is to stop its pump and its make-up.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
-from controllers.base import BuiltIn, ControllerSpec, Scan
+from controllers.base import ControllerSpec
+from controllers.built_in import (
+    BuiltIn,
+    Part,
+    blind_messages,
+    nameplate,
+    output,
+    reading,
+    watch_input,
+)
 from controllers.loss_watch import LATELY
-from plant.base.arrays import INSTANT, Array, some, total
+from plant.base.arrays import INSTANT, Array, some
+from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import key
 from plant.base.units import FLOW, NUMBER, POWER, TIME
-from plant.cooling.section import around_shut, section_of_rows
+from plant.cooling.fill import CoolantFill, Fill
+from plant.cooling.section import Sections
+from plant.cooling.valve import Valves
+from plant.hall.aisle import Aisles
+from plant.hall.cdu import Cdus
+from plant.hall.network_rack import NetworkRacks
+from plant.hall.rack import Racks
+from plant.solver.network import Steps, message, note
+from plant.solver.records import constant, state, subtotal
 
 # A reading may be lost with its sensor, its controller's power or the network.
 UNSEEING = "ALARM: cannot see a leak"
-_NORMAL, _POWERING_OFF, _SHUT, _REOPENING = range(4)
+_NORMAL, _POWERING_OFF, _SHUT, _REOPENING = 0.0, 1.0, 2.0, 3.0
 # A valve that is open less than this is shut [%].
 _SEATED = 0.5
 # The share of a stroke that a valve may make while its rack is still on.
@@ -56,27 +75,46 @@ _HEAD_START = 0.1
 _FADES, _PER_SPELL = 60.0, 0.25
 # Sensors that turn wet within this long [s] of each other may share a fault.
 _SAME_MOMENT = 4.0
-# What is confirmed: each input, with the reading from which it is on. A rack's own come first.
-_OF_RACK = (("wet", 0.5), *(("trays", n) for n in (1, 2, 3, 4)))
-_OTHERS = ("floor", "rack_asked", "asked", "water_lost", "coolant_lost")
-_SIGNALS = (*_OF_RACK, *((name, 0.5) for name in _OTHERS))
+# A rack's signals are its pan, each count of trays up to this, and its `isolate`.
+_TRAYS = 4
+_OF_RACK = _TRAYS + 2
 
 
-class _Signals(NamedTuple):
-    """An array for each signal. A rack's own sensors are shaped (plant, sensor, rack)."""
+def _said(action: str, reason: str) -> int:
+    return message(action, reason, "leak")
 
-    rack: Array
-    floor: Array
-    rack_asked: Array
-    asked: Array
-    water_lost: Array
-    coolant_lost: Array
 
-    @classmethod
-    def split(cls, joined: Array, scan: Scan) -> _Signals:
-        sizes = [len(_OF_RACK) * scan.wet.shape[1], *(getattr(scan, n).shape[1] for n in _OTHERS)]
-        rack, *others = np.split(joined, np.cumsum(sizes[:-1]), axis=1)
-        return cls(rack.reshape(len(rack), len(_OF_RACK), -1), *others)
+_BLIND = blind_messages("leak", "a leak sensor", UNSEEING)
+_FLOOR_BLIND = _said(UNSEEING, "no good reading of the floor")
+_PAN_WET = _said("ALARM: leak", "the sensor in its pan is wet")
+_FLOOR_WET = _said("ALARM: leak", "the floor is wet")
+_SUSPECT = _said(
+    "ALARM: the leak inputs are suspect",
+    "too many racks are wet at once: a faulty panel, or a flood",
+)
+_WITHHELD = _said(
+    "ALARM: wet, and not isolated", "that needs a second signal, or an operator's word"
+)
+_TRAY_OFF = _said("ALARM: powered a tray off", "the sensor is wet in {0:.0f} of its trays")
+_CLEARED = _said("cleared its latch", "it was reset")
+_KEPT = _said("kept its latch", "it was reset, but is still wet or asked for")
+_PROVEN = _said("ALARM: isolating the section", "two independent signals agree")
+_SECTION_ASKED = _said("isolating the section", "an operator asked")
+_NOT_ISOLATED = _said(
+    "ALARM: not isolated", "the request comes from a leak panel, so it needs an operator's word"
+)
+_SEQUENCE = (
+    _said("powering it off", "it leaks"),
+    _said("powering it off", "an operator asked"),
+    _said("powering it off", "its section is to be shut"),
+    _said("shutting its valve", "the rack will be off long before that is shut"),
+    _said("shutting its valve", "it is off"),
+    _said("ALARM: shutting its valve anyway", "it is not confirmed off"),
+    _said("ALARM: its valve has not shut", "its time is up"),
+    _said("opening its valve", "its latch is clear"),
+    _said("ALARM: keeping it off", "its flow has not come back"),
+    _said("powering it on", "its water is back"),
+)
 
 
 class LeakSpec(ControllerSpec):
@@ -95,344 +133,457 @@ class LeakSpec(ControllerSpec):
     valve_waits: bool = key(False, "Even a slow valve waits until its rack is off.")
 
 
-class Leak(BuiltIn):
-    name = "leak"
-    spec = LeakSpec
-    priority = "safety"
-    inputs = {
-        "wet": "rack.leak",
-        "trays": "rack.tray_leaks",
-        "floor": "aisle.leak",
-        "asked": "section.isolate",
-        "rack_asked": "rack.isolate",
-        "powered": "rack.powered",
-        "power": "rack.power",
-        "position": "valve.position",
-        "flow": "rack.flow",
-        "set_flow": "valve.flow_setpoint",
-        "section_position": "section.position",
-        "water_lost": "fill.losing",
-        "coolant_lost": "coolant_fill.losing",
-        "resets": "rack.resets",
-        "section_resets": "section.resets",
-    }
-    outputs = {
-        "cap": "rack.power_cap",
-        "enable": "rack.enable",
-        "trays_off": "rack.trays_off",
-        "valve": "valve.shutoff",
-        "cdu": "cdu.enable",
-        "section": "section.shutoff",
-        "network": "network.enable",
-    }
-    nameplate = {
-        "rated": ("rack.power", POWER),
-        "usual_flow": ("rack.flow", FLOW),
-        "ring": ("primary.ring", NUMBER),
-        "row_cdus": ("cdu.kind", NUMBER),
-        "stroke": ("valve.stroke_time", TIME),
-        "power_off_time": ("rack.power_off_time", TIME),
-    }
-    state = {
-        **dict.fromkeys(("latched", "section_latched", "busy", "blind", "floor_blind"), False),
-        **dict.fromkeys(("wet", "floor", "explained", "unconfirmed", "stuck", "dry"), False),
-        **dict.fromkeys(("stage", "since", "trays_off", "resets", "section_resets"), 0.0),
-        **dict.fromkeys(("early", "was_wet", "suspect", "floor_confirmed"), False),
-        **{"seen_off": False, "seated": False, "doubted_for": 0.0},
-        **dict.fromkeys(("told", "section_told", "section_withheld"), False),
-        **dict.fromkeys(("wet_for", "wet_from", "spell_from", "counted_for", "withheld_for"), 0.0),
-    }
-    latched: Array
-    section_latched: Array
-    stage: Array
-    since: Array
-    trays_off: Array
-    stuck: Array
-    early: Array
-    was_wet: Array
-    wet_for: Array
-    wet_from: Array
-    spell_from: Array
-    counted_for: Array
-    """How much longer [s] each rack counts against `max_racks`."""
-    withheld_for: Array
-    """How much longer [s] each needs a second signal."""
-    doubted_for: Array
-    """How much longer [s] its floor is no second signal."""
-    seen_off: Array
-    seated: Array
+class _Sensor(Part):
+    """A signal that must be confirmed. A rack has `_OF_RACK` of them, and the others one each."""
+
+    signal, confirmed = reading("losing"), constant(False)
+    on_panel, with_floor = constant(False), constant(False)
+    """It is read from the same device as a rack's sensor, or as a floor's."""
+    was_wet, interval = state(0.0, 1), constant(math.nan, 1)
+    """Seconds from the reading at the last scan to this one, or NaN for the scan time."""
+    wet_for, wet_from, spell_from = (state(0.0, 1) for _ in range(3))
+
+
+class _Water(_Sensor):
+    of = Fill
+
+
+class _Coolant(_Water):
+    of = CoolantFill
+
+
+class _Row(_Sensor):
+    of = Aisles
+
+    signal = reading("leak")
+    floor, floor_confirmed, floor_blind, explained = (state(False) for _ in range(4))
+    lost, stuck, stuck_apart, open_still, lately, not_shut, not_dark = (
+        constant(False) for _ in range(7)
+    )
+
+
+class _Section(_Sensor):
+    of = Sections
+
+    signal, position, reset_count = reading("isolate"), reading(), reading("resets")
+    shutoff, section_resets = output(), state()
+    section_latched, section_withheld, section_told = (state(False) for _ in range(3))
+    may_act, agree, doomed = constant(True), constant(False), constant(False)
+
+
+class _Valve(Part):
+    of = Valves
+
+    position, flow_setpoint, shutoff = reading(), reading(), output()
+    stroke_time, with_floor, on_panel = (
+        nameplate("stroke_time", TIME),
+        constant(False),
+        constant(False),
+    )
+
+
+class _Cdu(Part):
+    of = Cdus
+
+    enable = output()
+
+
+class _Network(Part):
+    of = NetworkRacks
+
+    enable = output()
+
+
+class _Rack(Part):
+    of = Racks
+
+    pan, trays, isolate = reading("leak"), reading("tray_leaks"), reading()
+    powered, power, flow, reset_count = reading(), reading(), reading(), reading("resets")
+    power_cap, enable, trays_command = output(), output(), output("trays_off")
+    rated, usual_flow = nameplate("power", POWER), nameplate("flow", FLOW)
+    power_off_time = nameplate("power_off_time", TIME)
+    may_act, may_trim, on_panel = constant(True), constant(True), constant(False)
+    """Whether it can be isolated and can have a tray powered off; and see `_Sensor`."""
+
+    stage, since, trays_off, resets = (state() for _ in range(4))
+    latched, early, wet, blind, suspect = (state(False) for _ in range(5))
+    unconfirmed, stuck, dry = (state(False) for _ in range(3))
+    seen_off, seated = state(False), state(False)
     """What was last seen of an isolated rack and its valve. A lost reading undoes neither."""
-    told: Array
-    section_told: Array
+    told = state(False)
     """A person's word to isolate, given at the controller itself. The next scan takes it."""
-    on_panel: Mapping[str, Array] = {}
-    with_floor: Mapping[str, Array] = {}
-    """By input, the units that are read from the same device as a rack's sensor, or a floor's."""
+    counted_for, withheld_for, doubted_for = state(), state(), state()
+    """How much longer [s] it counts against `max_racks`, needs a second signal, and cannot have its
+    floor for that."""
+    was_wet, interval = state(0.0, _OF_RACK), constant(math.nan, _OF_RACK)
+    wet_for, wet_from, spell_from = (state(0.0, _OF_RACK) for _ in range(3))
 
-    def step(self, scan: Scan) -> dict[str, Array]:
-        watched = (scan.wet, scan.trays, *(getattr(scan, name) for name in _OTHERS))
-        signals = np.concatenate(watched, axis=1) != 0
-        if not (some(signals) or some(self.busy)):
-            return {}
-        rows = scan.floor.shape[1]
-        section_of = section_of_rows(rows, scan.asked.shape[1])
-        per_row = scan.wet.shape[1] // rows
-        # A reset that came while nothing was latched must not clear what latches later.
-        reset = (scan.resets > self.resets) & self.busy
-        section_reset = (scan.section_resets > self.section_resets) & self.busy
-        self.resets: Array = np.fmax(self.resets, scan.resets)
-        self.section_resets: Array = np.fmax(self.section_resets, scan.section_resets)
+    # What one part of a scan hands to the next.
+    reset, leaks, asked, word, calls, acted = (constant(False) for _ in range(6))
+    seconded, stirring, was_early, wet_trays = (*(constant(False) for _ in range(3)), constant())
 
-        was_early = self.early
-        confirmed = self._confirm(scan)
-        asked = self._judge_racks(scan, reset, confirmed)
-        self._judge_sections(scan, section_reset, section_of, confirmed)
-        doomed = self._with_stranded(self.section_latched)[:, section_of]
-        section_open = scan.section_position[:, section_of].repeat(per_row, axis=1) > 99
-        wanted = self.latched | doomed.repeat(per_row, axis=1)
-        self._sequence(scan, wanted, asked, section_open, was_early)
 
-        shut = self.is_shut
-        row_off = doomed & shut.reshape(-1, rows, per_row).all(axis=2)
-        waiting = _any_in_section(doomed & ~row_off, section_of).any(axis=1, keepdims=True)
-        cdus = (
-            row_off.repeat(self.row_cdus.shape[1] // rows, axis=1) if self.row_cdus.any() else shut
-        )
-        # A row's air coil has its section's water, so its network rack waits for that.
-        no_water = doomed | ~(scan.section_position[:, section_of] > 99)
-        dark = (self.stage >= _SHUT).reshape(-1, rows, per_row).all(axis=2)
-        timers = (self.wet_for, self.withheld_for, self.stage, self.trays_off)
-        active = np.concatenate((signals, *(each > 0 for each in timers), self.section_latched), 1)
-        self.busy: Array = total(active) > 0
-        was_shut = scan.section_position < 100
-        return {
-            "cap": np.where((self.stage == _POWERING_OFF) | shut, 0.0, np.nan),
-            "enable": np.where(self.stage > _NORMAL, 0.0, np.nan),
-            "trays_off": np.where(self.trays_off > 0, self.trays_off, np.nan),
-            "valve": np.where(shut | self.early, 1.0, np.nan),
-            "cdu": np.where(cdus, 0.0, np.nan),
-            "network": np.where(no_water & dark, 0.0, np.nan),
-            "section": np.where(self.section_latched & (~waiting | was_shut), 1.0, np.nan),
-        }
+class Leak(BuiltIn):
+    kind = "leak"
+    spec = LeakSpec
+    parts = (_Rack, _Row, _Section, _Valve, _Water, _Coolant, _Cdu, _Network)
+    priority = "safety"
+
+    ring, busy = nameplate("primary.ring", NUMBER), state(False)
+    active, counted, stirring, fresh, waiting = (
+        subtotal(Stage.SCAN, saved=False) for _ in range(5)
+    )
+    latched_sections, passed_sections = (subtotal(Stage.SCAN, saved=False) for _ in range(2))
 
     def pending(self, now: float) -> dict[str, Array]:
-        reopening = (self.stage == _REOPENING) & ~self.dry
-        timing = (self.stage > _NORMAL) & (now - self.since < self.valve_timeout + self.scan)
-        confirming = total(self.was_wet & (self.wet_for < self.confirm_time - INSTANT)) > 0
-        return {"the leak controller has not finished": reopening | timing | confirming}
+        unfinished = self.busy & False
+        if some(self.busy):
+            racks, p = self.data[_Rack], self.p
+            reopening = (racks.stage == _REOPENING) & ~racks.dry
+            timing = (racks.stage > _NORMAL) & (now - racks.since < p.valve_timeout + p.scan)
+            unfinished = reopening | timing
+            for part in self.tables:
+                if "was_wet" in part.fields():
+                    confirming = (part.was_wet > 0) & (
+                        part.wet_for < p.confirm_time[..., None] - INSTANT
+                    )
+                    unfinished |= confirming.any(axis=(1, 2))[:, None]
+        return {"the leak controller has not finished": unfinished}
 
     @property
     def is_shut(self) -> Array:
         """The racks that have been powered off, and whose valves have been told to shut."""
-        return self.stage == _SHUT
+        return self.data[_Rack].stage == _SHUT
 
-    @property
-    def together(self) -> Array:
-        """The racks whose valve need not wait for them to be off."""
-        slow = self.power_off_time <= _HEAD_START * self.stroke
-        return slow & np.logical_not(self.valve_waits)
+    def limit_to(self, racks: Array, trays: Array, sections: Array) -> None:
+        """Act only on the racks, the racks' trays and the sections that are marked."""
+        self.data[_Rack].may_act, self.data[_Rack].may_trim = racks, trays
+        self.data[_Section].may_act = sections
 
-    def _confirm(self, scan: Scan) -> _Signals:
-        """The signals that are on, and have been for long enough."""
-        read = [getattr(scan, name) - least for name, least in _SIGNALS]
-        gaps = [
-            np.broadcast_to(scan._reading_interval(name), getattr(scan, name).shape)
-            for name, _ in _SIGNALS
-        ]
-        margin, gap = np.concatenate(read, axis=1), np.concatenate(gaps, axis=1)
-        wet, needed = margin >= 0, self.confirm_time
-        gained = np.where(wet, gap, np.minimum(gap, _PER_SPELL * needed))
-        faded = needed * scan.dt / _FADES * ~(wet | self.was_wet)
-        most = (1 + _PER_SPELL) * needed
-        began = np.where(self.was_wet | (self.wet_for > 0), self.wet_from, scan.time)
-        self.wet_for = np.clip(self.wet_for + gained * self.was_wet - faded, 0.0, most)
-        self.spell_from = np.where(self.was_wet, self.spell_from, scan.time) * wet
-        self.was_wet, self.wet_from = wet, began * (wet | (self.wet_for > 0))
-        return _Signals.split(self._confirmed, scan)
+    def share_devices(self, on_panel: Mapping[str, Array], with_floor: Mapping[str, Array]) -> None:
+        """By point, the units that share a device with a rack's sensor, or with a floor's."""
+        for kind, point in (_SIGNALS | {_Valve: "valve.position", _Rack: "rack.isolate"}).items():
+            self.data[kind].on_panel = on_panel[point]
+            if kind is not _Rack:
+                self.data[kind].with_floor = with_floor[point]
 
-    @property
-    def _confirmed(self) -> Array:
-        return self.was_wet & (self.wet_for >= self.confirm_time - INSTANT)
-
-    def _independent(self, name: str, signal: Array) -> Array:
-        """Where a signal is on, and no rack's sensor shares its device."""
-        return signal & np.logical_not(self.on_panel.get(name, False))
-
-    def _for_section(self, name: str, signal: Array) -> Array:
-        """Nor any floor's."""
-        return self._independent(name, signal) & np.logical_not(self.with_floor.get(name, False))
-
-    def _seconded(self, scan: Scan, confirmed: _Signals) -> Array:
-        """The racks that have a second signal.
-
-        A floor is none if it turned wet with the rack, either at first or in its present spell,
-        until it has been dry for ten minutes.
-        """
-
-        def per_rack(values: Array) -> Array:
-            return values.repeat(scan.wet.shape[1] // values.shape[1], axis=1)
-
-        flooded, water, coolant = (
-            per_rack(self._independent(name, getattr(confirmed, name)))
-            for name in ("floor", "water_lost", "coolant_lost")
-        )
-        doubted_for = np.maximum(self.doubted_for - scan.dt, 0.0) * (self.withheld_for > 0)
-        doubted = flooded & (doubted_for > 0)
-        for since in (self.wet_from, self.spell_from) if some(flooded) else ():
-            began = _Signals.split(np.where(self._confirmed, since, np.nan), scan)
-            apart = np.abs(np.fmin.reduce(began.rack, axis=1) - per_rack(began.floor))
-            doubted = doubted | (apart <= _SAME_MOMENT)
-        self.doubted_for = np.where(doubted, LATELY, doubted_for)
-        return (flooded & ~doubted) | water | coolant
-
-    def _admit(self, scan: Scan, reset: Array, calls: Array, seconded: Array, word: Array) -> Array:
-        """Which racks may be acted on, of those whose sensors `calls` for it."""
-        acted = ((self.latched | (self.trays_off > 0)) & (calls | ~reset)) | word
-        counted_for = np.maximum(self.counted_for - scan.dt, 0.0) * acted
-        waiting = (self.withheld_for > scan.dt) & (calls | ~reset)
-        new = calls & ~(acted | seconded | waiting)
-        room = self.max_racks - total(counted_for > 0)
-        alone = new & (np.cumsum(new, axis=1) <= room)
-        admitted = acted | alone | (calls & seconded)
-
-        withheld = calls & ~admitted
-        self.counted_for = np.where(alone, LATELY, counted_for)
-        left = (self.withheld_for - scan.dt) * (waiting & ~admitted)
-        self.withheld_for = np.where(withheld, LATELY, left)
-        stirring = _Signals.split(self.was_wet | (self.wet_for > 0), scan).rack.any(axis=1) & ~acted
-        many = stirring & ~admitted & (total(stirring) > room) & (self.rack | self.tray)
-        suspect = many | (self.withheld_for > 0)
-        reason = "too many racks are wet at once: a faulty panel, or a flood"
-        scan.log(suspect & ~self.suspect, "ALARM: the leak inputs are suspect", reason, "wet")
-        reason = "that needs a second signal, or an operator's word"
-        scan.log(withheld & ~waiting, "ALARM: wet, and not isolated", reason, "wet")
-        self.suspect: Array = suspect
-        return admitted
-
-    def _judge_racks(self, scan: Scan, reset: Array, confirmed: _Signals) -> Array:
-        """Returns those that are isolated because an operator asks."""
-        self.watch_input(scan, np.isnan(scan.wet + scan.trays), "a leak sensor", UNSEEING, "wet")
-        scan.log((scan.wet > 0.5) & ~self.wet, "ALARM: leak", "the sensor in its pan is wet", "wet")
-        self.wet: Array = scan.wet > 0.5
-        # What is still wet when it is reset needs no confirming.
-        again = reset & (self.latched | (self.trays_off > 0))
-        wet, trays = confirmed.rack[:, 0] | (again & self.wet), confirmed.rack[:, 1:].sum(axis=1)
-        asked = confirmed.rack_asked | (again & (scan.rack_asked > 0.5))
-        word, self.told = self.told | self._independent("rack_asked", asked), self.told & False
-        trays = np.where(again, np.floor(np.fmax(scan.trays, 0.0)), trays)
-        leaks, drips = self.rack & (wet | (trays >= self.trays_to_isolate)), trays * self.tray
-        calls = leaks | (drips > 0) | asked
-        admitted = self._admit(scan, reset, calls, self._seconded(scan, confirmed), word)
-        leaks, asked = leaks & admitted, word | (asked & admitted)
-        stays = leaks | asked | ((drips > 0) & admitted & ~self.latched)
-        _log_reset(scan, again, stays, "wet")
-        trays_off = np.maximum(self.trays_off * ~reset, drips * admitted)
-        reason = "the sensor is wet in {n:.0f} of its trays"
-        scan.log(trays_off > self.trays_off, "ALARM: powered a tray off", reason, "wet", n=trays)
-        self.trays_off = trays_off
-        self.early = (self.early & ~reset) | (leaks & self.together)
-        self.latched = (self.latched & ~reset) | leaks | asked
-        return asked
-
-    def _judge_sections(
-        self, scan: Scan, reset: Array, section_of: Array, confirmed: _Signals
-    ) -> None:
-        floor, blind = confirmed.floor, np.isnan(scan.floor)
-        scan.log((scan.floor > 0.5) & ~self.floor, "ALARM: leak", "the floor is wet", "floor")
-        scan.log(blind & ~self.floor_blind, UNSEEING, "no good reading of the floor", "floor")
-        turned_wet = floor & ~self.floor_confirmed
-        self.floor: Array = scan.floor > 0.5
-        self.floor_confirmed: Array = floor
-        self.floor_blind: Array = blind
-
-        def in_row(racks: Array) -> Array:
-            return np.broadcast_to(racks, scan.wet.shape).reshape(*floor.shape, -1).sum(axis=2) > 0
-
-        stuck = in_row(self.stuck & self.latched)
-        lost = self._for_section("water_lost", confirmed.water_lost)
-        if self.row_cdus.any():
-            lost = lost | self._for_section("coolant_lost", confirmed.coolant_lost)
-        # A rack explains a floor that got wet before its valve had shut, for as long as the loss
-        # that it caused still counts as recent.
-        open_still = in_row(self.latched & ~(scan.position < _SEATED))
-        lately = in_row(self.latched & (scan.time - self.since < self.valve_timeout + 1.5 * LATELY))
-        self.explained: Array = floor & ((turned_wet & open_still) | (self.explained & lately))
-        stuck_apart = in_row(self._for_section("position", self.stuck & self.latched))
-        agree = (lost & (stuck | (floor & ~self.explained))) | (floor & stuck_apart)
-        proven = self.section & _any_in_section(agree, section_of)
-        request = confirmed.asked | (reset & self.section_latched & (scan.asked > 0.5))
-        asked = self.section_told | self._for_section("asked", request)
-        self.section_told = self.section_told & False
-        _log_reset(scan, reset & self.section_latched, proven | asked, "section")
-        was = self.section_latched
-        scan.log(
-            proven & ~was,
-            "ALARM: isolating the section",
-            "two independent signals agree",
-            "section",
-        )
-        scan.log(asked & ~proven & ~was, "isolating the section", "an operator asked", "section")
-        self.section_latched = (was & ~reset) | proven | asked
-        withheld = request & ~self.section_latched
-        reason = "the request comes from a leak panel, so it needs an operator's word"
-        scan.log(withheld & ~self.section_withheld, "ALARM: not isolated", reason, "section")
-        self.section_withheld: Array = withheld
-
-    def _with_stranded(self, sections: Array) -> Array:
-        """On a ring, whatever lies between two shut sections loses its water too."""
-        after, before = around_shut(sections)
-        return sections | (after & before & (self.ring > 0))
-
-    def _sequence(
-        self, scan: Scan, wanted: Array, asked: Array, section_open: Array, was_early: Array
-    ) -> None:
-        stage, waited = self.stage, scan.time - self.since
-        off = (scan.powered == 0) & (scan.power < 0.02 * self.rated)
-        flowing = section_open & ((scan.position > _SEATED) | (scan.set_flow == 0))
-        flowing &= scan.flow > 0.8 * self.usual_flow
-        begins = wanted & ((stage == _NORMAL) | (stage == _REOPENING))
-        shuts = wanted & (stage == _POWERING_OFF) & (off | (waited >= self.power_off_timeout))
-        reopens = ~wanted & ((stage == _POWERING_OFF) | (stage == _SHUT))
-        ends = ~wanted & (stage == _REOPENING) & flowing & (waited >= self.valve_timeout)
-        moves = (begins, shuts, reopens, ends)
-        self.stage = np.select(moves, (_POWERING_OFF, _SHUT, _REOPENING, _NORMAL), stage)
-        self.since = np.where(np.logical_or.reduce(moves), scan.time, self.since)
-
-        shut = self.is_shut
-        sets_off = self.early & ~was_early & (stage != _SHUT)
-        on = (scan.powered > 0) | (scan.power >= 0.02 * self.rated)
-        self.seen_off = shut & (off | (self.seen_off & ~on))
-        self.seated = shut & np.where(np.isnan(scan.position), self.seated, scan.position < _SEATED)
-        unconfirmed = shut & ~self.seen_off
-        stuck = shut & ~shuts & (waited >= self.valve_timeout) & ~self.seated
-        dry = (self.stage == _REOPENING) & ~reopens & (waited >= self.valve_timeout)
-        for where, action, reason in (
-            (begins & self.latched & ~asked, "powering it off", "it leaks"),
-            (begins & asked, "powering it off", "an operator asked"),
-            (begins & ~self.latched, "powering it off", "its section is to be shut"),
-            (sets_off, "shutting its valve", "the rack will be off long before that is shut"),
-            (shuts & off & ~self.early, "shutting its valve", "it is off"),
-            (
-                unconfirmed & ~self.unconfirmed,
-                "ALARM: shutting its valve anyway",
-                "it is not confirmed off",
-            ),
-            (stuck & ~self.stuck, "ALARM: its valve has not shut", "its time is up"),
-            (reopens, "opening its valve", "its latch is clear"),
-            (dry & ~self.dry, "ALARM: keeping it off", "its flow has not come back"),
-            (ends, "powering it on", "its water is back"),
-        ):
-            scan.log(where, action, reason, "wet")
-        self.unconfirmed: Array = unconfirmed
-        self.stuck = stuck
-        self.dry: Array = dry
+    def time_readings(self, interval: Callable[[str], Array | float]) -> None:
+        """Take the seconds from each signal's reading at the last scan to the next."""
+        for kind, point in _SIGNALS.items():
+            self.data[kind].views["interval"][..., 0] = interval(point)
+        for index, point in enumerate(("leak", *["tray_leaks"] * _TRAYS, "isolate")):
+            self.data[_Rack].views["interval"][..., index] = interval(f"rack.{point}")
 
 
-def _log_reset(scan: Scan, reset: Array, stays: Array, on: str) -> None:
-    scan.log(reset & ~stays, "cleared its latch", "it was reset", on)
-    scan.log(reset & stays, "kept its latch", "it was reset, but is still wet or asked for", on)
+_SIGNALS: dict[type[Part], str] = {
+    _Water: "fill.losing",
+    _Coolant: "coolant_fill.losing",
+    _Row: "aisle.leak",
+    _Section: "section.isolate",
+}
 
 
-def _any_in_section(rows: Array, section_of: Array) -> Array:
-    starts = np.flatnonzero(np.diff(section_of, prepend=-1))
-    return np.logical_or.reduceat(rows, starts, axis=1)
+@kernel(Stage.SCAN)
+def look_at_rack(rack: _Rack, own: Leak) -> None:
+    """A reading that is bad is not quiet."""
+    if (rack.pan != 0) | (rack.trays != 0) | (rack.isolate != 0):
+        own.active = 1.0
+
+
+@kernel(Stage.SCAN)
+def look_at_signal(sensor: _Sensor, own: Leak) -> None:
+    """The same, of a floor, a section's `isolate` or a loss."""
+    if sensor.signal != 0:
+        own.active = 1.0
+
+
+@kernel(Stage.SCAN)
+def rest(own: Leak, step: Steps) -> None:
+    """End the scan here if all is quiet, and nothing is left to do."""
+    step.skip = not (own.active or own.busy)
+
+
+@formula
+def _is_confirmed(unit: Any, index: int, own: Any) -> bool:
+    return unit.was_wet[index] > 0 and unit.wet_for[index] >= own.p.confirm_time - INSTANT
+
+
+@formula
+def _confirm(unit: Any, index: int, wet: bool, own: Any, step: Any) -> bool:
+    """Take a reading of one signal. Returns whether it is on, and has been for long enough."""
+    needed, was_wet, wet_for = own.p.confirm_time, unit.was_wet[index] > 0, unit.wet_for[index]
+    gap = step.scan_time if math.isnan(unit.interval[index]) else unit.interval[index]
+    began = unit.wet_from[index] if was_wet or wet_for > 0 else step.now
+    if was_wet:
+        wet_for += gap if wet else min(gap, _PER_SPELL * needed)
+    elif not wet:
+        wet_for -= needed * step.scan_time / _FADES
+    unit.wet_for[index] = wet_for = min(max(wet_for, 0.0), (1 + _PER_SPELL) * needed)
+    unit.spell_from[index] = (unit.spell_from[index] if was_wet else step.now) * wet
+    unit.was_wet[index], unit.wet_from[index] = wet, began * (wet or wet_for > 0)
+    own.active += wet_for > 0
+    return _is_confirmed(unit, index, own)
+
+
+@kernel(Stage.SCAN)
+def confirm_signal(sensor: _Sensor, own: Leak, step: Steps) -> None:
+    """Confirm a floor, a section's `isolate` or a loss."""
+    sensor.confirmed = _confirm(sensor, 0, sensor.signal >= 0.5, own, step)
+
+
+@formula
+def _seconds_rack(sensor: Any) -> bool:
+    """Whether a signal is on, and no rack's sensor shares its device."""
+    return sensor.confirmed and not sensor.on_panel
+
+
+@formula
+def _seconds_floor(sensor: Any) -> bool:
+    """Nor any floor's."""
+    return _seconds_rack(sensor) and not sensor.with_floor
+
+
+@kernel(Stage.SCAN)
+def begin_row(row: _Row, section: _Section, water_fill: _Water) -> None:
+    """Clear what its racks are about to add to."""
+    row.stuck = row.stuck_apart = row.open_still = row.lately = row.not_shut = row.not_dark = False
+    row.lost, section.agree = _seconds_floor(water_fill), False
+
+
+@kernel(Stage.SCAN)
+def count_row_loss(row: _Row, coolant_fill: _Coolant) -> None:
+    """A row's own coolant can wet its floor too."""
+    row.lost |= _seconds_floor(coolant_fill)
+
+
+@kernel(Stage.SCAN)
+def judge_rack(rack: _Rack, own: Leak, step: Steps) -> None:
+    """Find what its own sensors call for."""
+    # A reset that came while nothing was latched must not clear what latches later.
+    rack.reset = own.busy and rack.reset_count > rack.resets
+    rack.resets, rack.was_early = np.fmax(rack.resets, rack.reset_count), rack.early
+    watch_input(step, rack, math.isnan(rack.pan + rack.trays), _BLIND)
+    if rack.pan > 0.5 and not rack.wet:
+        note(step, rack, _PAN_WET)
+    rack.wet, rack.wet_trays, rack.stirring = rack.pan > 0.5, 0.0, False
+    for index in range(_OF_RACK):
+        on = rack.pan >= 0.5 if index == 0 else rack.trays >= index
+        confirmed = _confirm(rack, index, on if index <= _TRAYS else rack.isolate >= 0.5, own, step)
+        rack.wet_trays += confirmed and 0 < index <= _TRAYS
+        rack.stirring |= index <= _TRAYS and rack.was_wet[index] + rack.wet_for[index] > 0
+    wet, rack.asked = _is_confirmed(rack, 0, own), _is_confirmed(rack, _OF_RACK - 1, own)
+    held = rack.latched or rack.trays_off > 0
+    if held and rack.reset:  # what is still wet when it is reset needs no confirming
+        wet, rack.asked = wet or rack.wet, rack.asked or rack.isolate > 0.5
+        rack.wet_trays = np.floor(np.fmax(rack.trays, 0.0))
+    rack.word, rack.told = rack.told or (rack.asked and not rack.on_panel), False
+    many = rack.wet_trays >= own.p.trays_to_isolate
+    rack.leaks = own.p.rack and rack.may_act and (wet or many)
+    rack.calls = rack.leaks or rack.asked or (rack.wet_trays > 0 and own.p.tray and rack.may_trim)
+    rack.acted = rack.word or (held and (rack.calls or not rack.reset))
+    rack.counted_for = max(rack.counted_for - step.scan_time, 0.0) * rack.acted
+    rack.stirring &= not rack.acted
+    own.counted, own.stirring = own.counted + (rack.counted_for > 0), own.stirring + rack.stirring
+
+
+@kernel(Stage.SCAN)
+def find_second_signal(
+    rack: _Rack, aisle: _Row, water_fill: _Water, coolant_fill: _Coolant, own: Leak, step: Steps
+) -> None:
+    """A floor is none if it turned wet with the rack, either at first or in its present spell,
+    until it has been dry for ten minutes."""
+    flooded, at_first, in_spell = _seconds_rack(aisle), math.inf, math.inf
+    for index in range(1 + _TRAYS):
+        if _is_confirmed(rack, index, own):
+            at_first = min(at_first, rack.wet_from[index])
+            in_spell = min(in_spell, rack.spell_from[index])
+    apart = min(abs(at_first - aisle.wet_from[0]), abs(in_spell - aisle.spell_from[0]))
+    rack.doubted_for = max(rack.doubted_for - step.scan_time, 0.0) * (rack.withheld_for > 0)
+    if flooded and (rack.doubted_for > 0 or apart <= _SAME_MOMENT):
+        flooded, rack.doubted_for = False, LATELY
+    rack.seconded = flooded or _seconds_rack(water_fill) or _seconds_rack(coolant_fill)
+
+
+@formula
+def _admit(rack: Any, own: Any, step: Any) -> bool:
+    """Whether a rack may be acted on, if its sensors call for that."""
+    waiting = rack.withheld_for > step.scan_time and (rack.calls or not rack.reset)
+    new = rack.calls and not (rack.acted or rack.seconded or waiting)
+    own.fresh += new
+    room = own.p.max_racks - own.counted
+    alone = new and own.fresh <= room
+    admitted = rack.acted or alone or (rack.calls and rack.seconded)
+    withheld = rack.calls and not admitted
+    rack.counted_for = LATELY if alone else rack.counted_for
+    left = (rack.withheld_for - step.scan_time) * (waiting and not admitted)
+    rack.withheld_for = LATELY if withheld else left
+    can_act = (own.p.rack and rack.may_act) or (own.p.tray and rack.may_trim)
+    many = rack.stirring and not admitted and own.stirring > room and can_act
+    if (many or rack.withheld_for > 0) and not rack.suspect:
+        note(step, rack, _SUSPECT)
+    if withheld and not waiting:
+        note(step, rack, _WITHHELD)
+    rack.suspect = many or rack.withheld_for > 0
+    return admitted
+
+
+@kernel(Stage.SCAN)
+def latch_rack(rack: _Rack, valve: _Valve, aisle: _Row, own: Leak, step: Steps) -> None:
+    """Latch it, or power its trays off, and tell its row what it could explain."""
+    p, admitted = own.p, _admit(rack, own, step)
+    leaks, drips = rack.leaks and admitted, rack.wet_trays * (p.tray and rack.may_trim and admitted)
+    rack.asked = rack.word or (rack.asked and admitted)
+    if rack.reset:
+        if rack.latched or rack.trays_off > 0:
+            stays = leaks or rack.asked or (drips > 0 and not rack.latched)
+            note(step, rack, _KEPT if stays else _CLEARED)
+        rack.early = rack.latched = False
+    if drips > rack.trays_off:
+        note(step, rack, _TRAY_OFF, rack.wet_trays)
+    rack.trays_off = max(0.0 if rack.reset else rack.trays_off, drips)
+    slow = rack.power_off_time <= _HEAD_START * valve.stroke_time and not p.valve_waits
+    rack.early |= leaks and slow
+    rack.latched |= leaks or rack.asked
+    if rack.latched:
+        aisle.stuck |= rack.stuck
+        aisle.stuck_apart |= rack.stuck and not (valve.on_panel or valve.with_floor)
+        aisle.open_still |= not valve.position < _SEATED
+        aisle.lately |= step.now - rack.since < p.valve_timeout + 1.5 * LATELY
+
+
+@kernel(Stage.SCAN)
+def judge_row(row: _Row, section: _Section, step: Steps) -> None:
+    """See whether two independent signals agree.
+
+    A rack explains a floor that got wet before its valve had shut, for as long as the loss that it
+    caused still counts as recent.
+    """
+    if row.signal > 0.5 and not row.floor:
+        note(step, row, _FLOOR_WET)
+    if math.isnan(row.signal) and not row.floor_blind:
+        note(step, row, _FLOOR_BLIND)
+    flooded, turned_wet = row.confirmed, not row.floor_confirmed
+    row.floor, row.floor_blind = row.signal > 0.5, math.isnan(row.signal)
+    row.explained = flooded and ((turned_wet and row.open_still) or (row.explained and row.lately))
+    row.floor_confirmed = flooded
+    section.agree |= row.lost and (row.stuck or (flooded and not row.explained))
+    section.agree |= flooded and row.stuck_apart
+
+
+@kernel(Stage.SCAN)
+def latch_section(section: _Section, own: Leak, step: Steps) -> None:
+    """Latch it on two signals, or on an operator's word."""
+    was = section.section_latched
+    reset = own.busy and section.reset_count > section.section_resets
+    section.section_resets = np.fmax(section.section_resets, section.reset_count)
+    proven = own.p.section and section.may_act and section.agree
+    request = section.confirmed or (reset and was and section.signal > 0.5)
+    asked = section.section_told or (request and not (section.on_panel or section.with_floor))
+    if reset and was:
+        note(step, section, _KEPT if proven or asked else _CLEARED)
+    if (proven or asked) and not was:
+        note(step, section, _PROVEN if proven else _SECTION_ASKED)
+    latched = (was and not reset) or proven or asked
+    if request and not (latched or section.section_withheld):
+        note(step, section, _NOT_ISOLATED)
+    section.section_latched, section.section_withheld = latched, request and not latched
+    section.section_told, own.latched_sections = False, own.latched_sections + latched
+
+
+@kernel(Stage.SCAN)
+def find_stranded(section: _Section, own: Leak) -> None:
+    """On a ring, whatever lies between two shut sections loses its water too."""
+    between = own.ring > 0 and 0 < own.passed_sections < own.latched_sections
+    section.doomed = section.section_latched or between
+    own.passed_sections += section.section_latched
+
+
+@formula
+def _next_stage(rack: Any, valve: Any, section: Any, off: bool, waited: float, p: Any) -> float:
+    stage = rack.stage
+    if rack.latched or section.doomed:
+        if stage == _POWERING_OFF and (off or waited >= p.power_off_timeout):
+            return _SHUT
+        return stage if stage == _SHUT else _POWERING_OFF
+    if stage != _REOPENING:
+        return _NORMAL if stage == _NORMAL else _REOPENING
+    is_open = section.position > 99 and (valve.position > _SEATED or valve.flow_setpoint == 0)
+    flowing = is_open and rack.flow > 0.8 * rack.usual_flow
+    return _NORMAL if flowing and waited >= p.valve_timeout else stage
+
+
+@kernel(Stage.SCAN)
+def sequence(
+    rack: _Rack, valve: _Valve, aisle: _Row, section: _Section, own: Leak, step: Steps
+) -> None:
+    """Power it off and shut its valve, or open that and power it on, one stage at a scan."""
+    was, waited = rack.stage, step.now - rack.since
+    off = rack.powered == 0 and rack.power < 0.02 * rack.rated
+    on = rack.powered > 0 or rack.power >= 0.02 * rack.rated
+    rack.stage = stage = _next_stage(rack, valve, section, off, waited, own.p)
+    moves, shut = stage != was, stage == _SHUT
+    overdue = not moves and waited >= own.p.valve_timeout
+    rack.since = step.now if moves else rack.since
+    rack.seen_off = shut and (off or (rack.seen_off and not on))
+    rack.seated = shut and (rack.seated if math.isnan(valve.position) else valve.position < _SEATED)
+    unconfirmed, stuck = shut and not rack.seen_off, shut and overdue and not rack.seated
+    dry, begins = stage == _REOPENING and overdue, moves and stage == _POWERING_OFF
+    happened = (
+        begins and rack.latched and not rack.asked,
+        begins and rack.asked,
+        begins and not rack.latched,
+        rack.early and not rack.was_early and was != _SHUT,
+        moves and shut and off and not rack.early,
+        unconfirmed and not rack.unconfirmed,
+        stuck and not rack.stuck,
+        moves and stage == _REOPENING,
+        dry and not rack.dry,
+        moves and stage == _NORMAL,
+    )
+    for index in range(len(_SEQUENCE)):
+        if happened[index]:
+            note(step, rack, _SEQUENCE[index])
+    rack.unconfirmed, rack.stuck, rack.dry = unconfirmed, stuck, dry
+    rack.power_cap = _held(shut or stage == _POWERING_OFF, 0.0)
+    rack.enable, valve.shutoff = _held(stage > _NORMAL, 0.0), _held(shut or rack.early, 1.0)
+    rack.trays_command = _held(rack.trays_off > 0, rack.trays_off)
+    aisle.not_shut, aisle.not_dark = aisle.not_shut or not shut, aisle.not_dark or stage < _SHUT
+    own.waiting += section.doomed and not shut
+    own.active += stage > _NORMAL or rack.trays_off > 0 or rack.withheld_for > 0
+
+
+@formula
+def _held(holds: bool, value: float) -> float:
+    return value if holds else math.nan
+
+
+@kernel(Stage.SCAN)
+def stop_rack_cdu(cdu: _Cdu, rack: _Rack) -> None:
+    """A rack's own CDU stops once the rack is off."""
+    cdu.enable = _held(rack.stage == _SHUT, 0.0)
+
+
+@kernel(Stage.SCAN)
+def stop_row_cdu(cdu: _Cdu, aisle: _Row, section: _Section) -> None:
+    """A row's CDUs stop once its section is to be shut, and all its racks are off."""
+    cdu.enable = _held(section.doomed and not aisle.not_shut, 0.0)
+
+
+@kernel(Stage.SCAN)
+def stop_network(network: _Network, aisle: _Row, section: _Section) -> None:
+    """A row's air coil has its section's water, so its network rack waits for that."""
+    no_water = section.doomed or not section.position > 99
+    network.enable = _held(no_water and not aisle.not_dark, 0.0)
+
+
+@kernel(Stage.SCAN)
+def shut_section(section: _Section, own: Leak) -> None:
+    """It sets off once every rack that will lose its water is off."""
+    may_go = not own.waiting or section.position < 100
+    section.shutoff = _held(section.section_latched and may_go, 1.0)
+
+
+@kernel(Stage.SCAN)
+def finish(own: Leak) -> None:
+    """Scan in full for as long as anything is wet, latched or timing."""
+    own.busy = own.active + own.latched_sections > 0

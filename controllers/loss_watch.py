@@ -11,22 +11,36 @@ bad reading it starts its count again.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from controllers import storage
-from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.base.arrays import Array, limit, total
+from controllers.base import ControllerSpec
+from controllers.built_in import (
+    Part,
+    nameplate,
+    output,
+    reading,
+)
+from plant.base.arrays import limit
+from plant.base.kernels import Stage, kernel
 from plant.base.spec import key
 from plant.base.units import DIFFERENCE, NUMBER, TIME, VOLUME
-from plant.points.point_list import PointList
+from plant.cooling.fill import CoolantFill, Fill
+from plant.hall.aisle import Aisles
+from plant.hall.cdu import Cdus
+from plant.hall.rack import Racks
+from plant.hall.row_loop import RowLoops
+from plant.solver.network import Steps, message, note
+from plant.solver.records import constant, state, subtotal
 
 # The count starts again when temperatures have moved this far [K], and their movement fades in this
 # long [s].
 _MOVED, _FADES = 2.0, 900.0
 # A loss is recent for this long [s].
 LATELY = 600.0
-_TEMPS = ("first", "second", "third", "fourth")
-_LOOPS = {"water": "fill", "coolant": "coolant_fill"}
+_TEMPS = 4
 
 
 class LossWatchSpec(ControllerSpec):
@@ -38,104 +52,136 @@ class LossWatchSpec(ControllerSpec):
     )
 
 
-class LossWatch(BuiltIn):
-    name = "loss_watch"
-    spec = LossWatchSpec
-    inputs = {
-        "supply": "primary.supply_temp",
-        "back": "primary.return_temp",
-        "flow": "primary.flow",
-        "cdu_heat": "cdu.cooling",
-        "coil_heat": "aisle.cooling",
-        "cdu_supply": "cdu.supply_temp",
-        "cdu_back": "cdu.return_temp",
-        **storage.INPUTS,
-        **{
-            f"{loop}_{p}": f"{kind}.{p}"
-            for loop, kind in _LOOPS.items()
-            for p in ("level", "drum", "resets")
-        },
-    }
-    outputs = {
-        **{loop: f"{kind}.loss_alarm" for loop, kind in _LOOPS.items()},
-        **{f"{loop}_lately": f"{kind}.losing" for loop, kind in _LOOPS.items()},
-    }
-    nameplate = {
-        "water": ("primary.water", NUMBER),
-        "span": ("tank.design_rise", DIFFERENCE),
-        **storage.NAMEPLATE,
-        **{
-            f"{loop}_{n}": (f"{kind}.{n}_volume", VOLUME)
-            for loop, kind in _LOOPS.items()
-            for n in ("tank", "drum")
-        },
-        **{f"{loop}_swell": (f"{kind}.warm_swell", NUMBER) for loop, kind in _LOOPS.items()},
-    }
-    state = {
-        **{f"{loop}_{n}": np.nan for loop in _LOOPS for n in ("held", *_TEMPS)},
-        **{f"{loop}_{n}": 0.0 for loop in _LOOPS for n in ("moved", "resets", "alarm", "found_at")},
-    }
-
-    @classmethod
-    def for_site(cls, points: PointList) -> type[BuiltIn] | None:
-        return RowLossWatch if points.units["secondary"].size else cls
-
-    def coolant_temps(self, scan: Scan) -> tuple[Array, ...]:
-        """The temperatures whose movement can explain a coolant loop's swell."""
-        loops = (*scan.coolant_level.shape, -1)
-        return tuple(t.reshape(loops).mean(axis=2) for t in (scan.cdu_supply, scan.cdu_back))
-
-    def step(self, scan: Scan) -> dict[str, Array]:
-        stored = storage.charge(scan, self.tank_volume) / 100 * self.span
-        # The return pipes change long before the sensor at their end does, but the heat shows it.
-        heat = total(scan.cdu_heat) + total(scan.coil_heat)
-        rise = np.minimum(1e6 * heat / (self.water * np.maximum(scan.flow, 1e-3)), 50.0)
-        return {
-            **self._watch(scan, "water", (scan.supply, scan.back, stored, rise)),
-            **self._watch(scan, "coolant", self.coolant_temps(scan)),
-        }
-
-    def _watch(self, scan: Scan, loop: str, temps: tuple[Array, ...]) -> dict[str, Array]:
-        def own(name: str) -> Array:
-            return getattr(self, f"{loop}_{name}")
-
-        level, drum, resets = (getattr(scan, f"{loop}_{p}") for p in ("level", "drum", "resets"))
-        held = (level * own("tank") + drum * own("drum")) / 100
-        now = dict(zip(_TEMPS, temps, strict=False))
-        drift = np.maximum.reduce([np.abs(temp - own(name)) for name, temp in now.items()])
-        # What earlier movement explained stays explained as the memory of it fades.
-        faded = own("moved") * -np.expm1(-scan.dt / _FADES)
-        lost = own("held") - held
-        forgiven = limit(lost, 0.0, 1.5 * own("swell") * faded)
-        lost, moved = lost - forgiven, own("moved") - faded
-        explained = own("swell") * (self.allowance + 1.5 * (moved + drift))
-        found, reset = lost > explained, resets > own("resets")
-        alarm = ((own("alarm") > 0) | found) & ~reset
-        reason = "{litres:.3g} L has gone that temperature does not explain"
-        fresh = alarm & (own("alarm") == 0)
-        scan.log(fresh, "ALARM: fluid is being lost", reason, loop, litres=1e3 * lost)
-
-        # A gain is a drum that has been filled.
-        again = ~(drift <= _MOVED) | ~(lost > -explained) | found | reset
-        updates = {name: np.where(again, value, own(name)) for name, value in now.items()} | {
-            "held": np.where(again, held, own("held") - forgiven),
-            "moved": moved + np.fmax(drift, 0.0) * again,
-            "resets": np.fmax(own("resets"), resets),
-            "alarm": 1.0 * alarm,
-            "found_at": np.where(found, scan.time, own("found_at")),
-        }
-        for name, value in updates.items():
-            setattr(self, f"{loop}_{name}", value)
-        return {loop: alarm, f"{loop}_lately": alarm & (scan.time - own("found_at") < LATELY)}
+_LOST = message(
+    "ALARM: fluid is being lost",
+    "{0:.3g} L has gone that temperature does not explain",
+    "loss_watch",
+)
 
 
-class RowLossWatch(LossWatch):
+class _Loop(Part):
+    """`temps` are those whose movement can explain its swell. Volumes are in m³."""
+
+    level, drum, reset_count = reading(), reading(), reading("resets")
+    loss_alarm, losing = output(), output()
+    tank_volume, drum_volume = nameplate("tank_volume", VOLUME), nameplate("drum_volume", VOLUME)
+    swell = nameplate("warm_swell", NUMBER)
+    held, counted_from, temps = state(math.nan), state(math.nan, _TEMPS), constant(0.0, _TEMPS)
+    moved, resets, alarm, found_at = (state() for _ in range(4))
+
+
+class _WaterLoop(_Loop):
+    of = Fill
+
+
+class _CoolantLoop(_Loop):
+    of = CoolantFill
+
+    cdus, supply, back, racks, outlet, unread = (
+        subtotal(Stage.SCAN, saved=False) for _ in range(6)
+    )
+
+
+class _Cdu(Part):
+    of = Cdus
+
+    cooling, supply_temp, return_temp = reading(), reading(), reading()
+
+
+class _Coil(Part):
+    of = Aisles
+
+    cooling = reading()
+
+
+class _Rack(Part):
     """When the load falls, a row's racks and return header shrink before its CDUs see it."""
 
-    inputs = {**LossWatch.inputs, "outlet": "rack.outlet_temp"}
+    of = Racks
+    only_with = RowLoops
 
-    def coolant_temps(self, scan: Scan) -> tuple[Array, ...]:
-        supply, back = super().coolant_temps(scan)
-        outlets = scan.outlet.reshape(*back.shape, -1)
-        # One dead sensor must not blind the whole row.
-        return supply, back, np.where(np.isnan(outlets), back[..., None], outlets).mean(axis=2)
+    outlet_temp = reading()
+
+
+class _Tank(storage.Tank):
+    design_rise = nameplate("design_rise", DIFFERENCE)
+
+
+class LossWatch(storage.WithTanks):
+    kind = "loss_watch"
+    spec = LossWatchSpec
+    parts = (_Cdu, _Coil, _Tank, _WaterLoop, _CoolantLoop, _Rack)
+
+    supply, back = reading("primary.supply_temp"), reading("primary.return_temp")
+    flow, rho_cp = reading("primary.flow"), nameplate("primary.water", NUMBER)
+    heat, design_rise = subtotal(Stage.SCAN, saved=False), constant()
+
+
+@kernel(Stage.SCAN)
+def take_design_rise(tank: _Tank, own: LossWatch) -> None:
+    """A charge of 100% stands for this many kelvin."""
+    own.design_rise = tank.design_rise
+
+
+@kernel(Stage.SCAN)
+def count_cdu(cdu: _Cdu, fill: _CoolantLoop, own: LossWatch) -> None:
+    """Count its heat [kW] in the water's, and its temperatures in its coolant's."""
+    own.heat, fill.cdus = own.heat + cdu.cooling, fill.cdus + 1
+    fill.supply, fill.back = fill.supply + cdu.supply_temp, fill.back + cdu.return_temp
+
+
+@kernel(Stage.SCAN)
+def count_coil(coil: _Coil, own: LossWatch) -> None:
+    """Count its heat [kW]."""
+    own.heat += coil.cooling
+
+
+@kernel(Stage.SCAN)
+def count_rack(rack: _Rack, fill: _CoolantLoop) -> None:
+    """One dead sensor must not blind the whole row."""
+    fill.racks += 1
+    if math.isnan(rack.outlet_temp):
+        fill.unread += 1
+    else:
+        fill.outlet += rack.outlet_temp
+
+
+@kernel(Stage.SCAN)
+def take_water_temps(own: LossWatch, first_loop: _WaterLoop) -> None:
+    """The return pipes change long before the sensor at their end does, but the heat shows it."""
+    temps = first_loop.temps
+    temps[0], temps[1], temps[2] = own.supply, own.back, storage.charge(own) / 100 * own.design_rise
+    temps[3] = np.minimum(1e6 * own.heat / (own.rho_cp * np.maximum(own.flow, 1e-3)), 50.0)
+
+
+@kernel(Stage.SCAN)
+def take_coolant_temps(loop: _CoolantLoop) -> None:
+    """The means of its CDUs' supply and return, and of its racks' outlets."""
+    temps = loop.temps
+    temps[0], temps[1] = loop.supply / loop.cdus, loop.back / loop.cdus
+    temps[2] = (loop.outlet + loop.unread * temps[1]) / loop.racks if loop.racks else 0.0
+
+
+@kernel(Stage.SCAN)
+def watch(loop: _Loop, own: LossWatch, step: Steps) -> None:
+    """Set what has gone against what the temperatures explain."""
+    held, drift = (loop.level * loop.tank_volume + loop.drum * loop.drum_volume) / 100, 0.0
+    for index in range(_TEMPS):
+        drift = np.maximum(drift, abs(loop.temps[index] - loop.counted_from[index]))
+    # What earlier movement explained stays explained as the memory of it fades.
+    faded, lost = loop.moved * -math.expm1(-step.scan_time / _FADES), loop.held - held
+    forgiven = limit(lost, 0.0, 1.5 * loop.swell * faded)
+    lost, loop.moved, loop.held = lost - forgiven, loop.moved - faded, loop.held - forgiven
+    explained = loop.swell * (own.p.allowance + 1.5 * (loop.moved + drift))
+    found, reset = lost > explained, loop.reset_count > loop.resets
+    alarm = (loop.alarm > 0 or found) and not reset
+    if alarm and loop.alarm == 0:
+        note(step, loop, _LOST, 1e3 * lost)
+    # A gain is a drum that has been filled.
+    if found or reset or not (drift <= _MOVED and lost > -explained):
+        loop.held, loop.moved = held, loop.moved + np.fmax(drift, 0.0)
+        for index in range(_TEMPS):
+            loop.counted_from[index] = loop.temps[index]
+    loop.resets, loop.alarm = np.fmax(loop.resets, loop.reset_count), alarm
+    loop.found_at = step.now if found else loop.found_at
+    loop.loss_alarm, loop.losing = alarm, alarm and step.now - loop.found_at < LATELY

@@ -6,21 +6,27 @@ The site's limit is on all that it draws, cooling included: the lower of `site` 
 Each limit has an integral controller on a depth of cut. Depth takes the lowest priority of racks
 from no cap down to `floor`, and only then starts on the next. It aims half a per cent under the
 limit, so as to reach it rather than approach it. With a bad reading of power, a cut stays as it is.
+
+It spans the buildings, which each have a clock of their own. So it is not a kernel: while any limit
+is in force, the compiled loop hands back for its scans.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator
 
-from controllers.base import BuiltIn, ControllerSpec, Scan
+from controllers.base import Controller, ControllerSpec, Scan
+from controllers.runner import PythonRunner
 from plant.base.arrays import TINY, Array, limit, some, total
 from plant.base.errors import InputError, within
 from plant.base.spec import bounded, key, power_factor, power_factor_key
 from plant.base.units import POWER, SHARE
 from plant.points.point_list import PointList
+from plant.points.sensors import Sensors
 
 _AIM = 0.995
 # The share of the error that a scan closes. A cap takes a scan to land, so this must be well below
@@ -60,10 +66,14 @@ class PowerCapSpec(ControllerSpec):
                 points.select_racks(pattern)
 
 
-class PowerCap(BuiltIn):
-    name = "power_cap"
-    spec = PowerCapSpec
-    per_building = False
+def zones_of(spec: PowerCapSpec, points: PointList) -> list[Array]:
+    """The racks of each zone, as a mask over the whole site's."""
+    return [points.select_racks(pattern).ravel() for pattern in spec.zones]
+
+
+class PowerCap(Controller):
+    """Its settings are arrays, with a row for each member. The site is one more zone, the first."""
+
     inputs = {
         "grid": "grid.power_limit",
         "drawn": "power.power",
@@ -71,28 +81,21 @@ class PowerCap(BuiltIn):
         "rank": "rack.priority",
     }
     outputs = {"cap": "rack.power_cap"}
-    nameplate = {"gpu_power": ("rack.gpu_power", POWER)}
+    settings = dict.fromkeys(("site", "floor", "members", "zone_limits", "gpu_power"))
     state = {"depth": 0.0, "spent": False, "blind": False}
     depth: Array
-
-    @classmethod
-    def constants(cls, specs: Any, points: PointList) -> dict[str, Array]:
-        """The site is one more zone, the first."""
-        zones = [points.select_racks(pattern).ravel() for pattern in specs[0].zones]
-        return {
-            "members": np.array([np.ones(points.units["rack"].size, bool), *zones]),
-            "zone_limits": np.array([list(spec.zones.values()) for spec in specs]) / 1e3,
-        }
+    blind: Array
 
     def step(self, scan: Scan) -> dict[str, Array]:
         grid = scan.grid
-        if not (some(grid + self.site > 0) or self.zone_limits.size or some(self.depth > 0)):
-            return {}
         site = np.minimum(*(np.where(each > 0, each, np.inf) for each in (grid, self.site)))
         limits = np.concatenate((site, self.zone_limits), axis=1)
         in_zones = np.where(self.members[1:], scan.racks[:, None, :], 0.0).sum(axis=2)
         drawn = np.concatenate((total(scan.drawn), in_zones), axis=1)
-        self.watch_input(scan, np.isnan(drawn) & (limits < np.inf), "the power", "holding its caps")
+        blind = np.isnan(drawn) & (limits < np.inf)
+        scan.log(blind & ~self.blind, "holding its caps", "no good reading of the power")
+        scan.log(self.blind & ~blind, "back in control", "the power reads again")
+        self.blind = blind
 
         # Shaped (member, zone, rack): each rack's tier is the number of priorities below its own.
         tiers = np.array([np.unique(np.fmax(row, 0), return_inverse=True)[1] for row in scan.rank])
@@ -117,3 +120,30 @@ class PowerCap(BuiltIn):
         self.spent: Array = spent
         cut = (limit(new[..., None] - tiers, 0.0, 1.0) * self.members).max(axis=1)
         return {"cap": np.where(cut > 0, 100 - cut * (100 - self.floor), np.nan)}
+
+
+class PowerCapRunner(PythonRunner):
+    """Runs it with each member's settings."""
+
+    is_users = False
+
+    def __init__(self, specs: Sequence[PowerCapSpec], sensors: Sensors) -> None:
+        points, kilowatts = sensors.table.points, POWER.scale
+        controller = PowerCap(
+            site=np.array([[spec.site] for spec in specs]) * kilowatts,
+            floor=np.array([[spec.floor] for spec in specs]) * SHARE.scale,
+            members=np.array(
+                [np.ones(points.units["rack"].size, bool), *zones_of(specs[0], points)]
+            ),
+            zone_limits=np.array([list(spec.zones.values()) for spec in specs]) * kilowatts,
+            gpu_power=sensors.table.nameplate("rack.gpu_power").reshape(len(specs), -1) * kilowatts,
+        )
+        super().__init__(controller, "power_cap", sensors)
+        self.period, self.enabled = specs[0].scan, np.array([[spec.enabled] for spec in specs])
+
+    @property
+    def has_work(self) -> bool:
+        own, grid = self.controller, self.inputs["grid"].block
+        limited = some(own.site + self.sensors.table.raw(grid).max() > 0) or own.zone_limits.size
+        unfinished = some(own.depth > 0) or some(own.blind) or self.sensors.has_fault(grid)
+        return self.is_on and bool(limited or unfinished)

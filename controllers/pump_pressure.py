@@ -9,12 +9,27 @@ With no good reading of the pressure it keeps the last speed.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.base.arrays import Array, limit
+from controllers.base import ControllerSpec
+from controllers.built_in import (
+    BuiltIn,
+    Part,
+    blind_messages,
+    nameplate,
+    output,
+    reading,
+    watch_input,
+)
+from plant.base.arrays import limit
+from plant.base.kernels import Stage, kernel
 from plant.base.spec import key
 from plant.base.units import PRESSURE, SHARE, TIME
+from plant.cooling.pump import Pumps
+from plant.solver.network import Steps, message, note
+from plant.solver.records import state, subtotal
 
 
 class PumpPressureSpec(ControllerSpec):
@@ -24,28 +39,56 @@ class PumpPressureSpec(ControllerSpec):
     min_speed: float = key("20%", "The slowest that it runs the pumps.", SHARE, "0%", "100%")
 
 
+_BLIND = blind_messages("pump_pressure", "the pressure", "holding the pumps' speed")
+_AT = "{0:.0f} kPa at the last row, against a set point of {1:.0f} kPa"
+_SHORT = message("ran the pumps at full speed", _AT, "pump_pressure")
+_RECOVERED = message("slowed the pumps again", _AT, "pump_pressure")
+
+
+class _Pump(Part):
+    of = Pumps
+
+    in_force, command = reading("speed_setpoint"), output("speed_setpoint")
+    shutoff = nameplate("shutoff", PRESSURE)
+
+
 class PumpPressure(BuiltIn):
-    name = "pump_pressure"
+    kind = "pump_pressure"
     spec = PumpPressureSpec
-    inputs = {"dp": "primary.dp", "wanted": "primary.dp_setpoint", "speed": "pump.speed_setpoint"}
-    outputs = {"speed": "pump.speed_setpoint"}
-    nameplate = {"shutoff": ("pump.shutoff", PRESSURE)}
-    state = {"speed": np.nan, "blind": False, "short": False}
+    parts = (_Pump,)
 
-    def step(self, scan: Scan) -> dict[str, Array]:
-        self.watch_input(scan, np.isnan(scan.dp), "the pressure", "holding the pumps' speed")
-        error = np.where(self.blind, 0.0, scan.wanted - scan.dp)
-        obeyed = (np.abs(scan.speed - self.speed) < 1e-6).any(axis=1, keepdims=True)
-        square = np.where(obeyed, self.speed, scan.speed.max(axis=1, keepdims=True)) ** 2
-        closes = -np.expm1(-scan.dt / self.response)
-        square = square + 100**2 * closes * error / self.shutoff.max(axis=1, keepdims=True)
-        speed = np.sqrt(limit(square, self.min_speed**2, 100.0**2))
+    dp, wanted = reading("primary.dp"), reading("primary.dp_setpoint")
+    speed, blind, short = state(math.nan), state(False), state(False)
+    obeyed = subtotal(Stage.SCAN, saved=False)
+    fastest, shutoff = (subtotal(Stage.SCAN, -math.inf, saved=False) for _ in range(2))
 
-        short = (speed >= 100) & (self.short | (error > 0.02 * scan.wanted))
-        values = {"dp": scan.dp, "wanted": scan.wanted}
-        reason = "{dp:.0f} kPa at the last row, against a set point of {wanted:.0f} kPa"
-        scan.log(short & ~self.short, "ran the pumps at full speed", reason, **values)
-        scan.log(self.short & ~short, "slowed the pumps again", reason, **values)
-        self.short: Array = short
-        self.speed: Array = speed
-        return {"speed": speed}
+
+@kernel(Stage.SCAN)
+def survey_pump(pump: _Pump, own: PumpPressure) -> None:
+    """See whether it runs at the speed [%] that it was given."""
+    own.obeyed += abs(pump.in_force - own.speed) < 1e-6
+    own.fastest, own.shutoff = (
+        np.maximum(own.fastest, pump.in_force),
+        max(own.shutoff, pump.shutoff),
+    )
+
+
+@kernel(Stage.SCAN)
+def find_speed(own: PumpPressure, step: Steps) -> None:
+    """Close a share of the error [kPa]."""
+    watch_input(step, own, math.isnan(own.dp), _BLIND)
+    error = 0.0 if own.blind else own.wanted - own.dp
+    closes = -math.expm1(-step.scan_time / own.p.response)
+    square = (own.speed if own.obeyed else own.fastest) ** 2
+    square += 100**2 * closes * error / own.shutoff
+    own.speed = math.sqrt(limit(square, own.p.min_speed**2, 100.0**2))
+    short = own.speed >= 100 and (own.short or error > 0.02 * own.wanted)
+    if short != own.short:
+        note(step, own, _SHORT if short else _RECOVERED, own.dp, own.wanted)
+    own.short = short
+
+
+@kernel(Stage.SCAN)
+def command_pump(pump: _Pump, own: PumpPressure) -> None:
+    """They all run at one speed."""
+    pump.command = own.speed

@@ -15,13 +15,29 @@ if that much is known: at its design flow, one that is restarting would push war
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from controllers import storage
-from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.base.arrays import TINY, Array, limit, total
+from controllers.base import ControllerSpec
+from controllers.built_in import (
+    Part,
+    blind_messages,
+    nameplate,
+    output,
+    reading,
+    watch_input,
+)
+from plant.base.arrays import TINY, limit
+from plant.base.kernels import Stage, kernel
 from plant.base.spec import key
 from plant.base.units import FLOW, NUMBER, SHARE
+from plant.cooling.chiller import Chillers
+from plant.cooling.chiller_pump import ChillerPumps
+from plant.cooling.dry_cooler import DryCoolers
+from plant.solver.network import Steps, message, note
+from plant.solver.records import state, subtotal
 
 # The recharge flow tapers off over this much of the charge [%].
 _TAPER = 5.0
@@ -38,48 +54,82 @@ class RechargeSpec(ControllerSpec):
     )
 
 
-class Recharge(BuiltIn):
-    name = "recharge"
+_BLIND = blind_messages("recharge", "an input", "set the design flow")
+_BEGAN = message(
+    "began to recharge the tanks",
+    "they are at {0:.0f}%, and the chillers have capacity to spare",
+    "recharge",
+)
+_FINISHED = message("finished the recharge", "the tanks are full", "recharge")
+
+
+class _Chiller(Part):
+    of = Chillers
+
+    capacity, entering_temp, setpoint = reading(), reading(), reading()
+    design_flow, min_flow = nameplate("design_flow", FLOW), nameplate("min_flow", FLOW)
+    blind = state(False)
+
+
+class _DryCooler(Part):
+    of = DryCoolers
+
+    capacity, entering_temp = reading(), reading()
+
+
+class _Pump(Part):
+    of = ChillerPumps
+
+    flow_setpoint = output()
+
+
+class _Tank(storage.Tank):
+    pass
+
+
+class Recharge(storage.WithTanks):
+    kind = "recharge"
     spec = RechargeSpec
+    parts = (_Chiller, _DryCooler, _Pump, _Tank)
     shapes_start = "chillers"
-    inputs = {
-        "flow": "primary.flow",
-        "capacity": "chiller.capacity",
-        "entering": "chiller.entering_temp",
-        "setpoint": "chiller.setpoint",
-        "dry_capacity": "dry_cooler.capacity",
-        "dry_entering": "dry_cooler.entering_temp",
-        **storage.INPUTS,
-    }
-    outputs = {"flow": "evap_pump.flow_setpoint"}
-    nameplate = {
-        "design_flow": ("chiller.design_flow", FLOW),
-        "min_flow": ("chiller.min_flow", FLOW),
-        "water": ("primary.water", NUMBER),
-        **storage.NAMEPLATE,
-    }
-    state = {"blind": False, "charging": False}
 
-    def step(self, scan: Scan) -> dict[str, Array]:
-        capacity, entering = scan.capacity, scan.entering
-        if scan.dry_capacity.size:
-            capacity, entering = capacity + scan.dry_capacity, scan.dry_entering
-        deficit = storage.deficit(scan, self.tank_volume)
-        extra = self.rate / 100 * total(self.design_flow) * limit(deficit / _TAPER, 0.0, 1.0)
-        wanted = scan.flow * (1 + self.surplus / 100) + extra
-        share = wanted * capacity / (total(np.fmax(capacity, 0.0)) + TINY)
-        drop = np.maximum(entering - scan.setpoint, 1e-3)
-        most = 1e6 * capacity / (self.water * drop)
-        bad = np.isnan(share + most)
-        self.watch_input(scan, bad, "an input", "set the design flow", "capacity")
-        flow = np.fmin(np.where(self.blind, self.design_flow, share), most)
-        flow = np.maximum(flow, self.min_flow)
+    flow, rho_cp = reading("primary.flow"), nameplate("primary.water", NUMBER)
+    charging = state(False)
+    capacity, design_flow, cooled_flow = (subtotal(Stage.SCAN, saved=False) for _ in range(3))
 
-        spare = total(flow * (capacity > 0)) - scan.flow
-        begins = ~self.charging & (deficit > _TAPER) & (spare > 0)
-        ends = self.charging & (deficit < 1)
-        reason = "they are at {charge:.0f}%, and the chillers have capacity to spare"
-        scan.log(begins, "began to recharge the tanks", reason, charge=100 - deficit)
-        scan.log(ends, "finished the recharge", "the tanks are full")
-        self.charging: Array = (self.charging | begins) & ~ends
-        return {"flow": flow}
+
+@kernel(Stage.SCAN)
+def add_dry_cooler(cooler: _DryCooler, chiller: _Chiller) -> None:
+    """It and its chiller count as one."""
+    chiller.capacity += cooler.capacity
+    chiller.entering_temp = cooler.entering_temp
+
+
+@kernel(Stage.SCAN)
+def count_chiller(chiller: _Chiller, own: Recharge) -> None:
+    """Add up their capacity [kW] and their design flow [L/s]."""
+    own.capacity += np.fmax(chiller.capacity, 0.0)
+    own.design_flow += chiller.design_flow
+
+
+@kernel(Stage.SCAN)
+def share_flow(pump: _Pump, chiller: _Chiller, own: Recharge, step: Steps) -> None:
+    """Give a chiller its share [L/s] of the hall's flow and the tanks'."""
+    extra = own.p.rate / 100 * own.design_flow * limit(storage.deficit(own) / _TAPER, 0.0, 1.0)
+    wanted = own.flow * (1 + own.p.surplus / 100) + extra
+    share = wanted * chiller.capacity / (own.capacity + TINY)
+    drop = np.maximum(chiller.entering_temp - chiller.setpoint, 1e-3)
+    most = 1e6 * chiller.capacity / (own.rho_cp * drop)
+    watch_input(step, chiller, math.isnan(share + most), _BLIND)
+    flow = np.fmin(chiller.design_flow if chiller.blind else share, most)
+    pump.flow_setpoint = max(flow, chiller.min_flow)
+    own.cooled_flow += pump.flow_setpoint * (chiller.capacity > 0)
+
+
+@kernel(Stage.SCAN)
+def log_recharge(own: Recharge, step: Steps) -> None:
+    """Say when it begins and when it ends."""
+    deficit = storage.deficit(own)
+    if deficit < 1 if own.charging else deficit > _TAPER and own.cooled_flow > own.flow:
+        own.charging = not own.charging
+        note(step, own, _BEGAN if own.charging else _FINISHED, 100 - deficit)

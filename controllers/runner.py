@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from controllers.base import BuiltIn, Controller, Scan
+from controllers.base import Controller, Scan
 from controllers.wiring import Wire
-from plant.base import units
-from plant.base.arrays import INSTANT, Array, Parameters, some
+from plant.base.arrays import INSTANT, Array, some
 from plant.base.errors import InputError, quoted, suggest, within
-from plant.base.log import Log
-from plant.base.spec import Section, key_of
-from plant.points.point_list import Block
+from plant.base.kernels import formula
 from plant.points.sensors import Sensors
 from plant.points.table import Priority
 
@@ -26,78 +23,23 @@ _PERIODS = (0.1, 86400.0)
 _ARRAYS = "is given arrays: write x = x + y, not x += y, or for floats give it plain = True."
 
 
-class _Inputs(dict[str, Array]):
-    """A controller's inputs, each read when it is first needed."""
-
-    def __init__(self, wires: Mapping[str, Wire], read: Callable[[Block], Array]) -> None:
-        self.wires, self.read = wires, read
-
-    def __missing__(self, name: str) -> Array:
-        if name not in self.wires:
-            raise AttributeError(f"{name!r} is not among the controller's inputs")
-        self[name] = self.wires[name].gather(self.read(self.wires[name].block))
-        return self[name]
+@formula
+def is_due(now: float, period: float) -> bool:
+    """Whether `now` [s] is one of the scan times."""
+    return abs(now - np.rint(now / period) * period) < INSTANT
 
 
 class Runner:
-    """One controller at work in every member. Its state is that which the controller declares."""
+    """One controller at work in every member: what it reads, what it holds, and its switch."""
 
-    def __init__(
-        self,
-        controller: Controller,
-        name: str,
-        sensors: Sensors,
-        log: Log,
-        guard: Callable[[], AbstractContextManager[None]] = nullcontext,
-    ) -> None:
-        """`guard` is entered round each of the controller's steps."""
-        rows = sensors.p.shape[0] // (1 if controller.per_building else len(log.buildings))
-        self.guard = guard
-        self._heeded: dict[str, Array] = {}
-        self.controller = copy.deepcopy(controller)
-        self.name, self.sensors, self.log = name, sensors, log
-        self.period, self.is_users = controller.period, not isinstance(controller, BuiltIn)
-        self.enabled = np.ones((rows, 1), bool)
-        with within(f"controller {name}"):
-            _check(controller)
-            self.inputs, self.outputs = (
-                self._wire(controller.inputs),
-                self._wire(controller.outputs),
-            )
-            for wire in self.outputs.values():
-                wire.block.require_command()
-        self.holding = {name: np.zeros((rows, 1), bool) for name in self.outputs}
-        for attribute, first in controller.state.items():
-            kind = bool if isinstance(first, bool) else float
-            setattr(self.controller, attribute, np.full((rows, 1), first, kind))
+    is_users = False
+    enabled: Array
+    """Shaped (copy, 1). There is a copy in each plant, or in each member."""
 
-    @classmethod
-    def built_in(
-        cls, kind: type[BuiltIn], sites: Sequence[Section], sensors: Sensors, log: Log
-    ) -> Runner:
-        """A built-in controller with each member's settings. They share one scan period."""
-        copies, table = len(log.buildings) if kind.per_building else 1, sensors.table
-        specs = [site.lookup(f"controllers.{kind.name}") for site in sites]
-        p, controller = Parameters(specs, copies, 1), kind()
-        for name, key in kind.site_keys.items():
-            values = [site.lookup(key) for site in sites]
-            vars(controller)[name] = np.repeat(values, copies)[:, None]
-        for name, field in kind.spec.model_fields.items():
-            if declared := key_of(field):
-                value, dimension = getattr(p, name), declared.dimension
-                vars(controller)[name] = units.to_shown(value, dimension) if dimension else value
-        vars(controller).update(kind.constants(specs, table.points))
-        runner = cls(controller, kind.name, sensors, log)
-        runner.period, runner.enabled = specs[0].scan, p.enabled
-        return runner
-
-    def read_nameplates(self) -> None:
-        """Give a built-in controller the constants that its equipment has by now."""
-        for name, (constant, dimension) in getattr(self.controller, "nameplate", {}).items():
-            value = units.to_shown(self.sensors.table.nameplate(constant), dimension)
-            vars(self.controller)[name] = value.reshape(
-                len(self.enabled), value.size // len(self.enabled)
-            )
+    def __init__(self, controller: Any, name: str, period: float, sensors: Sensors) -> None:
+        self.controller, self.name, self.period, self.sensors = controller, name, period, sensors
+        self.inputs, self.outputs = self._wire(controller.inputs), self._wire(controller.outputs)
+        self.priority = _PRIORITIES[controller.priority]
 
     def _wire(self, patterns: Mapping[str, str]) -> dict[str, Wire]:
         points, per_building = self.sensors.table.points, self.controller.per_building
@@ -105,7 +47,23 @@ class Runner:
 
     def restrict(self, key: str, members: Array) -> None:
         """Let its commands to one kind of point through in the marked members only."""
-        self._heeded[key] = members.repeat(len(self.enabled) // len(members), axis=0)
+        raise NotImplementedError
+
+    def recall(self, name: str) -> Array:
+        """One thing that the controller remembers."""
+        return getattr(self.controller, name)
+
+    def get_state(self) -> dict[str, Array]:
+        """All of that."""
+        raise NotImplementedError
+
+    def set_state(self, state: Mapping[str, Array]) -> None:
+        """Take on the state of `get_state`."""
+        raise NotImplementedError
+
+    def pending(self, now: float) -> dict[str, Array]:
+        """What it has yet to do even if nothing changes, in words, with where that is so."""
+        return {}
 
     @property
     def is_on(self) -> bool:
@@ -116,66 +74,89 @@ class Runner:
         """Start or stop it in every member. What it commands, but for a cap, stays where it is."""
         self.enabled = np.full(self.enabled.shape, on)
         for wire in () if on else self.outputs.values():
-            self.sensors.table.hand_over(
-                wire.block, _PRIORITIES[self.controller.priority], self.name
-            )
+            self.sensors.table.hand_over(wire.block, self.priority, self.name)
 
     def held(self, key: str) -> Array:
         """What it commands on a kind of point, with NaN for the units that it leaves alone."""
         table = self.sensors.table
-        return table.held(
-            table.points.blocks[key], _PRIORITIES[self.controller.priority], self.name
-        )
+        return table.held(table.points.blocks[key], self.priority, self.name)
 
     def holds_safe(self) -> bool:
         """Whether it is a safety that is holding something now."""
         return self.controller.priority == "safety" and any(
-            some(~np.isnan(self._held(name))) for name in self.outputs
+            some(~np.isnan(self.held(wire.block.key))) for wire in self.outputs.values()
         )
 
     def rivals(self, other: Runner) -> str:
         """A kind of point that both would command all the time, with no rule to settle it."""
-        if {self.controller.priority, other.controller.priority} != {
-            "automatic"
-        } or not other.is_on:
+        if {self.priority, other.priority} != {Priority.AUTOMATIC} or not other.is_on:
             return ""
         ours, theirs = ({wire.block for wire in r.outputs.values()} for r in (self, other))
         return min((b.key for b in ours & theirs if not b.point.lowest_wins), default="")
 
-    def is_due(self, now: float) -> bool:
-        """Whether `now` is one of its scan times."""
-        return abs(now - round(now / self.period) * self.period) < INSTANT
 
-    def scan(self, now: float, exact: bool = False) -> bool:
-        """Read, step and write, wherever it is enabled. Returns whether it wrote anything.
+class PythonRunner(Runner):
+    """A `Controller`, for which the compiled loop hands back at each scan.
 
-        `exact` reads past the sensors.
-        """
-        if not self.is_on:
+    `guard` is entered round each of its steps.
+    """
+
+    is_users = True
+
+    def __init__(
+        self,
+        controller: Controller,
+        name: str,
+        sensors: Sensors,
+        guard: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        self.guard, self.log = guard, sensors.data.log
+        rows = sensors.p.shape[0] // (1 if controller.per_building else len(self.log.buildings))
+        self._heeded: dict[str, Array] = {}
+        self.enabled = np.ones((rows, 1), bool)
+        with within(f"controller {name}"):
+            _check(controller)
+            super().__init__(copy.deepcopy(controller), name, controller.period, sensors)
+            for wire in self.outputs.values():
+                wire.block.require_command()
+        self.holding = {name: np.zeros((rows, 1), bool) for name in self.outputs}
+        for attribute, first in controller.state.items():
+            kind = bool if isinstance(first, bool) else float
+            setattr(self.controller, attribute, np.full((rows, 1), first, kind))
+
+    def restrict(self, key: str, members: Array) -> None:
+        self._heeded[key] = members.repeat(len(self.enabled) // len(members), axis=0)
+
+    @property
+    def has_work(self) -> bool:
+        """Whether its scans could do anything, until the next event or write."""
+        return self.is_on
+
+    def scan(self, now: float) -> bool:
+        """Read, step and write, wherever it is enabled. Returns whether it wrote anything."""
+        if not (is_due(now, self.period) and self.has_work):
             return False
-        inputs = _Inputs(
-            self.inputs, self.sensors.table.true if exact else partial(self.sensors.read, now=now)
-        )
-        if self.is_users or now == 0:  # a sensor's lag starts when it is first read
-            for name in self.inputs:
-                inputs[name]
+        inputs = {n: w.gather(self.sensors.read(w.block, now)) for n, w in self.inputs.items()}
         logged = len(self.log.entries)
         with self.guard():
             commands = (self._step_plain if self.controller.plain else self._step)(now, inputs)
         if not commands:
             return False
         explained = {entry.plant for entry in self.log.entries[logged:]}
-        priority = _PRIORITIES[self.controller.priority]
         for name, values in commands.items():
             wire = self.outputs[name]
             rows = self.enabled & self._heeded.get(wire.block.key, True)
-            self.sensors.table.write(wire.block, *wire.scatter(values, rows), priority, self.name)
+            self.sensors.table.write(
+                wire.block, *wire.scatter(values, rows), self.priority, self.name
+            )
             if self.is_users:
                 self._log_unexplained(now, name, values, inputs, explained)
         return True
 
     def _step(self, now: float, inputs: Mapping[str, Array]) -> dict[str, Array]:
-        scan = Scan(now, self.period, inputs.__getitem__, partial(self._log, now, self.enabled))
+        scan = Scan(
+            now, self.period, partial(_input, inputs), partial(self._log, now, self.enabled)
+        )
         try:
             commands = self.controller.step(scan) or {}
         except (ValueError, TypeError) as error:
@@ -198,7 +179,7 @@ class Runner:
             }
             log = partial(self._log, now, np.arange(rows)[:, None] == row)
             for name, value in (
-                controller.step(Scan(now, self.period, seen.__getitem__, log)) or {}
+                controller.step(Scan(now, self.period, partial(_input, seen), log)) or {}
             ).items():
                 fitted = self._fit(name, value, 1)
                 commands[name][row] = fitted
@@ -275,6 +256,12 @@ class Runner:
         for name in self.controller.state:
             setattr(self.controller, name, state[name].copy())
         self.holding = {name: state[f"holding.{name}"].copy() for name in self.holding}
+
+
+def _input(inputs: Mapping[str, Any], name: str) -> Any:
+    if name not in inputs:
+        raise AttributeError(f"{name!r} is not among the controller's inputs")
+    return inputs[name]
 
 
 def _symbol(wire: Wire) -> str:

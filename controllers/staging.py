@@ -16,13 +16,28 @@ With no good reading of the load or the charge, every chiller is enabled.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from controllers import storage
-from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.base.arrays import Array, some
+from controllers.base import ControllerSpec
+from controllers.built_in import (
+    Part,
+    blind_messages,
+    nameplate,
+    output,
+    reading,
+    watch_input,
+)
+from plant.base.arrays import Array
+from plant.base.kernels import Stage, kernel
 from plant.base.spec import key
 from plant.base.units import FLOW, NUMBER, SHARE, TIME
+from plant.cooling.chiller import Chillers
+from plant.cooling.dry_cooler import DryCoolers
+from plant.solver.network import Steps, message, note
+from plant.solver.records import constant, state, subtotal
 
 # The load must fall to this share of the staging point before a chiller is spare.
 _STAGE_DOWN = 0.9
@@ -36,69 +51,90 @@ class StagingSpec(ControllerSpec):
     all_on_below: float = key("95%", "Tank charge below which they all run.", SHARE, "0%", "100%")
 
 
-class Staging(BuiltIn):
-    name = "staging"
+_BLIND = blind_messages("staging", "the load or charge", "enabled all")
+_LOAD = "the load is {0:,.0f} kW, and the chillers before it offer {1:,.0f} kW"
+_FOR_LOAD, _DISABLED = message("enabled", _LOAD, "staging"), message("disabled", _LOAD, "staging")
+_FOR_TANKS = message("enabled", "the tanks are down to {0:.0f}%", "staging")
+
+
+class _Chiller(Part):
+    of = Chillers
+
+    setpoint, available, capacity, full_capacity = (reading() for _ in range(4))
+    enable, design_flow = output(), nameplate("design_flow", FLOW)
+    on, needed_at = state(False), state(-math.inf)
+
+
+class _DryCooler(Part):
+    of = DryCoolers
+
+    running = reading()
+
+
+class _Tank(storage.Tank):
+    pass
+
+
+class Staging(storage.WithTanks):
+    kind = "staging"
     spec = StagingSpec
+    parts = (_Chiller, _DryCooler, _Tank)
     shapes_start = "chillers"
-    inputs = {
-        "flow": "primary.flow",
-        "back": "primary.return_temp",
-        "setpoint": "chiller.setpoint",
-        "available": "chiller.available",
-        "capacity": "chiller.capacity",
-        "full_capacity": "chiller.full_capacity",
-        "dry_coolers": "dry_cooler.running",
-        **storage.INPUTS,
-    }
-    outputs = {"enable": "chiller.enable"}
-    nameplate = {
-        "design_flow": ("chiller.design_flow", FLOW),
-        "water": ("primary.water", NUMBER),
-        **storage.NAMEPLATE,
-    }
-    state = {"on": False, "needed_at": -np.inf, "blind": False}
-    on: Array
-    needed_at: Array
 
-    def step(self, scan: Scan) -> dict[str, Array]:
-        if scan.dry_coolers.size:
-            return {"enable": np.ones((1, 1))}
-        rise = np.maximum(scan.back - scan.setpoint.min(axis=1, keepdims=True), 0.0)
-        load = scan.flow * rise * self.water / 1e6
-        charge = 100 - storage.deficit(scan, self.tank_volume)
-        self.watch_input(scan, np.isnan(load + charge), "the load or charge", "enabled all")
-
-        def short(capacity: Array, margin: float) -> Array:
-            """Which chillers come after too little capacity or flow. A bad reading counts as 0."""
-            carried = _before(np.fmax(capacity, 0.0)) * self.stage_up / 100
-            passed = _before(self.design_flow * (capacity > 0))
-            return (carried * margin <= load) | (passed * margin <= scan.flow)
-
-        for_tanks = charge < self.all_on_below
-        if not some(~(for_tanks & self.on)):
-            self.needed_at = np.full(self.on.shape, scan.time)
-            return {}
-        ready = scan.full_capacity * scan.available
-        for_load = short(ready, 1.0)
-        needed = for_load | for_tanks | self.blind | (self.on & short(scan.capacity, _STAGE_DOWN))
-        self.needed_at = np.where(needed, scan.time, self.needed_at)
-        on = needed | (scan.time - self.needed_at < self.stage_down_delay)
-
-        if some(on != self.on):
-            starts = on & ~self.on & ~self.blind
-            values = {"load": load, "ready": _before(np.fmax(ready, 0.0)), "charge": charge}
-            reason = "the load is {load:,.0f} kW, and the chillers before it offer {ready:,.0f} kW"
-            scan.log(starts & for_load, "enabled", reason, "enable", **values)
-            scan.log(self.on & ~on, "disabled", reason, "enable", **values)
-            reason = "the tanks are down to {charge:.0f}%"
-            scan.log(starts & ~for_load, "enabled", reason, "enable", **values)
-        self.on = on
-        return {"enable": on}
+    flow, back = reading("primary.flow"), reading("primary.return_temp")
+    rho_cp, blind, load = nameplate("primary.water", NUMBER), state(False), constant()
+    setpoint, dry_coolers = subtotal(Stage.SCAN, math.inf, False), subtotal(Stage.SCAN, saved=False)
+    ready, ready_flow, running, running_flow = (subtotal(Stage.SCAN, saved=False) for _ in range(4))
+    """The capacity [kW] and the flow [L/s] of the chillers so far, as they could run and do."""
 
     def pending(self, now: float) -> dict[str, Array]:
-        return {"a spare chiller is about to stop": self.on & (self.needed_at < now - self.scan)}
+        chillers = self.data[_Chiller]
+        spare = chillers.on & (chillers.needed_at < now - self.p.scan)
+        return {"a spare chiller is about to stop": spare}
 
 
-def _before(values: Array) -> Array:
-    """For each chiller, the sum over those before it."""
-    return np.add.accumulate(values, 1) - values
+@kernel(Stage.SCAN)
+def count_dry_cooler(cooler: _DryCooler, own: Staging) -> None:
+    """With any, every chiller is enabled."""
+    own.dry_coolers += 1
+
+
+@kernel(Stage.SCAN)
+def find_setpoint(chiller: _Chiller, own: Staging) -> None:
+    """The load is reckoned down to the lowest [°C]."""
+    own.setpoint = np.minimum(own.setpoint, chiller.setpoint)
+
+
+@kernel(Stage.SCAN)
+def find_load(own: Staging, step: Steps) -> None:
+    """What it takes [kW] to bring the return down to the set point."""
+    own.load = own.flow * np.maximum(own.back - own.setpoint, 0.0) * own.rho_cp / 1e6
+    if not own.dry_coolers:
+        watch_input(step, own, math.isnan(own.load + storage.deficit(own)), _BLIND)
+
+
+@kernel(Stage.SCAN)
+def stage(chiller: _Chiller, own: Staging, step: Steps) -> None:
+    """Enable it if those before it have too little capacity or flow. A bad reading counts as 0."""
+    if own.dry_coolers:
+        chiller.enable = 1.0
+        return
+    p, charge = own.p, 100 - storage.deficit(own)
+    for_load = own.ready * p.stage_up / 100 <= own.load or own.ready_flow <= own.flow
+    carried, passed = own.running * p.stage_up / 100 * _STAGE_DOWN, own.running_flow * _STAGE_DOWN
+    still = chiller.on and (carried <= own.load or passed <= own.flow)
+    needed = for_load or charge < p.all_on_below or own.blind or still
+    if needed:
+        chiller.needed_at = step.now
+    on = needed or step.now - chiller.needed_at < p.stage_down_delay
+    if on and not (chiller.on or own.blind or for_load):
+        note(step, chiller, _FOR_TANKS, charge)
+    elif on != chiller.on and not (on and own.blind):
+        note(step, chiller, _FOR_LOAD if on else _DISABLED, own.load, own.ready)
+    chiller.on = chiller.enable = on
+    if chiller.full_capacity * chiller.available > 0:
+        own.ready += chiller.full_capacity * chiller.available
+        own.ready_flow += chiller.design_flow
+    if chiller.capacity > 0:
+        own.running += chiller.capacity
+        own.running_flow += chiller.design_flow

@@ -2,20 +2,46 @@
 
 from __future__ import annotations
 
-from controllers.base import Scan
-from plant.base.arrays import TINY, Array, total
+from typing import Any
+
+from controllers.built_in import BuiltIn, Part, nameplate, reading
+from plant.base.arrays import TINY
+from plant.base.kernels import Stage, formula, kernel
 from plant.base.units import VOLUME
+from plant.cooling.tank import Tanks
+from plant.solver.records import subtotal
 
-INPUTS = {"charge": "tank.charge", "in_service": "tank.in_service"}
-NAMEPLATE = {"tank_volume": ("tank.volume", VOLUME)}
+
+class Tank(Part):
+    """A controller that reads the tanks extends this in its own module."""
+
+    of = Tanks
+
+    charge, in_service, volume = reading(), reading(), nameplate("volume", VOLUME)
 
 
-def charge(scan: Scan, volume: Array) -> Array:
+class WithTanks(BuiltIn):
+    """The volume [m³] of all the tanks and of those in service, and the latter times its charge."""
+
+    volume, open_volume, charged, empty = (subtotal(Stage.SCAN, saved=False) for _ in range(4))
+
+
+@kernel(Stage.SCAN)
+def count_tank(tank: Tank, own: WithTanks) -> None:
+    """Add it to the totals."""
+    open_volume = tank.volume * tank.in_service
+    own.volume, own.open_volume = own.volume + tank.volume, own.open_volume + open_volume
+    own.charged += tank.charge * open_volume
+    own.empty += (100 - tank.charge) * open_volume
+
+
+@formula
+def charge(own: Any) -> float:
     """The charge [%] that can be drawn, against that of all the tanks when full."""
-    return total(scan.charge * volume * scan.in_service) / (total(volume) + TINY)
+    return own.charged / (own.volume + TINY)
 
 
-def deficit(scan: Scan, volume: Array) -> Array:
+@formula
+def deficit(own: Any) -> float:
     """How far [%] the tanks in service are from full. With none in service there is no deficit."""
-    open_volume = volume * scan.in_service
-    return total((100 - scan.charge) * open_volume) / (total(open_volume) + TINY)
+    return own.empty / (own.open_volume + TINY)

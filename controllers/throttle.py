@@ -26,18 +26,35 @@ fall on the others but cannot rise.
 
 from __future__ import annotations
 
-from functools import cached_property
+import math
 from typing import Any
 
 import numpy as np
 from pydantic import model_validator
 
 from controllers import storage
-from controllers.base import BuiltIn, ControllerSpec, Scan
-from plant.base.arrays import TINY, Array, limit, some, total
+from controllers.base import ControllerSpec
+from controllers.built_in import (
+    Part,
+    blind_messages,
+    nameplate,
+    output,
+    reading,
+    setting,
+    watch_input,
+)
+from plant.base.arrays import TINY, Array, limit, total
 from plant.base.errors import InputError
+from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import AUTO, key
 from plant.base.units import DIFFERENCE, POWER, SHARE, SHARE_PER_TIME, TEMPERATURE, TIME
+from plant.cooling.chiller import Chillers
+from plant.cooling.dry_cooler import DryCoolers
+from plant.hall.aisle import Aisles
+from plant.hall.rack import Racks
+from plant.solver.memory import following
+from plant.solver.network import Steps, message, note
+from plant.solver.records import constant, state, subtotal
 
 # At auto [K]: `start` above the set point, `full` above `start`, and the least between those two.
 _START, _WIDTH, _LEAST_WIDTH = 6.0, 10.0, 2.0
@@ -54,15 +71,18 @@ _CHARGE_BAND = 2.0
 # A fall is logged again each time that the cap has dropped this much further [%].
 _LOG_EVERY = 20.0
 _REASONS = (
-    "supply at {supply:.1f} °C is above {start:.1f} °C",
-    "the tanks are down to {charge:.0f}%",
-    "only {chillers:.0f}% of the chillers' capacity is available",
-    "the coldest water in the tanks and chillers is at {coldest:.1f} °C",
-    "the cold aisles at {aisle:.1f} °C are past their limit",
-    "the rack inlets at {inlet:.1f} °C are past their limit",
+    "supply at {1:.1f} °C is above {2:.1f} °C",
+    "the tanks are down to {1:.0f}%",
+    "only {1:.0f}% of the chillers' capacity is available",
+    "the coldest water in the tanks and chillers is at {1:.1f} °C",
+    "the cold aisles at {1:.1f} °C are past their limit",
+    "the rack inlets at {1:.1f} °C are past their limit",
 )
-# The triggers up to here are those that it cannot do without.
-_ESSENTIAL = 3
+_CAPPED = tuple(message("capped the GPUs at {0:g}%", each, "throttle") for each in _REASONS)
+_NOW = "supply is at {1:.1f} °C and the tanks at {2:.0f}%"
+_RELEASING = message("began to release the cap", "it was {0:g}%; " + _NOW, "throttle")
+_RELEASED = message("released the cap", _NOW, "throttle")
+_BLIND = blind_messages("throttle", "a trigger", "will not raise the cap")
 
 
 def band(start: Any, full: Any, setpoint: Any, inlet_limit: Any) -> tuple[Any, Any]:
@@ -119,152 +139,229 @@ class ThrottleSpec(ControllerSpec):
         return self
 
 
-class Throttle(BuiltIn):
-    name = "throttle"
+class _Chiller(Part):
+    of = Chillers
+
+    leaving_temp, capacity, full_capacity, available = (reading() for _ in range(4))
+
+
+class _DryCooler(Part):
+    of = DryCoolers
+
+    capacity = reading()
+
+
+class _Tank(storage.Tank):
+    bottom = reading("temp_01")
+
+
+class _Aisle(Part):
+    of = Aisles
+
+    temp, sorted = reading("cold_temp"), constant()
+
+
+class _Rack(Part):
+    of = Racks
+
+    temp, sorted = reading("inlet_temp"), constant()
+    power_cap, gpu_power = output(), nameplate("gpu_power", POWER)
+
+
+class Throttle(storage.WithTanks):
+    """Caps are in %, temperatures in °C and powers in kW."""
+
+    kind = "throttle"
     spec = ThrottleSpec
-    inputs = {
-        "supply": "primary.supply_temp",
-        "back": "primary.return_temp",
-        "tank_bottom": "tank.temp_01",
-        "leaving": "chiller.leaving_temp",
-        "capacity": "chiller.capacity",
-        "full_capacity": "chiller.full_capacity",
-        "available": "chiller.available",
-        "dry_capacity": "dry_cooler.capacity",
-        "it_power": "it.power",
-        "aisles": "aisle.cold_temp",
-        "inlets": "rack.inlet_temp",
-        **storage.INPUTS,
-    }
-    outputs = {"cap": "rack.power_cap"}
-    nameplate = {
-        "setpoint": ("primary.supply_temp", TEMPERATURE),
-        "turnover": ("primary.turnover", TIME),
-        "design_heat": ("primary.design_heat", POWER),
-        "design_it_power": ("primary.design_it_power", POWER),
-        "gpu_power": ("rack.gpu_power", POWER),
-        **storage.NAMEPLATE,
-    }
-    site_keys = {"aisle_limit": "limits.cold_aisle", "inlet_limit": "limits.rack_inlet"}
-    state = {
-        **dict.fromkeys(("cap", "logged"), 100.0),
-        **dict.fromkeys(("easing", "waiting", "blind"), False),
-        "able_for": 0.0,
-        "racks_lately": np.nan,
-    }
-    cap: Array
-    able_for: Array
-    racks_lately: Array
+    parts = (_Chiller, _DryCooler, _Tank, _Aisle, _Rack)
 
-    @cached_property
-    def line(self) -> tuple[Array, Array]:
-        """The supply [°C] at which the cap begins, and that which gives the floor."""
-        return band(self.start, self.full, self.setpoint, self.inlet_limit)
+    supply, back = reading("primary.supply_temp"), reading("primary.return_temp")
+    it_power = reading("it.power")
+    setpoint = nameplate("primary.supply_temp", TEMPERATURE)
+    turnover, design_heat = (
+        nameplate("primary.turnover", TIME),
+        nameplate("primary.design_heat", POWER),
+    )
+    design_it_power = nameplate("primary.design_it_power", POWER)
+    aisle_limit, inlet_limit = setting("limits.cold_aisle"), setting("limits.rack_inlet")
+    start, full, gpu_power, aisles, racks = (
+        constant(),
+        constant(),
+        constant(),
+        constant(0),
+        constant(0),
+    )
+    cap, logged, able_for = state(100.0), state(100.0), state()
+    easing, waiting, blind = state(False), state(False), state(False)
+    racks_lately, medians = state(math.nan, 2), constant(0.0, 2)
+    """Of the cold aisles, and of the rack inlets."""
+    coldest = subtotal(Stage.SCAN, math.inf, saved=False)
+    """The supply can be no colder than this. NaN if any source might be colder."""
+    capacity, full_capacity, available = (subtotal(Stage.SCAN, saved=False) for _ in range(3))
 
-    def step(self, scan: Scan) -> dict[str, Array]:
-        start, coldest = self.line[0], self._coldest_source(scan)
-        armed = (self.charge_start > 0) | (self.chiller_loss_cap < 100)
-        active = armed | self.blind | (self.cap < 100) | ~(scan.supply <= start) | (coldest > start)
-        hot = some(scan.aisles > self.aisle_limit) or some(scan.inlets > self.inlet_limit)
-        if not (some(active) or hot):
-            return {}
-        full_capacity = total(scan.full_capacity) + TINY
-        seen = {
-            "supply": scan.supply,
-            "charge": storage.charge(scan, self.tank_volume),
-            "chillers": 100 * total(scan.full_capacity * scan.available) / full_capacity,
-            "coldest": coldest,
-            "aisle": _median(scan.aisles),
-            "inlet": _median(scan.inlets),
-        }
-        asked, allowed = (
-            self._asked(seen, 0.0, 0.0),
-            self._asked(seen, self.hysteresis, _CHARGE_BAND),
-        )
-        blind = np.isnan(asked[:_ESSENTIAL].sum(axis=0))
-        self.watch_input(scan, blind, "a trigger", "will not raise the cap")
-
-        lowest = np.fmin.reduce(asked)
-        rise = self._rise(scan, seen, (lowest > self.cap) & ~blind, np.fmin.reduce(allowed))
-        cap = np.fmin(self.cap + rise, lowest)
-        if some(cap != self.cap):
-            self._explain(scan, cap, asked, seen)
-        self.cap = cap
-        return {"cap": np.where(cap < 100, cap, np.nan)}
+    def commission(self) -> None:
+        self.start, self.full = band(self.p.start, self.p.full, self.setpoint, self.inlet_limit)
+        self.gpu_power = total(self.data[_Rack].gpu_power)
+        self.aisles, self.racks = self.data[_Aisle].shape[1], self.data[_Rack].shape[1]
 
     def pending(self, now: float) -> dict[str, Array]:
         return {"the throttle has yet to give the load back": self.waiting & (self.cap < 100)}
 
-    def _coldest_source(self, scan: Scan) -> Array:
-        """The supply can be no colder than this [°C]. NaN if any source might be colder."""
-        cooling = scan.capacity + scan.dry_capacity if scan.dry_capacity.size else scan.capacity
-        sources = (
-            np.where(cooling == 0, np.inf, scan.leaving),
-            np.where(scan.in_service == 0, np.inf, scan.tank_bottom),
-            scan.back,
-        )
-        return np.concatenate(sources, axis=1).min(axis=1, keepdims=True)
 
-    def _asked(self, seen: dict[str, Array], warmer: Array | float, emptier: float) -> Array:
-        """Each trigger's cap [%], along a new first axis. NaN where its reading is bad."""
-        start, full = self.line
-        spent = self.charge_start - seen["charge"] + emptier
-        spent = spent / (self.charge_start - self.charge_full + 1e-6)
-        supply, *others = (
-            past / (full - start)
-            for past in (
-                seen["supply"] + warmer - start,
-                seen["coldest"] - _SENSOR_ERROR + warmer - start,
-                seen["aisle"] - self.aisle_limit,
-                seen["inlet"] - self.inlet_limit,
-            )
-        )
-        shares = np.array((supply, np.where(self.charge_start > 0, spent, 0.0), *others))
-        caps = 100 - limit(shares, 0.0, 1.0) * (100 - self.floor)
-        lost = np.where(seen["chillers"] < 50, self.chiller_loss_cap, 100 + 0 * seen["chillers"])
-        return np.insert(caps, 2, np.where(self.chiller_loss_cap < 100, lost, 100.0), axis=0)
-
-    def _rise(self, scan: Scan, seen: dict[str, Array], free: Array, allowed: Array) -> Array:
-        """How far the cap may rise now [%]. `free` is where no trigger holds it down."""
-        share = np.minimum(self.design_heat / self.design_it_power, 1.0)
-        heat = self.design_heat + (scan.it_power - self.design_it_power) * share
-        room = total(scan.capacity) + total(scan.dry_capacity) - heat
-        room = 100 * room / total(self.gpu_power)
-        settled = np.fmax(seen["supply"], seen["coldest"]) <= self.setpoint + _SENSOR_ERROR
-        able = free & np.where(np.isnan(room), settled, room > _NO_ROOM)
-        self.able_for = (self.able_for + scan.dt) * able
-        self.waiting: Array = able & (allowed > self.cap)
-
-        racks = np.concatenate((seen["aisle"], seen["inlet"]), axis=1)
-        lately = np.where(np.isnan(self.racks_lately) | (self.cap == 100), racks, self.racks_lately)
-        self.racks_lately = lately + (racks - lately) * min(scan.dt / _WARMING_TIME, 1.0)
-        # The load that it gives back warms them too, so this only keeps it from beginning.
-        self.easing: Array = self.easing & able
-        warming = (total(racks > lately + _WARMING) > 0) & ~self.easing
-
-        hold = np.where(np.isnan(self.hold), np.maximum(self.turnover, _LEAST_HOLD), self.hold)
-        # Half the room, since the last rise may not have reached the meter yet.
-        rise = np.fmin(np.fmin(self.release_rate * scan.dt, 0.5 * room), allowed - self.cap)
-        return np.where(self.waiting & (self.able_for >= hold) & ~warming, rise, 0.0)
-
-    def _explain(self, scan: Scan, cap: Array, asked: Array, values: dict[str, Any]) -> None:
-        falls, rises = cap < self.cap, cap > self.cap
-        news = (self.cap == 100) | (cap <= self.logged - _LOG_EVERY)
-        unsaid = news = falls & (news | (cap <= self.floor + 1e-9))
-        shown = {**values, "cap": np.floor(cap * 10) / 10, "start": self.line[0]}
-        for caps, reason in zip(asked, _REASONS, strict=True):
-            scan.log(unsaid & (caps == cap), "capped the GPUs at {cap:g}%", reason, **shown)
-            unsaid = unsaid & (caps != cap)
-        now = "supply is at {supply:.1f} °C and the tanks at {charge:.0f}%"
-        turns, was = rises & (self.logged < np.inf) & (cap < 100), np.floor(self.cap * 10) / 10
-        scan.log(turns, "began to release the cap", "it was {was:g}%; " + now, was=was, **values)
-        scan.log(rises & (cap >= 100), "released the cap", now, **values)
-        self.easing = rises | self.easing
-        # After a rise, any fall is news.
-        self.logged: Array = np.where(rises, np.inf, np.where(news, cap, self.logged))
+@kernel(Stage.SCAN)
+def add_dry_cooler(cooler: _DryCooler, chiller: _Chiller) -> None:
+    """It and its chiller count as one."""
+    chiller.capacity += cooler.capacity
 
 
-def _median(readings: Array) -> Array:
-    """Of the good readings in each row, and the lower of two. NaN if there are none."""
-    middle = np.maximum(total(readings == readings) - 1, 0) // 2
-    return np.take_along_axis(np.sort(readings, axis=1), middle, axis=1)
+@kernel(Stage.SCAN)
+def count_chiller(chiller: _Chiller, own: Throttle) -> None:
+    """Count its capacity and, if it may be cooling, its water."""
+    own.capacity += chiller.capacity
+    own.full_capacity += chiller.full_capacity
+    own.available += chiller.full_capacity * chiller.available
+    if chiller.capacity != 0:
+        own.coldest = np.minimum(own.coldest, chiller.leaving_temp)
+
+
+@kernel(Stage.SCAN)
+def count_tank_bottom(tank: _Tank, own: Throttle) -> None:
+    """Count its coldest water, if it may be open."""
+    if tank.in_service != 0:
+        own.coldest = np.minimum(own.coldest, tank.bottom)
+
+
+@formula
+def _any_above(units: Any, bound: float) -> bool:
+    found = False
+    for unit in units:
+        found |= unit.temp > bound
+    return found
+
+
+@formula
+def _median(units: Any) -> float:
+    """Of the good readings, and the lower of two. NaN if there are none. By Hoare's selection."""
+    count = 0
+    for unit in units:
+        units[count].sorted = unit.temp
+        count += not math.isnan(unit.temp)
+    low, high, middle = 0, count - 1, (count - 1) // 2
+    while low < high:
+        pivot, up, down = units[middle].sorted, low, high
+        while up <= down:
+            while units[up].sorted < pivot:
+                up += 1
+            while units[down].sorted > pivot:
+                down -= 1
+            if up <= down:
+                units[up].sorted, units[down].sorted = units[down].sorted, units[up].sorted
+                up, down = up + 1, down - 1
+        low, high = up if down < middle else low, down if middle < up else high
+    return units[middle].sorted if count else math.nan
+
+
+@kernel(Stage.SCAN)
+def look_at_racks(own: Throttle, first_aisle: _Aisle, first_rack: _Rack, step: Steps) -> None:
+    """End the scan here if no trigger could ask for anything."""
+    aisles, racks = following(first_aisle, own.aisles), following(first_rack, own.racks)
+    own.coldest = np.minimum(own.coldest, own.back)
+    armed = own.p.charge_start > 0 or own.p.chiller_loss_cap < 100
+    active = armed or own.blind or own.cap < 100 or not own.supply <= own.start
+    hot = _any_above(aisles, own.aisle_limit) or _any_above(racks, own.inlet_limit)
+    if active or hot or own.coldest > own.start:
+        own.medians[0], own.medians[1] = _median(aisles), _median(racks)
+    else:
+        step.skip = True
+
+
+@formula
+def _cap(own: Any, share: float) -> float:
+    return 100 - limit(share, 0.0, 1.0) * (100 - own.p.floor)
+
+
+@formula
+def _chillers(own: Any) -> float:
+    """The share [%] of the chillers' capacity that is available."""
+    return 100 * own.available / (own.full_capacity + TINY)
+
+
+@formula
+def _asked(own: Any, warmer: float, emptier: float) -> tuple[float, ...]:
+    """Each trigger's cap, in the order of `_REASONS`. NaN where its reading is bad."""
+    p, width, chillers = own.p, own.full - own.start, _chillers(own)
+    spent = (p.charge_start - storage.charge(own) + emptier) / (
+        p.charge_start - p.charge_full + 1e-6
+    )
+    lost = p.chiller_loss_cap if chillers < 50 else 100 + 0 * chillers
+    return (
+        _cap(own, (own.supply + warmer - own.start) / width),
+        _cap(own, spent if p.charge_start > 0 else 0.0),
+        lost if p.chiller_loss_cap < 100 else 100.0,
+        _cap(own, (own.coldest - _SENSOR_ERROR + warmer - own.start) / width),
+        _cap(own, (own.medians[0] - own.aisle_limit) / width),
+        _cap(own, (own.medians[1] - own.inlet_limit) / width),
+    )
+
+
+@formula
+def _lowest(caps: tuple[float, ...]) -> float:
+    lowest = math.nan
+    for cap in caps:
+        lowest = np.fmin(lowest, cap)
+    return lowest
+
+
+@formula
+def _rise(own: Any, dt: float, free: bool) -> float:
+    """How far the cap may rise now. It is `free` if no trigger holds it down."""
+    p, allowed = own.p, _lowest(_asked(own, own.p.hysteresis, _CHARGE_BAND))
+    share = min(own.design_heat / own.design_it_power, 1.0)
+    heat = own.design_heat + (own.it_power - own.design_it_power) * share
+    room = 100 * (own.capacity - heat) / own.gpu_power
+    settled = np.fmax(own.supply, own.coldest) <= own.setpoint + _SENSOR_ERROR
+    able = free and (settled if math.isnan(room) else room > _NO_ROOM)
+    own.able_for, own.waiting = (own.able_for + dt) * able, able and allowed > own.cap
+
+    warming = False
+    for index in range(2):
+        now, lately = own.medians[index], own.racks_lately[index]
+        lately = now if math.isnan(lately) or own.cap == 100 else lately
+        own.racks_lately[index] = lately + (now - lately) * min(dt / _WARMING_TIME, 1.0)
+        warming |= now > lately + _WARMING
+    # The load that it gives back warms them too, so this only keeps it from beginning.
+    own.easing = own.easing and able
+    hold = max(own.turnover, _LEAST_HOLD) if math.isnan(p.hold) else p.hold
+    if not own.waiting or own.able_for < hold or (warming and not own.easing):
+        return 0.0
+    # Half the room, since the last rise may not have reached the meter yet.
+    return np.fmin(np.fmin(p.release_rate * dt, 0.5 * room), allowed - own.cap)
+
+
+@kernel(Stage.SCAN)
+def find_cap(own: Throttle, step: Steps) -> None:
+    """Take the lowest cap that is asked for, or rise towards it, and say why."""
+    asked, charge = _asked(own, 0.0, 0.0), storage.charge(own)
+    watch_input(step, own, math.isnan(asked[0] + asked[1] + asked[2]), _BLIND)
+    lowest = _lowest(asked)
+    cap = np.fmin(own.cap + _rise(own, step.scan_time, lowest > own.cap and not own.blind), lowest)
+    if cap > own.cap:
+        if cap >= 100 or own.logged < math.inf:
+            said = _RELEASED if cap >= 100 else _RELEASING
+            note(step, own, said, np.floor(own.cap * 10) / 10, own.supply, charge)
+        own.easing, own.logged = True, math.inf  # after a rise, any fall is news
+    elif cap < own.cap and (
+        own.cap == 100 or cap <= max(own.logged - _LOG_EVERY, own.p.floor + 1e-9)
+    ):
+        seen = own.supply, charge, _chillers(own), own.coldest, own.medians[0], own.medians[1]
+        trigger, own.logged = 0, cap
+        while asked[trigger] != cap:
+            trigger += 1
+        note(step, own, _CAPPED[trigger], np.floor(cap * 10) / 10, seen[trigger], own.start)
+    own.cap = cap
+
+
+@kernel(Stage.SCAN)
+def cap_rack(rack: _Rack, own: Throttle) -> None:
+    """At 100% it gives the rack up."""
+    rack.power_cap = own.cap if own.cap < 100 else math.nan

@@ -128,7 +128,7 @@ class Equipment(Table):
         """Work out the constants and the first state that follow from its keys alone."""
 
     @classmethod
-    def insert(cls, graph: Graph, name: str, letter: str) -> None:
+    def insert(cls, graph: Graph, name: str) -> None:
         """Pipe in one unit of a kind that the standard plant does not place by itself."""
 
     def repair(self, where: Array) -> None:

@@ -36,16 +36,11 @@ class Plant(Assembly):
         self.data.step.now = now
         self.data.run_through(Stage.CALL, Stage.COMMAND)
 
-    def apply_commands(self, now: float) -> None:
-        """The part of `switch` that a command can change."""
-        self.data.step.now = now
-        self.data.run(Stage.COMMAND)
-
-    def disturb(self, members: slice = slice(None)) -> None:
+    def disturb(self, plants: slice = slice(None)) -> None:
         """Go on in short steps, and look for new leaks, because an event has changed something."""
         pace = self.data.step.views["pace"]
-        pace[members] = np.minimum(pace[members], FINEST_STEP)
-        self.leaks.look_for_holes(members)
+        pace[plants] = np.minimum(pace[plants], FINEST_STEP)
+        self.leaks.look_for_holes(plants)
 
     def get_state(self) -> dict[str, Array]:
         """All that the future depends on, but for the parameters, as named arrays."""

@@ -17,10 +17,12 @@ so a result does not depend on a unit's place or on the other members of an ense
 from __future__ import annotations
 
 import hashlib
+import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum, auto
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
@@ -88,8 +90,16 @@ class Stage(IntEnum):
     """A run's figures take in the step."""
     WATCH = auto()
     """So do its limits and checks."""
+    CONTROL = auto()
+    """Each built-in controller that is due reads its sensors, and writes its commands."""
+    COMMANDED = auto()
+    """After a scan, its figures take in what the controllers have commanded."""
+    RECORD = auto()
+    """The record takes a row."""
 
     # What runs only when it is called for.
+    SCAN = auto()
+    """One controller turns its readings into commands. Each module's kernels run on their own."""
     PASS = auto()
     """Water passes through one unit. `HEAT` calls these."""
     EXPOSE = auto()
@@ -106,6 +116,8 @@ class Kernel:
 
     function: Callable[..., None]
     stage: Stage | None
+    source_hash: str
+    """Of its module and of all that that imports, as they were when they were loaded."""
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
@@ -118,18 +130,16 @@ class Kernel:
         return next(iter(self.arguments.values()))
 
 
-# Taken as the code is loaded, so that it is of this code even if the files then change.
-_SOURCES = sorted(file.read_bytes() for file in Path(__file__).parents[1].rglob("*.py"))
-SOURCE_HASH = hashlib.blake2b(b"".join(_SOURCES), digest_size=6).hexdigest()
 KERNELS: list[Kernel] = []
 FORMULAS: list[Callable[..., Any]] = []
+_IMPORT = re.compile(r"^from ((?:plant|controllers|scenarios)\S*) import (\([^)]*|.*)", re.M)
 
 
 def kernel(stage: Stage | None) -> Callable[[Callable[..., None]], Kernel]:
     """Register a kernel. One with no stage runs only when it is asked for."""
 
     def register(function: Callable[..., None]) -> Kernel:
-        KERNELS.append(Kernel(function, stage))
+        KERNELS.append(Kernel(function, stage, _source_hash(function.__module__)))
         return KERNELS[-1]
 
     return register
@@ -141,16 +151,14 @@ def formula(function: F) -> F:
     return function
 
 
-def following(first: Any, count: int) -> Any:
-    """Within a kernel: the array of `count` records that begins with `first`."""
-    raise TypeError("Only a kernel can call this.")
-
-
-def run_calls(member: Any, first: int, stop: int) -> None:
-    """Within a kernel: make the model's calls from `first` up to `stop`, for this member."""
-    raise TypeError("Only a kernel can call this.")
-
-
-def read_field(member: Any, offset: int, is_flag: bool) -> float:
-    """Within a kernel: the number or the flag at `offset` in this member's buffer."""
-    raise TypeError("Only a kernel can call this.")
+@cache
+def _source_hash(module: str) -> str:
+    source = Path(sys.modules[module].__file__ or "").read_text(encoding="utf-8")
+    imported = [
+        name
+        for package, names in _IMPORT.findall(source)
+        for name in (package, *(f"{package}.{each}" for each in re.findall(r"\w+", names)))
+        if name in sys.modules
+    ]
+    whole = source + "".join(map(_source_hash, imported))
+    return hashlib.blake2b(whole.encode(), digest_size=8).hexdigest()

@@ -24,9 +24,9 @@ class Auxiliary(Equipment):
     ports = {"link": Port()}
 
     @classmethod
-    def insert(cls, graph: Graph, name: str, letter: str) -> None:
+    def insert(cls, graph: Graph, name: str) -> None:
         first = graph.units[graph.of_kind(cls)[0]].roles
         if "link" in first:
             graph.join(name, link=(first["inlet"], first["outlet"]))
         else:
-            graph.join(name, link=graph.splice(f"{letter}.return_trunk.link", f"{name}.outlet"))
+            graph.join(name, link=graph.splice(".return_trunk.link", f"{name}.outlet"))

@@ -26,7 +26,7 @@ import math
 import numpy as np
 
 from plant.base.arrays import TINY, Array, total
-from plant.base.kernels import Stage, kernel, run_calls
+from plant.base.kernels import Stage, kernel
 from plant.base.spec import Section, key
 from plant.base.units import FLOW, PRESSURE, SHARE, VOLUME
 from plant.cooling.fill import WEIGHT, CoolantFill, Fill
@@ -35,11 +35,8 @@ from plant.equipment import Equipment, measurement
 from plant.hall.aisle import Aisles
 from plant.hall.rack import Racks
 from plant.hall.row_loop import RowLoops
-from plant.solver.network import (
-    Members,
-    Nodes,
-    Steps,
-)
+from plant.solver.memory import run_calls
+from plant.solver.network import Nodes, Steps
 from plant.solver.records import Table, constant, state, subtotal
 
 TRAYS = ("tray1", "tray2", "tray3", "tray4")
@@ -112,11 +109,11 @@ class Leaks(Equipment):
         """All that has leaked [m³] in each plant."""
         return sum((total(spot.spilled) for spot in self.spots().values()), self.zeros())
 
-    def look_for_holes(self, members: slice) -> None:
-        """Run leaks only in those of these members that have one, or a branch to refill."""
+    def look_for_holes(self, plants: slice) -> None:
+        """Run leaks only in those of these plants that have one, or a branch to refill."""
         views = (spot.views for spot in self.spots().values())
-        holes = ((view["rate"][members] + view["drained"][members]).any(axis=1) for view in views)
-        self.data[Members].views["leaking"][members, 0] = np.logical_or.reduce(list(holes))
+        holes = ((view["rate"][plants] + view["drained"][plants]).any(axis=1) for view in views)
+        self.data[Steps].views["leaking"][plants, 0] = np.logical_or.reduce(list(holes))
 
     def dry(self, racks: Array, rows: Array) -> None:
         """Mop up in the marked racks and rows."""
@@ -127,10 +124,10 @@ class Leaks(Equipment):
 
 
 @kernel(Stage.SWELL)
-def run_leaks(member: Members) -> None:
-    """Most members have no leak, and need not look at every place where one could be."""
-    if member.leaking:
-        run_calls(member, member.first_leak_call, member.stop_leak_call)
+def run_leaks(step: Steps) -> None:
+    """Most plants have no leak, and need not look at every place where one could be."""
+    if step.leaking:
+        run_calls(step, step.first_leak_call, step.stop_leak_call)
 
 
 @kernel(Stage.EXPOSE)

@@ -84,6 +84,10 @@ class PointList:
     def __deepcopy__(self, memo: object) -> PointList:
         return self
 
+    def commands(self) -> list[Block]:
+        """The blocks that can be written."""
+        return [block for block in self.blocks.values() if block.point.kind == "command"]
+
     def select(self, pattern: str) -> Selection:
         """The points that a glob matches. It is an error to match none."""
         last = _short(pattern).rpartition(".")[2]

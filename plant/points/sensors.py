@@ -15,23 +15,18 @@ import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
 from plant.base import units
-from plant.base.arrays import (
-    INSTANT,
-    Array,
-    Parameters,
-    Stateful,
-    prefixed,
-    some,
-)
-from plant.base.kernels import Stage, following, kernel, read_field
+from plant.base.arrays import INSTANT, Array, Parameters, some
+from plant.base.kernels import Real, Stage, formula, kernel
 from plant.base.spec import Section, key
-from plant.points.point_list import Block, PointList
+from plant.points.point_list import Block
 from plant.points.table import PointTable
-from plant.solver.network import Members, Steps
+from plant.solver.memory import flags, floats, following, integers, read_field
+from plant.solver.network import Steps
 from plant.solver.records import Table, constant
 
 
@@ -56,7 +51,9 @@ class Fault(IntEnum):
     DEAD = 4
 
 
-_OF_LAG = ("true", "behind")
+_OF_LAG, _OF_FAULT = ("true", "behind"), ("kind", "size", "since")
+# What to read: the truth, what a sensor gives, what reaches a controller, and whether that is lost.
+EXACT, _MEASURED, SENSED, _IS_LOST = range(4)
 _FAMILIES = {
     units.TEMPERATURE: "temperature",
     units.DIFFERENCE: "temperature",
@@ -67,62 +64,95 @@ _FAMILIES = {
 
 
 class Instruments(Table):
-    """The sensors of one kind of point: where its values lie, and where their `Lags` begin."""
+    """The sensors of one kind of point. There is a record for each of the point list's blocks."""
 
     kind = "instrument"
 
-    offset, stride, count, first = (constant(0) for _ in range(4))
-    in_use, time_constant = constant(False), constant()
+    lags, faults, streams = constant(0), constant(0), constant(0)
+    """The addresses of its rows of `_OF_LAG`, of `_OF_FAULT` and of seeds, or 0 for none."""
+    offset, stride, count, is_flag = constant(0), constant(0), constant(0), constant(False)
+    scale, time_constant, noise, is_relative = constant(), constant(), constant(), constant(False)
+    live, panels, panel_stride, per_panel = (constant(0) for _ in range(4))
+    """The offsets of the flags that cut its field controllers off, or 0, and how the second run."""
 
 
-class Lags(Table):
-    """One sensor: the true value at the last step, and how far its reading is behind that."""
+class Readouts(Table):
+    """Python's request for one instrument's values."""
 
-    kind = "lag"
+    kind = "readout"
+    single = True
 
-    true, behind = constant(), constant()
+    instrument, what, address, time = constant(0), constant(0), constant(0), constant()
 
 
 @kernel(Stage.SENSE)
-def follow(sensors: Instruments, lag: Lags, member: Members, first_step: Steps) -> None:
+def follow(sensors: Instruments, step: Steps) -> None:
     """A first-order lag, exact while its input changes linearly over each step."""
-    if not sensors.in_use:
+    if not sensors.lags:
         return
-    lags = following(lag, sensors.first + sensors.count)
-    steps = first_step.dt / (sensors.time_constant + 1e-12)
+    count, first, stride = sensors.count, step.address + sensors.offset, sensors.stride
+    lags, steps = floats(sensors.lags, 2 * count), step.dt / (sensors.time_constant + 1e-12)
     stays, missed = math.exp(-steps), -math.expm1(-steps) / steps
-    for index in range(sensors.count):
-        each = lags[sensors.first + index]
-        true = read_field(member, sensors.offset + index * sensors.stride, False)
-        each.behind, each.true = each.behind * stays + (true - each.true) * missed, true
+    for unit in range(count):
+        true = floats(first + unit * stride, 1)[0]
+        lags[count + unit] = lags[count + unit] * stays + (true - lags[unit]) * missed
+        lags[unit] = true
 
 
-def _lagging(points: PointList) -> dict[str, Block]:
-    """The points whose sensors lag."""
-    return {
-        key: block
-        for key, block in points.blocks.items()
-        if block.point.dimension in _FAMILIES
-        and block.point.kind == "measurement"
-        and block.units.size
-    }
+@formula
+def _scramble(x: Real) -> Real:
+    """The SplitMix64 finaliser (Steele, Lea and Flood 2014, doi:10.1145/2660193.2660195)."""
+    x = x + np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
 
 
-def records_needed(points: PointList) -> dict[type[Table], int]:
-    """What a plant's graph must have room for, if it is to have sensors."""
-    sizes = [len(points.buildings) * each.units.shape[1] for each in _lagging(points).values()]
-    return {Instruments: len(sizes), Lags: sum(sizes)}
+@formula
+def _distort(sensors: Any, unit: int, value: float, now: float) -> float:
+    """Add a sensor's noise and its fault."""
+    if sensors.streams:
+        stream = np.uint64(integers(sensors.streams, sensors.count)[unit])
+        bits = _scramble(stream + _scramble(np.uint64(np.rint(now * 1e3))))
+        radius = math.sqrt(-2 * math.log(((bits >> np.uint64(32)) + 0.5) / 2**32))
+        normal = radius * math.cos(2 * math.pi / 2**32 * (bits & np.uint64(2**32 - 1)))
+        value += sensors.noise * (value if sensors.is_relative else 1.0) * normal
+    if not sensors.faults:
+        return value
+    fault, count = floats(sensors.faults, 3 * sensors.count), sensors.count
+    size, since = fault[count + unit], fault[2 * count + unit]
+    return (value, size, value + size, value + size * (now - since), math.nan)[int(fault[unit])]
 
 
-class _Faults(Stateful):
-    """`size` is the stuck reading, the offset, or the drift per second since `since`."""
+@formula
+def read(sensors: Any, base: int, what: int, now: float, to: int, stride: int) -> None:
+    """Put each unit's value, in the unit of the point list, at `to` and every `stride` on."""
+    count, first, scale = sensors.count, base + sensors.offset, sensors.scale
+    if what != EXACT and sensors.lags:
+        lags = floats(sensors.lags, 2 * count)
+        for unit in range(count):
+            floats(to + unit * stride, 1)[0] = (lags[unit] - lags[count + unit]) * scale
+    else:
+        apart, is_flag = sensors.stride, sensors.is_flag
+        for unit in range(count):
+            floats(to + unit * stride, 1)[0] = read_field(first + unit * apart, is_flag) * scale
+    if what != EXACT and (sensors.streams or sensors.faults or what == _IS_LOST):
+        for unit in range(count):
+            value = floats(to + unit * stride, 1)
+            value[0] = 0.0 if what == _IS_LOST else _distort(sensors, unit, value[0], now)
+    if what >= SENSED and sensors.live:
+        live = flags(base + sensors.live, 1)[0]
+        for panel in range(count // sensors.per_panel):
+            failed = flags(base + sensors.panels + panel * sensors.panel_stride, 1)[0]
+            if not live or (sensors.panels > 0 and failed):
+                for unit in range(panel * sensors.per_panel, (panel + 1) * sensors.per_panel):
+                    floats(to + unit * stride, 1)[0] = math.nan
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.kind, self.size, self.since = np.zeros(shape, int), np.zeros(shape), np.zeros(shape)
 
-    def distort(self, value: Array, now: Array | float) -> Array:
-        drifted = value + self.size * (now - self.since)
-        return np.choose(self.kind, (value, self.size, value + self.size, drifted, value * np.nan))
+@kernel(None)
+def _read_out(asked: Readouts, first_instrument: Instruments, step: Steps) -> None:
+    sensors = following(first_instrument, asked.instrument + 1)[asked.instrument]
+    read(sensors, step.address, asked.what, asked.time, asked.address, 8)
 
 
 class Sensors:
@@ -131,140 +161,128 @@ class Sensors:
     def __init__(
         self, table: PointTable, specs: Sequence[SensorSpec], seeds: Sequence[int]
     ) -> None:
-        buildings = len(table.points.buildings)
-        self.table = table
-        self.p = Parameters(specs, buildings, 1)
+        buildings, blocks = len(table.points.buildings), table.points.blocks
+        self.table, self.data, self.p = table, table.plant.data, Parameters(specs, buildings, 1)
+        self.places = {key: place for place, key in enumerate(blocks)}
         self._seeds = _scramble(np.repeat(np.array(seeds, np.uint64), buildings)[:, None])
-        self._noisy = {f for f in _FAMILIES.values() if getattr(self.p, f"{f}_noise").any()}
-        self._families = {
-            k: _FAMILIES[b.point.dimension] for k, b in _lagging(table.points).items()
-        }
-        self._places = {key: place for place, key in enumerate(self._families)}
-        self._lags: dict[str, slice] = {}
-        """The records of those that are in use."""
-        self._streams: dict[str, Array] = {}
-        self._faults: dict[str, _Faults] = {}
+        self._lags: dict[str, Array] = {}
+        self._faults: dict[str, Array] = {}
+        """Of the points that have them, shaped (plant, field, unit)."""
+        rows = [self._describe(block) for block in blocks.values()]
+        for name in rows[0]:
+            self.data[Instruments].views[name][...] = [row[name] for row in rows]
 
-    def read(self, block: Block, now: Array | float) -> Array:
-        """Sensed values, in the units of the point list."""
-        value, lost = self._measure(block, now), self.lost(block)
-        return value if lost is None else np.where(lost, np.nan, value)
+    def _describe(self, block: Block) -> dict[str, Any]:
+        """What cut a field controller off still shows: the UPS tells of its own output, and a
+        row's cooling panel is wired to the plant's controller."""
+        offset, stride, is_flag = self.table.address(block)
+        blocks, count = self.table.points.blocks, block.units.shape[1]
+        label = block.units.item(0).partition(".")[0] if count else "site"
+        stays = label == "site" or block.point.kind == "command" or block.key == "cooling_ups.live"
+        in_row = len(label) > 1 and block.kind != "panel_cooling"
+        panels = self.table.plant.equipment["panel_cooling"]
+        failed, panel_stride = self.data.model.address(type(panels), "failed")
+        return {
+            **{"offset": offset, "stride": stride, "is_flag": is_flag, "count": count},
+            "scale": block.point.dimension.scale,
+            "live": 0 if stays else self.table.address(blocks["cooling_ups.live"])[0],
+            **{"panels": failed * in_row, "panel_stride": panel_stride},
+            "per_panel": count // panels.shape[1] if in_row else count,
+        }
+
+    def use(self, block: Block) -> None:
+        """Start a point's lag, from its true values now, and its noise."""
+        family = _FAMILIES.get(block.point.dimension)
+        if block.key in self._lags or not (family and block.point.kind == "measurement"):
+            return
+        place, true = self.places[block.key], self.table.raw(block)
+        own, lags = (
+            self.data.records(Instruments)[:, place],
+            np.stack((true, np.zeros(true.shape)), 1),
+        )
+        self._lags[block.key] = self.data.attach(Instruments, "lags", place, lags)
+        own["time_constant"] = getattr(self.p, f"{family}_lag")[:, 0]
+        own["noise"] = getattr(self.p, f"{family}_noise")[:, 0]
+        if own["noise"].any():
+            digests = [hashlib.blake2b(n.encode(), digest_size=8).digest() for n in block.names()]
+            hashes = np.frombuffer(b"".join(digests), "<u8").reshape(block.units.shape)
+            streams = self._seeds ^ np.tile(hashes, (len(self._seeds) // len(hashes), 1))
+            self.data.attach(Instruments, "streams", place, streams)
+            own["is_relative"] = family != "temperature"
+
+    def read(self, block: Block, now: float, what: int = SENSED) -> Array:
+        """Sensed values at the time `now` [s], in the units of the point list."""
+        self.use(block)
+        values, asked = (
+            np.empty((len(self._seeds), block.units.shape[1])),
+            self.data[Readouts].views,
+        )
+        asked["instrument"][...], asked["what"][...] = self.places[block.key], what
+        asked["address"][:, 0] = values.ctypes.data + np.arange(len(values)) * values.strides[0]
+        asked["time"][...] = now
+        self.data.look(_read_out)
+        return values
 
     def dead_controllers(self) -> tuple[Array, Array] | None:
         """The plants and the rows whose field controller has no power, or None if all have."""
         plant = self.table.plant
-        ups, panels = plant.cooling_ups, plant.equipment["panel_cooling"]
-        # Every reading asks this, so it looks without making copies.
-        if 0 in ups.views["live"].tobytes() or some(panels.views["failed"]):
-            return ~ups.live, ~ups.live | panels.failed
-        return None
+        dead = ~plant.cooling_ups.live
+        rows = dead | plant.equipment["panel_cooling"].failed
+        return (dead, rows) if some(rows) else None
 
-    def lost(self, block: Block) -> Array | None:
-        """Which of these readings are lost with their field controller, or None if none is.
+    def lost(self, block: Block) -> Array:
+        """Which of these readings are lost with their field controller."""
+        return np.isnan(self.read(block, 0.0, _IS_LOST))
 
-        What cut a controller off still shows: the UPS tells of its own output, and a row's cooling
-        panel is wired to the plant's controller.
-        """
-        if (dead := self.dead_controllers()) is None or not block.units.size:
-            return None
-        label = block.units.item(0).partition(".")[0]
-        if label == "site" or block.point.kind == "command" or block.key == "cooling_ups.live":
-            return None
-        lost = dead[len(label) > 1 and block.kind != "panel_cooling"]
-        return lost.repeat(block.units.shape[1] // lost.shape[1], axis=1)
-
-    def _measure(self, block: Block, now: Array | float) -> Array:
-        family = self._families.get(block.key)
-        if family is None:
-            value = self.table.true(block)
-        else:
-            true, behind = self._lag(block)
-            value = units.to_shown(true - behind, block.point.dimension)
-            value = value.reshape(self.p.shape[0], -1)
-            if family in self._noisy:
-                noise = getattr(self.p, f"{family}_noise")
-                size = noise if family == "temperature" else noise * value
-                value = value + size * self._normal(block, now)
-        faults = self._faults.get(block.key)
-        return value if faults is None else faults.distort(value, now)
-
-    def _lag(self, block: Block) -> tuple[Array, Array]:
-        """Views of `true` and `behind`, shaped (member, unit). The first look starts the lag."""
-        data, key = self.table.plant.data, block.key
-        lags = data[Lags].views
-        if key not in self._lags:
-            values, own = self.table.raw(block).reshape(len(lags["true"]), -1), self._places[key]
-            first = max((part.stop for part in self._lags.values()), default=0)
-            part = self._lags[key] = slice(first, first + values.shape[1])
-            lags["true"][:, part], lags["behind"][:, part] = values, 0.0
-            sensors = data.records(Instruments)[:, own]
-            sensors["offset"], sensors["stride"], _ = self.table.address(block)
-            sensors["first"], sensors["count"], sensors["in_use"] = first, values.shape[1], True
-            lag = getattr(self.p, f"{self._families[key]}_lag")
-            sensors["time_constant"] = lag[:: data.buildings, 0]
-        return lags["true"][:, self._lags[key]], lags["behind"][:, self._lags[key]]
+    def _fault_of(self, block: Block) -> Array:
+        """Views of `_OF_FAULT`. `size` is the stuck reading, the offset, or the rate of drift."""
+        if block.key not in self._faults:
+            none = np.zeros((len(self._seeds), len(_OF_FAULT), block.units.shape[1]))
+            self._faults[block.key] = self.data.attach(
+                Instruments, "faults", self.places[block.key], none
+            )
+        return self._faults[block.key].swapaxes(0, 1)
 
     def set_fault(self, block: Block, where: Array, kind: Fault, size: float, now: float) -> None:
         """Give the marked sensors a fault. One stuck at a `size` of NaN keeps its reading."""
-        reading = self._measure(block, now)
-        faults = self._faults.setdefault(block.key, _Faults(reading.shape))
-        faults.kind = np.where(where, int(kind), faults.kind)
-        faults.size = np.where(where, reading if np.isnan(size) else size, faults.size)
-        faults.since = np.where(where, now, faults.since)
+        given = kind, self.read(block, now, _MEASURED) if np.isnan(size) else size, now
+        for field, value in zip(self._fault_of(block), given, strict=True):
+            np.copyto(field, value, where=where)
 
     def clear_fault(self, block: Block, where: Array, since: float) -> None:
         """Mend the marked sensors, unless a later fault has replaced the one from `since`."""
-        faults = self._faults[block.key]
-        faults.kind = np.where(where & (faults.since <= since + INSTANT), 0, faults.kind)
+        kind, _, began = self._fault_of(block)
+        kind[where & (began <= since + INSTANT)] = Fault.NONE
 
-    def has_fault(self, block: Block, where: Array, since: float) -> bool:
+    def has_fault(self, block: Block, where: Array | bool = True, since: float = np.inf) -> bool:
         """Whether any marked sensor still has the fault that it was given at `since`."""
-        faults = self._faults[block.key]
-        return bool((where & (faults.kind > 0) & (faults.since <= since + INSTANT)).any())
+        if block.key not in self._faults:
+            return False
+        kind, _, began = self._fault_of(block)
+        return bool((where & (kind > 0) & (began <= since + INSTANT)).any())
 
     def drifting(self) -> Array:
         """Which plants have a sensor that drifts, shaped (plant, 1)."""
-        kinds = [np.zeros(self.p.shape, int), *(faults.kind for faults in self._faults.values())]
+        kinds = [np.zeros(self.p.shape), *(faults[:, 0] for faults in self._faults.values())]
         return (np.concatenate(kinds, axis=1) == Fault.DRIFT).any(axis=1, keepdims=True)
-
-    def _normal(self, block: Block, now: Array | float) -> Array:
-        if block.key not in self._streams:
-            digests = [hashlib.blake2b(n.encode(), digest_size=8).digest() for n in block.names()]
-            hashes = np.frombuffer(b"".join(digests), "<u8").reshape(block.units.shape)
-            self._streams[block.key] = self._seeds ^ np.tile(
-                hashes, (len(self._seeds) // len(hashes), 1)
-            )
-        millisecond = np.round(np.atleast_2d(now) * 1e3).astype(np.uint64)
-        bits = _scramble(self._streams[block.key] + _scramble(millisecond))
-        radius = np.sqrt(-2 * np.log(((bits >> np.uint64(32)) + 0.5) / 2**32))
-        return radius * np.cos(2 * np.pi / 2**32 * (bits & np.uint64(2**32 - 1)))
 
     def get_state(self) -> dict[str, Array]:
         """The lags and faults in use."""
-        state: dict[str, Array] = {}
-        for point in self._lags:
-            for name, view in zip(_OF_LAG, self._lag(self.table.points.blocks[point]), strict=True):
-                state[f"lag.{point}.{name}"] = view.copy().reshape(self.p.shape[0], -1)
-        for point, faults in self._faults.items():
-            state |= prefixed(f"fault.{point}", faults.get_state())
-        return state
+        groups = ("lag", self._lags, _OF_LAG), ("fault", self._faults, _OF_FAULT)
+        return {
+            f"{group}.{point}.{name}": values[:, index].copy()
+            for group, arrays, names in groups
+            for point, values in arrays.items()
+            for index, name in enumerate(names)
+        }
 
     def set_state(self, state: Mapping[str, Array]) -> None:
-        """Take on the state of `get_state`."""
-        self._lags, self._faults = {}, {}
-        self.table.plant.data[Instruments].views["in_use"][...] = False
+        """Take on the state of `get_state`. A lag that it lacks starts anew."""
         for point, block in self.table.points.blocks.items():
-            if f"lag.{point}.true" in state:
-                for name, view in zip(_OF_LAG, self._lag(block), strict=True):
-                    view[...] = state[f"lag.{point}.{name}"].reshape(view.shape)
-            if f"fault.{point}.kind" in state:
-                self._faults[point] = _Faults(state[f"fault.{point}.kind"].shape)
-                self._faults[point].set_state(state, f"fault.{point}.")
-
-
-def _scramble(x: Array) -> Array:
-    """The SplitMix64 finaliser (Steele, Lea and Flood 2014, doi:10.1145/2660193.2660195)."""
-    x = x + np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
+            if point in self._lags or f"lag.{point}.true" in state:
+                self.use(block)
+                self._lags[point][:, 0] = state.get(f"lag.{point}.true", self.table.raw(block))
+                self._lags[point][:, 1] = state.get(f"lag.{point}.behind", 0.0)
+            if point in self._faults or f"fault.{point}.kind" in state:
+                for name, field in zip(_OF_FAULT, self._fault_of(block), strict=True):
+                    field[...] = state.get(f"fault.{point}.{name}", 0.0)

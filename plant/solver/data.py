@@ -1,64 +1,101 @@
-"""The buffers of an ensemble's members, and the one loop that runs a model's calls on them."""
+"""The plants' buffers, and the one loop that runs a model's calls on them."""
 
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Mapping
-from functools import cached_property
+import os
+from collections.abc import Hashable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from plant.base.arrays import Array, prefixed
-from plant.base.kernels import Kernel, Stage, following, kernel, run_calls
+from plant.base.kernels import Kernel, Stage, kernel
 from plant.base.log import Entry, Log
 from plant.solver.flows import UNSOLVED
+from plant.solver.memory import call, run_calls, step_at
 from plant.solver.model import Model
-from plant.solver.network import MESSAGES, Members, Steps
-from plant.solver.records import Table
+from plant.solver.network import MESSAGES, Steps
+from plant.solver.records import Table, constant
 
 T = TypeVar("T", bound=Table)
 
-_STRIDE = Members.dtype().itemsize
+_CACHE_LINE = 64
+_SIGNATURE = None, *[ctypes.c_int64] * 3
+
+
+class _Batch(Table):
+    """The calls to make in each of a run of buffers, and how much they then have in their logs."""
+
+    first_call, stop_call, logged = constant(0), constant(0), constant(0)
+    address, stride, count = constant(0), constant(0), constant(0)
 
 
 @kernel(None)
-def _run(first: Members) -> None:
-    """Make the same calls for every member. Buffers are a whole number of `Members` apart."""
-    members = following(first, first.members * first.size)
-    for index in range(first.members):
-        member = members[index * first.size]
-        member.calls = first.calls
-        run_calls(member, first.first_call, first.stop_call)
+def _run(batch: _Batch) -> None:
+    batch.logged = 0
+    for plant in range(batch.count):
+        step = step_at(batch.address + plant * batch.stride)
+        run_calls(step, batch.first_call, batch.stop_call)
+        batch.logged += step.logged
+
+
+class _Caller:
+    """Runs calls on some of the buffers."""
+
+    def __init__(self, buffers: Array, function: int, keeps_gil: bool) -> None:
+        from plant.solver.machine_code import INTERPRETED
+
+        self._batch, self._row = np.zeros(1, _Batch.dtype()), np.zeros(1, np.int32)
+        self._span = memoryview(self._batch.view(np.int64))
+        self._span[-3], self._span[-2] = buffers.ctypes.data, buffers.strides[0]
+        self._span[-1] = len(buffers)
+        prototype: Any = (ctypes.PYFUNCTYPE if keeps_gil else ctypes.CFUNCTYPE)(*_SIGNATURE)
+        loop = partial(call, function) if INTERPRETED else prototype(function)
+        self._call = partial(loop, self._batch.ctypes.data, self._row.ctypes.data, 1)
+
+    def run(self, first: int, stop: int) -> int:
+        """Returns how many entries their logs have."""
+        self._span[-6], self._span[-5] = first, stop
+        self._call()
+        return self._span[-4]
+
+
+def _cores() -> int:
+    """A study's workers each have one, and say so by this variable."""
+    if (allowed := os.environ.get("NUMBA_NUM_THREADS", "")).isdecimal():
+        return max(int(allowed), 1)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Data:
-    """All that changes in a run, with each member's parameters. A deep copy is a fork."""
+    """All that changes in a run, with each plant's parameters. A deep copy is a fork.
 
-    def __init__(self, model: Model, members: int, log: Log) -> None:
-        self.model, self.buildings, self.log = model, model.buildings, log
-        size = -(-model.blank.size // _STRIDE)
-        self.buffer = np.zeros((members, size * _STRIDE), np.uint8)
-        self.buffer[:, : model.blank.size] = model.blank
+    There is one of `models` for each plant, and they differ only in who fills which role.
+    """
+
+    def __init__(self, models: Sequence[Model], buildings: int, log: Log) -> None:
+        self.models, self.model, self.buildings, self.log = models, models[0], buildings, log
+        size = -(-self.model.blank.size // _CACHE_LINE) * _CACHE_LINE
+        self.buffer = np.empty((len(models), size), np.uint8)
+        for row, model in zip(self.buffer, models, strict=True):
+            row[: model.blank.size] = model.blank
+        self.attached: dict[tuple[type[Table], str, int], Array] = {}
         self.gauged = False
         """Whether the fields of `Stage.GAUGE` and `STATUS` are up to date."""
-        self.tables: dict[type[Table], Table] = {kind: kind(self) for kind in model.counts}
-        self.member, self.step = self[Members].views, self[Steps]
-        self.member["members"][0], self.member["size"][0] = members, size
+        self.tables: dict[type[Table], Table] = {kind: kind(self) for kind in self.model.counts}
+        self.step = self[Steps]
 
     def __getitem__(self, kind: type[T]) -> T:
         return cast(T, self.tables[kind])
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("member", "_loop")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        records = self.records(Members)
-        self.member = {name: records[name] for name in Members.fields()}
+        return {name: value for name, value in vars(self).items() if name != "_linked"}
 
     def records(self, kind: type[Table]) -> Array:
-        """A kind's table, shaped (member, unit of any building)."""
+        """A kind's table, shaped (plant, unit)."""
         return self.model.records(kind, self.buffer)
 
     def role(self, kind: type[Table], name: str) -> tuple[Table, Array]:
@@ -66,15 +103,39 @@ class Data:
         filled_by, places = self.model.role(kind, name)
         return self.tables[filled_by], places
 
-    @cached_property
-    def _loop(self) -> tuple[Any, int]:
-        calls, code = self.model.program
-        self.member["calls"][0] = calls.ctypes.data
-        # This kind of function keeps the GIL, which would cost more to give up than a step takes.
-        loop = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(code(_run).address)
-        return loop, self.buffer.ctypes.data
+    def attach(self, kind: type[Table], field: str, unit: int, array: Array) -> Array:
+        """Give a record's `field` the address of its plant's row of `array`, which is returned.
 
-    def run(self, *parts: Stage | Kernel, dt: Array | float | None = None) -> None:
+        This is for what grows as a run goes on. A lone row serves every plant.
+        """
+        array = self.attached[kind, field, unit] = np.ascontiguousarray(array)
+        self._point(kind, field, unit)
+        return array
+
+    def _point(self, kind: type[Table], field: str, unit: int) -> None:
+        array = self.attached[kind, field, unit]
+        rows = np.arange(len(array)) * array.strides[0]
+        self.tables[kind].views[field][: len(rows) if len(rows) > 1 else None, unit] = (
+            array.ctypes.data + rows
+        )
+
+    @cached_property
+    def _linked(self) -> _Caller:
+        """Addresses hold only in this process, and for this copy."""
+        step = self.step.views
+        step["address"][:, 0] = self.buffer.ctypes.data + np.arange(len(self.buffer)) * self.size
+        step["calls"][:, 0] = [model.program[0].ctypes.data for model in self.models]
+        for key in self.attached:
+            self._point(*key)
+        # To give up the GIL would cost more than most calls take.
+        return _Caller(self.buffer, self.model.program[1][_run], keeps_gil=True)
+
+    @property
+    def size(self) -> int:
+        """Of one plant's buffer, in bytes."""
+        return self.buffer.shape[1]
+
+    def run(self, *parts: Hashable, dt: Array | float | None = None) -> None:
         """Run each of these stages or kernels. `dt` [s] replaces the length of the step."""
         if dt is not None:
             self.step.dt = dt
@@ -92,29 +153,43 @@ class Data:
         self.step.dt = 0.0
         self.run_through(Stage.ACTUATE, Stage.METER)
 
-    def run_through(self, first: Stage | Kernel, last: Stage | Kernel) -> None:
-        """Run every stage from one to another."""
-        spans, member, (loop, address) = self.model.spans, self.member, self._loop
-        if first in spans:
-            member["first_call"][0], member["stop_call"][0] = spans[first][0], spans[last][1]
-            loop(address)
+    def run_through(self, first: Hashable, last: Hashable, threads: bool = False) -> None:
+        """Run every stage from one to another. With `threads`, the plants share the cores."""
+        if first in (spans := self.model.spans):
+            caller, span = self._linked, (spans[first][0], spans[last][1])
+            logged = self._share_out(*span) if threads and _cores() > 1 else caller.run(*span)
             self.gauged = False
-            if np.count_nonzero(self.step.views["logged"]):
+            if logged:
                 self._read_log()
+
+    def _share_out(self, first: int, stop: int) -> int:
+        parts = np.array_split(self.buffer, min(len(self.buffer), 4 * _cores()))
+        callers = [_Caller(each, self.model.program[1][_run], keeps_gil=False) for each in parts]
+        with ThreadPoolExecutor(_cores()) as pool:
+            return sum(pool.map(lambda caller: caller.run(first, stop), callers))
+
+    def look(self, reader: Kernel) -> None:
+        """Run a kernel that needs the gauges to be up to date, and leaves them so."""
+        if not self.gauged:
+            self.gauge()
+        self.run_through(reader, reader)
+        self.gauged = True
 
     def _read_log(self) -> None:
         step, entries = self.step.views, []
-        for member, building in np.argwhere(step["logged"]).tolist():
-            rows = step["log"][member, building, : step["logged"][member, building]].tolist()
+        for plant in np.flatnonzero(step["logged"]).tolist():
+            rows = step["log"][plant, 0, : step["logged"][plant, 0]].tolist()
+            member, building = divmod(plant, self.buildings)
             for code, _, time, unit, count, *values in rows:
                 if code == UNSOLVED:
                     raise ArithmeticError(
                         f"The flows of member {member + 1} could not be balanced at {time:g} s. "
                         "This is a fault in ridethrough: please report it with your files."
                     )
-                (action, reason), name = MESSAGES[code], self.model.names[int(unit)]
-                plant, words = member * self.buildings + building, reason.format(*values)
-                entries.append(Entry(plant, time, "plant", name, action, words, int(count)))
+                source, *words = MESSAGES[code]
+                name = self.log.buildings[building] + (self.model.names[int(unit)] * (unit >= 0))
+                action, reason = (each.format(*values) for each in words)
+                entries.append(Entry(plant, time, source, name, action, reason, int(count)))
         step["logged"][...] = 0
         self.log.entries += sorted(entries, key=lambda entry: entry.time)
 

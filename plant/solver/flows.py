@@ -22,9 +22,10 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
-from plant.base.kernels import Stage, following, formula, kernel
-from plant.solver.network import Links, Members, Nodes, Steps, message, note
-from plant.solver.records import Table, constant, state
+from plant.base.kernels import Stage, formula, kernel
+from plant.solver.memory import following
+from plant.solver.network import Links, Nodes, Steps, message, note
+from plant.solver.records import Table, constant, reference, state
 
 # Below this pressure [Pa] a link's flow is in proportion to it, as laminar flow is.
 _LAMINAR = 0.01
@@ -42,9 +43,7 @@ class Loops(Table):
     kind = "loop"
 
     chains, junctions, entries = constant(0), constant(0), constant(0)
-    links, nodes = constant(0), constant(0)
-    """How many it has of the first three, and how many the whole graph has of these."""
-    unsolved = constant(False)
+    """How many it has of each. Its roles are the first of each."""
 
 
 class Chains(Table):
@@ -53,7 +52,7 @@ class Chains(Table):
     kind = "chain"
 
     resistance, head, set_flow, min_dp, max_dp = (state(-1.0) for _ in range(5))
-    first, start, end, entry = (constant(-1) for _ in range(4))
+    first, start, end, entry = (reference() for _ in range(4))
     """Its first link; its junctions, or -1 for the reference; and its place in the matrix."""
     drop, change, flow, slope, predicted = (constant() for _ in range(5))
     one_way = constant(False)
@@ -243,10 +242,16 @@ def _spread(chain: Any, links: Any, nodes: Any) -> None:
 
 @kernel(Stage.FLOWS)
 def solve_flows(
-    loop: Loops, chain: Chains, junction: Junctions, entry: Entries, link: Links, node: Nodes
+    loop: Loops,
+    chain: Chains,
+    junction: Junctions,
+    entry: Entries,
+    first_link: Links,
+    first_node: Nodes,
+    step: Steps,
 ) -> None:
-    """Solve one loop, unless no law has changed. The roles are the first of each record."""
-    links, nodes = following(link, loop.links), following(node, loop.nodes)
+    """Solve one loop, unless no law has changed."""
+    links, nodes = following(first_link, step.links), following(first_node, step.nodes)
     chains = following(chain, loop.chains)
     junctions, entries = following(junction, loop.junctions), following(entry, loop.entries)
     if not _add_up_laws(chains, links):
@@ -275,22 +280,16 @@ def solve_flows(
             nodes[junctions[index].node].pressure += abs(length) * junctions[index].change
         if length < 0:
             break
-    loop.unsolved = length >= 0
+    if length >= 0:  # a kernel cannot raise an error, so it leaves that to whoever reads the log
+        note(step, loop, UNSOLVED)
     for index in range(len(chains)):
         _spread(chains[index], links, nodes)
 
 
 @kernel(Stage.FLOWS)
-def report_unsolved(loop: Loops, step: Steps) -> None:
-    """A kernel cannot raise an error, so it leaves that to whoever reads the log."""
-    if loop.unsolved:
-        note(step, loop, UNSOLVED)
-
-
-@kernel(Stage.FLOWS)
-def find_cut_off(member: Members, link: Links, node: Nodes) -> None:
+def find_cut_off(step: Steps, first_link: Links, first_node: Nodes) -> None:
     """After a valve has closed or opened, find the nodes that no reference's water can reach."""
-    links, nodes = following(link, member.links), following(node, member.nodes)
+    links, nodes = following(first_link, step.links), following(first_node, step.nodes)
     spreading = False
     for index in range(len(links)):
         spreading |= links[index].closed != links[index].was_closed

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 from plant.base.errors import InputError
 from plant.solver.network import Links, Nodes
@@ -21,13 +20,12 @@ class Unit:
     """`roles` gives the name of the unit that fills each."""
 
     kind: type[Table]
-    building: int
     roles: dict[str, str]
 
 
 @dataclass
 class Graph:
-    """Every building must have as many units of each kind, and be added whole before the next."""
+    """One plant: all that shares water, power or a clock. It may span any number of buildings."""
 
     units: dict[str, Unit] = field(default_factory=dict)
     ports: dict[str, Port] = field(default_factory=dict)
@@ -35,10 +33,9 @@ class Graph:
     references: list[str] = field(default_factory=list)
     """One node of each loop, from which its pressures are counted."""
     unnamed: dict[type[Table], int] = field(default_factory=dict)
-    """How many records there are of each kind that needs no names, in all the buildings. They have
-    the roles `step` and `first_step`, and the first of each other such kind under its own word."""
-    building: int = 0
-    """The one to which units are now being added."""
+    """How many records there are of each kind that needs no names."""
+    added: list[type[Table]] = field(default_factory=list)
+    """The kinds that are `single`, or `of` another, and so need no units of their own."""
 
     def add(self, kind: type[Table], name: str, /, **roles: str | tuple[str, str] | None) -> str:
         """Add a unit, and return its name. A role that is None is left unfilled.
@@ -48,7 +45,7 @@ class Graph:
         """
         if name in self.units:
             raise InputError(f"two things are called {name}.", "Give each a name of its own.")
-        self.units[name] = Unit(kind, self.building, {})
+        self.units[name] = Unit(kind, {})
         self.join(name, **roles)
         return name
 
@@ -78,15 +75,8 @@ class Graph:
         return before, node
 
     def of_kind(self, kind: type[Table]) -> list[str]:
-        """The names of a kind's units in the building that is being added."""
-        return [name for name, unit in self.of_building() if unit.kind is kind]
-
-    def of_building(self) -> list[tuple[str, Unit]]:
-        """Its units of every kind, with their names."""
-        latest = takewhile(
-            lambda pair: pair[1].building == self.building, reversed(self.units.items())
-        )
-        return list(latest)[::-1]
+        """The names of a kind's units."""
+        return [name for name, unit in self.units.items() if unit.kind is kind]
 
     def loops(self) -> dict[str, list[str]]:
         """The links that each reference node is connected to. It refuses what cannot be solved."""

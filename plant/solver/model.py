@@ -1,30 +1,37 @@
 """Turn a graph into a `Model`, which is constant: where each record lies, and which calls to make.
 
-Each member of an ensemble has one buffer, which holds a table of records for each kind. A step is a
-list of calls, each of one kernel on records at fixed offsets in that buffer. So a new kind needs no
-change here, and nothing is compiled for a site.
+Each plant has one buffer, which holds a table of records for each kind. A step is a list of calls,
+each of one kernel on rows of offsets into that buffer. So a new kind needs no change here, and
+nothing is compiled for a site.
+
+A kernel's argument is filled by the first of these that applies:
+
+1. the unit in the role of that name, or the owner's own unit if the name is that of its `kind`;
+   or the record that another table has `of` that unit;
+2. the one record of a `single` kind, if the name is `own` or that of the kind;
+3. the first record of a kind, if the name begins with `first_`.
 """
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
-from itertools import product
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from plant.base.arrays import Array
 from plant.base.kernels import KERNELS, Kernel, Stage, kernel
-from plant.solver import transport  # noqa: F401  (it registers its kernel)
-from plant.solver.flows import Chains, Entries, Junctions, Loops, elimination
+from plant.solver.flows import Loops
 from plant.solver.graph import Graph
-from plant.solver.network import Buses, Links, Members, Nodes, Steps
-from plant.solver.records import CALL, MOST_ARGUMENTS, Table
-
-_SOLVERS = (Members, Steps, Nodes, Links, Buses, Loops, Chains, Junctions, Entries)
+from plant.solver.memory import CALL
+from plant.solver.network import Buses, Links, Nodes, Steps
+from plant.solver.records import Table
+from plant.solver.topology import Topology
+from plant.solver.transport import MOVES_PER_LINK, Moves
 
 
 class _Number:
@@ -55,51 +62,60 @@ def _to_lowest(field: _Number) -> None:
 _RESETS = {0.0: _to_zero, math.inf: _to_highest, -math.inf: _to_lowest}
 
 
+class _Call(NamedTuple):
+    """`offsets` has a row for each of `units`, and a column for each of the kernel's records."""
+
+    kernel: Kernel
+    kind: type[Table]
+    units: Array
+    offsets: Array
+
+
 class Model:
-    """`kinds` are those that have a table even if the graph has no unit of them."""
+    """`kinds` have a table even if the graph has no unit of them."""
 
     def __init__(self, graph: Graph, kinds: Sequence[type[Table]] = ()) -> None:
-        self.graph, self.buildings = graph, graph.building + 1
-        self.names = list(graph.units)
-        listed: list[type[Table]] = [*_SOLVERS, *kinds, *graph.unnamed]
+        self.graph, self.names, self._given = graph, list(graph.units), kinds
+        listed = (Steps, Nodes, Links, Buses, *kinds, *graph.added, *graph.unnamed)
         self.units: dict[type[Table], list[str]] = {kind: [] for kind in listed}
         self.place: dict[str, int] = {}
         for name, unit in graph.units.items():
             named = self.units.setdefault(unit.kind, [])
             self.place[name] = len(named)
             named.append(name)
-        network = _Network(graph, self.place)
-        self.counts = {kind: len(names) for kind, names in self.units.items()}
-        self.counts |= graph.unnamed
-        self.counts[Members], self.counts[Steps] = 1, self.buildings
-        self.counts |= {kind: len(rows) for kind, rows in network.rows.items()}
+        self.units |= {kind: self.units[kind.of] for kind in self.units if kind.of}
+        topology = Topology(graph, self.place)
+        self.counts = {kind: len(names) or int(kind.single) for kind, names in self.units.items()}
+        self.counts |= graph.unnamed | {kind: len(rows) for kind, rows in topology.rows.items()}
+        self.counts[Moves] = MOVES_PER_LINK * self.counts[Links] + 1
         self._kinds = list(self.counts)
         self._sizes = np.array([kind.dtype().itemsize for kind in self._kinds])
-        self._starts = np.cumsum([0, *(self._sizes * list(self.counts.values()))])
+        self._starts = np.cumsum([0, *(-(-self._sizes * list(self.counts.values()) // 8) * 8)])
         *starts, size = self._starts.tolist()
         self.offsets = dict(zip(self._kinds, starts, strict=True))
         self.blank = np.zeros((1, size), np.uint8)
-        """One member's buffer, with each field at its first value."""
+        """One plant's buffer, with each field at its first value."""
         self._roles: dict[tuple[type[Table], str], Array] = {}
-        self._bind(network)
-        self._fill_in(network)
+        self._bind(topology)
+        self._fill_in(topology)
         self._list_calls()
 
     def __deepcopy__(self, memo: object) -> Model:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.graph, list(self.units))
+        return Model, (self.graph, self._given)
 
     def records(self, kind: type[Table], buffer: Array) -> Array:
-        """A kind's table in each member's buffer, shaped (member, unit)."""
+        """A kind's table in each plant's buffer, shaped (plant, unit)."""
         dtype, start = kind.dtype(), self.offsets[kind]
         shape, strides = (len(buffer), self.counts[kind]), (buffer.shape[1], dtype.itemsize)
         return np.ndarray(shape, dtype, buffer, start, strides)
 
     def address(self, kind: type[Table], name: str) -> tuple[int, int]:
         """Where a field of a kind's first unit lies in a buffer, and how far apart the rest are."""
-        return self.offsets[kind] + _within(kind, name), kind.dtype().itemsize
+        fields: Any = kind.dtype().fields
+        return self.offsets[kind] + fields[name][1], kind.dtype().itemsize
 
     def role(self, kind: type[Table], name: str) -> tuple[type[Table], Array]:
         """The one kind that fills a role of every unit, and the place in it of each unit's."""
@@ -107,109 +123,99 @@ class Model:
         (only,) = set(kinds.tolist())
         return self._kinds[only], places
 
-    def _bind(self, network: _Network) -> None:
+    def _bind(self, topology: Topology) -> None:
         """For each role of each kind, find which kind fills it in each unit, and at what place."""
-        graph, units = self.graph, self.graph.units
-        number = {kind: n for n, kind in enumerate(self._kinds)}
-
-        def fill(kind: type[Table], role: str, filled_by: type[Table], places: Any) -> None:
-            self._roles[kind, role] = np.empty((2, self.counts[kind]), int)
-            self._roles[kind, role][0], self._roles[kind, role][1] = number[filled_by], places
-
+        units, number = self.graph.units, {kind: n for n, kind in enumerate(self._kinds)}
         for kind, names in self.units.items():
-            roles = [units[name].roles for name in names]
+            roles = [] if kind.of else [{kind.kind: name} | units[name].roles for name in names]
             for role in {role for own in roles for role in own}:
                 others = [own.get(role, "") for own in roles]
                 kinds = [number[units[other].kind] if other else -1 for other in others]
                 self._roles[kind, role] = np.array([kinds, [self.place.get(o, -1) for o in others]])
-            if names:
-                fill(kind, "step", Steps, [units[name].building for name in names])
-            fill(kind, "member", Members, 0)
-        for kind, count in graph.unnamed.items():
-            fill(kind, "step", Steps, np.arange(count) * self.buildings // max(count, 1))
-            fill(kind, "first_step", Steps, 0)
-            for other in graph.unnamed:
-                fill(kind, other.kind, other, 0)
-        fill(Loops, "step", Steps, network.buildings)
-        for kind, firsts in network.firsts.items():
-            fill(Loops, kind.kind, kind, firsts)
-        for kind, first in product((Members, Loops), (Links, Nodes)):
-            fill(kind, first.kind, first, 0)
+        for kind, firsts in topology.firsts.items():
+            self._roles[Loops, kind.kind] = np.array([[number[kind]] * len(firsts), firsts], int)
 
-    def _fill_in(self, network: _Network) -> None:
+    def _fill_in(self, topology: Topology) -> None:
         numbers = {name: number for number, name in enumerate(self.names)}
         for kind_number, kind in enumerate(self.counts):
             records = self.records(kind, self.blank)[0]
             for name, field in kind.fields().items() if len(records) else ():
                 records[name] = field.first
             records["kind_number"] = kind_number
-            records["number"] = [numbers[name] for name in self.units[kind]] or 0
-        for kind, rows in (network.rows | network.details).items():
+            records["number"] = [numbers[name] for name in self.units.get(kind, ())] or -1
+        for kind, rows in (topology.rows | topology.details).items():
             records = self.records(kind, self.blank)[0]
             for name in rows[0] if rows else ():
                 records[name] = [row[name] for row in rows]
-        for kind in (Members, Loops):
-            records = self.records(kind, self.blank)
-            records["links"], records["nodes"] = self.counts[Links], self.counts[Nodes]
+        step = self.records(Steps, self.blank)
+        step["links"], step["nodes"] = self.counts[Links], self.counts[Nodes]
 
-    def _offsets(self, kind: type[Table], places: Array) -> Array:
-        return self.offsets[kind] + places * kind.dtype().itemsize
+    def _offsets(self, kind: type[Table], role: str, wanted: type[Table]) -> Array:
+        """Of the record that fills an argument for each of a kind's units, or -1."""
+        fitting = [other for other in self._kinds if issubclass(other, wanted)]
+        # Of controllers that extend one table, each takes its own.
+        fitting.sort(key=lambda other: other.__module__ == kind.__module__)
+        if (kind.of or kind, role) in self._roles:
+            kinds, places = self._roles[kind.of or kind, role]
+            stands_for = {other.of or other: self._kinds.index(other) for other in fitting}
+            kinds = np.array([*(stands_for.get(other, -1) for other in self._kinds), -1])[kinds]
+            return np.where(kinds < 0, -1, self._starts[kinds] + places * self._sizes[kinds])
+        is_only = wanted.single and role in ("own", wanted.kind)
+        is_first = fitting and (is_only or role.startswith("first_"))
+        return np.full(self.counts[kind], self.offsets[fitting[-1]] if is_first else -1)
 
-    def _calls_of(self, each: Kernel) -> Iterator[tuple[type[Table], Array, Array]]:
-        """For each kind that a kernel serves: the units that have its roles, and their offsets."""
-        (_, owner), *roles = each.arguments.items()
-        for kind, count in self.counts.items():
-            if not (count and issubclass(kind, owner)):
-                continue
-            offsets, filled = np.zeros((count, MOST_ARGUMENTS), np.int32), np.ones(count, bool)
-            offsets[:, 0] = self._offsets(kind, np.arange(count))
-            for column, (role, wanted) in enumerate(roles, 1):
-                kinds, places = self._roles.get((kind, role), (-1, 0))
-                fits = np.array([*(issubclass(other, wanted) for other in self._kinds), False])
-                filled &= fits[kinds]
-                offsets[:, column] = self._starts[kinds] + places * self._sizes[kinds]
-            if filled.any():
-                yield kind, np.flatnonzero(filled), offsets[filled]
+    def _own(self, kind: type[Table]) -> Array:
+        return self.offsets[kind] + np.arange(self.counts[kind]) * kind.dtype().itemsize
 
-    def _resets(self, stage: Stage) -> Iterator[tuple[Kernel, Array]]:
-        for kind, count in self.counts.items():
+    def _calls_of(self, stage: Stage | None, kinds: Sequence[type[Table]]) -> Iterator[_Call]:
+        """Each kernel of a stage, for the units of these kinds that have all its roles."""
+        ordered = KERNELS if stage == Stage.SCAN else sorted(KERNELS, key=_module_of)
+        for each in ordered:
+            if each.stage == stage:
+                (_, owner), *roles = each.arguments.items()
+                for kind in (kind for kind in kinds if issubclass(kind, owner)):
+                    columns = [self._own(kind), *(self._offsets(kind, *role) for role in roles)]
+                    offsets = np.stack(columns, axis=1)
+                    if (units := np.flatnonzero(offsets.min(axis=1) >= 0)).size:
+                        yield _Call(each, kind, units, offsets[units])
+
+    def _resets(self, stage: Stage, kinds: Sequence[type[Table]]) -> Iterator[_Call]:
+        offsets = defaultdict(list)
+        for kind in kinds:
             for name, field in kind.fields().items():
-                if count and field.reset == stage:
-                    offsets = np.zeros((count, MOST_ARGUMENTS), np.int32)
-                    offsets[:, 0] = self._offsets(kind, np.arange(count)) + _within(kind, name)
-                    yield _RESETS[field.first], offsets
+                if field.reset == stage:
+                    within = self.address(kind, name)[0] - self.offsets[kind]
+                    offsets[field.first] += (self._own(kind) + within).tolist()
+        for first, found in offsets.items():
+            yield _Call(_RESETS[first], Table, np.zeros(0), np.sort(found)[:, None])
 
     def _list_calls(self) -> None:
-        self._parts: list[tuple[Kernel, Array]] = []
-        self.spans: dict[Stage | Kernel, tuple[int, int]] = {}
-        """The first call of each stage and of each kernel, and the call after its last."""
-        made = 0
+        self._calls: list[_Call] = []
+        self.spans: dict[Hashable, tuple[int, int]] = {}
+        """The first call, and the call after the last, of each stage and of each kernel. Those of
+        `Stage.SCAN` are under the name of each module that has tables."""
+        kinds = [kind for kind, count in self.counts.items() if count]
         for stage in (*Stage, None):
-            first, resets = made, list(self._resets(stage)) if stage else []
-            self._parts += resets
-            made += sum(len(offsets) for _, offsets in resets)
-            found = [
-                (each, *calls)
-                for each in sorted(KERNELS, key=_module_of)
-                if each.stage == stage and each not in _RESETS.values()
-                for calls in self._calls_of(each)
-            ]
-            if stage in (Stage.DOWNSTREAM, Stage.UPSTREAM):
-                found = self._along_one_line(found, stage == Stage.UPSTREAM)
-            for each, kind, units, offsets in found:
-                if stage == Stage.PASS:
-                    self._attach(each, kind, units, made)
-                self._parts.append((each, offsets))
-                self.spans[each] = self.spans.get(each, (made,))[0], made + len(units)
-                made += len(units)
-            if stage:
-                self.spans[stage] = first, made
-        member = self.records(Members, self.blank)
-        member["first_leak_call"] = self.spans[Stage.EXPOSE][0]
-        member["stop_leak_call"] = self.spans[Stage.COLLECT][1]
+            for module in {kind.__module__: 0 for kind in kinds} if stage == Stage.SCAN else [""]:
+                own = [kind for kind in kinds if module in ("", kind.__module__)]
+                first, found = len(self._calls), list(self._calls_of(stage, own))
+                if stage in (Stage.DOWNSTREAM, Stage.UPSTREAM):
+                    found = self._along_one_line(found, stage == Stage.UPSTREAM)
+                self._calls += self._resets(stage, own) if stage else ()
+                for call in found:
+                    made = len(self._calls)
+                    if stage == Stage.PASS:
+                        self._attach(call, made)
+                    self.spans[call.kernel] = self.spans.get(call.kernel, (made,))[0], made + 1
+                    self._calls.append(call)
+                self.spans[module or stage] = first, len(self._calls)
+        step = self.records(Steps, self.blank)
+        step["first_leak_call"] = self.spans[Stage.EXPOSE][0]
+        step["stop_leak_call"] = self.spans[Stage.COLLECT][1]
+        step["first_status_call"], step["stop_status_call"] = self.spans[Stage.STATUS]
 
-    def _along_one_line(self, found: list[Any], upstream: bool) -> list[Any]:
-        """One call at a time, in the order of each unit's distance from the sources.
+    def _along_one_line(self, found: list[_Call], upstream: bool) -> list[_Call]:
+        """In the order of each unit's distance from the sources.
 
         A unit takes power from its `supply` and `standby` buses, and gives it to its `output`. Of
         two on one bus, one may be told to take its share `after` the other.
@@ -228,129 +234,39 @@ class Model:
                 depths[name] = 1 + max(map(depth, before), default=0)
             return depths[name]
 
-        def order(call: Any) -> tuple[int, int]:
-            name = self.units[call[1]][call[2][0]]
-            return depth(name), numbers[name]
+        rows = sorted(
+            (depth(self.units[call.kind][unit]), index, row)
+            for index, call in enumerate(found)
+            for row, unit in enumerate(call.units.tolist())
+        )
+        calls = []
+        for (_, index), alike in groupby(rows, key=lambda each: each[:2]):
+            call, chosen = found[index], [each[2] for each in alike]
+            calls.append(call._replace(units=call.units[chosen], offsets=call.offsets[chosen]))
+        return calls[::-1] if upstream else calls
 
-        numbers = {name: number for number, name in enumerate(self.names)}
-        single = [
-            (each, kind, places[row : row + 1], offsets[row : row + 1])
-            for each, kind, places, offsets in found
-            for row in range(len(places))
-        ]
-        return sorted(single, key=order, reverse=upstream)
-
-    def _attach(self, each: Kernel, kind: type[Table], units: Array, first_call: int) -> None:
+    def _attach(self, call: _Call, index: int) -> None:
         """Tell the links of a kernel of `Stage.PASS` which call takes water through them."""
-        links = self.records(Links, self.blank)[0]
-        ports = [self._roles[kind, role][1][units] for role in each.arguments if role in kind.ports]
+        links, roles = self.records(Links, self.blank)[0], call.kernel.arguments
+        ports = [self._roles[call.kind, r][1][call.units] for r in roles if r in call.kind.ports]
         for own, other in zip(ports, ports[::-1], strict=True):
-            links["call"][own] = first_call + np.arange(len(units))
+            links["call"][own], links["row"][own] = index, np.arange(len(own))
             links["partner"][own] = np.where(own == other, -1, other)
 
     @cached_property
-    def program(self) -> tuple[Array, Callable[[Kernel], Any]]:
-        """The table of calls with this process's addresses, and what gives a kernel's code."""
-        from plant.solver.compiler import compiled  # numba takes a while to import
+    def program(self) -> tuple[Array, dict[Kernel, int]]:
+        """The table of calls with this process's addresses, and the address of every kernel."""
+        from plant.solver.machine_code import addresses  # only what runs a plant needs LLVM
 
-        code = compiled()
-        calls = np.zeros(sum(len(offsets) for _, offsets in self._parts), CALL)
-        calls["offsets"] = np.concatenate([offsets for _, offsets in self._parts])
-        lengths = [len(offsets) for _, offsets in self._parts]
-        calls["function"] = np.repeat([code[each].address for each, _ in self._parts], lengths)
-        return calls, code.__getitem__
+        code = addresses()
+        self._rows = np.concatenate([call.offsets.ravel() for call in self._calls]).astype(np.int32)
+        calls, at = np.zeros(len(self._calls), CALL), self._rows.ctypes.data
+        for index, call in enumerate(self._calls):
+            calls[index] = code[call.kernel], at, len(call.offsets), 4 * call.offsets.shape[1]
+            at += 4 * call.offsets.size
+        return calls, code
 
 
 def _module_of(each: Kernel) -> str:
     """Any order of the modules would do, but it must not depend on which was imported first."""
     return each.function.__module__
-
-
-def _within(kind: type[Table], name: str) -> int:
-    fields: Any = kind.dtype().fields
-    return fields[name][1]
-
-
-class _Network:
-    """The water's network as the solvers want it: the fields of each record, as rows."""
-
-    def __init__(self, graph: Graph, place: dict[str, int]) -> None:
-        self.rows: dict[type[Table], list[dict[str, Any]]] = {
-            kind: [] for kind in (Loops, Chains, Junctions, Entries)
-        }
-        self.firsts: dict[type[Table], list[int]] = {Chains: [], Junctions: [], Entries: []}
-        self.buildings: list[int] = []
-        names = [name for name, unit in graph.units.items() if unit.kind is Nodes]
-        self.nodes: list[dict[str, Any]] = [
-            {"first_out": -1, "first_in": -1, "is_reference": False} for _ in names
-        ]
-        self.links: list[dict[str, Any]] = [
-            {end: place[node] for end, node in graph.units[name].roles.items()}
-            | {"next_in_chain": -1, **{k: v for k, v in vars(port).items() if k != "drives"}}
-            for name, port in graph.ports.items()
-        ]
-        for index, link in reversed(list(enumerate(self.links))):
-            start, end = self.nodes[link["start"]], self.nodes[link["end"]]
-            link["next_out"], start["first_out"] = start["first_out"], index
-            link["next_in"], end["first_in"] = end["first_in"], index
-        for reference, links in graph.loops().items():
-            self.nodes[place[reference]]["is_reference"] = True
-            self.buildings.append(graph.units[reference].building)
-            self._add_loop(place[reference], [place[name] for name in links])
-        self.details: dict[type[Table], list[dict[str, Any]]] = {
-            Nodes: self.nodes,
-            Links: self.links,
-        }
-
-    def _is_between_two(self, place: int) -> bool:
-        """Whether one link ends at a node, and one starts there."""
-        node = self.nodes[place]
-        if node["is_reference"] or min(node["first_in"], node["first_out"]) < 0:
-            return False
-        others = self.links[node["first_in"]]["next_in"], self.links[node["first_out"]]["next_out"]
-        return max(others) < 0
-
-    def _chains(self, places: list[int]) -> Iterator[list[int]]:
-        """Runs of links in series. Each has one regulator at most."""
-        starts = [place for place in places if not self._is_between_two(self.links[place]["start"])]
-        for first in starts:
-            chain = [first]
-            while self._is_between_two(end := self.links[chain[-1]]["end"]):
-                after = self.nodes[end]["first_out"]
-                if self.links[after]["regulates"] and any(
-                    self.links[n]["regulates"] for n in chain
-                ):
-                    starts.append(after)
-                    break
-                self.links[chain[-1]]["next_in_chain"] = after
-                chain.append(after)
-            yield chain
-
-    def _add_loop(self, reference: int, places: list[int]) -> None:
-        chains = list(self._chains(places))
-        ends = [(self.links[chain[0]]["start"], self.links[chain[-1]]["end"]) for chain in chains]
-        pairs = [pair for pair in ends if reference not in pair and pair[0] != pair[1]]
-        order = elimination(pairs, sorted({node for pair in ends for node in pair} - {reference}))
-        junction = {node: index for index, node in enumerate(order)} | {reference: -1}
-        for kind, firsts in self.firsts.items():
-            firsts.append(len(self.rows[kind]))
-        entry: dict[frozenset[int], int] = {}
-        for node, later in order.items():
-            span = {"first_entry": len(entry), "stop_entry": len(entry) + len(later)}
-            self.rows[Junctions].append({"node": node, **span})
-            for other in later:
-                entry[frozenset((node, other))] = len(entry)
-                self.rows[Entries].append({"other": junction[other]})
-        for chain, (start, end) in zip(chains, ends, strict=True):
-            self.rows[Chains].append(
-                {
-                    "first": chain[0],
-                    "start": junction[start],
-                    "end": junction[end],
-                    "entry": entry.get(frozenset((start, end)), -1),
-                    "one_way": any(self.links[place]["one_way"] for place in chain),
-                }
-            )
-        self.rows[Loops].append(
-            {"chains": len(chains), "junctions": len(order), "entries": len(entry)}
-        )

@@ -8,38 +8,33 @@ from typing import Any
 
 from plant.base.arrays import INSTANT, TINY
 from plant.base.kernels import Stage, formula, kernel
-from plant.solver.records import Table, constant, state, subtotal
+from plant.solver.records import Table, constant, reference, state, subtotal
 
 DEAD = -1.0
 """The voltage of a bus with no source, which is below any sag."""
-MESSAGES: dict[int, tuple[str, str]] = {}
+MESSAGES: dict[int, tuple[str, str, str]] = {}
 # A step is cut so that no rack or aisle changes by more than this [K], down to the finest [s].
 _MOST_CHANGE, FINEST_STEP = 0.25, 0.25
 # A step logs a message at most once for each kind, and the log is read when it is a quarter full.
 LOG_LENGTH = 128
 
 
-class Members(Table):
-    """The first record in each member's buffer."""
-
-    kind = "member"
-
-    calls = constant(0)
-    """The address of the model's table of calls, in this process."""
-    first_call, stop_call = constant(0), constant(0)
-    """The calls to make now."""
-    size, members = constant(0), constant(0)
-    """The length of each member's buffer, in these records, and how many buffers there are."""
-    nodes, links = constant(0), constant(0)
-    leaking = constant(False)
-    first_leak_call, stop_leak_call = constant(0), constant(0)
-
-
 class Steps(Table):
-    """One building's clock and log, which every unit in it has as its role `step`."""
+    """A plant's clock and log. It is the first record in its buffer."""
 
     kind = "step"
+    single = True
 
+    address, calls = constant(0), constant(0)
+    """Of its buffer and of its model's calls, in this process."""
+    skip = constant(False)
+    """A kernel sets this to end a scan that has nothing to do."""
+    nodes, links = constant(0), constant(0)
+    leaking, first_leak_call, stop_leak_call = constant(False), constant(0), constant(0)
+    scan_time = constant()
+    """Of the controller that is being scanned [s]."""
+    commanded, first_status_call, stop_status_call = constant(False), constant(0), constant(0)
+    """Whether a controller has written since the plant last acted on its commands."""
     now, dt = constant(), constant()
     """The start of the step and its length [s]. Between steps, `now` is the present."""
     next_change = subtotal(Stage.CALL, math.inf)
@@ -51,8 +46,8 @@ class Steps(Table):
     pace, longest = state(), constant()
     """The longest next step that temperatures allow, and that the pipes ever allow [s]."""
     logged = constant(0)
-    log = constant(0.0, LOG_LENGTH, 7)
-    """For each entry: its message, kind, time, first unit, count of units, and two values."""
+    log = constant(0.0, LOG_LENGTH, 8)
+    """For each entry: its message, kind, time, first unit, count of units, and three values."""
 
 
 class Nodes(Table):
@@ -66,9 +61,10 @@ class Nodes(Table):
     cut_off = state(False)
     """Closed valves and check valves keep the rest of the loop's water from it."""
     is_reference = constant(False)
-    first_out, first_in = constant(-1), constant(-1)
+    first_out, first_in = reference(), reference()
     """The first link that starts here, and the first that ends here, or -1."""
-    inflow, stagnant, waits_for, next_ready = constant(), constant(False), constant(0), constant(0)
+    inflow, stagnant, waits_for, queued = constant(), constant(False), reference(), reference()
+    """`queued` is the node that has this one's place in the order of flow."""
 
 
 class Links(Table):
@@ -92,9 +88,11 @@ class Links(Table):
     set_flow, min_dp, max_dp = constant(), constant(), constant()
     rho_cp = constant()
     """Its fluid's heat capacity by volume [J/(m³ K)]."""
-    start, end, next_out, next_in = (constant(-1) for _ in range(4))
-    next_in_chain, call, partner = (constant(-1) for _ in range(3))
-    """The link in series after it; its call of `Stage.PASS`; and the other link of that call."""
+    start, end, next_out, next_in = (reference() for _ in range(4))
+    next_in_chain, call, row, partner = (reference() for _ in range(4))
+    """The link in series after it; its call and row of `Stage.PASS`; and that row's other link."""
+    way = reference()
+    """1 forwards, 2 backwards or 0 still, when the order of flow was last found."""
     shut = constant(False)
     """Nothing flows in this step."""
     closed, was_closed = constant(False), state(False)
@@ -130,24 +128,29 @@ def tick(step: Steps) -> None:
     step.pace = min(step.pace + step.dt, allowed, step.longest)
 
 
-def message(action: str, reason: str) -> int:
-    """Declare something that a kernel can log. `reason` is formatted with `note`'s two values."""
-    code = zlib.crc32(f"{action}: {reason}".encode())
-    MESSAGES[code] = action, reason
+def message(action: str, reason: str, source: str = "plant") -> int:
+    """Declare something that a kernel can log. Both texts are formatted with `note`'s values."""
+    code = zlib.crc32(f"{source} {action}: {reason}".encode())
+    MESSAGES[code] = source, action, reason
     return code
 
 
 @formula
-def note(step: Any, unit: Any, code: int, first: float = 0.0, second: float = 0.0) -> None:
+def note(step: Any, unit: Any, code: int, a: float = 0.0, b: float = 0.0, c: float = 0.0) -> None:
     """Log a `message` of a unit. Units of a kind that log the same at once share an entry."""
+    _note(step, int(code), unit.kind_number, unit.number, (float(a), float(b), float(c)))
+
+
+@formula
+def _note(step: Any, code: int, kind: int, unit: int, values: tuple[float, float, float]) -> None:
     log = step.log
     for row in range(step.logged):
-        if log[row, 0] == code and log[row, 1] == unit.kind_number and log[row, 2] == step.now:
+        if log[row, 0] == code and log[row, 1] == kind and log[row, 2] == step.now:
             log[row, 4] += 1
             return
     row = min(step.logged, LOG_LENGTH - 1)
-    log[row, 0], log[row, 1], log[row, 2] = code, unit.kind_number, step.now
-    log[row, 3], log[row, 4], log[row, 5], log[row, 6] = unit.number, 1, first, second
+    log[row, 0], log[row, 1], log[row, 2], log[row, 3], log[row, 4] = code, kind, step.now, unit, 1
+    log[row, 5], log[row, 6], log[row, 7] = values
     step.logged = row + 1
 
 

@@ -9,7 +9,7 @@ so it keeps its values while the plant moves on. Assign to the field to change i
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
@@ -17,14 +17,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 import numpy as np
 
 from plant.base.arrays import Array, Parameters
-from plant.base.kernels import Kernel, Stage
+from plant.base.kernels import Stage
 from plant.base.spec import Section
 
 T = TypeVar("T", bound="Table")
-
-MOST_ARGUMENTS = 6
-CALL = np.dtype([("function", np.int64), ("offsets", np.int32, MOST_ARGUMENTS)])
-"""One call of a kernel: its address, and where in a member's buffer its records are."""
 
 
 class Store(Protocol):
@@ -32,13 +28,14 @@ class Store(Protocol):
 
     buildings: int
     gauged: bool
+    tables: dict[type[Table], Table]
 
     def __getitem__(self, kind: type[T]) -> T: ...
     def records(self, kind: type[Table]) -> Array: ...
     def role(self, kind: type[Table], name: str) -> tuple[Table, Array]: ...
     def gauge(self) -> None: ...
     def solve_flows(self) -> None: ...
-    def run(self, *parts: Stage | Kernel, dt: Array | float | None = None) -> None: ...
+    def run(self, *parts: Hashable, dt: Array | float | None = None) -> None: ...
 
 
 @dataclass
@@ -59,13 +56,13 @@ class Field:
             return self
         if self.gauged and not table.data.gauged:
             table.data.gauge()
-        values = table.views[self.name].copy().reshape(table.shape + self.shape)
+        values = table.views[self.name].copy()
         values.flags.writeable = False
         return values
 
     def __set__(self, table: Table, values: Any) -> None:
         table.data.gauged = False
-        table.store(table.views[self.name], values)
+        table.views[self.name][...] = values
 
 
 def state(first: float = 0.0, *shape: int) -> Any:
@@ -76,6 +73,11 @@ def state(first: float = 0.0, *shape: int) -> Any:
 def constant(first: float = 0.0, *shape: int) -> Any:
     """Declare a field that is not saved: a constant, or something that every step sets anew."""
     return Field(first, shape, saved=False)
+
+
+def reference() -> Any:
+    """Declare a field that holds a place in a table, or -1 for none."""
+    return Field(np.int32(-1), saved=False)  # type: ignore[arg-type]
 
 
 def subtotal(stage: Stage, first: float = 0.0, saved: bool = True) -> Any:
@@ -112,22 +114,31 @@ class Table:
     """The roles that are its own links."""
     saved_apart: ClassVar[bool] = False
     """Its owner saves its state, and not the plant."""
+    of: ClassVar[type[Table] | None] = None
+    """It has a record for each unit of this kind, with that unit's name and roles."""
+    single: ClassVar[bool] = False
+    """A plant has one record of it, which any kernel can take."""
 
-    number = constant(0)
-    """Its place among all the graph's units."""
-    kind_number = constant(0)
+    number, kind_number = reference(), reference()
+    """Its place among all the graph's units, and that of its kind."""
 
     def __init__(self, data: Store) -> None:
         self.data = data
-        members, count = data.records(type(self)).shape
-        self.shape: tuple[int, int] = (members * data.buildings, count // data.buildings)
+        self.shape: tuple[int, int] = data.records(type(self)).shape
 
     @classmethod
     @cache
     def fields(cls) -> dict[str, Field]:
-        """Those of its bases come first, so that a base's kernels can take its records."""
-        found = (pair for base in reversed(cls.__mro__) for pair in vars(base).items())
-        return {name: each for name, each in found if isinstance(each, Field)}
+        """Those of its bases come first, so that a base's kernels can take its records.
+
+        Each class's own are in the order that leaves no gaps, with arrays last.
+        """
+        found: dict[str, Field] = {}
+        for base in reversed(cls.__mro__):
+            own = [each for each in vars(base).values() if isinstance(each, Field)]
+            own.sort(key=lambda each: (bool(each.shape), -np.dtype(type(each.first)).itemsize))
+            found |= {each.name: each for each in own}
+        return found
 
     @classmethod
     @cache
@@ -140,7 +151,7 @@ class Table:
 
     @cached_property
     def views(self) -> dict[str, Array]:
-        """Each field as it lies in the buffer, shaped (member, unit of any building)."""
+        """Each field as it lies in the buffer, shaped (plant, unit)."""
         records = self.data.records(type(self))
         return {name: records[name] for name in records.dtype.names or ()}
 
@@ -155,33 +166,14 @@ class Table:
         """A copy has a buffer of its own, and makes its own views of that."""
         return {name: value for name, value in vars(self).items() if name != "views"}
 
-    def store(self, view: Array, values: Any) -> None:
-        """Write values that broadcast to (plant, unit) into a view of the buffer."""
-        if self.data.buildings > 1:
-            values = np.broadcast_to(values, self.shape + view.shape[2:]).reshape(view.shape)
-        view[...] = values
-
     def of_member(self, member: int) -> Array:
         """One member's records, shaped (building, unit), to be changed in place."""
-        self.data.gauged = False
-        return self.data.records(type(self))[member].reshape(self.data.buildings, self.shape[1])
-
-    def part(self, name: str, units: slice) -> Array:
-        """A copy of a field, for a run of each building's units."""
-        view = self._by_building(name)[..., units]
-        return view.copy().reshape(self.shape[0], -1)
-
-    def set_part(self, name: str, units: slice, values: Any) -> None:
-        """Set that."""
-        view = self._by_building(name)[..., units]
-        view[...] = np.broadcast_to(values, (self.shape[0], view.shape[2])).reshape(view.shape)
-
-    def _by_building(self, name: str) -> Array:
-        return self.views[name].reshape(-1, self.data.buildings, self.shape[1])
+        self.data.gauged, buildings = False, self.data.buildings
+        return self.data.records(type(self))[member * buildings : (member + 1) * buildings]
 
     def related(self, role: str) -> Any:
         """The records that fill a role of each unit, whose fields can be read and set."""
-        return _Related(self, *self.data.role(type(self), role))
+        return _Related(*self.data.role(type(self), role))
 
     def zeros(self) -> Array:
         """A new array with a zero for each unit."""
@@ -204,15 +196,15 @@ class Table:
 
 
 class _Related:
-    def __init__(self, owner: Table, table: Table, places: Array) -> None:
-        vars(self).update(_owner=owner, _table=table, _places=places)
+    def __init__(self, table: Table, places: Array) -> None:
+        vars(self).update(_table=table, _places=places)
 
     def __getattr__(self, name: str) -> Any:
-        return self._table.views[name][:, self._places].reshape(self._owner.shape)
+        return self._table.views[name][:, self._places]
 
     def __setattr__(self, name: str, values: Any) -> None:
         view, self._table.data.gauged = self._table.views[name], False
-        view[:, self._places] = np.broadcast_to(values, self._owner.shape).reshape(len(view), -1)
+        view[:, self._places] = values
 
 
 class Constants(Parameters):
@@ -235,7 +227,7 @@ class Constants(Parameters):
             values = np.array(values)
             values.flags.writeable, table.data.gauged = False, False
             if view.size:
-                table.store(view[name], values)
+                view[name] = values
         vars(self)[name] = values
 
     def __deepcopy__(self, memo: Any) -> Constants:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -43,10 +44,10 @@ from plant.standard.template import TABLES, Extension, standard_plant
 
 
 class Assembly:
-    """One plant for each building of each ensemble member, not yet sized. They share a graph.
+    """One plant for each building of each ensemble member, not yet sized.
 
-    A kind that a site does not have has no units. `extend` adds records of its own to each building
-    of the graph, and must be hashable.
+    A kind that a site does not have has no units. `extend` adds its own records to the graph, and
+    must be hashable.
     """
 
     def __init__(
@@ -59,7 +60,8 @@ class Assembly:
     ) -> None:
         self.layout = specs[0].layout
         given = {kind: parameters(kind, specs, overrides) for kind in KINDS}
-        self.data = data = Data(_model(_Plan(specs[0], given, hall_only, extend)), len(specs), log)
+        models = _models(specs[0], given, hall_only, extend)
+        self.data = data = Data(models, len(specs[0].buildings), log)
         self.equipment: dict[str, Equipment] = {kind.kind: data[kind] for kind in KINDS}
         for kind, p in given.items():
             data[kind].configure(p, specs[0].unit_names(kind))
@@ -113,32 +115,40 @@ class Assembly:
         return at_rows, self.primary.p.water
 
 
+@dataclass(frozen=True)
 class _Plan:
     """What a graph is made from. Plans that are equal give the same graph."""
 
-    def __init__(
-        self,
-        spec: PlantSpec,
-        given: Mapping[type[Equipment], Parameters],
-        hall_only: bool,
-        extend: Extension | None,
-    ) -> None:
-        self.spec, self.hall_only, buildings = spec, hall_only, len(spec.buildings)
-        self.extend, self.feeds = extend, {}
-        for kind, p in given.items():
-            if hasattr(p, "feed") and p.feed.size:
-                if (p.feed.reshape(-1, *p.feed[:buildings].shape) != p.feed[:buildings]).any():
-                    raise ValueError(f"The members of an ensemble differ in {kind.section}.feed.")
-                self.feeds[kind.kind] = tuple(map(tuple, p.feed[:buildings].tolist()))
-        self.key = (spec.shape(), *self.feeds.items(), hall_only, extend)
+    spec: PlantSpec = field(compare=False)
+    shape: tuple[object, ...]
+    feeds: tuple[tuple[str, tuple[int, ...]], ...]
+    circuits: tuple[tuple[str, tuple[int, ...]], ...]
+    hall_only: bool
+    extend: Extension | None
 
-    def __hash__(self) -> int:
-        return hash(self.key)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Plan) and self.key == other.key
+def _models(
+    spec: PlantSpec,
+    given: Mapping[type[Equipment], Parameters],
+    hall_only: bool,
+    extend: Extension | None,
+) -> list[Model]:
+    """One for each plant. Those that are wired alike share theirs."""
+    feeds = {kind.kind: p.feed for kind, p in given.items() if hasattr(p, "feed")}
+    circuits = tuple(
+        (kind, tuple(np.flatnonzero(np.bincount(f.ravel())).tolist())) for kind, f in feeds.items()
+    )
+    wirings = [row.tobytes() for row in np.concatenate(list(feeds.values()), axis=1)]
+    models = {}
+    for wiring, plant in {wiring: plant for plant, wiring in enumerate(wirings)}.items():
+        own = tuple((kind, tuple(each[plant].tolist())) for kind, each in feeds.items())
+        models[wiring] = _model(_Plan(spec, spec.shape()[1:], own, circuits, hall_only, extend))
+    return [models[wiring] for wiring in wirings]
 
 
 @lru_cache(maxsize=16)
 def _model(plan: _Plan) -> Model:
-    return Model(standard_plant(plan.spec, plan.feeds, plan.hall_only, plan.extend), TABLES)
+    graph = standard_plant(plan.spec, dict(plan.feeds), dict(plan.circuits), plan.hall_only)
+    if plan.extend:
+        plan.extend(graph)
+    return Model(graph, TABLES)

@@ -12,7 +12,7 @@ stand makes no difference to any pressure that is measured.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 from plant.cooling.air_loop import AirLoop
 from plant.cooling.chiller import Chillers
@@ -37,51 +37,47 @@ from plant.solver.network import Buses
 from plant.solver.records import Port
 from plant.standard.spec import KINDS, PlantSpec
 
-Feeds = Mapping[str, Sequence[Sequence[int]]]
-"""For each kind of consumer, the place in `FEEDS` of each building's units."""
-Extension = Callable[[Graph, str], None]
-"""Adds to the building of this letter, once that is complete."""
+Feeds = Mapping[str, Sequence[int]]
+"""For each kind of consumer, the place in `FEEDS` of each of its units."""
+Extension = Callable[[Graph], None]
+"""Adds to a graph, once that is complete."""
 TABLES = (*KINDS, PrimaryPipes, Headers, Basins, Sources)
 """What a plant may ask for, even if it has none."""
 
 
 def standard_plant(
-    spec: PlantSpec, feeds: Feeds, hall_only: bool = False, extend: Extension | None = None
+    spec: PlantSpec, feeds: Feeds, circuits: Feeds | None = None, hall_only: bool = False
 ) -> Graph:
-    """With `hall_only`, a source and a sink stand in for the chillers and the tanks."""
-    graph = Graph()
-    for graph.building, letter in enumerate(spec.buildings):
-        building = _Building(graph, spec, letter)
-        building.lay_pipes()
-        building.add_boundaries() if hall_only else building.pipe_production()
-        building.pipe_rows()
-        building.place_leaks()
-        building.wire({kind: each[graph.building] for kind, each in feeds.items()})
-        for kind, names in building.names.items():
-            for name in names:
-                kind.insert(graph, name, letter)
-        if extend:
-            extend(graph, letter)
+    """One building's plant. Its names are those of the site, less the building's letter.
+
+    Each panel has a breaker for every feed in `circuits`, by default those that are in use. With
+    `hall_only`, a source and a sink stand in for the chillers and the tanks.
+    """
+    building = _Building(graph := Graph(), spec)
+    building.lay_pipes()
+    building.add_boundaries() if hall_only else building.pipe_production()
+    building.pipe_rows()
+    building.place_leaks()
+    building.wire(feeds, circuits or feeds)
+    for kind, names in building.names.items():
+        for name in names:
+            kind.insert(graph, name)
     return graph
 
 
 class _Building:
-    """Adds one building's equipment to a graph. `at` is the start of every name of its plant."""
+    """Adds one building's equipment to a graph."""
 
-    def __init__(self, graph: Graph, spec: PlantSpec, letter: str) -> None:
-        self.graph, self.spec, self.letter, self.at = graph, spec, letter, f"{letter}."
+    def __init__(self, graph: Graph, spec: PlantSpec) -> None:
+        self.graph, self.spec = graph, spec
         self.names: dict[type[Equipment], list[str]] = {
-            kind: [
-                graph.add(kind, letter + name.removeprefix("site"))
-                for name in spec.unit_names(kind)
-            ]
+            kind: [graph.add(kind, name.removeprefix("site")) for name in spec.unit_names(kind)]
             for kind in KINDS
         }
-        self.rows = [letter + row for row in spec.layout.row_labels()]
+        self.rows = spec.layout.row_labels()
         racks, each = spec.layout.rack_labels(), spec.layout.racks_per_row
         self.racks = {
-            row: [letter + rack for rack in racks[index * each : (index + 1) * each]]
-            for index, row in enumerate(self.rows)
+            row: racks[index * each : (index + 1) * each] for index, row in enumerate(self.rows)
         }
         sections = self.names[Sections]
         self.section = {
@@ -94,12 +90,12 @@ class _Building:
 
     def lay_pipes(self) -> None:
         """The trunks, the mains, each row's pipes and the distribution pumps."""
-        graph, at = self.graph, self.at
-        fill, suction, discharge = f"{at}fill", f"{at}suction", f"{at}discharge"
-        tees = [f"{at}tee", *(f"{row}.tee" for row in self.rows)]
-        graph.add(PrimaryPipes, f"{at}supply_trunk", link=(f"{at}supply", tees[0]), fill=fill)
-        graph.add(PrimaryPipes, f"{at}return_trunk", link=(discharge, f"{at}return"), fill=fill)
-        graph.references.append(f"{at}return")
+        graph = self.graph
+        fill, suction, discharge = ".fill", ".suction", ".discharge"
+        tees = [".tee", *(f"{row}.tee" for row in self.rows)]
+        graph.add(PrimaryPipes, ".supply_trunk", link=(".supply", tees[0]), fill=fill)
+        graph.add(PrimaryPipes, ".return_trunk", link=(discharge, ".return"), fill=fill)
+        graph.references.append(".return")
         for row, section in self.section.items():
             ends = f"{row}.tee", f"{row}.supply"
             graph.add(PrimaryPipes, f"{row}.supply_pipe", link=ends, fill=fill, section=section)
@@ -110,33 +106,33 @@ class _Building:
         ring, sections = self.spec.primary.ring, list(self.section.values())
         beside = pairwise([sections[0], *sections, sections[-1]])
         for index, ends in enumerate(pairwise(tees + tees[:1] * ring)):
-            main = graph.add(Mains, f"{at}main{index + 1}", link=ends, suction=suction)
-            graph.join(main, primary=f"{at}primary")
+            main = graph.add(Mains, f".main{index + 1}", link=ends, suction=suction)
+            graph.join(main, primary=".primary")
             if ring:
                 graph.join(
                     main, **dict(zip(("section", "next_section"), next(beside), strict=True))
                 )
         for pump in self.names[Pumps]:
             graph.join(pump, link=(suction, discharge), suction=fill)
-        trunks = {f"{way}_pipe": f"{at}{way}_trunk.link" for way in ("supply", "return")}
-        graph.join(f"{at}primary", suction=suction, discharge=discharge, **trunks)
+        trunks = {f"{way}_pipe": f".{way}_trunk.link" for way in ("supply", "return")}
+        graph.join(".primary", suction=suction, discharge=discharge, **trunks)
 
     def add_boundaries(self) -> None:
         """What returns to the reference node is gone, and a source makes up the supply."""
-        self.graph.add(Sources, f"{self.at}source", link=(f"{self.at}return", f"{self.at}supply"))
+        self.graph.add(Sources, ".source", link=(".return", ".supply"))
 
     def pipe_production(self) -> None:
         """The tanks, and each chiller's line. Tanks in series leave a decoupler in their place."""
-        graph, at, names = self.graph, self.at, self.names
-        fill, weather, back, supply = (at + n for n in ("fill", "weather", "return", "supply"))
+        graph, names = self.graph, self.names
+        fill, weather, back, supply = ".fill", ".weather", ".return", ".supply"
         chilled, top = supply, back
         if self.spec.tanks.position == "series" and names[Tanks]:
-            chilled = top = f"{at}chilled"
-            graph.link(f"{at}decoupler", back, chilled, Port())
+            chilled = top = ".chilled"
+            graph.link(".decoupler", back, chilled, Port())
         for tank in names[Tanks]:
-            graph.join(tank, link=(top, supply), bypass=f"{at}bypass", fill=fill)
-        graph.add(Bypasses, f"{at}bypass", link=(top, supply))
-        basin = graph.add(Basins, f"{at}basin", weather=weather) if names[Towers] else None
+            graph.join(tank, link=(top, supply), bypass=".bypass", fill=fill)
+        graph.add(Bypasses, ".bypass", link=(top, supply))
+        basin = graph.add(Basins, ".basin", weather=weather) if names[Towers] else None
         for tower in names[Towers]:
             graph.join(tower, basin=basin)
         for index, chiller in enumerate(names[Chillers]):
@@ -151,7 +147,7 @@ class _Building:
 
     def pipe_rows(self) -> None:
         """Each row's branches: its CDUs, with the racks that they cool, and its coil."""
-        graph, it, leaks = self.graph, f"{self.at}it", f"{self.at}leaks"
+        graph, it, leaks = self.graph, ".it", ".leaks"
         for index, (row, racks) in enumerate(self.racks.items()):
             aisle, section = f"{row}.aisle", self.section[row]
             valves = self.names[CduValves] if self.in_row else [f"{rack}.valve" for rack in racks]
@@ -164,12 +160,14 @@ class _Building:
                 graph.join(valve, link=(f"{row}.supply", f"{valve}.outlet"), section=section)
                 graph.join(cdu, link=(f"{valve}.outlet", f"{row}.return"), valve=valve)
             for rack in racks:
-                graph.join(f"{rack}.rack", aisle=aisle, it=it, leaks=leaks)
+                coolant = f"{row if self.in_row else rack}.coolant_fill"
+                graph.join(f"{rack}.rack", aisle=aisle, it=it, leaks=leaks, section=section)
+                graph.join(f"{rack}.rack", valve=f"{rack}.valve", network=f"{row}.network")
+                graph.join(f"{rack}.rack", water_fill=".fill", coolant_fill=coolant)
                 if not self.in_row:
-                    fill = f"{rack}.coolant_fill"
-                    graph.join(f"{rack}.cdu", rack=f"{rack}.rack", fill=fill, suction=fill)
-            graph.join(f"{row}.network", aisle=aisle, it=it)
-            graph.join(aisle, it=it, leaks=leaks, section=section)
+                    graph.join(f"{rack}.cdu", rack=f"{rack}.rack", fill=coolant, suction=coolant)
+            graph.join(f"{row}.network", aisle=aisle, it=it, section=section)
+            graph.join(aisle, it=it, leaks=leaks, section=section, water_fill=".fill")
             if self.names[AirLoop]:
                 graph.join(aisle, air_loop=self.names[AirLoop][0])
             else:
@@ -187,74 +185,75 @@ class _Building:
         supply, back = f"{row}.coolant_supply", f"{row}.coolant_return"
         for cdu in cdus:
             graph.join(cdu, coolant=(back, f"{supply}_in"), fill=fill, suction=fill)
+            graph.join(cdu, aisle=f"{row}.aisle", secondary=f"{row}.secondary")
+            graph.join(cdu, section=self.section[row])
+        graph.join(f"{row}.aisle", coolant_fill=fill)
         graph.references.append(back)
         for rack in self.racks[row]:
             valve = f"{rack}.valve"
             graph.join(valve, link=(supply, f"{valve}.outlet"))
             graph.join(f"{rack}.rack", link=(f"{valve}.outlet", used), fill=fill)
-            graph.join(f"{rack}.rack", valve=valve, valve_link=f"{valve}.link")
+            graph.join(f"{rack}.rack", valve_link=f"{valve}.link")
         headers = {f"{way}_pipe": f"{row}.{way}_header.link" for way in ("supply", "return")}
         graph.join(f"{row}.secondary", link=(used, f"{back}_in"), header=supply, **headers)
 
     def place_leaks(self) -> None:
         """Every place that can leak, as the table in `leak.py` has them."""
-        at = self.at
 
         def add(where: str, label: str, fill: str, **roles: str | None) -> None:
             name = f"{label}.{where}_leak"
-            self.graph.add(SPOTS[where], name, fill=fill, leaks=f"{at}leaks", **roles)
+            self.graph.add(SPOTS[where], name, fill=fill, leaks=".leaks", **roles)
 
-        add("plant", self.letter, f"{at}fill")
+        add("plant", "", ".fill")
         for row, racks in self.racks.items():
             aisle, coolant = f"{row}.aisle", f"{row}.coolant_fill"
             for where in ("main",) if self.in_row else ("main", "header"):
                 add(
                     where,
                     row,
-                    f"{at}fill",
+                    ".fill",
                     aisle=aisle,
                     node=f"{row}.supply",
-                    primary=f"{at}primary",
+                    primary=".primary",
                 )
             if self.in_row:
                 add("header", row, coolant, aisle=aisle, secondary=f"{row}.secondary")
             for rack in racks:
                 for where in AT_RACKS:
-                    node, fill = f"{rack}.valve.outlet", coolant if self.in_row else f"{at}fill"
+                    node, fill = f"{rack}.valve.outlet", coolant if self.in_row else ".fill"
                     if self.in_row or where == "hose":
                         add(where, rack, fill, rack=f"{rack}.rack", node=node)
                     else:
                         add(where, rack, f"{rack}.coolant_fill", rack=f"{rack}.rack")
 
-    def wire(self, feeds: Mapping[str, Sequence[int]]) -> None:
+    def wire(self, feeds: Feeds, circuits: Feeds) -> None:
         """The one-line that `power.py` draws, with each consumer behind its panel."""
-        graph, at = self.graph, self.at
-        buses = [graph.add(Buses, f"{at}{feed}_feed") for feed in FEEDS]
-        utility, main, standby = *buses[:2], graph.add(Buses, f"{at}generator_bus")
+        graph = self.graph
+        buses = [graph.add(Buses, f".{feed}_feed") for feed in FEEDS]
+        utility, main, standby = *buses[:2], graph.add(Buses, ".generator_bus")
         gear, switch = (
-            graph.add(Switchgear, f"{at}switchgear", output=standby),
-            f"{at}transfer_switch",
+            graph.add(Switchgear, ".switchgear", output=standby),
+            ".transfer_switch",
         )
         for generator in self.names[Generators]:
             graph.join(generator, gear=gear, served=main)
         graph.join(switch, supply=utility, standby=standby, output=main, gear=gear)
-        upss = {"ups": f"{at}ups", "cooling_ups": f"{at}cooling_ups"}
+        upss = {"ups": ".ups", "cooling_ups": ".cooling_ups"}
         for ups, output in zip(upss.values(), buses[2:], strict=True):
             graph.join(ups, supply=main, output=output)
         # The cooling has first call on what the generators can spare.
         graph.join(upss["ups"], after=upss["cooling_ups"])
-        graph.join(f"{at}power", output=utility, main_bus=main, switch=switch, gear=gear, **upss)
-        graph.join(f"{at}power", it=f"{at}it")
-        for kind, names in self.names.items():
-            panels = next((self.names[p] for p in PANELS if kind.kind in p.feeds), None)
-            for index, feed in enumerate(feeds.get(kind.kind, ())):
-                bus = buses[feed]
-                if panels:
-                    panel = panels[index * len(panels) // len(names)]
-                    if (output := f"{panel}.{FEEDS[feed]}") not in graph.units:
-                        graph.add(Buses, output)
-                        graph.add(
-                            Breakers, f"{output}_breaker", panel=panel, supply=bus, output=output
-                        )
-                    bus = output
-                graph.join(names[index], bus=bus)
+        graph.join(".power", output=utility, main_bus=main, switch=switch, gear=gear, **upss)
+        graph.join(".power", it=".it")
+        for kind in PANELS:
+            used = sorted({feed for each in kind.feeds for feed in circuits.get(each, ())})
+            for panel, feed in product(self.names[kind], used):
+                output = graph.add(Buses, f"{panel}.{FEEDS[feed]}")
+                graph.add(
+                    Breakers, f"{output}_breaker", panel=panel, supply=buses[feed], output=output
+                )
+        for consumer, names in self.names.items():
+            panels = next((self.names[p] for p in PANELS if consumer.kind in p.feeds), None)
+            for index, feed in enumerate(feeds.get(consumer.kind, ())):
+                panel = panels[index * len(panels) // len(names)] if panels else None
+                graph.join(names[index], bus=f"{panel}.{FEEDS[feed]}" if panel else buses[feed])

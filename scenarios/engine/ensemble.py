@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from controllers.base import Controller
+from controllers.built_in import BuiltInRunner, Wires
 from controllers.catalogue import BUILT_IN
-from controllers.runner import Runner
+from controllers.power_cap import PowerCapRunner
+from controllers.runner import PythonRunner, Runner
 from plant.base.arrays import INSTANT, Array, Stateful, prefixed, unprefixed
 from plant.base.errors import InputError
 from plant.base.log import Log
 from plant.plant import Plant
-from plant.points.sensors import Sensors, records_needed
-from plant.points.table import PointTable
+from plant.points.sensors import Instruments, Readouts, Sensors
+from plant.points.table import Commands, PointTable
 from plant.solver.graph import Graph
 from plant.solver.records import Table
 from scenarios.engine import start
 from scenarios.engine.figures import add_figures
 from scenarios.engine.ledger import Ledger
-from scenarios.engine.loop import Clocks, Loop
+from scenarios.engine.loop import Clocks, Loop, next_multiple
 from scenarios.engine.monitor import Monitor, watched_units
-from scenarios.engine.recorder import Recorder, plant_points
+from scenarios.engine.recorder import Recorder, Records, plant_points, take_row
 from scenarios.engine.settling import SAMPLE_PERIOD, Settling
 from scenarios.engine.timeline import Timeline
 from scenarios.engine.watch import Watched, Watches
@@ -36,12 +37,11 @@ from scenarios.files.document import Node, merge
 
 def shape(case: Case) -> tuple[object, ...]:
     """What cases must share to be members of one ensemble."""
-    scans = tuple(getattr(case.site.spec.controllers, kind.name).layout() for kind in BUILT_IN)
+    scans = tuple(each.layout() for _, each in case.site.spec.controllers)
     checks = tuple((check.subject, check.sign) for check in case.checks)
     own = tuple(each.identity() for each in case.site.own_controllers)
     return (
         case.site.points.shape,
-        case.site.feeds,
         case.run.duration,
         case.run.step,
         scans,
@@ -53,9 +53,9 @@ def shape(case: Case) -> tuple[object, ...]:
 class Ensemble:
     """Cases of one `shape`, stepped together.
 
-    They all stop at every step and every scan. In between, each member has a clock of its own,
-    so that it stops for its own events and for nobody else's. With `halts`, time stops once every
-    member has left the models' range.
+    Each plant has a clock of its own, so it cuts its steps for its own events and for nobody
+    else's. They wait for one another only where Python has work to do. With `halts`, a member's
+    time stops once it has left the models' range.
     """
 
     def __init__(
@@ -69,7 +69,12 @@ class Ensemble:
         self.table = PointTable(self.plant, cases[0].site.points)
         seeds = [case.run.seed for case in cases]
         self.sensors = Sensors(self.table, [spec.sensors for spec in specs], seeds)
-        self.runners = self._runners(controllers)
+        built_in = self._built_in()
+        self._in_python = self._python_runners(controllers)
+        self.runners: list[Runner] = [*built_in, *self._in_python]
+        _check_rivals(self.runners, cases[0])
+        for runner in self.runners:
+            runner.restrict("rack.power_cap", np.array([[not case.uncapped] for case in cases]))
         self.timelines = [
             Timeline(case.actions, Stage(self.plant, self.sensors, self.rows(member)), self.log)
             for member, case in enumerate(cases)
@@ -79,23 +84,23 @@ class Ensemble:
             for member, case in enumerate(cases)
             if case.jobs
         }
-        self.recorders: list[Recorder] = []
+        self.recorder: Recorder | None = None
         self.writes: list[dict[str, str]] = []
         """What a caller has written directly, as the events that would do the same."""
 
         for timeline in self.timelines:
             timeline.shape_start()
-        self.start = start.settle(self.table, self.runners)
+        self.start = start.settle(self.table, built_in)
         self.log.entries.clear()
         self.monitor = self.plant.data[Monitor]
         self.monitor.start(self.table, cases)
-        self.monitor.observe_range(0.0)
+        self.monitor.observe_range(self.monitor.zeros(), self.monitor.full(True))
         self.settling = Settling(
             self.monitor, self.sensors, self.runners, self.timelines, self.ledgers, self.start
         )
         for timeline in self.timelines:
             timeline.arrive(0.0)
-        self.loop = Loop(self.plant.data, self.timelines)
+        self.loop = Loop(self.monitor, self.timelines, self._periods(), halts)
         self.loop.restart(0.0)
         self.plant.switch(0.0)
         self._scan()
@@ -104,15 +109,19 @@ class Ensemble:
         """A member's plants, along the first axis of every array."""
         return slice(member * self.buildings, (member + 1) * self.buildings)
 
-    def _runners(self, controllers: Sequence[Controller]) -> list[Runner]:
-        sites = [case.site.spec for case in self.cases]
-        runners = [
-            Runner.built_in(kind, sites, self.sensors, self.log)
-            for each in BUILT_IN
-            if (kind := each.for_site(self.table.points))
-        ]
+    def _built_in(self) -> list[BuiltInRunner]:
+        sites, runners = [case.site.spec for case in self.cases], list[BuiltInRunner]()
+        for kind in BUILT_IN:
+            if kind.suits(self.table.points):
+                first_wire = runners[-1].stop_wire if runners else 0
+                runners.append(BuiltInRunner(kind, sites, self.sensors, first_wire))
+        return runners
+
+    def _python_runners(self, controllers: Sequence[Controller]) -> list[PythonRunner]:
+        specs = [case.site.spec.controllers.power_cap for case in self.cases]
+        runners: list[PythonRunner] = [PowerCapRunner(specs, self.sensors)]
         for own, controller in self.cases[0].controllers:
-            runners.append(Runner(controller, own.name, self.sensors, self.log, own.blamed))
+            runners.append(PythonRunner(controller, own.name, self.sensors, own.blamed))
         for controller in controllers:
             if not isinstance(controller, Controller):
                 fix = "Pass an instance of a subclass of twin.Controller, as in [MyController()]."
@@ -120,55 +129,82 @@ class Ensemble:
             name = type(controller).__name__
             taken = sum(runner.name.partition(" ")[0] == name for runner in runners)
             name += f" {taken + 1}" * (taken > 0)
-            runners.append(Runner(controller, name, self.sensors, self.log))
-        _check_rivals(runners, self.cases[0])
-        heeded = np.array([[not case.uncapped] for case in self.cases])
-        for runner in runners:
-            runner.restrict("rack.power_cap", heeded)
+            runners.append(PythonRunner(controller, name, self.sensors))
         return runners
+
+    def _periods(self) -> list[float]:
+        return sorted({self.cases[0].run.step, *(runner.period for runner in self.runners)})
 
     def record(self, recorder: Recorder) -> Recorder:
         """Keep a recorder fed from now on."""
-        self.recorders.append(recorder)
-        recorder.observe(self.now)
+        self.recorder = recorder
+        self.plant.data.look(take_row)
+        recorder.collect()
         return recorder
 
-    def advance(self, until: float, progress: Callable[[float], object] | None = None) -> None:
-        """Run to the time `until` [s], telling `progress` each time that is reached."""
-        periods = {self.cases[0].run.step, *(runner.period for runner in self.runners)}
+    def advance(
+        self,
+        until: float,
+        progress: Callable[[float], object] | None = None,
+        every: float = SAMPLE_PERIOD,
+    ) -> None:
+        """Run to the time `until` [s].
+
+        `progress` is told the time at least `every` so many seconds, at the first stop after each
+        event, and when a lone plant has logged something.
+        """
         while self.now < until - INSTANT and not self.halted:
-            stop = min((math.floor((self.now + INSTANT) / p) + 1) * p for p in periods)
-            stop = round(stop if stop < until + INSTANT else until, 9)
-            self.loop.move_to(stop)
-            self.monitor.power_limits.observe(stop - self.now)
-            for ledger in self.ledgers.values():
-                ledger.observe(stop, stop - self.now, self.monitor.racks.lost_seconds)
-            before, self.now = self.now, stop
-            self.monitor.observe_range(stop)
-            self._scan()
-            if stop // SAMPLE_PERIOD > before // SAMPLE_PERIOD:
-                self.settling.observe(stop)
-            for recorder in self.recorders:
-                recorder.observe(stop)
+            stop, before, logged = self._next_stop(until, every), self.now, len(self.log.entries)
+            while paused := self.loop.move_to(stop):
+                self.now = paused
+                if progress:
+                    progress(paused)
+                    logged = len(self.log.entries)
+            self.now = min(stop, self.loop.ends_at)
+            self.log.entries[logged:] = sorted(self.log.entries[logged:], key=lambda e: e.time)
+            if self.now == stop:
+                self._observe(min(stop - before, self.cases[0].run.step))
+                self._scan()
+                if stop // SAMPLE_PERIOD > before // SAMPLE_PERIOD:
+                    self.settling.observe(stop)
+            if self.recorder:
+                self.recorder.collect()
             if progress:
-                progress(stop)
+                progress(self.now)
+
+    def _next_stop(self, until: float, every: float) -> float:
+        """The first end of a step or scan at which Python has work to do."""
+        now, loop, step = self.now, self.loop, self.cases[0].run.step
+        if self.ledgers or self.monitor.power_limits.in_force:
+            every = 0.0
+        periods = [SAMPLE_PERIOD, every, *(r.period for r in self._in_python if r.has_work)]
+        soonest = min(next_multiple(now, period) if period else now for period in periods)
+        if self.recorder:
+            soonest = min(
+                soonest, now + (self.recorder.room - 2) * min(self.recorder.interval, step)
+            )
+        stop = loop.stop_from(max(min(soonest, loop.next_event()), now + 2 * INSTANT))
+        return stop if stop < until + INSTANT else round(until, 9)
+
+    def _observe(self, dt: float) -> None:
+        if self.monitor.power_limits.in_force:
+            self.monitor.power_limits.observe(self.now, dt, self.monitor)
+        for ledger in self.ledgers.values():
+            ledger.observe(self.now, dt, self.monitor.racks.lost_seconds)
 
     @property
     def halted(self) -> bool:
         """Whether time has stopped for good."""
-        if not (self.halts and self.monitor.views["outside_from"].min() < np.inf):
-            return False
-        return bool((self.monitor.views["outside_from"] < np.inf).any(axis=1).all())
+        return self.loop.ends_at <= self.now
 
     def _scan(self) -> None:
-        wrote = [runner.scan(self.now) for runner in self.runners if runner.is_due(self.now)]
-        if any(wrote):
-            self.commands_changed()
+        self.loop.scan()
+        wrote = [runner.scan(self.now) for runner in self._in_python]
+        self.loop.finish(any(wrote))
 
     def commands_changed(self) -> None:
         """Let the plant act on what has just been written."""
-        self.plant.apply_commands(self.now)
-        self.monitor.observe_commands(self.now)
+        self.loop.finish(True)
 
     def inject(self, event: Node) -> None:
         """Add an event to every member. It must not begin in the past."""
@@ -260,25 +296,29 @@ def recorded(cases: Sequence[Case], controllers: Sequence[Controller]) -> Ensemb
         case.run.record_every or case.run.step,
         bool(case.record or case.run.record_every),
     )
-    ensemble.record(Recorder(ensemble.table, selection, 1, interval, asked))
+    ensemble.record(Recorder(ensemble.table, selection, interval, asked))
     return ensemble
 
 
 @dataclass(frozen=True)
 class _Instrumented:
-    """Adds a run's own records to a plant's graph: sensors, figures, watches and the clock."""
+    """Adds a run's own records to a plant's graph: sensors, controllers, figures and the clock."""
 
     unnamed: tuple[tuple[type[Table], int], ...]
+    added: tuple[type[Table], ...]
 
     @classmethod
     def of(cls, case: Case) -> _Instrumented:
-        sizes, buildings = watched_units(case), len(case.site.spec.buildings)
-        own = {Clocks: 1, Watches: buildings * len(sizes), Watched: buildings * sum(sizes)}
-        return cls((*records_needed(case.site.points).items(), *own.items()))
+        sizes, points = watched_units(case), case.site.points
+        controllers = [table for kind in BUILT_IN for table in kind.kinds(points)]
+        counts = {Instruments: len(points.blocks), Commands: len(points.commands())}
+        counts |= {Wires: Wires.needed(controllers), Watches: len(sizes), Watched: sum(sizes)}
+        return cls(tuple(counts.items()), (Clocks, Records, Readouts, *controllers))
 
-    def __call__(self, graph: Graph, letter: str) -> None:
+    def __call__(self, graph: Graph) -> None:
         graph.unnamed.update(self.unnamed)
-        add_figures(graph, letter, Monitor)
+        graph.added += self.added
+        add_figures(graph, Monitor)
 
 
 def _build_plant(cases: Sequence[Case], log: Log) -> Plant:

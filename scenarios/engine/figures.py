@@ -6,6 +6,7 @@ import math
 
 from plant.base.kernels import Stage, kernel
 from plant.cooling.air_loop import AirLoop
+from plant.cooling.dry_cooler import DryCoolers
 from plant.cooling.primary import Primary
 from plant.cooling.tank import Tanks
 from plant.electrical.generator import Switchgear
@@ -15,19 +16,21 @@ from plant.equipment import Equipment
 from plant.hall.aisle import Aisles
 from plant.hall.network_rack import NetworkRacks
 from plant.hall.rack import Racks
-from plant.site_points import Grid, ItTotals
+from plant.points.table import Commands, Priority, held_by, lowest_held
+from plant.site_points import ItTotals, Outdoors
 from plant.solver.graph import Graph
+from plant.solver.memory import following
 from plant.solver.network import Buses, Steps
-from plant.solver.records import Table, constant, state, subtotal
+from plant.solver.records import Table, constant, reference, state, subtotal
 
-# A utility's meter takes a running mean over about this long [s].
-_METER_TIME = 300.0
+_OPERATOR = int(Priority.OPERATOR)
 
 
 class Figures(Table):
     """Of one building, in SI units. A first time is infinite until it has happened."""
 
     kind = "figures"
+    single = True
     saved_apart = True
 
     peak_supply, peak_it_power, least_charge, least_ups_charge = (state() for _ in range(4))
@@ -40,9 +43,11 @@ class Figures(Table):
     generator_shortfall, bus_load, least_generation = state(), state(), state(math.inf)
     outside_from = state(math.inf)
     """When it left the models' range."""
-    charge, with_gpus, not_stopped, site_power = (
-        subtotal(Stage.OBSERVE, saved=False) for _ in range(4)
-    )
+    freezing_point, can_freeze = constant(), constant(False)
+    caps, leak_caps, shutoffs, leak_shutoffs = (constant(0) for _ in range(4))
+    """The places of the racks' caps and the valves' shut-offs among the commands, and the leak
+    controller's layer in each."""
+    charge, with_gpus, not_stopped = (subtotal(Stage.OBSERVE, saved=False) for _ in range(3))
     hottest = subtotal(Stage.OBSERVE, -math.inf, saved=False)
     """Of any fluid now."""
 
@@ -51,14 +56,16 @@ class RackFigures(Table):
     """What has ever happened to one rack, and the seconds of full load that it has lost."""
 
     kind = "rack_figures"
+    of = Racks
     saved_apart = True
 
     tripped, unpowered, cut_off, isolated, off, slowed = (state(False) for _ in range(6))
-    lost_seconds, needs_network = state(), constant(True)
+    lost_seconds, needs_network, place = state(), constant(True), reference()
 
 
 class NetworkFigures(Table):
     kind = "network_figures"
+    of = NetworkRacks
     saved_apart = True
 
     network_lost = state(False)
@@ -71,23 +78,18 @@ class UpsFigures(Table):
     overloaded = state(False)
 
 
-def add_figures(graph: Graph, letter: str, kind: type[Figures]) -> None:
-    """Add one building's to the graph. The first building's also hold the whole site's power."""
-    at, own = f"{letter}.", f"{letter}.figures"
-    site = next((name for name, unit in graph.units.items() if unit.kind is kind), own)
-    building = graph.of_building()
-    parts = {name: at + name for name in ("primary", "it", "power", "grid")}
-    graph.add(kind, own, site=site, **parts, gear=f"{at}switchgear", main_bus=f"{at}generator_feed")
-    for name, unit in building:
-        if unit.kind is Racks:
-            network = unit.roles["aisle"].removesuffix("aisle") + "network"
-            graph.add(RackFigures, f"{name}.figures", rack=name, network=network, figures=own)
-        elif unit.kind is NetworkRacks:
-            graph.add(NetworkFigures, f"{name}.figures", network=name, figures=own)
-        elif issubclass(unit.kind, Ups):
-            graph.add(UpsFigures, f"{name}.figures", ups=name, figures=own)
+def add_figures(graph: Graph, kind: type[Figures]) -> None:
+    """Add a plant's to its graph."""
+    equipment, own = list(graph.units.items()), ".figures"
+    parts = {name: f".{name}" for name in ("primary", "it", "power")}
+    graph.add(kind, own, **parts, gear=".switchgear", main_bus=".generator_feed")
+    graph.join(own, weather=".weather" if graph.of_kind(DryCoolers) else None)
+    graph.added += [RackFigures, NetworkFigures]
+    for name, unit in equipment:
+        if issubclass(unit.kind, Ups):
+            graph.add(UpsFigures, f"{name}.figures", ups=name)
         elif issubclass(unit.kind, Equipment):
-            graph.join(name, figures=own, outdoors=own if unit.kind.outdoors else None)
+            graph.join(name, outdoors=own if unit.kind.outdoors else None)
             graph.join(name, cools=own if unit.kind.removes_heat else None)
 
 
@@ -163,7 +165,7 @@ def count_cooling(equipment: Equipment, cools: Figures, step: Steps) -> None:
 
 @kernel(Stage.OBSERVE)
 def observe_building(
-    own: Figures, primary: Primary, it: ItTotals, power: Power, site: Figures, step: Steps
+    own: Figures, primary: Primary, it: ItTotals, power: Power, step: Steps
 ) -> None:
     """Take the peaks, the lows and the energy [J] of the step."""
     own.peak_supply = max(own.peak_supply, primary.supply_temp)
@@ -174,7 +176,6 @@ def observe_building(
     own.heat_in += power.power * step.dt
     if own.with_gpus > 0 and own.not_stopped == 0:
         own.first_stopped = min(own.first_stopped, step.now)
-    site.site_power += power.power
 
 
 @kernel(Stage.OBSERVE)
@@ -191,10 +192,22 @@ def observe_generators(
 
 
 @kernel(Stage.OBSERVE)
-def observe_promise(own: Figures, grid: Grid, site: Figures, step: Steps) -> None:
-    """Meter the site's draw beyond a demand response's promise [W], from its deadline on."""
-    if grid.deadline <= step.now:
-        over = site.site_power - grid.promised
-        mean = own.metered + (over - own.metered) * (step.dt / _METER_TIME)
-        own.metered = over if step.now - step.dt < grid.deadline else mean
-        own.over_promise = max(own.over_promise, own.metered)
+def observe_frost(own: Figures, weather: Outdoors) -> None:
+    """See whether a dry cooler's coil could freeze."""
+    own.can_freeze = weather.dry_bulb < own.freezing_point
+
+
+@kernel(Stage.COMMANDED)
+def observe_commands(
+    own: RackFigures, rack: Racks, figures: Figures, first_command: Commands, step: Steps
+) -> None:
+    """Note an isolation, and a controller's cap [%]. The leak controller's is no throttle."""
+    commands = following(first_command, max(figures.caps, figures.shutoffs) + 1)
+    own.isolated |= held_by(commands[figures.shutoffs], figures.leak_shutoffs, own.place) == 1
+    cap = lowest_held(commands[figures.caps], own.place, _OPERATOR, figures.leak_caps)
+    if cap < 100:
+        figures.least_cap = min(figures.least_cap, cap)
+        figures.first_throttle = min(figures.first_throttle, step.now)
+        in_force = rack.p.accepts_cap and abs(cap - 100 * rack.power_cap) < 1e-6
+        busy = rack.working and not rack.idle
+        figures.throttled |= in_force and busy and cap < 100 * min(rack.load, 1.0)

@@ -20,7 +20,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from controllers.base import Scan
 from controllers.cdu_temperature import CduTemperature
 from controllers.runner import Runner
 from plant.base import units
@@ -47,10 +46,9 @@ def hunting(plant: Plant, runners: Sequence[Runner]) -> Array:
     if not acting.any():
         return found
 
-    def read(name: str) -> Array:
-        return runner.sensors.table.true(runner.inputs[name].block)
-
-    gain, integral_time = controller.tuning(Scan(0.0, runner.period, read, lambda *_: None))
+    table = runner.sensors.table
+    controller.take_readings(lambda point: table.true(table.points.blocks[point]))
+    gain, integral_time = controller.tuning()
     rate, nudge = cdus.flow * cdus.p.coolant + TINY, 1e-3
     more, exchanger = (
         cdus.exchanger(cdus.flow, valves.flow * share, primary.water) for share in (1 + nudge, 1)

@@ -1,107 +1,236 @@
-"""The compiled loop: each member steps to a common stop, by a clock of its own.
+"""The compiled loop: each plant goes on to a common stop, by a clock of its own.
 
-A member cuts its steps at its own timers and events. It hands back to Python when an event is due,
-when a trace or a weather file must be followed, and when its log is filling, and then goes on from
-there.
+A plant cuts its steps at its own timers and events, and at each multiple of the run's step and of
+the controllers' periods. At those multiples it scans and records. It hands back to Python when an
+event is due, when a trace or a weather file must be followed, and when it has logged something.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from plant.base import fluids
 from plant.base.arrays import INSTANT
-from plant.base.kernels import Stage, following, kernel, run_calls
-from plant.solver.data import Data
-from plant.solver.network import LOG_LENGTH, Members, Steps
+from plant.base.kernels import Stage, formula, kernel
+from plant.solver.memory import run_calls
+from plant.solver.network import LOG_LENGTH, Steps
 from plant.solver.records import Table, constant
+from scenarios.engine.figures import Figures
+from scenarios.engine.monitor import Monitor
 from scenarios.engine.timeline import Timeline
 
-# What a member does next. All but the first are reasons to hand back.
-_PLAN, _STEP, _SWITCH, _READ_LOG = range(4)
+# What a plant does next. It waits for Python in those from `_DRIVE` on.
+_PLAN, _STEP, _SWITCH, _SCAN, _DRIVE, _EVENT, _OUTSIDE, _LOGGED, _LOG_FULL = range(9)
+_SPANS = (
+    (Stage.ACTUATE, Stage.SENSE),
+    (Stage.CALL, Stage.WATCH),
+    (Stage.GAUGE, Stage.GAUGE),
+    (Stage.CONTROL, Stage.CONTROL),
+    (Stage.COMMAND, Stage.TOTAL),
+    (Stage.WATCH, Stage.WATCH),
+    (Stage.COMMANDED, Stage.COMMANDED),
+    (Stage.RECORD, Stage.RECORD),
+)
+_STEPPING, _SWITCHING, _GAUGING, _SCANNING, _OBEYING, _WATCHING, _NOTING, _RECORDING = range(8)
+_MOST_PERIODS = 16
+# With less than this to do [bytes of plant × steps], threads would cost more than they save.
+_WORTH_THREADS = 5e7
 
 
 class Clocks(Table):
-    """One for each member. Times are in s."""
+    """Times are in s."""
 
-    kind = "member_clock"
+    kind = "clock"
+    single = True
+    saved_apart = True
 
-    now, until, stop, next_event = constant(), constant(), constant(), constant(math.inf)
-    phase, buildings, driven = constant(_PLAN), constant(0), constant(False)
-    step_calls, switch_calls, gauge_calls = (constant(0, 2) for _ in range(3))
+    now, until, next_multiple, stop = (constant() for _ in range(4))
+    """The present, the end of this step, the next scan or row, and where Python wants it to be."""
+    next_event, end = constant(math.inf), constant(math.inf)
+    """`end` is when its time stops for good."""
+    phase, driven, after_event = constant(_PLAN), constant(False), constant(False)
+    periods, spans = constant(math.inf, _MOST_PERIODS), constant(0, len(_SPANS), 2)
+
+
+@formula
+def next_multiple(now: float, period: float) -> float:
+    """The first after `now`, to the nanosecond, so that every way to it ends at the same time."""
+    return np.rint((np.floor((now + INSTANT) / period) + 1) * period * 1e9) / 1e9
+
+
+@formula
+def _run(clock: Any, step: Any, span: int) -> None:
+    run_calls(step, clock.spans[span, 0], clock.spans[span, 1])
+
+
+@formula
+def _finish(clock: Any, step: Any) -> None:
+    """Act on what has been commanded, and record."""
+    if step.commanded:
+        step.commanded, step.dt = False, 0.0
+        for span in (_OBEYING, _WATCHING, _NOTING):
+            _run(clock, step, span)
+    _run(clock, step, _RECORDING)
 
 
 @kernel(None)
-def _advance(clock: Clocks, member: Members, first_step: Steps) -> None:
-    """Plan a step, take it, and switch, over and over."""
-    steps = following(first_step, clock.buildings)
-    if clock.phase == _SWITCH:  # an event may have changed what the gauges show
-        run_calls(member, clock.gauge_calls[0], clock.gauge_calls[1])
-    while True:
-        if clock.phase == _PLAN or clock.phase == _READ_LOG:
-            clock.phase, until = _PLAN, clock.next_event
-            if clock.now >= clock.stop:
+def _advance(clock: Clocks, figures: Figures, step: Steps) -> None:
+    """Plan a step, take it, switch and scan, over and over. The scan at `stop` is left to do."""
+    while clock.phase < _DRIVE:
+        if clock.phase == _PLAN:
+            if clock.now >= min(clock.stop, clock.end):
                 return
-            for index in range(len(steps)):
-                until = min(until, steps[index].next_change, clock.now + steps[index].pace)
+            multiple = clock.stop
+            for period in clock.periods:
+                if period == math.inf:
+                    break
+                multiple = min(multiple, next_multiple(clock.now, period))
+            clock.next_multiple = clock.stop if multiple > clock.stop - INSTANT else multiple
+            until = min(clock.next_event, step.next_change, clock.now + step.pace)
             until = max(until, clock.now + INSTANT)  # time moves on, whatever the state
-            clock.phase, clock.until = _STEP, clock.stop if until > clock.stop - INSTANT else until
-            if clock.driven:
-                return
-        if clock.phase == _STEP:
-            for index in range(len(steps)):
-                steps[index].now, steps[index].dt = clock.now, clock.until - clock.now
-            run_calls(member, clock.step_calls[0], clock.step_calls[1])
-            clock.phase, clock.now = _SWITCH, clock.until
-            if clock.next_event <= clock.now + INSTANT:
-                return
-        logged = 0
-        for index in range(len(steps)):
-            steps[index].now = clock.now
-        run_calls(member, clock.switch_calls[0], clock.switch_calls[1])
-        for index in range(len(steps)):
-            logged = max(logged, steps[index].logged)
-        clock.phase = _READ_LOG if 4 * logged > LOG_LENGTH else _PLAN
-        if clock.phase == _READ_LOG:
-            return
+            clock.until = clock.next_multiple if until > clock.next_multiple - INSTANT else until
+            clock.phase = _DRIVE if clock.driven else _STEP
+        elif clock.phase == _STEP:
+            step.now, step.dt = clock.now, clock.until - clock.now
+            _run(clock, step, _STEPPING)
+            step.now = clock.now = clock.until
+            clock.after_event = clock.next_event <= clock.now + INSTANT
+            clock.phase = _EVENT if clock.after_event else _SWITCH
+        elif clock.phase == _SWITCH:
+            if clock.after_event:  # it may have changed what the gauges show
+                _run(clock, step, _GAUGING)
+            _run(clock, step, _SWITCHING)
+            outside = figures.hottest > fluids.HOTTEST or figures.can_freeze
+            if clock.now < clock.next_multiple:
+                clock.phase = _LOG_FULL if 4 * step.logged > LOG_LENGTH else _PLAN
+            else:
+                clock.phase = _OUTSIDE if outside and figures.outside_from == math.inf else _SCAN
+        elif clock.now < clock.stop:
+            _run(clock, step, _SCANNING)
+            _finish(clock, step)
+            clock.phase = _LOGGED if step.logged else _PLAN
+        else:
+            clock.phase = _PLAN
+
+
+@kernel(None)
+def _scan_at_stop(clock: Clocks, step: Steps) -> None:
+    if clock.now == clock.stop:
+        _run(clock, step, _SCANNING)
+
+
+@kernel(None)
+def _finish_at_stop(clock: Clocks, step: Steps) -> None:
+    if clock.now == clock.stop:
+        _finish(clock, step)
 
 
 class Loop:
-    """Runs the members of `data`, each with its timeline."""
+    """Runs the plants that `monitor` watches, with a timeline for each member.
 
-    def __init__(self, data: Data, timelines: Sequence[Timeline]) -> None:
-        self.data, self.timelines, spans = data, timelines, data.model.spans
-        clocks = data[Clocks].views
-        clocks["buildings"][:] = data.buildings
-        clocks["step_calls"][:] = spans[Stage.ACTUATE][0], spans[Stage.SENSE][1]
-        clocks["switch_calls"][:] = spans[Stage.CALL][0], spans[Stage.WATCH][1]
-        clocks["gauge_calls"][:] = spans[Stage.GAUGE]
+    Their steps end at each multiple of `periods` [s]. With `halts`, a member stops for good when it
+    leaves the models' range.
+    """
+
+    def __init__(
+        self, monitor: Monitor, timelines: Sequence[Timeline], periods: Sequence[float], halts: bool
+    ) -> None:
+        self.monitor, self.data, self.timelines = monitor, monitor.table.plant.data, timelines
+        self.periods, self.halts, self.clocks = periods, halts, self.data[Clocks]
+        spans = self.data.model.spans
+        self.clocks.spans = [(spans[first][0], spans[last][1]) for first, last in _SPANS]
+        self.clocks.views["periods"][..., : min(len(periods), _MOST_PERIODS)] = periods[
+            :_MOST_PERIODS
+        ]
+
+    def _of_members(self, name: str) -> Any:
+        """A view of a field, shaped (member, building)."""
+        return self.clocks.views[name].reshape(len(self.timelines), -1)
 
     def restart(self, now: float) -> None:
         """Go on from `now` [s], with the events that the timelines now have."""
-        self.data[Clocks].views["now"][:] = now
+        self.clocks.now = self.clocks.stop = self.data.step.now = now
         for member in range(len(self.timelines)):
             self._look_ahead(member, now)
+        self._find_ends()
 
     def _look_ahead(self, member: int, now: float) -> None:
-        clocks, timeline = self.data[Clocks].views, self.timelines[member]
-        clocks["next_event"][member] = timeline.next_after(now)
-        clocks["driven"][member] = bool(timeline.varying)
+        self._of_members("next_event")[member] = self.timelines[member].next_after(now)
+        self._of_members("driven")[member] = bool(self.timelines[member].varying)
 
-    def move_to(self, stop: float) -> None:
-        """Bring every member to `stop` [s], in as many steps as it needs."""
-        data, clocks = self.data, self.data[Clocks].views
-        clocks["stop"][:] = stop
-        data.run_through(_advance, _advance)
-        while any(phases := clocks["phase"][:, 0].tolist()):
-            for member in np.flatnonzero(phases).tolist():
-                now, until = clocks["now"].item(member), clocks["until"].item(member)
-                if phases[member] == _STEP:
-                    self.timelines[member].drive(now + 0.5 * (until - now))
-                elif phases[member] == _SWITCH:
-                    self.timelines[member].arrive(now)
-                    self._look_ahead(member, now)
-            data.run_through(_advance, _advance)
-        data.gauged = True
+    def _find_ends(self) -> None:
+        ends = self.monitor.outside_from.reshape(len(self.timelines), -1).min(axis=1, keepdims=True)
+        self._of_members("end")[...] = ends if self.halts else math.inf
+        self.ends_at: float = self._of_members("end").max().item()
+        """When the last member's time stops."""
+
+    def stop_from(self, time: float) -> float:
+        """The first multiple of any of the periods that is not before `time` [s]."""
+        return min(float(next_multiple(time - 2 * INSTANT, each)) for each in self.periods)
+
+    def next_event(self) -> float:
+        """When any member that is still going has its next [s]."""
+        times = self.clocks.views
+        return (
+            np.where(times["next_event"] <= times["end"], times["next_event"], math.inf)
+            .min()
+            .item()
+        )
+
+    def move_to(self, stop: float) -> float | None:
+        """Bring every plant to `stop` [s], short of its scan there.
+
+        If they have all logged something at one earlier time, it returns that time instead.
+        """
+        clocks, data = self.clocks.views, self.data
+        work = data.buffer.size * (stop - clocks["now"].item(0)) / self.periods[0]
+        threads = len(data.buffer) > 1 and work > _WORTH_THREADS and not clocks["driven"].any()
+        clocks["stop"][...] = stop
+        while True:
+            data.run_through(_advance, _advance, threads)
+            phases = clocks["phase"]
+            if not np.count_nonzero(phases):
+                data.gauged = True
+                return None
+            if (phases == _LOGGED).all() and np.ptp(clocks["now"]) == 0:
+                phases[...], data.gauged = _PLAN, True
+                return clocks["now"].item(0)
+            self._attend(self._of_members("phase"))
+
+    def _attend(self, phases: Any) -> None:
+        """Do what each plant is waiting for. A member's events wait for all its buildings."""
+        now, until = self._of_members("now"), self._of_members("until")
+        phases[phases >= _LOGGED] = _PLAN
+        if (outside := phases == _OUTSIDE).any():
+            self.monitor.observe_range(self.clocks.now, outside.reshape(-1, 1))
+            phases[outside] = _SCAN
+            self._find_ends()
+        ended = self._of_members("end")[:, 0] < math.inf
+        for member in np.flatnonzero(phases.max(axis=1) >= _DRIVE).tolist():
+            own, timeline, time = phases[member], self.timelines[member], now.item(member, 0)
+            if (own == _EVENT).all():
+                timeline.arrive(time)
+                self._look_ahead(member, time)
+                own[...] = _SWITCH
+            elif (own == _DRIVE).all():
+                until[member] = soonest = until[member].min()
+                timeline.drive(time + 0.5 * (soonest - time))
+                own[...] = _STEP
+            elif (
+                ended[member]
+                and (now[member][own == _PLAN] >= self._of_members("end")[member, 0]).any()
+            ):
+                own[own == _EVENT], own[own == _DRIVE] = _SWITCH, _STEP
+
+    def scan(self) -> None:
+        """Scan the built-in controllers that are due at the stop."""
+        self.data.look(_scan_at_stop)
+
+    def finish(self, commanded: bool) -> None:
+        """Act on what they, or if `commanded` others, have written. Then record."""
+        self.data.step.views["commanded"][...] |= commanded
+        self.data.look(_finish_at_stop)

@@ -10,7 +10,6 @@ import numpy as np
 from controllers.leak import Leak
 from plant.base import fluids, units
 from plant.base.arrays import Array, prefixed, some, total, unprefixed
-from plant.base.kernels import Stage
 from plant.points.table import PointTable, Priority
 from scenarios.engine.figures import Figures, NetworkFigures, RackFigures, UpsFigures
 from scenarios.engine.power_limits import PowerLimits
@@ -79,50 +78,34 @@ class Monitor(Figures):
             plant.power.ups_charge,
         )
         self.first_stored, self.bus_load = plant.stored_heat(), plant.power.related("main_bus").load
+        self.freezing_point, self.racks.place = (
+            plant.primary.p.freezing_point,
+            range(plant.layout.racks),
+        )
+        for name, key in (("caps", "rack.power_cap"), ("shutoffs", "valve.shutoff")):
+            layer = table.layer_of(table.points.blocks[key], Priority.SAFETY, Leak.kind)
+            self.views[name][...], self.views[f"leak_{name}"][...] = table.places[key], layer
         self.racks.needs_network = plant.network.serves(plant.layout)
         overloaded = plant.ups.overloaded, plant.cooling_ups.overloaded
         self.upss.overloaded = np.concatenate(overloaded, axis=1)
         self.first_overload = np.where(total(self.upss.overloaded) > 0, 0.0, np.inf)
 
-    def observe_commands(self, now: float) -> None:
-        """Take in what the controllers have just commanded."""
-        if self.checks:
-            self.table.plant.data.gauge()
-            self.table.plant.data.run(Stage.WATCH, dt=0.0)
-        blocks = self.table.points.blocks
-        if some(self.table.plant.valves.shutoff > 0):
-            self.racks.isolated = self.racks.isolated | (
-                self.table.held(blocks["valve.shutoff"], Priority.SAFETY, Leak.name) == 1
-            )
-        # The leak controller's cap is a step in powering off, not a throttle.
-        caps = self.table.commanded(blocks["rack.power_cap"], Priority.OPERATOR, Leak.name)
-        if caps is not None and some(caps < 100):
-            self.least_cap = np.fmin(self.least_cap, np.fmin.reduce(caps, axis=1, keepdims=True))
-            self.first_throttle = _first(self.first_throttle, self.least_cap < 100, now)
-            racks = self.table.plant.racks
-            in_force = np.abs(caps - 100 * racks.power_cap) < 1e-6
-            bites = in_force & (caps < 100 * np.minimum(racks.load, 1.0)) & racks.busy
-            self.throttled = self.throttled | (total(bites & racks.p.accepts_cap) > 0)
-
-    def observe_range(self, now: float) -> None:
-        """Log the first time that each plant boils or freezes, which the models do not cover."""
+    def observe_range(self, now: Array, plants: Array) -> None:
+        """Log that the marked plants boil or freeze, which the models do not cover, if they do."""
         table, plant = self.table, self.table.plant
-        if now == 0 or max(self.views["hottest"].ravel().tolist()) > fluids.HOTTEST:
-            temps = {key: table.raw(table.points.blocks[key]) for key in _FLUIDS}
-            for key, fluid in _FLUIDS.items():
-                reason = f"its {fluid} is at {fluids.HOTTEST:g} °C, where water is about to boil"
-                self._leave(now, temps[key] > fluids.HOTTEST, key.partition(".")[0], reason)
-        if plant.dry_coolers.names:
-            air, freezes = plant.outdoors.dry_bulb, plant.primary.p.freezing_point
-            reason = (
-                "its coil can freeze, as the air is at {air:.1f} °C and the water freezes at "
-                "{freezes:.1f} °C (raise primary.glycol)"
-            )
-            if some(cold := air < freezes):
-                coils = plant.dry_coolers.full(cold)
-                self._leave(now, coils, "dry_cooler", reason, air=air, freezes=freezes)
+        for key, fluid in _FLUIDS.items():
+            boils = plants & (table.raw(table.points.blocks[key]) > fluids.HOTTEST)
+            reason = f"its {fluid} is at {fluids.HOTTEST:g} °C, where water is about to boil"
+            self._leave(now, boils, key.partition(".")[0], reason)
+        air, freezes = plant.outdoors.dry_bulb, self.freezing_point
+        reason = (
+            "its coil can freeze, as the air is at {air:.1f} °C and the water freezes at "
+            "{freezes:.1f} °C (raise primary.glycol)"
+        )
+        coils = plant.dry_coolers.full(plants & (air < freezes))
+        self._leave(now, coils, "dry_cooler", reason, air=air, freezes=freezes)
 
-    def _leave(self, now: float, where: Array, kind: str, reason: str, **values: Array) -> None:
+    def _leave(self, now: Array, where: Array, kind: str, reason: str, **values: Array) -> None:
         if some(fresh := where & (self.outside_from == np.inf)):
             equipment = self.table.plant.equipment[kind]
             action = "left the model's range"
@@ -151,7 +134,3 @@ class Monitor(Figures):
             table.set_state(state)
         for name, part in self._parts().items():
             part.set_state(unprefixed(name, state))
-
-
-def _first(so_far: Array, happens: Array, now: float) -> Array:
-    return np.where(happens, np.minimum(so_far, now), so_far)

@@ -12,12 +12,18 @@ import numpy as np
 
 from plant.base import units
 from plant.base.arrays import INSTANT, Array
+from plant.base.kernels import Stage, formula, kernel
 from plant.points.point_list import PointList, Selection
 from plant.points.table import PointTable
+from plant.solver.memory import floats, integers, read_field
+from plant.solver.network import Steps
+from plant.solver.records import Table, constant
 
 # A record that outgrows its limit drops every other row, and then goes on at half the rate. The
 # larger limit, 200 MB, is for one that the user has asked for.
 MAX_VALUES, MAX_ASKED_VALUES = 10_000_000, 25_000_000
+# The most that the loop takes before Python collects them.
+_HELD_ROWS, _HELD_VALUES = 512, 500_000
 
 
 @dataclass(frozen=True)
@@ -48,80 +54,126 @@ def plant_points(points: PointList, more: Iterable[str] = ()) -> Selection:
     return {block: mask for block, mask in chosen.items() if mask.any()}
 
 
+class Records(Table):
+    """Where a plant's rows go until Python collects them. Each begins with its time."""
+
+    kind = "record"
+    single = True
+
+    columns, count, rows, taken = (constant(0) for _ in range(4))
+    """The address of each value's offset, which is negative for a flag; and that of the rows."""
+    interval, due = constant(), constant(math.inf)
+
+
+@kernel(Stage.RECORD)
+def take_row(record: Records, step: Steps) -> None:
+    """Take a row, if one is due."""
+    if step.now < record.due - INSTANT:
+        return
+    width, base = 1 + record.count, step.address
+    row, offsets = (
+        floats(record.rows + 8 * width * record.taken, width),
+        integers(record.columns, width),
+    )
+    row[0], record.taken, record.due = step.now, record.taken + 1, _next(step.now, record.interval)
+    for column in range(1, width):
+        row[column] = read_field(base + abs(offsets[column]), offsets[column] < 0)
+
+
+@formula
+def _next(now: float, interval: float) -> float:
+    return (np.floor(now / interval + INSTANT) + 1) * interval
+
+
 class Recorder:
-    """Records the first `members` of an ensemble, every `interval` [s]."""
+    """Records an ensemble's first member every `interval` [s]. It holds `room` rows at a time."""
 
     def __init__(
-        self,
-        table: PointTable,
-        selection: Selection,
-        members: int,
-        interval: float,
-        asked: bool = False,
+        self, table: PointTable, selection: Selection, interval: float, asked: bool = False
     ) -> None:
         self.table, self.interval = table, interval
         self.most = MAX_ASKED_VALUES if asked else MAX_VALUES
-        self.members, kinds, found = members, list(table.points.kinds), []
+        kinds, found, data = list(table.points.kinds), [], table.plant.data
         for block, mask in selection.items():
             offset, stride, is_flag = table.address(block)
             for building, unit in np.argwhere(mask[: len(block.units)]).tolist():
                 order = (building, kinds.index(block.kind), unit, block.start)
                 name = f"{block.units[building, unit]}.{block.point.name}"
-                place = offset + (building * block.units.shape[1] + unit) * stride
-                found.append((order, place, is_flag, name, block.point.dimension))
-        _, places, flags, self.names, self.dimensions = zip(*sorted(found), strict=True)
-        # Every value is first taken as a number, and then the flags are taken again as bytes.
-        self._numbers, self._flags = np.array(places) // 8, np.flatnonzero(flags)
-        self._bytes = np.array(places)[self._flags]
+                place = (offset + unit * stride) * (-1 if is_flag else 1)
+                found.append((order, place, name, block.point.dimension))
+        orders, places, self.names, self.dimensions = zip(*sorted(found), strict=True)
+        self._counts = np.bincount([order[0] for order in orders], minlength=data.buildings)
+        columns = np.zeros((data.buildings, 1 + self._counts.max()), int)
+        columns[:, 1:][np.arange(self._counts.max()) < self._counts[:, None]] = places
+        self.room = int(np.clip(_HELD_VALUES // columns.size, 2, _HELD_ROWS))
+        data.attach(Records, "columns", 0, columns)
+        self._held = data.attach(
+            Records, "rows", 0, np.zeros((len(columns), self.room, columns.shape[1]))
+        )
+        self._own["count"], self._own["taken"] = self._counts, 0
         self.times: list[float] = []
         self.rows: list[Array] = []
-        self.due = 0.0
+        self._pace(interval, 0.0)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Recorder:
         twin = copy.copy(self)
-        twin.table = copy.deepcopy(self.table, memo)
+        twin.table, twin._held = copy.deepcopy(self.table, memo), copy.deepcopy(self._held, memo)
         twin.times, twin.rows = list(self.times), list(self.rows)
         return twin
 
-    def _sample(self) -> Array:
+    @property
+    def _own(self) -> Array:
         data = self.table.plant.data
-        if not data.gauged:
-            data.gauge()
-        buffer = data.buffer[: self.members]
-        values = buffer.view(float).take(self._numbers, axis=1)
-        values[:, self._flags] = buffer.take(self._bytes, axis=1)
-        return values
+        return data.records(Records)[: data.buildings, 0]
 
-    def observe(self, now: float) -> None:
-        """Take a row, if one is due."""
-        if now < self.due - INSTANT:
-            return
-        self.times.append(now)
-        self.rows.append(self._sample())
-        if len(self.rows) * self.rows[0].size > self.most:
-            self.times, self.rows = self.times[::2], self.rows[::2]
-            self.interval *= 2
-        self.due = (math.floor(now / self.interval + INSTANT) + 1) * self.interval
+    def _pace(self, interval: float, due: float) -> None:
+        self.interval, self.due = self._own["interval"], self._own["due"] = interval, due
 
-    def recording(self, member: int, now: float) -> Recording:
-        """What has been recorded of a member, ending with the values at `now`."""
+    def stop(self) -> None:
+        """Take no more rows."""
+        self._pace(self.interval, math.inf)
+
+    def _taken(self) -> tuple[list[float], Array]:
+        """The times and the rows that every building has taken since the last look."""
+        own = self._own
+        held, own["taken"] = self._held[:, : own["taken"].min()], 0
+        parts = [each[:, 1 : 1 + count] for each, count in zip(held, self._counts, strict=True)]
+        return held[0, :, 0].tolist(), np.concatenate(parts, axis=1)
+
+    def collect(self) -> None:
+        """Keep the rows that the loop has taken."""
+        interval, due = self.interval, self.due
+        for now, row in zip(*self._taken(), strict=True):
+            if now > due - INSTANT:
+                self.times.append(now)
+                self.rows.append(row.copy())
+                if len(self.rows) * row.size > self.most:
+                    self.times, self.rows, interval = self.times[::2], self.rows[::2], 2 * interval
+                due = float(_next(now, interval))
+        self._pace(interval, due)
+
+    def recording(self, now: float) -> Recording:
+        """What has been recorded, ending with the present values, which are those at `now` [s]."""
         times, rows = self.times, self.rows
         if times[-1] < now - INSTANT:
-            times, rows = [*times, now], [*rows, self._sample()]
-        values = np.array([row[member] for row in rows], float)
+            self._own["due"] = -math.inf
+            self.table.plant.data.look(take_row)
+            times, rows = [*times, now], [*rows, self._taken()[1][0]]
+            self._pace(self.interval, self.due)
+        values = np.array(rows, float)
         scale = {dimension: units.to_shown(1.0, dimension) for dimension in set(self.dimensions)}
         values *= [scale[dimension] for dimension in self.dimensions]
         return Recording(np.array(times), self.names, tuple(d.si for d in self.dimensions), values)
 
     def get_state(self) -> dict[str, Array]:
-        """Its rows and its rate."""
+        """Its rows, shaped (time, 1, point), and its rate."""
         pace = np.array([self.interval, self.due])
-        return {"times": np.array(self.times), "rows": np.array(self.rows), "pace": pace}
+        return {"times": np.array(self.times), "rows": np.array(self.rows)[:, None], "pace": pace}
 
     def set_state(self, state: dict[str, Array], names: list[str]) -> None:
         """Take on the state of a recorder of `names`. A point that it lacked has no past."""
         known = {name: index for index, name in enumerate(names)}
-        padded = np.pad(state["rows"], ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
-        self.rows = list(padded[..., [known.get(name, -1) for name in self.names]])
+        padded = np.pad(state["rows"][:, 0], ((0, 0), (0, 1)), constant_values=np.nan)
+        self.rows = list(padded[:, [known.get(name, -1) for name in self.names]])
         self.times = state["times"].tolist()
-        self.interval, self.due = state["pace"].tolist()
+        self._pace(*state["pace"].tolist())

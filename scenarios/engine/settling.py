@@ -21,7 +21,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from controllers.base import BuiltIn
 from controllers.runner import Runner
 from plant.base.arrays import TINY, Array, Stateful, total
 from plant.cooling.primary import RETURN
@@ -112,10 +111,8 @@ class Settling(Stateful):
         """What the built-in controllers are about to do."""
         found = {}
         for runner in self.runners:
-            if isinstance(runner.controller, BuiltIn):
-                for words, where in runner.controller.pending(now).items():
-                    where = total(where & runner.enabled) > 0
-                    found[words] = where.repeat(len(self.peak) // len(where), axis=0)
+            for words, where in runner.pending(now).items():
+                found[words] = total(where & runner.enabled) > 0
         return found
 
     def observe(self, now: float) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from controllers.runner import Runner
+from controllers.built_in import BuiltInRunner
 from plant.base.arrays import Array, total
 from plant.plant import Plant
 from plant.points.table import PointTable
@@ -41,7 +41,7 @@ class Start:
     """Of each chiller that can run in that air."""
 
 
-def settle(table: PointTable, runners: Sequence[Runner]) -> Start:
+def settle(table: PointTable, runners: Sequence[BuiltInRunner]) -> Start:
     """Solve the hall, and let the controllers that run the chillers settle on it."""
     plant = table.plant
     _scan(runners, "hall")
@@ -54,7 +54,7 @@ def settle(table: PointTable, runners: Sequence[Runner]) -> Start:
     table.adopt_defaults()
     settle_fills(plant)
     for runner in runners:
-        runner.read_nameplates()
+        runner.begin()
     shortfall, air = (x * (x > _HOLDS * plant.design.heat) for x in (shortfall, hall.air_shortfall))
     because = [
         (_why_short(plant, row) if shortfall[row, 0] else [])
@@ -102,10 +102,9 @@ def _why_short(plant: Plant, row: int) -> list[str]:
     return found or [f"{condenser}: raise chillers.count or chillers.capacity"]
 
 
-def _scan(runners: Sequence[Runner], part: str) -> bool:
+def _scan(runners: Sequence[BuiltInRunner], part: str) -> bool:
     """Scan those that shape a part of the steady state. Returns whether there were any."""
-    chosen = [r for r in runners if getattr(r.controller, "shapes_start", "") == part]
+    chosen = [r for r in runners if r.controller.shapes_start == part]
     for runner in chosen:
-        runner.read_nameplates()
-        runner.scan(0.0, exact=True)
+        runner.shape_start()
     return bool(chosen)

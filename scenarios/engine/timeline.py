@@ -100,7 +100,7 @@ class Timeline:
         for action in self._in_force(now):
             if action.channel in channels:
                 action.hold(self.stage, now)
-        self.stage.plant.disturb(slice(self.stage.member, self.stage.member + 1))
+        self.stage.plant.disturb(self.stage.rows)
         self.resume(now)
 
     def _log(self, now: float, action: Action, words: str) -> None:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from plant.base.arrays import TINY, Array
-from plant.base.kernels import Stage, following, kernel, read_field
+from plant.base.kernels import Stage, kernel
 from plant.points.point_list import Block
 from plant.points.table import PointTable
-from plant.solver.network import Members, Steps
+from plant.solver.memory import following, read_field
+from plant.solver.network import Steps
 from plant.solver.records import Table, constant
 
 # Far from any bound, and yet safe to subtract.
@@ -53,14 +54,14 @@ class Watched(Table):
 
 
 @kernel(Stage.WATCH)
-def observe(watch: Watches, watched: Watched, member: Members, step: Steps) -> None:
+def observe(watch: Watches, first_unit: Watched, step: Steps) -> None:
     """Take the values after a step. A measurement crosses where a line from the last one does."""
-    units, last = following(watched, watch.first + watch.count), watch.now
+    units, last = following(first_unit, watch.first + watch.count), watch.now
     highest, by = _UNWATCHED, 0
     for index in range(watch.count):
         unit = units[watch.first + index]
         if unit.counts:
-            value = read_field(member, watch.offset + index * watch.stride, watch.is_flag)
+            value = read_field(step.address + watch.offset + index * watch.stride, watch.is_flag)
             value = watch.sign * (value - unit.datum)
             value = -_UNWATCHED if math.isnan(value) else value  # so that it can never pass
             unit.worst = max(unit.worst, value)
@@ -81,19 +82,18 @@ class Watch:
     """
 
     def __init__(self, table: PointTable, bound: Bound, place: int, first: int) -> None:
-        self.table, data = table, table.plant.data
+        self.table = table
         self.bound = bound._replace(limit=bound.sign * bound.limit + 1e-9 * np.abs(bound.limit))
         count, point = bound.block.units.shape[1], bound.block.point
         self._own, self._units = slice(place, place + 1), slice(first, first + count)
         offset, stride, is_flag = table.address(bound.block)
-        building = np.arange(len(bound.limit))[:, None] % data.buildings
         values = self.values()
         now = values.max(axis=1, keepdims=True)
         self._set(
-            offset=offset + building * count * stride,
+            offset=offset,
             stride=stride,
             count=count,
-            first=first + building * data[Watched].shape[1],
+            first=first,
             is_flag=is_flag,
             is_smooth=point.kind == "measurement",
             sign=bound.sign,
@@ -113,11 +113,11 @@ class Watch:
     def _set(self, **fields: Array | float) -> None:
         for name, values in fields.items():
             table, part = self._where(name)
-            table.set_part(name, part, values)
+            table.views[name][:, part] = values
 
     def _get(self, name: str) -> Array:
         table, part = self._where(name)
-        return table.part(name, part)
+        return table.views[name][:, part].copy()
 
     worst = property(lambda self: self._get("worst"))
     now = property(lambda self: self._get("now"))

@@ -18,7 +18,7 @@ from plant.base.errors import InputError, suggest
 from plant.base.spec import AUTO, Section, Source, key, key_of, section
 from plant.points.point_list import PointList
 from plant.points.sensors import SensorSpec
-from plant.standard.spec import KINDS, Override, PlantSpec
+from plant.standard.spec import Override, PlantSpec
 from scenarios.files import library, sizes
 from scenarios.files.catalogue import with_models
 from scenarios.files.document import Node, keys_of, merge, undot, validate
@@ -127,13 +127,6 @@ class Site:
 
     def __deepcopy__(self, memo: object) -> Site:
         return self
-
-    @property
-    def feeds(self) -> tuple[object, ...]:
-        """How its equipment is wired, which the members of an ensemble must share."""
-        usual = (getattr(self.spec.section_of(kind), "feed", "") for kind in KINDS)
-        changed = (each for each in self.overrides if "feed" in each.values)
-        return (*usual, *((o.kind, o.where.tobytes(), o.values["feed"]) for o in changed))
 
     def with_code_allowed(self, allowed: bool = True) -> Site:
         """The same site, whose own controllers may be run wherever it is passed."""

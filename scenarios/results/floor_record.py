@@ -61,7 +61,7 @@ class _Latches:
 
     def latched(self, controller: str, state: str) -> Array:
         runner = self._runners[controller]
-        return getattr(runner.controller, state) & runner.is_on
+        return runner.recall(state) & runner.is_on
 
     def _refuse(self, key: str) -> Any:
         raise LookupError(key)
@@ -99,7 +99,7 @@ class FloorRecorder:
         parts = np.split(self._values, self._edges[1:-1])
         self._views = list(map(np.reshape, parts, self._shapes.values()))
         least = run.duration / _MOST_BY_CLOCK
-        self._interval = next((float(each) for each in _INTERVALS if each >= least), least)
+        self.interval = next((float(each) for each in _INTERVALS if each >= least), least)
         self._times: list[float] = []
         # A block that has not changed is the same array as in the sample before.
         self._samples: list[list[Array]] = []
@@ -112,7 +112,7 @@ class FloorRecorder:
         now, logged = self._ensemble.now, len(self._ensemble.log.entries)
         if now > self._due - INSTANT:
             self._take()
-            self._due = (math.floor(now / self._interval + INSTANT) + 1) * self._interval
+            self._due = (math.floor(now / self.interval + INSTANT) + 1) * self.interval
         elif logged > self._logged and self._by_log < _MOST_BY_LOG:
             self._by_log += 1
             self._take()
@@ -145,7 +145,7 @@ class FloorRecorder:
         self._times = [*self._times[:-1:2], self._times[-1]]
         self._samples = [*self._samples[:-1:2], self._samples[-1]]
         self._held = sum({id(a): a.size for sample in self._samples for a in sample}.values())
-        self._interval *= 2
+        self.interval *= 2
 
     def finish(self) -> FloorRecord:
         """The record, ending with the present values."""

@@ -9,6 +9,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from plant.base.arrays import INSTANT
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import HORIZON
@@ -54,7 +56,8 @@ class LookAhead:
             reachable = outcome.unsettled and outcome.waits_until < last and not outcome.outside
             return bool(reachable) and self.matters(outcome)
 
-        ensemble.recorders = []
+        if ensemble.recorder:
+            ensemble.recorder.stop()
         members = list(range(len(found)))
         open_ = [place for place in members if is_open(found[place])]
         while open_ and ensemble.now < last - INSTANT:
@@ -83,10 +86,10 @@ def judged_at(
     left: dict[int, Outcome] = {}
 
     def stopped(now: float) -> None:
-        if (ensemble.monitor.outside_from == now).any():
-            for member, outcome in enumerate(outcomes(ensemble, horizon)):
-                if outcome.outside and outcome.end == now:
-                    left[member] = outcome
+        outside = ensemble.monitor.outside_from.reshape(len(ensemble.cases), -1).min(axis=1)
+        if fresh := set(np.flatnonzero(outside <= now).tolist()) - left.keys():
+            found = outcomes(ensemble, horizon)
+            left.update((member, found[member]) for member in fresh)
         if progress:
             progress(min(now, until))
 

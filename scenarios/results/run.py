@@ -66,14 +66,14 @@ def run_case(
         if progress:
             progress(now)
 
-    ensemble.advance(case.run.duration, stopped)
+    ensemble.advance(case.run.duration, stopped, floor.interval)
     run = replace(run_so_far(ensemble), floor=floor.finish())
     run = replace(run, outcome=USUAL.follow(ensemble, [run.outcome], progress)[0])
     final, start = run.outcome.final, outage_start(case)
     if final.throttled:
         uncapped, trends = _what_if(replace(case, uncapped=True), controllers)
         uncapped.advance(case.run.duration)
-        recording = trends.recording(0, uncapped.now)
+        recording = trends.recording(uncapped.now)
         run.what_ifs[UNCAPPED] = USUAL.follow(uncapped, outcomes(uncapped))[0], recording
     if start is not None and not final.gave_out:
         run.what_ifs[NO_CHILLERS] = _lasts(_without_chillers(case, start), controllers, final.end)
@@ -85,7 +85,7 @@ def _what_if(case: Case, controllers: Sequence[Controller]) -> tuple[Ensemble, R
     blocks = [case.site.points.blocks[key] for key in _TRENDS]
     selection = {block: np.ones(block.units.shape, bool) for block in blocks}
     interval = max(case.run.step, case.run.duration / 1000)
-    return ensemble, ensemble.record(Recorder(ensemble.table, selection, 1, interval))
+    return ensemble, ensemble.record(Recorder(ensemble.table, selection, interval))
 
 
 def _lasts(case: Case, controllers: Sequence[Controller], end: float) -> tuple[Outcome, Recording]:
@@ -97,7 +97,7 @@ def _lasts(case: Case, controllers: Sequence[Controller], end: float) -> tuple[O
         ensemble.advance(min(ensemble.now + stretch, end))
         outcome = outcomes(ensemble)[0]
         if outcome.gave_out or ensemble.now > end - INSTANT:
-            return outcome, trends.recording(0, ensemble.now)
+            return outcome, trends.recording(ensemble.now)
 
 
 def run_so_far(ensemble: Ensemble) -> Run:
@@ -110,7 +110,7 @@ def run_so_far(ensemble: Ensemble) -> Run:
         outcome = replace(outcome, case=outcome.case.as_run(ensemble.now, ensemble.writes, passed))
     return Run(
         outcome=outcome,
-        recording=ensemble.recorders[0].recording(0, outcome.end),
+        recording=ensemble.recorder.recording(outcome.end),
         design={system: design_point(ensemble, system) for system in SYSTEMS},
         design_it_power=float(ensemble.plant.design.it_power[ensemble.rows(0)].sum()),
         turnover=float(ensemble.plant.primary.p.turnover[ensemble.rows(0)].max()),

@@ -9,17 +9,16 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from controllers.base import Controller, Scan
+from controllers.built_in import BuiltIn
 from controllers.leak import UNSEEING, Leak
 from controllers.loss_watch import LATELY
 from controllers.throttle import Throttle
 from plant.base.arrays import INSTANT, Array, some, total
-from plant.base.log import Entry, Log
+from plant.base.log import Entry
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import quiet_scenario
 from scenarios.files.map_row import MapRow
@@ -31,8 +30,8 @@ _RACK_SENSORS = ("rack.leak", "rack.tray_leaks")
 SIGNALS = (*_RACK_SENSORS, "aisle.leak", "rack.isolate", "section.isolate")
 _LOSSES = ("fill.losing", "coolant_fill.losing")
 _STAND_INS = ("cdu.flow", "valve.flow", "chiller.running")
-INPUTS = (*Leak.inputs.values(), *Throttle.inputs.values(), *_STAND_INS)
-OUTPUTS = tuple(Leak.outputs.values())
+INPUTS = (*Leak.points("reading"), *Throttle.points("reading"), *_STAND_INS)
+OUTPUTS = Leak.points("output")
 # What outlasts a restart: the leak controller's state, by the kind of equipment that it is of.
 _KEPT = {"rack": ("latched", "early", "stage", "trays_off"), "section": ("section_latched",)}
 # And which racks count against the limit on racks, or are withheld by it.
@@ -76,28 +75,27 @@ class Controls:
         devices: Sequence[Collection[str]] = (),
     ) -> None:
         ensemble = Ensemble([quiet_scenario(replace(site, own_controllers=()), "1 s").case()])
-        runners = {runner.name: runner for runner in ensemble.runners}
         self.site, self.acting, self._blocks = site, acting, site.points.blocks
-        self.leak: Any = runners["leak"].controller
-        self.throttle: Any = runners["throttle"].controller
+        self.leak, self.throttle = ensemble.plant.data[Leak], ensemble.plant.data[Throttle]
         self.measured = Measured(site.points, read, INPUTS)
         self.accepts_power_off = ensemble.table.nameplate("rack.accepts_power_off")
         self._capacity = ensemble.table.true(self._blocks["chiller.full_capacity"])
         self.in_map = Measured(site.points, [*read, *(writable or ())], OUTPUTS).mapped
         """Which units of a kind of command the map has, to read or to write."""
-        for name, sensors in (("on_panel", _RACK_SENSORS), ("with_floor", ("aisle.leak",))):
-            vars(self.leak)[name] = self._beside(devices or [()] * len(read), *sensors)
+        devices = devices or [()] * len(read)
+        panels, floors = self._beside(devices, *_RACK_SENSORS), self._beside(devices, "aisle.leak")
+        self.leak.share_devices(panels, floors)
         self.writable = None
         if writable is not None:
             commands = Measured(site.points, list(writable), OUTPUTS)
             self.writable = {key: commands.mapped(key) for key in OUTPUTS}
-            for tier, key in (("tray", "rack.trays_off"), ("rack", "valve.shutoff")):
-                vars(self.leak)[tier] = getattr(self.leak, tier) & self.writable[key]
-            vars(self.leak)["section"] = self.leak.section & self.writable["section.shutoff"]
+            reached = ("valve.shutoff", "rack.trays_off", "section.shutoff")
+            self.leak.limit_to(*(self.writable[key] for key in reached))
 
         self.commands: dict[str, dict[str, Array]] = {"leak": {}, "throttle": {}}
         """Each controller's, by kind of point. NaN marks a unit that it leaves alone."""
-        self._log = Log(site.spec.buildings)
+        self._log = ensemble.log
+        self._log.entries.clear()
         self._time: float | None = None
         self._elapsed, self._throttled_at = 0.0, -np.inf
         racks = np.zeros(self._shape("rack"))
@@ -107,11 +105,11 @@ class Controls:
         self._quiet_for, self.throttle_waits = 0.0, True
 
     def _beside(self, devices: Sequence[Collection[str]], *sensors: str) -> dict[str, Array]:
-        """By input of the leak controller, the units that share a device with these sensors."""
+        """By the leak controller's points, the units that share a device with these sensors."""
         places = np.concatenate([self.measured.places(key).ravel() for key in sensors])
         panels = {device for place in places[places >= 0] for device in devices[place]}
         shared = np.array([*(not panels.isdisjoint(each) for each in devices), False])
-        return {name: shared[self.measured.places(key)] for name, key in Leak.inputs.items()}
+        return {key: shared[self.measured.places(key)] for key in self.leak.inputs}
 
     def _shape(self, kind: str) -> tuple[int, ...]:
         return self.site.points.units[kind].shape
@@ -129,7 +127,8 @@ class Controls:
         self.measured.take(values, at)
         settings, starting = self.site.spec.controllers, self._elapsed < _FIRST_READ
         if settings.leak.enabled:
-            self._step(self.leak, dt, self._leak_inputs(dt, starting), at is not None)
+            self.leak.time_readings(self._interval if at is not None else lambda _: np.nan)
+            self._step(self.leak, dt, self._leak_inputs(dt, starting))
         waited = self._elapsed - self._throttled_at
         self.throttle_waits = starting and some(self.measured.awaited("primary.supply_temp"))
         due = overdue or waited > settings.throttle.scan - INSTANT
@@ -138,37 +137,19 @@ class Controls:
             counted = min(waited, _LONGEST_SCAN) if waited < np.inf else 0.0
             self._step(self.throttle, counted, self._throttle_inputs())
         entries, self._log.entries = self._log.entries, []
-        return entries if self.acting else [e._replace(action=_would(e.action)) for e in entries]
+        return [self._reworded(entry._replace(time=time)) for entry in entries]
 
-    def _step(
-        self, controller: Any, dt: float, inputs: Mapping[str, Array], timed: bool = False
-    ) -> None:
-        intervals = {
-            name: self._interval(key)
-            for name, key in controller.inputs.items()
-            if timed and key in (*SIGNALS, *_LOSSES)
-        }
-        log = partial(self._note, controller)
-        scan = Scan(self._elapsed, dt, inputs.__getitem__, log, intervals)
-        for name, values in controller.step(scan).items():
-            key = controller.outputs[name]
-            shape = self._blocks[key].units.shape
-            self.commands[controller.name][key] = np.broadcast_to(values, shape)
+    def _step(self, controller: BuiltIn, dt: float, inputs: Mapping[str, Array]) -> None:
+        self.commands[controller.kind] |= controller.scan_on(inputs, self._elapsed, dt)
+
+    def _reworded(self, entry: Entry) -> Entry:
+        if not self.measured.mapped("tank.charge").any(axis=1).all():
+            entry = entry._replace(reason=entry.reason.partition(" and the tanks at ")[0])
+        return entry if self.acting else entry._replace(action=_would(entry.action))
 
     def _interval(self, key: str) -> Array:
         """Two readings that are far apart may be of two blips, so they alone confirm nothing."""
-        return np.minimum(self.measured.interval(key), self.leak.confirm_time / 2)
-
-    def _note(
-        self, by: Controller, where: Any, action: str, reason: str, on: str, values: Any
-    ) -> None:
-        where = np.logical_and(np.ones((len(self._log.buildings), 1), bool), where)
-        if some(where):
-            units = self._blocks[{**by.outputs, **by.inputs}[on]].units[0] if on else ()
-            names = [name[1:] for name in units]
-            if not self.measured.mapped("tank.charge").any(axis=1).all():
-                reason = reason.partition(" and the tanks at ")[0]
-            self._log.add(self._time or 0.0, where, by.name, names, action, reason, values)
+        return np.minimum(self.measured.interval(key), self.leak.p.confirm_time / 2)
 
     def _holds(self, key: str) -> Array:
         held = self.commands["leak"].get(key)
@@ -187,17 +168,23 @@ class Controls:
 
         self._shut_for = (self._shut_for + dt) * self._holds("valve.shutoff")
         self._off_for = (self._off_for + dt) * self._holds("rack.enable")
-        shut = self._shut_for >= np.minimum(leak.stroke, 0.9 * leak.valve_timeout)
-        on = 1.0 * (self._off_for < np.maximum(leak.power_off_time, INSTANT))
+        shut = self._shut_for >= np.minimum(
+            leak.of_parts("stroke_time"), 0.9 * leak.p.valve_timeout
+        )
+        on = 1.0 * (self._off_for < np.maximum(leak.of_parts("power_off_time"), INSTANT))
         seen |= {
             "valve.position": 100.0 * ~shut,
             "section.position": 100.0 * ~self._holds("section.shutoff"),
             "valve.flow_setpoint": measured.read("valve.flow_setpoint"),
-            **{"rack.powered": on, "rack.power": on * leak.rated, "rack.flow": leak.usual_flow},
+            **{
+                "rack.powered": on,
+                "rack.power": on * leak.of_parts("rated"),
+                "rack.flow": leak.of_parts("usual_flow"),
+            },
         }
         if self.acting:
             seen |= self._feedback(seen, starting)
-        return {name: seen[key] for name, key in leak.inputs.items()}
+        return seen
 
     def _feedback(self, assumed: Mapping[str, Array], starting: bool) -> dict[str, Array]:
         measured, seen = self.measured, {}
@@ -210,9 +197,11 @@ class Controls:
             # After a restart, a rack that was isolated is off until it can be read.
             presumed = measured.awaited(key) & self.leak.is_shut & starting
             seen[key] = np.where(presumed, 0.0, measured.read(key, unseen))
-        self._vouched = self._vouched & ~self.leak.latched & self._holds("rack.enable")
+        self._vouched = self._vouched & ~self.leak.recall("latched") & self._holds("rack.enable")
         flow = measured.read("rack.flow", measured.read(self._same_flow))
-        seen["rack.flow"] = np.where(self._vouched & np.isnan(flow), self.leak.usual_flow, flow)
+        seen["rack.flow"] = np.where(
+            self._vouched & np.isnan(flow), self.leak.of_parts("usual_flow"), flow
+        )
         return seen
 
     @property
@@ -246,13 +235,13 @@ class Controls:
         """
         self._resets[kind] = self._resets[kind] + where
         if kind == "rack":
-            self._vouched = self._vouched | (where & self.leak.dry)
+            self._vouched = self._vouched | (where & self.leak.recall("dry"))
 
     def isolate(self, kind: str, where: Array) -> None:
         """A person's word to isolate some of the racks or sections."""
         state, command = _TOLD[kind]
         where = where & self.writable[command] if self.writable else where
-        setattr(self.leak, state, getattr(self.leak, state) | where)
+        self.leak.remember(**{state: self.leak.recall(state) | where})
         self.leak.busy = self.leak.busy | (total(where) > 0)
 
     def _throttle_inputs(self) -> dict[str, Array]:
@@ -262,17 +251,14 @@ class Controls:
         mean = total(measured.read("tank.charge", 0.0)) / np.maximum(tanks, 1)
         full_capacity = measured.read("chiller.full_capacity", self._capacity)
         unmapped = {
-            "supply": throttle.setpoint,
-            "charge": np.where(tanks > 0, mean, 100.0),
-            "in_service": 1.0,
-            "capacity": full_capacity * measured.read("chiller.running"),
-            "full_capacity": full_capacity,
-            "available": 1.0,
+            "primary.supply_temp": throttle.setpoint,
+            "tank.charge": np.where(tanks > 0, mean, 100.0),
+            "tank.in_service": 1.0,
+            "chiller.capacity": full_capacity * measured.read("chiller.running"),
+            "chiller.full_capacity": full_capacity,
+            "chiller.available": 1.0,
         }
-        return {
-            name: measured.read(key, unmapped.get(name, np.nan))
-            for name, key in throttle.inputs.items()
-        }
+        return {key: measured.read(key, unmapped.get(key, np.nan)) for key in throttle.inputs}
 
     def wanted(self, controller: str) -> dict[str, float]:
         """What a controller commands now, by the point's name."""
@@ -288,21 +274,21 @@ class Controls:
 
     def not_isolated(self) -> list[str]:
         """The racks that should be off and shut by now, and are not seen to be."""
-        return self._named("rack", self.leak.stuck | self.leak.unconfirmed)
+        return self._named("rack", self.leak.recall("stuck") | self.leak.recall("unconfirmed"))
 
     def suspect(self) -> list[str]:
         """The racks that are among too many wet at once, and the sections, that must wait."""
-        return self._named("rack", self.leak.suspect) + self._waiting_sections()
+        return self._named("rack", self.leak.recall("suspect")) + self._waiting_sections()
 
     def _waiting_sections(self) -> list[str]:
-        return self._named("section", self.leak.section_withheld)
+        return self._named("section", self.leak.recall("section_withheld"))
 
     def saved(self) -> dict[str, Any]:
         """What must outlast a restart, by the equipment's name, as JSON."""
         latches: dict[str, dict[str, float]] = {}
         for kind, states in _KEPT.items():
             units = self.site.points.units[kind]
-            kept = {s: np.broadcast_to(getattr(self.leak, s), units.shape) for s in states}
+            kept = {state: self.leak.recall(state) for state in states}
             active = np.logical_or.reduce([each > 0 for each in kept.values()])
             for at in zip(*np.nonzero(active), strict=True):
                 latches[units[at]] = {state: float(each[at]) for state, each in kept.items()}
@@ -312,7 +298,7 @@ class Controls:
         limited = {
             name: how
             for how in _LIMITED
-            for name in self._named("rack", vars(self.leak)[f"{how}_for"] > 0)
+            for name in self._named("rack", self.leak.recall(f"{how}_for") > 0)
         }
         limited |= dict.fromkeys(self._waiting_sections(), "withheld")
         capped = {name: cap for name, cap in caps if cap < 100}
@@ -325,14 +311,13 @@ class Controls:
             stored = [saved["latches"].get(name, {}) for name in units.ravel()]
             for state in states:
                 values = [each.get(state, 0) for each in stored]
-                first = type(Leak.state[state])
-                setattr(self.leak, state, np.array(values, first).reshape(units.shape))
+                self.leak.remember(**{state: np.reshape(values, units.shape)})
             counts = [each.get("resets", np.nan) for each in stored]
             self._counted[kind] = np.array(counts, float).reshape(units.shape)
         racks = self.site.points.units["rack"]
         for how in _LIMITED:
             named = [name for name, it in saved["limited"].items() if it == how]
-            setattr(self.leak, f"{how}_for", LATELY * np.isin(racks, named))
+            self.leak.remember(**{f"{how}_for": LATELY * np.isin(racks, named)})
         busy = bool(saved["latches"] or saved["limited"])
         self.leak.busy = np.full((len(self._log.buildings), 1), busy)
         if self.site.spec.controllers.throttle.enabled:

@@ -57,7 +57,7 @@ class _Seen:
     def latched(self, controller: str, state: str) -> Array:
         if (runner := self.runners.get(controller)) is None:  # a real building's are not seen
             return np.zeros((1, 1), bool)
-        return getattr(runner.controller, state) & runner.is_on
+        return runner.recall(state) & runner.is_on
 
     def blind(self, kind: str) -> Array:
         units = self.directory.points.units[kind]

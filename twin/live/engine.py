@@ -44,7 +44,7 @@ class Engine:
 
     def advance(self, until: float) -> None:
         """Run to that time."""
-        self.ensemble.advance(until, lambda _: self.events.follow())
+        self.ensemble.advance(until, lambda _: self.events.follow(), every=0.0)
 
     def take_log(self) -> list[Entry]:
         """What has been logged since the last call."""

@@ -113,5 +113,5 @@ class Sensed(Readings):
             dark = (*units["cooling_ups"][dead[0]], *units["panel_cooling"][dead[1]])
             self.silent = frozenset(name.partition(".")[0] for name in dark)
             for block in self._sensed:
-                if (lost := sensors.lost(block)) is not None:
-                    self.quality[self._directory.span(block)][lost.ravel()] = Quality.OFFLINE
+                lost = sensors.lost(block)[: len(block.units)]
+                self.quality[self._directory.span(block)][lost.ravel()] = Quality.OFFLINE

@@ -97,7 +97,7 @@ class Watchdog:
         live, throttle = self._live, self._runners["throttle"]
         if live.time < not_before - INSTANT or not throttle.is_on:
             return
-        blind = np.asarray(throttle.controller.blind, bool)
+        blind = throttle.recall("blind")
         ready, self._awaited = self._awaited & ~blind, self._awaited & blind
         self._caps_from = not_before if some(self._awaited) else None
         block = live.directory.blocks["rack.power_cap"]

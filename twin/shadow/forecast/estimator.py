@@ -192,7 +192,7 @@ class _Model:
 
     def _throttle_cap(self) -> Array:
         runners = self.driven.ensemble.runners
-        return next(each for each in runners if each.name == Throttle.name).get_state()["cap"] / 100
+        return next(each for each in runners if each.name == Throttle.kind).get_state()["cap"] / 100
 
     def _cap(self) -> Array:
         """The cap on most of each building's racks: as measured, or as its controllers would be."""

@@ -138,13 +138,13 @@ def _hand_back(ensemble: Ensemble, cap: Array, own_cap: Array) -> None:
     """Give the chillers back to the staging, and the cap that is in force to the throttle."""
     plant, racks, table = ensemble.plant, ensemble.plant.racks, ensemble.table
     runners = {runner.name: runner for runner in ensemble.runners}
-    staging, enable = runners[Staging.name], table.points.blocks["chiller.enable"]
+    staging, enable = runners[Staging.kind], table.points.blocks["chiller.enable"]
     on = plant.chillers.enable > 0
     if staging.is_on:
         on = on | (plant.chillers.ready_at > ensemble.now)
         needed = np.where(on, ensemble.now, -np.inf)
         staging.set_state(staging.get_state() | {"on": on, "needed_at": needed})
-        table.write(enable, 1.0 * on, np.ones(on.shape, bool), Priority.AUTOMATIC, Staging.name)
+        table.write(enable, 1.0 * on, np.ones(on.shape, bool), Priority.AUTOMATIC, Staging.kind)
     command(ensemble, "chiller.enable", np.full(on.shape, np.nan))
     plant.chillers.allowed = plant.chillers.allowed & plant.chillers.running
 
@@ -152,12 +152,12 @@ def _hand_back(ensemble: Ensemble, cap: Array, own_cap: Array) -> None:
     caps, share = np.where(racks.p.accepts_cap, cap, 1.0), racks.p.gpu_fraction
     wanted = (racks.load - caps * share) / np.maximum(1 - share, 1e-3)
     racks.load = np.maximum(racks.load, np.minimum(wanted, 1.0))
-    throttle, block = runners[Throttle.name], table.points.blocks["rack.power_cap"]
+    throttle, block = runners[Throttle.kind], table.points.blocks["rack.power_cap"]
     # The site's own controllers still hold theirs, and may release it.
     rest = np.where(cap < own_cap - 0.01, cap, 1.0)
     throttle.set_state(throttle.get_state() | {"cap": 100 * rest})
     held = np.where(rest < 1, 100 * rest, np.nan)
-    table.write(block, held, np.ones(caps.shape, bool), Priority.AUTOMATIC, Throttle.name)
+    table.write(block, held, np.ones(caps.shape, bool), Priority.AUTOMATIC, Throttle.kind)
     racks.applied_cap, racks.last_cap = caps, racks.power_cap.copy()
     ensemble.monitor.first_throttle = np.where(cap < 1, ensemble.now, np.inf)
     ensemble.monitor.least_cap = 100 * cap

@@ -211,7 +211,7 @@ class RunStates:
         state, available = read["chiller.state"], read["chiller.available"]
         ready = each.fed & (each.ready_at <= now) & (seen != 1)
         block = ensemble.table.points.blocks["chiller.enable"]
-        called = ensemble.table.held(block, Priority.AUTOMATIC, Staging.name) != 0
+        called = ensemble.table.held(block, Priority.AUTOMATIC, Staging.kind) != 0
         offered = total(each.full_capacity * otherwise(seen, each.running))
         offered = offered + total(plant.dry_coolers.capacity)
         heat = plant.primary.flow * plant.primary.p.water
