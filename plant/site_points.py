@@ -10,7 +10,7 @@ from plant.equipment import Equipment, command, measurement, status
 from plant.solver.network import (
     Steps,
 )
-from plant.solver.records import state, subtotal
+from plant.solver.records import constant, state, subtotal
 
 
 class Outdoors(Equipment):
@@ -76,6 +76,9 @@ class ItTotals(Equipment):
     power = subtotal(Stage.DRAW)
     slowed, had_slowed = subtotal(Stage.DRAW, saved=False), state(False)
     """The racks that slow themselves in this step, and whether any did in the last."""
+    closes, closes_for = constant(), constant(-1.0, 2)
+    resistance, resistance_for = constant(), constant(-1.0, 3)
+    """What the last rack worked out, and from what: see `arrays.changed`."""
     lowest_cap = subtotal(Stage.STATUS, math.inf)
     max_inlet_temp, max_gpu_temp, max_cold_temp = (
         subtotal(Stage.GAUGE, -math.inf) for _ in range(3)

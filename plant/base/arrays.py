@@ -152,6 +152,20 @@ def flush(turnover: float) -> tuple[float, float]:
     return replaced, replaced / (turnover + TINY)
 
 
+@formula
+def changed(last: Array, values: tuple[float, ...]) -> bool:
+    """Whether `values` differ from `last`, which then takes them.
+
+    A power or an exponential costs as much as the rest of a kernel, and most units ask for the same
+    one as their neighbour.
+    """
+    differ = False
+    for index in range(len(values)):
+        if last[index] != values[index]:
+            differ, last[index] = True, values[index]
+    return differ
+
+
 def mix(temp: Array, flow: Array, other_temp: Array, other_flow: Array) -> Array:
     """The temperature of two streams together; with no flow at all, that of the other."""
     return other_temp + (temp - other_temp) * flow / (flow + other_flow + TINY)

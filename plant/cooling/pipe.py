@@ -24,7 +24,7 @@ from plant.solver.network import (
     Links,
     Steps,
 )
-from plant.solver.records import Port, Table, constant, gauge, state
+from plant.solver.records import Port, Table, constant, state
 
 MOST_PARCELS = 24
 
@@ -36,9 +36,16 @@ class Pipes(Table):
     ports = {"link": Port(holds=True)}
 
     temps, filled = state(0.0, MOST_PARCELS + 1), state()
-    """Each parcel [°C], from the link's start. Those beyond `parcels` are not used."""
+    """Each parcel [°C], from the link's start. Those beyond `parcels`, which all of a kind share, are
+    not used."""
     volume, parcels = constant(), constant(MOST_PARCELS)
-    mean_temp = gauge()
+
+    @property
+    def mean_temp(self) -> Array:
+        """By volume [°C]."""
+        temps, parcels = self.views["temps"], self.parcels.max(initial=1)
+        ends = self.filled * temps[..., 0] + (1 - self.filled) * temps[..., parcels]
+        return (ends + temps[..., 1:parcels].sum(axis=2)) / parcels
 
     def settle(self, temp: Array) -> None:
         """Fill each with water at one temperature [°C]."""
@@ -129,12 +136,6 @@ def take_in(pipe: Pipes, link: Links, step: Steps) -> None:
 def count_water(pipe: Pipes, fill: Fill) -> None:
     """Count its water in its loop's mean temperature."""
     fill.contents += pipe.volume * column_mean(pipe.temps, pipe.filled, pipe.parcels)
-
-
-@kernel(Stage.GAUGE)
-def gauge_pipe(pipe: Pipes) -> None:
-    """Find its mean temperature [°C]."""
-    pipe.mean_temp = column_mean(pipe.temps, pipe.filled, pipe.parcels)
 
 
 @kernel(Stage.ACTUATE)

@@ -124,7 +124,8 @@ class Cdus(Trippable):
     supply_setpoint, enable, speed_setpoint, speed = state(), state(1.0), state(1.0), state(1.0)
     flow, supply_temp, return_temp = state(), state(), state()
     available, running = gauge(True), gauge(True)
-    mean_speed = constant()
+    mean_speed, plates, plates_for = constant(), constant(), constant(-1.0, 7)
+    """The first CDU keeps the last result of `exchanger`, and what that was for."""
 
     def derive(self, p: Parameters) -> None:
         p.coolant = fluids.heat_per_volume(p.supply_temp + 6, p.glycol)

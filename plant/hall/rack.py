@@ -23,9 +23,9 @@ from typing import Any
 
 import numpy as np
 
-from plant.base.arrays import INSTANT, Array, Parameters, some
+from plant.base.arrays import INSTANT, Array, Parameters, changed, some
 from plant.base.errors import InputError
-from plant.base.kernels import Real, Stage, formula, kernel
+from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import REQUIRED, Section, Source, key
 from plant.base.units import (
     DIFFERENCE,
@@ -56,7 +56,7 @@ from plant.solver.network import (
     note,
     stop_at,
 )
-from plant.solver.records import Port, constant, gauge, state, subtotal
+from plant.solver.records import Port, gauge, state, subtotal
 
 # Pressure drop goes as this power of the flow, in Lenovo's table for the GB300.
 _DROP_EXPONENT = 1.9
@@ -187,7 +187,7 @@ class Racks(Trippable):
     priority, isolate, leak = state(), state(), state(False)
     tray_leaks, in_pan = subtotal(Stage.COLLECT), subtotal(Stage.COLLECT, saved=False)
     flow, inlet_temp, outlet_temp, gpu_rise, gpu_temp = (state() for _ in range(5))
-    dp, dp_flow = gauge(), constant(-1.0)
+    dp = gauge()
     warming = state()
     """Of its outlet, in the last step [K/s]."""
 
@@ -233,10 +233,12 @@ class Racks(Trippable):
 
 
 @formula
-def resistance(p: Any, flow: Real) -> Real:
+def resistance(p: Any, flow: float, it: Any) -> float:
     """A rack's pressure drop [Pa] at `flow` [m³/s], over that flow squared."""
-    share = np.maximum(flow / p.pressure_drop_flow, 1e-3)
-    return p.pressure_drop / p.pressure_drop_flow**2 * share ** (_DROP_EXPONENT - 2)
+    if changed(it.resistance_for, (flow, p.pressure_drop, p.pressure_drop_flow)):
+        share = max(flow / p.pressure_drop_flow, 1e-3)
+        it.resistance = p.pressure_drop / p.pressure_drop_flow**2 * share ** (_DROP_EXPONENT - 2)
+    return it.resistance
 
 
 @formula
@@ -256,7 +258,9 @@ def draw(rack: Racks, aisle: Aisles, it: ItTotals, step: Steps) -> None:
     load = rack.load if busy else p.idle_load * rack.powered
     # A cap of 100% is no cap: a load above the rating passes.
     gpu = min(load, rack.applied_cap) if rack.applied_cap < 1 else load
-    closes = -math.expm1(-dt / p.gpu_lag)
+    if changed(it.closes_for, (dt, p.gpu_lag)):
+        it.closes = -math.expm1(-dt / p.gpu_lag)
+    closes = it.closes
     room = p.slow_down_temp - rack.gpu_temp - rack.warming * dt
     rack.slowed = False
     if rack.powered and (gpu * p.full_rise - rise) * closes > room:
@@ -318,8 +322,7 @@ def switch(rack: Racks, aisle: Aisles, step: Steps) -> None:
 @kernel(Stage.GAUGE)
 def gauge_rack(rack: Racks, aisle: Aisles, it: ItTotals) -> None:
     """Find its pressure drop [Pa], and count it in its row and its building."""
-    if rack.flow != rack.dp_flow:
-        rack.dp, rack.dp_flow = resistance(rack.p, rack.flow) * rack.flow**2, rack.flow
+    rack.dp = resistance(rack.p, rack.flow, it) * rack.flow**2
     it.max_inlet_temp = max(it.max_inlet_temp, rack.inlet_temp)
     it.max_gpu_temp = max(it.max_gpu_temp, rack.gpu_temp)
     aisle.dew_margin = min(aisle.dew_margin, rack.inlet_temp - aisle.p.dew_point)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from plant.base import heat
-from plant.base.arrays import Array
+from plant.base.arrays import Array, changed
 from plant.base.kernels import Stage, kernel
 from plant.cooling.fill import Fill
 from plant.cooling.pump import turn
@@ -66,13 +66,18 @@ class RackLoops:
 
 
 @kernel(Stage.PASS)
-def circulate(cdu: Cdus, link: Links, rack: Racks, valve: Valves, step: Steps) -> None:
+def circulate(
+    cdu: Cdus, link: Links, rack: Racks, valve: Valves, first_cdu: Cdus, step: Steps
+) -> None:
     """Turn the pump, and carry the rack's heat round its loop and into the primary water."""
     p = cdu.p
     speed = turn(cdu, p.pump_ramp, p.pump_ramp, step.dt)
     cdu.flow = rack.flow = rack.p.flow * speed
     cdu.power = p.pump_power * speed
-    plates = exchanger(p, cdu.health, cdu.flow, link.flow, link.rho_cp)
+    given = cdu.health, cdu.flow, link.flow, link.rho_cp, p.ua, p.rated_flow, p.coolant
+    if changed(first_cdu.plates_for, given):
+        first_cdu.plates = exchanger(p, cdu.health, cdu.flow, link.flow, link.rho_cp)
+    plates = first_cdu.plates
     cdu.return_temp, cdu.supply_temp, mean_outlet, _ = heat.loop(
         (cdu.return_temp, rack.p.thermal_mass, rack.liquid_heat),
         (cdu.supply_temp, p.mass, cdu.power),

@@ -27,6 +27,7 @@ from plant.cooling.valve import Valves, temperature_rise
 from plant.equipment import Equipment, Feed, command, feed_key, measurement
 from plant.hall.cdu import Cdus, exchange
 from plant.hall.rack import Racks, resistance, take_coolant
+from plant.site_points import ItTotals
 from plant.solver.network import (
     Links,
     Nodes,
@@ -234,9 +235,9 @@ def turn_pump(cdu: Cdus, coolant: Links, step: Steps) -> None:
 
 
 @kernel(Stage.RESTRICT)
-def resist(rack: Racks, link: Links, valve_link: Links) -> None:
+def resist(rack: Racks, link: Links, valve_link: Links, it: ItTotals) -> None:
     """A rack's resistance is taken at the flow that its valve is set to."""
-    link.resistance = resistance(rack.p, valve_link.set_flow)
+    link.resistance = resistance(rack.p, valve_link.set_flow, it)
 
 
 @kernel(Stage.METER)

@@ -143,6 +143,8 @@ class Loop:
         self.periods, self.halts, self.clocks = periods, halts, self.data[Clocks]
         spans = self.data.model.spans
         self.clocks.spans = [(spans[first][0], spans[last][1]) for first, last in _SPANS]
+        if not monitor.checks:  # no command changes what a limit bounds
+            self.clocks.views["spans"][..., _WATCHING, :] = 0
         self.clocks.views["periods"][..., : min(len(periods), _MOST_PERIODS)] = periods[
             :_MOST_PERIODS
         ]

@@ -146,9 +146,10 @@ class Recorder:
         for now, row in zip(*self._taken(), strict=True):
             if now > due - INSTANT:
                 self.times.append(now)
-                self.rows.append(row.copy())
+                self.rows.append(row)
                 if len(self.rows) * row.size > self.most:
-                    self.times, self.rows, interval = self.times[::2], self.rows[::2], 2 * interval
+                    self.times, interval = self.times[::2], 2 * interval
+                    self.rows = [each.copy() for each in self.rows[::2]]
                 due = float(_next(now, interval))
         self._pace(interval, due)
 
