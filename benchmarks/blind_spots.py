@@ -1,6 +1,7 @@
 """The figures of what a shadow and the loss watch cannot see: python -m benchmarks.blind_spots"""
 
 import twin
+from plant.cooling.fill import Fill
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import quiet_scenario
 from tests.twin.shadow.diagnosis.buildings import rows_of
@@ -15,7 +16,7 @@ def main():
 
     runners = Ensemble([quiet_scenario(twin.load_site("hall")).case()]).runners
     watcher = next(each.controller for each in runners if each.name == "loss_watch")
-    litres = 1e3 * (watcher.water_swell * watcher.allowance).item()
+    litres = 1e3 * (watcher.data[Fill].p.warm_swell * watcher.p.allowance).item()
     print(f"hall, the least loss that alarms: {litres:.0f} L")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from plant.base.errors import InputError, quoted, suggest
-from plant.base.spec import Section, key
+from plant.base.spec import Spec, key
 from plant.base.units import TIME
 from plant.points.point_list import PointList
 
@@ -103,7 +103,7 @@ class Controller:
         raise NotImplementedError
 
 
-class ControllerSpec(Section):
+class ControllerSpec(Spec):
     """The keys that every built-in controller has."""
 
     enabled: bool = key(True, "Whether it runs. If not, its commands stay as they started.")

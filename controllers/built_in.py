@@ -24,8 +24,7 @@ from controllers.runner import Runner, is_due
 from plant.base import units
 from plant.base.arrays import Array, Parameters, limit
 from plant.base.kernels import Stage, formula, kernel
-from plant.base.spec import Section, key_of
-from plant.equipment import Equipment
+from plant.base.spec import Spec, key_of
 from plant.points import sensors as instruments
 from plant.points.point_list import PointList
 from plant.points.sensors import EXACT, SENSED, Instruments, Sensors
@@ -72,16 +71,13 @@ class Part(Table):
 
     kind = "part"
     saved_apart = True
-    only_with: ClassVar[type[Equipment] | None] = None
-    only_without: ClassVar[type[Equipment] | None] = None
-    """A site must have, or must lack, equipment of this kind."""
+    row_cdus: ClassVar[bool | None] = None
+    """Only a site with row CDUs needs it, or only one without."""
 
     @classmethod
     def suits(cls, points: PointList) -> bool:
         """Whether a site needs it."""
-        if cls.only_without and points.units[cls.only_without.kind].size:
-            return False
-        return not cls.only_with or bool(points.units[cls.only_with.kind].size)
+        return cls.row_cdus in (None, bool(points.units["secondary"].size))
 
     @classmethod
     def bound(cls, role: str) -> Iterator[tuple[str, str]]:
@@ -244,7 +240,7 @@ class BuiltInRunner(Runner):
     controller: BuiltIn
 
     def __init__(
-        self, kind: type[BuiltIn], sites: Sequence[Section], sensors: Sensors, first_wire: int
+        self, kind: type[BuiltIn], sites: Sequence[Spec], sensors: Sensors, first_wire: int
     ) -> None:
         data, own = sensors.data, sensors.data[kind]
         specs = [site.lookup(f"controllers.{kind.kind}") for site in sites]

@@ -12,7 +12,7 @@ from controllers.pump_pressure import PumpPressure, PumpPressureSpec
 from controllers.recharge import Recharge, RechargeSpec
 from controllers.staging import Staging, StagingSpec
 from controllers.throttle import Throttle, ThrottleSpec
-from plant.base.spec import Section, section
+from plant.base.spec import Spec, section
 
 BUILT_IN: tuple[type[BuiltIn], ...] = (
     *(Leak, LossWatch, Throttle),
@@ -21,7 +21,7 @@ BUILT_IN: tuple[type[BuiltIn], ...] = (
 """Those that are kernels, in the order in which they scan. `power_cap.py` comes after them."""
 
 
-class ControllersSpec(Section):
+class ControllersSpec(Spec):
     """The controllers that each building has."""
 
     throttle: ThrottleSpec = section("Caps GPU power when cooling runs short.")

@@ -69,7 +69,7 @@ class CduFailover(BuiltIn):
     spec = CduFailoverSpec
     parts = (_Cdu, _Row)
     shapes_start = "hall"
-    only_with = RowLoops
+    row_cdus = True
 
 
 @kernel(Stage.SCAN)

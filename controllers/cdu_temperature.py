@@ -38,7 +38,6 @@ from plant.base.spec import AUTO, key
 from plant.base.units import FLOW, SHARE_PER_KELVIN, TEMPERATURE, TIME
 from plant.cooling.valve import CduValves, Valves
 from plant.hall.cdu import Cdus
-from plant.hall.row_loop import RowLoops
 from plant.solver.network import Steps, message, note
 from plant.solver.records import constant, state, subtotal
 
@@ -79,7 +78,7 @@ _RECOVERED = message(
 
 class _Cdu(Part):
     of = Cdus
-    only_without = RowLoops
+    row_cdus = False
 
     supply_temp, supply_setpoint = reading(), reading()
     error, blind = state(math.nan), state(False)
@@ -90,7 +89,7 @@ class _Cdu(Part):
 class _RowCdu(_Cdu):
     """One that is stopped takes no water, and one that starts begins with half its flow."""
 
-    only_with, only_without = RowLoops, None
+    row_cdus = True
 
     running, flow, shared_flow = reading(), reading(), nameplate("shared_flow", FLOW)
     stopped = state(False)
@@ -98,7 +97,7 @@ class _RowCdu(_Cdu):
 
 class _Valve(Part):
     of = Valves
-    only_without = RowLoops
+    row_cdus = False
 
     in_force, command = reading("flow_setpoint"), output("flow_setpoint")
     max_flow = nameplate("max_flow", FLOW)
@@ -106,7 +105,7 @@ class _Valve(Part):
 
 class _WaterValve(_Valve):
     of = CduValves
-    only_without = None
+    row_cdus = True
 
     delta_t, stroke_time = reading(), nameplate("stroke_time", TIME)
 

@@ -260,12 +260,22 @@ class Leak(BuiltIn):
         self.data[_Rack].may_act, self.data[_Rack].may_trim = racks, trays
         self.data[_Section].may_act = sections
 
+    def acts_on(self) -> tuple[Array, Array, Array]:
+        """The racks that it isolates, those whose trays it powers off, and the sections."""
+        p, racks, sections = self.p, self.data[_Rack], self.data[_Section]
+        return p.rack & racks.may_act, p.tray & racks.may_trim, p.section & sections.may_act
+
+    @property
+    def together(self) -> Array:
+        """The racks whose valve need not wait for them to be off."""
+        return _goes_early(self.data[_Rack], self.data[_Valve], self.p)
+
     def share_devices(self, on_panel: Mapping[str, Array], with_floor: Mapping[str, Array]) -> None:
         """By point, the units that share a device with a rack's sensor, or with a floor's."""
-        for kind, point in (_SIGNALS | {_Valve: "valve.position", _Rack: "rack.isolate"}).items():
-            self.data[kind].on_panel = on_panel[point]
-            if kind is not _Rack:
-                self.data[kind].with_floor = with_floor[point]
+        self.data[_Rack].on_panel = on_panel["rack.isolate"]
+        for kind, point in (*_SIGNALS.items(), (_Valve, "valve.position")):
+            views = self.data.tables[kind].views
+            views["on_panel"][...], views["with_floor"][...] = on_panel[point], with_floor[point]
 
     def time_readings(self, interval: Callable[[str], Array | float]) -> None:
         """Take the seconds from each signal's reading at the last scan to the next."""
@@ -405,6 +415,11 @@ def find_second_signal(
 
 
 @formula
+def _goes_early(rack: Any, valve: Any, p: Any) -> Any:
+    return (rack.power_off_time <= _HEAD_START * valve.stroke_time) & np.logical_not(p.valve_waits)
+
+
+@formula
 def _admit(rack: Any, own: Any, step: Any) -> bool:
     """Whether a rack may be acted on, if its sensors call for that."""
     waiting = rack.withheld_for > step.scan_time and (rack.calls or not rack.reset)
@@ -441,8 +456,7 @@ def latch_rack(rack: _Rack, valve: _Valve, aisle: _Row, own: Leak, step: Steps) 
     if drips > rack.trays_off:
         note(step, rack, _TRAY_OFF, rack.wet_trays)
     rack.trays_off = max(0.0 if rack.reset else rack.trays_off, drips)
-    slow = rack.power_off_time <= _HEAD_START * valve.stroke_time and not p.valve_waits
-    rack.early |= leaks and slow
+    rack.early |= leaks and _goes_early(rack, valve, p)
     rack.latched |= leaks or rack.asked
     if rack.latched:
         aisle.stuck |= rack.stuck

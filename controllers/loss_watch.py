@@ -31,7 +31,6 @@ from plant.cooling.fill import CoolantFill, Fill
 from plant.hall.aisle import Aisles
 from plant.hall.cdu import Cdus
 from plant.hall.rack import Racks
-from plant.hall.row_loop import RowLoops
 from plant.solver.network import Steps, message, note
 from plant.solver.records import constant, state, subtotal
 
@@ -98,7 +97,7 @@ class _Rack(Part):
     """When the load falls, a row's racks and return header shrink before its CDUs see it."""
 
     of = Racks
-    only_with = RowLoops
+    row_cdus = True
 
     outlet_temp = reading()
 
@@ -113,7 +112,7 @@ class LossWatch(storage.WithTanks):
     parts = (_Cdu, _Coil, _Tank, _WaterLoop, _CoolantLoop, _Rack)
 
     supply, back = reading("primary.supply_temp"), reading("primary.return_temp")
-    flow, rho_cp = reading("primary.flow"), nameplate("primary.water", NUMBER)
+    flow, rho_cp = reading("primary.flow"), nameplate("primary.rho_cp", NUMBER)
     heat, design_rise = subtotal(Stage.SCAN, saved=False), constant()
 
 

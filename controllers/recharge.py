@@ -93,7 +93,7 @@ class Recharge(storage.WithTanks):
     parts = (_Chiller, _DryCooler, _Pump, _Tank)
     shapes_start = "chillers"
 
-    flow, rho_cp = reading("primary.flow"), nameplate("primary.water", NUMBER)
+    flow, rho_cp = reading("primary.flow"), nameplate("primary.rho_cp", NUMBER)
     charging = state(False)
     capacity, design_flow, cooled_flow = (subtotal(Stage.SCAN, saved=False) for _ in range(3))
 

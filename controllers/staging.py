@@ -82,7 +82,7 @@ class Staging(storage.WithTanks):
     shapes_start = "chillers"
 
     flow, back = reading("primary.flow"), reading("primary.return_temp")
-    rho_cp, blind, load = nameplate("primary.water", NUMBER), state(False), constant()
+    rho_cp, blind, load = nameplate("primary.rho_cp", NUMBER), state(False), constant()
     setpoint, dry_coolers = subtotal(Stage.SCAN, math.inf, False), subtotal(Stage.SCAN, saved=False)
     ready, ready_flow, running, running_flow = (subtotal(Stage.SCAN, saved=False) for _ in range(4))
     """The capacity [kW] and the flow [L/s] of the chillers so far, as they could run and do."""

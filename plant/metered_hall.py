@@ -28,12 +28,12 @@ class MeteredHall:
         self, plant: Plant, flow: Array, supply_temp: Array, coolant_flow: Array, running: Array
     ) -> None:
         self.plant, hall, racks, layout = plant, plant.distribution, plant.racks, plant.layout
-        water, design = plant.primary.p.water, plant.primary.p.supply_temp
+        rho_cp, design = plant.primary.p.rho_cp, plant.primary.p.supply_temp
         racks.settle()
         self._rack_shares = racks.p.flow / layout.per_rack(layout.row_total(racks.p.flow))
         power = racks.p.power * np.where(layout.is_spare(), racks.p.idle_load, 1)
         duties = plant.coolant.duties(power * racks.p.liquid_fraction)
-        self._wants = plant.cdus.needed_flow(*duties, design, water, hall.valves.p.max_flow)
+        self._wants = plant.cdus.needed_flow(*duties, design, rho_cp, hall.valves.p.max_flow)
 
         plant.data[Sources].related("link").head = _AMPLE
         pumps = plant.pumps.related("link")
@@ -45,9 +45,9 @@ class MeteredHall:
             each.related("link").min_dp, each.related("link").max_dp = -np.inf, np.inf
 
         self._impose(flow, supply_temp, coolant_flow, running)
-        plant.coolant.settle(hall.valves.flow, supply_temp, water)
+        plant.coolant.settle(hall.valves.flow, supply_temp, rho_cp)
         if hall.coils_on_it:
-            plant.aisles.settle(plant.air_heat(), supply_temp, water, plant.aisles.full(100.0))
+            plant.aisles.settle(plant.air_heat(), supply_temp, rho_cp, plant.aisles.full(100.0))
         hall.settle(supply_temp, plant.auxiliaries)
 
     def step(

@@ -26,20 +26,20 @@ class Hall:
 def settle_hall(plant: Plant) -> Hall:
     """Solve everything on the load side of the tanks, with the supply at its set point."""
     primary, layout, hall = plant.primary, plant.layout, plant.distribution
-    water, supply_temp = primary.p.water, primary.p.supply_temp
+    rho_cp, supply_temp = primary.p.rho_cp, primary.p.supply_temp
     plant.racks.settle()
     plant.it.power = total(plant.racks.power) + total(plant.network.power)
     if plant.secondary.names:
         plant.secondary.settle_flows()
     _settle_flows(plant)
 
-    hot_racks = plant.coolant.settle(hall.valves.flow, supply_temp, water)
+    hot_racks = plant.coolant.settle(hall.valves.flow, supply_temp, rho_cp)
     too_hot = layout.row_total(plant.racks.p.air_shutdown_temp) / layout.racks_per_row
     hot_rows = plant.aisles.settle(plant.air_heat(), *plant.coil_water(supply_temp), too_hot)
-    hall.valves.delta_t = temperature_rise(plant.cdus.cooling, hall.valves.flow, water)
+    hall.valves.delta_t = temperature_rise(plant.cdus.cooling, hall.valves.flow, rho_cp)
     air_shortfall = total(plant.air_loop.settle(total(plant.aisles.cooling)))
     hall.settle(supply_temp, plant.auxiliaries)
-    plant.tanks.settle(supply_temp, plant.design.return_temp, water)
+    plant.tanks.settle(supply_temp, plant.design.return_temp, rho_cp)
 
     chillers = plant.chillers
     chillers.sense()
@@ -53,7 +53,7 @@ def _settle_flows(plant: Plant) -> None:
     hall, valves, primary = plant.distribution, plant.distribution.valves, plant.primary
     duties = plant.coolant.duties(plant.racks.liquid_heat)
     needed = plant.cdus.needed_flow(
-        *duties, primary.p.supply_temp, primary.p.water, valves.p.max_flow
+        *duties, primary.p.supply_temp, primary.p.rho_cp, valves.p.max_flow
     )
     valves.settle(needed)
     row_flow = hall.by_row(needed) + hall.coil_flow()
@@ -85,7 +85,7 @@ def settle_chillers(plant: Plant) -> Array:
     surplus = np.maximum(total(plant.chiller_pumps.flow) - primary.flow, 0.0)
     plant.production.settle(mix(primary.return_temp, primary.flow, primary.p.supply_temp, surplus))
     plant.power.meter()
-    heat = primary.flow * primary.p.water * (primary.return_temp - primary.p.supply_temp)
+    heat = primary.flow * primary.p.rho_cp * (primary.return_temp - primary.p.supply_temp)
     return np.maximum(heat + total(plant.chiller_pumps.power) - plant.production.cooling(), 0.0)
 
 

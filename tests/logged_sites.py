@@ -50,7 +50,7 @@ def simulate(site, hidden, events, hours, points, every=30):
     one = case(*events, site=site, set=hidden, step="5 s", record=list(points), **changes)
     ensemble = recorded([one], ())
     ensemble.advance(one.run.duration)
-    return ensemble.recorder.recording(ensemble.now)
+    return ensemble.recorders[0].recording(ensemble.now)
 
 
 def write_logs(folder, recording, points, seed=0, roles=(), noise=1.0, offsets=False):

@@ -18,7 +18,7 @@ from fastapi import APIRouter
 
 from plant.base.errors import InputError, quoted
 from plant.base.wording import span
-from plant.solver.compiler import compiled
+from plant.solver import machine_code
 from scenarios.files.case import Case
 from twin.http import listener
 from twin.http.app import build_app
@@ -79,7 +79,7 @@ async def serve(
     case: Case, folder: Path | None, speed: float, outlets: Outlets, watchdog: float = 10.0
 ) -> None:
     """Serve a simulated plant until interrupted, and then store everything."""
-    compiled()
+    machine_code.addresses()
     live = LivePlant(case, folder)
     served = Simulated(live, Clock(live, speed), Addresses(live.directory, outlets.numbering), {})
     jobs = [served.clock.run(), live.keep_saved(), Watchdog(live, watchdog).run()]

@@ -12,14 +12,14 @@ from __future__ import annotations
 
 from plant.base.arrays import Array
 from plant.base.kernels import Stage, kernel
-from plant.base.spec import Section, key
+from plant.base.spec import Spec, key
 from plant.base.units import COOLING, POWER, SHARE, TEMPERATURE
 from plant.cooling.auxiliary import Auxiliary
 from plant.equipment import Feed, feed_key, measurement
 from plant.solver.network import Links, warm
 
 
-class HeatReuseSpec(Section):
+class HeatReuseSpec(Spec):
     """Exchangers that sell heat."""
 
     count: int = key(0, "Exchangers.", None, 0, 99, per_unit=False)

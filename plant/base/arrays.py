@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plant.base.kernels import Real, formula
-from plant.base.spec import Section, choices_of
+from plant.base.spec import Spec, choices_of
 
 Array = NDArray[Any]
 
@@ -34,7 +34,7 @@ class Parameters:
     A choice is stored as its index, and a size that is still to be worked out as NaN.
     """
 
-    def __init__(self, sections: Sequence[Section], buildings: int, units: int) -> None:
+    def __init__(self, sections: Sequence[Spec], buildings: int, units: int) -> None:
         self.shape: tuple[int, int] = (len(sections) * buildings, units)
         for name, kind in self.types(type(sections[0])).items():
             values: Array = np.array([as_number(section, name) for section in sections], kind)
@@ -42,7 +42,7 @@ class Parameters:
 
     @staticmethod
     @cache
-    def types(section: type[Section]) -> dict[str, type]:
+    def types(section: type[Spec]) -> dict[str, type]:
         """The keys that are stored as numbers, and the type of each."""
         numbers: dict[Any, type] = {bool: bool, int: int, float: float, float | None: float}
         fields = section.model_fields.items()
@@ -65,11 +65,11 @@ class Parameters:
 
 
 @cache
-def _choices(kind: type[Section], name: str) -> tuple[str, ...]:
+def _choices(kind: type[Spec], name: str) -> tuple[str, ...]:
     return choices_of(kind.model_fields[name])
 
 
-def as_number(section: Section, name: str) -> Any:
+def as_number(section: Spec, name: str) -> Any:
     """A key's value as `Parameters` stores it."""
     value = getattr(section, name)
     if choices := _choices(type(section), name):

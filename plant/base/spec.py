@@ -95,7 +95,7 @@ def choices_of(field: FieldInfo) -> tuple[Any, ...]:
     return get_args(field.annotation) + (AUTO,) * bool(declared and declared.auto)
 
 
-class Section(BaseModel):
+class Spec(BaseModel):
     """A group of keys. Once validated, every quantity is a float in the unit inside."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True, defer_build=True)

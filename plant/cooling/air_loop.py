@@ -11,7 +11,7 @@ from __future__ import annotations
 from plant.base import fluids
 from plant.base.arrays import Array, Parameters, limit
 from plant.base.kernels import Stage, kernel
-from plant.base.spec import AUTO, Section, key
+from plant.base.spec import AUTO, Spec, key
 from plant.base.units import COOLING, NUMBER, POWER, TEMPERATURE, TIME, VOLUME
 from plant.equipment import Fans, Feed, feed_key, measurement, status
 from plant.solver.network import (
@@ -21,7 +21,7 @@ from plant.solver.network import (
 from plant.solver.records import constant, state, subtotal
 
 
-class AirLoopSpec(Section):
+class AirLoopSpec(Spec):
     """The coils' own loop, where `air.loop` is `own`."""
 
     supply_temp: float = key("18 degC", "Its set point.", TEMPERATURE, "2 degC", "40 degC")
@@ -50,20 +50,20 @@ class AirLoop(Fans):
     )
 
     spec = AirLoopSpec
-    derived = ("water", "mass")
+    derived = ("rho_cp", "mass")
     supply_temp = state()
     heat = subtotal(Stage.HEAT, saved=False)
     stop_message = constant(message("its chiller stopped", "the feed is dead"))
 
     def derive(self, p: Parameters) -> None:
-        p.water, p.mass = fluids.heat_per_volume(p.supply_temp + 4), self.zeros()
+        p.rho_cp, p.mass = fluids.heat_per_volume(p.supply_temp + 4), self.zeros()
         self.supply_temp, self.restart_time = p.supply_temp, p.restart_delay
 
     def size(self, capacity: Array, flow: Array) -> None:
         """Size what is left at auto for all the coils together."""
         self.p.fill("capacity", 1.25 * capacity)
         self.p.fill("volume", 900 * flow)
-        self.p.mass = self.p.volume * self.p.water
+        self.p.mass = self.p.volume * self.p.rho_cp
 
     def rated_power(self) -> Array:
         return self.p.capacity / self.p.cop

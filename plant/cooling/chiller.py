@@ -31,7 +31,7 @@ import numpy as np
 
 from plant.base.arrays import INSTANT, TINY, Array, Parameters, limit
 from plant.base.kernels import Real, Stage, formula, kernel
-from plant.base.spec import AUTO, REQUIRED, Section, Source, key
+from plant.base.spec import AUTO, REQUIRED, Source, Spec, key
 from plant.base.units import (
     COOLING,
     DIFFERENCE,
@@ -79,7 +79,7 @@ _TRIPPED, _CANNOT_START = (
 )
 
 
-class ChillerSpec(Section):
+class ChillerSpec(Spec):
     """The chillers."""
 
     kind: Literal["air_cooled", "water_cooled"] = key(
@@ -206,17 +206,17 @@ class Chillers(Equipment):
         p.recirculation, p.condenser_approach = self.zeros(), self.full(_WATER_APPROACH)
         p.fill("carnot_fraction", 0.7)
 
-    def size(self, setpoint: Array, design_flow: Array, water: Array) -> None:
+    def size(self, setpoint: Array, design_flow: Array, rho_cp: Array) -> None:
         """Size what is left at auto for the loop's design temperatures."""
         p = self.p
-        self.setpoint, p.water = setpoint, water
+        self.setpoint, p.rho_cp = setpoint, rho_cp
         p.fill("rated_supply_temp", setpoint)
         p.fill("carnot_fraction", 0.485)
         p.design_flow = design_flow
         p.fill("min_flow", 0.3 * p.design_flow)
         p.fill("water_volume", 20.0 * p.design_flow)
         p.switch_flow = _SWITCH_SHARE * p.min_flow
-        p.mass = p.water_volume * water
+        p.mass = p.water_volume * rho_cp
         p.rated_power = p.capacity * _power_per_cooling(p, setpoint, p.rated_air_temp, 1.0)
 
     def rated_power(self) -> Array:
@@ -267,7 +267,7 @@ class Rating(NamedTuple):
 
     def cool(self, flow: Array, entering_temp: Array, capacity: Array) -> tuple[Array, Array]:
         """The cooling [W] that they give a `flow` [m³/s], and its leaving temperature [°C]."""
-        rate = flow * self.p.water
+        rate = flow * self.p.rho_cp
         cooling = limit(rate * (entering_temp - self.setpoint), 0.0, capacity)
         return cooling, np.where(flow > 0, entering_temp - cooling / (rate + TINY), self.setpoint)
 

@@ -17,7 +17,7 @@ from typing import Literal
 
 from plant.base.arrays import Array, Parameters, slew
 from plant.base.kernels import Stage, kernel
-from plant.base.spec import AUTO, Section, key
+from plant.base.spec import AUTO, Spec, key
 from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TIME
 from plant.cooling.chiller import Chillers
 from plant.cooling.pump import drive
@@ -34,7 +34,7 @@ VALVE_SHARE = 0.02
 _HEAD = 1e5
 
 
-class ChillerPumpSpec(Section):
+class ChillerPumpSpec(Spec):
     """The pump and isolation valve that each chiller has."""
 
     flow: float | None = key(

@@ -14,7 +14,7 @@ from typing import Any
 from plant.base import heat
 from plant.base.arrays import Array, Parameters
 from plant.base.kernels import Stage, formula, kernel
-from plant.base.spec import Section, key
+from plant.base.spec import Spec, key
 from plant.base.units import COOLING, DIFFERENCE, POWER, SHARE, TEMPERATURE, TIME
 from plant.cooling.chiller import Chillers
 from plant.equipment import Fans, Feed, feed_key, measurement, status
@@ -27,7 +27,7 @@ from plant.solver.network import (
 from plant.solver.records import Port, state
 
 
-class DryCoolerSpec(Section):
+class DryCoolerSpec(Spec):
     """A dry cooler ahead of each chiller. With no capacity there are none."""
 
     capacity: float = key("0 kW", "Each one's, at its approach.", COOLING, "0 kW", "200 MW")
@@ -59,10 +59,10 @@ class DryCoolers(Fans):
     def derive(self, p: Parameters) -> None:
         self.restart_time = p.fan_restart
 
-    def size(self, flow: Array, water: Array) -> None:
+    def size(self, flow: Array, rho_cp: Array) -> None:
         """Rate it at the design `flow`. The air then rises as much as the water falls."""
         p = self.p
-        p.flow, p.rate, p.ua = flow, flow * water, p.capacity / p.approach
+        p.flow, p.rate, p.ua = flow, flow * rho_cp, p.capacity / p.approach
 
     def rated_power(self) -> Array:
         return self.p.capacity * self.p.fan_power

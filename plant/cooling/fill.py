@@ -25,7 +25,7 @@ from plant.base import fluids
 from plant.base.arrays import TINY, Array
 from plant.base.errors import InputError
 from plant.base.kernels import Real, Stage, formula, kernel
-from plant.base.spec import AUTO, Section, key
+from plant.base.spec import AUTO, Spec, key
 from plant.base.units import FLOW, PRESSURE, SHARE, VOLUME
 from plant.equipment import RESETS, Equipment, Trippable, command, measurement
 from plant.solver.network import (
@@ -48,7 +48,7 @@ _RELIEVES = message("opened its relief valve", "the liquid has swollen")
 _LOW_SUCTION = message("tripped", "its suction pressure is too low")
 
 
-class FillSpec(Section):
+class FillSpec(Spec):
     """Pressures are gauge, at the pumps' suction."""
 
     pressure: float = key("200 kPa", "What make-up holds.", PRESSURE, "50 kPa", "2000 kPa")

@@ -36,8 +36,7 @@ class Pipes(Table):
     ports = {"link": Port(holds=True)}
 
     temps, filled = state(0.0, MOST_PARCELS + 1), state()
-    """Each parcel [°C], from the link's start. Those beyond `parcels`, which all of a kind share, are
-    not used."""
+    """Each parcel [°C], from the link's start. A kind's units all use as many as `parcels`."""
     volume, parcels = constant(), constant(MOST_PARCELS)
 
     @property

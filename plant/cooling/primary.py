@@ -18,7 +18,7 @@ import numpy as np
 from plant.base import fluids
 from plant.base.arrays import Array, Parameters, total
 from plant.base.kernels import Stage, kernel
-from plant.base.spec import REQUIRED, Section, key, section
+from plant.base.spec import REQUIRED, Spec, key, section
 from plant.base.units import COOLING, FLOW, PRESSURE, SHARE, TEMPERATURE, TIME, VOLUME
 from plant.cooling.fill import FillSpec
 from plant.cooling.pipe import Pipes
@@ -34,7 +34,7 @@ from plant.solver.records import Port, Table, gauge, state, subtotal
 SUPPLY, RETURN = 0, 1
 
 
-class PrimarySpec(Section):
+class PrimarySpec(Spec):
     """The facility water loop. Pressure drops are out and back together, at the design flow."""
 
     supply_temp: float = key(
@@ -86,7 +86,7 @@ class Primary(Equipment):
     dp, heat = subtotal(Stage.METER, math.inf), gauge()
 
     def derive(self, p: Parameters) -> None:
-        p.water = fluids.heat_per_volume(p.supply_temp + 8, p.glycol)
+        p.rho_cp = fluids.heat_per_volume(p.supply_temp + 8, p.glycol)
         p.freezing_point = fluids.freezing_point(p.glycol)
         self.supply_temp, self.dp_setpoint, self.dp = p.supply_temp, p.dp_setpoint, 0.0
         self.pipes: PrimaryPipes = self.data[PrimaryPipes]
@@ -115,7 +115,7 @@ class Primary(Equipment):
         return self.pipes.temps[:, self.to_rows, -1]
 
     def stored_heat(self) -> Array:
-        return self.p.water * total(self.p.volumes * self.pipes.mean_temp)
+        return self.p.rho_cp * total(self.p.volumes * self.pipes.mean_temp)
 
 
 class PrimaryPipes(Pipes):

@@ -17,7 +17,7 @@ import numpy as np
 from plant.base.arrays import Array, slew, total
 from plant.base.kernels import Stage, formula, kernel
 from plant.base.roots import bisect
-from plant.base.spec import AUTO, Section, key
+from plant.base.spec import AUTO, Spec, key
 from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TIME
 from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
 from plant.solver.network import (
@@ -28,7 +28,7 @@ from plant.solver.network import (
 from plant.solver.records import Port, gauge, state
 
 
-class PumpSpec(Section):
+class PumpSpec(Spec):
     """The distribution pumps. All of them run, at one speed."""
 
     count: int = key(2, "Distribution pumps.", None, 1, 99, per_unit=False)

@@ -11,7 +11,7 @@ import numpy as np
 
 from plant.base.arrays import Array, slew
 from plant.base.kernels import Stage, kernel
-from plant.base.spec import Section, key
+from plant.base.spec import Spec, key
 from plant.base.units import SHARE, TIME
 from plant.equipment import RESETS, Equipment, command, measurement
 from plant.solver.network import (
@@ -20,7 +20,7 @@ from plant.solver.network import (
 from plant.solver.records import state
 
 
-class SectionSpec(Section):
+class SectionSpec(Spec):
     """The parts of the mains that can be isolated."""
 
     count: int = key(

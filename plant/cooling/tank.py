@@ -27,7 +27,7 @@ import numpy as np
 
 from plant.base.arrays import TINY, Array, Parameters, flush, total
 from plant.base.kernels import Stage, formula, kernel
-from plant.base.spec import REQUIRED, Section, Source, key
+from plant.base.spec import REQUIRED, Source, Spec, key
 from plant.base.units import FLOW, SHARE, TEMPERATURE, VOLUME
 from plant.cooling.fill import Fill
 from plant.cooling.pipe import column_mean, outflow, push
@@ -48,7 +48,7 @@ _UNSTABLE = 1e-3
 _PARCELS = 64
 
 
-class TankSpec(Section):
+class TankSpec(Spec):
     """The chilled-water storage."""
 
     count: int = key(REQUIRED, "Storage tanks.", None, 0, 99, per_unit=False)
@@ -97,10 +97,10 @@ class Tanks(Equipment):
         p.weights = p.volume / (total(p.volume) + TINY)
         self.in_series = bool(p.position.any())
 
-    def settle(self, cold: Array, warm: Array, water: Array) -> None:
+    def settle(self, cold: Array, warm: Array, rho_cp: Array) -> None:
         """Start full, between the design supply (`cold`) and return (`warm`) temperatures [°C]."""
         p = self.p
-        p.design_return, p.design_rise, p.water = warm, warm - cold, water
+        p.design_return, p.design_rise, p.rho_cp = warm, warm - cold, rho_cp
         self.top = self.bottom = cold
         self.column, self.filled = cold[..., None], 0.0
 
@@ -150,7 +150,7 @@ class Tanks(Equipment):
         return link.leaving_temp
 
     def stored_heat(self) -> Array:
-        return self.p.water * self.p.volume * self.mean_temp
+        return self.p.rho_cp * self.p.volume * self.mean_temp
 
 
 class Bypasses(Table):

@@ -16,7 +16,7 @@ from typing import Any
 
 from plant.base.arrays import FOREVER, TINY, Array, Parameters, total
 from plant.base.kernels import Stage, formula, kernel
-from plant.base.spec import AUTO, Section, Source, key
+from plant.base.spec import AUTO, Source, Spec, key
 from plant.base.units import COOLING, DIFFERENCE, POWER, SHARE, TEMPERATURE, TIME, VOLUME
 from plant.equipment import Fans, Feed, feed_key, measurement, status
 from plant.site_points import Outdoors
@@ -28,7 +28,7 @@ from plant.solver.records import Table, constant, state, subtotal
 _WATER = 4.16e6  # J/(m³·K), at 30 °C
 
 
-class TowerSpec(Section):
+class TowerSpec(Spec):
     """The cooling towers, where the chillers are of the kind `water_cooled`."""
 
     count: int = key(4, "Tower cells.", None, 1, 99, per_unit=False)

@@ -21,7 +21,7 @@ from pydantic import model_validator
 from plant.base.arrays import TINY, Array, Parameters, slew
 from plant.base.errors import InputError
 from plant.base.kernels import Real, Stage, formula, kernel
-from plant.base.spec import AUTO, Section, Source, key
+from plant.base.spec import AUTO, Source, Spec, key
 from plant.base.units import DIFFERENCE, FLOW, PRESSURE, SHARE, TIME, VOLUME
 from plant.cooling.section import Sections
 from plant.equipment import Equipment, Feed, command, feed_key, measurement
@@ -36,7 +36,7 @@ _BELIMO = Source("B", "Belimo DN40")
 _FAIL_POSITIONS = np.array([1.0, 0.0, np.nan])
 
 
-class ValveSpec(Section):
+class ValveSpec(Spec):
     """The pressure-independent valve at each rack."""
 
     max_flow: float = key("10 m3/h", "Flow fully open.", FLOW, "1 L/min", "20000 L/min", _BELIMO)

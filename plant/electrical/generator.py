@@ -16,7 +16,7 @@ import numpy as np
 
 from plant.base.arrays import INSTANT, Array
 from plant.base.kernels import Stage, formula, kernel
-from plant.base.spec import AUTO, Section, Source, key, power_factor_key
+from plant.base.spec import AUTO, Source, Spec, key, power_factor_key
 from plant.base.units import POWER, TIME
 from plant.equipment import Trippable, measurement, status
 from plant.solver.network import (
@@ -33,7 +33,7 @@ _ON_LINE = message("on line", "the utility is out")
 _OVERLOADED = message("tripped", "{:,.0f} kW of load on {:,.0f} kW of generators")
 
 
-class GeneratorSpec(Section):
+class GeneratorSpec(Spec):
     """The standby generators."""
 
     count: int = key(2, "Generators, spares included.", None, 0, 99, per_unit=False)

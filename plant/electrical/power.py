@@ -17,7 +17,7 @@ from typing import Literal
 
 from plant.base.arrays import INSTANT
 from plant.base.kernels import Stage, kernel
-from plant.base.spec import Section, Source, key, section
+from plant.base.spec import Source, Spec, key, section
 from plant.base.units import NUMBER, POWER, SHARE, TIME
 from plant.electrical.generator import GeneratorSpec, Switchgear
 from plant.electrical.ups import CoolingUpsSpec, Ups, UpsSpec
@@ -38,7 +38,7 @@ _CLOSED_RETURN = message("moved to the utility", "closed transition: no break")
 _OPEN_RETURN = message("moved to the utility", "open transition: the bus goes dead")
 
 
-class PowerSpec(Section):
+class PowerSpec(Spec):
     """The utility, generators, transfer switch and UPSs."""
 
     generator_start: float = key(

@@ -21,7 +21,7 @@ import numpy as np
 
 from plant.base.arrays import INSTANT, TINY, Array
 from plant.base.kernels import Stage, kernel
-from plant.base.spec import AUTO, Section, Source, key, power_factor_key
+from plant.base.spec import AUTO, Source, Spec, key, power_factor_key
 from plant.base.units import POWER, SHARE, TIME
 from plant.equipment import Equipment, measurement, status
 from plant.solver.network import (
@@ -45,7 +45,7 @@ _LIVE_AGAIN = message("is live again", "the bus can carry it")
 _ON_BATTERY = message("on battery", "the bus cannot carry it")
 
 
-class UpsSpec(Section):
+class UpsSpec(Spec):
     """The UPS of the IT load."""
 
     power_factor: float = power_factor_key("0.9")

@@ -25,7 +25,7 @@ from plant.base.arrays import Array, Parameters, flush, some
 from plant.base.errors import InputError
 from plant.base.fluids import AIR_HEAT_PER_VOLUME
 from plant.base.kernels import Real, Stage, formula, kernel
-from plant.base.spec import AUTO, Section, key
+from plant.base.spec import AUTO, Spec, key
 from plant.base.units import (
     AIRFLOW,
     COOLING,
@@ -58,7 +58,7 @@ _WATER_RISE = 8.0
 _RACK_DBA, _LOUD_AT, _FANS_DBA, _QUIET_DBA = 80.0, 20e3, 78.0, 50.0
 
 
-class AirSpec(Section):
+class AirSpec(Spec):
     """The aisles, with the coil and fans that serve each row."""
 
     cooler: Literal["fan_wall", "rear_door"] = key(
@@ -166,7 +166,7 @@ class Aisles(Fans):
         self.restart_time = p.fan_restart
         p.vapour_pressure = moist_air.saturation_pressure(p.dew_point)
 
-    def size(self, row_heat: Array, racks_per_row: int, water: Array) -> None:
+    def size(self, row_heat: Array, racks_per_row: int, rho_cp: Array) -> None:
         """Size what is left at auto for `row_heat` [W], and rate the coil."""
         p = self.p
         row_heat = np.maximum(row_heat, 100.0)
@@ -175,9 +175,9 @@ class Aisles(Fans):
         p.fill("volume_per_rack", np.where(p.containment == 1, 2.0, 20.0))
         p.fan_power = p.airflow * p.fan_pressure / p.fan_efficiency
         p.fill("capacity", row_heat + p.fan_power)
-        p.fill("water_flow", p.capacity / (_WATER_RISE * water))
+        p.fill("water_flow", p.capacity / (_WATER_RISE * rho_cp))
         air_drop = p.capacity / (p.airflow * AIR_HEAT_PER_VOLUME)
-        hot_end = p.approach + air_drop - p.capacity / (p.water_flow * water)
+        hot_end = p.approach + air_drop - p.capacity / (p.water_flow * rho_cp)
         if some(hot_end <= 0):
             raise InputError(
                 "no coil can meet this rating: its water would leave hotter than its air enters.",
@@ -186,19 +186,19 @@ class Aisles(Fans):
             )
         p.ua = heat.rated_conductance(p.capacity, hot_end, p.approach)
         p.resistance = p.pressure_drop / p.water_flow**2
-        p.coil_mass = p.coil_lag * p.water_flow * water + 1.0
+        p.coil_mass = p.coil_lag * p.water_flow * rho_cp + 1.0
         hot_volume = np.minimum(0.5 * p.volume_per_rack, np.where(p.cooler == 1, 0.3, np.inf))
         p.hot_mass = hot_volume * racks_per_row * AIR_HEAT_PER_VOLUME
         p.cold_mass = p.volume_per_rack * racks_per_row * AIR_HEAT_PER_VOLUME - p.hot_mass
         p.steel_mass = p.thermal_mass_per_rack * racks_per_row
 
-    def settle(self, it_heat: Array, water_temp: Array, water: Array, too_hot: Array) -> Array:
+    def settle(self, it_heat: Array, water_temp: Array, rho_cp: Array, too_hot: Array) -> Array:
         """Solve the steady temperatures. Returns the rows whose cold aisle would be `too_hot`.
 
         Those start at the coil's approach instead.
         """
         self.airflow, self.power = self.p.airflow, self.p.fan_power
-        rate, coil = _capacity_rate(self, it_heat), _coil(self, water)
+        rate, coil = _capacity_rate(self, it_heat), _coil(self, rho_cp)
         cold = water_temp + (it_heat + self.power) / coil - it_heat / rate
         unsteady = cold >= too_hot
         self.cold_temp = self.mass_temp = np.where(unsteady, water_temp + self.p.approach, cold)
@@ -228,9 +228,9 @@ def _capacity_rate(aisle: Any, it_heat: Real) -> Real:
 @formula
 def _coil(aisle: Any, rho_cp: Real) -> Real:
     """The coil's heat for each kelvin of hot aisle above its water [W/K]."""
-    p, air, water = aisle.p, aisle.airflow, aisle.coil_flow
-    ua = p.ua * aisle.health / (heat.film(air / p.airflow) + heat.film(water / p.water_flow))
-    return heat.transfer(ua, air * AIR_HEAT_PER_VOLUME, water * rho_cp)
+    p, air, rho_cp = aisle.p, aisle.airflow, aisle.coil_flow
+    ua = p.ua * aisle.health / (heat.film(air / p.airflow) + heat.film(rho_cp / p.water_flow))
+    return heat.transfer(ua, air * AIR_HEAT_PER_VOLUME, rho_cp * rho_cp)
 
 
 @formula
@@ -280,7 +280,7 @@ def cool_by_primary(aisle: Aisles, link: Links, step: Steps) -> None:
 @kernel(Stage.HEAT)
 def cool_by_own_loop(aisle: Aisles, air_loop: AirLoop, step: Steps) -> None:
     """Or carry it into the air's own loop."""
-    _circulate(aisle, air_loop.supply_temp, air_loop.p.water, step)
+    _circulate(aisle, air_loop.supply_temp, air_loop.p.rho_cp, step)
     air_loop.heat += aisle.to_water
 
 

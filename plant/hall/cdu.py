@@ -17,7 +17,7 @@ from plant.base import fluids, heat
 from plant.base.arrays import Array, Parameters
 from plant.base.kernels import Real, Stage, formula, kernel
 from plant.base.roots import smooth_root
-from plant.base.spec import AUTO, Section, Source, key, section
+from plant.base.spec import AUTO, Source, Spec, key, section
 from plant.base.units import (
     COOLING,
     DIFFERENCE,
@@ -45,7 +45,7 @@ _IN_RACK = {
 _TURNOVER, _PUMP_EFFICIENCY = 20.0, 0.5
 
 
-class CduSpec(Section):
+class CduSpec(Spec):
     """The CDUs, in each rack or each row."""
 
     kind: Literal["in_rack", "row"] = key("in_rack", "Where they stand.", per_unit=False)
@@ -151,12 +151,12 @@ class Cdus(Trippable):
         p.resistance = p.pressure_drop / p.rated_flow**2
         self.power = p.pump_power
 
-    def exchanger(self, flow: Array, primary_flow: Array, water: Array) -> Array:
+    def exchanger(self, flow: Array, primary_flow: Array, rho_cp: Array) -> Array:
         """Heat passed per kelvin of coolant return above primary supply [W/K]."""
-        return exchanger(self.p, self.health, flow, primary_flow, water)
+        return exchanger(self.p, self.health, flow, primary_flow, rho_cp)
 
     def needed_flow(
-        self, duty: Array, rise: Array, water_temp: Array, water: Array, most: Array
+        self, duty: Array, rise: Array, water_temp: Array, rho_cp: Array, most: Array
     ) -> Array:
         """The primary flow, up to `most`, that takes `duty` [W] with the supply at its set point.
 
@@ -165,7 +165,7 @@ class Cdus(Trippable):
         drive = self.p.supply_temp + rise - water_temp
         p, health, flow = self.p, self.health, self.flow
         needed = smooth_root(
-            lambda q: exchanger(p, health, flow, q, water) * drive - duty, 0 * most, most
+            lambda q: exchanger(p, health, flow, q, rho_cp) * drive - duty, 0 * most, most
         )
         return np.where(duty > 0, needed, 0.0)
 

@@ -10,10 +10,10 @@ from pydantic import field_validator, model_validator
 from plant.base import units
 from plant.base.arrays import Array
 from plant.base.errors import InputError
-from plant.base.spec import REQUIRED, Section, bounded, key
+from plant.base.spec import REQUIRED, Spec, bounded, key
 
 
-class Layout(Section):
+class Layout(Spec):
     """The rows of racks in each building."""
 
     rows: int = key(REQUIRED, "Rows of racks. Row 01 is nearest the plant.", None, 1, 99)

@@ -27,7 +27,7 @@ import numpy as np
 
 from plant.base.arrays import TINY, Array, total
 from plant.base.kernels import Stage, kernel
-from plant.base.spec import Section, key
+from plant.base.spec import Spec, key
 from plant.base.units import FLOW, PRESSURE, SHARE, VOLUME
 from plant.cooling.fill import WEIGHT, CoolantFill, Fill
 from plant.cooling.primary import Primary
@@ -43,7 +43,7 @@ TRAYS = ("tray1", "tray2", "tray3", "tray4")
 AT_RACKS, AT_ROWS = (*TRAYS, "manifold", "hose"), ("header", "main")
 
 
-class LeakSpec(Section):
+class LeakSpec(Spec):
     """How leaks are sensed, and how far a shut branch drains."""
 
     tray_sensor: float = key("0.02 L", "Spill that wets a tray's.", VOLUME, "0.001 L", "1000 m3")

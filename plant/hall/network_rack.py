@@ -6,7 +6,7 @@ import numpy as np
 
 from plant.base.arrays import Array, Parameters
 from plant.base.kernels import Stage, kernel
-from plant.base.spec import Section, key
+from plant.base.spec import Spec, key
 from plant.base.units import POWER, TEMPERATURE
 from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
 from plant.hall.aisle import Aisles
@@ -20,7 +20,7 @@ from plant.solver.network import (
 from plant.solver.records import state
 
 
-class NetworkSpec(Section):
+class NetworkSpec(Spec):
     """The air-cooled network equipment."""
 
     power: float = key("30 kW", "Network power in each row.", POWER, "0 kW", "2 MW")

@@ -26,7 +26,7 @@ import numpy as np
 from plant.base.arrays import INSTANT, Array, Parameters, changed, some
 from plant.base.errors import InputError
 from plant.base.kernels import Stage, formula, kernel
-from plant.base.spec import REQUIRED, Section, Source, key
+from plant.base.spec import REQUIRED, Source, Spec, key
 from plant.base.units import (
     DIFFERENCE,
     FLOW,
@@ -70,7 +70,7 @@ _BOOTING = message("booting", "power is back")
 _SLOWED = message("slowed down", "GPU at {:.1f} °C")
 
 
-class RackSpec(Section):
+class RackSpec(Spec):
     """The liquid-cooled racks. The defaults describe a GB200 NVL72."""
 
     power: float = key(REQUIRED, "A rack's power at 100% load.", POWER, "1 kW", "2 MW")

@@ -43,14 +43,14 @@ class RackLoops:
         """Each CDU's steady heat [W], and how far above its supply the coolant reaches it [K]."""
         return rack_heat + self.cdus.power, rack_heat / (self.cdus.flow * self.cdus.p.coolant)
 
-    def settle(self, primary_flow: Array, water_temp: Array, water: Array) -> Array:
+    def settle(self, primary_flow: Array, water_temp: Array, rho_cp: Array) -> Array:
         """Solve the steady temperatures. Returns the racks that have none short of slow-down.
 
         Those start at the set point instead.
         """
         racks, cdus = self.racks, self.cdus
         duty, rise = self.duties(racks.liquid_heat)
-        exchanger = cdus.exchanger(cdus.flow, primary_flow, water)
+        exchanger = cdus.exchanger(cdus.flow, primary_flow, rho_cp)
         outlet = water_temp + duty / exchanger
         too_hot = outlet + racks.gpu_rise > racks.p.slow_down_temp
         design = np.maximum(cdus.p.supply_temp, water_temp) + rise

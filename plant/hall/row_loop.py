@@ -18,7 +18,7 @@ import numpy as np
 from plant.base.arrays import TINY, Array, Parameters, flush, total
 from plant.base.kernels import Real, Stage, formula, kernel
 from plant.base.roots import bisect
-from plant.base.spec import Section, key
+from plant.base.spec import Spec, key
 from plant.base.units import FLOW, POWER, PRESSURE, TEMPERATURE, parse
 from plant.cooling.fill import Fill
 from plant.cooling.pipe import Pipes
@@ -49,7 +49,7 @@ _LEAN, _THIRSTY = parse("1 L/min", FLOW) / 1e3, parse("1.5 L/min", FLOW) / 1e3
 _WATER_VALVE, _VALVE_MARGIN = parse("2600 L/min", FLOW), 1.2
 
 
-class SecondarySpec(Section):
+class SecondarySpec(Spec):
     """Each row's coolant headers, where the CDUs are of the kind `row`."""
 
     dp_setpoint: float = key(
@@ -174,13 +174,13 @@ class RowLoops(Equipment):
         duty = share * self._spread(self._sum(rack_heat) + _other_heat(self), cdus) + cdus.power
         return duty, duty / (cdus.flow * cdus.p.coolant + 1e-6)
 
-    def settle(self, primary_flow: Array, water_temp: Array, water: Array) -> Array:
+    def settle(self, primary_flow: Array, water_temp: Array, rho_cp: Array) -> Array:
         """Solve the steady temperatures. Returns the racks that have none short of slow-down.
 
         Their rows start at the set point instead.
         """
         (racks, cdus, valves), p = self.parts, self.p
-        exchanger = cdus.exchanger(cdus.flow, primary_flow, water)
+        exchanger = cdus.exchanger(cdus.flow, primary_flow, rho_cp)
         pumped = cdus.power / (cdus.flow * cdus.p.coolant + 1e-6)
         heat = self._sum(racks.liquid_heat) + _other_heat(self)
         taken = heat + self._sum(cdus.power - exchanger * (pumped - water_temp))
@@ -198,7 +198,7 @@ class RowLoops(Equipment):
         self.pipes.settle(np.concatenate((self.supply_temp, self.return_temp), axis=1))
         cdus.return_temp = self._spread(self.return_temp, cdus)
         cdus.cooling, cdus.supply_temp = exchange(
-            cdus, cdus.flow, cdus.return_temp, primary_flow, water_temp, water
+            cdus, cdus.flow, cdus.return_temp, primary_flow, water_temp, rho_cp
         )
         return too_hot
 

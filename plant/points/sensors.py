@@ -22,7 +22,7 @@ import numpy as np
 from plant.base import units
 from plant.base.arrays import INSTANT, Array, Parameters, some
 from plant.base.kernels import Real, Stage, formula, kernel
-from plant.base.spec import Section, key
+from plant.base.spec import Spec, key
 from plant.points.point_list import Block
 from plant.points.table import PointTable
 from plant.solver.memory import flags, floats, following, integers, read_field
@@ -30,7 +30,7 @@ from plant.solver.network import Steps
 from plant.solver.records import Table, constant
 
 
-class SensorSpec(Section):
+class SensorSpec(Spec):
     """The sensors that controllers read. Noise is a standard deviation."""
 
     temperature_lag: float = key("5 s", "Time constant.", units.TIME, "0 s", "30 min")

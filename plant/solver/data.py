@@ -23,7 +23,7 @@ from plant.solver.records import Table, constant
 T = TypeVar("T", bound=Table)
 
 _CACHE_LINE = 64
-_SIGNATURE = None, *[ctypes.c_int64] * 3
+_SIGNATURE: Any = None, *[ctypes.c_int64] * 3
 
 
 class _Batch(Table):
@@ -49,7 +49,7 @@ class _Caller:
         from plant.solver.machine_code import INTERPRETED
 
         self._batch, self._row = np.zeros(1, _Batch.dtype()), np.zeros(1, np.int32)
-        self._span = memoryview(self._batch.view(np.int64))
+        self._span = self._batch.view(np.int64).data
         self._span[-3], self._span[-2] = buffers.ctypes.data, buffers.strides[0]
         self._span[-1] = len(buffers)
         prototype: Any = (ctypes.PYFUNCTYPE if keeps_gil else ctypes.CFUNCTYPE)(*_SIGNATURE)

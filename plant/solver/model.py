@@ -76,14 +76,22 @@ class Model:
 
     def __init__(self, graph: Graph, kinds: Sequence[type[Table]] = ()) -> None:
         self.graph, self.names, self._given = graph, list(graph.units), kinds
-        listed = (Steps, Nodes, Links, Buses, *kinds, *graph.added, *graph.unnamed)
+        listed: Sequence[type[Table]] = (
+            Steps,
+            Nodes,
+            Links,
+            Buses,
+            *kinds,
+            *graph.added,
+            *graph.unnamed,
+        )
         self.units: dict[type[Table], list[str]] = {kind: [] for kind in listed}
         self.place: dict[str, int] = {}
         for name, unit in graph.units.items():
             named = self.units.setdefault(unit.kind, [])
             self.place[name] = len(named)
             named.append(name)
-        self.units |= {kind: self.units[kind.of] for kind in self.units if kind.of}
+        self.units |= {kind: self.units[of] for kind in list(self.units) if (of := kind.of)}
         topology = Topology(graph, self.place)
         self.counts = {kind: len(names) or int(kind.single) for kind, names in self.units.items()}
         self.counts |= graph.unnamed | {kind: len(rows) for kind, rows in topology.rows.items()}
@@ -180,7 +188,7 @@ class Model:
                         yield _Call(each, kind, units, offsets[units])
 
     def _resets(self, stage: Stage, kinds: Sequence[type[Table]]) -> Iterator[_Call]:
-        offsets = defaultdict(list)
+        offsets = defaultdict[float, list[int]](list)
         for kind in kinds:
             for name, field in kind.fields().items():
                 if field.reset == stage:

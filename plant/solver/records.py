@@ -18,7 +18,7 @@ import numpy as np
 
 from plant.base.arrays import Array, Parameters
 from plant.base.kernels import Stage
-from plant.base.spec import Section
+from plant.base.spec import Spec
 
 T = TypeVar("T", bound="Table")
 
@@ -106,7 +106,7 @@ class Table:
 
     kind: ClassVar[str]
     """The word in its points' names, and in those of its saved state."""
-    spec: ClassVar[type[Section] | None] = None
+    spec: ClassVar[type[Spec] | None] = None
     """Its keys, which a kernel finds under `p`."""
     derived: ClassVar[tuple[str, ...]] = ()
     """The further constants under `p` that its kernels use."""

@@ -91,7 +91,7 @@ class Assembly:
             setattr(self.transfer_switch.p, name, getattr(power, name))
         # However quick a generator is, the bus goes dead first.
         self.data[Switchgear].start_time = np.maximum(power.generator_start, 0.01)
-        self.data[Links].rho_cp = self.primary.p.water
+        self.data[Links].rho_cp = self.primary.p.rho_cp
         self.racks.load = np.where(self.layout.is_spare(), self.racks.p.idle_load, 1.0)
         if self.secondary.names:
             self.secondary.connect(self.racks, self.cdus, self.valves, self.water_valves)
@@ -111,8 +111,8 @@ class Assembly:
     def coil_water(self, at_rows: Array) -> tuple[Array, Array]:
         """The temperature and the heat per volume of the water that reaches the coils."""
         if self.air_loop.names:
-            return self.aisles.full(self.air_loop.supply_temp), self.air_loop.p.water
-        return at_rows, self.primary.p.water
+            return self.aisles.full(self.air_loop.supply_temp), self.air_loop.p.rho_cp
+        return at_rows, self.primary.p.rho_cp
 
 
 @dataclass(frozen=True)

@@ -34,13 +34,13 @@ class Design:
 def size_plant(plant: Assembly) -> Design:
     """Work out the design point, and have each kind of equipment size itself for it."""
     layout, racks, primary, hall = plant.layout, plant.racks.p, plant.primary.p, plant.distribution
-    water, supply_temp = primary.water, primary.supply_temp
+    rho_cp, supply_temp = primary.rho_cp, primary.supply_temp
     rack_power = racks.power * np.where(layout.is_spare(), racks.idle_load, 1.0)
     _size_air(plant)
 
     def row_flows(power: Array) -> Array:
         duties = plant.coolant.duties(power * racks.liquid_fraction)
-        needed = plant.cdus.needed_flow(*duties, supply_temp, water, hall.valves.p.max_flow)
+        needed = plant.cdus.needed_flow(*duties, supply_temp, rho_cp, hall.valves.p.max_flow)
         # A plant with nothing at all on its water still needs pipes of some size.
         return np.maximum(hall.by_row(needed) + hall.coil_flow(), 1e-6)
 
@@ -64,8 +64,8 @@ def size_plant(plant: Assembly) -> Design:
     if plant.air_loop.names:
         to_air = plant.network.p.power + plant.aisles.p.fan_power
         heat = heat - total(to_air) - total(rack_power * (1 - racks.liquid_fraction))
-    rise = np.maximum(heat / (flow * water), 0.1)
-    plant.production.size(supply_temp, rise, water)
+    rise = np.maximum(heat / (flow * rho_cp), 0.1)
+    plant.production.size(supply_temp, rise, rho_cp)
     _size_power(plant, powers)
     it_power = total(rack_power) + total(plant.network.p.power)
     # What the throttle is told. The chillers also take the heat of their own pumps.
@@ -79,8 +79,8 @@ def _size_air(plant: Assembly) -> None:
     """Each coil is sized for its own row with its spares at work, or for the mean row if more."""
     layout, racks, aisles = plant.layout, plant.racks.p, plant.aisles
     heat = layout.row_total(racks.power * (1 - racks.liquid_fraction)) + plant.network.p.power
-    _, water = plant.coil_water(plant.primary.p.supply_temp)
-    aisles.size(np.maximum(heat, total(heat) / layout.rows), layout.racks_per_row, water)
+    _, rho_cp = plant.coil_water(plant.primary.p.supply_temp)
+    aisles.size(np.maximum(heat, total(heat) / layout.rows), layout.racks_per_row, rho_cp)
     if plant.air_loop.names:
         plant.air_loop.size(total(aisles.p.capacity), total(aisles.p.water_flow))
         aisles.coil_flow = aisles.p.water_flow

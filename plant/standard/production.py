@@ -22,16 +22,16 @@ class Production:
     dry_coolers: DryCoolers
     towers: Towers
 
-    def size(self, setpoint: Array, design_rise: Array, water: Array) -> None:
+    def size(self, setpoint: Array, design_rise: Array, rho_cp: Array) -> None:
         """Size what is left at auto for the loop's design temperatures."""
         chillers, duty = self.chillers, self.chillers.p.capacity
         if self.dry_coolers.names:
             duty = np.maximum(duty, self.dry_coolers.p.capacity)
-            self.dry_coolers.size(duty / (water * design_rise), water)
+            self.dry_coolers.size(duty / (rho_cp * design_rise), rho_cp)
         if self.towers.names:
             self.towers.size(total(chillers.p.capacity))
             chillers.use_towers(self.towers.p.rated_temp[:, :1], self.towers.p.max_temp[:, :1])
-        chillers.size(setpoint, duty / (water * design_rise), water)
+        chillers.size(setpoint, duty / (rho_cp * design_rise), rho_cp)
         self.pumps.size(chillers.p.design_flow)
 
     def settle(self, header_temp: Array) -> None:

@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 
 from plant.base.arrays import Array, Parameters
 from plant.base.errors import InputError, quoted
-from plant.base.spec import Section, section
+from plant.base.spec import Spec, section
 from plant.cooling.air_loop import AirLoop, AirLoopSpec
 from plant.cooling.chiller import Chillers, ChillerSpec
 from plant.cooling.chiller_pump import ChillerPumps, ChillerPumpSpec
@@ -45,7 +45,7 @@ KINDS: tuple[type[Equipment], ...] = (
 )
 
 
-class PlantSpec(Section):
+class PlantSpec(Spec):
     """The buildings, and the plant that each of them has."""
 
     buildings: tuple[str, ...] = Field(
@@ -119,9 +119,9 @@ class PlantSpec(Section):
                 return [f".{kind.kind}{number:02d}" for number in numbers]
         return [] if absent.get(kind) else [f"{label}.{kind.kind}" for label in labels]
 
-    def section_of(self, kind: type[Equipment]) -> Section:
+    def section_of(self, kind: type[Equipment]) -> Spec:
         """The section that describes a kind of equipment."""
-        return self.lookup(kind.section) if kind.section else Section()
+        return self.lookup(kind.section) if kind.section else Spec()
 
 
 @dataclass(frozen=True)

@@ -255,5 +255,5 @@ class _Building:
         for consumer, names in self.names.items():
             panels = next((self.names[p] for p in PANELS if consumer.kind in p.feeds), None)
             for index, feed in enumerate(feeds.get(consumer.kind, ())):
-                panel = panels[index * len(panels) // len(names)] if panels else None
-                graph.join(names[index], bus=f"{panel}.{FEEDS[feed]}" if panel else buses[feed])
+                behind = panels and f"{panels[index * len(panels) // len(names)]}.{FEEDS[feed]}"
+                graph.join(names[index], bus=behind or buses[feed])

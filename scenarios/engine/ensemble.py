@@ -84,7 +84,8 @@ class Ensemble:
             for member, case in enumerate(cases)
             if case.jobs
         }
-        self.recorder: Recorder | None = None
+        self.recorders: list[Recorder] = []
+        """One, or none."""
         self.writes: list[dict[str, str]] = []
         """What a caller has written directly, as the events that would do the same."""
 
@@ -137,7 +138,7 @@ class Ensemble:
 
     def record(self, recorder: Recorder) -> Recorder:
         """Keep a recorder fed from now on."""
-        self.recorder = recorder
+        self.recorders = [recorder]
         self.plant.data.look(take_row)
         recorder.collect()
         return recorder
@@ -167,8 +168,8 @@ class Ensemble:
                 self._scan()
                 if stop // SAMPLE_PERIOD > before // SAMPLE_PERIOD:
                     self.settling.observe(stop)
-            if self.recorder:
-                self.recorder.collect()
+            for recorder in self.recorders:
+                recorder.collect()
             if progress:
                 progress(self.now)
 
@@ -179,10 +180,8 @@ class Ensemble:
             every = 0.0
         periods = [SAMPLE_PERIOD, every, *(r.period for r in self._in_python if r.has_work)]
         soonest = min(next_multiple(now, period) if period else now for period in periods)
-        if self.recorder:
-            soonest = min(
-                soonest, now + (self.recorder.room - 2) * min(self.recorder.interval, step)
-            )
+        for recorder in self.recorders:
+            soonest = min(soonest, now + (recorder.room - 2) * min(recorder.interval, step))
         stop = loop.stop_from(max(min(soonest, loop.next_event()), now + 2 * INSTANT))
         return stop if stop < until + INSTANT else round(until, 9)
 

@@ -51,7 +51,7 @@ def hunting(plant: Plant, runners: Sequence[Runner]) -> Array:
     gain, integral_time = controller.tuning()
     rate, nudge = cdus.flow * cdus.p.coolant + TINY, 1e-3
     more, exchanger = (
-        cdus.exchanger(cdus.flow, valves.flow * share, primary.water) for share in (1 + nudge, 1)
+        cdus.exchanger(cdus.flow, valves.flow * share, primary.rho_cp) for share in (1 + nudge, 1)
     )
     slope = (more - exchanger) / (nudge * valves.flow_setpoint + TINY)
     fall = slope * (cdus.return_temp - primary.supply_temp) / rate

@@ -38,7 +38,7 @@ def read_arrays(contents: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
 
 def save(ensemble: Ensemble, path: Path) -> None:
     """Write the state, the inputs, the log and the record. Data files are named, not copied."""
-    case, recorder = ensemble.cases[0], ensemble.recorder
+    case, recorder = ensemble.cases[0], ensemble.recorders[0]
 
     files: dict[str, str] = {}
 
@@ -90,5 +90,5 @@ def resume(path: Path, controllers: Sequence[Controller], allow_code: bool) -> E
     ensemble.set_state(ensemble.get_state() | upgraded(unprefixed("state", arrays), version))
     ensemble.writes = about["writes"]
     ensemble.log.entries[:] = [Entry(*entry) for entry in about["log"]]
-    ensemble.recorder.set_state(unprefixed("record", arrays), about["recorded"])
+    ensemble.recorders[0].set_state(unprefixed("record", arrays), about["recorded"])
     return ensemble

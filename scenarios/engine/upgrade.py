@@ -44,4 +44,16 @@ def upgraded(state: Mapping[str, Array], stored: int) -> dict[str, Array]:
     if (temps := state.get("plant.secondary.pipes.temps")) is not None:
         unused = MOST_PARCELS + 1 - temps.shape[2]
         new["plant.secondary.pipes.temps"] = np.pad(temps, ((0, 0), (0, 0), (0, unused)), "edge")
+    return new | _loss_watch(state)
+
+
+def _loss_watch(state: Mapping[str, Array]) -> dict[str, Array]:
+    """Its memory of each loop goes by the loop's kind. A temperature that a loop lacks is 0."""
+    new, with_racks = {}, bool(state["plant.secondary.dp"].size)
+    for loop, kind, used in (("water", "fill", 4), ("coolant", "coolant_fill", 2 + with_racks)):
+        was, now = f"controller.loss_watch.{loop}_", f"controller.loss_watch.{kind}."
+        for name in ("held", "moved", "resets", "alarm", "found_at"):
+            new[now + name] = state[was + name]
+        temps = [state[was + name] for name in ("first", "second", "third", "fourth")[:used]]
+        new[f"{now}counted_from"] = np.stack(np.broadcast_arrays(*temps, *[0.0] * (4 - used)), 2)
     return new

@@ -11,7 +11,7 @@ import numpy as np
 
 from plant.base.arrays import Array
 from plant.base.errors import InputError, quoted, within
-from plant.base.spec import Section, key
+from plant.base.spec import Spec, key
 from plant.base.units import TIME
 from plant.equipment import Equipment
 from plant.plant import Plant
@@ -57,7 +57,7 @@ class Stage:
         return where
 
 
-class Event(Section):
+class Event(Spec):
     """One item under `events`, as it is written."""
 
     word: ClassVar[str]

@@ -13,7 +13,7 @@ from typing import Literal
 from controllers.base import Controller
 from plant.base import units
 from plant.base.errors import InputError, suggest
-from plant.base.spec import REQUIRED, Section, key
+from plant.base.spec import REQUIRED, Spec, key
 from plant.base.wording import span
 from scenarios.events.base import HORIZON, LONGEST_RUN, Action, Event
 from scenarios.events.catalogue import read_event
@@ -35,7 +35,7 @@ Kind = Literal["full_power", "throttled", "reduced", "waived", "undecided", "fai
 """The outcomes of a run."""
 
 
-class RunSpec(Section):
+class RunSpec(Spec):
     """The plain keys of a scenario."""
 
     description: str = key("", "What the scenario shows, for lists and reports.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from plant.base import units
 from plant.base.errors import InputError, quoted, suggest, within
-from plant.base.spec import Section, key
+from plant.base.spec import Spec, key
 from plant.points.point_list import Selection
 from scenarios.files.document import Node, validate
 from scenarios.files.point_values import read_value
@@ -17,7 +17,7 @@ from scenarios.metrics import METRICS, MUST_BE_ZERO
 WAIVABLE = (*Limits.model_fields, *MUST_BE_ZERO)
 
 
-class CheckSpec(Section):
+class CheckSpec(Spec):
     """One item under `checks`."""
 
     name: str | None = key(None, "What reports call it.")

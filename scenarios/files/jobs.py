@@ -10,12 +10,12 @@ import numpy as np
 from plant.base import units
 from plant.base.arrays import Array
 from plant.base.errors import InputError, quoted, within
-from plant.base.spec import REQUIRED, Section, key
+from plant.base.spec import REQUIRED, Spec, key
 from scenarios.files.document import Node, validate
 from scenarios.files.site import Site
 
 
-class JobSpec(Section):
+class JobSpec(Spec):
     """One item under `jobs`."""
 
     name: str = key(REQUIRED, "What reports call it.")

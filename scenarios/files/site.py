@@ -15,7 +15,7 @@ from controllers.throttle import band
 from plant.base import units
 from plant.base.arrays import Array, as_number
 from plant.base.errors import InputError, suggest
-from plant.base.spec import AUTO, Section, Source, key, key_of, section
+from plant.base.spec import AUTO, Source, Spec, key, key_of, section
 from plant.points.point_list import PointList
 from plant.points.sensors import SensorSpec
 from plant.standard.spec import Override, PlantSpec
@@ -29,7 +29,7 @@ from scenarios.files.weather import WeatherSpec, supersede
 MAX_RACKS = 26 * 1024
 
 
-class Limits(Section):
+class Limits(Spec):
     """The temperatures that no run may pass."""
 
     rack_inlet: float = key(
@@ -56,7 +56,7 @@ def _uncertainty(words: str) -> Any:
     return key(AUTO, f"Of {words}. Auto: by where its value came from.", units.SHARE, "0%", "50%")
 
 
-class UncertaintySpec(Section):
+class UncertaintySpec(Spec):
     """How well the sizes are known, as standard deviations. The forecast's band follows them."""
 
     tank_volume: float | None = _uncertainty("tanks.volume")
@@ -66,7 +66,7 @@ class UncertaintySpec(Section):
     ups_runtime: float | None = _uncertainty("power.ups.runtime")
 
 
-class ForecastSpec(Section):
+class ForecastSpec(Spec):
     """The ride-through forecast of `twin shadow`. A scenario ignores it."""
 
     target: float | None = key(
@@ -265,9 +265,9 @@ def _model(dotted: str) -> Any:
     model: Any = SiteSpec
     for name in dotted.split(".") if dotted else ():
         model = model.model_fields[name].annotation
-    return model if dotted else Section
+    return model if dotted else Spec
 
 
-def _per_unit_keys(model: type[Section]) -> list[str]:
+def _per_unit_keys(model: type[Spec]) -> list[str]:
     declared = {name: key_of(each) for name, each in model.model_fields.items()}
     return [name for name, each in declared.items() if each and each.per_unit]

@@ -10,7 +10,7 @@ from pydantic import model_validator
 
 from plant.base import moist_air, units
 from plant.base.errors import InputError, within
-from plant.base.spec import AUTO, Section, key
+from plant.base.spec import AUTO, Spec, key
 from scenarios.files.document import Node
 from scenarios.files.named_files import reading_named_log
 from scenarios.readers.epw import is_epw, read_epw
@@ -23,7 +23,7 @@ _FROM_LOG = ("column", "moisture_column", "unit", "timezone")
 _CONSTANT, _FROM_FILE = ("dry_bulb", "wet_bulb"), ("file", "start", *_FROM_LOG)
 
 
-class WeatherSpec(Section):
+class WeatherSpec(Spec):
     """The outdoor air: a constant temperature, an EPW file or a trend log."""
 
     dry_bulb: float | None = key(

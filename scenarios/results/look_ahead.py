@@ -56,8 +56,8 @@ class LookAhead:
             reachable = outcome.unsettled and outcome.waits_until < last and not outcome.outside
             return bool(reachable) and self.matters(outcome)
 
-        if ensemble.recorder:
-            ensemble.recorder.stop()
+        while ensemble.recorders:
+            ensemble.recorders.pop().stop()
         members = list(range(len(found)))
         open_ = [place for place in members if is_open(found[place])]
         while open_ and ensemble.now < last - INSTANT:

@@ -110,7 +110,7 @@ def run_so_far(ensemble: Ensemble) -> Run:
         outcome = replace(outcome, case=outcome.case.as_run(ensemble.now, ensemble.writes, passed))
     return Run(
         outcome=outcome,
-        recording=ensemble.recorder.recording(outcome.end),
+        recording=ensemble.recorders[0].recording(outcome.end),
         design={system: design_point(ensemble, system) for system in SYSTEMS},
         design_it_power=float(ensemble.plant.design.it_power[ensemble.rows(0)].sum()),
         turnover=float(ensemble.plant.primary.p.turnover[ensemble.rows(0)].max()),

@@ -17,7 +17,7 @@ QUICK = {"chillers.restart_delay": "20 s", "tanks.volume": "0.2 m3", "chillers.r
 
 
 @pytest.mark.parametrize("site", ["row", "pod"])
-@pytest.mark.parametrize("name", [kind.name for kind in BUILT_IN])
+@pytest.mark.parametrize("name", [*(kind.kind for kind in BUILT_IN), "power_cap"])
 def test_it_keeps_the_water_flowing_and_isolates_nothing(name, site):
     runner = next((r for r in Ensemble([case(site=site)]).runners if r.name == name), None)
     if runner is None:

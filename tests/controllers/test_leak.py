@@ -273,10 +273,10 @@ def stays_safe(site, events, deaf):
             == 1
         )
         dry = shut & plant.racks.powered
-        assert not (dry & ~controller.unconfirmed).any()
+        assert not (dry & ~controller.recall("unconfirmed")).any()
         assert not dry.any() or any("anyway" in entry.action for entry in ensemble.log.entries)
-        assert not (latched & ~controller.latched & (plant.racks.resets == resets)).any()
-        latched, resets = controller.latched, plant.racks.resets
+        assert not (latched & ~controller.recall("latched") & (plant.racks.resets == resets)).any()
+        latched, resets = controller.recall("latched"), plant.racks.resets
 
 
 SEQUENCES = (

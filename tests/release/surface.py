@@ -22,14 +22,14 @@ from scenarios.files.catalogue import SECTIONS, bundled_models
 from scenarios.files.checks import CheckSpec
 from scenarios.files.document import keys_of, subsection
 from scenarios.files.jobs import JobSpec
-from scenarios.files.map_row import _ROLES, _TYPES, _WORD_ORDERS
-from scenarios.files.point_map import COLUMNS
 from scenarios.files.reference import json_schema
 from scenarios.files.site import SiteSpec
 from scenarios.metrics import METRICS
 from scenarios.studies.risk.assumptions import AssumptionSpec
 from twin.cli import app
 from twin.http.console import add_console
+from twin.mapping.point_map import COLUMNS
+from twin.mapping.row import _ROLES, _TYPES, _WORD_ORDERS
 from twin.wire import point_list
 from twin.wire.dsx import CHANNELS
 

@@ -6,12 +6,12 @@ import pytest
 import twin
 from plant.base import units
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.map_row import parse_row
-from scenarios.files.point_map import site_points
 from tests.cases import LOSE_CHILLERS, case
 from twin.advice import Advisor
 from twin.advice.controls import Controls
 from twin.advice.cover import describe, lacks
+from twin.mapping.point_map import site_points
+from twin.mapping.row import parse_row
 
 SUPPLY, WET, FLOOR = "A.primary.supply_temp", "A013.rack.leak", "A01.aisle.leak"
 ISOLATES = ["A013.rack.enable", "A013.valve.shutoff"]

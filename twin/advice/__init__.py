@@ -9,10 +9,10 @@ import numpy as np
 from plant.base import units
 from plant.base.arrays import Array
 from plant.base.log import Entry
-from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.advice.controls import Controls, coldest, devices_of
 from twin.advice.cover import describe
+from twin.mapping.row import MapRow
 
 
 class Advisor:

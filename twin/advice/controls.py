@@ -21,10 +21,10 @@ from plant.base.arrays import INSTANT, Array, some, total
 from plant.base.log import Entry
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import quiet_scenario
-from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.advice.measured import Measured
 from twin.field.device_names import device_of
+from twin.mapping.row import MapRow
 
 _RACK_SENSORS = ("rack.leak", "rack.tray_leaks")
 SIGNALS = (*_RACK_SENSORS, "aisle.leak", "rack.isolate", "section.isolate")
@@ -83,8 +83,9 @@ class Controls:
         self.in_map = Measured(site.points, [*read, *(writable or ())], OUTPUTS).mapped
         """Which units of a kind of command the map has, to read or to write."""
         devices = devices or [()] * len(read)
-        panels, floors = self._beside(devices, *_RACK_SENSORS), self._beside(devices, "aisle.leak")
-        self.leak.share_devices(panels, floors)
+        self.on_panel = self._beside(devices, *_RACK_SENSORS)
+        self.with_floor = self._beside(devices, "aisle.leak")
+        self.leak.share_devices(self.on_panel, self.with_floor)
         self.writable = None
         if writable is not None:
             commands = Measured(site.points, list(writable), OUTPUTS)

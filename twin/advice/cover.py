@@ -32,7 +32,7 @@ def isolable(controls: Controls) -> Array:
     """The racks that a leak would isolate."""
     mapped = controls.measured.mapped
     sensed = mapped("rack.leak") | mapped("rack.tray_leaks")
-    enabled = controls.leak.rack & controls.site.spec.controllers.leak.enabled
+    enabled = controls.leak.acts_on()[0] & controls.site.spec.controllers.leak.enabled
     return sensed & _reaches(controls, "valve.shutoff") & enabled
 
 
@@ -41,8 +41,8 @@ def cappable(controls: Controls) -> Array:
     mapped, throttle = controls.measured.mapped, controls.throttle
     triggers = (
         mapped("primary.supply_temp")
-        | ((throttle.charge_start > 0) & _any(mapped("tank.charge")))
-        | ((throttle.chiller_loss_cap < 100) & _any(mapped("chiller.available")))
+        | ((throttle.p.charge_start > 0) & _any(mapped("tank.charge")))
+        | ((throttle.p.chiller_loss_cap < 100) & _any(mapped("chiller.available")))
     )
     enabled = controls.site.spec.controllers.throttle.enabled
     return triggers & _reaches(controls, "rack.power_cap") & enabled
@@ -59,11 +59,12 @@ def _leak(controls: Controls) -> Iterator[str]:
     leak, mapped, racks = controls.leak, controls.measured.mapped, isolable(controls)
     yield f"Leaks: {racks.sum():,} of {racks.size:,} racks are covered."
     sensed = mapped("rack.leak") | mapped("rack.tray_leaks")
+    isolates, trims, sections = leak.acts_on()
     notes = [
         (~sensed, "NOT covered, with no leak sensor mapped"),
-        (sensed & ~racks & leak.rack, "NOT covered, with no valve.shutoff mapped"),
-        (sensed & ~leak.rack, "NOT isolated: a leak only raises an alarm"),
-        (mapped("rack.tray_leaks") & ~leak.tray, "One wet tray is not acted on"),
+        (sensed & ~racks & isolates, "NOT covered, with no valve.shutoff mapped"),
+        (sensed & ~isolates, "NOT isolated: a leak only raises an alarm"),
+        (mapped("rack.tray_leaks") & ~trims, "One wet tray is not acted on"),
         (racks & ~leak.together, "The valve waits for the rack to be off"),
     ]
     if controls.writable is not None:
@@ -73,20 +74,19 @@ def _leak(controls: Controls) -> Iterator[str]:
             (racks & ~controls.sees_flow, "No flow is mapped, so power returns on a second reset"),
         ]
     yield from (f"  {note}: {_which(controls, where)}." for where, note in notes if some(where))
-    blocks, of_racks = controls.site.points.blocks, ("floor", "water_lost", "coolant_lost")
-    shared = {name: leak.on_panel[name] for name in (*of_racks, "rack_asked")}
-    shared["asked"] = leak.on_panel["asked"] | leak.with_floor["asked"]
-    for name, where in shared.items():
-        if names := blocks[leak.inputs[name]].names(where):
+    of_racks, on_panel = ("aisle.leak", "fill.losing", "coolant_fill.losing"), controls.on_panel
+    shared = {key: on_panel[key] for key in (*of_racks, "rack.isolate")}
+    shared["section.isolate"] = on_panel["section.isolate"] | controls.with_floor["section.isolate"]
+    for key, where in shared.items():
+        if names := controls.site.points.blocks[key].names(where):
             more = f" and {len(names) - 1:,} more" * (len(names) > 1)
             yield f"  NOT a second signal, as its device has leak sensors too: {names[0]}{more}."
-    seconds = (mapped(leak.inputs[name]) & ~shared[name] for name in of_racks)
-    if racks.sum() > leak.max_racks.min() and not any(map(some, seconds)):
+    seconds = (mapped(key) & ~shared[key] for key in of_racks)
+    if racks.sum() > leak.p.max_racks.min() and not any(map(some, seconds)):
         yield "  No second signal is mapped, so many racks wet at once wait for an operator."
-    sections = np.broadcast_to(leak.section, mapped("section.isolate").shape)
     rows = section_of_rows(controls.site.spec.layout.rows, sections.shape[1])
     floors = mapped("aisle.leak") @ (rows[:, None] == np.arange(sections.shape[1]))
-    loss = mapped("fill.losing") & ~shared["water_lost"] & ~leak.with_floor["water_lost"]
+    loss = mapped("fill.losing") & ~shared["fill.losing"] & ~controls.with_floor["fill.losing"]
     if some(bare := ~(sections & floors & _any(loss))):
         which = _which(controls, bare, "section")
         yield f"  A leak in the mains is NOT isolated: {which}."
@@ -116,9 +116,9 @@ def _missing_triggers(controls: Controls) -> list[tuple[Array, str]]:
     mapped, throttle = controls.measured.mapped, controls.throttle
     missing = (
         (~mapped("primary.supply_temp"), "primary.supply_temp"),
-        ((throttle.charge_start > 0) & ~_any(mapped("tank.charge")), "a tank's charge"),
+        ((throttle.p.charge_start > 0) & ~_any(mapped("tank.charge")), "a tank's charge"),
         (
-            (throttle.chiller_loss_cap < 100) & _any(~mapped("chiller.available")),
+            (throttle.p.chiller_loss_cap < 100) & _any(~mapped("chiller.available")),
             "each chiller's available",
         ),
     )

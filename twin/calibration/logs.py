@@ -13,13 +13,13 @@ from plant.base import units
 from plant.base.arrays import Array
 from plant.base.wording import span
 from plant.points.point_list import PointList
-from scenarios.files.map_check import design_values, implausible
-from scenarios.files.mapped import mapped
-from scenarios.files.point_map import PointMap
 from scenarios.files.site import Site
 from scenarios.readers.health import markers, stuck
 from scenarios.readers.trends import Trends
 from twin.calibration.drive import places
+from twin.mapping.check import design_values, implausible
+from twin.mapping.mapped import mapped
+from twin.mapping.point_map import PointMap
 
 # Samples further apart than this many usual intervals, and this long [s], have a gap between them.
 _GAP_INTERVALS, _LEAST_GAP = 5, 900.0

@@ -79,11 +79,11 @@ def _study(
     out: Path | None,
     units: str,
 ) -> None:
-    from scenarios.files.point_map import read_point_map
     from scenarios.readers.trends import read_trends
     from twin.api.result import unit_system
     from twin.api.running import load_site
     from twin.calibration import folder, logs, record, study
+    from twin.mapping.point_map import read_point_map
     from viz.reports.fit_wording import summary
 
     system, site = unit_system(units), load_site(name)

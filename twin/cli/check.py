@@ -96,11 +96,11 @@ def _check_map(
 
     from plant.base.units import convert
     from plant.base.wording import count
-    from scenarios.files.map_check import design_values, implausible, unconfirmed
-    from scenarios.files.mapped import check_overlap, mapped
-    from scenarios.files.point_map import read_point_map
     from scenarios.readers.tidy import remarks
     from scenarios.readers.trends import read_trends
+    from twin.mapping.check import design_values, implausible, unconfirmed
+    from twin.mapping.mapped import check_overlap, mapped
+    from twin.mapping.point_map import read_point_map
 
     point_map = read_point_map(path, site)
     rows, notes = point_map.rows, list(point_map.notes)

@@ -99,10 +99,10 @@ def control(
 
     import asyncio
 
-    from scenarios.files.point_map import read_point_map
     from twin.api.running import load_site
     from twin.control import process
     from twin.control.arming import Word
+    from twin.mapping.point_map import read_point_map
     from twin.wire.addresses import Numbering
 
     plant = load_site(site).changed(options.layers(settings))

@@ -49,11 +49,11 @@ def discover(
     import asyncio
 
     from plant.base.wording import count
-    from scenarios.files.map_draft import Candidate
     from scenarios.files.output import OutputFile
     from twin.api.running import load_site
     from twin.cli.point_maps import write_draft
     from twin.field import bacnet_poller, discovery
+    from twin.mapping.draft import Candidate
 
     if not (where or bbmd):
         fix = "Name a device, a router or a network, as in: twin discover 192.0.2.0/24"
@@ -103,9 +103,9 @@ def read(
     """
     import asyncio
 
-    from scenarios.files.point_map import read_point_map
     from twin.api.running import load_site
     from twin.field.building import Building
+    from twin.mapping.point_map import read_point_map
 
     rows = read_point_map(point_map, load_site(site) if site else None).rows
     building = Building([row for row in rows if row.role != "command"], rate)

@@ -15,8 +15,8 @@ from twin.cli import options
 from twin.cli.log_flags import reads_logs
 
 if TYPE_CHECKING:
-    from scenarios.files.map_draft import Candidate
     from scenarios.files.site import Site
+    from twin.mapping.draft import Candidate
 
 
 @reads_logs
@@ -39,12 +39,12 @@ def draft_map(
 
     For example: twin map hall exports/ --timezone America/Chicago --out map.csv
     """
-    from scenarios.files import map_draft
-    from scenarios.files.point_sources import NO_ADDRESS, parse_source
     from scenarios.readers.ede import read_ede
     from scenarios.readers.records import MAX_BYTES
     from scenarios.readers.trends import read_trends
     from twin.api.running import load_site
+    from twin.mapping import draft
+    from twin.mapping.sources import NO_ADDRESS, parse_source
 
     if address:
         with within("--address"):
@@ -55,12 +55,12 @@ def draft_map(
         with accessing(file, "read"):
             small = file.is_file() and file.stat().st_size < MAX_BYTES
         if small and (objects := read_ede(file)) is not None:
-            candidates += map_draft.from_objects(objects, address or NO_ADDRESS)
+            candidates += draft.from_objects(objects, address or NO_ADDRESS)
         else:
             logs.append(file)
     unaddressed = bool(candidates) and not address
     if logs:
-        candidates += map_draft.from_trends(read_trends(logs, reading))
+        candidates += draft.from_trends(read_trends(logs, reading))
     if not candidates:
         raise InputError("it lists no object that has a value.", "Check the file.", str(files[0]))
     write_draft(candidates, plant, out)
@@ -72,11 +72,11 @@ def draft_map(
 def write_draft(candidates: list[Candidate], site: Site, out: Path) -> None:
     """Write a map of these, and say what was guessed."""
     from plant.base.wording import count
-    from scenarios.files import map_draft
-    from scenarios.files.point_map import COLUMNS
     from scenarios.results.files import write_table
+    from twin.mapping import draft
+    from twin.mapping.point_map import COLUMNS
 
-    rows = map_draft.draft(candidates, site)
+    rows = draft.draft(candidates, site)
     with OutputFile(out).writing() as staged:
         write_table(staged, COLUMNS, ([row.get(column, "") for column in COLUMNS] for row in rows))
 

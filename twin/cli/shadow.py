@@ -68,8 +68,8 @@ def shadow(
     """
     from plant.base.spec import bounded
     from plant.base.units import TIME
-    from scenarios.files.point_map import read_point_map
     from twin.api.running import load_site
+    from twin.mapping.point_map import read_point_map
     from twin.shadow.forecast.sizes import as_calibrated
 
     if logs:

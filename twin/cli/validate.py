@@ -33,8 +33,8 @@ def validate(
 
     For example: twin validate site.yaml --map map.csv --trends test.csv --out validation.json
     """
-    from scenarios.files.point_map import read_point_map
     from twin.api.running import load_site
+    from twin.mapping.point_map import read_point_map
     from twin.shadow import outage_check
 
     plant, files = load_site(site).with_code_allowed(allow_code), [*logs, *(more_logs or ())]

@@ -19,8 +19,6 @@ import numpy as np
 
 from plant.base.errors import InputError
 from plant.base.wording import count
-from scenarios.files.map_row import MapRow
-from scenarios.files.point_map import together
 from twin.advice.controls import Controls
 from twin.control import arming
 from twin.control.command import HEARTBEAT, Command, wiring
@@ -30,6 +28,8 @@ from twin.control.loop import Job, Loop
 from twin.control.port import Reading
 from twin.control.writer import Writer
 from twin.field.building import Building
+from twin.mapping.point_map import together
+from twin.mapping.row import MapRow
 
 _BEAT, _REQUESTS = 1.0, 0.5  # seconds between beats, and between looks for a person's requests
 # Before it first beats, it reads the heartbeat this many times, half a beat apart.

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from plant.base.errors import InputError
 from plant.base.units import NUMBER
-from scenarios.files.map_row import MapRow
-from scenarios.files.point_sources import BacnetSource, ModbusSource
 from scenarios.files.site import Site
 from twin.advice.controls import SIGNALS, coldest
 from twin.control.command import HEARTBEAT, Command, span_of, wiring
 from twin.field.building import Reading
 from twin.field.clock import POINT as CLOCK
+from twin.mapping.row import MapRow
+from twin.mapping.sources import BacnetSource, ModbusSource
 
 # A first reading is implausible this far [K] above the supply's set point: for the supply, and for
 # other water. Read in the wrong one of °F and °C, a supply is out by at least 35 K or 18 K.

@@ -8,8 +8,6 @@ import math
 import struct
 from typing import cast
 
-from scenarios.files.map_row import MapRow
-from scenarios.files.point_sources import BacnetSource
 from twin.control.port import Port, Reading, Refusal, Restore
 from twin.field import bacnet_poller, poller
 from twin.field.bacnet_client import (
@@ -24,6 +22,8 @@ from twin.field.bacnet_client import (
 )
 from twin.field.bacnet_poller import flags_of
 from twin.field.poller import NoAnswer, Pace, TooMuch, resolve
+from twin.mapping.row import MapRow
+from twin.mapping.sources import BacnetSource
 from twin.wire.bacnet import tags
 from twin.wire.bacnet.network import EXPECTS_REPLY, Station, route
 from twin.wire.bacnet.objects import DEVICE, PRESENT_VALUE, STATUS_FLAGS, property_id

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from plant.base.errors import InputError
-from scenarios.files.map_row import MapRow
-from scenarios.files.point_sources import BacnetSource, ModbusSource, RedfishSource, Source
+from twin.mapping.row import MapRow
+from twin.mapping.sources import BacnetSource, ModbusSource, RedfishSource, Source
 
 HEARTBEAT = "site.clock.heartbeat"
 # What each command is when nobody holds it, by how its name ends.

@@ -9,12 +9,12 @@ from time import monotonic
 import numpy as np
 
 from plant.base.arrays import Array
-from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.advice.controls import INPUTS, SIGNALS, coldest
 from twin.control.arming import is_one_way
 from twin.field.building import QUALITIES, Building, Survey, period_of
 from twin.field.clock import POINT
+from twin.mapping.row import MapRow
 
 _GOOD, _FAULT = QUALITIES.index("good"), QUALITIES.index("fault")
 # A leak sensor is late if it has not been read for this long [s], and stays so for the second.

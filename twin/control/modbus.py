@@ -10,12 +10,12 @@ from typing import Any, cast
 from pymodbus.client import ModbusBaseClient
 from pymodbus.exceptions import ModbusException
 
-from scenarios.files.map_row import MapRow
-from scenarios.files.point_sources import ModbusSource
 from twin.control.port import Port, Reading, Refusal, Restore
 from twin.field import modbus_poller
 from twin.field.modbus_poller import _ABSENCES, _LAYOUTS, _REFUSALS, Register, client_of
 from twin.field.poller import NoAnswer
+from twin.mapping.row import MapRow
+from twin.mapping.sources import ModbusSource
 
 _NO_SUCH_FUNCTION = "it does not allow that function"
 

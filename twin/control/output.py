@@ -16,10 +16,10 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from time import monotonic
 
-from scenarios.files.point_sources import BacnetSource
 from twin.control.command import Command
 from twin.control.folder import Folder
 from twin.control.port import Changed, Port, Reading, Refusal, Restore
+from twin.mapping.sources import BacnetSource
 
 # Seconds between reads of a command that is held for a leak, of a cap whose row has no `poll`, and
 # of one that is idle.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from scenarios.files.map_row import MapRow
+from twin.mapping.row import MapRow
 
 Restore = float | dict[str, Any] | None
 """What puts a command back: a raw value, a resource's properties, or None to relinquish."""

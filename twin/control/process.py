@@ -9,9 +9,6 @@ from pathlib import Path
 
 from plant.base.errors import InputError
 from plant.base.wording import count
-from scenarios.files.map_row import MapRow
-from scenarios.files.point_map import PointMap, together
-from scenarios.files.point_sources import ModbusSource, Source
 from scenarios.files.site import Site
 from twin import serving
 from twin.advice.controls import OUTPUTS, Controls, devices_of
@@ -25,6 +22,9 @@ from twin.control.view import View
 from twin.field.building import Building
 from twin.http import building as routes
 from twin.live.terminal import printer
+from twin.mapping.point_map import PointMap, together
+from twin.mapping.row import MapRow
+from twin.mapping.sources import ModbusSource, Source
 
 _NO_WATCHDOG = f"NO WATCHDOG: {HEARTBEAT} is not a command, so nothing takes over if this stops."
 

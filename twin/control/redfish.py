@@ -17,10 +17,10 @@ from time import monotonic
 from typing import Any, TypeVar, cast
 
 from plant.base.errors import InputError
-from scenarios.files.map_row import MapRow
-from scenarios.files.point_sources import RedfishSource
 from twin.control.port import Changed, Port, Reading, Refusal, Restore
 from twin.field.poller import NoAnswer
+from twin.mapping.row import MapRow
+from twin.mapping.sources import RedfishSource
 
 T = TypeVar("T")
 # Seconds for an answer, and before a login that failed is tried again, lest the account be locked.

@@ -16,7 +16,6 @@ from itertools import chain
 from time import monotonic
 from typing import Any
 
-from scenarios.files.point_sources import BacnetSource, ModbusSource, RedfishSource, Source
 from twin.control.bacnet import BacnetPort, WritingClient
 from twin.control.command import Command, wiring
 from twin.control.folder import Folder
@@ -26,6 +25,7 @@ from twin.control.port import Port, Reading, Refusal
 from twin.control.redfish import RedfishPort
 from twin.field.poller import NoAnswer
 from twin.live.access import is_loopback
+from twin.mapping.sources import BacnetSource, ModbusSource, RedfishSource, Source
 
 # Requests a second to one device while there is something to write.
 RATE = 20.0

@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from time import monotonic
 
-from scenarios.files.point_sources import BACNET_TYPES, BacnetSource
 from twin.field.bacnet_client import (
     SUBSCRIBE,
     Atom,
@@ -18,6 +17,7 @@ from twin.field.bacnet_client import (
     number,
 )
 from twin.field.poller import Poller, TooMuch, resolve
+from twin.mapping.sources import BACNET_TYPES, BacnetSource
 from twin.wire.bacnet.network import Station, route
 from twin.wire.bacnet.objects import DEVICE, PRESENT_VALUE, STATUS_FLAGS
 from twin.wire.bacnet.tags import Reader, Reject, context, context_object

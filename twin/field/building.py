@@ -15,8 +15,6 @@ import numpy as np
 
 from plant.base.arrays import Array
 from plant.base.errors import InputError
-from scenarios.files.map_row import MapRow
-from scenarios.files.point_sources import BacnetSource, ModbusSource, PrometheusSource, Source
 from twin.field import bacnet_poller, modbus_poller, prometheus_poller
 from twin.field.bacnet_client import BacnetClient
 from twin.field.bacnet_poller import BacnetPoller
@@ -25,6 +23,8 @@ from twin.field.modbus_poller import Line, ModbusPoller, Register
 from twin.field.poller import TIMEOUT, Poller, Quality, Sample
 from twin.field.prometheus_poller import PrometheusPoller
 from twin.live.access import is_loopback
+from twin.mapping.row import MapRow
+from twin.mapping.sources import BacnetSource, ModbusSource, PrometheusSource, Source
 
 # Seconds between reads, unless the map says: usually, and of a leak sensor or a reported point.
 USUAL_PERIOD, QUICK_PERIOD = 5.0, 1.0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from scenarios.files.point_sources import BacnetSource, ModbusSource, PrometheusSource, Source
+from twin.mapping.sources import BacnetSource, ModbusSource, PrometheusSource, Source
 
 
 def device_of(source: Source) -> str:

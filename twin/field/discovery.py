@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from plant.base.errors import InputError, quoted
-from scenarios.files.point_sources import BACNET_TYPES
 from scenarios.readers.unit_names import bacnet_unit
 from twin.field.bacnet_client import Atom, BacnetClient, Reference, Refused, RemoteDevice, number
 from twin.field.poller import NoAnswer, Pace, TooMuch, resolve
 from twin.live.access import is_loopback
+from twin.mapping.sources import BACNET_TYPES
 from twin.wire.bacnet import tags
 from twin.wire.bacnet.link import Peer
 from twin.wire.bacnet.network import EVERYWHERE, Station, route, wrap

@@ -12,9 +12,9 @@ from pymodbus import FramerType
 from pymodbus.client import AsyncModbusSerialClient, AsyncModbusTcpClient
 from pymodbus.exceptions import ModbusException
 
-from scenarios.files.point_sources import ModbusSource
 from twin.field import poller
 from twin.field.poller import NoAnswer, Poller, TooMuch
+from twin.mapping.sources import ModbusSource
 
 RATE = 20.0  # requests a second
 _LAYOUTS = {"int16": "h", "uint16": "H", "int32": "i", "uint32": "I", "int64": "q", "uint64": "Q"}

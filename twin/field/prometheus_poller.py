@@ -16,9 +16,9 @@ from contextlib import closing
 from typing import NamedTuple
 from urllib.parse import urlencode
 
-from scenarios.files.point_sources import PrometheusSource
 from twin.field import poller
 from twin.field.poller import NoAnswer, Poller, TooMuch
+from twin.mapping.sources import PrometheusSource
 
 RATE = 10.0  # queries a second, each with the requests for its age
 _LONGEST_ANSWER = 1_000_000

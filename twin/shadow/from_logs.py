@@ -15,13 +15,13 @@ import numpy as np
 from plant.base.errors import InputError
 from plant.base.wording import as_cell, count, span
 from scenarios.files.output import Output
-from scenarios.files.point_map import PointMap
 from scenarios.files.site import Site
 from scenarios.readers.options import TrendOptions
 from scenarios.readers.trends import Trends, read_trends
 from twin.calibration.logs import Logged, Logs
 from twin.calibration.record import instant
 from twin.field.clock import POINT
+from twin.mapping.point_map import PointMap
 from twin.shadow import news
 from twin.shadow.forecast import Forecaster
 from twin.shadow.models import Models

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from plant.base.arrays import Array
-from scenarios.files.map_row import MapRow
 from twin.field.mirror import Standstill
+from twin.mapping.row import MapRow
 
 # It is frozen after this long [s], and this many times the longest of its last rests.
 _LEAST, _TIMES, _RESTS = 120.0, 10, 10

@@ -20,12 +20,12 @@ from plant.base.arrays import Array
 from plant.base.log import Entry
 from plant.base.wording import span
 from scenarios.files.document import Node
-from scenarios.files.map_row import MapRow
-from scenarios.files.point_map import site_points
 from scenarios.files.site import Site, build_site
 from twin.field.building import Building
 from twin.field.mirror import Mirror
 from twin.live.monitored import Gauge
+from twin.mapping.point_map import site_points
+from twin.mapping.row import MapRow
 from twin.shadow import points
 from twin.shadow.forecast import Event, Forecaster, Snapshot
 from twin.shadow.models import Models, Outcome

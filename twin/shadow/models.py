@@ -12,11 +12,11 @@ from plant.base.arrays import Array
 from plant.base.log import Entry
 from plant.cooling.chiller import STATES
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.advice import Advisor
 from twin.field.mirror import Standstill
 from twin.live.directory import Directory
+from twin.mapping.row import MapRow
 from twin.shadow.diagnosis import Diagnosis, Finding
 from twin.shadow.diagnosis.causes import FAULTS
 from twin.shadow.forecast import Estimator, Snapshot

@@ -10,13 +10,13 @@ from typing import Any
 
 from plant.base.errors import InputError, within
 from plant.base.wording import span
-from scenarios.files.point_map import PointMap
 from scenarios.files.site import Site
 from scenarios.readers.options import TrendOptions
 from scenarios.readers.trends import read_trends
 from twin.calibration.folder import fitted_to
 from twin.calibration.logs import Logs
 from twin.calibration.record import instant
+from twin.mapping.point_map import PointMap
 from twin.shadow.forecast import outage_test, validation
 from twin.shadow.forecast.logged_outage import find_outage
 

@@ -11,7 +11,6 @@ from fastapi import APIRouter
 from plant.base.errors import InputError
 from plant.base.log import Entry
 from plant.base.wording import count
-from scenarios.files.point_map import PointMap
 from scenarios.files.site import Site
 from twin import serving
 from twin.field.building import Building
@@ -19,6 +18,7 @@ from twin.field.clock import POINT
 from twin.http import building
 from twin.http.request import Plant
 from twin.live.terminal import printer
+from twin.mapping.point_map import PointMap
 from twin.shadow import news
 from twin.shadow.live import Shadow
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from plant.base import units
 from plant.base.errors import InputError, suggest
-from plant.base.spec import ASSUMED, Key, Section, Source, key, key_of, section
+from plant.base.spec import ASSUMED, Key, Source, Spec, key, key_of, section
 from plant.base.wording import System
 from scenarios.files import library
 from scenarios.files.document import Node, dotted_keys, keys_of, merge, undot, validate
@@ -38,7 +38,7 @@ def _share(default: str, description: str, source: Source = ASSUMED) -> Any:
     return key(default, description, units.SHARE, "0%", "100%", source)
 
 
-class Outages(Section):
+class Outages(Spec):
     """The utility's outages."""
 
     per_year: float = key(
@@ -54,7 +54,7 @@ class Outages(Section):
     )
 
 
-class Failures(Section):
+class Failures(Spec):
     """The chance that one unit fails when an outage calls on it."""
 
     generators: float = _share(
@@ -70,7 +70,7 @@ class Failures(Section):
     power_cap: float = _share("1%", "Power caps fail to apply, on every rack.")
 
 
-class CommonCause(Section):
+class CommonCause(Spec):
     """The share of a unit's failures that take all of its kind in the building."""
 
     generators: float = _share("5%", "Such as bad fuel, or the paralleling gear.")
@@ -78,7 +78,7 @@ class CommonCause(Section):
     pumps: float = _share("5%", "Such as one setting in every drive.")
 
 
-class AssumptionSpec(Section):
+class AssumptionSpec(Spec):
     """A file of risk assumptions, but for `uncertain`."""
 
     outages: Outages = section("The utility's outages.")

@@ -22,7 +22,7 @@ ROUNDED_CONSTANT = 8 / (np.pi**2 * 9.80665 / 0.3048) / 0.02517
 
 
 def built(graph):
-    data = Data(Model(graph), 1, Log("A"))
+    data = Data([Model(graph)], 1, Log([""]))
     data[Links].rho_cp = RHO_CP
     return data
 

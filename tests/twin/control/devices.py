@@ -13,7 +13,6 @@ from types import SimpleNamespace
 import rusty_bacnet as rb
 
 import twin
-from scenarios.files.point_map import read_point_map, site_points
 from tests.twin.field.devices import BacnetDevice, ModbusDevice
 from tests.twin.served import PATIENCE
 from tests.twin.wire.peers import datagram
@@ -22,6 +21,7 @@ from twin.control.armed import Armed
 from twin.control.arming import Word
 from twin.control.folder import Folder
 from twin.control.loop import Loop
+from twin.mapping.point_map import read_point_map, site_points
 
 P = rb.PropertyIdentifier
 HEADER = "point|source|role|type|word_order|scale|offset|states|invert|min|max|rate|release|poll"

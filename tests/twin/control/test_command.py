@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plant.base.errors import InputError
-from scenarios.files.map_row import parse_row
-from scenarios.files.point_map import site_points
 from tests.twin.control.devices import command, quick_row, sensor, write_map
 from twin.control.command import Command
 from twin.control.view import CONTROL
 from twin.live.directory import Directory
+from twin.mapping.point_map import site_points
+from twin.mapping.row import parse_row
 from twin.wire.addresses import Addresses, Numbering
 
 # Nothing is sent there: each of these tests ends before that.

@@ -10,7 +10,6 @@ from collections import Counter
 
 import pytest
 
-from scenarios.files.point_sources import parse_source
 from tests.twin.control.devices import Plc, cap, controller, serving
 from tests.twin.field.devices import crc
 from tests.twin.wire.peers import datagram
@@ -23,6 +22,7 @@ from twin.field.bacnet_poller import BacnetPoller
 from twin.field.modbus_poller import Line, ModbusPoller, Register
 from twin.field.poller import NoAnswer, Pace, TooMuch
 from twin.field.prometheus_poller import PrometheusPoller
+from twin.mapping.sources import parse_source
 from twin.wire.bacnet.network import Station
 
 pytestmark = pytest.mark.parametrize("count", [100, pytest.param(10_000, marks=pytest.mark.long)])

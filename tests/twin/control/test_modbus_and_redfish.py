@@ -122,7 +122,7 @@ async def test_a_reset_opens_no_valve_that_was_shut_before_the_leak(tmp_path):
         device.words[WET] = 1
         await until(lambda: len(device.writes) == 2)
         device.words[WET] = 0
-        await until(lambda: not loop.controls.leak.wet.any())
+        await until(lambda: not loop.controls.leak.recall("wet").any())
         folder.ask_reset(tmp_path / "kept", ["A011"])
         await until(lambda: "A011.valve.shutoff" not in loop.writer.held())
     assert device.words[VALVE] == 9

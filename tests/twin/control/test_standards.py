@@ -9,8 +9,6 @@ from contextlib import closing
 import pytest
 
 from plant.base.errors import InputError
-from scenarios.files.point_map import read_point_map
-from scenarios.files.point_sources import parse_source
 from tests.twin.control.devices import (
     armed_before,
     cap,
@@ -33,6 +31,8 @@ from twin.control.redfish import RedfishPort
 from twin.field.modbus_poller import Line
 from twin.field.poller import NoAnswer, TooMuch
 from twin.field.prometheus_poller import PrometheusPoller
+from twin.mapping.point_map import read_point_map
+from twin.mapping.sources import parse_source
 
 WRITE = 15
 

@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 
 import rusty_bacnet as rb
 
-from scenarios.files.point_map import read_point_map
 from tests.twin.served import PATIENCE
 from tests.twin.wire.peers import datagram
 from twin.field.building import Building
+from twin.mapping.point_map import read_point_map
 
 
 def rack(number):

@@ -11,10 +11,10 @@ from itertools import pairwise
 import pytest
 
 import twin
-from scenarios.files.point_map import read_point_map
 from tests.twin.field.devices import ModbusDevice, modbus_device, polled, qualities, rack, until
 from twin.field import poller
 from twin.field.building import Building
+from twin.mapping.point_map import read_point_map
 
 WORDS = {n: 100 + n for n in range(40)}
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import twin
-from scenarios.files.point_map import read_point_map
 from twin.field.building import Building, Survey
 from twin.field.clock import BuildingClock
 from twin.live.readings import Quality
+from twin.mapping.point_map import read_point_map
 from twin.shadow import live, rounds
 from twin.shadow.forecast import WHAT_IFS, Band, Forecast, WhatIf
 

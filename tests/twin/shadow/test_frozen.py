@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import twin
-from scenarios.files.point_map import read_point_map
 from tests.twin.field.devices import modbus_device
 from tests.twin.served import wait_for
 from tests.twin.shadow.shadowed import shadow
 from twin.calibration.drive import Reader
+from twin.mapping.point_map import read_point_map
 from twin.shadow.diagnosis.follower import Follower
 from twin.shadow.frozen import Frozen
 from twin.shadow.models import Models

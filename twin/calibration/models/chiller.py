@@ -112,7 +112,7 @@ class ChillerLimit(_Chiller):
 
     def floors(self, site: Site, time: Array) -> dict[str, float]:
         leaving = self.logs.signal("chiller.leaving_temp").at(time)
-        rate = self.flow.at(time) * self.nameplate.chillers.p.water
+        rate = self.flow.at(time) * self.nameplate.chillers.p.rho_cp
         cooling = rate * (self.entering.at(time) - leaving)
         held = self._steady(self.nameplate, time) & (
             leaving < self.setpoint.at(time) + _FALLS_SHORT
@@ -135,7 +135,7 @@ class ChillerPower(_Chiller):
         count, leaving = chillers.p.shape[1], signal("chiller.leaving_temp")
         self.status = signal("chiller.running") | Signal.constant(chillers.zeros())
         self.cooling = signal("chiller.cooling") | Signal.of(
-            lambda flow, entering, left: flow * chillers.p.water * (entering - left),
+            lambda flow, entering, left: flow * chillers.p.rho_cp * (entering - left),
             *(signal("chiller.flow"), signal("chiller.entering_temp"), leaving),
         )
         self.cooling |= self._share_of_the_loop()
@@ -153,7 +153,7 @@ class ChillerPower(_Chiller):
         """Those that run share the loop's heat by capacity, unless a whole site can say better."""
         signal, chillers = self.logs.signal, self.nameplate.chillers
         heat = signal("primary.heat") | Signal.of(
-            lambda flow, back, supply: flow * chillers.p.water * (back - supply),
+            lambda flow, back, supply: flow * chillers.p.rho_cp * (back - supply),
             *map(signal, ("primary.flow", "primary.return_temp", "primary.supply_temp")),
         )
         running = signal("chiller.running")

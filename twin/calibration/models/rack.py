@@ -113,7 +113,7 @@ class Exchanger(SteadyModel):
             self.predicts(key, inputs, "cdus.approach")
 
     def settle(self, plant: Plant, time: Array) -> dict[str, Array]:
-        cdus, water = plant.cdus, plant.primary.p.water
+        cdus, water = plant.cdus, plant.primary.p.rho_cp
         flow, water_flow = (
             np.where(flow > _STANDING * cdus.p.rated_flow, flow, np.nan)
             for flow in (given(self.flow, time, plant), given(self.water_flow, time, plant))

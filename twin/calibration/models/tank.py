@@ -53,7 +53,7 @@ class TankLayers(SteppedModel):
     def stretch(self, sites: Sequence[Site], edges: Array) -> Iterator[Plant]:
         plant = build(sites)
         tanks, primary = plant.tanks, plant.primary.p
-        tanks.settle(primary.supply_temp, plant.design.return_temp, primary.water)
+        tanks.settle(primary.supply_temp, plant.design.return_temp, primary.rho_cp)
         tanks.start_from(self._first_profile(plant, edges[:1]))
         yield plant
         for dt, discharge, warm, cold in each_step(edges, plant, *self.required):

@@ -11,8 +11,8 @@ import numpy as np
 from plant.base.arrays import Array
 from plant.base.wording import span
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
+from twin.mapping.row import MapRow
 from twin.shadow.diagnosis.causes import Finding
 from twin.shadow.diagnosis.checks import all_checks
 from twin.shadow.diagnosis.coverage import coverage, held

@@ -11,9 +11,9 @@ from plant.base import units
 from plant.base.arrays import Array
 from plant.base.wording import figure, show
 from plant.plant import Plant
-from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.calibration.drive import Reader, places
+from twin.mapping.row import MapRow
 from twin.shadow.diagnosis import causes
 from twin.shadow.diagnosis.causes import FAULTS, THRESHOLD, lost_ua, percent
 from twin.shadow.diagnosis.checks import all_checks

@@ -10,9 +10,9 @@ import numpy as np
 from plant.base import units
 from plant.base.arrays import Array
 from plant.plant import Plant
-from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, Reader
+from twin.mapping.row import MapRow
 from twin.shadow.diagnosis.causes import FAULTS, KELVIN, Fault, misreading, sensor_tolerance
 from twin.shadow.diagnosis.history import History, known_mean
 from twin.shadow.diagnosis.naming import plain

@@ -9,9 +9,9 @@ import numpy as np
 from plant.base import units
 from plant.base.arrays import Array
 from plant.points.point_list import Block
-from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, DrivenSite, Reader, can_drive, places
+from twin.mapping.row import MapRow
 
 # After a longer gap [s] it starts afresh. It also waits this long between fresh starts.
 _LONGEST = 1000.0

@@ -10,9 +10,9 @@ import numpy as np
 from controllers.throttle import Throttle
 from plant.base.arrays import INSTANT, Array, total
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, UTILITY, WEATHER, DrivenSite, places
+from twin.mapping.row import MapRow
 from twin.shadow.forecast import doubt, essentials, tank_profile
 from twin.shadow.forecast.event import EventWatch
 from twin.shadow.forecast.readings import Readings, median_known, otherwise

@@ -12,10 +12,10 @@ from plant.base.arrays import Array
 from plant.base.errors import InputError
 from plant.base.wording import span
 from scenarios.engine.monitor import LIMITS
-from scenarios.files.map_row import MapRow
 from scenarios.files.site import Site
 from twin.calibration.drive import Reader
 from twin.calibration.logs import Logs
+from twin.mapping.row import MapRow
 from twin.shadow.forecast import sizes, tank_profile
 from twin.shadow.forecast.estimator import Estimator
 from twin.shadow.forecast.futures import Futures

@@ -214,7 +214,7 @@ class RunStates:
         called = ensemble.table.held(block, Priority.AUTOMATIC, Staging.kind) != 0
         offered = total(each.full_capacity * otherwise(seen, each.running))
         offered = offered + total(plant.dry_coolers.capacity)
-        heat = plant.primary.flow * plant.primary.p.water
+        heat = plant.primary.flow * plant.primary.p.rho_cp
         heat = heat * (plant.primary.return_temp - each.setpoint[:, :1])
         low = (plant.tanks.usable_charge() < _TANKS_LOW) & (total(plant.tanks.in_service) > 0)
         needed = ready & (seen == 0) & (called | self._first) & ((offered < heat) | low)

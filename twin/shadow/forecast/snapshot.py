@@ -52,7 +52,7 @@ def add_heat(plant: Plant, heat: Array, seconds: float) -> None:
     """Give the return water `heat` [W] that no equipment of the model makes."""
     p, pipes = plant.primary.p, plant.primary.pipes
     temps = pipes.temps.copy()
-    temps[:, RETURN] += heat * seconds / (p.water * p.volumes[:, RETURN, None])
+    temps[:, RETURN] += heat * seconds / (p.rho_cp * p.volumes[:, RETURN, None])
     pipes.temps = temps
 
 

@@ -97,11 +97,11 @@ class Trims:
         self.age += dt * self.steady * (not repeated)
 
         rise = read["primary.return_temp"] - read["primary.supply_temp"]
-        heat = otherwise(read["primary.flow"] * rise * primary.p.water, read["primary.heat"])
-        own = primary.flow * primary.p.water * (primary.return_temp - primary.supply_temp)
+        heat = otherwise(read["primary.flow"] * rise * primary.p.rho_cp, read["primary.heat"])
+        own = primary.flow * primary.p.rho_cp * (primary.return_temp - primary.supply_temp)
         self._learn_heat(heat - own, gain, dt)
         # Without a flow meter, the same heat in a smaller rise means more flow.
-        flow = otherwise(heat, own) / (np.maximum(rise, 0.5) * primary.p.water)
+        flow = otherwise(heat, own) / (np.maximum(rise, 0.5) * primary.p.rho_cp)
         self._learn_flow(otherwise(read["primary.flow"], flow), gain, dt)
         for key, bias in self.bias.items():
             bias += gain * otherwise(self.residual(key), 0.0)

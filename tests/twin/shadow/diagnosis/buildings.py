@@ -8,10 +8,10 @@ from plant.base import units
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import Scenario, settings_of
 from scenarios.files.document import Node
-from scenarios.files.map_row import parse_row
-from scenarios.files.point_map import site_points
 from scenarios.files.site import read_site
 from twin.calibration.drive import Reader
+from twin.mapping.point_map import site_points
+from twin.mapping.row import parse_row
 from twin.shadow.diagnosis import Diagnosis
 from twin.shadow.diagnosis.causes import sensor_tolerance
 

@@ -8,7 +8,6 @@ import pytest
 import yaml
 
 from plant.base import units
-from scenarios.files.point_map import read_point_map
 from tests.logged_sites import busy
 from tests.twin.served import serve
 from tests.twin.shadow.diagnosis import trials
@@ -23,6 +22,7 @@ from tests.twin.shadow.diagnosis.buildings import (
 )
 from tests.twin.shadow.shadowed import write_map
 from twin.field.building import QUALITIES, Building
+from twin.mapping.point_map import read_point_map
 
 pytestmark = pytest.mark.long
 # Ten trials at once: one in each building.

@@ -13,11 +13,11 @@ from plant.base import units
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import read_scenario
 from scenarios.files.document import Node
-from scenarios.files.point_map import read_point_map
 from tests.twin.served import serve
 from tests.twin.shadow.shadowed import write_map
 from twin.calibration.drive import places
 from twin.field.building import Building
+from twin.mapping.point_map import read_point_map
 
 SHOWN = ("lowest_cap", "max_cold_temp", "max_inlet_temp", "max_gpu_temp")
 # How well the sizes of a site are known once they have been measured.

@@ -26,7 +26,7 @@ _GLYCOL = 0.015
 def checks(seen: Evidence) -> Iterator[Check]:
     """Errors are in kelvin of the primary water's rise."""
     plant, p = seen.plant, seen.plant.cdus.p
-    hall, water, count = plant.distribution, plant.primary.p.water, p.shape[1]
+    hall, water, count = plant.distribution, plant.primary.p.rho_cp, p.shape[1]
     valve = hall.valves.kind
     if not seen.has(f"{valve}.flow"):
         return

@@ -43,7 +43,7 @@ def checks(seen: Evidence) -> Iterator[Check]:
     chillers, p = seen.plant.chillers, seen.plant.chillers.p
     count, on = p.shape[1], settled(seen)
     flow, leaving = seen["chiller.flow"], seen["chiller.leaving_temp"]
-    cooling = flow * (seen["chiller.entering_temp"] - leaving) * p.water
+    cooling = flow * (seen["chiller.entering_temp"] - leaving) * p.rho_cp
     if seen.has("chiller.cooling"):
         error = seen["chiller.cooling"] - cooling
         yield Check("chiller", "its cooling against its water's heat", error, on)
@@ -68,7 +68,7 @@ def checks(seen: Evidence) -> Iterator[Check]:
         error = seen["chiller.full_capacity"] - capacity
         yield Check("chiller", "the capacity that it reports", error)
     if seen.has("chiller.leaving_temp"):
-        loading, per_kelvin = cooling.mean / capacity.mean, flow.mean * p.water / capacity.mean
+        loading, per_kelvin = cooling.mean / capacity.mean, flow.mean * p.rho_cp / capacity.mean
         yield _holds_setpoint(seen, leaving - setpoint, loading, per_kelvin, on)
 
     def power(cooling: Array, *given: Array) -> Array:

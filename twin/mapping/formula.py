@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from plant.base.errors import InputError, quoted
-from scenarios.files.point_sources import Source, parse_source
+from twin.mapping.sources import Source, parse_source
 
 MAX_DEPTH = 20
 

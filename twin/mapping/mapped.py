@@ -9,13 +9,13 @@ import numpy as np
 
 from plant.base import units
 from plant.base.errors import InputError, quoted, suggest
-from scenarios.files.map_row import MapRow, check_unit
-from scenarios.files.point_map import PointMap, together
-from scenarios.files.point_sources import Source, TrendSource
 from scenarios.readers.series import Series, all_times
 from scenarios.readers.tidy import moment
 from scenarios.readers.trends import Trends
 from scenarios.readers.unit_names import is_known
+from twin.mapping.point_map import PointMap, together
+from twin.mapping.row import MapRow, check_unit
+from twin.mapping.sources import Source, TrendSource
 
 
 def mapped(point_map: PointMap, trends: Trends) -> dict[str, Series]:

@@ -13,10 +13,10 @@ from plant.base import units
 from plant.base.wording import figure
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import quiet_scenario
-from scenarios.files.map_row import MapRow
-from scenarios.files.point_map import PointMap
 from scenarios.files.site import Site
 from scenarios.readers.series import Floats, Series
+from twin.mapping.point_map import PointMap
+from twin.mapping.row import MapRow
 
 # Temperatures [degC] that a working plant can show, by how a point's name ends.
 _TEMPERATURES = {

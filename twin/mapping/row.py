@@ -13,17 +13,17 @@ import numpy as np
 from plant.base import units
 from plant.base.errors import InputError, quoted, suggest, within
 from plant.equipment import Point
-from scenarios.files.formula import Formula, parse_formula
-from scenarios.files.point_sources import (
+from scenarios.files.possible import Bounds, on_any_site
+from scenarios.readers.records import column_key
+from scenarios.readers.unit_names import unit_name
+from twin.mapping.formula import Formula, parse_formula
+from twin.mapping.sources import (
     ModbusSource,
     PrometheusSource,
     RedfishSource,
     Source,
     TrendSource,
 )
-from scenarios.files.possible import Bounds, on_any_site
-from scenarios.readers.records import column_key
-from scenarios.readers.unit_names import unit_name
 
 Role = Literal["drive", "compare", "command"]
 _ROLES: dict[str, Role] = {"drive": "drive", "compare": "compare", "command": "command"}

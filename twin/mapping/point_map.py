@@ -11,10 +11,10 @@ from plant.base.errors import InputError, quoted, suggest, within
 from plant.equipment import Point
 from plant.standard.spec import KINDS
 from scenarios.files import possible
-from scenarios.files.map_row import MapRow, parse_row
 from scenarios.files.site import Site
 from scenarios.readers.numbers import EITHER_WAY
 from scenarios.readers.records import Records, read_records
+from twin.mapping.row import MapRow, parse_row
 
 FORMAT = 1
 _OF_COMMANDS = ("rate", "release")

@@ -6,12 +6,12 @@ import pytest
 
 import twin
 from plant.base.errors import InputError
-from scenarios.files.formula import parse_formula, trend_source
-from scenarios.files.map_draft import Candidate, draft
-from scenarios.files.mapped import mapped
-from scenarios.files.point_map import read_point_map
-from scenarios.files.point_sources import BacnetSource, ModbusSource, TrendSource
 from scenarios.readers.trends import TrendOptions, read_trends
+from twin.mapping.draft import Candidate, draft
+from twin.mapping.formula import parse_formula, trend_source
+from twin.mapping.mapped import mapped
+from twin.mapping.point_map import read_point_map
+from twin.mapping.sources import BacnetSource, ModbusSource, TrendSource
 
 NAN = math.nan
 EXAMPLE = """\

@@ -11,16 +11,16 @@ import numpy as np
 from plant.base import units
 from plant.base.errors import InputError
 from plant.equipment import Point
-from scenarios.files.formula import trend_source
-from scenarios.files.map_guess import Guess, guess_point
-from scenarios.files.map_row import check_unit, usual_role
-from scenarios.files.point_map import FORMAT, site_points
-from scenarios.files.point_sources import bacnet_type
 from scenarios.files.site import Site
 from scenarios.readers.ede import BacnetObject
 from scenarios.readers.flags import ON_OFF
 from scenarios.readers.series import Series
 from scenarios.readers.trends import Trends
+from twin.mapping.formula import trend_source
+from twin.mapping.guess import Guess, guess_point
+from twin.mapping.point_map import FORMAT, site_points
+from twin.mapping.row import check_unit, usual_role
+from twin.mapping.sources import bacnet_type
 
 _SOUND = dict.fromkeys(("normal", "ok", "available", "present"), 1.0) | {"alarm": 0.0}
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from plant.base import units
 from plant.base.errors import InputError
 from plant.equipment import Point
-from scenarios.files.map_row import check_unit
+from twin.mapping.row import check_unit
 
 # What integrators write, and the plain words that it stands for.
 _SHORTHAND = {
