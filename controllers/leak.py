@@ -273,7 +273,7 @@ class Leak(BuiltIn):
     def share_devices(self, on_panel: Mapping[str, Array], with_floor: Mapping[str, Array]) -> None:
         """By point, the units that share a device with a rack's sensor, or with a floor's."""
         self.data[_Rack].on_panel = on_panel["rack.isolate"]
-        for kind, point in (*_SIGNALS.items(), (_Valve, "valve.position")):
+        for kind, point in {**_SIGNALS, _Valve: "valve.position"}.items():
             views = self.data.tables[kind].views
             views["on_panel"][...], views["with_floor"][...] = on_panel[point], with_floor[point]
 

@@ -27,14 +27,14 @@ _FREEZING = (0.0, -3.0, -7.5, -13.3, -21.4, -33.5, -51.0)
 
 def density(temp: Array | float, glycol: Array | float = 0.0) -> Array:
     """Density [kg/m³] at `temp` [°C], with a share `glycol` by volume."""
-    rho_cp = (999.999, 4.96463, -75.3831, 42.9644, -14.2418)
-    return _fit(temp, glycol, rho_cp, (138.56, -124.99, 69.073), (-69.553, 98.546, -90.976))
+    water = (999.999, 4.96463, -75.3831, 42.9644, -14.2418)
+    return _fit(temp, glycol, water, (138.56, -124.99, 69.073), (-69.553, 98.546, -90.976))
 
 
 def specific_heat(temp: Array | float, glycol: Array | float = 0.0) -> Array:
     """Specific heat [J/(kg·K)] at `temp` [°C], with a share `glycol` by volume."""
-    rho_cp = (4216.63, -282.479, 721.911, -760.075, 323.477)
-    return _fit(temp, glycol, rho_cp, (-1235.3, 1946.9, -837.8), (-554.66, -1798.4, 1080.4))
+    water = (4216.63, -282.479, 721.911, -760.075, 323.477)
+    return _fit(temp, glycol, water, (-1235.3, 1946.9, -837.8), (-554.66, -1798.4, 1080.4))
 
 
 def heat_per_volume(temp: Array | float, glycol: Array | float = 0.0) -> Array:
@@ -50,9 +50,9 @@ def freezing_point(glycol: Array | float) -> Array:
 def _fit(
     temp: Array | float,
     glycol: Array | float,
-    rho_cp: tuple[float, ...],
+    water: tuple[float, ...],
     linear: tuple[float, ...],
     square: tuple[float, ...],
 ) -> Array:
     t = np.clip(temp, 2.0, 90.0) / 100
-    return polyval(t, rho_cp) + glycol * (polyval(t, linear) + glycol * polyval(t, square))
+    return polyval(t, water) + glycol * (polyval(t, linear) + glycol * polyval(t, square))

@@ -30,10 +30,10 @@ def saturated(t: Real) -> Real:
     """The same at `t` [K], in a form that kernels can use."""
     ice = -9.677843e-3 + t * (6.2215701e-7 + t * (2.0747825e-9 - t * 9.484024e-13))
     ice = 6.3925247 + t * ice - 5674.5359 / t + 4.1635019 * np.log(t)
-    rho_cp = -4.8640239e-2 + t * (4.1764768e-5 - t * 1.4452093e-8)
-    rho_cp = 1.3914993 + t * rho_cp - 5800.2206 / t + 6.5459673 * np.log(t)
+    water = -4.8640239e-2 + t * (4.1764768e-5 - t * 1.4452093e-8)
+    water = 1.3914993 + t * water - 5800.2206 / t + 6.5459673 * np.log(t)
     # The two curves meet at the triple point, so switching there leaves no step.
-    return np.exp(ice * (t <= 273.16) + rho_cp * (t > 273.16))
+    return np.exp(ice * (t <= 273.16) + water * (t > 273.16))
 
 
 def humidity_ratio(dew_point: ArrayLike, pressure: ArrayLike) -> NDArray[np.float64]:

@@ -228,9 +228,9 @@ def _capacity_rate(aisle: Any, it_heat: Real) -> Real:
 @formula
 def _coil(aisle: Any, rho_cp: Real) -> Real:
     """The coil's heat for each kelvin of hot aisle above its water [W/K]."""
-    p, air, rho_cp = aisle.p, aisle.airflow, aisle.coil_flow
-    ua = p.ua * aisle.health / (heat.film(air / p.airflow) + heat.film(rho_cp / p.water_flow))
-    return heat.transfer(ua, air * AIR_HEAT_PER_VOLUME, rho_cp * rho_cp)
+    p, air, water = aisle.p, aisle.airflow, aisle.coil_flow
+    ua = p.ua * aisle.health / (heat.film(air / p.airflow) + heat.film(water / p.water_flow))
+    return heat.transfer(ua, air * AIR_HEAT_PER_VOLUME, water * rho_cp)
 
 
 @formula
