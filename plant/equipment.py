@@ -1,10 +1,16 @@
-"""What every kind of equipment has in common."""
+"""What every kind of equipment has in common.
+
+Code that follows a real building reads a kind's points and its constants `p`. It changes the state
+only through methods: `set_measured` and `set_condition` here, and those that a kind adds.
+"""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, get_args
+
+import numpy as np
 
 from plant.base.arrays import FOREVER, Array, Parameters
 from plant.base.kernels import KERNELS, Stage, kernel
@@ -96,6 +102,14 @@ def command(
     return Point(name, "command", dimension, description, 0, high, lowest_wins=lowest_wins)
 
 
+class Condition(NamedTuple):
+    """What no point shows of each unit. `health` is 1 when it is new: see `Equipment.wear`."""
+
+    failed: Array
+    fed: Array
+    health: Array
+
+
 class Equipment(Table):
     """All the units of one kind that users can name. Its points are among its fields."""
 
@@ -131,6 +145,43 @@ class Equipment(Table):
     def insert(cls, graph: Graph, name: str) -> None:
         """Pipe in one unit of a kind that the standard plant does not place by itself."""
 
+    def set_measured(self, **points: Array) -> bool:
+        """Take on measured values of points, in the units inside. NaN leaves a unit as it is.
+
+        It is for points that are state, such as the weather or a battery's charge. Returns whether
+        any has changed.
+        """
+        kinds, changed = {point.name: point.kind for point in self.points}, False
+        for name, values in points.items():
+            field = self.fields().get(name)
+            if kinds.get(name, "command") == "command" or not (field and field.saved):
+                raise ValueError(f"{self.kind}.{name} is not a measured state, so cannot be set.")
+            given = values > 0.5 if kinds[name] == "status" else values
+            changed |= self._update(~np.isnan(values), **{name: given})
+        return changed
+
+    def condition(self) -> Condition:
+        """Which units have failed, which have power, and how worn each is."""
+        return Condition(self.failed, self.fed, self.health)
+
+    def set_condition(self, failed: Array | None = None, health: Array | None = None) -> bool:
+        """Set either, as `fail` and `degrade` events would. Returns whether it has changed."""
+        given = {"failed": failed, "health": health}
+        return self._update(True, **{k: v for k, v in given.items() if v is not None})
+
+    def _update(self, where: Array | bool, **fields: Array | float) -> bool:
+        """Assign fields of the marked units. Returns whether any has changed."""
+        changed = False
+        for name, values in fields.items():
+            if ((self.views[name] != values) & where).any():
+                setattr(self, name, np.where(where, values, self.views[name]))
+                changed = True
+        return changed
+
+    def latched(self) -> Array:
+        """The units that a safety has stopped until they are repaired or reset."""
+        return self.full(False)
+
     def repair(self, where: Array) -> None:
         """Clear whatever has latched in the marked units."""
 
@@ -142,8 +193,13 @@ class Equipment(Table):
         """The heat [J] in each unit, counted from 0 °C."""
         return self.zeros()
 
+    def impose_flow(self, flow: Array) -> None:
+        """Have its regulating valve pass `flow` [m³/s] at any pressure, until it next actuates."""
+        link = self.related("link")
+        link.set_flow, link.min_dp, link.max_dp = flow, -math.inf, math.inf
+
     def pass_water(self, entering_temp: Array) -> Array:
-        """Send its present flow through it for good, at `entering_temp`. Returns what leaves."""
+        """Find its steady state at its solved flow. Returns the leaving temperature [°C]."""
         link = self.related("link")
         link.entering_temp = link.leaving_temp = entering_temp
         kernels = (k for k in KERNELS if k.stage == Stage.PASS and isinstance(self, k.owner))
@@ -155,6 +211,9 @@ class Trippable(Equipment):
     """Equipment that a safety can stop until it is repaired or reset."""
 
     tripped = state(False)
+
+    def latched(self) -> Array:
+        return self.tripped
 
     def repair(self, where: Array) -> None:
         self.tripped = self.tripped & ~where

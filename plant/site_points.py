@@ -37,6 +37,10 @@ class Clock(Equipment):
     heartbeat_lost, switched_on = state(), state()
     """The watchdog's: whether it has acted, and a bit for each controller that it switched on."""
 
+    def show_watchdog(self, lost: bool, switched_on: int) -> None:
+        """Keep the watchdog's two values with the plant's state."""
+        self.heartbeat_lost, self.switched_on = lost, switched_on
+
 
 @kernel(Stage.CALL)
 def keep_time(clock: Clock, step: Steps) -> None:

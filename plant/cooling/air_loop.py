@@ -60,7 +60,7 @@ class AirLoop(Fans):
         self.supply_temp, self.restart_time = p.supply_temp, p.restart_delay
 
     def size(self, capacity: Array, flow: Array) -> None:
-        """Size what is left at auto for all the coils together."""
+        """Size what is left at auto for the coils' total `capacity` [W] and `flow` [m³/s]."""
         self.p.fill("capacity", 1.25 * capacity)
         self.p.fill("volume", 900 * flow)
         self.p.mass = self.p.volume * self.p.rho_cp

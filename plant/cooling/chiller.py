@@ -200,14 +200,14 @@ class Chillers(Equipment):
         p.yard_rise, p.condenser_approach = p.recirculation, self.full(_AIR_APPROACH)
 
     def use_towers(self, rated_temp: Array, max_temp: Array) -> None:
-        """Have the condensers cooled by water, with these in place of the limits on the air."""
+        """Cool the condensers by water, with its rated and highest temperatures [°C]."""
         p = self.p
         p.rated_air_temp, p.max_air_temp = self.full(rated_temp), self.full(max_temp)
         p.recirculation, p.condenser_approach = self.zeros(), self.full(_WATER_APPROACH)
         p.fill("carnot_fraction", 0.7)
 
     def size(self, setpoint: Array, design_flow: Array, rho_cp: Array) -> None:
-        """Size what is left at auto for the loop's design temperatures."""
+        """Size what is auto for a `setpoint` [°C], `design_flow` [m³/s] and `rho_cp` [J/(m³ K)]."""
         p = self.p
         self.setpoint, p.rho_cp = setpoint, rho_cp
         p.fill("rated_supply_temp", setpoint)
@@ -244,11 +244,50 @@ class Chillers(Equipment):
         self.capacity = self.full_capacity * self.running
 
     def settle_water(self, entering_temp: Array) -> None:
-        """Cool their present flows for good. The water in one that has no flow is still cold."""
+        """Find the steady state at `entering_temp` [°C]. One with no flow is at its set point."""
         flow, now = self.flow, self.rated_in(self.condenser_temp, self.setpoint, self.health)
         self.entering_temp = entering_temp
         self.cooling, self.leaving_temp = now.cool(flow, entering_temp, self.capacity)
         self.power = now.power(self.cooling, self.capacity)
+
+    def match_capacity(self, full_capacity: Array) -> None:
+        """Take on the health that gives a reported `full_capacity` [W]. NaN leaves it as it is."""
+        health = self.health * (full_capacity / np.maximum(self.full_capacity, 1.0))
+        self.health = np.clip(np.where(np.isnan(health), self.health, health), 0.01, 1.5)
+        self.sense()
+
+    def ready_time(self) -> Array:
+        """When [s] each one's wait after a loss of power or a trip ends, or did."""
+        return self.ready_at
+
+    def restart_at(self, where: Array, time: Array) -> bool:
+        """Stop the marked ones until `time` [s]. Returns whether that changes anything."""
+        changed = self._update(where, ready_at=time)
+        return self._update(where & self.allowed, start_at=time) | changed
+
+    def reschedule(self, ready_time: Array) -> None:
+        """Replace `ready_time` [s]. Those that run go on, and the others' starts are timed anew."""
+        self.ready_at, self.allowed = ready_time, self.allowed & self.running
+
+    def force_start(self, where: Array, time: Array, sooner: Array) -> None:
+        """Have the marked ones running since `time` [s], whatever their timers and trips.
+
+        The others' waits end `sooner` [s].
+        """
+        self.ready_at = self.ready_at - sooner
+        self._update(where, start_at=time, ready_at=-np.inf, allowed=True, trips=0.0)
+
+    def hold_off(self, where: Array, release: Array) -> bool:
+        """Keep the marked ones stopped but enabled, and let those in `release` start again.
+
+        Returns whether that changes anything.
+        """
+        changed = self._update(where, start_at=np.inf)
+        held = np.isinf(self.start_at) & ~self.running
+        return self._update(release & held, allowed=False) | changed
+
+    def latched(self) -> Array:
+        return self.trips >= self.p.lockout_trips
 
     def stored_heat(self) -> Array:
         return self.p.mass * self.leaving_temp
@@ -267,9 +306,10 @@ class Rating(NamedTuple):
 
     def cool(self, flow: Array, entering_temp: Array, capacity: Array) -> tuple[Array, Array]:
         """The cooling [W] that they give a `flow` [m³/s], and its leaving temperature [°C]."""
-        rate = flow * self.p.rho_cp
-        cooling = limit(rate * (entering_temp - self.setpoint), 0.0, capacity)
-        return cooling, np.where(flow > 0, entering_temp - cooling / (rate + TINY), self.setpoint)
+        capacity_rate = flow * self.p.rho_cp
+        cooling = limit(capacity_rate * (entering_temp - self.setpoint), 0.0, capacity)
+        leaving_temp = entering_temp - cooling / (capacity_rate + TINY)
+        return cooling, np.where(flow > 0, leaving_temp, self.setpoint)
 
     def power(self, cooling: Array, capacity: Array) -> Array:
         """What the compressors draw [W] to give `cooling` [W], when they could give `capacity`."""
@@ -278,6 +318,7 @@ class Rating(NamedTuple):
 
 @formula
 def _full_capacity(p: Any, condenser_temp: Real, setpoint: Real, health: Real) -> Real:
+    """The capacity [W] once ramped, at a `condenser_temp` and a `setpoint` [°C]."""
     share = 1 - p.derate * (condenser_temp - p.rated_air_temp)
     share = share + p.leaving_gain * (setpoint - p.rated_supply_temp)
     return p.capacity * health * limit(share, 0.0, _MOST_CAPACITY)
@@ -299,7 +340,7 @@ def _power(chiller: Any, cooling: Real, capacity: Real) -> Real:
 
 
 @formula
-def _rate(chiller: Any, coolant_temp: float) -> None:
+def _find_capacity(chiller: Any, coolant_temp: float) -> None:
     p = chiller.p
     chiller.condenser_temp = temp = coolant_temp + p.recirculation
     chiller.full_capacity = _full_capacity(p, temp, chiller.setpoint, chiller.health)
@@ -324,13 +365,13 @@ def meter(chiller: Chillers, link: Links) -> None:
 @kernel(Stage.DRAW)
 def sense_air(chiller: Chillers, weather: Outdoors) -> None:
     """Rate an air-cooled chiller in the yard's air."""
-    _rate(chiller, weather.dry_bulb)
+    _find_capacity(chiller, weather.dry_bulb)
 
 
 @kernel(Stage.DRAW)
 def sense_water(chiller: Chillers, basin: Basins) -> None:
     """Rate a water-cooled chiller in the towers' water."""
-    _rate(chiller, basin.temp)
+    _find_capacity(chiller, basin.temp)
 
 
 @kernel(Stage.OUTFLOW)
@@ -347,7 +388,7 @@ def let_out(chiller: Chillers, link: Links, step: Steps) -> None:
 
 @kernel(Stage.INFLOW)
 def cool(chiller: Chillers, link: Links, step: Steps) -> None:
-    """Take in water in place of what left, cool it, and draw the power [W] that this takes."""
+    """Advance the evaporator's temperature [°C], and find the cooling and the power [W]."""
     chiller.entering_temp = link.entering_temp
     rise, chiller.cooling = _balance(chiller, link, link.leaving_temp, step.dt)
     chiller.leaving_temp += rise

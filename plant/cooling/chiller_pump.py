@@ -77,7 +77,7 @@ class ChillerPumps(Trippable):
         p.ignores_chiller = p.runs == 1
 
     def size(self, chiller_flow: Array) -> None:
-        """Size what is left at auto for the chiller's flow at capacity."""
+        """Size what is left at auto for the chiller's flow at capacity [m³/s]."""
         self.p.fill("flow", 1.25 * chiller_flow)
 
     def rated_power(self) -> Array:

@@ -52,7 +52,7 @@ class DryCoolers(Fans):
     )
 
     spec = DryCoolerSpec
-    derived = ("flow", "rate", "ua")
+    derived = ("flow", "capacity_rate", "ua")
     ports = {"link": Port()}
     capacity, entering_temp = state(), state()
 
@@ -60,9 +60,9 @@ class DryCoolers(Fans):
         self.restart_time = p.fan_restart
 
     def size(self, flow: Array, rho_cp: Array) -> None:
-        """Rate it at the design `flow`. The air then rises as much as the water falls."""
+        """Rate it at the design `flow` [m³/s], where the air rises as much as the water falls."""
         p = self.p
-        p.flow, p.rate, p.ua = flow, flow * rho_cp, p.capacity / p.approach
+        p.flow, p.capacity_rate, p.ua = flow, flow * rho_cp, p.capacity / p.approach
 
     def rated_power(self) -> Array:
         return self.p.capacity * self.p.fan_power
@@ -73,7 +73,7 @@ def _coil(cooler: Any, flow: float, rho_cp: float) -> float:
     """Its heat at full fan speed, for each kelvin of water above the air [W/K]."""
     p = cooler.p
     ua = p.ua * cooler.health / (0.5 + heat.film(flow / p.flow))
-    return heat.transfer(ua, flow * rho_cp, p.rate)
+    return heat.transfer(ua, flow * rho_cp, p.capacity_rate)
 
 
 @kernel(Stage.PASS)

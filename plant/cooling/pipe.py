@@ -1,4 +1,4 @@
-"""Pipes, in which water moves without mixing, and the boundaries of a part of a plant.
+"""Pipes, in which water moves without mixing.
 
 A grid fixed to a pipe would smear a warm front a little at every step. Here the grid is a column of
 equal parcels that travel with the flow, so a front stays one parcel wide whatever the step, and
@@ -11,7 +11,6 @@ not spread along a pipe, so a warm front arrives sharper than it would.
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -51,18 +50,6 @@ class Pipes(Table):
         self.temps, self.filled = temp[..., None], 0.0
         link = self.related("link")
         link.entering_temp = link.leaving_temp = temp
-
-
-class Sources(Table):
-    """Water that enters a plant at `temp` [°C]: a `flow` [m³/s] or, if that is NaN, what it takes.
-
-    Its link starts at the loop's reference node, to which a sink is a plain link.
-    """
-
-    kind = "source"
-    ports = {"link": Port(regulates=True, holds=True)}
-
-    flow, temp = state(math.nan), state()
 
 
 @formula
@@ -135,10 +122,3 @@ def take_in(pipe: Pipes, link: Links, step: Steps) -> None:
 def count_water(pipe: Pipes, fill: Fill) -> None:
     """Count its water in its loop's mean temperature."""
     fill.contents += pipe.volume * column_mean(pipe.temps, pipe.filled, pipe.parcels)
-
-
-@kernel(Stage.ACTUATE)
-def supply_water(source: Sources, link: Links) -> None:
-    """Give its flow, whatever pressure that takes."""
-    link.set_flow = -1.0 if math.isnan(source.flow) else source.flow
-    link.min_dp, link.max_dp, link.leaving_temp = -math.inf, math.inf, source.temp

@@ -17,7 +17,7 @@ import numpy as np
 
 from plant.base import fluids
 from plant.base.arrays import Array, Parameters, total
-from plant.base.kernels import Stage, kernel
+from plant.base.kernels import Real, Stage, kernel
 from plant.base.spec import REQUIRED, Spec, key, section
 from plant.base.units import COOLING, FLOW, PRESSURE, SHARE, TEMPERATURE, TIME, VOLUME
 from plant.cooling.fill import FillSpec
@@ -101,6 +101,29 @@ class Primary(Equipment):
         """One value for each pipe."""
         return np.concatenate((supply, back, to_rows, from_rows), axis=1)
 
+    def shift_temps(
+        self, supply: Array, back: Array, to_rows: Real = 0.0, from_rows: Real = 0.0
+    ) -> None:
+        """Warm the two trunks and the rows' pipes by these amounts [K], one for each plant.
+
+        `supply` may have two columns, for the plant's end of its trunk and for the hall's.
+        """
+        temps, start, end = self.pipes.temps.copy(), supply[:, :1], supply[:, -1:]
+        temps[:, SUPPLY] += start + (end - start) * np.linspace(0, 1, temps.shape[2])
+        temps[:, RETURN] += back
+        temps[:, self.to_rows] += np.expand_dims(to_rows, -1)
+        temps[:, self.from_rows] += np.expand_dims(from_rows, -1)
+        self.pipes.temps = temps
+
+    def add_heat(self, heat: Array) -> None:
+        """Give `heat` [J] from outside the model to the water in the return trunk."""
+        rise = heat / (self.p.rho_cp * self.p.volumes[:, RETURN, None])
+        self.pipes.views["temps"][:, RETURN] += rise
+
+    def mean_temps(self) -> Array:
+        """The volume-weighted mean temperature [°C] in each pipe."""
+        return self.pipes.mean_temp
+
     def warmest(self) -> Array:
         """The warmest water [°C] in each pipe."""
         return self.pipes.temps.max(axis=2)
@@ -115,7 +138,7 @@ class Primary(Equipment):
         return self.pipes.temps[:, self.to_rows, -1]
 
     def stored_heat(self) -> Array:
-        return self.p.rho_cp * total(self.p.volumes * self.pipes.mean_temp)
+        return self.p.rho_cp * total(self.p.volumes * self.mean_temps())
 
 
 class PrimaryPipes(Pipes):

@@ -80,7 +80,7 @@ class Pumps(Trippable):
         return PumpCurve(self.p.shutoff * self.health * speed**2, self.p.conductance)
 
     def settle(self, flow: Array, head: Array) -> None:
-        """Run at the speed that gives `flow` at `head`, or at full speed if none does."""
+        """Run at the speed that gives `flow` [m³/s] at `head` [Pa], or else at full speed."""
         full = self.curve(self.full(1.0))
 
         def surplus(speed: Array) -> Array:
@@ -89,7 +89,7 @@ class Pumps(Trippable):
         self.speed = self.speed_setpoint = bisect(surplus, 0 * flow, 0 * flow + 1)
 
     def draw(self, flow: Array, head: Array) -> Array:
-        """The power [W] that each takes to give its `flow` at `head`."""
+        """The power [W] that each takes to give its `flow` [m³/s] at `head` [Pa]."""
         return flow * np.maximum(head, 0.0) / self.p.efficiency
 
 
@@ -126,7 +126,10 @@ def turn(pump: Any, ramp_time: float, coast_time: float, dt: float) -> float:
 
 @formula
 def drive(link: Any, shutoff: float, conductance: float, speed: float) -> None:
-    """Give a link a pump's curve at a share of full `speed`. A pump at rest passes nothing."""
+    """Give a link a pump's curve at a share of full `speed`. A pump at rest passes nothing.
+
+    At full speed it has the head `shutoff` [Pa] at no flow, and `conductance` [m³/(s √Pa)].
+    """
     link.shut = speed == 0
     link.head, link.resistance = shutoff * speed**2, 1 / conductance**2
 

@@ -59,11 +59,3 @@ def move_valves(section: Sections, step: Steps) -> None:
 def section_of_rows(rows: int, sections: int) -> Array:
     """Each row's section, counted from 0."""
     return np.arange(rows) * sections // rows
-
-
-def around_shut(shut: Array) -> tuple[Array, Array]:
-    """Along a header: the places at or after a shut one, and those at or before a shut one.
-
-    On a ring, a place that is both gets water from neither end.
-    """
-    return np.cumsum(shut, 1) > 0, np.cumsum(shut[:, ::-1], 1)[:, ::-1] > 0

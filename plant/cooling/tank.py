@@ -42,6 +42,8 @@ from plant.solver.records import Port, Table, gauge, state, subtotal
 SENSORS = 10
 HEIGHTS = (np.arange(SENSORS) + 0.5) / SENSORS
 _NAMES = [f"temp_{number:02d}" for number in range(1, SENSORS + 1)]
+LAYERS = tuple(f"tank.{name}" for name in _NAMES)
+"""The sensors' kinds of point, from the bottom up."""
 _LOST_PER_MIXED = 2 - 0.5318
 # Water must be this much [K] out of order before it overturns.
 _UNSTABLE = 1e-3
@@ -136,18 +138,6 @@ class Tanks(Equipment):
         """The warmest water [°C] in a plant's open tanks, shaped (plant, 1)."""
         temps = np.where(self.in_service[..., None], self.layers()[0], -np.inf)
         return temps.max(axis=(1, 2), initial=-np.inf)[:, None]
-
-    def step(self, discharge: Array, warm_temp: Array, cold_temp: Array, dt: Array) -> Array:
-        """Pass `discharge` [m³/s] through the tanks alone. It is negative while charging.
-
-        `warm_temp` enters at the top in a discharge and `cold_temp` at the bottom in a charge.
-        Returns the mean temperature [°C] of what leaves each at the other end.
-        """
-        link = self.related("link")
-        link.flow = self.flow = discharge * self.p.weights
-        link.entering_temp = np.where(discharge < 0, cold_temp, warm_temp)
-        self.data.run(pass_through, dt=dt)
-        return link.leaving_temp
 
     def stored_heat(self) -> Array:
         return self.p.rho_cp * self.p.volume * self.mean_temp

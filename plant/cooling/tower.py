@@ -84,7 +84,7 @@ class Towers(Fans):
         self.basin: Basins = self.data[Basins]
 
     def size(self, chiller_capacity: Array) -> None:
-        """Size what is left at auto for all the chillers together."""
+        """Size what is left at auto for the chillers' total capacity [W]."""
         p, basin = self.p, self.basin
         p.fill("capacity", 1.2 * chiller_capacity / p.shape[1])
         p.fill("volume", 300 * p.capacity / (p.range * _WATER))
@@ -96,7 +96,7 @@ class Towers(Fans):
         return self.p.capacity * (self.p.fan_power + self.p.pump_power)
 
     def settle(self, heat: Array) -> None:
-        """Take the chillers' `heat` [W] for good. The step is implicit, so a long one is steady."""
+        """Find the steady state for the chillers' `heat` [W], by one very long implicit step."""
         self.basin.heat = heat
         self.data.run(Stage.REJECT, dt=FOREVER)
 

@@ -64,6 +64,14 @@ class Generators(Trippable):
         """Size what is left at auto for `load` [W]."""
         self.p.fill("rating", load / max(self.p.shape[1] - 1, 1))
 
+    def force_online(self, where: Array, since: float) -> bool:
+        """Have the marked ones on line `since` that time [s]. Returns whether that is a change."""
+        return self._update(where, online_at=since, tripped=False)
+
+    def delay_start(self, where: Array, until: float) -> bool:
+        """Keep the marked ones off line `until` then [s]. Returns whether that is a change."""
+        return self._update(where, online_at=np.maximum(self.online_at, until))
+
 
 class Switchgear(Table):
     """What parallels the generators on its `output` bus. Powers are in W."""

@@ -193,19 +193,25 @@ class Aisles(Fans):
         p.steel_mass = p.thermal_mass_per_rack * racks_per_row
 
     def settle(self, it_heat: Array, water_temp: Array, rho_cp: Array, too_hot: Array) -> Array:
-        """Solve the steady temperatures. Returns the rows whose cold aisle would be `too_hot`.
+        """Solve the steady temperatures. Returns the rows whose cold aisle would be `too_hot` [°C].
 
-        Those start at the coil's approach instead.
+        Those start at the coil's approach instead. `it_heat` [W] goes to each row's air, and the
+        coil's water has `water_temp` [°C] and `rho_cp` [J/(m³ K)].
         """
         self.airflow, self.power = self.p.airflow, self.p.fan_power
-        rate, coil = _capacity_rate(self, it_heat), _coil(self, rho_cp)
-        cold = water_temp + (it_heat + self.power) / coil - it_heat / rate
+        capacity_rate, coil = _capacity_rate(self, it_heat), _coil(self, rho_cp)
+        cold = water_temp + (it_heat + self.power) / coil - it_heat / capacity_rate
         unsteady = cold >= too_hot
         self.cold_temp = self.mass_temp = np.where(unsteady, water_temp + self.p.approach, cold)
-        self.hot_temp = self.cold_temp + it_heat / rate
+        self.hot_temp = self.cold_temp + it_heat / capacity_rate
         self.cooling = self.to_water = coil * (self.hot_temp - water_temp)
         self.coil_temp = water_temp
         return unsteady
+
+    def shift_temps(self, air: Array, coil: Real = 0.0, steel: Real = 0.0) -> None:
+        """Warm both aisles' `air`, the `coil` and the `steel` by these amounts [K]."""
+        self.cold_temp, self.hot_temp = self.cold_temp + air, self.hot_temp + air
+        self.coil_temp, self.mass_temp = self.coil_temp + coil, self.mass_temp + steel
 
     def stored_heat(self) -> Array:
         p = self.p
@@ -235,7 +241,7 @@ def _coil(aisle: Any, rho_cp: Real) -> Real:
 
 @formula
 def _circulate(aisle: Any, water_temp: float, rho_cp: float, step: Any) -> None:
-    """Step the fans, the aisles, the steel and the coil, whose water arrives at `water_temp`."""
+    """Step the fans, the aisles, the steel and the coil, given the `water_temp` [°C]."""
     p, dt = aisle.p, step.dt
     speed = min(max((step.now + 0.5 * dt - aisle.turning_from) / p.fan_ramp, 0.0), 1.0)
     aisle.airflow, aisle.power = p.airflow * speed, p.fan_power * speed**3

@@ -136,7 +136,7 @@ class Cdus(Trippable):
             self._size(**_IN_RACK)
 
     def size_for_row(self, flow: Array) -> None:
-        """Size what is left at auto, for row CDUs that should be rated for `flow`."""
+        """Size what is left at auto, for row CDUs that should be rated for `flow` [m³/s]."""
         self.p.fill("rated_flow", flow)
         flow = self.p.rated_flow
         self._size(flow, _TURNOVER * flow, flow * self.p.pump_head / _PUMP_EFFICIENCY)
@@ -152,15 +152,15 @@ class Cdus(Trippable):
         self.power = p.pump_power
 
     def exchanger(self, flow: Array, primary_flow: Array, rho_cp: Array) -> Array:
-        """Heat passed per kelvin of coolant return above primary supply [W/K]."""
+        """The function `exchanger` [W/K], with their present fouling."""
         return exchanger(self.p, self.health, flow, primary_flow, rho_cp)
 
     def needed_flow(
         self, duty: Array, rise: Array, water_temp: Array, rho_cp: Array, most: Array
     ) -> Array:
-        """The primary flow, up to `most`, that takes `duty` [W] with the supply at its set point.
+        """The primary flow [m³/s], up to `most`, that takes `duty` [W] at the supply's set point.
 
-        The coolant reaches the plates `rise` [K] above that.
+        The coolant reaches the plates `rise` [K] above that, and the water at `water_temp` [°C].
         """
         drive = self.p.supply_temp + rise - water_temp
         p, health, flow = self.p, self.health, self.flow
@@ -172,7 +172,11 @@ class Cdus(Trippable):
 
 @formula
 def exchanger(p: Any, health: Real, flow: Real, primary_flow: Real, rho_cp: Real) -> Real:
-    """The same, at these flows [m³/s], with fouling that leaves `health` of the rated UA."""
+    """The heat passed per kelvin of coolant return above primary supply [W/K].
+
+    `flow` is the coolant's and `primary_flow` the water's [m³/s], whose heat capacity is `rho_cp`
+    [J/(m³ K)]. Fouling leaves `health` of the rated UA.
+    """
     coolant_side = heat.film(flow / p.rated_flow) + (1 / health - 1)
     ua = p.ua / (coolant_side + heat.film(primary_flow / p.rated_flow))
     return heat.transfer(ua, flow * p.coolant, primary_flow * rho_cp)
@@ -184,13 +188,14 @@ def exchange(
 ) -> tuple[Real, Real]:
     """The heat [W] that a steady stream of coolant gives up, and its supply temperature [°C].
 
+    The coolant comes at `return_temp` and the water at `water_temp` [°C]: see also `exchanger`.
     A row CDU's pump is before its plates, and a rack's is after them.
     """
     p = cdu.p
-    rate = flow * p.coolant + 1e-6
+    capacity_rate = flow * p.coolant + 1e-6
     plates = exchanger(p, cdu.health, flow, primary_flow, rho_cp) * (flow > 0)
-    cooling = plates * (return_temp + p.kind * cdu.power / rate - water_temp)
-    return cooling, return_temp + (cdu.power - cooling) / rate
+    cooling = plates * (return_temp + p.kind * cdu.power / capacity_rate - water_temp)
+    return cooling, return_temp + (cdu.power - cooling) / capacity_rate
 
 
 @kernel(Stage.STATUS)

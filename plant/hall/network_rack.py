@@ -69,7 +69,7 @@ def draw(network: NetworkRacks, aisle: Aisles, it: ItTotals) -> None:
 
 @kernel(Stage.SWITCH)
 def switch(network: NetworkRacks, aisle: Aisles, step: Steps) -> None:
-    """Trip on hot air, obey, or lose or regain power."""
+    """Trip on hot air, follow its `enable` command, or lose or regain power."""
     if network.powered and aisle.cold_temp >= network.p.air_shutdown_temp:
         network.tripped = True
         note(step, network, HOT_INTAKE, aisle.cold_temp)

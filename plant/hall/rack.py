@@ -197,16 +197,16 @@ class Racks(Trippable):
         p.full_rise = p.gpu_resistance * (1 + p.gpu_spread) * p.gpu_power / np.maximum(p.gpus, 1)
         p.die_mass = p.gpu_lag * p.liquid_fraction * p.gpu_power / p.full_rise
 
-    def size(self, inlet_temp: Array, coolant: Array) -> None:
-        """Set a flow that is left at auto, for coolant of this heat per volume."""
+    def size(self, inlet_temp: Array, rho_cp: Array) -> None:
+        """Size an auto flow for coolant at `inlet_temp` [°C], with `rho_cp` [J/(m³ K)]."""
         p = self.p
         if some(np.isnan(p.flow) & (p.outlet_temp <= inlet_temp)):
             raise InputError(
                 "this is not above cdus.supply_temp.", "Raise it.", "racks.outlet_temp"
             )
         rise = np.maximum(p.outlet_temp - inlet_temp, 1e-3)
-        p.fill("flow", np.maximum(p.power * p.liquid_fraction / (coolant * rise), 1e-5))
-        self.flow = p.flow
+        p.fill("flow", np.maximum(p.power * p.liquid_fraction / (rho_cp * rise), 1e-5))
+        self.flow, p.rho_cp = p.flow, rho_cp
 
     @property
     def busy(self) -> Array:
@@ -222,6 +222,20 @@ class Racks(Trippable):
         self.power = self.load * self.p.power
         self.liquid_heat, self.gpu_rise = self.steady(self.load)
         self.air_heat = self.power - self.liquid_heat
+
+    def set_load(self, load: Array) -> None:
+        """Run at `load`, a share of the rated power. NaN leaves a rack as it is."""
+        self._update(~np.isnan(load), load=load)
+
+    def assume_capped(self, cap: Array) -> None:
+        """Take the load to be what is left under a `cap` [share] that is already in force.
+
+        The load becomes that which would draw the same power under the cap, up to the rating.
+        """
+        cap, share = np.where(self.p.accepts_cap, cap, 1.0), self.p.gpu_fraction
+        uncapped = (self.load - cap * share) / np.maximum(1 - share, 1e-3)
+        self.load = np.maximum(self.load, np.minimum(uncapped, 1.0))
+        self.applied_cap, self.last_cap = cap, self.power_cap
 
     def set_coolant(self, inlet_temp: Array, outlet_temp: Array) -> None:
         """Take on these coolant temperatures [°C]."""

@@ -46,17 +46,18 @@ class RackLoops:
     def settle(self, primary_flow: Array, water_temp: Array, rho_cp: Array) -> Array:
         """Solve the steady temperatures. Returns the racks that have none short of slow-down.
 
-        Those start at the set point instead.
+        Those start at the set point instead. Each CDU gets `primary_flow` [m³/s] of water at
+        `water_temp` [°C], with `rho_cp` [J/(m³ K)].
         """
         racks, cdus = self.racks, self.cdus
         duty, rise = self.duties(racks.liquid_heat)
-        exchanger = cdus.exchanger(cdus.flow, primary_flow, rho_cp)
-        outlet = water_temp + duty / exchanger
+        plates = cdus.exchanger(cdus.flow, primary_flow, rho_cp)
+        outlet = water_temp + duty / plates
         too_hot = outlet + racks.gpu_rise > racks.p.slow_down_temp
         design = np.maximum(cdus.p.supply_temp, water_temp) + rise
         cdus.return_temp = np.where(too_hot | (duty == 0), design, outlet)
         cdus.supply_temp = cdus.return_temp - rise
-        cdus.cooling = exchanger * (cdus.return_temp - water_temp)
+        cdus.cooling = plates * (cdus.return_temp - water_temp)
         racks.set_coolant(cdus.supply_temp, cdus.return_temp)
         return too_hot
 

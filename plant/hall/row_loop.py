@@ -102,7 +102,7 @@ class RowLoops(Equipment):
         self.pipes.related("link").resistance = np.concatenate((header, 0 * header), axis=1)
         self.related("link").rho_cp = p.coolant
         cdus.related("coolant").rho_cp = cdus.p.coolant
-        racks.related("link").rho_cp = self._spread(p.coolant, racks)
+        racks.related("link").rho_cp = racks.p.rho_cp
         p.least_flow = _LEAST_FLOW * self._sum(racks.p.flow)
         cdus.p.shutoff = _SHUTOFF_HEAD * cdus.p.pump_head
         cdus.p.conductance = cdus.p.rated_flow / np.sqrt(cdus.p.shutoff - cdus.p.pump_head)
@@ -177,24 +177,23 @@ class RowLoops(Equipment):
     def settle(self, primary_flow: Array, water_temp: Array, rho_cp: Array) -> Array:
         """Solve the steady temperatures. Returns the racks that have none short of slow-down.
 
-        Their rows start at the set point instead.
+        Their rows start at the set point instead. The arguments are those of `RackLoops.settle`.
         """
         (racks, cdus, valves), p = self.parts, self.p
-        exchanger = cdus.exchanger(cdus.flow, primary_flow, rho_cp)
+        plates = cdus.exchanger(cdus.flow, primary_flow, rho_cp)
         pumped = cdus.power / (cdus.flow * cdus.p.coolant + 1e-6)
         heat = self._sum(racks.liquid_heat) + _other_heat(self)
-        taken = heat + self._sum(cdus.power - exchanger * (pumped - water_temp))
+        taken = heat + self._sum(cdus.power - plates * (pumped - water_temp))
         row_rise = heat / (self.flow * p.coolant + 1e-6)
-        supply = taken / (self._sum(exchanger) + TINY) - row_rise
-        rise = racks.liquid_heat / (racks.flow * self._spread(p.coolant, racks) + 1e-6)
+        supply = taken / (self._sum(plates) + TINY) - row_rise
+        rise = racks.liquid_heat / (racks.flow * racks.p.rho_cp + 1e-6)
         too_hot = self._spread(supply, racks) + rise + racks.gpu_rise > racks.p.slow_down_temp
         design = np.maximum(p.setpoint, self._by_row(cdus.full(water_temp))[..., 0])
         self.supply_temp = np.where((self._sum(too_hot) > 0) | (heat == 0), design, supply)
         self.return_temp = self.supply_temp + np.minimum(row_rise, 60.0)
         inlet = self._spread(self.supply_temp, racks)
         racks.set_coolant(inlet, inlet + np.where(too_hot, np.minimum(rise, 15.0), rise))
-        coolant = self._spread(p.coolant, racks)
-        valves.delta_t = temperature_rise(racks.liquid_heat, racks.flow, coolant)
+        valves.delta_t = temperature_rise(racks.liquid_heat, racks.flow, racks.p.rho_cp)
         self.pipes.settle(np.concatenate((self.supply_temp, self.return_temp), axis=1))
         cdus.return_temp = self._spread(self.return_temp, cdus)
         cdus.cooling, cdus.supply_temp = exchange(
@@ -209,7 +208,7 @@ class RowLoops(Equipment):
         return self.p.coolant * held.sum(axis=1)
 
     def coolant_heat(self) -> Array:
-        """None beyond `stored_heat`."""
+        """The heat [J] outside `stored_heat`, which is none."""
         return total(self.zeros())
 
 
@@ -262,9 +261,9 @@ def meter_loop(loop: RowLoops, link: Links, header: Nodes, inlet: Nodes) -> None
 @kernel(Stage.PASS)
 def cool_rack(rack: Racks, link: Links, valve: Valves, step: Steps) -> None:
     """Step the rack's one mass exactly, and give the coolant the heat that it does not keep."""
-    rate, mass = link.flow * link.rho_cp, rack.p.thermal_mass
-    net = rack.liquid_heat - rate * (rack.outlet_temp - link.entering_temp)
-    kept = net * flush(rate * step.dt / mass)[1]
+    capacity_rate, mass = link.flow * link.rho_cp, rack.p.thermal_mass
+    net = rack.liquid_heat - capacity_rate * (rack.outlet_temp - link.entering_temp)
+    kept = net * flush(capacity_rate * step.dt / mass)[1]
     take_coolant(rack, link.entering_temp, rack.outlet_temp + kept / mass * step.dt, step)
     carried = rack.liquid_heat - kept if link.flow > 0 else 0.0
     warm(link, carried)

@@ -93,11 +93,11 @@ class Distribution:
         coils = self.aisles.coil_flow * self.coils_on_it
         flows = self.by_row(self.valves.flow) + coils
         heat = self.by_row(self.cdus.cooling) + self.aisles.to_water * self.coils_on_it
-        at_rows, rate = supply_temp.repeat(self.rows, axis=1), total(flows) * rho_cp + 1e-6
-        back = supply_temp + (total(heat) + total(self.pumps.power)) / rate
+        at_rows, capacity_rate = supply_temp.repeat(self.rows, axis=1), total(flows) * rho_cp + 1e-6
+        back = supply_temp + (total(heat) + total(self.pumps.power)) / capacity_rate
         for each in auxiliaries:
             each.pass_water(back)
-            back = back - total(each.cooling) / rate
+            back = back - total(each.cooling) / capacity_rate
         from_rows = at_rows + heat / (flows * rho_cp + 1e-6)
         primary.supply_temp, primary.return_temp = supply_temp, back
         primary.pipes.settle(primary.in_order(supply_temp, back, at_rows, from_rows))

@@ -23,7 +23,7 @@ class Production:
     towers: Towers
 
     def size(self, setpoint: Array, design_rise: Array, rho_cp: Array) -> None:
-        """Size what is left at auto for the loop's design temperatures."""
+        """Size what is left at auto for the loop's `setpoint` [°C] and `design_rise` [K]."""
         chillers, duty = self.chillers, self.chillers.p.capacity
         if self.dry_coolers.names:
             duty = np.maximum(duty, self.dry_coolers.p.capacity)

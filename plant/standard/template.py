@@ -15,11 +15,11 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise, product
 
 from plant.cooling.air_loop import AirLoop
+from plant.cooling.boundary import add_boundaries
 from plant.cooling.chiller import Chillers
 from plant.cooling.chiller_pump import ChillerPumps
 from plant.cooling.dry_cooler import DryCoolers
 from plant.cooling.fill import CoolantFill
-from plant.cooling.pipe import Sources
 from plant.cooling.primary import Mains, PrimaryPipes
 from plant.cooling.pump import Pumps
 from plant.cooling.section import Sections, section_of_rows
@@ -41,7 +41,7 @@ Feeds = Mapping[str, Sequence[int]]
 """For each kind of consumer, the place in `FEEDS` of each of its units."""
 Extension = Callable[[Graph], None]
 """Adds to a graph, once that is complete."""
-TABLES = (*KINDS, PrimaryPipes, Headers, Basins, Sources)
+TABLES = (*KINDS, PrimaryPipes, Headers, Basins)
 """What a plant may ask for, even if it has none."""
 
 
@@ -55,7 +55,7 @@ def standard_plant(
     """
     building = _Building(graph := Graph(), spec)
     building.lay_pipes()
-    building.add_boundaries() if hall_only else building.pipe_production()
+    add_boundaries(graph, ".supply", ".return") if hall_only else building.pipe_production()
     building.pipe_rows()
     building.place_leaks()
     building.wire(feeds, circuits or feeds)
@@ -116,10 +116,6 @@ class _Building:
             graph.join(pump, link=(suction, discharge), suction=fill)
         trunks = {f"{way}_pipe": f".{way}_trunk.link" for way in ("supply", "return")}
         graph.join(".primary", suction=suction, discharge=discharge, **trunks)
-
-    def add_boundaries(self) -> None:
-        """What returns to the reference node is gone, and a source makes up the supply."""
-        self.graph.add(Sources, ".source", link=(".return", ".supply"))
 
     def pipe_production(self) -> None:
         """The tanks, and each chiller's line. Tanks in series leave a decoupler in their place."""

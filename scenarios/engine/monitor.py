@@ -90,6 +90,10 @@ class Monitor(Figures):
         self.upss.overloaded = np.concatenate(overloaded, axis=1)
         self.first_overload = np.where(total(self.upss.overloaded) > 0, 0.0, np.inf)
 
+    def assume_capped(self, cap: Array, now: float) -> None:
+        """Count from a `cap` [share] that is already in force at `now` [s]."""
+        self.first_throttle, self.least_cap = np.where(cap < 1, now, np.inf), 100 * cap
+
     def observe_range(self, now: Array, plants: Array) -> None:
         """Log that the marked plants boil or freeze, which the models do not cover, if they do."""
         table, plant = self.table, self.table.plant

@@ -2,19 +2,16 @@ import numpy as np
 import pytest
 
 from plant.base.arrays import Parameters
-from plant.cooling.tank import Tanks, TankSpec
+from plant.cooling.tank import TankSpec
+from plant.metered import MeteredTanks
 from tests.cases import LOSE_CHILLERS, at, first_time, run, series
-from tests.plant.solver.networks import between_boundaries
 
 ONE = np.ones((1, 1))
 
 
 def tank(merit=0.9):
-    tanks = between_boundaries(Tanks, 0.0)[Tanks]
     spec = TankSpec(count=1, volume="100 m3", figure_of_merit=merit)
-    tanks.configure(Parameters([spec], 1, 1), [".tank01"])
-    tanks.settle(20 * ONE, 40 * ONE, 4.18e6 * ONE)
-    return tanks
+    return MeteredTanks(Parameters([spec], 1, 1), 20 * ONE, 40 * ONE, 4.18e6 * ONE)
 
 
 def draw(tanks, volumes, steps, warm=40.0, cold=20.0):
@@ -41,9 +38,9 @@ def test_outlet_follows_the_closed_form_whatever_the_step(steps):
 
 
 def test_reversed_flow_recharges_it_and_conserves_heat():
-    tanks = tank()
+    tanks = (part := tank()).tanks
     before = tanks.stored_heat().item()
-    out, back = draw(tanks, 0.6, 60), draw(tanks, -0.3, 45)
+    out, back = draw(part, 0.6, 60), draw(part, -0.3, 45)
     gained = 4.18e6 * (60 * (40 - out.mean()) + 30 * (20 - back.mean()))
     assert tanks.stored_heat().item() - before == pytest.approx(gained, rel=1e-9)
     assert tanks.charge.item() == pytest.approx(0.7, abs=0.01)
@@ -51,8 +48,8 @@ def test_reversed_flow_recharges_it_and_conserves_heat():
 
 
 def test_warm_water_pushed_in_at_the_bottom_rises():
-    tanks = tank()
-    draw(tanks, -0.2, 40, cold=30.0)
+    tanks = (part := tank()).tanks
+    draw(part, -0.2, 40, cold=30.0)
     assert np.ptp(tanks.sensor_temps) < 0.01
     assert tanks.sensor_temps.mean() == pytest.approx(30 - 10 * np.exp(-0.2), abs=0.05)
 

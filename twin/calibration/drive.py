@@ -14,6 +14,7 @@ import numpy as np
 
 from plant.base import units
 from plant.base.arrays import TINY, Array, limit, total
+from plant.metered import MeteredTanks
 from plant.plant import Plant
 from plant.points.point_list import Block, PointList
 from plant.points.table import Priority
@@ -98,9 +99,9 @@ class Reader:
             found.setdefault(place.block, []).append((column, place.building, place.unit))
         self.blocks = {block: np.array(rows).T for block, rows in found.items()}
 
-    def read(self, plant: Plant) -> Array:
+    def read(self, plant: Plant | MeteredTanks) -> Array:
         """True values in the units inside, shaped (member, point)."""
-        values = np.empty((len(plant.clock.time) // self.buildings, self.size))
+        values = np.empty((plant.tanks.shape[0] // self.buildings, self.size))
         for block, (columns, buildings, unit) in self.blocks.items():
             raw = block.point.read(plant.equipment[block.kind])
             values[:, columns] = raw.reshape(len(values), self.buildings, -1)[:, buildings, unit]
@@ -141,7 +142,9 @@ class DrivenSite:
         """Follow these values, one for each name, from now on."""
         self._values = np.where(np.isnan(values), self._values, values)
         self._surround(self.plant)
-        self._follow_utility()
+        if self.plant.power.set_measured(utility_ok=self._given(UTILITY)):
+            self.plant.disturb()
+            self.ensemble.events_changed()
         wrote = [self._command(block) for block in self._slots]
         if any(wrote):
             self.ensemble.commands_changed()
@@ -162,22 +165,9 @@ class DrivenSite:
 
     def _surround(self, plant: Plant) -> None:
         """Impose the load and the weather."""
-        loads = rack_loads(plant, *map(self._given, LOADS))
-        plant.racks.load = np.where(np.isnan(loads), plant.racks.load, loads)
-        for key in WEATHER:
-            if self._points.blocks[key] in self._slots:
-                name, given = key.partition(".")[2], self._given(key)
-                now = getattr(plant.outdoors, name)
-                setattr(plant.outdoors, name, np.where(np.isnan(given), now, given))
-
-    def _follow_utility(self) -> None:
-        if self._points.blocks[UTILITY] in self._slots:
-            power, given = self.plant.power, self._given(UTILITY)
-            present = np.where(np.isnan(given), power.utility_ok, given > 0.5)
-            if (present != power.utility_ok).any():
-                power.utility_ok = present
-                self.plant.disturb()
-                self.ensemble.events_changed()
+        plant.racks.set_load(rack_loads(plant, *map(self._given, LOADS)))
+        dry_bulb, wet_bulb = map(self._given, WEATHER)
+        plant.outdoors.set_measured(dry_bulb=dry_bulb, wet_bulb=wet_bulb)
 
     def _command(self, block: Block) -> bool:
         """Write what a point steers, if it steers anything and has changed."""

@@ -7,7 +7,8 @@ import wntr
 
 from plant.base.kernels import Stage
 from plant.base.log import Log
-from plant.cooling.pipe import Pipes, Sources
+from plant.cooling.boundary import Sources, add_boundaries
+from plant.cooling.pipe import Pipes
 from plant.solver.data import Data
 from plant.solver.graph import Graph
 from plant.solver.model import Model
@@ -34,10 +35,9 @@ def step(data, dt=1.0):
 
 def between_boundaries(kind, flow):
     """One unit, with a source ahead of it and a sink behind it."""
-    graph = Graph(references=["outside"])
-    graph.add(Sources, "source", link=("outside", "in"))
+    graph = Graph()
+    add_boundaries(graph, "in", "out")
     graph.add(kind, "unit", link=("in", "out"))
-    graph.link("sink", "out", "outside", Port())
     data = built(graph)
     data[Sources].flow = flow
     return data

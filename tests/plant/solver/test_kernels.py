@@ -29,7 +29,7 @@ def test_every_kernel_has_units_to_work_on_in_some_plant():
     for layout in LAYOUTS:
         used |= Ensemble([case(set=THREE_ROWS | layout)]).plant.data.model.spans.keys()
     unused = [each.function.__name__ for each in KERNELS if each.stage and each not in used]
-    assert unused == ["supply_water"]  # a whole plant has no source
+    assert unused == ["hold_boundary"]  # a whole plant has no source
 
 
 def test_every_point_is_a_field_at_its_address():

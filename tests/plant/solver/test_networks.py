@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from plant.base.errors import InputError
-from plant.cooling.pipe import Pipes, Sources
+from plant.cooling.boundary import Sources
+from plant.cooling.pipe import Pipes
 from plant.solver.graph import Graph
 from plant.solver.model import Model
 from plant.solver.network import Links, Nodes

@@ -10,6 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from plant.base.arrays import Array
+from plant.metered import MeteredTanks
 from plant.plant import Plant
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, Reader, rack_loads
@@ -192,7 +193,7 @@ class SteppedModel(Model):
     required: list[Signal]
     """It cannot run while any of these is missing."""
 
-    def stretch(self, sites: Sequence[Site], edges: Array) -> Iterator[Plant]:
+    def stretch(self, sites: Sequence[Site], edges: Array) -> Iterator[Plant | MeteredTanks]:
         """Start at the first of these times, and give the plant at each of them."""
         raise NotImplementedError
 

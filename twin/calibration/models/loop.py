@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from plant.base.arrays import TINY, Array
-from plant.metered_hall import MeteredHall
+from plant.metered import MeteredHall
 from plant.plant import Plant
 from scenarios.files.site import Site
 from twin.calibration.drive import rack_loads
@@ -89,7 +89,7 @@ class HallLoop(SteppedModel):
         hall = None
         for dt, it, racks, flow, supply, coolant_flow, running in each_step(edges, plant, *signals):
             it, racks = np.where(metered[0], it, np.nan), np.where(metered[1], racks, np.nan)
-            plant.racks.load = np.nan_to_num(rack_loads(plant, it, racks))
+            plant.racks.set_load(np.nan_to_num(rack_loads(plant, it, racks)))
             if hall is None:
                 hall = MeteredHall(plant, flow, supply, coolant_flow, running)
                 yield plant

@@ -43,10 +43,7 @@ class RackCoolant(SteadyModel):
         heat, _ = racks.steady(given(self.power, time, plant) / racks.p.power)
         flow = np.where(logged(self.flow, plant), given(self.flow, time, plant), racks.p.flow)
         flow = np.where(flow > _STANDING * racks.p.flow, flow, np.nan)
-        coolant = plant.cdus.p.coolant
-        if plant.secondary.names:
-            coolant = plant.layout.per_rack(plant.secondary.p.coolant)
-        outlet = given(self.inlet, time, plant) + heat / (flow * coolant)
+        outlet = given(self.inlet, time, plant) + heat / (flow * racks.p.rho_cp)
         return {"rack.outlet_temp": outlet, "cdu.return_temp": outlet}
 
 

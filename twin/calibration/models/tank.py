@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from plant.base.arrays import Array, total
-from plant.cooling.tank import HEIGHTS, SENSORS
+from plant.cooling.tank import HEIGHTS, LAYERS, SENSORS, Tanks
+from plant.metered import MeteredTanks
 from plant.plant import Plant
+from plant.standard.spec import parameters
 from scenarios.files.site import Site
 from twin.calibration.logs import Signal
 from twin.calibration.models.base import SteppedModel, each_step, given
 from twin.calibration.parameters import build
 
-LAYERS = [f"tank.temp_{number:02d}" for number in range(1, SENSORS + 1)]
 # Two flow meters that are each within 2% may disagree by this share, with their noise.
 _METERS_DISAGREE = 0.06
 
@@ -50,22 +51,23 @@ class TankLayers(SteppedModel):
         for key in self.needs:
             self.predicts(key, self.required, "tanks.volume", "tanks.figure_of_merit")
 
-    def stretch(self, sites: Sequence[Site], edges: Array) -> Iterator[Plant]:
+    def stretch(self, sites: Sequence[Site], edges: Array) -> Iterator[MeteredTanks]:
         plant = build(sites)
-        tanks, primary = plant.tanks, plant.primary.p
-        tanks.settle(primary.supply_temp, plant.design.return_temp, primary.rho_cp)
-        tanks.start_from(self._first_profile(plant, edges[:1]))
-        yield plant
+        p = parameters(Tanks, [site.spec for site in sites], [site.overrides for site in sites])
+        ends = plant.primary.p.supply_temp, plant.design.return_temp
+        part = MeteredTanks(p, *ends, plant.primary.p.rho_cp)
+        part.tanks.start_from(self._first_profile(plant, edges[:1], *ends))
+        yield part
         for dt, discharge, warm, cold in each_step(edges, plant, *self.required):
-            tanks.step(discharge, warm, cold, dt)
-            yield plant
+            part.step(discharge, warm, cold, dt)
+            yield part
 
-    def _first_profile(self, plant: Plant, start: Array) -> Array:
+    def _first_profile(self, plant: Plant, start: Array, cold: Array, warm: Array) -> Array:
         """A tank without sensors is cold up to its logged charge, or else full."""
         read = np.stack([given(self.logs.signal(key), start, plant)[0] for key in LAYERS], axis=2)
         charge = np.nan_to_num(given(self.logs.signal("tank.charge"), start, plant)[0], nan=1.0)
-        cold = np.clip((charge[..., None] - HEIGHTS) * SENSORS + 0.5, 0.0, 1.0)
-        guess = (p := plant.tanks.p).design_return[..., None] - cold * p.design_rise[..., None]
+        share = np.clip((charge[..., None] - HEIGHTS) * SENSORS + 0.5, 0.0, 1.0)
+        guess = warm[..., None] - share * (warm - cold)[..., None]
         return np.where(np.isnan(read).all(axis=2, keepdims=True), guess, read)
 
 

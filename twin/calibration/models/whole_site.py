@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from plant.base.arrays import Array
+from plant.cooling.tank import LAYERS
 from plant.plant import Plant
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, UTILITY, WEATHER, DrivenSite, can_drive
 from twin.calibration.models.base import SteppedModel
-from twin.calibration.models.tank import LAYERS
 
 _STORAGE = ("tanks.volume", "tanks.figure_of_merit")
 _CHILLERS = ("chillers.capacity", "chillers.restart_delay")

@@ -80,6 +80,5 @@ class Follower:
         """A latch in the model would wait for ever for someone to reset it."""
         assert self.driven
         plant = self.driven.plant
-        locked = plant.chillers.trips >= plant.chillers.p.lockout_trips
-        latches = (locked, plant.racks.tripped, plant.pumps.tripped, plant.cdus.tripped)
-        return bool(plant.power.utility_ok.all()) and any(each.any() for each in latches)
+        kinds = (plant.chillers, plant.racks, plant.pumps, plant.cdus)
+        return bool(plant.power.utility_ok.all()) and any(each.latched().any() for each in kinds)

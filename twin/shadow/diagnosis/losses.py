@@ -10,7 +10,7 @@ import numpy as np
 
 from plant.base.arrays import Array
 from plant.cooling.fill import Fill
-from twin.shadow.diagnosis.checks.loop import LAYERS
+from plant.cooling.tank import LAYERS
 from twin.shadow.diagnosis.checks.streams import either, in_rack, transit
 from twin.shadow.diagnosis.evidence import Evidence
 from twin.shadow.diagnosis.history import known_mean
@@ -124,7 +124,7 @@ class Losses:
         """The model knows what is on its way through the pipes, and the sensors correct it."""
         seen, plant, p = self._seen, self._seen.plant, self._fill.p
         pipes, per_kelvin = plant.primary.p.volume, p.warm_swell / p.volume
-        modelled = plant.primary.p.volumes * self._swell(plant.primary.pipes.mean_temp)
+        modelled = plant.primary.p.volumes * self._swell(plant.primary.mean_temps())
         swells, shares = [modelled.sum(axis=1, keepdims=True)], [_MODELLED]
         way = transit(seen).max(axis=1, keepdims=True)
         # Unless the load is known, the return pipes change unseen.

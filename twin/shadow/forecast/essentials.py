@@ -164,8 +164,8 @@ def assumed(
         if (where[:, 0] & wanted).any()
     ]
     for kind, each in trims.plant.equipment.items():
-        if each.failed.any():
-            names = listed(read.points.units[kind][each.failed].tolist())
+        if (failed := each.condition().failed).any():
+            names = listed(read.points.units[kind][failed].tolist())
             found.append(f"{names}: out of service until seen to run")
     if frozen := read.frozen():
         found.append(f"{listed(frozen)}: frozen while the tanks drained, and left out")

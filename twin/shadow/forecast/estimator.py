@@ -9,6 +9,7 @@ import numpy as np
 
 from controllers.throttle import Throttle
 from plant.base.arrays import INSTANT, Array, total
+from plant.standard.spec import Override
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, UTILITY, WEATHER, DrivenSite, places
@@ -19,7 +20,7 @@ from twin.shadow.forecast.readings import Readings, median_known, otherwise
 from twin.shadow.forecast.reserve import Reserve
 from twin.shadow.forecast.result import Event
 from twin.shadow.forecast.run_states import CHILLER_KEYS, POWER_KEYS, RunStates, utility
-from twin.shadow.forecast.snapshot import STEP, Snapshot, add_heat, in_steady_weather
+from twin.shadow.forecast.snapshot import STEP, Snapshot, in_steady_weather
 from twin.shadow.forecast.trims import WORST, Trims, without_offset
 from twin.shadow.forecast.water import Water
 
@@ -116,11 +117,12 @@ class _Model:
         letters = site.spec.buildings
         names = [read.names[column] for column in drives] + [f"{b}.{UTILITY}" for b in letters]
         first = np.concatenate((read.values[drives], np.ones(len(letters))))
-        self.driven = DrivenSite([site], names, first, STEP)
-        self.plant = self.driven.plant
         # The site's own controllers hold their caps, but the metered load already shows them.
+        racks = np.ones(site.points.units["rack"].shape, bool)
+        overrides = (*site.overrides, Override("rack", racks, {"accepts_cap": False}))
+        self.driven = DrivenSite([replace(site, overrides=overrides)], names, first, STEP)
+        self.plant = self.driven.plant
         self._own = [each for each in self.driven.ensemble.runners if each.is_users]
-        self.plant.racks.p.accepts_cap = self.plant.racks.full(False)
         for runner in self._own:
             runner.restrict("rack.power_cap", np.ones((1, 1), bool))
         self.trims = Trims(self.driven.ensemble, read)
@@ -158,7 +160,7 @@ class _Model:
         ensemble = self.driven.ensemble
         while (left := until - ensemble.now) > INSTANT:
             step = min(left, STEP - (ensemble.now + INSTANT) % STEP + INSTANT)
-            add_heat(self.plant, self.trims.unmetered, step)
+            self.plant.primary.add_heat(self.trims.unmetered * step)
             self.driven.advance(round(ensemble.now + step, 6))
         ensemble.log.entries.clear()
 
@@ -182,9 +184,7 @@ class _Model:
 
     def _all_seen(self) -> Array:
         """The buildings in which each chiller is seen, or must be off."""
-        each = self.plant.chillers
-        waits = ~each.fed | (each.ready_at > self.driven.ensemble.now)
-        return total(np.isnan(self.states.seen) & ~waits) == 0
+        return total(np.isnan(self.states.seen) & ~self.states.cannot_run()) == 0
 
     def _measured_cap(self) -> Array:
         racks = otherwise(self.read["rack.applied_cap"], self.read["rack.power_cap"])
@@ -238,6 +238,7 @@ class _Model:
             "waited": states.waited,
             "overdue": states.overdue,
             "doubted": states.doubted & (not starts_full),
+            "utility_ok": self.plant.power.utility_ok,
             "utility_seen": read.known(*POWER_KEYS[:2]),
             "unshown": unshown,
             "counted": counted,

@@ -73,8 +73,8 @@ class EventWatch:
     def _describe(self, kind: str, building: int, held: Array, short: bool, hot: bool) -> Event:
         plant, names = self.plant, self.read.points.units
         chillers, now = plant.chillers, plant.clock.time.item(building)
-        failed = names["chiller"][building][chillers.failed[building]].tolist()
-        due = chillers.ready_at[building].min() - now
+        failed = names["chiller"][building][chillers.condition().failed[building]].tolist()
+        due = chillers.ready_time()[building].min() - now
         dark = not plant.power.bus_live[building, 0]
         message = {
             "outage": "The utility is out",
@@ -88,7 +88,7 @@ class EventWatch:
         may_be_out &= not chillers.running[building].any()
         restart = self._since + chillers.p.restart_wait[building].min() - read.time
         restart += plant.power.p.generator_start[building, 0]
-        if not (plant.racks.fed[building].any() or draws):
+        if not (plant.racks.condition().fed[building].any() or draws):
             message += ", and the racks have lost power"
             action = "Restore the power, and the cooling before the racks."
         elif may_be_out and restart > 0:
@@ -97,7 +97,7 @@ class EventWatch:
                 f"In an outage they restart in about {_minutes(restart)}. Otherwise check and "
                 f"restart them. Map {letters[building]}.power.utility_ok to tell which it is."
             )
-        elif dark and plant.generators.failed[building].any():
+        elif dark and plant.generators.condition().failed[building].any():
             message += ", and no generator has taken the load"
             action = "Start a generator, or shut racks down in order before the UPS is empty."
         elif short and failed:

@@ -62,7 +62,7 @@ class Forecaster:
         if snapshot.why:
             return self.unknown(snapshot.time, snapshot.why, event)
         # Where the utility is already out, its failing changes nothing.
-        cuts = snapshot.state["plant.power.utility_ok"] & snapshot.terms["covered"]
+        cuts = snapshot.terms["utility_ok"] & snapshot.terms["covered"]
         course = AS_IT_STANDS if event and cuts.any() else "power_fails"
         names = list(dict.fromkeys((*WHAT_IFS, course)))
         futures = Futures(self.site, snapshot, names, self.sizes, self.seed)

@@ -14,7 +14,7 @@ from scenarios.files.site import Site
 from twin.shadow.forecast import doubt, members
 from twin.shadow.forecast.members import tiled
 from twin.shadow.forecast.result import AS_IT_STANDS, UNPOWERED
-from twin.shadow.forecast.snapshot import STEP, Snapshot, add_heat
+from twin.shadow.forecast.snapshot import STEP, Snapshot
 from twin.shadow.forecast.trims import without_offset
 
 # What a sensor shows beyond the model in a disturbance fades with this time constant [s].
@@ -50,13 +50,13 @@ class Futures:
         self.site, self.what_ifs = site, list(what_ifs)
         draws = {name: z + (shifts or {}).get(name, 0.0) for name, z in doubt.draws(seed).items()}
         self.buildings = len(site.spec.buildings)
-        self.cases = [
+        cases = [
             replace(case, uncapped=snapshot.uncapped) for case in members.cases(site, draws, sizes)
         ] * len(what_ifs)
-        count = len(self.cases)
+        count = len(cases)
         z = {k: np.tile(v, len(what_ifs)).repeat(self.buildings)[:, None] for k, v in draws.items()}
         self.terms = terms = {k: tiled(v, count) for k, v in snapshot.terms.items()}
-        self.ensemble = members.fork(snapshot.state, self.cases, terms, z, sizes)
+        self.ensemble = members.fork(snapshot.state, cases, terms, z, sizes)
         plant, self.began = self.ensemble.plant, self.ensemble.now
         self.live = np.arange(count * self.buildings)
         self.stretch = np.exp(doubt.MODEL * z["model"])
@@ -91,13 +91,13 @@ class Futures:
     def _upset(self, plant: Plant, what_if: Array, already_out: Array) -> None:
         chillers, one_lost = plant.chillers, what_if == "one_more_chiller_lost"
         no_cut = one_lost | (what_if == AS_IT_STANDS) | (already_out & (what_if == "power_fails"))
-        plant.power.utility_ok = plant.power.utility_ok & no_cut
+        plant.power.set_measured(utility_ok=plant.power.utility_ok & no_cut)
         # The strongest that runs, or with none running, the strongest that could.
-        rank = chillers.full_capacity * (1 + 1e3 * chillers.running) * ~chillers.failed
+        failed = chillers.condition().failed
+        rank = chillers.full_capacity * (1 + 1e3 * chillers.running) * ~failed
         strongest = np.arange(rank.shape[1]) == rank.argmax(axis=1, keepdims=True)
-        chillers.failed = (
-            chillers.failed | (what_if == "chillers_never_return") | (one_lost & strongest)
-        )
+        lost = (what_if == "chillers_never_return") | (one_lost & strongest)
+        chillers.set_condition(failed=failed | lost)
         power = plant.power.p
         breaks = ~plant.power.utility_ok | plant.power.on_generator
         # An open transition is one more outage, and nothing has recovered until that is over.
@@ -119,11 +119,11 @@ class Futures:
             until = min(STEP * ((now + INSTANT) // STEP + 1), self.began + horizon)
             until = min(until, self.returns_at) if now < self.returns_at - INSTANT else until
             heat = self.unmetered[self.live] + self.per_watt[self.live] * plant.it.power
-            add_heat(plant, heat, until - now)
+            plant.primary.add_heat(heat * (until - now))
             ensemble.advance(until)
             ensemble.log.entries.clear()
             if abs(until - self.returns_at) <= INSTANT:
-                plant.power.utility_ok = plant.power.full(True)
+                plant.power.set_measured(utility_ok=plant.power.full(True))
                 self._wake()
             self._observe(until - now)
             if each_step:
@@ -153,12 +153,12 @@ class Futures:
                 at = since - dt * over / rose + self.terms["later"][:, 0] * ~is_seen
                 self._reach(np.where(over > 0, np.maximum(at, 0.0), np.inf), key, values)
             self.margins[live, column] = over
-        if not plant.racks.fed.all():
-            dark = np.where(plant.racks.fed.all(axis=1), np.inf, since)
-            self._reach(dark, UNPOWERED, ~plant.racks.fed)
+        if not (fed := plant.racks.condition().fed).all():
+            dark = np.where(fed.all(axis=1), np.inf, since)
+            self._reach(dark, UNPOWERED, ~fed)
             self.dark[live] = np.minimum(self.dark[live], dark)
 
-        cold, flows = plant.chillers.setpoint + _COLD, plant.chiller_pumps.flow
+        cold, flows = plant.chillers.setpoint + _COLD, plant.chillers.flow
         warm = total((plant.chillers.leaving_temp > cold) & (flows > 0)) > 0
         holds = ~warm & (total(flows) >= plant.primary.flow) & ~plant.power.on_battery
         quiet = holds[:, 0] & (self.last_event[live] < ensemble.now)
@@ -203,14 +203,8 @@ class Futures:
         going = ~(recovered | (throttled & limited))
         if 0 < going.mean() <= 2 / 3:
             kept = going.repeat(self.buildings)
-            # A controller of the whole site has a row for each member, not for each plant.
-            state = {
-                name: each[kept if len(each) == len(kept) else going] if each.ndim else each
-                for name, each in self.ensemble.get_state().items()
-            }
             self.live, self.terms = live[kept], {k: v[kept] for k, v in self.terms.items()}
-            cases = [self.cases[row // self.buildings] for row in self.live[:: self.buildings]]
-            self.ensemble = members.resumed(cases, state)
+            self.ensemble = self.ensemble.only(np.flatnonzero(going).tolist())
         return bool(going.any())
 
     def times(self, what_if: str) -> tuple[Array, Array, Array]:

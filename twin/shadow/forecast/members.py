@@ -61,13 +61,6 @@ def cases(site: Site, draws: Mapping[str, Array], sizes: Mapping[str, float]) ->
     return [member({k: v[i] for k, v in draws.items()}) for i in range(doubt.MEMBERS + 1)]
 
 
-def resumed(members: Sequence[Case], state: Mapping[str, Array]) -> Ensemble:
-    """An ensemble in this state. What the state leaves out stays as it starts."""
-    ensemble = Ensemble(members)
-    ensemble.set_state(ensemble.get_state() | dict(state))
-    return ensemble
-
-
 def tiled(values: Array, members: int) -> Array:
     """One member's array, for that many."""
     return np.concatenate([values] * members) if values.ndim else values
@@ -81,8 +74,10 @@ def fork(
     sizes: Mapping[str, float],
 ) -> Ensemble:
     """The members in one state, each moved by its draws. `terms` and `z` have a row a plant."""
-    ensemble = resumed(members, {name: tiled(each, len(members)) for name, each in state.items()})
-    plant = ensemble.plant
+    ensemble = Ensemble(members)
+    given = {name: tiled(each, len(members)) for name, each in state.items()}
+    ensemble.set_state(ensemble.get_state() | given)
+    plant, outdoors = ensemble.plant, ensemble.plant.outdoors
     _hand_back(ensemble, terms["cap"], terms["own_cap"])
 
     def error(name: str) -> Array:
@@ -91,10 +86,10 @@ def fork(
     offset = terms["offset"] - error("flow") * terms["kelvin_per_flow"]
     terms["offset"] = np.minimum(offset, terms["most_offset"])
     command(ensemble, "cdu.supply_setpoint", terms["coolant_setpoints"] + terms["offset"])
-    plant.cdus.health = plant.cdus.health * np.exp(doubt.CDU_UA * z["ua"])
-    plant.primary.pipes.temps = plant.primary.pipes.temps + error("loop")[..., None]
-    plant.outdoors.dry_bulb = plant.outdoors.dry_bulb + error("weather")
-    plant.outdoors.wet_bulb = plant.outdoors.wet_bulb + 0.5 * error("weather")
+    plant.cdus.set_condition(health=plant.cdus.condition().health * np.exp(doubt.CDU_UA * z["ua"]))
+    plant.primary.shift_temps(*[error("loop")] * 4)
+    outdoors.set_measured(dry_bulb=outdoors.dry_bulb + error("weather"))
+    outdoors.set_measured(wet_bulb=outdoors.wet_bulb + 0.5 * error("weather"))
 
     # A tank that is smaller than the model's has been drained further by the same flows.
     by = error("front") + terms["integrated"] * np.expm1(-sizes["tank_volume"] * z["tank_volume"])
@@ -121,17 +116,18 @@ def _time_chillers(
     # Chillers that are waiting now. The best estimate, whose draw is 0, has the whole wait to come.
     sooner = terms["waited"] * ndtr(unseen) * (unseen != 0)
     later = chillers.p.restart_delay * -np.expm1(-restart * z["restart_delay"])
-    soonest = np.minimum(chillers.ready_at, now + chillers.p.prestart)
-    ready_at = np.maximum(chillers.ready_at + later - sooner, soonest)
+    due = chillers.ready_time()
+    soonest = np.minimum(due, now + chillers.p.prestart)
+    ready_at = np.maximum(due + later - sooner, soonest)
     # Those that are overdue are likely to be as late again, and may be far later.
-    overdue = ~chillers.running & (chillers.ready_at > now - CHILLER_PATIENCE)
+    overdue = ~chillers.running & (due > now - CHILLER_PATIENCE)
     late = now + np.abs(later) + terms["overdue"] * np.exp(-2 * unseen)
-    ready_at = np.where(chillers.ready_at > now, ready_at, np.where(overdue, late, -np.inf))
+    ready_at = np.where(due > now, ready_at, np.where(overdue, late, -np.inf))
 
     sound, broken = lucky(terms, z), terms["doubted"] & (unseen < -0.5 * _EXTREME)
     wait = chillers.p.restart_wait * np.clip(1 - unseen / _EXTREME, 0.0, 1.0)
-    chillers.ready_at = np.where(sound & ~chillers.running, now + wait, ready_at)
-    chillers.failed = (chillers.failed | broken) & ~sound
+    chillers.reschedule(np.where(sound & ~chillers.running, now + wait, ready_at))
+    chillers.set_condition(failed=(chillers.condition().failed | broken) & ~sound)
 
 
 def _hand_back(ensemble: Ensemble, cap: Array, own_cap: Array) -> None:
@@ -141,23 +137,17 @@ def _hand_back(ensemble: Ensemble, cap: Array, own_cap: Array) -> None:
     staging, enable = runners[Staging.kind], table.points.blocks["chiller.enable"]
     on = plant.chillers.enable > 0
     if staging.is_on:
-        on = on | (plant.chillers.ready_at > ensemble.now)
+        on = on | (plant.chillers.ready_time() > ensemble.now)
         needed = np.where(on, ensemble.now, -np.inf)
         staging.set_state(staging.get_state() | {"on": on, "needed_at": needed})
         table.write(enable, 1.0 * on, np.ones(on.shape, bool), Priority.AUTOMATIC, Staging.kind)
     command(ensemble, "chiller.enable", np.full(on.shape, np.nan))
-    plant.chillers.allowed = plant.chillers.allowed & plant.chillers.running
 
-    # A metered load is what is left under the cap: find the load that would give it.
-    caps, share = np.where(racks.p.accepts_cap, cap, 1.0), racks.p.gpu_fraction
-    wanted = (racks.load - caps * share) / np.maximum(1 - share, 1e-3)
-    racks.load = np.maximum(racks.load, np.minimum(wanted, 1.0))
     throttle, block = runners[Throttle.kind], table.points.blocks["rack.power_cap"]
     # The site's own controllers still hold theirs, and may release it.
     rest = np.where(cap < own_cap - 0.01, cap, 1.0)
     throttle.set_state(throttle.get_state() | {"cap": 100 * rest})
     held = np.where(rest < 1, 100 * rest, np.nan)
-    table.write(block, held, np.ones(caps.shape, bool), Priority.AUTOMATIC, Throttle.kind)
-    racks.applied_cap, racks.last_cap = caps, racks.power_cap.copy()
-    ensemble.monitor.first_throttle = np.where(cap < 1, ensemble.now, np.inf)
-    ensemble.monitor.least_cap = 100 * cap
+    table.write(block, held, racks.full(True), Priority.AUTOMATIC, Throttle.kind)
+    racks.assume_capped(cap)
+    ensemble.monitor.assume_capped(cap, ensemble.now)

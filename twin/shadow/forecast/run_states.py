@@ -76,12 +76,17 @@ class RunStates:
         self.overdue = each.zeros()
         """How long [s] each chiller that should have restarted has kept the plant waiting."""
 
+    def cannot_run(self) -> Array:
+        """The chillers that, in the model, have no power or are waiting to restart."""
+        each = self.plant.chillers
+        return ~each.condition().fed | (each.ready_time() > self.ensemble.now)
+
     def chillers_running(self) -> Array:
         """1, 0, or NaN where nothing shows it."""
-        each, p = self.plant.chillers, self.plant.chillers.p
+        p = self.plant.chillers.p
         # Once the power has gone, a last good value is from before that, until they can run again.
         just_cut = (utility(self.read) == 0) & ~self._was_out
-        stopped = just_cut | ~each.fed | (each.ready_at > self.ensemble.now)
+        stopped = just_cut | self.cannot_run()
         running, state, power, cooling = (
             np.where(stopped, self.read.latest(key), self.read[key]) for key in CHILLER_KEYS
         )
@@ -100,10 +105,9 @@ class RunStates:
         # Not so if they have been heard since they stopped: then it is the link that has gone.
         self._heard = (self._heard | (total(seen == 0) > 0)) & ~self.plant.power.utility_ok
         dark &= ~each.running & ~read.known(*_BUS_KEYS) & ~self._heard
-        if (dark := each.fed & (dark | (read["chiller.state"] == 1))).any():
-            self._set(each, "ready_at", np.where(dark, now + each.p.restart_wait, each.ready_at))
-            self._set(each, "start_at", np.where(dark & each.allowed, each.ready_at, each.start_at))
-        return np.where(silent & (~each.fed | (each.ready_at > now)), 0.0, seen)
+        dark = each.condition().fed & (dark | (read["chiller.state"] == 1))
+        self._changed |= each.restart_at(dark, now + each.p.restart_wait)
+        return np.where(silent & self.cannot_run(), 0.0, seen)
 
     def follow(self, reserve: Reserve) -> None:
         """Take in the latest readings."""
@@ -112,18 +116,14 @@ class RunStates:
         self._wake()
         for key in filter(self.read.__contains__, _STOPPED):
             each, seen = self.plant.equipment[key.partition(".")[0]], self.read[key]
-            stopped = self._lasted(key, (seen == 0) & each.fed, _PATIENCE)
-            self._set(each, "failed", (each.failed | stopped) & (seen != 1))
+            failed, fed, _ = each.condition()
+            stopped = self._lasted(key, (seen == 0) & fed, _PATIENCE)
+            self._changed |= each.set_condition(failed=(failed | stopped) & (seen != 1))
         self._batteries()
         self.seen = self._with_silent(running)
         self._chillers(self.seen, reserve)
         self._wake()
         self._first, self._was_out = False, utility(self.read) == 0
-
-    def _set(self, equipment: object, name: str, value: Array) -> None:
-        if not np.array_equal(getattr(equipment, name), value):
-            setattr(equipment, name, value)
-            self._changed = True
 
     def _wake(self) -> None:
         if self._changed:
@@ -147,9 +147,7 @@ class RunStates:
         seen = read["generator.running"]
         on_line = out & ((bus == 1) | (chilling & self._first) | (total(seen == 1) > 0))
         starts = on_line & ~power.bus_live & (seen != 0)
-        since = now - _LONG_AGO * self._first
-        self._set(each, "online_at", np.where(starts, since, each.online_at))
-        self._set(each, "tripped", each.tripped & ~starts)
+        self._changed |= each.force_online(starts, now - _LONG_AGO * self._first)
 
         # A generator that did not start stays failed until it is seen to run.
         late = self._lasted("generator", (seen == 0) & each.running, _PATIENCE)
@@ -157,12 +155,11 @@ class RunStates:
         self._dark_from = np.where(dark, np.minimum(self._dark_from, now), np.inf)
         dead = now - self._dark_from >= power.p.generator_start + _PATIENCE
         # Until then they are always about to, and the batteries go on draining.
-        due = np.where(dark, np.maximum(each.online_at, now + 0.5 * _PATIENCE), each.online_at)
-        self._set(each, "online_at", due)
+        self._changed |= each.delay_start(dark, now + 0.5 * _PATIENCE)
         mended = self._bus_failed & ((bus == 1) | ~out)
         self._bus_failed = (self._bus_failed | dead) & ~mended
-        failed = (each.failed & ~(mended & np.isnan(seen))) | late | dead
-        self._set(each, "failed", failed & (seen != 1))
+        failed = (each.condition().failed & ~(mended & np.isnan(seen))) | late | dead
+        self._changed |= each.set_condition(failed=failed & (seen != 1))
 
     def _batteries(self) -> None:
         lower = self.read["power.ups_charge"]
@@ -170,38 +167,31 @@ class RunStates:
         emptier = both[0].charge <= both[1].charge
         for ups, is_lower in zip(both, (emptier, ~emptier), strict=True):
             seen = np.where(is_lower, lower, np.maximum(lower, ups.charge))
-            seen = otherwise(self.read[f"{ups.kind}.charge"], otherwise(seen, ups.charge))
-            ups.charge = np.clip(seen, 0.0, 1.0)
-        self.plant.power.ups_charge = np.minimum(both[0].charge, both[1].charge)
+            seen = otherwise(self.read[f"{ups.kind}.charge"], seen)
+            ups.set_measured(charge=np.clip(seen, 0.0, 1.0))
+        self.plant.power.meter()
 
     def _chillers(self, seen: Array, reserve: Reserve) -> None:
         ensemble, plant, each, read = self.ensemble, self.plant, self.plant.chillers, self.read
-        now, p = ensemble.now, each.p
+        now, p, fed = ensemble.now, each.p, each.condition().fed
         if self._first:
             self._join_restart(seen)
-        self.waited = self.waited * (total((each.ready_at > now) & (seen != 1)) > 0)
+        self.waited = self.waited * (total((each.ready_time() > now) & (seen != 1)) > 0)
 
         # It runs, whatever the model's timers say.
         was, self._inferred = self._inferred, self._unseen_failures(seen, reserve)
-        back = was & ~self._inferred & np.isnan(seen) & (each.ready_at <= now)
-        starts = ((seen == 1) | back) & ~each.running & each.fed
+        back = was & ~self._inferred & np.isnan(seen) & (each.ready_time() <= now)
+        starts = ((seen == 1) | back) & ~each.running & fed
         if starts.any():
             since = now - p.ramp_time * (self._first * np.where(self.waited > 0, 0.5, 1.0) + back)
-            each.start_at = np.where(starts, since, each.start_at)
             # The power came back sooner than it was seen to, so the others' waits end sooner too.
-            early = np.where(starts, each.ready_at - now, 0.0).max(axis=1, keepdims=True)
+            early = np.where(starts, each.ready_time() - now, 0.0).max(axis=1, keepdims=True)
             early = np.clip(early, 0.0, _MOST_EARLY * (not self._first))
-            each.ready_at = np.where(starts, -np.inf, each.ready_at - early)
-            each.allowed, each.trips = each.allowed | starts, each.trips * ~starts
+            each.force_start(starts, since, early)
             self._changed = True
         # It is off. Disabling it would also stop a pump that runs for as long as it is enabled.
         pumped = plant.chiller_pumps.p.ignores_chiller & (seen == 0)
-        self._set(each, "start_at", np.where(pumped, np.inf, each.start_at))
-        self._set(
-            each,
-            "allowed",
-            each.allowed & ~(np.isnan(seen) & np.isinf(each.start_at) & ~each.running),
-        )
+        self._changed |= each.hold_off(pumped, release=np.isnan(seen))
         enable = np.where(pumped, np.nan, seen)
         if not np.array_equal(enable, self._held, equal_nan=True):
             self._held, self._changed = enable, True
@@ -209,7 +199,7 @@ class RunStates:
 
         # One that is off may be a spare. It has failed if it says so, or stays off when needed.
         state, available = read["chiller.state"], read["chiller.available"]
-        ready = each.fed & (each.ready_at <= now) & (seen != 1)
+        ready, due = ~self.cannot_run() & (seen != 1), each.ready_time()
         block = ensemble.table.points.blocks["chiller.enable"]
         called = ensemble.table.held(block, Priority.AUTOMATIC, Staging.kind) != 0
         offered = total(each.full_capacity * otherwise(seen, each.running))
@@ -226,19 +216,17 @@ class RunStates:
         says_so = (state >= 5) | self._lasted("unavailable", ready & (available == 0), _PATIENCE)
         sound = (seen == 1) | (available == 1) | (state == 0) | (state == 1) | (state == 2)
         self._broken = (self._broken | overdue | tripped | says_so) & ~sound
-        self._set(each, "failed", self._broken | self._inferred)
+        self._changed |= each.set_condition(failed=self._broken | self._inferred)
 
         # Until a restart would be over, one that has stopped may only have lost power, unseen.
         self._ran_at = np.where(self._first & (needed | self._broken), now, self._ran_at)
         recent = now - self._ran_at < p.restart_wait + CHILLER_PATIENCE
         self.doubted = (needed | self._broken) & recent & ~(state >= 5)
         self.doubted |= ready & np.isnan(seen) & ~self._broken & self._may_be_short(reserve)
-        late = needed & ~recent & ~self._broken & (each.ready_at > now - CHILLER_PATIENCE)
-        self.overdue = np.where(late, now - each.ready_at, 0.0)
+        late = needed & ~recent & ~self._broken & (due > now - CHILLER_PATIENCE)
+        self.overdue = np.where(late, now - due, 0.0)
         if "chiller.full_capacity" in read:
-            share = read["chiller.full_capacity"] / np.maximum(each.full_capacity, 1.0)
-            each.health = np.clip(otherwise(each.health * share, each.health), 0.01, 1.5)
-            each.sense()
+            each.match_capacity(read["chiller.full_capacity"])
 
     def _may_be_short(self, reserve: Reserve) -> Array:
         """Where the water does not show that the chillers carry the load."""
@@ -261,9 +249,9 @@ class RunStates:
         beyond = np.cumsum(offered, axis=1) - 0.5 * offered > rest
         # The trend lags a restart.
         now = self.ensemble.now
-        self._waited_at = np.where(each.ready_at > now, now, self._waited_at)
-        started = np.maximum(each.ready_at, self._waited_at)
-        due = each.fed & (started + each.p.ramp_time + 0.5 * WINDOW <= now)
+        self._waited_at = np.where(each.ready_time() > now, now, self._waited_at)
+        started = np.maximum(each.ready_time(), self._waited_at)
+        due = each.condition().fed & (started + each.p.ramp_time + 0.5 * WINDOW <= now)
         return unseen & due & beyond & (uncarried > _TREND)
 
     def _join_restart(self, seen: Array) -> None:
@@ -275,8 +263,7 @@ class RunStates:
         stopped |= ~plant.power.utility_ok & (total(~np.isnan(seen)) == 0)
         part_way = ~plant.power.utility_ok & (total(seen == 1) > 0)
         wait = np.where(part_way, each.p.restart_wait - each.p.restart_delay, each.p.restart_wait)
-        waits = (stopped | part_way) & (seen != 1) & each.fed
-        each.ready_at = np.where(waits, now + wait, each.ready_at)
-        each.start_at = np.where(waits & each.allowed, each.ready_at, each.start_at)
+        waits = (stopped | part_way) & (seen != 1) & each.condition().fed
+        each.restart_at(waits, now + wait)
         self.waited = np.where(waits, wait, 0.0).max(axis=1, keepdims=True)
         self._changed = True

@@ -1,4 +1,4 @@
-"""What the estimator hands to the forecaster, and the ways in which both bend the model."""
+"""What the estimator hands to the forecaster, and what both do to the model."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ import numpy as np
 
 from plant.base import units
 from plant.base.arrays import Array
-from plant.cooling.primary import RETURN
-from plant.plant import Plant
 from plant.points.table import Priority
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.document import Node
@@ -46,14 +44,6 @@ def in_steady_weather(site: Site) -> Site:
     dry, wet = window.dry_bulb[0], min(window.wet_bulb[0], window.dry_bulb[0])
     air = {"weather.dry_bulb": f"{dry:.2f} degC", "weather.wet_bulb": f"{wet:.2f} degC"}
     return replace(site.changed([Node.of(air, "")]), own_controllers=site.own_controllers)
-
-
-def add_heat(plant: Plant, heat: Array, seconds: float) -> None:
-    """Give the return water `heat` [W] that no equipment of the model makes."""
-    p, pipes = plant.primary.p, plant.primary.pipes
-    temps = pipes.temps.copy()
-    temps[:, RETURN] += heat * seconds / (p.rho_cp * p.volumes[:, RETURN, None])
-    pipes.temps = temps
 
 
 def command(ensemble: Ensemble, key: str, values: Array) -> None:

@@ -10,11 +10,10 @@ from __future__ import annotations
 import numpy as np
 
 from plant.base.arrays import TINY, Array
-from plant.cooling.tank import HEIGHTS, SENSORS, Tanks
+from plant.cooling.tank import HEIGHTS, LAYERS, Tanks
 from twin.shadow.forecast.readings import Readings, mean_known
 
-TEMPS = tuple(f"tank.temp_{number:02d}" for number in range(1, SENSORS + 1))
-KEYS = (*TEMPS, "tank.charge")
+KEYS = (*LAYERS, "tank.charge")
 # How well the model's layers can be expected to match one sensor [K], and a charge point.
 _SENSOR_ERROR, _CHARGE_ERROR = 0.7, 0.01
 # Slides are shares of the height. Each one smears the front a little, so none is less than this.
@@ -49,7 +48,7 @@ def _integral(values: Array, shares: Array, depths: Array, above: float, below: 
 
 def highest_cold(read: Readings, below: Array) -> Array:
     """The height of each building's highest sensor that reads `below` [°C], or 0 without one."""
-    cold = np.stack([(read[key] < below).any(axis=1) for key in TEMPS], axis=1)
+    cold = np.stack([(read[key] < below).any(axis=1) for key in LAYERS], axis=1)
     return (cold * HEIGHTS).max(axis=1, keepdims=True)
 
 
@@ -67,7 +66,7 @@ def set_aside_frozen(tanks: Tanks, read: Readings, draining: Array) -> None:
     """Ignore each point that has stood still while the model's water drained past it."""
     for key in filter(read.__contains__, KEYS):
         behind = read.points.blocks[key].point.read(tanks) - read.unmoved(key)
-        passed = behind > _FROZEN_TEMP if key in TEMPS else behind < -_FROZEN_CHARGE
+        passed = behind > _FROZEN_TEMP if key in LAYERS else behind < -_FROZEN_CHARGE
         read.freeze(key, passed & draining)
 
 
@@ -88,7 +87,7 @@ def pull(
     """
     if not (tanks.names and read.known(*KEYS).any()):
         return
-    sensed, charges = np.stack([read[key] for key in TEMPS], axis=2), read["tank.charge"]
+    sensed, charges = np.stack([read[key] for key in LAYERS], axis=2), read["tank.charge"]
     sensed = np.where(sensed < cold[..., None] - _TOO_COLD, np.nan, sensed)
     seen = ~np.isnan(sensed).all(axis=2) | ~np.isnan(charges)
     still = np.stack([draining & ~np.isnan(read.unmoved(key)) for key in KEYS], axis=2)
@@ -145,7 +144,7 @@ def resolution(tanks: Tanks, read: Readings) -> Array:
     """
     found = np.full(tanks.p.shape, np.nan)
     if tanks.names and read.known(*KEYS).any():
-        sensed = ~np.isnan(np.stack([read[key] for key in TEMPS], axis=2))
+        sensed = ~np.isnan(np.stack([read[key] for key in LAYERS], axis=2))
         temps, shares = tanks.layers()
         for place in map(tuple, np.argwhere(sensed.any(axis=2))):
             middle = 0.5 * (temps[place].max() + temps[place].min())

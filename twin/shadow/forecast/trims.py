@@ -12,11 +12,11 @@ from __future__ import annotations
 import numpy as np
 
 from plant.base.arrays import TINY, Array, total
+from plant.cooling.tank import LAYERS
 from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.monitor import LIMITS
 from twin.shadow.forecast.readings import Readings, mean_known, median_known, otherwise
 from twin.shadow.forecast.snapshot import command
-from twin.shadow.forecast.tank_profile import TEMPS
 
 # The point that shows the worst of each kind that has a limit.
 WORST = {
@@ -76,7 +76,7 @@ class Trims:
         gap = supply - was if at_once else np.maximum(supply - was, -_MOST_RESET)
         seen = was + gain * np.where(holds, gap, 0.0)
         # A passing slug of warm water is not taken for the set point while colder water is seen.
-        coldest = np.fmin(supply, median_known(read[TEMPS[0]]))
+        coldest = np.fmin(supply, median_known(read[LAYERS[0]]))
         least = plant.primary.p.supply_temp
         least = np.fmin(least, supply) if at_once else np.minimum(least, seen)
         seen = np.where(coldest < seen - _SENSOR, np.fmax(coldest, least), seen)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from plant.base.arrays import TINY, Array, total
-from plant.cooling.primary import RETURN, SUPPLY
+from plant.cooling.primary import SUPPLY
+from plant.cooling.tank import LAYERS
 from twin.shadow.forecast import tank_profile
 from twin.shadow.forecast.readings import mean_known, otherwise
 from twin.shadow.forecast.reserve import HOT, WARM
@@ -76,17 +77,11 @@ class Water:
         if plant.distribution.coils_on_it:
             aisles = otherwise(mean_known(self.trims.residual("aisle.cold_temp")), excess)
             at_rows = np.clip(aisles, 0.0, np.maximum(excess, 0.0))
-            for name in ("cold_temp", "hot_temp", "coil_temp"):
-                setattr(plant.aisles, name, getattr(plant.aisles, name) + at_rows)
+            plant.aisles.shift_temps(at_rows, coil=at_rows)
         back = otherwise(read["primary.return_temp"] - primary.return_temp, at_rows) * warm
-        temps = primary.pipes.temps.copy()
-        temps[:, SUPPLY] += excess + (at_rows - excess) * np.linspace(0, 1, temps.shape[2])
-        temps[:, primary.to_rows] += at_rows[..., None]
-        temps[:, primary.from_rows] += back[..., None]
-        temps[:, RETURN] += back
-        primary.pipes.temps = temps
-        primary.supply_temp, primary.return_temp = supply, primary.return_temp + back
-        plant.chillers.leaving_temp = plant.chillers.leaving_temp + excess
+        primary.shift_temps(np.hstack((excess, at_rows)), back, at_rows, back)
+        primary.set_measured(supply_temp=supply, return_temp=primary.return_temp + back)
+        plant.chillers.set_measured(leaving_temp=plant.chillers.leaving_temp + excess)
         # Without sensors: the return's water, with the last of the thermocline at the outlet.
         layers, _ = plant.tanks.layers()
         top = np.maximum(primary.return_temp, supply)[..., None]
@@ -102,7 +97,7 @@ class Water:
         gain = -np.expm1(-dt / _PULL)
         # Water that passes through full or empty tanks makes it surer that they are so.
         moved = np.abs(total(tanks.flow)) * dt / (total(tanks.p.volume) + TINY)
-        outlet = tanks.bottom.max(axis=1, keepdims=True, initial=-np.inf)
+        outlet = tanks.layers()[0][..., -1].max(axis=1, keepdims=True, initial=-np.inf)
         at_an_end = (tanks.usable_charge() > 0.97) | (outlet > self.trims.supply_setpoint + 3)
         drift = moved * np.where(at_an_end, -1.0, _DRIFT)
         self._front_doubt = np.clip(self._front_doubt + drift, _SURE, _ANYWHERE)
@@ -117,8 +112,8 @@ class Water:
         self._pull_tanks(_STRAYS * np.sqrt(max(dt, 1.0)), gain, draining, ~watched)
         self._trim_chillers(total(tanks.stored_heat()) - held, dt)
         if plant.air_loop.names:
-            gap = otherwise(read["air_loop.supply_temp"] - plant.air_loop.supply_temp, 0.0)
-            plant.air_loop.supply_temp = plant.air_loop.supply_temp + gain * gap
+            gap = read["air_loop.supply_temp"] - plant.air_loop.supply_temp
+            plant.air_loop.set_measured(supply_temp=plant.air_loop.supply_temp + gain * gap)
         # While all is steady, what these sensors show is a trim rather than a state.
         if not self.trims.steady.all():
             self._pull_loop(gain * ~self.trims.steady)
@@ -150,8 +145,9 @@ class Water:
             most = total(each.full_capacity * each.running)
             flat_out = (total(each.cooling) > 0.95 * most) & (most > 0) & self.trims.steady
             lacking = flat_out * added / (most * max(_CAPACITY_TIME, dt) + 1.0)
-            mends = (each.health - 1) * np.expm1(-dt / _MENDS) * ~flat_out
-            each.health = np.clip(each.health * (1 - lacking) + mends, *_HEALTH)
+            health = each.condition().health
+            mends = (health - 1) * np.expm1(-dt / _MENDS) * ~flat_out
+            each.set_condition(health=np.clip(health * (1 - lacking) + mends, *_HEALTH))
 
     def _set_aside_frozen(self, draining: Array) -> None:
         if draining.any():
@@ -167,7 +163,7 @@ class Water:
         self._hot_for = (self._hot_for + dt) * hot
         for key in filter(read.__contains__, tank_profile.KEYS) if hot.any() else ():
             still = read.unmoved(key)
-            says_cold = still < cold + WARM if key in tank_profile.TEMPS else still > 0.5
+            says_cold = still < cold + WARM if key in LAYERS else still > 0.5
             read.freeze(key, says_cold & (self._hot_for > _PULL))
 
     def _pull_tanks(self, prior: float, gain: float, draining: Array, jumps: Array) -> None:
@@ -179,14 +175,10 @@ class Water:
         plant, primary, read = self.plant, self.plant.primary, self.read
         supply = gain * otherwise(read["primary.supply_temp"] - primary.supply_temp, 0.0)
         back = gain * otherwise(read["primary.return_temp"] - primary.return_temp, 0.0)
-        temps = primary.pipes.temps.copy()
-        temps[:, SUPPLY] += supply
-        temps[:, RETURN] += back
-        primary.pipes.temps = temps
-        plant.chillers.leaving_temp = plant.chillers.leaving_temp + supply
+        primary.shift_temps(supply, back)
+        plant.chillers.set_measured(leaving_temp=plant.chillers.leaving_temp + supply)
         gaps = gain * otherwise(self.trims.residual("aisle.cold_temp"), 0.0)
-        for name in ("cold_temp", "hot_temp", "mass_temp"):
-            setattr(plant.aisles, name, getattr(plant.aisles, name) + gaps)
+        plant.aisles.shift_temps(gaps, steel=gaps)
 
     def _pull_outlets(self, dt: float) -> None:
         """While the tanks alone feed the hall, the supply's sensor is one more of theirs."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plant.base import heat
 from plant.base.arrays import Array
+from plant.hall.cdu import exchanger
 from twin.shadow.diagnosis.checks.streams import (
     STANDING,
     coolant_flow,
@@ -57,11 +57,10 @@ def checks(seen: Evidence) -> Iterator[Check]:
         return
 
     def passed(flow: Array, water_flow: Array, back: Array, cold: Array, fouling: Array) -> Array:
-        films = heat.film(flow / p.rated_flow) + heat.film(water_flow / p.rated_flow)
-        rate = heat.transfer(p.ua / (films + fouling), flow * p.coolant, water_flow * water)
+        plates = exchanger(p, 1 / (1 + fouling), flow, water_flow, water)
         # A row CDU's pump is before its plates.
         warmed = back + p.kind * p.pump_power / (flow * p.coolant)
-        return per_water(rate * (warmed - cold), water_flow)
+        return per_water(plates * (warmed - cold), water_flow)
 
     cold = seen["primary.supply_temp"].over(count)
     expected = trace(passed, flow, water_flow, back, cold, seen.fault("fouling", "cdu"))

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from plant.base.arrays import Array
-from plant.cooling.tank import SENSORS
+from plant.cooling.tank import LAYERS
 from twin.shadow.diagnosis.causes import FAULTS
 from twin.shadow.diagnosis.checks.streams import STANDING, transit
 from twin.shadow.diagnosis.evidence import Check, Evidence
 from twin.shadow.diagnosis.history import known_mean
 from twin.shadow.diagnosis.traced import Traced, next_known, trace
 
-LAYERS = [f"tank.temp_{number:02d}" for number in range(1, SENSORS + 1)]
 # Two of a tank's sensors this close [K] have the same water between them.
 _ALIKE = 0.5
 # The hall's air and steel take about this long to forget a change [s].

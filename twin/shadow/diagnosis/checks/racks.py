@@ -21,13 +21,11 @@ def checks(seen: Evidence) -> Iterator[Check]:
     inlet = either(seen, "rack.inlet_temp", "cdu.supply_temp")
     outlet = either(seen, "rack.outlet_temp", "cdu.return_temp")
     if in_rack(seen):
-        coolant = plant.cdus.p.coolant
         for own, other in _TWINS:
             if seen.has(f"rack.{own}", f"cdu.{other}"):
                 error = seen[f"rack.{own}"] - seen[f"cdu.{other}"]
                 yield Check("rack", f"its {own} against its CDU's", error, flowing)
     else:
-        coolant = plant.layout.per_rack(plant.secondary.p.coolant)
         yield from _row(seen)
         inlet |= seen["secondary.supply_temp"].over(p.shape[1])
         flowing = ~(flow.low <= STANDING * p.flow)
@@ -39,7 +37,7 @@ def checks(seen: Evidence) -> Iterator[Check]:
         given = seen["rack.power"] * seen.factor("liquid", "rack") * p.liquid_fraction
         stored = seen.rate(outlet | seen.constant(plant.racks.zeros())) * p.thermal_mass
         doubt = np.hypot(0.5 * stored.mean, flow_doubt(seen) * given.mean)
-        error = flow * rise * coolant + stored - given
+        error = flow * rise * p.rho_cp + stored - given
         yield Check("rack", "its coolant's heat against its power", error, flowing, doubt)
 
 

@@ -1,24 +1,60 @@
-"""The hall's side of a plant, with measured flows in place of its pumps, valves and controllers.
-
-A source gives it water at the measured supply temperature. The coils take their set flow, and the
-CDUs share the rest as their loads at the design point would have them do.
-"""
+"""Parts of a plant that run on their own between boundaries, on measured flows and temperatures."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from plant.base.arrays import TINY, Array, total
+from plant.base.arrays import TINY, Array, Parameters, total
 from plant.base.kernels import Stage
-from plant.cooling.pipe import Sources, supply_water
+from plant.base.log import Log
+from plant.cooling.boundary import Sinks, Sources, add_boundaries
+from plant.cooling.tank import Bypasses, Tanks
 from plant.plant import Plant
+from plant.solver.data import Data
+from plant.solver.graph import Graph
+from plant.solver.model import Model
 
 # Enough pressure [Pa] for any flow that a branch is given.
 _AMPLE = 1e8
 
 
+class MeteredTanks:
+    """Tanks with the keys `p`, and a source and a sink at each end. See `Tanks.settle`."""
+
+    def __init__(self, p: Parameters, cold: Array, warm: Array, rho_cp: Array) -> None:
+        graph, ends = Graph(), (".top", ".bottom")
+        add_boundaries(graph, *ends)
+        add_boundaries(graph, *ends[::-1])
+        bypass = graph.add(Bypasses, ".bypass", link=ends)
+        names = [graph.add(Tanks, str(n), link=ends, bypass=bypass) for n in range(p.shape[1])]
+        self._data = Data([Model(graph)] * p.shape[0], 1, Log([""]))
+        self.tanks = self._data[Tanks]
+        self.equipment = {Tanks.kind: self.tanks}
+        self.tanks.configure(p, names)
+        self.tanks.settle(cold, warm, rho_cp)
+
+    def step(self, discharge: Array, warm_temp: Array, cold_temp: Array, dt: Array) -> Array:
+        """Pass `discharge` [m³/s] for `dt` [s]. Returns the mean temperature [°C] of what leaves.
+
+        `warm_temp` enters at the top, or while `discharge` is negative, `cold_temp` at the bottom.
+        """
+        data, flows = self._data, np.hstack((discharge, -discharge)).clip(0.0)
+        data[Sources].impose(np.hstack((warm_temp, cold_temp)), flows)
+        charging = discharge < 0
+        data[Sinks].impose(0.0, np.where(np.hstack((charging, ~charging)), 0.0, np.nan))
+        data.step.dt = dt
+        data.run_through(Stage.ACTUATE, Stage.HEAT)
+        at_bottom, at_top = np.hsplit(data[Sinks].received_temp(), 2)
+        return np.where(charging, at_top, at_bottom)
+
+
 class MeteredHall:
-    """It starts steady. `plant` must have been built `hall_only`, and have its racks' loads.
+    """The hall's side of a plant, with measured flows in place of its pumps and controllers.
+
+    A source gives it water at the measured supply temperature. The coils take their set flow, and
+    the CDUs share the rest as their loads at the design point would have them do.
+
+    It starts steady. `plant` must have been built `hall_only`, and have its racks' loads.
 
     Flows are in m³/s and temperatures in °C. `coolant_flow` is that of each row's own loop, and
     `running` marks the CDUs that share it.
@@ -35,14 +71,11 @@ class MeteredHall:
         duties = plant.coolant.duties(power * racks.p.liquid_fraction)
         self._wants = plant.cdus.needed_flow(*duties, design, rho_cp, hall.valves.p.max_flow)
 
-        plant.data[Sources].related("link").head = _AMPLE
         pumps = plant.pumps.related("link")
         pumps.shut, pumps.head, pumps.resistance = False, 0.0, 0.0
         if plant.secondary.names:
             pumps, plant.cdus.mean_speed = plant.cdus.related("coolant"), 1.0
             pumps.head, pumps.resistance = _AMPLE, 1e6
-        for each in {hall.valves, plant.valves, *[plant.aisles] * hall.coils_on_it}:
-            each.related("link").min_dp, each.related("link").max_dp = -np.inf, np.inf
 
         self._impose(flow, supply_temp, coolant_flow, running)
         plant.coolant.settle(hall.valves.flow, supply_temp, rho_cp)
@@ -69,15 +102,14 @@ class MeteredHall:
             each_row = hall.by_row(running)
             wants = running * hall.per_cdu(hall.by_row(wants) / each_row.clip(1))
             coolant_flow = plant.layout.per_rack(np.maximum(coolant_flow, 0.0) * (each_row > 0))
-            plant.valves.related("link").set_flow = self._rack_shares * coolant_flow
+            plant.valves.impose_flow(self._rack_shares * coolant_flow)
             plant.cdus.related("coolant").shut = ~running
         coils = hall.coil_flow()
         coils = coils * np.minimum(flow / (total(coils) + TINY), 1.0)
         if hall.coils_on_it:
-            plant.aisles.related("link").set_flow = coils
+            plant.aisles.impose_flow(coils)
         rest = np.maximum(flow - total(coils), 0.0)
-        hall.valves.related("link").set_flow = rest * wants / (total(wants) + TINY)
-        plant.data[Sources].temp = supply_temp
-        plant.data.run(supply_water)
+        hall.valves.impose_flow(rest * wants / (total(wants) + TINY))
+        plant.data[Sources].impose(supply_temp, pressure=_AMPLE)
         plant.data.run_through(Stage.FLOWS, Stage.METER)
         plant.pumps.power = plant.pumps.draw(flow / plant.pumps.shape[1], plant.design.head)
