@@ -17,13 +17,7 @@ from plant.base.kernels import KERNELS, Stage, kernel
 from plant.base.spec import AUTO, key
 from plant.base.units import NUMBER, Dimension
 from plant.solver.graph import Graph
-from plant.solver.network import (
-    FINEST_STEP,
-    Buses,
-    Steps,
-    message,
-    note,
-)
+from plant.solver.network import FINEST_STEP, Buses, Steps, message, note
 from plant.solver.records import Constants, Table, constant, state
 
 Feed = Literal["utility", "generator", "ups", "cooling_ups"]

@@ -7,9 +7,7 @@ import math
 from plant.base.kernels import Stage, kernel
 from plant.base.units import POWER, SHARE, TEMPERATURE, TIME
 from plant.equipment import Equipment, command, measurement, status
-from plant.solver.network import (
-    Steps,
-)
+from plant.solver.network import Steps
 from plant.solver.records import constant, state, subtotal
 
 

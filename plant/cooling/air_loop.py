@@ -14,10 +14,7 @@ from plant.base.kernels import Stage, kernel
 from plant.base.spec import AUTO, Spec, key
 from plant.base.units import COOLING, NUMBER, POWER, TEMPERATURE, TIME, VOLUME
 from plant.equipment import Fans, Feed, feed_key, measurement, status
-from plant.solver.network import (
-    Steps,
-    message,
-)
+from plant.solver.network import Steps, message
 from plant.solver.records import constant, state, subtotal
 
 

@@ -47,12 +47,7 @@ from plant.cooling.fill import Fill
 from plant.cooling.tower import Basins
 from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
 from plant.site_points import Outdoors
-from plant.solver.network import (
-    Links,
-    Steps,
-    message,
-    note,
-)
+from plant.solver.network import Links, Steps, message, note
 from plant.solver.records import Port, state
 
 STATES = ("standby", "no power", "waiting to start", "ramping", "running", "tripped", "locked out")

@@ -22,11 +22,7 @@ from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TIME
 from plant.cooling.chiller import Chillers
 from plant.cooling.pump import drive
 from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
-from plant.solver.network import (
-    Links,
-    Steps,
-    warm,
-)
+from plant.solver.network import Links, Steps, warm
 from plant.solver.records import Port, constant, state
 
 VALVE_SHARE = 0.02

@@ -19,11 +19,7 @@ from plant.base.units import COOLING, DIFFERENCE, POWER, SHARE, TEMPERATURE, TIM
 from plant.cooling.chiller import Chillers
 from plant.equipment import Fans, Feed, feed_key, measurement, status
 from plant.site_points import Outdoors
-from plant.solver.network import (
-    Links,
-    Steps,
-    warm,
-)
+from plant.solver.network import Links, Steps, warm
 from plant.solver.records import Port, state
 
 

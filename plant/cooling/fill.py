@@ -28,11 +28,7 @@ from plant.base.kernels import Real, Stage, formula, kernel
 from plant.base.spec import AUTO, Spec, key
 from plant.base.units import FLOW, PRESSURE, SHARE, VOLUME
 from plant.equipment import RESETS, Equipment, Trippable, command, measurement
-from plant.solver.network import (
-    Steps,
-    message,
-    note,
-)
+from plant.solver.network import Steps, message, note
 from plant.solver.records import constant, state, subtotal
 
 _ATMOSPHERE = 101325.0

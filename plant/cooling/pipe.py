@@ -19,10 +19,7 @@ from plant.base.arrays import TINY, Array
 from plant.base.kernels import Stage, formula, kernel
 from plant.cooling.fill import Fill
 from plant.cooling.section import Sections
-from plant.solver.network import (
-    Links,
-    Steps,
-)
+from plant.solver.network import Links, Steps
 from plant.solver.records import Port, Table, constant, state
 
 MOST_PARCELS = 24

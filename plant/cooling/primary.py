@@ -24,10 +24,7 @@ from plant.cooling.fill import FillSpec
 from plant.cooling.pipe import Pipes
 from plant.cooling.section import Sections
 from plant.equipment import Equipment, command, measurement
-from plant.solver.network import (
-    Links,
-    Nodes,
-)
+from plant.solver.network import Links, Nodes
 from plant.solver.records import Port, Table, gauge, state, subtotal
 
 # The order of the pipes: these two, then the path to each row, then the path from each.

@@ -20,11 +20,7 @@ from plant.base.roots import bisect
 from plant.base.spec import AUTO, Spec, key
 from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TIME
 from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
-from plant.solver.network import (
-    Links,
-    Steps,
-    warm,
-)
+from plant.solver.network import Links, Steps, warm
 from plant.solver.records import Port, gauge, state
 
 

@@ -14,9 +14,7 @@ from plant.base.kernels import Stage, kernel
 from plant.base.spec import Spec, key
 from plant.base.units import SHARE, TIME
 from plant.equipment import RESETS, Equipment, command, measurement
-from plant.solver.network import (
-    Steps,
-)
+from plant.solver.network import Steps
 from plant.solver.records import state
 
 

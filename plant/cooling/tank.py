@@ -33,10 +33,7 @@ from plant.cooling.fill import Fill
 from plant.cooling.pipe import column_mean, outflow, push
 from plant.equipment import Equipment, Point, measurement, status
 from plant.solver.flows import LEAST_RESISTANCE
-from plant.solver.network import (
-    Links,
-    Steps,
-)
+from plant.solver.network import Links, Steps
 from plant.solver.records import Port, Table, gauge, state, subtotal
 
 SENSORS = 10

@@ -20,9 +20,7 @@ from plant.base.spec import AUTO, Source, Spec, key
 from plant.base.units import COOLING, DIFFERENCE, POWER, SHARE, TEMPERATURE, TIME, VOLUME
 from plant.equipment import Fans, Feed, feed_key, measurement, status
 from plant.site_points import Outdoors
-from plant.solver.network import (
-    Steps,
-)
+from plant.solver.network import Steps
 from plant.solver.records import Table, constant, state, subtotal
 
 _WATER = 4.16e6  # J/(m³·K), at 30 °C

@@ -25,11 +25,7 @@ from plant.base.spec import AUTO, Source, Spec, key
 from plant.base.units import DIFFERENCE, FLOW, PRESSURE, SHARE, TIME, VOLUME
 from plant.cooling.section import Sections
 from plant.equipment import Equipment, Feed, command, feed_key, measurement
-from plant.solver.network import (
-    Links,
-    Nodes,
-    Steps,
-)
+from plant.solver.network import Links, Nodes, Steps
 from plant.solver.records import Port, state
 
 _BELIMO = Source("B", "Belimo DN40")

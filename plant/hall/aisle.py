@@ -44,11 +44,7 @@ from plant.cooling.air_loop import AirLoop
 from plant.cooling.section import Sections
 from plant.equipment import Fans, Feed, feed_key, measurement, status
 from plant.site_points import ItTotals
-from plant.solver.network import (
-    Links,
-    Steps,
-    warm,
-)
+from plant.solver.network import Links, Steps, warm
 from plant.solver.records import Port, gauge, state, subtotal
 
 # The coil's rise when its water flow is left at auto [K].

@@ -13,10 +13,7 @@ from plant.hall.aisle import Aisles
 from plant.hall.layout import Layout
 from plant.hall.rack import HOT_INTAKE, LOST_POWER, POWERED_OFF
 from plant.site_points import ItTotals
-from plant.solver.network import (
-    Steps,
-    note,
-)
+from plant.solver.network import Steps, note
 from plant.solver.records import state
 
 

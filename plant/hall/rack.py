@@ -39,23 +39,10 @@ from plant.base.units import (
     TIME,
     VOLUME,
 )
-from plant.equipment import (
-    RESETS,
-    Feed,
-    Trippable,
-    command,
-    feed_key,
-    measurement,
-    status,
-)
+from plant.equipment import RESETS, Feed, Trippable, command, feed_key, measurement, status
 from plant.hall.aisle import Aisles, rack_sound
 from plant.site_points import ItTotals
-from plant.solver.network import (
-    Steps,
-    message,
-    note,
-    stop_at,
-)
+from plant.solver.network import Steps, message, note, stop_at
 from plant.solver.records import Port, gauge, state, subtotal
 
 # Pressure drop goes as this power of the flow, in Lenovo's table for the GB300.

@@ -17,11 +17,7 @@ from plant.cooling.pump import turn
 from plant.cooling.valve import Valves, temperature_rise
 from plant.hall.cdu import Cdus, exchanger
 from plant.hall.rack import Racks, take_coolant
-from plant.solver.network import (
-    Links,
-    Steps,
-    warm,
-)
+from plant.solver.network import Links, Steps, warm
 
 
 class RackLoops:

@@ -28,12 +28,7 @@ from plant.equipment import Equipment, Feed, command, feed_key, measurement
 from plant.hall.cdu import Cdus, exchange
 from plant.hall.rack import Racks, resistance, take_coolant
 from plant.site_points import ItTotals
-from plant.solver.network import (
-    Links,
-    Nodes,
-    Steps,
-    warm,
-)
+from plant.solver.network import Links, Nodes, Steps, warm
 from plant.solver.records import Port, state
 
 _SHUTOFF_HEAD = 1.25

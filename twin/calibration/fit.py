@@ -40,7 +40,7 @@ class Estimate:
     """Keys that were left alone, and whose errors would show in this one."""
     suspect: bool = False
     """It was left alone, though it or a key that it is tangled with must be wrong."""
-    doubt: float = 0.0
+    uncertainty: float = 0.0
     """If it was tried and is `undetermined`, how far out it may be, as a standard deviation."""
 
 
@@ -92,16 +92,16 @@ def fit(
     found = {each: _estimate(problem, each) for each in problem.priors}
     if free:
         problem.solve(free)
-        doubts = {p: e.belief.sigma for p, e in known.items() if e.belief and not p.own}
-        loose = {p: e.doubt for p, e in known.items() if e.doubt and not p.own}
-        shifts = problem.shifts({p: size for p, size in (loose | doubts).items() if p not in free})
+        sigmas = {p: e.belief.sigma for p, e in known.items() if e.belief and not p.own}
+        loose = {p: e.uncertainty for p, e in known.items() if e.uncertainty and not p.own}
+        shifts = problem.shifts({p: size for p, size in (loose | sigmas).items() if p not in free})
         if apart := _units_apart(problem, free, shifts.sensors):
             free = seen(free + apart)
             problem.solve(free)
         evidence = Evidence(problem, free, shifts)
         moving = evidence.must_move()
         # An earlier model's estimate stands unless this one is narrower.
-        standing = [p for p in free if p in doubts and doubts[p] <= evidence.sigmas[p]]
+        standing = [p for p in free if p in sigmas and sigmas[p] <= evidence.sigmas[p]]
         moving = [p for p in free if (p in moving or p in apart) and p not in standing]
         leave_alone(free, [each for each in free if each not in moving])
         if moving and moving != free:
@@ -147,7 +147,7 @@ def _judged(
         status = "fitted" if parameter in problem.least else "kept"
         return replace(estimate, status=status, belief=belief)
     away = knob.scaled(belief.value) - knob.scaled(estimate.value)
-    return replace(estimate, doubt=math.hypot(away, belief.sigma))
+    return replace(estimate, uncertainty=math.hypot(away, belief.sigma))
 
 
 def _priors(model: Model, known: Estimates, again: bool) -> dict[Parameter, Belief]:

@@ -201,11 +201,11 @@ class Logs:
             {row.point: row for row in point_map.rows},
             mapped(point_map, _unmarked(trends)),
         )
-        doubts = list(implausible(point_map, found, design_values(site, found)))
-        failed = {each.row.point for each in doubts if each.fails and screened}
+        problems = list(implausible(point_map, found, design_values(site, found)))
+        failed = {each.row.point for each in problems if each.fails and screened}
         warnings = [
             f"{each.row.point}{' was left out' * (each.row.point in failed)}: {each.message}"
-            for each in sorted(doubts, key=lambda each: not each.fails)
+            for each in sorted(problems, key=lambda each: not each.fails)
         ]
         series, notes = {}, [f"{name}: {note}" for name, log in found.items() for note in log.notes]
         for name, log in found.items():

@@ -222,10 +222,10 @@ class Problem:
             np.concatenate((tempered * weights, strayed / sigmas)),
         )
 
-    def shifts(self, doubts: Mapping[Parameter, float]) -> Shifts:
-        """`doubts` are the standard deviations of the parameters that it does not fit."""
+    def shifts(self, sigmas: Mapping[Parameter, float]) -> Shifts:
+        """`sigmas` are the standard deviations of the parameters that it does not fit."""
         variants = [self.values]
-        for each, sigma in doubts.items():
+        for each, sigma in sigmas.items():
             at = each.knob.scaled(self.values[each])
             step = sigma if at + sigma <= self.bounds(each)[1] else -sigma
             variants.append(self.values | {each: each.knob.unscaled(at + step)})

@@ -20,7 +20,7 @@ from twin.calibration.parameters import KNOBS, Parameter
 from twin.calibration.site_file import written
 from twin.calibration.study import Study
 
-MOST_DOUBTS = 8
+MOST_WARNINGS = 8
 _LEFT = ("undetermined", "rejected")
 # Points that show a setting, with the key and how far they may be from it unremarked.
 _SETTINGS = {
@@ -40,9 +40,9 @@ def instant(time: float, clock: str, zone: tzinfo | None = None) -> str | float:
 
 
 def record(
-    study: Study, clock: str, notes: list[str], guesses: list[str], doubts: Sequence[str] = ()
+    study: Study, clock: str, notes: list[str], guesses: list[str], problems: Sequence[str] = ()
 ) -> dict[str, Any]:
-    """`notes` and `doubts` are of the logs, and `guesses` the points that the map is unsure of."""
+    """`notes` and `problems` are of the logs, and `guesses` are the map's guessed points."""
 
     def scores(start: float, end: float) -> dict[str, Any]:
         found = {each.name: each.score(start, end) for each in study.comparisons}
@@ -63,10 +63,12 @@ def record(
         del period["split"]
         found["compared"] = scores(study.start, study.end)
     guessed = [f"The map still marks as guesses: {_listed(guesses)}."] * bool(guesses)
-    more = [f"twin check shows {len(doubts) - MOST_DOUBTS} more."] * (len(doubts) > MOST_DOUBTS)
+    more = [f"twin check shows {len(problems) - MOST_WARNINGS} more."] * (
+        len(problems) > MOST_WARNINGS
+    )
     return found | {
         "not_compared": study.not_compared,
-        "warnings": [*doubts[:MOST_DOUBTS], *more, *guessed, *_warnings(study, found)],
+        "warnings": [*problems[:MOST_WARNINGS], *more, *guessed, *_warnings(study, found)],
         "notes": [*study.notes, *notes],
     }
 

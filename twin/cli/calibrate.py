@@ -101,7 +101,7 @@ def _study(
             found = study.study(site, logged, holdout, tell)
         except InputError:
             # What was left out of the logs may be why.
-            for warning in logged.warnings[: record.MOST_DOUBTS]:
+            for warning in logged.warnings[: record.MOST_WARNINGS]:
                 print(f"Warning: {warning}", file=sys.stderr)
             raise
     notes = [*read.notes, *point_map.notes, *logged.notes]

@@ -70,7 +70,7 @@ def shadow(
     from plant.base.units import TIME
     from twin.api.running import load_site
     from twin.mapping.point_map import read_point_map
-    from twin.shadow.forecast.sizes import as_calibrated
+    from twin.shadow.forecast.uncertainty import as_calibrated
 
     if logs:
         live = {"--http": http, "--bacnet": bacnet, "--modbus": modbus, "--data": data}

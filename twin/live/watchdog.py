@@ -67,15 +67,11 @@ class Watchdog:
                 self._take_over()
             elif lost and beat is None:  # a person has released it: no controller is expected
                 self._watching = False
-                self._set(lost=False, switched_on=0)
+                self._clock.show_watchdog(lost=False, switched_on=0)
         elif self._beats >= _STEADY:
             self._hand_over(lost)
         if self._caps_from is not None:
             self._release_caps(self._caps_from)
-
-    def _set(self, lost: bool, switched_on: int) -> None:
-        self._clock.heartbeat_lost = self._clock.full(1.0 * lost)
-        self._clock.switched_on = self._clock.full(1.0 * switched_on)
 
     def _say(self, action: str, reason: str) -> None:
         live = self._live
@@ -85,7 +81,7 @@ class Watchdog:
     def _take_over(self) -> None:
         off = [name for name in _CONTROLLERS if not self._runners[name].is_on]
         bits = sum(1 << _CONTROLLERS.index(name) for name in off)
-        self._set(True, int(self._clock.switched_on.item(0)) | bits)
+        self._clock.show_watchdog(True, int(self._clock.switched_on.item(0)) | bits)
         self._say("ALARM: took control back", f"no heartbeat for {self._patience:g} s")
         for name in off:
             self._live.switch_controller(name, True, _ORIGIN)
@@ -141,12 +137,12 @@ class Watchdog:
         """Each controller that it switched on goes off again, once that holds nothing."""
         bits, self._caps_from = int(self._clock.switched_on.item(0)), None
         if lost:
-            self._set(False, bits)
+            self._clock.show_watchdog(False, bits)
             self._say("heard the heartbeat again", "")
         for bit, name in enumerate(_CONTROLLERS):
             if bits >> bit & 1 and not self._is_busy(name):
                 bits &= ~(1 << bit)
-                self._set(False, bits)
+                self._clock.show_watchdog(False, bits)
                 self._live.switch_controller(name, False, _ORIGIN)
 
     def _is_busy(self, name: str) -> bool:

@@ -44,8 +44,8 @@ def _is_left_out(finding: Finding) -> bool:
     """A suspect sensor is, unless it may be the one witness of heat that the IT meter misses."""
     more_heat = " low" if finding.point.endswith(".supply_temp") else " high"
     rivals = " ".join(finding.cannot_tell)
-    in_doubt = FAULTS["unmetered"].name in rivals or "more causes" in rivals
-    witness = in_doubt and ".primary." in finding.point and more_heat in finding.message
+    ambiguous = FAULTS["unmetered"].name in rivals or "more causes" in rivals
+    witness = ambiguous and ".primary." in finding.point and more_heat in finding.message
     return "sensor" in finding.kind and not witness
 
 

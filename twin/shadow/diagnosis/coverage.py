@@ -123,7 +123,9 @@ def _leaks(found: dict[str, str], seen: Evidence) -> tuple[str, str]:
     loops = "primary", "cdu" if in_rack(seen) else "secondary"
     for losses, kind in zip((leaks.water, leaks.coolant), loops, strict=True):
         stock = losses.take_stock(0.0)
-        litres = 1e3 * THRESHOLD * np.sqrt(2) * np.where(np.isnan(stock.held), np.nan, stock.doubt)
+        litres = (
+            1e3 * THRESHOLD * np.sqrt(2) * np.where(np.isnan(stock.held), np.nan, stock.uncertainty)
+        )
         litres = litres.reshape(losses.mapped.shape)
         for at in map(tuple, np.argwhere(losses.mapped & np.isfinite(litres))):
             found[str(named[kind][at])] = f"{figure(float(f'{litres[at]:.2g}'))} L"

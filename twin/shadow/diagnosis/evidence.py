@@ -22,7 +22,7 @@ from twin.shadow.diagnosis.traced import Traced
 class Check(NamedTuple):
     """Something that is zero for each sound unit of a kind, wherever it `holds`.
 
-    `doubt` is its standard deviation beyond what the sensors and the faults' tolerances give it.
+    `uncertainty` is its standard deviation beyond that from the sensors' and faults' tolerances.
     One that is not `assured` may stay at zero through the faults that it is for, so it earns no
     coverage. One that moves only once a unit runs out has the `least_loss` that would fail it.
     """
@@ -31,7 +31,7 @@ class Check(NamedTuple):
     name: str
     error: Traced
     holds: Array | bool = True
-    doubt: Array | float = 0.0
+    uncertainty: Array | float = 0.0
     assured: bool = True
     least_loss: Array | None = None
 

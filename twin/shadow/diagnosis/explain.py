@@ -72,8 +72,8 @@ class Table:
 
         sensors = seen.errors[0] + seen.errors[1] * np.abs(self.readings)
         self.tolerance = np.concatenate((sensors, seen.fault_tolerances()))
-        doubt = joined([each(check.doubt, check) for check in checks])
-        self.steady_sigma = np.sqrt(self.squares @ self.tolerance**2 + doubt**2)
+        uncertainty = joined([each(check.uncertainty, check) for check in checks])
+        self.steady_sigma = np.sqrt(self.squares @ self.tolerance**2 + uncertainty**2)
         # A window holds about four independent looks at an error that comes and goes.
         sigma = np.sqrt(self.steady_sigma**2 + scatter / 4)
         holds &= sigma > 0
@@ -91,7 +91,7 @@ class Table:
         return causes[causes < len(self.readings)]
 
     def fit(self, error: Array, sigma: Array) -> tuple[Array, Array]:
-        """The size of each cause that alone would best explain `error`, and its doubt."""
+        """The size of each cause that alone would best explain `error`, and its uncertainty."""
         weight = sigma**-2.0
         firmness = self.squares.T @ weight + 1e-300
         return self.slopes.T @ (weight * error) / firmness, firmness**-0.5
@@ -119,8 +119,8 @@ def explain(
         span = slice(*table.slopes.indptr[row : row + 2])
         causes, slopes = table.slopes.indices[span], table.slopes.data[span]
         rough = np.hypot(sigma, _ROUGH * error)
-        sizes, doubts = (each[causes] for each in table.fit(error, rough))
-        scores = (sizes / doubts) ** 2 + _priors(seen, table, causes, sizes, standing)
+        sizes, sigmas = (each[causes] for each in table.fit(error, rough))
+        scores = (sizes / sigmas) ** 2 + _priors(seen, table, causes, sizes, standing)
         scores[list(map(is_unshared, causes.tolist()))] = -np.inf
         # It must account for the check that is worst, and not only for its neighbours.
         scores[sizes * slopes / error[row] < 0.4] = -np.inf
@@ -147,8 +147,8 @@ def _is_unshared(seen: Evidence, table: Table, cause: int) -> bool:
         return False
     own, rough = seen.common == cause, np.hypot(table.sigma, _ROUGH * table.error)
     alone = table.fit(table.error, rough)[0] * (np.arange(len(own)) == cause)
-    sizes, doubts = table.fit(table.error - table.slopes @ alone, rough)
-    return bool((np.abs(sizes) > THRESHOLD * doubts)[own].mean() > _EXCEPTIONS)
+    sizes, sigmas = table.fit(table.error - table.slopes @ alone, rough)
+    return bool((np.abs(sizes) > THRESHOLD * sigmas)[own].mean() > _EXCEPTIONS)
 
 
 def _priors(

@@ -18,10 +18,10 @@ from twin.shadow.diagnosis.standing import CONFIRM
 from twin.shadow.diagnosis.stocks import Stock, Stocks
 
 _ATMOSPHERE = 101325.0
-# Of a swell, the share that is in doubt: if the model gives it, and if a sensor does. The second
+# Of a swell, the uncertain share: if the model gives it, and if a sensor does. The second
 # is so large that no fault of a temperature sensor can pass for a leak.
 _MODELLED, _SENSED = 0.1, 0.5
-# The gauges' noise is the mean over about this many blocks, and is in doubt after so few.
+# The gauges' noise is the mean over about this many blocks, and is uncertain after so few.
 _NOISE_BLOCKS, _FEW = 80, 12
 _GAUGES = ("pressure", "level", "drum", "makeup_flow")
 
@@ -95,12 +95,12 @@ class Losses:
         self._looks = self._looks + ~np.isnan(variance)
         smooth = self._variance + (variance - self._variance) / self._looks.clip(1, _NOISE_BLOCKS)
         self._variance = np.where(np.isnan(smooth), np.fmax(variance, self._variance), smooth)
-        swells, shares, doubt = self._water() if kind == "fill" else self._coolant()
+        swells, shares, sigma = self._water() if kind == "fill" else self._coolant()
         parts = np.array([(a * b).ravel() for a, b in zip(swells, shares, strict=True)])
-        left, doubt = held[-1] - sum(swells), np.hypot(doubt, hidden)
+        left, sigma = held[-1] - sum(swells), np.hypot(sigma, hidden)
         # A few samples may happen to lie close together.
         noise = np.sqrt(self._variance * (1 + (_FEW / self._looks) ** 2))
-        return Stock(np.array(time), left.ravel(), parts, doubt.ravel(), noise.ravel())
+        return Stock(np.array(time), left.ravel(), parts, sigma.ravel(), noise.ravel())
 
     def _swell(self, temp: Array) -> Array:
         """The share by which fluid at `temp` is larger than at the loop's first temperature."""
@@ -139,12 +139,12 @@ class Losses:
             errors = seen.past(key, way) - seen.past(key, way, modelled=True)
             moving = np.sqrt(known_mean((errors - known_mean(errors)) ** 2))
             unseen = unseen + np.where(mapped, weight * moving, 2.0)
-        doubt = pipes * per_kelvin * unseen
+        sigma = pipes * per_kelvin * unseen
         if plant.tanks.names:
-            swell, tank_doubt = self._tanks()
+            swell, tank_sigma = self._tanks()
             swells, shares = [*swells, swell], [*shares, _SENSED]
-            doubt = np.hypot(doubt, tank_doubt)
-        return swells, shares, doubt
+            sigma = np.hypot(sigma, tank_sigma)
+        return swells, shares, sigma
 
     def _tanks(self) -> tuple[Array, Array]:
         """A thermocline moves unseen between two sensors. With none, the tanks may do anything."""

@@ -73,14 +73,14 @@ class Standing:
         self, time: float, table: Table, left: Array, idle: set[int], active: list[_Case]
     ) -> None:
         """Drop what a better cause has replaced, or the checks rule out."""
-        sizes, doubts = table.fit(left, table.sigma)
+        sizes, sigmas = table.fit(left, table.sigma)
         for number in idle:
             case = self._cases[number]
             was, row = case.explanation.size, case.explanation.row
-            now, doubt = (
-                (left[row], table.sigma[row]) if number < 0 else (sizes[number], doubts[number])
+            now, sigma = (
+                (left[row], table.sigma[row]) if number < 0 else (sizes[number], sigmas[number])
             )
-            if not (now / was < 0.5 and abs(was - now) > 2 * doubt):
+            if not (now / was < 0.5 and abs(was - now) > 2 * sigma):
                 case.supported = time
             heirs = [
                 each

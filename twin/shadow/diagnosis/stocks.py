@@ -22,14 +22,14 @@ _NOISE = 1.5
 class Stock(NamedTuple):
     """Each loop at one time [m³]: what it holds less its swell, and the errors of that.
 
-    `parts` are the swells, each times the share in doubt: only their changes are errors. `doubt`
-    is an error that may last, and `noise` one that does not.
+    `parts` are the swells, each times its uncertain share: only their changes are errors.
+    `uncertainty` is an error that may last, and `noise` one that does not.
     """
 
     time: Array
     held: Array
     parts: Array
-    doubt: Array
+    uncertainty: Array
     noise: Array
 
 
@@ -53,7 +53,7 @@ class Stocks:
             del self._recent[: len(aged)]
         every = Stock(*map(np.array, zip(*self._old, *self._recent, strict=True)))
         every = every._replace(noise=every.noise * stock.noise)
-        weight = 1 / (every.doubt**2 + every.noise**2 + 0 * every.held)
+        weight = 1 / (every.uncertainty**2 + every.noise**2 + 0 * every.held)
         self._weight, self._all = np.nan_to_num(weight), Stock(*map(np.nan_to_num, every))
         self._age = stock.time - every.time
 
@@ -71,12 +71,12 @@ class Stocks:
         def means(shape: Array) -> tuple[Array, Array, Array]:
             """The mean stock, its parts and its variance."""
             total = shape @ self._weight
-            held, doubt, *parts = (
+            held, uncertainty, *parts = (
                 shape @ (self._weight * each) / total
-                for each in (every.held, every.doubt, *every.parts.swapaxes(0, 1))
+                for each in (every.held, every.uncertainty, *every.parts.swapaxes(0, 1))
             )
             noise = shape**2 @ (self._weight * every.noise) ** 2 / total**2
-            return held, np.array(parts), doubt**2 + _NOISE**2 * noise
+            return held, np.array(parts), uncertainty**2 + _NOISE**2 * noise
 
         before, after = means(flat), means(ramp)
         variance = ((before[1] - after[1]) ** 2).sum(axis=0) + before[2] + after[2]
@@ -104,7 +104,7 @@ class Stocks:
                 slope = weight * age / (weight @ age**2)
                 errors = (
                     _NOISE * np.linalg.norm(slope * every.noise[used, loop]),
-                    np.abs(slope) @ every.doubt[used, loop] / np.sqrt(2),
+                    np.abs(slope) @ every.uncertainty[used, loop] / np.sqrt(2),
                     *(slope @ every.parts[used, :, loop]),
                 )
                 level = abs(slope @ every.held[used, loop]) < 0.25 * rate

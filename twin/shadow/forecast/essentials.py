@@ -10,11 +10,11 @@ from plant.base.arrays import Array, total
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS
 from twin.shadow.forecast import tank_profile
-from twin.shadow.forecast.doubt import outdoor_key
 from twin.shadow.forecast.readings import Readings
 from twin.shadow.forecast.reserve import Reserve
 from twin.shadow.forecast.run_states import CHILLER_KEYS, POWER_KEYS, utility
 from twin.shadow.forecast.trims import MOST_UNMETERED, Trims
+from twin.shadow.forecast.uncertainty import outdoor_key
 
 _WATER = ("primary.supply_temp", *tank_profile.KEYS)
 # A model whose flow stays this far from the meter's is not one of this building.

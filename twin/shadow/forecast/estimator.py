@@ -14,7 +14,7 @@ from scenarios.engine.ensemble import Ensemble
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, UTILITY, WEATHER, DrivenSite, places
 from twin.mapping.row import MapRow
-from twin.shadow.forecast import doubt, essentials, tank_profile
+from twin.shadow.forecast import essentials, tank_profile, uncertainty
 from twin.shadow.forecast.event import EventWatch
 from twin.shadow.forecast.readings import Readings, median_known, otherwise
 from twin.shadow.forecast.reserve import Reserve
@@ -104,8 +104,8 @@ class Estimator:
                 time, why or "the estimate has not started", event=model.event() if model else None
             )
         snapshot = model.snapshot(self._starts_full)
-        doubts = (f"{name} is suspect: the water's heat counts if it is more" for name in meters)
-        return replace(snapshot, assumes=(*snapshot.assumes, *sorted(doubts)))
+        caveats = (f"{name} is suspect: the water's heat counts if it is more" for name in meters)
+        return replace(snapshot, assumes=(*snapshot.assumes, *sorted(caveats)))
 
 
 class _Model:
@@ -232,12 +232,12 @@ class _Model:
             "own_cap": self._own_cap(),
             "tank_shares": self.plant.tanks.layers()[1],
             **trims.terms(),
-            **doubt.of_state(read, trims),
+            **uncertainty.of_state(read, trims),
             **water.terms(),
             **{f"measured.{key}": read.known(key, worst) for key, worst in WORST.items()},
             "waited": states.waited,
             "overdue": states.overdue,
-            "doubted": states.doubted & (not starts_full),
+            "suspect": states.suspect & (not starts_full),
             "utility_ok": self.plant.power.utility_ok,
             "utility_seen": read.known(*POWER_KEYS[:2]),
             "unshown": unshown,

@@ -9,7 +9,7 @@ import numpy as np
 
 from plant.base.arrays import Array
 from scenarios.files.site import Site
-from twin.shadow.forecast import sizes
+from twin.shadow.forecast import uncertainty
 from twin.shadow.forecast import validation as records
 from twin.shadow.forecast.futures import Futures
 from twin.shadow.forecast.result import (
@@ -38,7 +38,7 @@ class Forecaster:
     def __init__(self, site: Site, validation: Path | None = None, seed: int = 0) -> None:
         self.site, self.seed = in_steady_weather(site), seed
         self.label = records.label(site, validation)
-        self.sizes = sizes.uncertainties(site, self.label.sizes)
+        self.sizes = uncertainty.of_sizes(site, self.label.sizes)
         spec, given = site.spec, site.spec.forecast.target
         cools = spec.power.generator_start + spec.chillers.restart_delay + spec.chillers.ramp_time
         self.target = min(cools, spec.forecast.horizon) if given is None else given
@@ -72,11 +72,11 @@ class Forecaster:
             self.unknown(snapshot.time, "", event and _with_course(event, judged)),
             what_ifs={name: answer(futures, name) for name in WHAT_IFS},
             below_target=self._is_below_target(judged, snapshot),
-            assumes=(*snapshot.assumes, *sizes.unmeasured(self.site, self.sizes)),
+            assumes=(*snapshot.assumes, *uncertainty.unmeasured(self.site, self.sizes)),
         )
 
     def _is_below_target(self, judged: WhatIf, snapshot: Snapshot) -> bool | None:
-        """The target counts from the cut, so an event has used some of it. None if in doubt."""
+        """The target counts from the cut, so an event has used some of it. None if unclear."""
         settings, event = self.site.spec.forecast, snapshot.event
         bands = [judged.first_limit, *[judged.first_throttle] * (settings.until == "throttle")]
         left = self.target - ((snapshot.time or 0.0) - event.since if event else 0.0)

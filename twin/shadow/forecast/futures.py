@@ -11,7 +11,7 @@ from plant.base.arrays import INSTANT, TINY, Array, total
 from plant.plant import Plant
 from scenarios.engine.monitor import LIMITS
 from scenarios.files.site import Site
-from twin.shadow.forecast import doubt, members
+from twin.shadow.forecast import members, uncertainty
 from twin.shadow.forecast.members import tiled
 from twin.shadow.forecast.result import AS_IT_STANDS, UNPOWERED
 from twin.shadow.forecast.snapshot import STEP, Snapshot
@@ -48,7 +48,9 @@ class Futures:
         `shifts` move a size in every member, by that many of its standard deviations.
         """
         self.site, self.what_ifs = site, list(what_ifs)
-        draws = {name: z + (shifts or {}).get(name, 0.0) for name, z in doubt.draws(seed).items()}
+        draws = {
+            name: z + (shifts or {}).get(name, 0.0) for name, z in uncertainty.draws(seed).items()
+        }
         self.buildings = len(site.spec.buildings)
         cases = [
             replace(case, uncapped=snapshot.uncapped) for case in members.cases(site, draws, sizes)
@@ -59,21 +61,23 @@ class Futures:
         self.ensemble = members.fork(snapshot.state, cases, terms, z, sizes)
         plant, self.began = self.ensemble.plant, self.ensemble.now
         self.live = np.arange(count * self.buildings)
-        self.stretch = np.exp(doubt.MODEL * z["model"])
+        self.stretch = np.exp(uncertainty.MODEL * z["model"])
         # Water that is under way has gone further through smaller pipes, and at a greater flow.
-        slower = sizes["pipe_volume"] * z["pipe_volume"] - terms["doubt.flow"] * z["flow"]
+        slower = sizes["pipe_volume"] * z["pipe_volume"] - terms["uncertainty.flow"] * z["flow"]
         terms["later"] = terms["travelled"] * np.expm1(slower)
         self.returns_at = self.began + (outage or site.spec.forecast.outage)
 
         self.covered = terms["covered"][:, 0]
-        error = terms["doubt.heat"] * z["heat"] + terms["doubt.heat_by_flow"] * z["flow"]
+        error = (
+            terms["uncertainty.heat"] * z["heat"] + terms["uncertainty.heat_by_flow"] * z["flow"]
+        )
         # An error of the meters is a share of the load, and so is heat that they overstate. Heat
         # that no meter sees is not the GPUs', so no cap reduces it.
         self.unmetered = np.maximum(terms["unmetered"], 0.0)
         self.per_watt = error + np.minimum(terms["unmetered"], 0.0) / (plant.it.power + 1.0)
         for key in LIMITS.values():
-            terms[f"bias.{key}"] = terms[f"bias.{key}"] + terms[f"doubt.{key}"] * z["limits"]
-        rise = terms["doubt.rise"] * z["limits"]
+            terms[f"bias.{key}"] = terms[f"bias.{key}"] + terms[f"uncertainty.{key}"] * z["limits"]
+        rise = terms["uncertainty.rise"] * z["limits"]
         terms["passing.aisle.cold_temp"] = terms["passing.aisle.cold_temp"] + rise
 
         never = np.full(len(self.live), np.inf)

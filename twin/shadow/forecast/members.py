@@ -17,9 +17,8 @@ from scenarios.engine.ensemble import Ensemble
 from scenarios.files.case import Case, Scenario
 from scenarios.files.document import Node
 from scenarios.files.site import Site
-from twin.shadow.forecast import doubt, tank_profile
+from twin.shadow.forecast import tank_profile, uncertainty
 from twin.shadow.forecast.run_states import CHILLER_PATIENCE
-from twin.shadow.forecast.sizes import SIZES
 from twin.shadow.forecast.snapshot import STEP, command
 
 # Left at auto, these would follow each member's chillers, and a real plant's do not.
@@ -40,10 +39,12 @@ def cases(site: Site, draws: Mapping[str, Array], sizes: Mapping[str, float]) ->
 
     def member(z: Mapping[str, float]) -> Case:
         values = {key: nameplate(key) for key in _AS_BUILT}
-        values |= {key: nameplate(key) * np.exp(doubt.MASS * z["mass"]) for key in doubt.MASSES}
-        for name, size in SIZES.items():
+        values |= {
+            key: nameplate(key) * np.exp(uncertainty.MASS * z["mass"]) for key in uncertainty.MASSES
+        }
+        for name, size in uncertainty.SIZES.items():
             values |= {k: nameplate(k) * np.exp(sizes[name] * z[name]) for k in size.parameters}
-        merit = nameplate("tank.figure_of_merit") + doubt.FIGURE_OF_MERIT * z["merit"]
+        merit = nameplate("tank.figure_of_merit") + uncertainty.FIGURE_OF_MERIT * z["merit"]
         values["tank.figure_of_merit"] = np.clip(merit, 0.5, 0.99)
         changes = [
             Override(
@@ -51,14 +52,14 @@ def cases(site: Site, draws: Mapping[str, Array], sizes: Mapping[str, float]) ->
             )
             for key, each in values.items()
         ]
-        throttle, error = controllers.throttle, doubt.THROTTLE_SENSOR * z["sensor"]
+        throttle, error = controllers.throttle, uncertainty.THROTTLE_SENSOR * z["sensor"]
         start, full = site.spec.throttle_band
         shifted = {"start": start + error, "full": full + error}
         own = controllers.model_copy(update={"throttle": throttle.model_copy(update=shifted)})
         spec = site.spec.model_copy(update={"controllers": own, "sensors": sensors})
         return replace(case, site=replace(site, spec=spec, overrides=(*site.overrides, *changes)))
 
-    return [member({k: v[i] for k, v in draws.items()}) for i in range(doubt.MEMBERS + 1)]
+    return [member({k: v[i] for k, v in draws.items()}) for i in range(uncertainty.MEMBERS + 1)]
 
 
 def tiled(values: Array, members: int) -> Array:
@@ -81,12 +82,14 @@ def fork(
     _hand_back(ensemble, terms["cap"], terms["own_cap"])
 
     def error(name: str) -> Array:
-        return terms[f"doubt.{name}"] * z[name]
+        return terms[f"uncertainty.{name}"] * z[name]
 
     offset = terms["offset"] - error("flow") * terms["kelvin_per_flow"]
     terms["offset"] = np.minimum(offset, terms["most_offset"])
     command(ensemble, "cdu.supply_setpoint", terms["coolant_setpoints"] + terms["offset"])
-    plant.cdus.set_condition(health=plant.cdus.condition().health * np.exp(doubt.CDU_UA * z["ua"]))
+    plant.cdus.set_condition(
+        health=plant.cdus.condition().health * np.exp(uncertainty.CDU_UA * z["ua"])
+    )
     plant.primary.shift_temps(*[error("loop")] * 4)
     outdoors.set_measured(dry_bulb=outdoors.dry_bulb + error("weather"))
     outdoors.set_measured(wet_bulb=outdoors.wet_bulb + 0.5 * error("weather"))
@@ -104,8 +107,8 @@ def fork(
 
 
 def lucky(terms: Mapping[str, Array], z: Mapping[str, Array]) -> Array:
-    """The chillers in doubt that a member takes to be sound, and at worst restarting."""
-    return terms["doubted"] & (z["unseen"] > 0.5 * _EXTREME)
+    """The suspect chillers that a member takes to be sound, and at worst restarting."""
+    return terms["suspect"] & (z["unseen"] > 0.5 * _EXTREME)
 
 
 def _time_chillers(
@@ -124,7 +127,7 @@ def _time_chillers(
     late = now + np.abs(later) + terms["overdue"] * np.exp(-2 * unseen)
     ready_at = np.where(due > now, ready_at, np.where(overdue, late, -np.inf))
 
-    sound, broken = lucky(terms, z), terms["doubted"] & (unseen < -0.5 * _EXTREME)
+    sound, broken = lucky(terms, z), terms["suspect"] & (unseen < -0.5 * _EXTREME)
     wait = chillers.p.restart_wait * np.clip(1 - unseen / _EXTREME, 0.0, 1.0)
     chillers.reschedule(np.where(sound & ~chillers.running, now + wait, ready_at))
     chillers.set_condition(failed=(chillers.condition().failed | broken) & ~sound)

@@ -16,7 +16,7 @@ from scenarios.files.site import Site
 from twin.calibration.drive import Reader
 from twin.calibration.logs import Logs
 from twin.mapping.row import MapRow
-from twin.shadow.forecast import sizes, tank_profile
+from twin.shadow.forecast import tank_profile, uncertainty
 from twin.shadow.forecast.estimator import Estimator
 from twin.shadow.forecast.futures import Futures
 from twin.shadow.forecast.logged_outage import Outage, crossing
@@ -33,7 +33,7 @@ _COARSEST = 60.0
 # What sensors alone can be off by, and the least change that tests anything: in K, and in charge.
 _SLACK, _CHANGE = {"K": 0.5, "%": 2.0}, {"K": 2.0, "%": 20.0}
 # A fifth of a size, in the standard deviations that a pass earns.
-_FIFTH = 0.2 / sizes.TESTED
+_FIFTH = 0.2 / uncertainty.TESTED
 _CAPS = ("it.lowest_cap", "rack.applied_cap", "rack.power_cap")
 _CHILLING, _RESTART = ("chiller.running",), "the chillers' restart"
 
@@ -96,7 +96,7 @@ def replay(
 
     what_if = "chillers_never_return" if chillers_held else "power_fails"
     # It is held to the band that a pass would earn, however loosely its sizes are known now.
-    known = dict.fromkeys(sizes.SIZES, sizes.TESTED)
+    known = dict.fromkeys(uncertainty.SIZES, uncertainty.TESTED)
     lasts = min(outage.lasts, 1e6)
     groups = _groups(site, logs, kept)
 

@@ -71,7 +71,7 @@ class RunStates:
         self._apart, self._heard = self.plant.power.full(False), self.plant.power.full(False)
         self._was_out = self.plant.power.full(False)
         self.seen = self.chillers_running()
-        self.doubted = each.full(False)
+        self.suspect = each.full(False)
         """The chillers that may have failed, or may be about to run."""
         self.overdue = each.zeros()
         """How long [s] each chiller that should have restarted has kept the plant waiting."""
@@ -221,8 +221,8 @@ class RunStates:
         # Until a restart would be over, one that has stopped may only have lost power, unseen.
         self._ran_at = np.where(self._first & (needed | self._broken), now, self._ran_at)
         recent = now - self._ran_at < p.restart_wait + CHILLER_PATIENCE
-        self.doubted = (needed | self._broken) & recent & ~(state >= 5)
-        self.doubted |= ready & np.isnan(seen) & ~self._broken & self._may_be_short(reserve)
+        self.suspect = (needed | self._broken) & recent & ~(state >= 5)
+        self.suspect |= ready & np.isnan(seen) & ~self._broken & self._may_be_short(reserve)
         late = needed & ~recent & ~self._broken & (due > now - CHILLER_PATIENCE)
         self.overdue = np.where(late, now - due, 0.0)
         if "chiller.full_capacity" in read:

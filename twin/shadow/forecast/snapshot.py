@@ -29,7 +29,7 @@ class Snapshot:
     state: Mapping[str, Array] = field(default_factory=dict, repr=False)
     """As `Ensemble.get_state` gives it."""
     terms: Mapping[str, Array] = field(default_factory=dict, repr=False)
-    """What that state lacks, and its doubts, by name. Each has a row for each building."""
+    """What that state lacks, and its uncertainties, by name. Each has a row for each building."""
     assumes: tuple[str, ...] = ()
     event: Event | None = None
     uncapped: bool = False

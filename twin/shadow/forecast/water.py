@@ -16,7 +16,7 @@ from twin.shadow.forecast.trims import WORST, Trims
 _PULL, _FLUSH = 60.0, 300.0
 # The share of the water that the model moves through the tanks that may be wrong.
 _DRIFT = 0.1
-# Doubts of the front, as shares of the height: anywhere, at the outlet, and the least.
+# Uncertainties of the front, as shares of the height: anywhere, at the outlet, and the least.
 _ANYWHERE, _AT_OUTLET, _SURE = 0.29, 0.02, 0.005
 # Tanks surely drain once they give this share of the hall's flow. A flow meter's error is less.
 _DRAINS = 0.2
@@ -36,9 +36,9 @@ class Water:
         self.plant, self.read, self.trims = trims.plant, trims.read, trims
         warm = self.read["primary.supply_temp"] > trims.supply_setpoint + WARM
         sensed = self.read.known(*tank_profile.KEYS)
-        self.loop_doubt = 1.0 * warm
+        self.loop_uncertainty = 1.0 * warm
         """Of the water in the pipes [K]."""
-        self._front_doubt = np.where(sensed, _ANYWHERE, _AT_OUTLET)
+        self._front_uncertainty = np.where(sensed, _ANYWHERE, _AT_OUTLET)
         self._owed, self._warm_for, self._hot_for = (self.plant.primary.zeros() for _ in range(3))
         self._disturbed_for = np.where(warm, np.inf, 0.0)
         self._calm_aisles = self.plant.aisles.cold_temp
@@ -47,13 +47,15 @@ class Water:
         for prior, gain in ((1.0, 0.0), (0.01, 1.0), (0.01, 1.0)):
             self._pull_tanks(prior, gain, self.plant.tanks.full(False), warm & False)
 
-    def front_doubt(self) -> Array:
+    def front_uncertainty(self) -> Array:
         """Of where the tanks' thermocline is, as a share of their height."""
-        return np.fmin(self._front_doubt, tank_profile.resolution(self.plant.tanks, self.read))
+        return np.fmin(
+            self._front_uncertainty, tank_profile.resolution(self.plant.tanks, self.read)
+        )
 
     def unplaced(self) -> Array:
         """Where warm water was in the pipes at the start, and nothing shows how far it had come."""
-        return (self.loop_doubt > np.exp(-1)) & ~self.read.known(*_AISLES)
+        return (self.loop_uncertainty > np.exp(-1)) & ~self.read.known(*_AISLES)
 
     def terms(self) -> dict[str, Array]:
         """What a forecast needs of it."""
@@ -62,9 +64,9 @@ class Water:
         transit = np.minimum(volume / (primary.flow + TINY), 2 * _FLUSH)
         rise = (self.plant.aisles.cold_temp - self._calm_aisles).max(1, keepdims=True, initial=0)
         return {
-            "doubt.front": self.front_doubt(),
-            "doubt.loop": self.loop_doubt,
-            "doubt.rise": _RISE * rise * ~measured,
+            "uncertainty.front": self.front_uncertainty(),
+            "uncertainty.loop": self.loop_uncertainty,
+            "uncertainty.rise": _RISE * rise * ~measured,
             # How long [s] warm water has been on its way to the racks, unless it is seen there.
             "travelled": np.minimum(self._disturbed_for, transit) * ~(measured & (rise > WARM)),
         }
@@ -100,8 +102,8 @@ class Water:
         outlet = tanks.layers()[0][..., -1].max(axis=1, keepdims=True, initial=-np.inf)
         at_an_end = (tanks.usable_charge() > 0.97) | (outlet > self.trims.supply_setpoint + 3)
         drift = moved * np.where(at_an_end, -1.0, _DRIFT)
-        self._front_doubt = np.clip(self._front_doubt + drift, _SURE, _ANYWHERE)
-        self.loop_doubt = self.loop_doubt * np.exp(-dt / _FLUSH)
+        self._front_uncertainty = np.clip(self._front_uncertainty + drift, _SURE, _ANYWHERE)
+        self.loop_uncertainty = self.loop_uncertainty * np.exp(-dt / _FLUSH)
         steady = self.trims.steady
         self._disturbed_for = np.where(steady, 0.0, self._disturbed_for + dt)
         self._calm_aisles = np.where(steady, plant.aisles.cold_temp, self._calm_aisles)
@@ -154,7 +156,7 @@ class Water:
             sensed = self.read.known(*tank_profile.KEYS)
             tank_profile.set_aside_frozen(self.plant.tanks, self.read, draining)
             lost = sensed & ~self.read.known(*tank_profile.KEYS)
-            self._front_doubt = np.where(lost, _AT_OUTLET, self._front_doubt)
+            self._front_uncertainty = np.where(lost, _AT_OUTLET, self._front_uncertainty)
 
     def _set_aside_belied(self, dt: float, unwatched: Array) -> None:
         """Tanks whose points stand still at cold, while the supply stays hot, are not as shown."""
@@ -201,6 +203,6 @@ class Water:
                 warm = max(profile[0], plant.primary.return_temp[building, 0])
                 early = max(share[profile < min(seen, warm - WARM)].sum() - 0.5 * share[-1], 0.0)
                 profile[:] = tank_profile.slid(profile, share, early, warm, seen, share)
-                self._front_doubt[building] = _AT_OUTLET
+                self._front_uncertainty[building] = _AT_OUTLET
             profile[-1] += 0.5 * (seen - profile[-1])
         tanks.set_layers(temps)

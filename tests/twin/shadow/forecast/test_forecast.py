@@ -10,10 +10,9 @@ import pytest
 import twin
 from plant.base.errors import InputError
 from tests.twin.shadow.forecast.buildings import SURVEYED, Nearby, ride, scenario_file, watch
-from twin.shadow.forecast import WHAT_IFS, Band, Estimator, Forecast, Forecaster, doubt
+from twin.shadow.forecast import WHAT_IFS, Band, Estimator, Forecast, Forecaster, uncertainty
 from twin.shadow.forecast.forecaster import answer
 from twin.shadow.forecast.futures import Futures
-from twin.shadow.forecast.sizes import uncertainties
 
 # Half the usual tank, so that everything happens within ten minutes.
 SMALL = {"tanks.volume": "6 m3", "forecast.horizon": "13 min", "forecast.target": "12 min"}
@@ -31,7 +30,7 @@ def one(site, estimator, what_if="power_fails"):
     """One what-if alone, which costs less than all three."""
     snapshot = estimator.snapshot()
     assert not snapshot.why
-    futures = Futures(site, snapshot, [what_if], uncertainties(site))
+    futures = Futures(site, snapshot, [what_if], uncertainty.of_sizes(site))
     futures.run(site.spec.forecast.horizon)
     return answer(futures, what_if)
 
@@ -95,7 +94,9 @@ def test_the_published_form(steady):
 
 
 def test_it_repeats_and_stopping_early_changes_nothing(steady):
-    futures = Futures(steady.site, steady.snapshot, ["power_fails"], uncertainties(steady.site))
+    futures = Futures(
+        steady.site, steady.snapshot, ["power_fails"], uncertainty.of_sizes(steady.site)
+    )
     futures.run(steady.site.spec.forecast.horizon, each_step=lambda _: None)
     alone, joint = answer(futures, "power_fails"), steady.forecast.what_ifs["power_fails"]
     assert np.array(alone[:2]) == pytest.approx(np.array(joint[:2]), abs=1e-6)
@@ -132,7 +133,7 @@ def test_a_capped_load_is_not_taken_for_a_light_one(tmp_path):
     building.step(420)
     watch(building, estimator, 15)
     assert building.shown()[0] < 60
-    futures = Futures(site, estimator.snapshot(), ["power_fails"], uncertainties(site))
+    futures = Futures(site, estimator.snapshot(), ["power_fails"], uncertainty.of_sizes(site))
     assert futures.ensemble.plant.racks.load[0] == pytest.approx(1.0, abs=0.05)
     futures.run(300)
     found = answer(futures, "power_fails")
@@ -267,7 +268,7 @@ def test_a_suspect_sensor_stops_misleading_it(tmp_path):
     watch(building, estimator, 0)
     assert "the water's meters read low" in estimator.snapshot().assumes[-1]
     terms = estimator.snapshot(["A.primary.return_temp"]).terms
-    assert (terms["unmetered"], terms["doubt.heat"]) == (0, 0.06)
+    assert (terms["unmetered"], terms["uncertainty.heat"]) == (0, 0.06)
 
 
 @pytest.mark.parametrize("points", ["charge", pytest.param("temp_*", marks=pytest.mark.long)])
@@ -307,7 +308,7 @@ def test_a_flow_meter_that_reads_low_widens_the_band_and_adds_no_time(tmp_path):
     site, building, estimator = pair(tmp_path)
     building.scales[[row.point for row in building.rows].index("A.primary.flow")] = 0.85
     watch(building, estimator, 0)
-    assert estimator.snapshot().terms["doubt.flow"] == pytest.approx(0.15, abs=0.04)
+    assert estimator.snapshot().terms["uncertainty.flow"] == pytest.approx(0.15, abs=0.04)
     inlet = estimator.ensemble.plant.racks.inlet_temp
     assert inlet.min() > 33 and inlet + estimator.correction("rack.inlet_temp") == pytest.approx(
         32, abs=0.3
@@ -318,7 +319,7 @@ def test_a_flow_meter_that_reads_low_widens_the_band_and_adds_no_time(tmp_path):
 
 
 def test_any_sum_of_draws_has_its_stated_spread():
-    sample = np.column_stack(list(doubt.draws(0).values()))
+    sample = np.column_stack(list(uncertainty.draws(0).values()))
     assert not sample[0].any()
     assert sample[1:].mean(axis=0) == pytest.approx(0, abs=1e-9)
     assert np.cov(sample[1:].T, bias=True) == pytest.approx(np.eye(sample.shape[1]), abs=1e-9)

@@ -10,7 +10,7 @@ from scipy.stats import binom
 import twin
 from tests.logged_sites import PLANT, simulate, write_logs
 from tests.twin.shadow.forecast import map_trial
-from twin.shadow.forecast.sizes import as_calibrated
+from twin.shadow.forecast.uncertainty import as_calibrated
 
 
 def check(outcomes):

@@ -10,7 +10,7 @@ import twin
 from tests.logged_sites import simulate, write_logs
 from tests.twin.shadow.forecast.buildings import ride, watch
 from tests.twin.shadow.forecast.test_forecast import BARE, CUT, SMALL, WATER, one, pair, site_with
-from twin.shadow.forecast import Forecaster, sizes
+from twin.shadow.forecast import Forecaster, uncertainty
 
 TRIP = {"do": "fail", "target": "A.chiller*"}
 CHILLERS, CHARGE = "*.chiller*.running", "*.tank*.charge"
@@ -170,8 +170,8 @@ def test_a_hot_supply_belies_a_frozen_sensor_where_no_flow_can(tmp_path):
 
 def test_a_size_is_as_uncertain_as_where_it_came_from(tmp_path):
     def tank(name, **changes):
-        site = sizes.as_calibrated(twin.load_site(name, set=changes), str(name))
-        return sizes.uncertainties(site)["tank_volume"]
+        site = uncertainty.as_calibrated(twin.load_site(name, set=changes), str(name))
+        return uncertainty.of_sizes(site)["tank_volume"]
 
     (path := tmp_path / "site.yaml").write_text("format: 1\nextends: row\n")
     assert tank("row") == tank(path) == 0.3

@@ -12,7 +12,7 @@ from twin.shadow.diagnosis.checks.streams import (
     STANDING,
     coolant_flow,
     either,
-    flow_doubt,
+    flow_uncertainty,
     in_rack,
     transit,
 )
@@ -44,15 +44,15 @@ def checks(seen: Evidence) -> Iterator[Check]:
     stored = seen.rate(supply) * (p.mass if in_rack(seen) else 0.0)
     given = flow * (back - supply) * p.coolant + seen.constant(p.pump_power) - stored
     by_coolant = trace(per_water, given, water_flow)
-    share = np.hypot(flow_doubt(seen), _GLYCOL)
-    doubts = (0.5 * stored.mean, 0.5 * p.pump_power, share * given.mean)
-    unsure = per_water(np.linalg.norm(doubts, axis=0), water_flow.mean)
+    share = np.hypot(flow_uncertainty(seen), _GLYCOL)
+    sigmas = (0.5 * stored.mean, 0.5 * p.pump_power, share * given.mean)
+    heat_sigma = per_water(np.linalg.norm(sigmas, axis=0), water_flow.mean)
     rise = seen[f"{valve}.delta_t"]
     if seen.has(f"{valve}.delta_t"):
-        yield Check("cdu", "the heat on its two sides", rise - by_coolant, flowing, unsure)
+        yield Check("cdu", "the heat on its two sides", rise - by_coolant, flowing, heat_sigma)
     if seen.has("cdu.cooling"):
         error = trace(per_water, seen["cdu.cooling"], water_flow) - by_coolant
-        yield Check("cdu", "its cooling against its coolant's heat", error, flowing, unsure)
+        yield Check("cdu", "its cooling against its coolant's heat", error, flowing, heat_sigma)
     if not seen.has("primary.supply_temp"):
         return
 
@@ -67,7 +67,9 @@ def checks(seen: Evidence) -> Iterator[Check]:
     # The water now at a row left the plant minutes ago.
     stale = hall.per_cdu(seen.movement("primary.supply_temp", transit(seen)))
     if seen.has(f"{valve}.delta_t"):
-        doubt = np.hypot(stale, 0.1 * flow_doubt(seen) * expected.mean)
-        yield Check("cdu", "its water's rise against its UA", rise - expected, flowing, doubt)
+        sigma = np.hypot(stale, 0.1 * flow_uncertainty(seen) * expected.mean)
+        yield Check("cdu", "its water's rise against its UA", rise - expected, flowing, sigma)
     error = by_coolant - expected
-    yield Check("cdu", "its coolant's heat against its UA", error, flowing, np.hypot(stale, unsure))
+    yield Check(
+        "cdu", "its coolant's heat against its UA", error, flowing, np.hypot(stale, heat_sigma)
+    )

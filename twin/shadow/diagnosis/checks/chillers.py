@@ -92,8 +92,8 @@ def checks(seen: Evidence) -> Iterator[Check]:
         holds, error = free & (neighbour != np.arange(count)), share - share.of(neighbour)
         moved = (holds & (np.abs(error.mean) > _MOVED)).any(axis=1, keepdims=True)
         moved = seen.notes["moved"] = moved | seen.notes.get("moved", False)
-        error, doubt = error.where(moved | ~holds, error.trusted()), _MOVED * ~moved
-        yield Check("chiller", "its share of the water", error, holds, doubt, assured=False)
+        error, sigma = error.where(moved | ~holds, error.trusted()), _MOVED * ~moved
+        yield Check("chiller", "its share of the water", error, holds, sigma, assured=False)
 
 
 def _usual_share(seen: Evidence, share: Array) -> Array:

@@ -34,21 +34,21 @@ def _flows(seen: Evidence) -> Iterator[Check]:
     plant, flow = seen.plant, seen["primary.flow"]
     if not seen.has("primary.flow"):
         return
-    hall, doubt = plant.distribution, 0.005 * plant.pumps.p.flow.sum(axis=1, keepdims=True)
+    hall, sigma = plant.distribution, 0.005 * plant.pumps.p.flow.sum(axis=1, keepdims=True)
     if seen.has(f"{hall.valves.kind}.flow"):
         taken = seen[f"{hall.valves.kind}.flow"].total()
         if hall.coils_on_it:
             taken += seen.assumed("aisle.coil_flow", seen.constant(hall.coil_flow())).total()
         pressed = ~(seen["primary.dp"].low < 0.8 * plant.primary.p.dp_setpoint)
         error = flow - taken * seen.factor("bypass", "primary")
-        yield Check("primary", "its flow against the valves'", error, pressed, doubt)
+        yield Check("primary", "its flow against the valves'", error, pressed, sigma)
     if seen.has("pump.flow"):
         error = flow - seen["pump.flow"].total()
-        yield Check("primary", "its flow against the pumps'", error, True, doubt)
+        yield Check("primary", "its flow against the pumps'", error, True, sigma)
     if seen.has("tank.flow", "chiller.flow") and not plant.tanks.in_series:
         error = flow - seen["chiller.flow"].total() - seen["tank.flow"].total()
         open_ = (seen["tank.in_service"].low < 1).mean(axis=1, keepdims=True) < 1
-        yield Check("primary", "its flow against the chillers' and tanks'", error, open_, doubt)
+        yield Check("primary", "its flow against the chillers' and tanks'", error, open_, sigma)
 
 
 def _headers(seen: Evidence) -> Iterator[Check]:
@@ -78,16 +78,16 @@ def _headers(seen: Evidence) -> Iterator[Check]:
         return trace(np.divide, carried.total(), chilled)
 
     def tank_end(end: str, inner: str) -> tuple[Traced, Array]:
-        """What leaves that end of the tanks, and its doubt. Unsensed, it may be anything."""
+        """What leaves that end of the tanks, and its uncertainty. Unsensed, it may be anything."""
         none = np.full((seen.window + 1, seen.buildings, 1), np.nan)
         outer, next_in = (
             known_mean(seen[key].values, 2)[..., None] if plant.tanks.names else none
             for key in (end, inner)
         )
-        doubt = np.nan_to_num(np.abs(outer - next_in)[-1], nan=2.0) + 0.2
+        sigma = np.nan_to_num(np.abs(outer - next_in)[-1], nan=2.0) + 0.2
         temp, shut = Traced.exact(outer), (seen["tank.in_service"].low < 1).any(1, keepdims=True)
         guess = cold + seen.constant(0.5 * span)
-        return temp | guess, np.where(temp.known & ~shut, doubt, 0.5 * span)
+        return temp | guess, np.where(temp.known & ~shut, sigma, 0.5 * span)
 
     def blend(main: Array, main_flow: Array, all_flow: Array, other: Array) -> Array:
         return main + (other - main) * np.maximum(1 - main_flow / all_flow, 0.0)
@@ -95,17 +95,17 @@ def _headers(seen: Evidence) -> Iterator[Check]:
     # The tanks' flow is a small difference of two large ones, which their meters barely resolve.
     deficit = 1 - chilled.mean / hall_flow.mean
     if seen.has("primary.supply_temp", "chiller.leaving_temp") and not plant.tanks.in_series:
-        bottom, doubt = tank_end(LAYERS[0], LAYERS[1])
+        bottom, sigma = tank_end(LAYERS[0], LAYERS[1])
         expected = trace(blend, mixed(seen["chiller.leaving_temp"]), chilled, hall_flow, bottom)
-        doubt = doubt * np.maximum(deficit + 0.02, 0.0)
-        yield Check("primary", "its supply against the chillers'", supply - expected, holds, doubt)
+        sigma = sigma * np.maximum(deficit + 0.02, 0.0)
+        yield Check("primary", "its supply against the chillers'", supply - expected, holds, sigma)
     if seen.has("primary.return_temp", key):
-        top, doubt = tank_end(LAYERS[-1], LAYERS[-2])
+        top, sigma = tank_end(LAYERS[-1], LAYERS[-2])
         if plant.tanks.in_series:
-            top, doubt = cold, 0.25 * span
+            top, sigma = cold, 0.25 * span
         error = mixed(seen[key]) - trace(blend, back, hall_flow, chilled, top)
-        doubt = np.hypot(doubt * np.maximum(0.02 - deficit, 0.0), 0.01 * span)
-        yield Check("primary", "its return against the chillers'", error, holds, doubt)
+        sigma = np.hypot(sigma * np.maximum(0.02 - deficit, 0.0), 0.01 * span)
+        yield Check("primary", "its return against the chillers'", error, holds, sigma)
 
 
 def _layers(seen: Evidence) -> Iterator[Check]:
@@ -135,8 +135,8 @@ def _meters(seen: Evidence) -> Iterator[Check]:
         network = seen.plant.network.p.power.sum(axis=1, keepdims=True)
         racks = seen["rack.power"].total()
         error = seen["it.power"] - racks - seen.constant(network)
-        doubt = np.hypot(network, FAULTS["unmetered"].tolerance * racks.mean)
-        yield Check("it", "its power against its racks'", error, True, doubt)
+        sigma = np.hypot(network, FAULTS["unmetered"].tolerance * racks.mean)
+        yield Check("it", "its power against its racks'", error, True, sigma)
 
 
 def _metered(seen: Evidence) -> Traced:
@@ -163,8 +163,8 @@ def _hall(seen: Evidence) -> Iterator[Check]:
         rise = seen.modelled("primary.return_temp") - model_supply
         heat = seen.modelled("primary.flow") * rise * load * seen.factor("unmetered", "primary")
         error = flow * (seen["primary.return_temp"] - supply) - heat
-        doubt = stale.max(axis=1, keepdims=True) + 0.5 * unrest("primary.return_temp", 300.0)
-        yield Check("primary", "its heat against the load", error, ready, doubt * flow.mean)
+        sigma = stale.max(axis=1, keepdims=True) + 0.5 * unrest("primary.return_temp", 300.0)
+        yield Check("primary", "its heat against the load", error, ready, sigma * flow.mean)
     if not seen.has("aisle.cold_temp"):
         return
     # A row whose racks have no meters may have any share of the load.
@@ -177,12 +177,12 @@ def _hall(seen: Evidence) -> Iterator[Check]:
     if plant.distribution.coils_on_it:
         approach = (model_cold - model_supply.over(rows)) * seen.factor("coil", "aisle")
         approach *= load.over(rows)
-        doubt = np.hypot(stale + 0.3 * settling, 0.3 * unmetered * approach.mean)
+        sigma = np.hypot(stale + 0.3 * settling, 0.3 * unmetered * approach.mean)
         error = cold - supply.over(rows) - approach
-        yield Check("aisle", "its cold air against the water", error, ready, doubt)
+        yield Check("aisle", "its cold air against the water", error, ready, sigma)
     if seen.has("aisle.hot_temp"):
         rise = (seen.modelled("aisle.hot_temp") - model_cold) * seen.factor("airflow", "aisle")
         rise *= load.over(rows)
-        doubt = np.hypot(0.3 * (stale + settling), 0.3 * unmetered * rise.mean)
+        sigma = np.hypot(0.3 * (stale + settling), 0.3 * unmetered * rise.mean)
         error = seen["aisle.hot_temp"] - cold - rise
-        yield Check("aisle", "its air's rise against the load", error, ready, doubt)
+        yield Check("aisle", "its air's rise against the load", error, ready, sigma)

@@ -6,7 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from twin.shadow.diagnosis.checks.streams import STANDING, coolant_flow, either, flow_doubt, in_rack
+from twin.shadow.diagnosis.checks.streams import (
+    STANDING,
+    coolant_flow,
+    either,
+    flow_uncertainty,
+    in_rack,
+)
 from twin.shadow.diagnosis.evidence import Check, Evidence
 from twin.shadow.diagnosis.traced import next_known, trace
 
@@ -36,9 +42,9 @@ def checks(seen: Evidence) -> Iterator[Check]:
     if seen.has("rack.power"):
         given = seen["rack.power"] * seen.factor("liquid", "rack") * p.liquid_fraction
         stored = seen.rate(outlet | seen.constant(plant.racks.zeros())) * p.thermal_mass
-        doubt = np.hypot(0.5 * stored.mean, flow_doubt(seen) * given.mean)
+        sigma = np.hypot(0.5 * stored.mean, flow_uncertainty(seen) * given.mean)
         error = flow * rise * p.rho_cp + stored - given
-        yield Check("rack", "its coolant's heat against its power", error, flowing, doubt)
+        yield Check("rack", "its coolant's heat against its power", error, flowing, sigma)
 
 
 def _row(seen: Evidence) -> Iterator[Check]:

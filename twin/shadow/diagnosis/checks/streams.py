@@ -38,7 +38,7 @@ def coolant_flow(seen: Evidence, kind: str) -> Traced:
     return either(seen, f"{kind}.flow", f"{other}.flow").where(metered, assumed)
 
 
-def flow_doubt(seen: Evidence) -> Array | float:
+def flow_uncertainty(seen: Evidence) -> Array | float:
     """The share by which `coolant_flow` may be wrong for want of a meter."""
     return 0.05 * ~(seen.mapped("rack.flow") | seen.mapped("cdu.flow")) if in_rack(seen) else 0.0
 
