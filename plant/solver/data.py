@@ -191,7 +191,7 @@ class Data:
                 action, reason = (each.format(*values) for each in words)
                 entries.append(Entry(plant, time, source, name, action, reason, int(count)))
         step["logged"][...] = 0
-        self.log.entries += sorted(entries, key=lambda entry: entry.time)
+        self.log.entries += entries
 
     def get_state(self) -> dict[str, Array]:
         """A copy of every saved field, by its kind and name."""

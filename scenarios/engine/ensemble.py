@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -152,22 +153,19 @@ class Ensemble:
         """Run to the time `until` [s].
 
         `progress` is told the time at least `every` so many seconds, at the first stop after each
-        event, and when a lone plant has logged something.
+        event, and when all the plants have logged something at once.
         """
         while self.now < until - INSTANT and not self.halted:
             stop, before, logged = self._next_stop(until, every), self.now, len(self.log.entries)
-            while paused := self.loop.move_to(stop):
-                self.now = paused
-                if progress:
-                    progress(paused)
-                    logged = len(self.log.entries)
-            self.now = min(stop, self.loop.ends_at)
-            self.log.entries[logged:] = sorted(self.log.entries[logged:], key=lambda e: e.time)
+            self.now = self.loop.move_to(stop)
             if self.now == stop:
                 self._observe(min(stop - before, self.cases[0].run.step))
                 self._scan()
                 if stop // SAMPLE_PERIOD > before // SAMPLE_PERIOD:
                     self.settling.observe(stop)
+            self.log.entries[logged:] = sorted(
+                self.log.entries[logged:], key=attrgetter("time", "plant")
+            )
             for recorder in self.recorders:
                 recorder.collect()
             if progress:

@@ -38,7 +38,7 @@ _SPANS = (
 _STEPPING, _SWITCHING, _GAUGING, _SCANNING, _OBEYING, _WATCHING, _NOTING, _RECORDING = range(8)
 _MOST_PERIODS = 16
 # With less than this to do [bytes of plant × steps], threads would cost more than they save.
-_WORTH_THREADS = 5e7
+_WORTH_THREADS = 1e7
 
 
 class Clocks(Table):
@@ -183,10 +183,10 @@ class Loop:
             .item()
         )
 
-    def move_to(self, stop: float) -> float | None:
-        """Bring every plant to `stop` [s], short of its scan there.
+    def move_to(self, stop: float) -> float:
+        """Bring every plant to `stop` [s], short of its scan there. Returns the time reached.
 
-        If they have all logged something at one earlier time, it returns that time instead.
+        That is earlier if they have all halted, or have all logged something at one time.
         """
         clocks, data = self.clocks.views, self.data
         work = data.buffer.size * (stop - clocks["now"].item(0)) / self.periods[0]
@@ -197,7 +197,7 @@ class Loop:
             phases = clocks["phase"]
             if not np.count_nonzero(phases):
                 data.gauged = True
-                return None
+                return min(stop, self.ends_at)
             if (phases == _LOGGED).all() and np.ptp(clocks["now"]) == 0:
                 phases[...], data.gauged = _PLAN, True
                 return clocks["now"].item(0)

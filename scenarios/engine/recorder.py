@@ -110,7 +110,7 @@ class Recorder:
         self._held = data.attach(
             Records, "rows", 0, np.zeros((len(columns), self.room, columns.shape[1]))
         )
-        self._own["count"], self._own["taken"] = self._counts, 0
+        self._own["count"], self._own["taken"] = self._counts.max(), 0
         self.times: list[float] = []
         self.rows: list[Array] = []
         self._pace(interval, 0.0)

@@ -1,6 +1,7 @@
 """Records, the calls that a graph gives, and the cache of compiled kernels."""
 
 import copy
+import json
 import os
 import pickle
 import subprocess
@@ -13,7 +14,8 @@ import pytest
 from plant.base.kernels import KERNELS
 from plant.solver import model
 from plant.standard import assembly
-from scenarios.engine.ensemble import Ensemble, shape
+from scenarios.engine import loop
+from scenarios.engine.ensemble import Ensemble, recorded, shape
 from tests.cases import OUTAGE, THREE_ROWS, case, every_point
 
 ROOT = Path(__file__).parents[3]
@@ -42,8 +44,8 @@ def test_every_point_is_a_field_at_its_address():
                 ensemble.table.address(block),
             )
             buffer, kind = ensemble.plant.data.buffer, bool if is_flag else float
-            found = np.ndarray(values.size, kind, buffer, offset, stride)
-            assert found.tolist() == values.ravel().tolist(), block.key
+            found = np.ndarray(values.shape, kind, buffer, offset, (buffer.shape[1], stride))
+            assert found.tolist() == values.tolist(), block.key
 
 
 def test_what_is_read_keeps_its_values_and_cannot_be_changed_by_mistake():
@@ -94,11 +96,72 @@ def test_a_copy_of_a_plant_has_a_buffer_of_its_own(fork):
     assert [each.racks.views["p"]["accepts_cap"].any() for each in (plant, other)] == [True, False]
 
 
-def test_members_that_are_wired_differently_are_not_stepped_together():
-    cases = [case(set=changes) for changes in ({}, {"overrides.A.pump01.feed": "utility"})]
-    assert shape(cases[0]) != shape(cases[1])
-    with pytest.raises(ValueError, match=r"differ in pumps\.feed"):
-        Ensemble(cases)
+def test_members_that_are_wired_differently_are_stepped_together():
+    wirings = {}, {"pumps.feed": "utility"}, {"overrides.A013.rack.feed": "generator"}
+    cases = [case(OUTAGE | {"at": "5 s"}, set=changes) for changes in wirings]
+    assert len({shape(each) for each in cases}) == 1
+    together, *alone = Ensemble(cases), *(Ensemble([each]) for each in cases)
+    for each in (together, *alone):
+        each.advance(20)
+    np.testing.assert_allclose(every_point(together), np.vstack([*map(every_point, alone)]), 1e-12)
+    assert together.plant.pumps.running.all(axis=1).tolist() == [True, False, True]
+    assert together.plant.racks.powered.sum(axis=1).tolist() == [8, 8, 7]
+
+
+def test_threads_change_nothing(monkeypatch):
+    leak = {"at": "7.3 s", "do": "leak", "target": "B011", "rate": "2 L/min"}
+    cases = [
+        case(OUTAGE | {"at": f"{at} s"}, leak, set={"buildings": "A,B"}) for at in (5, 9.5, 40)
+    ]
+    ends = []
+    for cores in ("1", "3"):
+        monkeypatch.setenv("NUMBA_NUM_THREADS", cores)
+        monkeypatch.setattr(loop, "_WORTH_THREADS", 0)
+        ends.append(Ensemble(cases))
+        ends[-1].advance(200)
+    assert every_point(ends[0]).tolist() == every_point(ends[1]).tolist()
+    assert ends[0].log.entries == ends[1].log.entries != []
+
+
+def test_where_python_looks_in_changes_nothing():
+    events = (
+        OUTAGE | {"at": "5.5 s"},
+        {"at": "9 s", "do": "leak", "target": "B011", "rate": "2 L/min"},
+    )
+    changes = {"buildings": "A,B", "tanks.volume": "0.5 m3", "controllers.leak.scan": "0.7 s"}
+    changes |= {"sensors.temperature_noise": "0.1 K"}
+    seldom, often = (recorded([case(*events, set=changes)], ()) for _ in range(2))
+    seldom.advance(200)
+    often.advance(200, every=0)
+    assert seldom.log.entries == often.log.entries
+    assert {entry.source for entry in often.log.entries} >= {"leak", "throttle", "plant"}
+    np.testing.assert_array_equal(*(e.recorders[0].recording(200).values for e in (seldom, often)))
+
+
+def _in_a_process(script, **environment):
+    options = {"cwd": ROOT, "env": os.environ | environment, "stdout": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, "-c", script], **options)
+
+
+def test_python_gives_the_same_as_machine_code_and_a_warm_start_needs_no_numba():
+    """Run by Python, a kernel also has its indices checked."""
+    script = """if True:
+        import json, sys
+        from scenarios.engine.ensemble import recorded
+        from tests.cases import OUTAGE, case, every_point
+        leak = {"at": "1 s", "do": "leak", "target": "A011", "rate": "20 L/min"}
+        changes = {"cdus.model": "coolit_2000", "layout.racks_per_row": 2, "tanks.volume": "5 L"}
+        changes |= {"sensors.flow_noise": "1%", "controllers.throttle.chiller_loss_cap": "50%"}
+        ensemble = recorded([case(OUTAGE | {"at": "2 s"}, leak, set=changes)], ())
+        ensemble.advance(16)
+        log = [entry[:5] for entry in ensemble.log.entries]
+        print(json.dumps([every_point(ensemble)[0].tolist(), log, "numba" in sys.modules]))"""
+    Ensemble([case()])
+    started = [_in_a_process(script, NUMBA_DISABLE_JIT=each) for each in "01"]
+    (values, log, needed), (slowly, same_log, _) = (json.loads(p.communicate()[0]) for p in started)
+    assert slowly == pytest.approx(values, rel=1e-9, abs=1e-9)
+    assert log == same_log and {"leak", "throttle"} <= {entry[2] for entry in log}
+    assert not needed
 
 
 def test_a_log_that_is_busier_than_its_buffer_loses_nothing():
@@ -119,19 +182,15 @@ def test_processes_share_one_compile_and_a_damaged_cache_is_passed_over(tmp_path
     script = "import twin; print(twin.Simulation('outage', 'row').read('A.it.power'))"
 
     def run(count):
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_BOUNDSCHECK": "1"}
-        options = {"cwd": ROOT, "env": environment, "stdout": subprocess.PIPE}
-        started = [
-            subprocess.Popen([sys.executable, "-c", script], **options) for _ in range(count)
-        ]
+        started = [_in_a_process(script, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(count)]
         return {float(each.communicate()[0]) for each in started}
 
     def stored():
-        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")}
+        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.o")}
 
     (power,) = run(3)
     before = stored()
-    assert len(before) == len(KERNELS)
+    assert len(before) == len({each.function.__module__ for each in KERNELS})
     assert run(2) == {power} and stored() == before
     for path in before:
         path.write_bytes(path.read_bytes()[:100])
