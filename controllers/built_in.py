@@ -167,16 +167,17 @@ class BuiltIn(Part):
         for table, name, point in self.fields_of("reading"):
             setattr(table, name, read(point))
 
-    def scan_on(self, readings: Mapping[str, Array], now: float, dt: float) -> dict[str, Array]:
-        """Scan at `now`, `dt` [s] after the last time. Returns its commands, if it gives any."""
+    def scan_on(
+        self, readings: Mapping[str, Array], held: Mapping[str, Array], now: float, dt: float
+    ) -> dict[str, Array]:
+        """Scan at `now`, `dt` [s] after it came to hold those commands. Returns its new ones."""
         self.take_readings(readings.__getitem__)
         outputs, step = self.fields_of("output"), self.data[Steps]
-        for table, name, _ in outputs:
-            setattr(table, name, math.inf)
+        for table, name, point in outputs:
+            setattr(table, name, held.get(point, math.nan))
         step.now, step.scan_time = now, dt
         self.data.run(type(self).__module__)
-        commands = {point: getattr(table, name) for table, name, point in outputs}
-        return {point: each for point, each in commands.items() if not np.isinf(each).any()}
+        return {point: getattr(table, name) for table, name, point in outputs}
 
 
 def blind_messages(source: str, what: str, action: str) -> tuple[int, int]:

@@ -141,7 +141,8 @@ class Controls:
         return [self._reworded(entry._replace(time=time)) for entry in entries]
 
     def _step(self, controller: BuiltIn, dt: float, inputs: Mapping[str, Array]) -> None:
-        self.commands[controller.kind] |= controller.scan_on(inputs, self._elapsed, dt)
+        held = self.commands[controller.kind]
+        held |= controller.scan_on(inputs, held, self._elapsed, dt)
 
     def _reworded(self, entry: Entry) -> Entry:
         if not self.measured.mapped("tank.charge").any(axis=1).all():
