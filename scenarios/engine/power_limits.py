@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from controllers.power_cap import zones_of
-from plant.base.arrays import Array, Stateful, total
+from plant.base.arrays import Array, Stateful, some, total
 from plant.points.table import PointTable
 from scenarios.engine.figures import Figures
 from scenarios.files.case import Case
@@ -49,7 +49,7 @@ class PowerLimits(Stateful):
     def in_force(self) -> bool:
         """Whether there is anything to watch."""
         grid = self.table.plant.grid
-        return self.any_given or bool(((grid.power_limit > 0) | (grid.deadline < np.inf)).any())
+        return self.any_given or some((grid.power_limit > 0) | (grid.deadline < np.inf))
 
     def observe(self, now: float, dt: float, figures: Figures) -> None:
         """Take in the last `dt` [s], and meter the draw beyond a demand response's promise [W]."""

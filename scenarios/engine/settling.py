@@ -15,7 +15,7 @@ do not move the peaks, and as the stretches grow, noise fades while a drift does
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -122,7 +122,10 @@ class Settling(Stateful):
         self.pending_from = np.where(pending, np.minimum(self.pending_from, now), np.inf)
         # What a controller gives up within each of the load's cycles is part of that cycle.
         pending = self.pending_from + cycle <= now
-        upset = self._disturbed(now) | _any(self.under_way(now)) | pending
+        upset = self._disturbed(now) | pending
+        for _, where in self.under_way(now):
+            if (upset := upset | where.any(axis=1, keepdims=True)).all():
+                break
         due = np.maximum(0.5 * (self.stretch_from - self.calm_from), cycle.clip(_FIRST_STRETCH))
         ends, peak = (length >= due) | upset, np.maximum(self.peak, values)
         self.trend = np.where(ends, (peak - self.last_peak) / (length + TINY), self.trend)
@@ -132,7 +135,7 @@ class Settling(Stateful):
         self.stretches = (self.stretches + ends) * ~upset
         self.calm_from = np.where(upset, now, self.calm_from)
 
-    def under_way(self, now: float) -> dict[str, Array]:
+    def under_way(self, now: float) -> Iterator[tuple[str, Array]]:
         """What will have an effect that the temperatures do not yet show, shaped (plant, any)."""
         monitor, sensors, plant = self.parts
         power, chillers, primary, tanks = plant.power, plant.chillers, plant.primary, plant.tanks
@@ -140,43 +143,44 @@ class Settling(Stateful):
         def soon(times: Array) -> Array:
             return (now < times) & (times < now + HORIZON)
 
+        yield "a UPS is on battery", power.on_battery
+        yield "a UPS is overloaded", plant.ups.overloaded | plant.cooling_ups.overloaded
+        starting = [chillers.start_at + chillers.p.ramp_time, *(f.turning_from for f in plant.fans)]
+        yield "the cooling is still restarting", soon(np.concatenate(starting, axis=1))
+
         margins = [watch.bound.limit - watch.now for watch in monitor.limits.values()]
         warmer = np.clip(_OF_MARGIN * np.abs(margins).min(axis=0), 0.01, _WARMER)
         upstream = tanks.warmest() if tanks.in_series else primary.supply_temp
         row_flow = plant.distribution.by_row(plant.distribution.valves.flow)
         flowing = row_flow + plant.distribution.coil_flow() > _NO_FLOW * plant.design.flow
+        warm = np.maximum(upstream, primary.warmest_supply()) > primary.arriving() + warmer
+        yield "warm water is still on its way to the racks", flowing & warm
         pipes = primary.warmest()
         back = np.maximum(pipes[:, RETURN, None], pipes[:, primary.from_rows] * flowing)
         trips = chillers.running & (back.max(axis=1, keepdims=True) > chillers.p.max_entering_temp)
-        starting = [chillers.start_at + chillers.p.ramp_time, *(f.turning_from for f in plant.fans)]
-        shutting = plant.sections.position * plant.sections.shutoff * ~plant.sections.failed
+        yield "water that would trip the chillers is on its way to them", trips
+
+        yield "a leak is still running", plant.leaks.fed_at > now - SAMPLE_PERIOD
         emptying = plant.coolant_fill.will_empty()
-        if emptying.shape == monitor.racks.tripped.shape:  # a loop to each rack
+        if emptying.shape == monitor.racks.shape:  # a loop to each rack
             emptying = emptying & ~monitor.racks.tripped
-        due, limits = plant.grid.deadline, monitor.power_limits
-        jobs = [
-            member in self.ledgers and bool((self.ledgers[member].resume_at < np.inf).any())
-            for member in range(len(self.timelines))
-        ]
-        return {
-            "a UPS is on battery": power.on_battery,
-            "a UPS is overloaded": plant.ups.overloaded | plant.cooling_ups.overloaded,
-            "the cooling is still restarting": soon(np.concatenate(starting, axis=1)),
-            "warm water is still on its way to the racks": flowing
-            & (np.maximum(upstream, primary.warmest_supply()) > primary.arriving() + warmer),
-            "water that would trip the chillers is on its way to them": trips,
-            "a leak is still running": plant.leaks.fed_at > now - SAMPLE_PERIOD,
-            "a loop that has lost fluid has yet to cool and shrink": np.concatenate(
-                (plant.fill.will_empty(), emptying), axis=1
-            ),
-            "a section's valves are still closing": shutting > 0,
-            "racks are still booting": soon(plant.racks.working_from),
-            "a job is about to resume": self._per_plant(jobs),
-            "a demand response is not yet due": (now < due) & (due < np.inf),
-            "a power limit is not yet met": limits.over() & ~limits.missed,
-            "a sensor is still drifting": sensors.drifting(),
-            OPEN_TRANSITION: self._will_break() & power.utility_ok,
-        }
+        emptying = np.concatenate((plant.fill.will_empty(), emptying), axis=1)
+        yield "a loop that has lost fluid has yet to cool and shrink", emptying
+        shutting = plant.sections.position * plant.sections.shutoff * ~plant.sections.failed
+        yield "a section's valves are still closing", shutting > 0
+        yield "racks are still booting", soon(plant.racks.working_from)
+        if self.ledgers:
+            jobs = [
+                member in self.ledgers and bool((self.ledgers[member].resume_at < np.inf).any())
+                for member in range(len(self.timelines))
+            ]
+            yield "a job is about to resume", self._per_plant(jobs) > 0
+        if (limits := monitor.power_limits).in_force:
+            due = plant.grid.deadline
+            yield "a demand response is not yet due", (now < due) & (due < np.inf)
+            yield "a power limit is not yet met", limits.over() & ~limits.missed
+        yield "a sensor is still drifting", sensors.drifting()
+        yield OPEN_TRANSITION, self._will_break() & power.utility_ok
 
     def _will_break(self) -> Array:
         power = self.parts[2].power
@@ -252,7 +256,7 @@ class Settling(Stateful):
         }
         lasted = np.minimum(self.pending_from, now) + self._cycle(now) <= now
         pending = {words: where & lasted for words, where in self._pending(now).items()}
-        found, moving = [], of_members(self.under_way(now) | heading | pending | early)
+        found, moving = [], of_members(dict(self.under_way(now)) | heading | pending | early)
         for timeline, changes, stays in zip(
             self.timelines, moving, of_members(lasting), strict=True
         ):
