@@ -144,7 +144,7 @@ def take_mains_pressure(spot: Spots, primary: Primary) -> None:
 
 @kernel(Stage.EXPOSE)
 def take_header_pressure(spot: Spots, secondary: RowLoops) -> None:
-    """And in a row's header, the CDUs' pumps add theirs."""
+    """In a row's header, the CDUs' pumps add their pressure [Pa]."""
     spot.pumped, spot.usual_pumped = secondary.dp, secondary.p.dp_setpoint
 
 

@@ -176,7 +176,7 @@ class Racks(Trippable):
     flow, inlet_temp, outlet_temp, gpu_rise, gpu_temp = (state() for _ in range(5))
     dp = gauge()
     warming = state()
-    """Of its outlet, in the last step [K/s]."""
+    """The rate of change of its outlet temperature in the last step [K/s]."""
 
     def derive(self, p: Parameters) -> None:
         p.gpu_power = p.power * p.gpu_fraction

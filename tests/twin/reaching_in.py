@@ -8,10 +8,11 @@ a name that is a point of one kind and hidden state of another.
 
 import ast
 import sys
+from functools import cache
 from pathlib import Path
 
 import twin
-from plant.solver.records import Constants, Field, Table
+from plant.solver.records import Constants, Field
 from plant.standard.spec import KINDS
 
 FOLLOWERS = ("twin.calibration", "twin.shadow")
@@ -20,10 +21,7 @@ INTERNALS = {"views", "data", "related", "of_member", "pipes", "basin", "_update
 NAMESAKES = {"trims.shortfall", "losses.made_up", "strength.data", "slopes.data"}
 
 
-def _kinds(base=Table):
-    return [each for kind in base.__subclasses__() for each in (kind, *_kinds(kind))]
-
-
+@cache
 def _points(kind):
     return {(each.element or [each.name])[0] for each in getattr(kind, "points", ())}
 
@@ -78,7 +76,7 @@ def in_source(module, text):
 
 def guard(patch):
     """Have the tables refuse what breaks the rule, for as long as the `MonkeyPatch` lasts."""
-    read, points = Field.__get__, {kind: _points(kind) for kind in _kinds()}
+    read = Field.__get__
 
     def caller():
         frame = sys._getframe(2)
@@ -87,7 +85,7 @@ def guard(patch):
         return frame.f_globals.get("__name__", "")
 
     def reading(field, table, owner):
-        hidden = owner.__module__.startswith("plant.") and field.name not in points.get(owner, ())
+        hidden = owner.__module__.startswith("plant.") and field.name not in _points(owner)
         if hidden and (module := caller()).startswith(FOLLOWERS):
             raise AssertionError(f"{module} reads {owner.kind}.{field.name}, which is not a point.")
         return read(field, table, owner)

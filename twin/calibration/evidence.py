@@ -55,7 +55,7 @@ class Evidence:
         ]
 
     def suspects(self, moving: list[Parameter]) -> list[Parameter]:
-        """Of those that stay, each that must be wrong if the rest are right."""
+        """Each unfitted parameter that must be wrong if the rest are right."""
         staying = [each for each in self._free if each not in moving]
         given = {p: self._with_given(p, [q for q in staying if q is not p]) for p in staying}
         return [p for p, (change, sigma) in given.items() if abs(change) > RULED_OUT * sigma]

@@ -34,7 +34,7 @@ class Estimate:
     belief: Belief | None = None
     """Where the logs put it, with the other keys free. Its range is centred there."""
     units: int = 0
-    """Of those that share the value, how many were logged."""
+    """How many of the units that share the value were logged."""
     at_limit: bool = False
     tangled_with: tuple[str, ...] = ()
     """Keys that were left alone, and whose errors would show in this one."""
@@ -116,7 +116,7 @@ def fit(
 
 
 def _estimate(problem: Problem, parameter: Parameter) -> Estimate:
-    """Of one that the logs do not determine."""
+    """The estimate of a parameter that the logs do not determine."""
     model = problem.model
     units = {problem.places[c][1:] for c in np.flatnonzero(problem.columns_of(parameter))}
     status = "at_least" if parameter in problem.least else "undetermined"

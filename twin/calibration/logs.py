@@ -146,7 +146,7 @@ class Signal:
         )
 
     def only(self, where: Array | bool) -> Signal:
-        """The same, unknown outside a mask."""
+        """This signal, made unknown outside a mask."""
         return Signal(
             np.where(where, self.sources, np.array(None)),
             lambda time: np.where(where, self.at(time), np.nan),

@@ -125,7 +125,7 @@ class Parameter:
         return f"overrides.{self.own[0]}.{self.knob.name}" if self.own else self.knob.key
 
     def of_unit(self, site: Site, building: int, unit: int) -> Parameter:
-        """The same for one of its units."""
+        """This parameter for one of its units alone."""
         where = np.zeros(self.where.shape, bool)
         where[building, unit] = True
         name = str(site.points.units[self.knob.kind][building, unit])

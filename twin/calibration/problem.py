@@ -44,7 +44,7 @@ class Shifts(NamedTuple):
 
     sensors: list[Array]
     others: list[Array]
-    """Of other models' parameters, and of the timing of jumps."""
+    """The effects of errors in other models' parameters, and in the timing of jumps."""
 
 
 @dataclass(frozen=True)
@@ -246,7 +246,7 @@ class Problem:
         )
 
     def covariance(self, trial: Trial, among: Sequence[Parameter], shifts: list[Array]) -> Array:
-        """Of the estimates, with all of them unknown but for their priors.
+        """The estimates' covariance, with all of them unknown but for their priors.
 
         It is a sandwich estimate, so large errors at the moments that matter count in full. So do
         errors that several kinds of point share, and each of the `shifts`.

@@ -51,7 +51,7 @@ class Model:
     scanned: tuple[str, ...] = ()
     """Keys to try over their whole range first, as a slope says little about them."""
     scanned_together: ClassVar[tuple[str, ...]] = ()
-    """Of those, some to try in every combination first, since each can pass for another."""
+    """Scanned keys to try in every combination first, since each can pass for another."""
     scale: ClassVar[str] = ""
     """The key that scales its whole curve, and so takes up an error that several could explain."""
     cannot_show: ClassVar[tuple[str, ...]] = ()

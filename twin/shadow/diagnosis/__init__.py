@@ -72,7 +72,7 @@ class Diagnosis:
 
     @cached_property
     def _unstarted(self) -> Ensemble:
-        """For its nameplates, as most checks need no load."""
+        """A model that serves only for its nameplates, as most checks need no load."""
         return Follower.steady(self._site).ensemble
 
     def update(self, time: float, values: Array) -> None:

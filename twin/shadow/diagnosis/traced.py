@@ -52,7 +52,7 @@ class Traced:
         return ~np.isnan(self.mean)
 
     def trusted(self) -> Traced:
-        """The same, but taken as right."""
+        """These values, taken to have no error."""
         return Traced.exact(self.values)
 
     def where(self, keep: Array, other: Traced) -> Traced:

@@ -111,7 +111,7 @@ class Readings:
         return self._any(keys, self.values)
 
     def mapped(self, *keys: str) -> Array:
-        """The same for a point in the map, whatever its value."""
+        """The buildings with any point of these kinds in the map, whatever its value."""
         return self._any(keys, np.zeros(len(self.names)))
 
     def _any(self, keys: Sequence[str], values: Array) -> Array:
@@ -144,7 +144,7 @@ def mean_known(values: Array) -> Array:
 
 
 def median_known(values: Array) -> Array:
-    """The same for the median."""
+    """Each building's median over the units that are not NaN; NaN if none is."""
     medians = np.full((len(values), 1), np.nan)
     for building in np.flatnonzero(~np.isnan(values).all(axis=1)):
         medians[building] = np.nanmedian(values[building])

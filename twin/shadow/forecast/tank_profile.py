@@ -40,7 +40,7 @@ def slid(temps: Array, shares: Array, by: float, warm: float, cold: float, onto:
 
 
 def _integral(values: Array, shares: Array, depths: Array, above: float, below: float) -> Array:
-    """Of a profile, from the top to each depth, which may be outside the tank."""
+    """The integral of a profile from the top to each depth, which may be outside the tank."""
     edges = np.concatenate(([0.0], np.cumsum(shares)))
     inside = np.interp(depths, edges, np.concatenate(([0.0], np.cumsum(values * shares))))
     return inside + above * np.minimum(depths, 0.0) + below * np.maximum(depths - 1, 0.0)

@@ -37,7 +37,7 @@ class Water:
         warm = self.read["primary.supply_temp"] > trims.supply_setpoint + WARM
         sensed = self.read.known(*tank_profile.KEYS)
         self.loop_uncertainty = 1.0 * warm
-        """Of the water in the pipes [K]."""
+        """The standard deviation of the pipes' temperatures [K]."""
         self._front_uncertainty = np.where(sensed, _ANYWHERE, _AT_OUTLET)
         self._owed, self._warm_for, self._hot_for = (self.plant.primary.zeros() for _ in range(3))
         self._disturbed_for = np.where(warm, np.inf, 0.0)
@@ -48,7 +48,7 @@ class Water:
             self._pull_tanks(prior, gain, self.plant.tanks.full(False), warm & False)
 
     def front_uncertainty(self) -> Array:
-        """Of where the tanks' thermocline is, as a share of their height."""
+        """The standard deviation of the thermocline's place, as a share of the tanks' height."""
         return np.fmin(
             self._front_uncertainty, tank_profile.resolution(self.plant.tanks, self.read)
         )
