@@ -28,24 +28,22 @@ class MeteredTanks:
         bypass = graph.add(Bypasses, ".bypass", link=ends)
         names = [graph.add(Tanks, str(n), link=ends, bypass=bypass) for n in range(p.shape[1])]
         self._data = Data([Model(graph)] * p.shape[0], 1, Log([""]))
-        self.tanks = self._data[Tanks]
+        self.tanks, self.sinks = self._data[Tanks], self._data[Sinks]
         self.equipment = {Tanks.kind: self.tanks}
         self.tanks.configure(p, names)
         self.tanks.settle(cold, warm, rho_cp)
 
-    def step(self, discharge: Array, warm_temp: Array, cold_temp: Array, dt: Array) -> Array:
-        """Pass `discharge` [m³/s] for `dt` [s]. Returns the mean temperature [°C] of what leaves.
+    def step(self, discharge: Array, warm_temp: Array, cold_temp: Array, dt: Array) -> None:
+        """Pass `discharge` [m³/s] for `dt` [s]. The `sinks` are at the bottom and the top.
 
-        `warm_temp` enters at the top, or while `discharge` is negative, `cold_temp` at the bottom.
+        `warm_temp` [°C] enters at the top or, in a negative discharge, `cold_temp` at the bottom.
         """
         data, flows = self._data, np.hstack((discharge, -discharge)).clip(0.0)
         data[Sources].impose(np.hstack((warm_temp, cold_temp)), flows)
         charging = discharge < 0
-        data[Sinks].impose(0.0, np.where(np.hstack((charging, ~charging)), 0.0, np.nan))
+        self.sinks.impose(0.0, np.where(np.hstack((charging, ~charging)), 0.0, np.nan))
         data.step.dt = dt
         data.run_through(Stage.ACTUATE, Stage.HEAT)
-        at_bottom, at_top = np.hsplit(data[Sinks].received_temp(), 2)
-        return np.where(charging, at_top, at_bottom)
 
 
 class MeteredHall:

@@ -54,5 +54,4 @@ class Plant(Assembly):
 
     def stored_heat(self) -> Array:
         """All the heat [J] in each plant, counted from 0 °C."""
-        parts = (total(each.stored_heat()) for each in self.equipment.values() if each.names)
-        return sum(parts, total(self.coolant.coolant_heat()))
+        return total(np.hstack([e.stored_heat() for e in self.equipment.values() if e.names]))

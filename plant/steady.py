@@ -79,14 +79,19 @@ def settle_chillers(plant: Plant) -> Array:
 
     Returns the heat [W] that they fail to take, which the tanks will have to.
     """
-    primary = plant.primary
-    plant.chillers.settle()
-    plant.chiller_pumps.settle()
-    surplus = np.maximum(total(plant.chiller_pumps.flow) - primary.flow, 0.0)
-    plant.production.settle(mix(primary.return_temp, primary.flow, primary.p.supply_temp, surplus))
+    primary, chillers, pumps = plant.primary, plant.chillers, plant.chiller_pumps
+    chillers.settle()
+    pumps.settle()
+    surplus = np.maximum(total(pumps.flow) - primary.flow, 0.0)
+    temp = pumps.pass_water(mix(primary.return_temp, primary.flow, primary.p.supply_temp, surplus))
+    chillers.settle_water(plant.dry_coolers.pass_water(temp) if plant.dry_coolers.names else temp)
+    if plant.towers.names:
+        plant.towers.settle(total(chillers.cooling + chillers.power))
+    chillers.sense()
     plant.power.meter()
     heat = primary.flow * primary.p.rho_cp * (primary.return_temp - primary.p.supply_temp)
-    return np.maximum(heat + total(plant.chiller_pumps.power) - plant.production.cooling(), 0.0)
+    cooling = total(chillers.cooling) + total(plant.dry_coolers.cooling)
+    return np.maximum(heat + total(pumps.power) - cooling, 0.0)
 
 
 def settle_fills(plant: Plant) -> None:

@@ -131,6 +131,7 @@ class Cdus(Trippable):
         p.coolant = fluids.heat_per_volume(p.supply_temp + 6, p.glycol)
         # With equal flows the temperature difference is the approach all along the plates.
         p.ua = p.capacity / p.approach
+        p.mass = self.zeros()  # a row CDU's coolant is in its headers
         self.supply_setpoint = p.supply_temp
         if not p.kind.any():
             self._size(**_IN_RACK)
@@ -168,6 +169,9 @@ class Cdus(Trippable):
             lambda q: exchanger(p, health, flow, q, rho_cp) * drive - duty, 0 * most, most
         )
         return np.where(duty > 0, needed, 0.0)
+
+    def stored_heat(self) -> Array:
+        return self.p.mass * self.supply_temp
 
 
 @formula

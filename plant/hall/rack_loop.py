@@ -57,10 +57,6 @@ class RackLoops:
         racks.set_coolant(cdus.supply_temp, cdus.return_temp)
         return too_hot
 
-    def coolant_heat(self) -> Array:
-        """The heat [J] in each loop, outside its rack."""
-        return self.cdus.p.mass * self.cdus.supply_temp
-
 
 @kernel(Stage.PASS)
 def circulate(

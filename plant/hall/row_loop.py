@@ -197,14 +197,8 @@ class RowLoops(Equipment):
         return too_hot
 
     def stored_heat(self) -> Array:
-        if not self.names:
-            return self.zeros()
         held = (self.p.half_volume * self.pipes.mean_temp).reshape(self.shape[0], 2, -1)
         return self.p.coolant * held.sum(axis=1)
-
-    def coolant_heat(self) -> Array:
-        """The heat [J] outside `stored_heat`, which is none."""
-        return total(self.zeros())
 
 
 class Headers(Pipes):

@@ -38,7 +38,6 @@ from plant.solver.data import Data
 from plant.solver.model import Model
 from plant.solver.network import Links
 from plant.standard.distribution import Distribution
-from plant.standard.production import Production
 from plant.standard.spec import KINDS, Override, PlantSpec, parameters
 from plant.standard.template import TABLES, Extension, standard_plant
 
@@ -96,9 +95,6 @@ class Assembly:
         if self.secondary.names:
             self.secondary.connect(self.racks, self.cdus, self.valves, self.water_valves)
         self.coolant = self.secondary if self.secondary.names else RackLoops(self.racks, self.cdus)
-        self.production = Production(
-            self.chillers, self.chiller_pumps, self.dry_coolers, self.towers
-        )
         valves = self.water_valves if self.water_valves.names else self.valves
         self.distribution = Distribution(
             self.primary, self.pumps, valves, self.cdus, self.aisles, not self.air_loop.names

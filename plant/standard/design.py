@@ -65,7 +65,7 @@ def size_plant(plant: Assembly) -> Design:
         to_air = plant.network.p.power + plant.aisles.p.fan_power
         heat = heat - total(to_air) - total(rack_power * (1 - racks.liquid_fraction))
     rise = np.maximum(heat / (flow * rho_cp), 0.1)
-    plant.production.size(supply_temp, rise, rho_cp)
+    _size_chillers(plant, rise)
     _size_power(plant, powers)
     it_power = total(rack_power) + total(plant.network.p.power)
     # What the throttle is told. The chillers also take the heat of their own pumps.
@@ -84,6 +84,20 @@ def _size_air(plant: Assembly) -> None:
     if plant.air_loop.names:
         plant.air_loop.size(total(aisles.p.capacity), total(aisles.p.water_flow))
         aisles.coil_flow = aisles.p.water_flow
+
+
+def _size_chillers(plant: Assembly, rise: Array) -> None:
+    """Size each chiller's line, and the towers, for the loop's design `rise` [K]."""
+    chillers, coolers, towers, p = plant.chillers, plant.dry_coolers, plant.towers, plant.primary.p
+    duty = chillers.p.capacity
+    if coolers.names:
+        duty = np.maximum(duty, coolers.p.capacity)
+        coolers.size(duty / (p.rho_cp * rise), p.rho_cp)
+    if towers.names:
+        towers.size(total(chillers.p.capacity))
+        chillers.use_towers(towers.p.rated_temp[:, :1], towers.p.max_temp[:, :1])
+    chillers.size(p.supply_temp, duty / (p.rho_cp * rise), p.rho_cp)
+    plant.chiller_pumps.size(chillers.p.design_flow)
 
 
 def _size_power(plant: Assembly, powers: dict[str, Array]) -> None:

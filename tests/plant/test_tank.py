@@ -16,7 +16,11 @@ def tank(merit=0.9):
 
 def draw(tanks, volumes, steps, warm=40.0, cold=20.0):
     flow = 100.0 * volumes / steps * ONE
-    return np.array([tanks.step(flow, warm * ONE, cold * ONE, ONE).item() for _ in range(steps)])
+    outlet = []
+    for _ in range(steps):
+        tanks.step(flow, warm * ONE, cold * ONE, ONE)
+        outlet.append(tanks.sinks.received_temp()[0, int(volumes < 0)])
+    return np.array(outlet)
 
 
 @pytest.mark.parametrize(("volume", "merit"), [(6, 0.9), (12.5, 0.8), (25, 0.95)])

@@ -92,7 +92,9 @@ def guard(patch):
 
     def refusing(assign):
         def assigning(*arguments):
-            if (module := caller()).startswith("twin."):
+            # The advice runs controllers of its own, whose memory is no part of the plant.
+            is_plant = not type(arguments[1]).__module__.startswith("controllers.")
+            if is_plant and (module := caller()).startswith("twin."):
                 raise AssertionError(f"{module} assigns to the plant. Give the kind a method.")
             assign(*arguments)
 

@@ -93,11 +93,27 @@ class Reader:
     """Reads chosen points of every member of a plant."""
 
     def __init__(self, points: PointList, names: Sequence[str]) -> None:
+        self._points, self._columns = points, dict[str, Array]()
         self.buildings, self.size = len(points.buildings), len(names)
         found: dict[Block, list[tuple[int, int, int]]] = {}
         for column, place in enumerate(places(points, names).values()):
             found.setdefault(place.block, []).append((column, place.building, place.unit))
         self.blocks = {block: np.array(rows).T for block, rows in found.items()}
+
+    def columns(self, key: str) -> Array:
+        """Where a kind of point is among the names, shaped (building, unit), or -1 if it is not."""
+        if key not in self._columns:
+            block = self._points.blocks[key]
+            found = self._columns[key] = np.full((self.buildings, block.units.shape[1]), -1)
+            if block in self.blocks:
+                columns, buildings, unit = self.blocks[block]
+                # Every building sees a point of the whole site.
+                found[slice(None) if len(block.units) == 1 else buildings, unit] = columns
+        return self._columns[key]
+
+    def laid_out(self, key: str, values: Array) -> Array:
+        """A kind of point, given a value for each name: shaped (building, unit), with NaN gaps."""
+        return np.append(values, np.nan)[self.columns(key)]
 
     def read(self, plant: Plant | MeteredTanks) -> Array:
         """True values in the units inside, shaped (member, point)."""
@@ -119,10 +135,10 @@ class DrivenSite:
         self, sites: Sequence[Site], names: Sequence[str], first: Array, step: float = 5.0
     ) -> None:
         self._members, self._points = len(sites), sites[0].points
-        self._slots = Reader(self._points, names).blocks
+        self._reader = Reader(self._points, names)
         self._values = np.array(first, float)
         self._written: dict[Block, Array] = {}
-        keys = {block.key for block in self._slots}
+        keys = {block.key for block in self._reader.blocks}
         run = Node.of({"duration": "1 s", "step": f"{step:g} s"}, "")
         start, cases = _Start(self), []
         for site in sites:
@@ -145,7 +161,7 @@ class DrivenSite:
         if self.plant.power.set_measured(utility_ok=self._given(UTILITY)):
             self.plant.disturb()
             self.ensemble.events_changed()
-        wrote = [self._command(block) for block in self._slots]
+        wrote = [self._command(block) for block in self._reader.blocks]
         if any(wrote):
             self.ensemble.commands_changed()
         self.ensemble.log.entries.clear()  # it would grow for as long as the site is driven
@@ -156,12 +172,7 @@ class DrivenSite:
 
     def _given(self, key: str) -> Array:
         """One kind of point for every plant, with NaN for the units that are not driven."""
-        block = self._points.blocks[key]
-        values = np.full((len(self._points.buildings), block.units.shape[1]), np.nan)
-        if block in self._slots:
-            columns, buildings, unit = self._slots[block]
-            values[slice(None) if key in WEATHER else buildings, unit] = self._values[columns]
-        return np.tile(values, (self._members, 1))
+        return np.tile(self._reader.laid_out(key, self._values), (self._members, 1))
 
     def _surround(self, plant: Plant) -> None:
         """Impose the load and the weather."""

@@ -15,7 +15,7 @@ from scenarios.results.files import header
 from twin.calibration.evidence import Z95
 from twin.calibration.fit import Estimate
 from twin.calibration.holdout import beaten
-from twin.calibration.logs import Logs
+from twin.calibration.logs import Logs, first_few
 from twin.calibration.parameters import KNOBS, Parameter
 from twin.calibration.site_file import written
 from twin.calibration.study import Study
@@ -62,10 +62,9 @@ def record(
     else:
         del period["split"]
         found["compared"] = scores(study.start, study.end)
-    guessed = [f"The map still marks as guesses: {_listed(guesses)}."] * bool(guesses)
-    more = [f"twin check shows {len(problems) - MOST_WARNINGS} more."] * (
-        len(problems) > MOST_WARNINGS
-    )
+    guessed = [f"The map still marks as guesses: {first_few(guesses)}."] * bool(guesses)
+    rest = len(problems) - MOST_WARNINGS
+    more = [f"twin check shows {rest} more."] * (rest > 0)
     return found | {
         "not_compared": study.not_compared,
         "warnings": [*problems[:MOST_WARNINGS], *more, *guessed, *_warnings(study, found)],
@@ -142,7 +141,7 @@ def _warnings(study: Study, found: dict[str, Any]) -> list[str]:
     if study.fitted and (lost := beaten(study.comparisons, study.logs, *period)):
         warnings.append(
             f"{'On the hold-out' if scores else 'In the fit'} a constant does better for "
-            f"{_listed([each.point for each in lost])}. Is the site of the building's size and "
+            f"{first_few([each.point for each in lost])}. Is the site of the building's size and "
             "arrangement, and the map right?"
         )
     if study.fitted and not scores:
@@ -187,7 +186,3 @@ def _while_running(logs: Logs, name: str) -> Array:
         if sign := logs.series.get(f"{name.rpartition('.')[0]}.{point}"):
             return values[sign.at(time) > 0.05 * sign.good[1].max(initial=0)]
     return values
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:4]) + f" and {len(names) - 4} more" * (len(names) > 4)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,10 +21,19 @@ from twin.shadow.diagnosis import Diagnosis, Finding
 from twin.shadow.diagnosis.causes import FAULTS
 from twin.shadow.forecast import Estimator, Snapshot
 from twin.shadow.frozen import Frozen
-from twin.shadow.knowable import knowable
 from twin.shadow.rounds import Frame
 
 _DECIMALS = 6
+# What comes from outside, or tells of a fault or of someone's act. The model merely assumes that
+# there is none, and "dry" or "closed" would pass that off as knowledge.
+_KINDS = ("weather", "clock", "grid", "leaks", "fill", "coolant_fill", "section")
+_POINTS = (
+    *("leak", "tray_leaks", "resets", "available", "tripped", "closed", "priority"),
+    *("shutoff", "isolate", "trays_off", "enable", "power_cap", "applied_cap"),
+    *("utility_ok", "humidity", "dew_margin", "voltage"),
+)
+# These follow from the utility, if that is known.
+_POWER_PATH = ("power", "transfer_switch", "ups", "cooling_ups", "generator")
 
 
 class Outcome(NamedTuple):
@@ -68,7 +77,7 @@ class Models:
         self._slots = np.array([self._directory.slot(row.point) for row in rows], int)
         self._frozen = Frozen(rows, self._slots, when, is_real)
         self._scale = np.array([units.to_shown(1.0, row.declared.dimension) for row in rows])
-        self._knowable = knowable(self._directory, {row.point for row in rows})
+        self._knowable = _knowable(self._directory, {row.point for row in rows})
 
     def update(self, frame: Frame) -> list[Entry]:
         """Take a frame. Returns what our controllers would have done."""
@@ -118,3 +127,17 @@ class Models:
                     shown = np.where(shown < STATES.index("tripped"), shown, np.nan)
                 values[span] = shown[: len(block.units)].ravel()
         return np.where(self._knowable, values.round(_DECIMALS), np.nan)
+
+
+def _knowable(directory: Directory, mapped: Collection[str]) -> Array:
+    """By slot, the site's points that a model can estimate, where only `mapped` are read."""
+    points = directory.points
+    found = np.zeros(points.size, bool)
+    utility = np.array([[f"{name}.power.utility_ok" in mapped] for name in points.buildings])
+    capped = np.array([[all(f"{r}.power_cap" in mapped for r in b)] for b in points.units["rack"]])
+    for block in points.blocks.values():
+        if block.kind not in _KINDS and block.point.name not in _POINTS:
+            usual = capped if block.point.name == "lowest_cap" else True
+            known = utility if block.kind in _POWER_PATH else usual
+            found[directory.span(block)] = np.broadcast_to(known, block.units.shape).ravel()
+    return found

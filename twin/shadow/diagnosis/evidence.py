@@ -63,13 +63,12 @@ class Evidence:
         """For each cause, the `shared` one that is the same in all units of its kind, or -1."""
         self.notes: dict[str, Array] = {}
         """What a check keeps from one window to the next."""
-        self._columns: dict[str, Array] = {}
         self._faults: dict[tuple[str, str], Array] = {}
         self._read: dict[str, Traced] = {}
         self._tolerances = np.zeros(0)
-        for block, (columns, buildings, unit) in Reader(site.points, names).blocks.items():
-            at = slice(None) if len(block.units) < self.buildings else buildings
-            self.columns(block.key)[at, unit] = columns
+        reader = Reader(site.points, names)
+        self.columns = reader.columns
+        for block, (columns, _, _) in reader.blocks.items():
             self.errors[:, columns] = np.array(sensor_tolerance(block))[:, None]
             for column in columns:
                 self.dimensions[column] = block.point.dimension
@@ -92,13 +91,6 @@ class Evidence:
         self.plant, self.model_started, self.window, self._read = plant, model_started, window, {}
         recent = self.history.measured[-window:]
         self.recent = np.vstack((recent, known_mean(recent)))
-
-    def columns(self, key: str) -> Array:
-        """Where a kind of point is among the values, shaped (building, unit); -1 if unmapped."""
-        if key not in self._columns:
-            count = self.site.points.blocks[key].units.shape[1]
-            self._columns[key] = np.full((self.buildings, count), -1)
-        return self._columns[key]
 
     def mapped(self, key: str) -> Array:
         """Which units have this point."""

@@ -9,6 +9,7 @@ import numpy as np
 from plant.base.arrays import Array, total
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS
+from twin.calibration.logs import first_few
 from twin.shadow.forecast import tank_profile
 from twin.shadow.forecast.readings import Readings
 from twin.shadow.forecast.reserve import Reserve
@@ -21,7 +22,6 @@ _WATER = ("primary.supply_temp", *tank_profile.KEYS)
 _MOST_FLOW_GAP = 0.3
 # A thermocline is placed coarsely if to no better than this share of the height.
 _COARSE = 0.1
-_MOST_NAMED = 4
 
 
 def covered(read: Readings) -> Array:
@@ -165,16 +165,10 @@ def assumed(
     ]
     for kind, each in trims.plant.equipment.items():
         if (failed := each.condition().failed).any():
-            names = listed(read.points.units[kind][failed].tolist())
+            names = first_few(read.points.units[kind][failed].tolist())
             found.append(f"{names}: out of service until seen to run")
     if frozen := read.frozen():
-        found.append(f"{listed(frozen)}: frozen while the tanks drained, and left out")
+        found.append(f"{first_few(frozen)}: frozen while the tanks drained, and left out")
     if not wanted.all():
         found.append(f"{', '.join(letters[~wanted])}: not mapped, and left out")
     return tuple(found)
-
-
-def listed(names: list[str]) -> str:
-    """The first few names, and how many more there are."""
-    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
-    return ", ".join(names[:_MOST_NAMED]) + more

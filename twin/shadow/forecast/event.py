@@ -6,7 +6,8 @@ import numpy as np
 
 from plant.base.arrays import Array, total
 from plant.base.wording import span
-from twin.shadow.forecast.essentials import covered, listed
+from twin.calibration.logs import first_few
+from twin.shadow.forecast.essentials import covered
 from twin.shadow.forecast.reserve import FULL, HOT, Reserve
 from twin.shadow.forecast.result import Event
 from twin.shadow.forecast.run_states import POWER_KEYS
@@ -102,7 +103,7 @@ class EventWatch:
             action = "Start a generator, or shut racks down in order before the UPS is empty."
         elif short and failed:
             message += ", and chillers have failed" * (kind == "outage")
-            action = f"Check and restart {listed(failed)}."
+            action = f"Check and restart {first_few(failed)}."
         elif dark:
             action = "Check that the generators take the load."
         elif short and due > 0:

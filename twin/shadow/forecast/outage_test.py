@@ -11,6 +11,7 @@ import numpy as np
 from plant.base.arrays import Array
 from plant.base.errors import InputError
 from plant.base.wording import span
+from plant.cooling.tank import LAYERS
 from scenarios.engine.monitor import LIMITS
 from scenarios.files.site import Site
 from twin.calibration.drive import Reader
@@ -202,7 +203,7 @@ def _groups(site: Site, logs: Logs, kept: set[str]) -> dict[str, list[str]]:
     for letter in site.spec.buildings:
         for title, keys in (
             ("primary.supply_temp", ("primary.supply_temp",)),
-            ("tanks' mean temperature", tank_profile.TEMPS),
+            ("tanks' mean temperature", LAYERS),
             ("tanks' charge", ("tank.charge",)),
         ):
             joined = f"{letter}.{title}" if "." in title else f"{letter} {title}"

@@ -20,7 +20,9 @@ class Readings:
 
     def __init__(self, points: PointList, names: Sequence[str]) -> None:
         self.points, self.names = points, list(names)
-        self._slots = {block.key: at for block, at in Reader(points, names).blocks.items()}
+        reader = Reader(points, names)
+        self._slots = {block.key: at for block, at in reader.blocks.items()}
+        self._laid_out = reader.laid_out
         self._values, self._at = np.full(len(names), np.nan), np.full(len(names), -np.inf)
         self._trusted = np.ones(len(names), bool)
         self._moved, self._frozen = np.zeros(len(names), bool), np.zeros(len(names), bool)
@@ -96,15 +98,6 @@ class Readings:
 
     def __getitem__(self, key: str) -> Array:
         return self._laid_out(key, self.values)
-
-    def _laid_out(self, key: str, values: Array) -> Array:
-        block = self.points.blocks[key]
-        laid = np.full((len(self.points.buildings), block.units.shape[1]), np.nan)
-        if key in self._slots:
-            columns, buildings, units = self._slots[key]
-            whole_site = self.points.kinds[block.kind].one_per == "site"
-            laid[slice(None) if whole_site else buildings, units] = values[columns]
-        return laid
 
     def known(self, *keys: str) -> Array:
         """The buildings, shaped (building, 1), with a good value of any point of these kinds."""

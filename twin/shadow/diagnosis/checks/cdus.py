@@ -41,7 +41,7 @@ def checks(seen: Evidence) -> Iterator[Check]:
     def per_water(watts: Array, water_flow: Array) -> Array:
         return watts / (water_flow * water)
 
-    stored = seen.rate(supply) * (p.mass if in_rack(seen) else 0.0)
+    stored = seen.rate(supply) * p.mass
     given = flow * (back - supply) * p.coolant + seen.constant(p.pump_power) - stored
     by_coolant = trace(per_water, given, water_flow)
     share = np.hypot(flow_uncertainty(seen), _GLYCOL)
