@@ -6,6 +6,8 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
+import scenarios.engine.ensemble  # noqa: F401  (it brings every kernel)
+from plant.solver import machine_code
 from twin.cli import main
 
 settings.register_profile(
@@ -18,6 +20,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would every program that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_sessionstart():
+    """So that no test waits for the compiler, or sees its notice."""
+    machine_code.addresses()
 
 
 @pytest.hookimpl(optionalhook=True)

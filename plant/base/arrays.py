@@ -116,12 +116,6 @@ def some(mask: Array) -> bool:
     return 1 in mask.tobytes()
 
 
-def choose(where: Array, chosen: Array, other: Array) -> Array:
-    """`np.where` for arrays of one shape, which costs nothing when `where` is all of a kind."""
-    marks = where.tobytes()
-    return other if 1 not in marks else chosen if 0 not in marks else np.where(where, chosen, other)
-
-
 @formula
 def limit(values: Real, low: Real, high: Real) -> Real:
     """`np.clip` without its overhead, which on small arrays is most of its cost."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
-import multiprocessing
 import os
 import sys
 import threading
@@ -34,15 +33,15 @@ def addresses() -> dict[Kernel, int]:
     """Of every kernel, for `memory.call`."""
     if INTERPRETED:
         return {each: index for index, each in enumerate(KERNELS)}
-    with _ONE_THREAD:
+    with _ONE_THREAD, contextlib.ExitStack() as held:
         modules: dict[str, list[Kernel]] = defaultdict(list)
         for each in KERNELS:
             if each not in _ADDRESSES:
                 modules[each.function.__module__].append(each)
         for module, kernels in modules.items():
             named = [(f"{module}.{each.function.__name__}", each) for each in kernels]
-            engine = _engine()
-            engine.add_object_file(llvm.ObjectFileRef.from_data(_object_file(module, named)))
+            engine, code = _engine(), _object_file(module, named, held)
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             engine.finalize_object()
             _ADDRESSES.update((each, engine.get_function_address(name)) for name, each in named)
     return _ADDRESSES
@@ -76,24 +75,28 @@ def _folder() -> Path:
     return platformdirs.user_cache_path("ridethrough")
 
 
-def _object_file(module: str, named: list[tuple[str, Kernel]]) -> bytes:
+def _object_file(module: str, named: list[tuple[str, Kernel]], held: contextlib.ExitStack) -> bytes:
     """A file begins with the checksum of the rest, since LLVM must never see a damaged one."""
     compiler = Path(__file__).with_name("compiler.py").read_bytes()
     key = [name for name, _ in named], named[0][1].source_hash, compiler, _processor()
     digest = hashlib.sha256(repr((*key, llvmlite.__version__)).encode()).hexdigest()[:16]
     path = _folder() / f"{module}.{digest}.o"
-    with contextlib.ExitStack() as held:
-        if not (code := _stored(path)):
-            _announce()
-            with contextlib.suppress(OSError):  # another process may be compiling it
-                held.enter_context(filelock.FileLock(_folder() / "compiling.lock", 300))
-        if not (code := code or _stored(path)):
-            from plant.solver.compiler import object_file
+    if not (code := _stored(path)):
+        with contextlib.suppress(OSError):  # another process may be compiling it
+            held.enter_context(_lock())
+    if not (code := code or _stored(path)):
+        from plant.solver.compiler import object_file
 
-            code = object_file(named, _machine())
-            with contextlib.suppress(OSError):
-                path.write_bytes(hashlib.sha256(code).digest() + code)
+        _announce()
+        code = object_file(named, _machine())
+        with contextlib.suppress(OSError):
+            path.write_bytes(hashlib.sha256(code).digest() + code)
     return code
+
+
+@cache
+def _lock() -> filelock.BaseFileLock:
+    return filelock.FileLock(_folder() / "compiling.lock", timeout=300)
 
 
 def _stored(path: Path) -> bytes:
@@ -107,5 +110,4 @@ def _stored(path: Path) -> bytes:
 
 @cache
 def _announce() -> None:
-    if sys.stderr and sys.stderr.isatty() and not multiprocessing.parent_process():
-        print("Compiling the models for this computer. It is done only once.", file=sys.stderr)
+    print("Compiling the models for this computer. It is done only once.", file=sys.stderr)

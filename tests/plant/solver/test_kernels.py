@@ -139,7 +139,8 @@ def test_where_python_looks_in_changes_nothing():
 
 
 def _in_a_process(script, **environment):
-    options = {"cwd": ROOT, "env": os.environ | environment, "stdout": subprocess.PIPE}
+    options = {"cwd": ROOT, "env": os.environ | environment, "text": True}
+    options |= {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen([sys.executable, "-c", script], **options)
 
 
@@ -183,15 +184,17 @@ def test_processes_share_one_compile_and_a_damaged_cache_is_passed_over(tmp_path
 
     def run(count):
         started = [_in_a_process(script, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(count)]
-        return {float(each.communicate()[0]) for each in started}
+        printed = [each.communicate() for each in started]
+        return {float(out) for out, _ in printed}, sum(err.count("Compiling") for _, err in printed)
 
     def stored():
         return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.o")}
 
-    (power,) = run(3)
+    (power,), said = run(3)
+    assert said == 1
     before = stored()
     assert len(before) == len({each.function.__module__ for each in KERNELS})
-    assert run(2) == {power} and stored() == before
+    assert run(2) == ({power}, 0) and stored() == before
     for path in before:
         path.write_bytes(path.read_bytes()[:100])
-    assert run(1) == {power}
+    assert run(1) == ({power}, 1)
