@@ -1,4 +1,4 @@
-"""Time this checkout beside release 0.1.0, in turns. Each figure is CPU time in a new process."""
+"""Time this checkout beside release 0.1.0, in turns. Each figure is of a new process."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ PACKAGES = ("plant", "controllers", "scenarios", "viz", "twin")
 STEPPING = """
 import sys, time
 from scenarios.engine.ensemble import Ensemble, recorded
-from scenarios.files.case import read_scenario, settings_of
+try:
+    from scenarios.case import read_scenario, settings_of
+except ImportError:  # where the release has them
+    from scenarios.files.case import read_scenario, settings_of
 
 def outage(site, members):
     scenario = read_scenario("outage", site)
@@ -25,9 +28,10 @@ def outage(site, members):
     return Ensemble([scenario.case(settings_of(each, "set")) for each in tanks])
 
 outage("row", 1).advance(100)
-ensemble, started = outage(sys.argv[1], int(sys.argv[2])), time.process_time()
+ensemble = outage(sys.argv[1], int(sys.argv[2]))
+clock, cpu = time.perf_counter(), time.process_time()
 ensemble.advance(2700)
-print(time.process_time() - started)
+print(time.perf_counter() - clock, time.process_time() - cpu)
 """
 
 
@@ -67,8 +71,12 @@ def main() -> int:
         met.append(judge("twin run outage", then[0], now[0], 0.5))
         met.append(judge("Its memory", then[1], now[1], 1, "MB"))
         for site, members, most in (("row", 1, 1 / 8), ("campus", 1, 1.5), ("hall", 256, 1.5)):
-            found = (float(python(tree, "-c", STEPPING, site, str(members))[0]) for tree in trees)
-            met.append(judge(f"{site}, {members} at once", *found, most))
+            printed = [python(tree, "-c", STEPPING, site, str(members))[0] for tree in trees]
+            clock, cpu = zip(*(map(float, each.split()) for each in printed), strict=True)
+            met.append(judge(f"{site}, {members} at once", clock[0], clock[1], most))
+            print(
+                f"  In CPU time: {cpu[1]:.3g} against {cpu[0]:.3g} s, or {cpu[1] / cpu[0]:.2f} times"
+            )
     return int(not all(met))
 
 

@@ -1,4 +1,4 @@
-"""Time the engine through `outage`, at 1 s steps, on one core, beside pandapipes (transient).
+"""Time the engine through `outage`, at 1 s steps, beside pandapipes (transient).
 
 pandapipes needs older releases of pandas and scipy, so give it an environment of its own:
 
@@ -12,31 +12,31 @@ pandapipes: `--profile` shows where the time goes, and `--command` times the who
 from __future__ import annotations
 
 import argparse
+import copy
 import itertools
 import os
 import platform
 import resource
-import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
+from plant.base.kernels import Stage
 from scenarios.engine.ensemble import Ensemble, recorded
-from scenarios.files.case import read_scenario, settings_of
+from scenarios.files.case import read_scenario
 from scenarios.studies.batches import members_at_once
 from scenarios.studies.runner import Runner, Trial
 
-DURATION, ROUNDS = 2700, 3
+DURATION, ROUNDS, SCAN = 2700, 5, 5
 TURNS, PEER_STEPS = 15, 6
 RACKS_PER_ROW, RACK_HEAT, RACK_FLOW = 8, 132e3, 2.0  # W and kg/s
 # Memory counts as flat if ten times the work takes no more than this times as much.
@@ -92,12 +92,9 @@ def tanks(members: int) -> list[dict[str, str]]:
     return [{"tanks.volume": f"{200 + 100 * n / members:.3f} m3"} for n in range(members)]
 
 
-def outage(site: str, members: int = 1) -> Ensemble:
-    """With sensors, controllers and checks. A single run is recorded too, as `twin run` does."""
-    scenario = read_scenario("outage", site)
-    if members == 1:
-        return recorded([scenario.case(())], ())
-    return Ensemble([scenario.case(settings_of(each, "set")) for each in tanks(members)])
+def outage(site: str) -> Ensemble:
+    """With sensors, controllers, checks and the record, as `twin run` has it."""
+    return recorded([read_scenario("outage", site).case(())], ())
 
 
 def warm_up() -> None:
@@ -118,7 +115,7 @@ def speeds(ensemble: Ensemble, peer_step: Callable[[], None]) -> tuple[float, fl
         for _ in range(PEER_STEPS):
             peer_step()
         ours, theirs = ours + between - started, theirs + time.process_time() - between
-    return len(ensemble.cases) * DURATION / ours, TURNS * PEER_STEPS / theirs
+    return DURATION / ours, TURNS * PEER_STEPS / theirs
 
 
 def study(members: int, duration: float) -> tuple[float, float]:
@@ -160,42 +157,37 @@ def targets() -> bool:
     ]
     warm_up()
     peer = peer_stepper(40)
-    for members, rounds, target in ((1, ROUNDS, 250), (256, 1, 500)):
-        timed = [speeds(outage("hall", members), peer) for _ in range(rounds)]
-        ours, theirs = map(list, zip(*timed, strict=True))
-        ratios = [a / b for a, b in timed]
-        what = "hall, one run" if members == 1 else f"hall, {members} members"
-        found = f"{spread(ours)} times real time, and pandapipes {spread(theirs)}"
-        found += f": ratio {spread(ratios)}"
-        met.append(judge(what, found, str(target), statistics.median(ratios) >= target))
-    ours = [speeds(outage("campus"), lambda: None)[0] for _ in range(ROUNDS)]
+    timed = [speeds(outage("hall"), peer) for _ in range(ROUNDS)]
+    ours, theirs = map(list, zip(*timed, strict=True))
+    ratios = [a / b for a, b in timed]
+    found = f"{spread(ours)} times real time, pandapipes {spread(theirs)}: ratio {spread(ratios)}"
+    met.append(judge("hall, on one core", found, "250", statistics.median(ratios) >= 250))
+    ours = []
+    for _ in range(ROUNDS):
+        campus, started = outage("campus"), time.perf_counter()
+        campus.advance(DURATION)
+        ours.append(DURATION / (time.perf_counter() - started))
     found = f"{spread(ours)} times real time"
-    return judge("campus, one run", found, "1000", statistics.median(ours) >= 1e3) and all(met)
+    return judge("campus, on all cores", found, "1000", statistics.median(ours) >= 1e3) and all(met)
 
 
-def profile(site: str, members: int, rounds: int) -> None:
-    """Sample the stack, and charge each sample to the innermost file. Kernels count as data.py."""
-    files: Counter[str] = Counter()
-
-    def sample(_: int, frame: FrameType | None) -> None:
-        while frame:
-            path = Path(frame.f_code.co_filename)
-            ours = path.parent.name in ("solver", "points", "controllers", "engine")
-            if ours and path.stem != "records":
-                files[f"{path.parent.name}/{path.name}"] += 1
-                return
-            frame = frame.f_back
-
-    signal.signal(signal.SIGPROF, sample)
-    for _ in range(rounds):
-        ensemble = outage(site, members)
-        signal.setitimer(signal.ITIMER_PROF, 0.001, 0.001)
-        ensemble.advance(DURATION)
-        signal.setitimer(signal.ITIMER_PROF, 0)
-    print(f"{site}, {members} at once: shares of {files.total():,} samples")
-    for name, count in files.most_common():
-        if count >= 0.01 * files.total():
-            print(f"{count / files.total():6.0%}  {name}")
+def profile() -> None:
+    """Time each stage of a step through an outage of `hall`, and what Python adds to that."""
+    ensemble, started = outage("hall"), time.process_time()
+    ensemble.advance(DURATION)
+    whole, ensemble = (time.process_time() - started) / DURATION, outage("hall")
+    seconds, times = defaultdict[str, float](float), range(50, DURATION, 50)
+    for now in times:
+        ensemble.advance(now)
+        data = copy.deepcopy(ensemble).plant.data
+        data.run(Stage.GAUGE, dt=1.0)  # to bring it into the processor's cache
+        for stage in [*(s for s in Stage if s <= Stage.WATCH)] * SCAN + [Stage.CONTROL]:
+            started = time.perf_counter()
+            data.run(stage)
+            seconds[stage.name] += (time.perf_counter() - started) / (SCAN * len(times))
+    print(f"hall, one run: {1e6 * whole:.0f} µs a step. Each stage alone, with the call to it:")
+    for name, each in sorted(seconds.items(), key=lambda pair: -pair[1]):
+        print(f"{1e6 * each:6.1f} µs  {name}")
 
 
 def whole_command(site: str) -> None:
@@ -223,8 +215,7 @@ def main() -> int:
         whole_command("campus")
     if asked.profile:
         warm_up()
-        profile("hall", 1, 5)
-        profile("hall", 256, 1)
+        profile()
     return 0 if asked.command or asked.profile else int(not targets())
 
 

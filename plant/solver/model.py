@@ -97,6 +97,10 @@ class Model:
         self.counts |= graph.unnamed | {kind: len(rows) for kind, rows in topology.rows.items()}
         self.counts[Moves] = MOVES_PER_LINK * self.counts[Links] + 1
         self._kinds = list(self.counts)
+        self._extending = defaultdict[type, list[type[Table]]](list)
+        for kind in self._kinds:
+            for base in kind.__mro__:
+                self._extending[base].append(kind)
         self._sizes = np.array([kind.dtype().itemsize for kind in self._kinds])
         self._starts = np.cumsum([0, *(-(-self._sizes * list(self.counts.values()) // 8) * 8)])
         *starts, size = self._starts.tolist()
@@ -160,13 +164,14 @@ class Model:
 
     def _offsets(self, kind: type[Table], role: str, wanted: type[Table]) -> Array:
         """Of the record that fills an argument for each of a kind's units, or -1."""
-        fitting = [other for other in self._kinds if issubclass(other, wanted)]
         # Of controllers that extend one table, each takes its own.
-        fitting.sort(key=lambda other: other.__module__ == kind.__module__)
+        fitting = sorted(self._extending[wanted], key=lambda k: k.__module__ == kind.__module__)
         if (kind.of or kind, role) in self._roles:
             kinds, places = self._roles[kind.of or kind, role]
-            stands_for = {other.of or other: self._kinds.index(other) for other in fitting}
-            kinds = np.array([*(stands_for.get(other, -1) for other in self._kinds), -1])[kinds]
+            stands_for = np.full(len(self._kinds) + 1, -1)
+            for other in fitting:
+                stands_for[self._kinds.index(other.of or other)] = self._kinds.index(other)
+            kinds = stands_for[kinds]
             return np.where(kinds < 0, -1, self._starts[kinds] + places * self._sizes[kinds])
         is_only = wanted.single and role in ("own", wanted.kind)
         is_first = fitting and (is_only or role.startswith("first_"))
@@ -181,7 +186,7 @@ class Model:
         for each in ordered:
             if each.stage == stage:
                 (_, owner), *roles = each.arguments.items()
-                for kind in (kind for kind in kinds if issubclass(kind, owner)):
+                for kind in (kind for kind in self._extending[owner] if kind in kinds):
                     columns = [self._own(kind), *(self._offsets(kind, *role) for role in roles)]
                     offsets = np.stack(columns, axis=1)
                     if (units := np.flatnonzero(offsets.min(axis=1) >= 0)).size:

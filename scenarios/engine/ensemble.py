@@ -135,7 +135,7 @@ class Ensemble:
         return runners
 
     def _periods(self) -> list[float]:
-        return sorted({self.cases[0].run.step, *(runner.period for runner in self.runners)})
+        return list(dict.fromkeys((self.cases[0].run.step, *(r.period for r in self.runners))))
 
     def record(self, recorder: Recorder) -> Recorder:
         """Keep a recorder fed from now on."""

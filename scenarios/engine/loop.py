@@ -36,6 +36,7 @@ _SPANS = (
     (Stage.RECORD, Stage.RECORD),
 )
 _STEPPING, _SWITCHING, _GAUGING, _SCANNING, _OBEYING, _WATCHING, _NOTING, _RECORDING = range(8)
+# The step's and the built-in controllers', which come first. Python stops it for the others.
 _MOST_PERIODS = 16
 # With less than this to do [bytes of plant × steps], threads would cost more than they save.
 _WORTH_THREADS = 1e7

@@ -60,7 +60,7 @@ class Records(Table):
     kind = "record"
     single = True
 
-    columns, count, rows, taken = (constant(0) for _ in range(4))
+    columns, count, rows, taken, room = (constant(0) for _ in range(5))
     """The address of each value's offset, which is negative for a flag; and that of the rows."""
     interval, due = constant(), constant(math.inf)
 
@@ -68,7 +68,7 @@ class Records(Table):
 @kernel(Stage.RECORD)
 def take_row(record: Records, step: Steps) -> None:
     """Take a row, if one is due."""
-    if step.now < record.due - INSTANT:
+    if step.now < record.due - INSTANT or record.taken == record.room:
         return
     width, base = 1 + record.count, step.address
     row, offsets = (
@@ -110,7 +110,8 @@ class Recorder:
         self._held = data.attach(
             Records, "rows", 0, np.zeros((len(columns), self.room, columns.shape[1]))
         )
-        self._own["count"], self._own["taken"] = self._counts.max(), 0
+        own = self._own
+        own["count"], own["taken"], own["room"] = self._counts.max(), 0, self.room
         self.times: list[float] = []
         self.rows: list[Array] = []
         self._pace(interval, 0.0)
