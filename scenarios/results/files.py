@@ -11,6 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from plant.base.log import Entry
 from plant.base.wording import as_cell
 from scenarios.engine.recorder import Recording
@@ -24,6 +26,7 @@ from scenarios.results.run import Run
 from scenarios.results.verdict import verdict_of
 
 EVENT_COLUMNS = ("time [s]", "source", "equipment", "count", "action", "reason")
+_CELLS_AT_ONCE = 100_000
 
 
 def header() -> dict[str, Any]:
@@ -148,10 +151,18 @@ def column_names(recording: Recording) -> list[str]:
 
 
 def _write_points(recording: Recording, path: Path) -> None:
-    formats = ("%.10g" if unit == "s" else "%.6g" for unit in ("s", *recording.units))
-    line = ",".join(formats) + "\n"
+    """Most values repeat, from unit to unit or from row to row, so each is formatted only once."""
+    is_time = np.array([unit == "s" for unit in ("s", *recording.units)])
+    rows = max(1, _CELLS_AT_ONCE // is_time.size)
     with path.open("w", encoding="utf-8") as file:
         file.write(",".join(["time [s]", *column_names(recording)]) + "\n")
-        for time, row in zip(recording.time, recording.values, strict=True):
-            # Rounding clears the dust of order 1e-12 that keeps divisions finite, and any "-0".
-            file.write(line % (time, *(row.round(7) + 0.0).tolist()))
+        for first in range(0, len(recording.time), rows):
+            # Rounding clears the residue of order 1e-12 that keeps divisions finite, and any "-0".
+            values = recording.values[first : first + rows].round(7) + 0.0
+            values = np.column_stack([recording.time[first : first + rows], values])
+            cells = np.empty(values.shape, object)
+            for columns, form in ((is_time, "%.10g"), (~is_time, "%.6g")):
+                distinct, index = np.unique(values[:, columns], return_inverse=True)
+                texts = np.array([form % value for value in distinct.tolist()], object)
+                cells[:, columns] = texts[index].reshape(len(values), -1)
+            file.writelines(",".join(row) + "\n" for row in cells.tolist())
