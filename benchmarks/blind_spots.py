@@ -2,8 +2,8 @@
 
 import twin
 from plant.cooling.fill import Fill
+from scenarios.case import quiet_scenario
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.case import quiet_scenario
 from tests.twin.shadow.diagnosis.buildings import rows_of
 from twin.shadow.diagnosis import Diagnosis
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from plant.base.wording import span
-from scenarios.files.case import read_scenario, settings_of
+from scenarios.case import read_scenario, settings_of
 from scenarios.results.outcome import Outcome
 from scenarios.studies.batches import run_cases
 

@@ -10,8 +10,8 @@ import time
 from types import SimpleNamespace
 
 import twin
+from scenarios.case import quiet_scenario
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.case import quiet_scenario
 from scenarios.files.document import Node
 from twin.calibration.drive import Reader
 from twin.shadow.forecast import Estimator, Forecaster

@@ -6,8 +6,8 @@ import sys
 import time
 from collections.abc import Callable
 
+from scenarios.case import quiet_scenario, read_scenario
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.case import quiet_scenario, read_scenario
 from scenarios.files.document import Node
 from scenarios.files.site import Site, read_site
 from scenarios.studies.runner import Runner, Trial

@@ -15,7 +15,7 @@ PACKAGES = ("plant", "controllers", "scenarios", "viz", "twin")
 STEPPING = """
 import sys, time
 from scenarios.engine.ensemble import Ensemble, recorded
-from scenarios.files.case import read_scenario, settings_of
+from scenarios.case import read_scenario, settings_of
 
 def outage(site, members):
     scenario = read_scenario("outage", site)

@@ -31,8 +31,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from scenarios.case import read_scenario, settings_of
 from scenarios.engine.ensemble import Ensemble, recorded
-from scenarios.files.case import read_scenario, settings_of
 from scenarios.studies.batches import members_at_once
 from scenarios.studies.runner import Runner, Trial
 

@@ -38,7 +38,7 @@ class Cost(NamedTuple):
 
 def study(count: int, minutes: int, workers: int) -> None:
     """What the measured process does. No workers means the default."""
-    from scenarios.files.case import read_scenario, settings_of
+    from scenarios.case import read_scenario, settings_of
     from scenarios.studies.batches import run_cases
     from scenarios.studies.runner import Runner, Trial
 
@@ -92,7 +92,7 @@ def cpu_of_children() -> float:
 
 
 def scaling() -> None:
-    from scenarios.files.case import read_scenario
+    from scenarios.case import read_scenario
     from scenarios.studies.batches import members_at_once
 
     # From one full batch: below that, more members come almost free and would flatter the ratio.

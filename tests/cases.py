@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from scenarios.case import build_scenario, settings_of
 from scenarios.engine.ensemble import recorded
-from scenarios.files.case import build_scenario, settings_of
 from scenarios.files.document import Node
 from scenarios.results.run import run_so_far
 from scenarios.studies.batches import run_cases

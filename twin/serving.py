@@ -18,8 +18,7 @@ from fastapi import APIRouter
 
 from plant.base.errors import InputError, quoted
 from plant.base.wording import span
-from plant.solver import machine_code
-from scenarios.files.case import Case
+from scenarios.case import Case
 from twin.http import listener
 from twin.http.app import build_app
 from twin.http.drills import Simulated
@@ -79,7 +78,6 @@ async def serve(
     case: Case, folder: Path | None, speed: float, outlets: Outlets, watchdog: float = 10.0
 ) -> None:
     """Serve a simulated plant until interrupted, and then store everything."""
-    machine_code.addresses()
     live = LivePlant(case, folder)
     served = Simulated(live, Clock(live, speed), Addresses(live.directory, outlets.numbering), {})
     jobs = [served.clock.run(), live.keep_saved(), Watchdog(live, watchdog).run()]
@@ -149,7 +147,9 @@ def _banner(served: Served, outlets: Outlets) -> list[str]:
     if "modbus" in where:
         lines += [f"Modbus TCP:  {where['modbus']}{access}"]
     if broker := outlets.broker:
-        lines += [f"MQTT:        to {broker.host}:{broker.port}, heeding {broker.integration}"]
+        lines += [
+            f"MQTT:        to {broker.host}:{broker.port}, taking requests from {broker.integration}"
+        ]
     return [*lines, "Ctrl-C stops it."]
 
 

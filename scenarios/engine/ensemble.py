@@ -22,6 +22,7 @@ from plant.points.sensors import Instruments, Readouts, Sensors
 from plant.points.table import Commands, PointTable
 from plant.solver.graph import Graph
 from plant.solver.records import Table
+from scenarios.case import Case
 from scenarios.engine import start
 from scenarios.engine.figures import add_figures
 from scenarios.engine.ledger import Ledger
@@ -32,7 +33,6 @@ from scenarios.engine.settling import SAMPLE_PERIOD, Settling
 from scenarios.engine.timeline import Timeline
 from scenarios.engine.watch import Watched, Watches
 from scenarios.events.base import Stage
-from scenarios.files.case import Case
 from scenarios.files.document import Node, merge
 
 

@@ -11,10 +11,10 @@ from controllers.leak import Leak
 from plant.base import fluids, units
 from plant.base.arrays import Array, prefixed, some, total, unprefixed
 from plant.points.table import PointTable, Priority
+from scenarios.case import Case
 from scenarios.engine.figures import Figures, NetworkFigures, RackFigures, UpsFigures
 from scenarios.engine.power_limits import PowerLimits
 from scenarios.engine.watch import Bound, Watch
-from scenarios.files.case import Case
 
 # Each key of a site's `limits`, with the points that it bounds.
 LIMITS = {"cold_aisle": "aisle.cold_temp", "rack_inlet": "rack.inlet_temp", "gpu": "rack.gpu_temp"}

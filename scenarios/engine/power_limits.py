@@ -9,8 +9,8 @@ import numpy as np
 from controllers.power_cap import zones_of
 from plant.base.arrays import Array, Stateful, total
 from plant.points.table import PointTable
+from scenarios.case import Case
 from scenarios.engine.figures import Figures
-from scenarios.files.case import Case
 
 # A controller has this long [s] to bring the draw down, or this many scans if that is longer.
 _ALLOWED, _SCANS = 300.0, 20

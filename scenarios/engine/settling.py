@@ -25,12 +25,12 @@ from controllers.runner import Runner
 from plant.base.arrays import TINY, Array, Stateful, total
 from plant.cooling.primary import RETURN
 from plant.points.sensors import Sensors
+from scenarios.case import Case
 from scenarios.engine.ledger import Ledger
 from scenarios.engine.monitor import Monitor
 from scenarios.engine.start import Start
 from scenarios.engine.timeline import Timeline
 from scenarios.events.base import HORIZON
-from scenarios.files.case import Case
 
 SAMPLE_PERIOD = 30.0
 EVENT_TO_COME = "an event is still to come"

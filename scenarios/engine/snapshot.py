@@ -16,14 +16,14 @@ from controllers.base import Controller
 from plant.base.arrays import Array, prefixed, unprefixed
 from plant.base.errors import InputError
 from plant.base.log import Entry
+from scenarios.case import build_scenario
 from scenarios.engine.ensemble import Ensemble, recorded
 from scenarios.engine.upgrade import FORMAT, upgraded
-from scenarios.files.case import build_scenario
 from scenarios.files.disk import digest, refuse_newer
 from scenarios.files.document import Node
 from scenarios.files.output import OutputFile
-from scenarios.files.resolved import scenario_document, site_document
 from scenarios.files.site import build_site
+from scenarios.resolved import scenario_document, site_document
 
 # What reading a file that is missing, cut short or of another kind can raise.
 DAMAGED = (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, zlib.error)

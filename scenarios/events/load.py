@@ -21,9 +21,9 @@ from plant.base.wording import count, figure, show, span
 from scenarios.events.base import Action, Event, Stage, first_and_count, rises
 from scenarios.files.document import Node
 from scenarios.files.named_files import reading_named_log
+from scenarios.readers.dates import find_zone
 from scenarios.readers.text import stamp
 from scenarios.readers.trace import Trace, read_trace
-from scenarios.readers.zones import find_zone
 
 if TYPE_CHECKING:
     from scenarios.files.site import Site

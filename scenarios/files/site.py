@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -14,7 +15,7 @@ from controllers.catalogue import ControllersSpec
 from controllers.throttle import band
 from plant.base import units
 from plant.base.arrays import Array, as_number
-from plant.base.errors import InputError, suggest
+from plant.base.errors import InputError, quoted, suggest
 from plant.base.spec import AUTO, Source, Spec, key, key_of, section
 from plant.points.point_list import PointList
 from plant.points.sensors import SensorSpec
@@ -22,7 +23,6 @@ from plant.standard.spec import Override, PlantSpec
 from scenarios.files import library, sizes
 from scenarios.files.catalogue import with_models
 from scenarios.files.document import Node, keys_of, merge, undot, validate
-from scenarios.files.names import read_names
 from scenarios.files.own_controllers import OwnController, split_own
 from scenarios.files.weather import WeatherSpec, supersede
 
@@ -271,3 +271,31 @@ def _model(dotted: str) -> Any:
 def _per_unit_keys(model: type[Spec]) -> list[str]:
     declared = {name: key_of(each) for name, each in model.model_fields.items()}
     return [name for name, each in declared.items() if each and each.per_unit]
+
+
+_LONGEST = 40
+
+
+def read_names(given: Node | None, points: PointList) -> dict[str, str]:
+    """By equipment. A unit beyond the site's count is passed over, so that a study may vary it."""
+    if given is None or given.value is None:
+        return {}
+    known = {str(name) for units in points.units.values() for name in units.ravel()}
+    forms, found = set(map(_form, known)), {}
+    for label, node in given.section("names").items():
+        equipment = label if "." in label else f"{label}.rack"
+        if _form(equipment) not in forms:
+            fix = suggest(label, sorted(known), "names of equipment")
+            raise node.error("names", f"{quoted(label)} is not a rack's label or equipment.", fix)
+        text = " ".join(node.text(f"names: {label}").split())
+        if len(text) > _LONGEST or not text.isprintable():
+            fix = f"Give up to {_LONGEST} characters that can be printed."
+            raise node.error(f"names: {label}", f"{quoted(text)} cannot be shown.", fix)
+        if equipment in known:
+            found[equipment] = text
+    return found
+
+
+def _form(equipment: str) -> str:
+    """What "A.chiller01" has in common with "B.chiller12", and "A073.rack" with "A0712.rack"."""
+    return re.sub(r"\d", "0", re.sub(r"^[A-Z](\d{3})?(?(1)\d?)", r"A\1", equipment))

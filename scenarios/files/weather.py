@@ -13,11 +13,11 @@ from plant.base.errors import InputError, within
 from plant.base.spec import AUTO, Spec, key
 from scenarios.files.document import Node
 from scenarios.files.named_files import reading_named_log
+from scenarios.readers.dates import find_zone
 from scenarios.readers.epw import is_epw, read_epw
 from scenarios.readers.logged_weather import LoggedWeather, read_logged_weather
 from scenarios.readers.text import stamp
 from scenarios.readers.weather import USUAL_DEW_POINT, WeatherWindow, WeatherYear
-from scenarios.readers.zones import find_zone
 
 _FROM_LOG = ("column", "moisture_column", "unit", "timezone")
 _CONSTANT, _FROM_FILE = ("dry_bulb", "wet_bulb"), ("file", "start", *_FROM_LOG)

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plant.base.errors import InputError
-from scenarios.readers.cells import Cells, Row, Rows, looks_like_value
-from scenarios.readers.numbers import NO_VALUE, proven_mark
+from scenarios.readers.cells import NO_VALUE, Cells, Row, Rows, looks_like_value, proven_mark
 
 MAX_COLUMNS = 20_000
 MAX_CELLS = 30_000_000  # of a table too irregular to be read in bulk

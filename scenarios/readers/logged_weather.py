@@ -12,7 +12,17 @@ import numpy as np
 from plant.base import moist_air, units
 from plant.base.errors import InputError, quoted, suggest, within
 from plant.base.wording import span
-from scenarios.readers.dates import date_readings, has_year, split_stamp
+from scenarios.readers.dates import (
+    DAY,
+    EPOCH,
+    date_readings,
+    find_zone,
+    has_year,
+    offset_of,
+    offsets_of_local,
+    split_stamp,
+    written,
+)
 from scenarios.readers.layout import Channel
 from scenarios.readers.options import TrendOptions
 from scenarios.readers.samples import read_samples
@@ -21,7 +31,6 @@ from scenarios.readers.trace import select
 from scenarios.readers.trends import in_file, open_log
 from scenarios.readers.unit_names import unit_name
 from scenarios.readers.weather import USUAL_DEW_POINT, WeatherWindow
-from scenarios.readers.zones import DAY, EPOCH, find_zone, offset_of, offsets_of_local, written
 
 MAX_GAP = 3 * 3600.0  # [s] that a straight line may bridge
 

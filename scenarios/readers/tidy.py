@@ -10,11 +10,10 @@ import numpy as np
 
 from plant.base.errors import quoted
 from plant.base.wording import as_cell, count, span
-from scenarios.readers import health
-from scenarios.readers.series import Floats, Series, all_times
+from scenarios.readers.dates import offset_text, offsets_at, written
+from scenarios.readers.series import Floats, Series, Stretch, all_times, gaps, markers, stuck
 from scenarios.readers.trends import Trends
 from scenarios.readers.unit_names import is_known
-from scenarios.readers.zones import offset_text, offsets_at, written
 
 _CELLS_AT_ONCE = 1_000_000
 
@@ -102,7 +101,7 @@ def _row(series: Series) -> tuple[str, ...]:
 
 
 def _findings(trends: Trends, series: Series) -> Iterator[str]:
-    def longest(stretches: list[health.Stretch]) -> str:
+    def longest(stretches: list[Stretch]) -> str:
         start, end = max(stretches, key=lambda each: each[1] - each[0])
         more = "; the longest is" if len(stretches) > 1 else ","
         return f"{more} from {moment(trends, start)} to {moment(trends, end)}."
@@ -122,12 +121,12 @@ def _findings(trends: Trends, series: Series) -> Iterator[str]:
         yield "It never changes: a stuck sensor, unless it is a setting or the equipment is off."
     if series.on_change:
         yield "It seems to be logged on change, so each value holds until the next."
-    if gaps := health.gaps(series):
-        yield count(len(gaps), "gap") + longest(gaps)
-    if stuck := health.stuck(series):
-        often = "once" if len(stuck) == 1 else f"{len(stuck):,} times"
-        yield f"It looks stuck {often}{longest(stuck)}"
-    for value, times in health.markers(series).items():
+    if missing := gaps(series):
+        yield count(len(missing), "gap") + longest(missing)
+    if frozen := stuck(series):
+        often = "once" if len(frozen) == 1 else f"{len(frozen):,} times"
+        yield f"It looks stuck {often}{longest(frozen)}"
+    for value, times in markers(series).items():
         yield (
             f"{value:g} is in {count(times, 'sample')}, and was kept. If it means no reading, "
             "put it in the map's invalid column."

@@ -10,9 +10,8 @@ import numpy as np
 
 from plant.base import units
 from plant.base.errors import InputError, quoted
-from scenarios.readers.cells import Cells, Rows
+from scenarios.readers.cells import EITHER_WAY, Cells, Rows, number_of, proven_mark, split_number
 from scenarios.readers.flags import ON_OFF, is_failure, without_flags
-from scenarios.readers.numbers import EITHER_WAY, number_of, proven_mark, split_number
 from scenarios.readers.series import Floats
 from scenarios.readers.table import Table
 from scenarios.readers.unit_names import is_known, unit_name

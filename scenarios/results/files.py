@@ -15,12 +15,12 @@ import numpy as np
 
 from plant.base.log import Entry
 from plant.base.wording import as_cell
+from scenarios.case import Case
 from scenarios.engine.recorder import Recording
-from scenarios.files.case import Case
 from scenarios.files.disk import digest
 from scenarios.files.output import FORMAT, tell
-from scenarios.files.resolved import scenario_document, site_document
 from scenarios.files.yaml_text import dump_yaml, read_yaml
+from scenarios.resolved import scenario_document, site_document
 from scenarios.results import floor_record
 from scenarios.results.run import Run
 from scenarios.results.verdict import verdict_of

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from plant.base.arrays import INSTANT
+from scenarios.case import RunSpec
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import HORIZON
-from scenarios.files.case import RunSpec
 from scenarios.results.outcome import Outcome, outcomes
 
 MOST_STEPS = 50_000

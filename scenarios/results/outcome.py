@@ -11,11 +11,11 @@ import numpy as np
 from plant.base import units
 from plant.base.arrays import INSTANT, Array
 from plant.base.log import Entry
+from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.monitor import MODEL
 from scenarios.engine.watch import Watch
 from scenarios.events.base import HORIZON
-from scenarios.files.case import Case
 from scenarios.metrics import METRICS, MUST_BE_ZERO
 from scenarios.results.unsteady import unsteady
 

@@ -10,11 +10,11 @@ import numpy as np
 from controllers.base import Controller
 from plant.base.arrays import INSTANT, Array
 from plant.base.wording import SYSTEMS, System
+from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble, recorded
 from scenarios.engine.recorder import Recorder, Recording
 from scenarios.events.load import Loading
 from scenarios.events.outage import Outage
-from scenarios.files.case import Case
 from scenarios.files.document import Node
 from scenarios.results.design_point import Figure, design_point
 from scenarios.results.floor_record import FloorRecord, FloorRecorder

@@ -10,13 +10,14 @@ import numpy as np
 from plant.base import units
 from plant.base.errors import quoted
 from plant.base.wording import System, count, figure, listed, restate, show, span, speaking
+from scenarios.case import Kind
+from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.settling import OPEN_TRANSITION
 from scenarios.events.outage import Outage
 from scenarios.events.weather import Outdoors
-from scenarios.files.case import Kind
 from scenarios.metrics import METRICS
 from scenarios.results.assumptions import premises
-from scenarios.results.outcome import DEW_POINT, MODEL_RANGE, Judged, Outcome
+from scenarios.results.outcome import DEW_POINT, MODEL_RANGE, Judged, Outcome, outcomes
 from scenarios.results.run import NO_CHILLERS, UNCAPPED, Run
 
 NOUNS = {"cold_aisle": "cold aisle", "rack_inlet": "rack inlet", "gpu": "GPU"}
@@ -376,3 +377,17 @@ def _cautions(run: Run, clock: _Clock) -> str:
             pipes = f"primary.volume is {span(run.turnover)} of the design flow"
             found.append(f"{pipes}, which is a great deal, and counts as storage")
     return "; ".join(found) + "." * bool(found)
+
+
+def doubts(ensemble: Ensemble) -> list[str]:
+    """Of an ensemble with one member, which has not been stepped."""
+    case, outcome = ensemble.cases[0], outcomes(ensemble)[0]
+    found = [f"the plant cannot hold its set point: {why}." for why in outcome.unsteady]
+    if not outcome.held and (failure := first_failure(outcome)):
+        found.append(f"{failure}{': ' + cause if (cause := likely_cause(outcome)) else '.'}")
+    spec = case.site.spec
+    if spec.controllers.throttle.enabled and spec.throttle_band[0] <= spec.primary.supply_temp:
+        found.append("controllers.throttle.start is not above primary.supply_temp. Set it to auto.")
+    if late := sum(action.start >= case.run.duration for action in case.actions):
+        found.append(f"the run ends before {count(late, 'event')}.")
+    return found

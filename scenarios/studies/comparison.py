@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from plant.base import units
 from plant.base.errors import InputError
-from scenarios.files.case import Scenario, read_scenario
+from scenarios.case import Scenario, read_scenario
 from scenarios.files.document import Node
 from scenarios.metrics import METRICS
 from scenarios.readers.text import read_bytes

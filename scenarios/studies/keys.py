@@ -14,8 +14,8 @@ from plant.base.log import Log
 from plant.base.spec import Key, key_of, may_be_auto
 from plant.plant import Plant
 from plant.standard.spec import KINDS
+from scenarios.case import Case, RunSpec, Scenario
 from scenarios.events.catalogue import EVENTS
-from scenarios.files.case import Case, RunSpec, Scenario
 from scenarios.files.document import dotted_keys
 from scenarios.files.jobs import JobSpec
 from scenarios.files.site import Site, SiteSpec

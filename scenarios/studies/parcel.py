@@ -14,7 +14,7 @@ from pathlib import Path
 
 from controllers.base import Controller
 from plant.base.errors import InputError
-from scenarios.files.case import Scenario
+from scenarios.case import Scenario
 from scenarios.files.document import Node
 from scenarios.files.site import build_site
 from scenarios.readers.text import read_bytes

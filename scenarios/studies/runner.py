@@ -12,11 +12,11 @@ from types import TracebackType
 
 from controllers.base import Controller
 from plant.base.errors import InputError
-from scenarios.files.case import Case, Scenario
+from scenarios.case import Case, Scenario
 from scenarios.files.document import Node
 from scenarios.results.look_ahead import USUAL, LookAhead
+from scenarios.studies.batches import Group, grouped, pool_pays, split
 from scenarios.studies.cluster import Cluster
-from scenarios.studies.grouping import Group, grouped, pool_pays, split
 from scenarios.studies.parcel import Parcel, Tell, contents_of, files_in, release
 from scenarios.studies.pool import Pool, cores
 from scenarios.studies.store import Store

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plant.base.errors import InputError
-from scenarios.files.case import Case, Scenario, settings_of
+from scenarios.case import Case, Scenario, settings_of
 from scenarios.files.document import Node
 from scenarios.metrics import METRICS
 from scenarios.results.files import header, write_inputs, write_table

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from plant.base.wording import SYSTEMS, speaking
-from scenarios.files.case import Kind
+from scenarios.case import Kind
 from scenarios.files.document import Node
 from scenarios.results.outcome import Outcome
 from scenarios.results.verdict import brief, kind_of

@@ -22,7 +22,8 @@ import openpyxl
 import typer
 
 from plant.base.errors import InputError
-from scenarios.files import library, reference
+from scenarios import schema
+from scenarios.files import library
 from scenarios.readers.options import TrendOptions
 from tests.fuzz.mutations import mutated, mutated_workbook
 from tests.scenarios.readers.test_shapes import SHAPES, TEMP, TIMES
@@ -60,7 +61,7 @@ def small(text):
 
 
 def sites():
-    every_key = reference.commented_site(load_site("row"))
+    every_key = schema.commented_site(load_site("row"))
     every_key = re.sub(r"(?m)^ *##.*\n|^#.*\n", "", every_key)
     sections = re.sub(r"(?m)^( +)# ", r"\1", every_key).split("\n\n")
     found = [path.read_text() for name, path in library.bundled("site").items() if name != "campus"]

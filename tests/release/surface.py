@@ -15,16 +15,16 @@ import twin
 from controllers.alarms import ALARMS
 from plant.base.spec import choices_of, key_of
 from plant.standard.spec import KINDS
+from scenarios.case import RunSpec
 from scenarios.events.catalogue import EVENTS
 from scenarios.files import library
-from scenarios.files.case import RunSpec
 from scenarios.files.catalogue import SECTIONS, bundled_models
 from scenarios.files.checks import CheckSpec
 from scenarios.files.document import keys_of, subsection
 from scenarios.files.jobs import JobSpec
-from scenarios.files.reference import json_schema
 from scenarios.files.site import SiteSpec
 from scenarios.metrics import METRICS
+from scenarios.schema import json_schema
 from scenarios.studies.risk.assumptions import AssumptionSpec
 from twin.cli import app
 from twin.http.console import add_console

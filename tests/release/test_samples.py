@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import twin
+from scenarios.case import quiet_scenario
 from scenarios.engine.snapshot import read_arrays
-from scenarios.files.case import quiet_scenario
 from scenarios.files.document import Node
 from scenarios.results.stored import read_run
 from scenarios.studies.risk.assumptions import read_assumptions

@@ -7,7 +7,7 @@ from scenarios.results.stored import read_run
 from tests.cases import LOSE_CHILLERS, case
 from twin.api.result import Result
 from twin.live.plant import LivePlant
-from viz.replay_alarms import episodes
+from viz.replay import episodes
 
 EVENTS = (
     {"at": "20 s", "do": "utility_outage", "for": "30 s"},

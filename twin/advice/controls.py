@@ -19,8 +19,8 @@ from controllers.loss_watch import LATELY
 from controllers.throttle import Throttle
 from plant.base.arrays import INSTANT, Array, some, total
 from plant.base.log import Entry
+from scenarios.case import quiet_scenario
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.case import quiet_scenario
 from scenarios.files.site import Site
 from twin.advice.measured import Measured
 from twin.field.device_names import device_of

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from controllers.base import Controller
-from scenarios.files.case import read_scenario, settings_of
+from scenarios.case import read_scenario, settings_of
 from scenarios.files.document import Node
 from scenarios.files.output import result_folder
 from scenarios.files.site import Site, read_site

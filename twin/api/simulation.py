@@ -15,12 +15,12 @@ from plant.base.log import Entry
 from plant.base.spec import bounded
 from plant.points.point_list import Selection
 from plant.points.table import Priority
+from scenarios.case import Scenario, quiet_scenario, read_scenario
 from scenarios.engine import snapshot
 from scenarios.engine.ensemble import Ensemble, recorded
 from scenarios.events.base import LONGEST_RUN
 from scenarios.events.write import commands
 from scenarios.files import library
-from scenarios.files.case import Scenario, quiet_scenario, read_scenario
 from scenarios.files.document import Node
 from scenarios.files.site import Site
 from scenarios.results.run import run_so_far

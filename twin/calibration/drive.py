@@ -17,9 +17,9 @@ from plant.base.arrays import TINY, Array, limit, total
 from plant.plant import Plant
 from plant.points.point_list import Block, PointList
 from plant.points.table import Priority
+from scenarios.case import Scenario
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import Action, Event, Stage
-from scenarios.files.case import Scenario
 from scenarios.files.document import Node
 from scenarios.files.site import Site
 

@@ -17,8 +17,7 @@ from scenarios.files.document import Node
 from scenarios.files.output import result_folder
 from scenarios.files.yaml_text import dump_yaml, read_yaml
 from twin.calibration.study import Study
-from viz.reports.fit import render_fit_report
-from viz.reports.fit_plots import Curves
+from viz.reports.fit import Curves, render_fit_report
 
 
 def check_target(folder: Path, kind: str, site: str) -> None:

@@ -14,7 +14,7 @@ from plant.base.arrays import Array
 from plant.base.wording import span
 from plant.points.point_list import PointList
 from scenarios.files.site import Site
-from scenarios.readers.health import markers, stuck
+from scenarios.readers.series import markers, stuck
 from scenarios.readers.trends import Trends
 from twin.calibration.drive import places
 from twin.mapping.check import design_values, implausible

@@ -58,12 +58,12 @@ def check(
 
 def _check_model(file: str, layers: list[Node], system: System, allow_code: bool) -> None:
     from plant.base.wording import count, span
+    from scenarios.case import quiet_scenario, read_scenario, settings_of
     from scenarios.engine.ensemble import Ensemble
-    from scenarios.files.case import quiet_scenario, read_scenario, settings_of
     from scenarios.files.library import kind_of
     from scenarios.results.assumptions import premises
     from scenarios.results.design_point import design_point
-    from scenarios.results.preflight import doubts
+    from scenarios.results.verdict import doubts
     from twin.api.running import load_site
 
     kind = kind_of(file)

@@ -12,7 +12,7 @@ from plant.base.errors import InputError, within
 from twin.cli import study
 
 if TYPE_CHECKING:
-    from scenarios.files.case import Case
+    from scenarios.case import Case
     from scenarios.studies.contingency.plan import Plan
 
 # A run takes about 2 kB in memory until the study ends.

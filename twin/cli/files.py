@@ -53,17 +53,18 @@ def init(
 
     For example: twin init my-site --site pod
     """
-    from scenarios.files import library, reference
+    from scenarios import schema
+    from scenarios.files import library
     from scenarios.files.output import Output
     from twin.api.running import load_site
 
     if site not in (sites := library.bundled("site")):
         raise InputError(f"{quoted(site)} is not bundled.", suggest(site, sites, "sites"), "--site")
     texts = {
-        "site.yaml": reference.commented_site(load_site(site)),
+        "site.yaml": schema.commented_site(load_site(site)),
         "scenario.yaml": library.starter_scenario(),
-        "site.schema.json": json.dumps(reference.json_schema("site"), indent=1) + "\n",
-        "scenario.schema.json": json.dumps(reference.json_schema("scenario"), indent=1) + "\n",
+        "site.schema.json": json.dumps(schema.json_schema("site"), indent=1) + "\n",
+        "scenario.schema.json": json.dumps(schema.json_schema("scenario"), indent=1) + "\n",
     }
     with Output(folder, "", [*texts]).writing() as staged:
         for name, text in texts.items():

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from plant.base.errors import InputError, quoted, suggest
 from scenarios.readers.options import TrendOptions
-from twin.cli.flag_groups import group
+from twin.cli.options import group
 
 Logs = Annotated[list[Path], Option("--trends", metavar="FILE...", help="Trend logs.")]
 # An option takes one value, so the files after the first arrive as arguments.

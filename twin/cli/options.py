@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,6 +18,7 @@ from twin.cli.terminal import progress_display
 
 if TYPE_CHECKING:
     from scenarios.files.document import Node
+
 
 ScenarioName = Annotated[str, Argument(metavar="SCENARIO", help="A bundled name or a path.")]
 SiteArgument = Annotated[str, Argument(metavar="SITE", help="A bundled name or a path.")]
@@ -106,3 +109,27 @@ def progress_bar(title: str, total: float) -> Iterator[Callable[[float], object]
     with progress_display() as bar:
         task = bar.add_task(escape(printable(title)), total=total)
         yield lambda done: bar.update(task, completed=done)
+
+
+Command = Callable[..., None]
+
+
+def group(keyword: str, make: Callable[..., Any]) -> Callable[[Command], Command]:
+    """A decorator that gives a command the parameters of `make`, and its result as `keyword`."""
+
+    def decorate(command: Command) -> Command:
+        own = dict(inspect.signature(command, eval_str=True).parameters)
+        del own[keyword]
+        flags = inspect.signature(make, eval_str=True).parameters
+
+        @functools.wraps(command)
+        def with_flags(**given: Any) -> None:
+            made = make(**{name: given.pop(name) for name in flags})
+            command(**given, **{keyword: made})
+
+        both = [*own.values(), *flags.values()]
+        with_flags.__signature__ = inspect.Signature(both)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {each.name: each.annotation for each in both}
+        return with_flags
+
+    return decorate

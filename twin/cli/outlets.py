@@ -63,7 +63,11 @@ Network = Annotated[
 def read_only(
     host: str, ports: Mapping[str, str], numbering: Numbering, names: list[str]
 ) -> Iterator[Outlets]:
-    """Bind each protocol's port, unless it is "off". Nobody may write."""
+    """Bind each protocol's port, unless it is "off". Nobody may write.
+
+    On a first run the models are compiled here, so that a server answers once it is announced.
+    """
+    from plant.solver import machine_code
     from twin import serving
     from twin.live.access import Writers, is_loopback
 
@@ -75,6 +79,7 @@ def read_only(
         }
         given = _given_token()
         token = given or ("" if is_loopback(host) else secrets.token_urlsafe(24))
+        machine_code.addresses()
         yield serving.Outlets(
             host,
             sockets,

@@ -39,8 +39,7 @@ def draft_map(
 
     For example: twin map hall exports/ --timezone America/Chicago --out map.csv
     """
-    from scenarios.readers.ede import read_ede
-    from scenarios.readers.records import MAX_BYTES
+    from scenarios.readers.records import MAX_BYTES, read_ede
     from scenarios.readers.trends import read_trends
     from twin.api.running import load_site
     from twin.mapping import draft

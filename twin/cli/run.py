@@ -12,7 +12,7 @@ from plant.base.errors import InputError, quoted
 from twin.cli import options
 
 if TYPE_CHECKING:
-    from scenarios.files.case import Case
+    from scenarios.case import Case
 
 
 def run(
@@ -49,7 +49,7 @@ def run(
 
     For example: twin run outage --set "tanks.volume=200 m3"
     """
-    from scenarios.files.case import read_scenario
+    from scenarios.case import read_scenario
     from scenarios.results.junit import grade, junit_file, write_junit
     from scenarios.results.run import run_case
     from scenarios.results.verdict import verdict_of

@@ -13,7 +13,7 @@ from plant.base.errors import InputError
 from twin.cli import options, outlets
 
 if TYPE_CHECKING:
-    from scenarios.files.case import Case
+    from scenarios.case import Case
     from scenarios.files.document import Node
 
 
@@ -118,7 +118,7 @@ def serve(
 
 
 def _case(site: str, scenario: str | None, layers: list[Node], allow_code: bool) -> Case:
-    from scenarios.files.case import quiet_scenario, read_scenario
+    from scenarios.case import quiet_scenario, read_scenario
     from twin.api.running import load_site
     from twin.live import folder
 

@@ -33,13 +33,12 @@ def size(
 
     For example: twin size outage --vary "tanks.volume=100..400 m3"
     """
-    from scenarios.files.case import Case, Scenario, read_scenario
+    from scenarios.case import Case, Scenario, read_scenario
     from scenarios.files.output import result_folder
     from scenarios.results.run import run_case
     from scenarios.results.stored import read_run
     from scenarios.studies.keys import declared
-    from scenarios.studies.size import find_size
-    from scenarios.studies.value_range import read_range
+    from scenarios.studies.size import find_size, read_range
     from twin.api.result import Result
     from viz.reports.size import SIDES, size_report
 

@@ -15,12 +15,12 @@ from typer import Argument, Exit, Option
 from plant.base.errors import InputError
 from plant.base.wording import printable
 from twin.cli import options
-from twin.cli.flag_groups import group
+from twin.cli.options import group
 from twin.cli.terminal import progress_display
 
 if TYPE_CHECKING:
     from plant.base.wording import System
-    from scenarios.files.case import Scenario
+    from scenarios.case import Scenario
     from scenarios.files.document import Node
     from scenarios.studies.runner import Progress, Runner
 
@@ -54,8 +54,8 @@ _INTERRUPTED = 130
 
 def scenario_or_site(name: str, site: str | None) -> tuple[Scenario, str]:
     """The scenario, which for a site is the bundled outage, and the name of what was given."""
+    from scenarios.case import read_scenario
     from scenarios.files import library
-    from scenarios.files.case import read_scenario
 
     if library.kind_of(name) != "site":
         given = read_scenario(name, site)

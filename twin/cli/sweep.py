@@ -33,7 +33,7 @@ def sweep(
 
     For example: twin sweep outage --vary "tanks.volume=200,225,250 m3"
     """
-    from scenarios.files.case import read_scenario
+    from scenarios.case import read_scenario
     from scenarios.files.output import result_folder
     from scenarios.results.assumptions import premises
     from scenarios.studies.sweep import plan_sweep

@@ -12,7 +12,7 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from twin.wire.crowd import Crowd
+from twin.wire.connection_limit import ConnectionLimit
 
 
 class _Server(uvicorn.Server):
@@ -23,25 +23,25 @@ class _Server(uvicorn.Server):
 
 async def serve(app: ASGIApp, listener: socket.socket) -> None:
     """Serve on a bound socket until cancelled."""
-    crowd = Crowd()
+    limit = ConnectionLimit()
 
     class Connection(H11Protocol):
         """uvicorn itself keeps a connection that never speaks for ever."""
 
         def connection_made(self, transport: Any) -> None:
             super().connection_made(transport)
-            crowd.admit(transport)
+            limit.admit(transport)
 
         def data_received(self, data: bytes) -> None:
-            crowd.heard(self.transport)
+            limit.mark_active(self.transport)
             super().data_received(data)
 
         def handle_websocket_upgrade(self, event: Any) -> None:
-            crowd.leave(self.transport)  # streams have a limit of their own
+            limit.release(self.transport)  # streams have a limit of their own
             super().handle_websocket_upgrade(event)
 
         def connection_lost(self, exc: Exception | None) -> None:
-            crowd.leave(self.transport)
+            limit.release(self.transport)
             super().connection_lost(exc)
 
     config = uvicorn.Config(
@@ -63,5 +63,5 @@ async def serve(app: ASGIApp, listener: socket.socket) -> None:
         await asyncio.shield(serving)
     finally:
         server.should_exit = server.force_exit = True
-        crowd.drop_all()
+        limit.drop_all()
         await asyncio.wait([serving], timeout=2.0)

@@ -17,8 +17,8 @@ from plant.base.errors import quoted, suggest
 from plant.base.log import Entry
 from plant.points.point_list import Block
 from plant.points.table import Priority
+from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.case import Case
 from twin.live.access import Conflict, Unknown
 from twin.live.events import OUTSIDE, Events, live_case
 

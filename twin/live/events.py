@@ -9,11 +9,11 @@ from typing import Any
 
 from plant.base.arrays import INSTANT
 from plant.base.errors import InputError
+from scenarios.case import MAX_ITEMS, Case
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import Action, Stage
 from scenarios.events.catalogue import read_event
 from scenarios.events.write import Writing
-from scenarios.files.case import MAX_ITEMS, Case
 from scenarios.files.document import Node
 from twin.live.access import Conflict, Unknown
 

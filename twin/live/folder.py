@@ -23,12 +23,12 @@ import numpy as np
 from plant.base.arrays import Array, prefixed, unprefixed
 from plant.base.errors import InputError
 from plant.base.spec import AUTO
+from scenarios.case import Case, read_scenario
 from scenarios.engine import upgrade
 from scenarios.engine.snapshot import DAMAGED, read_arrays
-from scenarios.files.case import Case, read_scenario
 from scenarios.files.disk import accessing, refuse_newer
 from scenarios.files.output import prepare_data_folder
-from scenarios.files.resolved import scenario_document, site_document
+from scenarios.resolved import scenario_document, site_document
 from scenarios.results.files import write_inputs
 from twin.live.database import FORMAT
 from twin.live.state_file import StateFile

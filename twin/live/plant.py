@@ -16,7 +16,7 @@ from plant.base.log import Entry
 from plant.base.units import NUMBER
 from plant.base.wording import span
 from plant.points.table import Priority
-from scenarios.files.case import Case
+from scenarios.case import Case
 from twin.live import folder as data
 from twin.live.access import WATCHDOG, Denied, NotWritable, Origin, OutOfRange
 from twin.live.annunciator import Annunciator

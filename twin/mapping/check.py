@@ -11,8 +11,8 @@ import numpy as np
 
 from plant.base import units
 from plant.base.wording import figure
+from scenarios.case import quiet_scenario
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.case import quiet_scenario
 from scenarios.files.site import Site
 from scenarios.readers.series import Floats, Series
 from twin.mapping.point_map import PointMap

@@ -12,8 +12,8 @@ from plant.base import units
 from plant.base.errors import InputError
 from plant.equipment import Point
 from scenarios.files.site import Site
-from scenarios.readers.ede import BacnetObject
 from scenarios.readers.flags import ON_OFF
+from scenarios.readers.records import BacnetObject
 from scenarios.readers.series import Series
 from scenarios.readers.trends import Trends
 from twin.mapping.formula import trend_source

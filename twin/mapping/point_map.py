@@ -12,7 +12,7 @@ from plant.equipment import Point
 from plant.standard.spec import KINDS
 from scenarios.files import possible
 from scenarios.files.site import Site
-from scenarios.readers.numbers import EITHER_WAY
+from scenarios.readers.cells import EITHER_WAY
 from scenarios.readers.records import Records, read_records
 from twin.mapping.row import MapRow, parse_row
 

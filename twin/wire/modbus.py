@@ -36,7 +36,7 @@ from plant.points.table import Priority
 from twin.live.access import WITH_HEARTBEAT, Denied, NotWritable, Origin, OutOfRange, Writers
 from twin.live.monitored import Monitored
 from twin.wire.addresses import TABLES, Addresses, Device
-from twin.wire.crowd import Crowd
+from twin.wire.connection_limit import ConnectionLimit
 
 _HEADER = struct.Struct(">HHHB")  # transaction, protocol, length, unit
 _LONGEST_PDU = 253
@@ -175,7 +175,7 @@ class ModbusServer:
 
     def __init__(self, live: Monitored, addresses: Addresses, writers: Writers) -> None:
         self.live, self.registers, self.writers = live, Registers(addresses), writers
-        self._crowd, self._decoder = Crowd(), DecodePDU(is_server=True)
+        self._limit, self._decoder = ConnectionLimit(), DecodePDU(is_server=True)
         identity = ModbusControlBlock().Identity  # type: ignore[no-untyped-call]
         identity.VendorName, identity.ProductCode = "ridethrough", "twin"
         identity.MajorMinorRevision = version("ridethrough")
@@ -187,23 +187,23 @@ class ModbusServer:
             await asyncio.Future()
         finally:
             server.close()
-            self._crowd.drop_all()
+            self._limit.drop_all()
 
     async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         transport = cast(asyncio.Transport, writer.transport)
-        self._crowd.admit(transport)
+        self._limit.admit(transport)
         ended = (OSError, asyncio.IncompleteReadError, asyncio.CancelledError)
         with contextlib.suppress(*ended):
             client = _Client(self, writer.get_extra_info("peername") or ("0.0.0.0", 0))
             while frame := await _read_frame(reader):
-                self._crowd.heard(transport)
+                self._limit.mark_active(transport)
                 transaction, unit, request = frame
                 response = await self._answer(request, unit, client)
                 pdu = bytes([response.function_code]) + self._decoder.encode(response)
                 writer.write(_HEADER.pack(transaction, 0, len(pdu) + 1, unit) + pdu)
                 await writer.drain()
                 await asyncio.sleep(0)  # or one that sends without waiting would hold the loop
-        self._crowd.leave(transport)
+        self._limit.release(transport)
         transport.abort()
 
     async def _answer(self, request: bytes, unit: int, client: _Client) -> ModbusPDU:

@@ -17,7 +17,7 @@ from scenarios.files.jobs import Job
 from scenarios.files.site import Site
 from scenarios.results.stored import StoredRun
 from viz.pictures.solids import batches_of, main_bodies
-from viz.replay_alarms import episodes
+from viz.replay import episodes
 from viz.scene import describe
 from viz.summary import summarise
 

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from plant.base.wording import System, span
+import numpy as np
+
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.wording import System, span, symbol
 from viz.reports import fit_wording as wording
-from viz.reports.fit_plots import Curves, figure_of
 from viz.reports.page import report_template
+from viz.reports.plots import AXIS, BLUE, GREY, ORANGE, extremes
 
 _MOST_PLOTS = 40
 
@@ -53,3 +57,103 @@ def _when(instant: str | float) -> str:
     if isinstance(instant, str):
         return instant[:16].replace("T", " ") + " UTC" * instant.endswith("+00:00")
     return span(instant)
+
+
+_INK = "#1f2937"
+# A line is broken where this many usual intervals pass without a sample.
+_GAP = 10
+
+
+class Curves(NamedTuple):
+    """One point, in the unit of the point list. `before` is the model before it was fitted."""
+
+    name: str
+    dimension: units.Dimension
+    time: Array
+    measured: Array
+    modelled: Array
+    before: Array
+
+
+def figure_of(curves: Curves, split: float | None, clock: str, system: System) -> dict[str, Any]:
+    """The point, above its error. The hold-out, from `split` on, is shaded."""
+    dimension = curves.dimension
+    difference = units.DIFFERENCE if dimension is units.TEMPERATURE else dimension
+    gap = _GAP * np.median(np.diff(curves.time)) if len(curves.time) > 1 else np.inf
+
+    def when(time: Array) -> list[Any]:
+        """Plotly reads a date as milliseconds, and shows it in UTC."""
+        return (
+            (time / 3600).round(5).tolist() if clock == "elapsed" else (time * 1e3).round().tolist()
+        )
+
+    def line(name: str, values: Array, of: units.Dimension, **style: Any) -> dict[str, Any]:
+        known = np.flatnonzero(~np.isnan(values))
+        rows = known[extremes(values[known])]
+        stretch = np.zeros(len(values), int)
+        stretch[known[1:]] = np.cumsum(np.diff(curves.time[known]) > gap)
+        shown = units.convert(values[rows], of, of.si, getattr(of, system))
+        x, y = when(curves.time[rows]), [float(f"{value:.5g}") for value in shown]
+        breaks: list[Any] = np.flatnonzero(np.diff(stretch[rows]))[::-1].tolist()
+        points: list[float | None] = list(y)
+        for at in breaks:
+            x.insert(at + 1, x[at])
+            points.insert(at + 1, None)
+        return {"name": name, "x": x, "y": points, "mode": "lines", "line": style}
+
+    data = [line("measured", curves.measured, dimension, color=_INK, width=1)]
+    if (np.abs(curves.before - curves.modelled) > 0).any():
+        data.append(
+            line("before the fit", curves.before, dimension, color=ORANGE, width=1, dash="dot")
+        )
+    data.append(
+        line("modelled", curves.modelled, dimension, color=BLUE, width=1.5) | {"opacity": 0.85}
+    )
+    error = line(
+        "measured − modelled", curves.measured - curves.modelled, difference, color=GREY, width=1
+    )
+    data.append(error | {"yaxis": "y2", "showlegend": False})
+
+    ends = when(curves.time[[0, -1]])
+    across: dict[str, Any] = {
+        "type": "date",
+        "title": {"text": "UTC" * (clock == "utc"), "standoff": 4},
+    }
+    if clock == "elapsed":
+        across = {"title": {"text": "Time [h]", "standoff": 4}}
+    error_title = f"error [{symbol(difference, system)}]".removesuffix(" []")
+    layout: dict[str, Any] = {
+        "xaxis": {**across, **AXIS, "anchor": "y2", "range": ends},
+        "yaxis": {
+            "title": {"text": symbol(dimension, system), "standoff": 6},
+            **AXIS,
+            "domain": [0.3, 1],
+        },
+        "yaxis2": {
+            "title": {"text": error_title, "standoff": 6},
+            **AXIS,
+            "domain": [0, 0.23],
+            "zeroline": True,
+        },
+        "margin": {"l": 58, "r": 12, "t": 28, "b": 40},
+        "legend": {"orientation": "h", "x": 0, "y": 1.0, "yanchor": "bottom"},
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": _INK},
+        "hovermode": "x unified",
+    }
+    if split is not None and split < curves.time[-1]:
+        (start,) = when(np.array([split]))
+        band = {"type": "rect", "x0": start, "x1": ends[1], "y0": 0, "y1": 1, "yref": "paper"}
+        style = {"fillcolor": "#64748b", "opacity": 0.09, "line": {"width": 0}, "layer": "below"}
+        place = {
+            "xref": "paper",
+            "yref": "paper",
+            "x": 1,
+            "y": 1,
+            "xanchor": "right",
+            "yanchor": "bottom",
+        }
+        layout["shapes"] = [band | style]
+        layout["annotations"] = [
+            place | {"text": "shaded: held out", "showarrow": False, "font": {"color": GREY}}
+        ]
+    return {"data": data, "layout": layout}

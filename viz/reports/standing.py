@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from plant.base import units
 from plant.base.wording import System, count, restate, span
-from scenarios.files.case import Case, Kind
+from scenarios.case import Case, Kind
 from scenarios.results.stored import StoredRun
 from scenarios.studies.trial import TrialResult
 from viz.reports.plots import BLUE, RED, SKY

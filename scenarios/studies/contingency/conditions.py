@@ -8,11 +8,11 @@ from typing import Literal
 
 from plant.base.errors import InputError
 from plant.base.wording import span
+from scenarios.case import Case, Scenario
 from scenarios.events.base import Action
 from scenarios.events.grid import Sagging, Shedding
 from scenarios.events.leak import Leaking
 from scenarios.events.outage import Outage
-from scenarios.files.case import Case, Scenario
 from scenarios.results.run import outage_start
 
 # When things fail in normal running [s], unless the run is shorter than twice that.

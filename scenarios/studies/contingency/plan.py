@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import Literal
 
 from plant.base.errors import InputError, quoted
+from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.case import Case
 from scenarios.studies.contingency.conditions import Condition, conditions_of
 from scenarios.studies.contingency.modes import (
     Event,

@@ -24,10 +24,10 @@ from plant.base.arrays import Array
 from plant.base.errors import InputError
 from plant.cooling.section import section_of_rows
 from plant.standard.spec import parameters
+from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import Marks
 from scenarios.events.take_out import line_of
-from scenarios.files.case import Case
 from scenarios.studies.contingency.modes import wires
 
 Place = tuple[tuple[str, int], ...]

@@ -1,26 +1,131 @@
-"""The outages that a study runs. Each depends on the seed and its index alone."""
+"""The outages that a study runs. Each depends on the seed and its index alone.
+
+What a site leaves at `auto` keeps the size that it was built with. Otherwise an outage that draws
+hotter racks would draw larger pumps and generators with them.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from plant.base import units
+from plant.base import moist_air, units
+from plant.base.arrays import Array
 from plant.base.errors import InputError
+from plant.base.spec import key_of
 from plant.base.wording import show
+from scenarios.case import Case
 from scenarios.events.outage import Outage as OutageAction
-from scenarios.files.case import Case
 from scenarios.files.document import Node
 from scenarios.files.site import Site
+from scenarios.readers.logged_weather import LoggedWeather
+from scenarios.readers.weather import DAY, WeatherYear
+from scenarios.studies.keys import sizes_of
 from scenarios.studies.risk.assumptions import Assumptions, CommonCause
-from scenarios.studies.risk.climate import Climate, climate_of
 from scenarios.studies.risk.distributions import Distribution, written
 from scenarios.studies.risk.failures import Group
-from scenarios.studies.risk.sizes import as_built
 from scenarios.studies.risk.strata import LEAST_RUNS, Rarity, Stratum, deal, stratify, stream
+
+_HOUR = 3600.0
+
+
+@dataclass(frozen=True, eq=False)
+class Climate:
+    """Equally likely hours [°C], the hardest on the plant first."""
+
+    name: str
+    dry_bulb: Array
+    wet_bulb: Array
+    by_wet_bulb: bool
+    """Towers feel the wet bulb, and everything else the dry."""
+    days: float
+    """That the records cover."""
+    extreme: float | None = None
+    """The place's 50-year dry bulb, if that is known."""
+
+    @property
+    def felt(self) -> Array:
+        """The temperatures by which the hours are ranked."""
+        return self.wet_bulb if self.by_wet_bulb else self.dry_bulb
+
+    def hour(self, rank: float) -> int:
+        """The hour at a rank from 0 to 1."""
+        return min(int(rank * len(self.dry_bulb)), len(self.dry_bulb) - 1)
+
+
+def climate_of(site: Site) -> Climate | None:
+    """That of a site's weather file, if it has one."""
+    given = site.given.get("weather") or site.given.holding({})
+    try:
+        records = site.spec.weather.records(given)
+        if records is None:
+            return None
+        if isinstance(records, WeatherYear):
+            humidity = moist_air.humidity_ratio(records.dew_point, records.pressure)
+            dry = records.dry_bulb
+            wet = moist_air.wet_bulb(dry, humidity, records.pressure)
+            name, step, extreme = records.location, records.step, records.design.get("50-year")
+        else:
+            (dry, wet), name, step, extreme = _hourly(records), records.path.name, _HOUR, None
+    except InputError as error:
+        raise given.locate(error, "weather.") from None
+    by_wet_bulb = bool(site.points.units["tower"].size)
+    order = np.argsort(-(wet if by_wet_bulb else dry), kind="stable")
+    wet = np.minimum(wet, dry)
+    return Climate(name, dry[order], wet[order], by_wet_bulb, len(dry) * step / DAY, extreme)
+
+
+def _hourly(log: LoggedWeather) -> tuple[Array, Array]:
+    """By the clock, since a log may have more rows when the air changes. Gaps are left out."""
+    first = log.dry_bulb.time[0]
+    times = np.arange(first, log.dry_bulb.time[-1] + 1, _HOUR)
+    for series in filter(None, (log.dry_bulb, log.moisture)):
+        inside = (times >= series.time[0]) & (times <= series.time[-1])
+        times = times[inside & ~np.isnan(series.at(times))]
+    if not len(times):
+        fix = 'Give a log that has both, or "moisture_column: none".'
+        raise InputError("no hour in it has both a dry bulb and a moisture.", fix, "file")
+    dry, wet = [], []
+    for stretch in np.split(times, np.flatnonzero(np.diff(times) > 1.5 * _HOUR) + 1):
+        window = log.window(f"{stretch[0] - first:.0f} s", stretch[-1] - stretch[0])
+        dry.append(np.interp(stretch - stretch[0], window.time, window.dry_bulb))
+        wet.append(np.interp(stretch - stretch[0], window.time, window.wet_bulb))
+    return np.concatenate(dry), np.concatenate(wet)
+
+
+def as_built(site: Site, variants: Iterable[Site], drawn: Container[str]) -> dict[str, str]:
+    """Settings that hold every size which would differ in any of the variants, unless `drawn`."""
+    built, settings = sizes_of(site), {}
+    moved = {
+        each
+        for variant in variants
+        for each, size in sizes_of(variant).items()
+        # A UPS that was held at just its design load would be overloaded by any hotter draw.
+        if each in built
+        and not each[0].endswith("ups")
+        and not np.allclose(size, built[each], 1e-9, 0, equal_nan=True)
+    }
+    for kind_name, name in sorted(moved):
+        kind, size = site.points.kinds[kind_name], built[kind_name, name]
+        if f"{kind.section}.{name}" in drawn:
+            continue
+        declared = key_of(type(site.spec.section_of(kind)).model_fields[name])
+        dimension = (declared and declared.dimension) or units.NUMBER
+        free = np.ones(size.shape, bool)
+        for override in site.overrides:
+            if override.kind == kind_name and np.isfinite(override.values.get(name, np.nan)):
+                free &= ~override.where
+        values, counts = np.unique(size[free], return_counts=True)
+        usual = values[counts.argmax()]
+        settings[f"{kind.section}.{name}"] = written(usual, dimension)
+        odd = free & ~np.isclose(size, usual, 1e-9, 0)
+        for unit, value in zip(site.points.units[kind_name][odd], size[odd], strict=True):
+            settings[f"overrides.{unit}.{name}"] = written(value, dimension)
+    return settings
+
 
 CAP, WEATHER, LOAD, LENGTH = "power_cap", "weather", "load", "outage_length"
 # Each key under `failures` that names equipment, with its kind and its noun.

@@ -2,8 +2,8 @@
 
 import pytest
 
+from scenarios.case import read_scenario, settings_of
 from scenarios.engine.ensemble import recorded
-from scenarios.files.case import read_scenario, settings_of
 from scenarios.files.library import bundled
 from scenarios.results.run import run_so_far
 from scenarios.results.verdict import kind_of

@@ -1,6 +1,6 @@
 import pytest
 
-from scenarios.files.case import read_scenario, settings_of
+from scenarios.case import read_scenario, settings_of
 from tests.weather_files import write_epw
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from scenarios.case import read_scenario
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files import library
-from scenarios.files.case import read_scenario
 from scenarios.files.possible import on_any_site, on_site
 from tests.cases import case
 

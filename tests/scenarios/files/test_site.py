@@ -7,7 +7,7 @@ import yaml
 import twin
 from scenarios.files import library
 from scenarios.files.document import Node
-from scenarios.files.reference import json_schema
+from scenarios.schema import json_schema
 
 CONTRACT = """\
 format: 1

@@ -4,8 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plant.base.errors import InputError
-from scenarios.readers import health
-from scenarios.readers.series import Series
+from scenarios.readers.series import Series, gaps, stuck
 from scenarios.readers.tidy import describe
 from scenarios.readers.trends import TrendOptions, read_trends
 
@@ -84,7 +83,7 @@ def test_times_that_lost_their_seconds(logs):
 
 def test_points_logged_at_different_rates_have_no_gaps(logs):
     slow = logs(log("a,b", *(f"{i},{'' if i % 3 else i}" for i in range(13)))).columns["b"]
-    assert (slow.step, health.gaps(slow)) == (180, [])
+    assert (slow.step, gaps(slow)) == (180, [])
     assert slow.at(np.array([60.0, 800])).tolist() == pytest.approx([1, NAN], nan_ok=True)
 
 
@@ -109,9 +108,9 @@ def test_a_stuck_sensor_is_told_from_a_set_point_and_a_coarse_sensor():
     time, noise = 60.0 * np.arange(2000), np.random.default_rng(1).normal(20, 0.3, 2000)
     frozen = noise.round(1)
     frozen[500:560] = 20.05
-    assert health.stuck(Series("", "", time, frozen)) == [(30000, 33540)]
+    assert stuck(Series("", "", time, frozen)) == [(30000, 33540)]
     for healthy in (noise.round(1), noise.round(), 20 + time // 7200, noise * (time < 60000)):
-        assert health.stuck(Series("", "", time, healthy)) == []
+        assert stuck(Series("", "", time, healthy)) == []
 
 
 def test_a_value_at_rest_or_with_no_noise_is_stuck_only_if_it_jumps_to_catch_up():
@@ -120,8 +119,8 @@ def test_a_value_at_rest_or_with_no_noise_is_stuck_only_if_it_jumps_to_catch_up(
     standby, saturated = np.where(middle, 0.2, noise), wave.clip(max=0.9)
     paused = np.sin(np.cumsum(~middle) / 150)
     for healthy in (standby, saturated, paused):
-        assert health.stuck(Series("", "", time, healthy)) == []
-    assert health.stuck(Series("", "", time, np.where(middle, 0.5, wave))) == [(30060, 39960)]
+        assert stuck(Series("", "", time, healthy)) == []
+    assert stuck(Series("", "", time, np.where(middle, 0.5, wave))) == [(30060, 39960)]
 
 
 PIECES = [*',,,;\t\n\n\n"#-. ', "0", "1,5", "time", "Value", "Name", "Status", "{ok}", "ON", "kW"]

@@ -10,7 +10,7 @@ import pytest
 from CoolProp.HumidAirProp import HAPropsSI
 
 import twin
-from scenarios.files.case import read_scenario, settings_of
+from scenarios.case import read_scenario, settings_of
 from scenarios.files.yaml_text import dump_yaml
 from scenarios.results.verdict import brief, kind_of
 from scenarios.studies.batches import run_cases

@@ -12,9 +12,9 @@ import pytest
 
 import twin
 from plant.base.errors import InputError
-from scenarios.files.case import read_scenario, settings_of
+from scenarios.case import read_scenario, settings_of
 from scenarios.studies import parcel
-from scenarios.studies.grouping import grouped, pool_pays, split
+from scenarios.studies.batches import grouped, pool_pays, split
 from scenarios.studies.runner import Runner, Trial
 from tests.studies import MEDDLING, write_quick
 from tests.weather_files import write_epw

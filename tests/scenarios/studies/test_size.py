@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 import twin
 from plant.base import units
-from scenarios.files.case import read_scenario, settings_of
+from scenarios.case import read_scenario, settings_of
 from scenarios.studies import size
 from scenarios.studies.keys import declared, resized
 from scenarios.studies.runner import Runner, Trial
-from scenarios.studies.value_range import read_range
+from scenarios.studies.size import read_range
 from tests.studies import write_quick
 from viz.reports.size import size_report
 

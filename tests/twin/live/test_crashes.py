@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from scenarios.files.case import read_scenario
+from scenarios.case import read_scenario
 from tests.twin.served import serve, wait_for
 from twin.live import folder
 from twin.live.plant import LivePlant

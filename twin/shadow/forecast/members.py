@@ -13,8 +13,8 @@ from controllers.throttle import Throttle
 from plant.base.arrays import Array
 from plant.points.table import Priority
 from plant.standard.spec import Override
+from scenarios.case import Case, Scenario
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.case import Case, Scenario
 from scenarios.files.document import Node
 from scenarios.files.site import Site
 from twin.shadow.forecast import doubt, tank_profile

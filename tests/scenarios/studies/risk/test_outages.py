@@ -4,7 +4,7 @@ import pytest
 from plant.base import moist_air
 from plant.base.log import Log
 from plant.plant import Plant
-from scenarios.files.case import Scenario
+from scenarios.case import Scenario
 from scenarios.files.document import Node
 from scenarios.studies.keys import sizes_of
 from scenarios.studies.risk.assumptions import assume

@@ -4,7 +4,7 @@ from math import comb
 
 import pytest
 
-from scenarios.files.case import Scenario
+from scenarios.case import Scenario
 from scenarios.files.document import Node
 from scenarios.studies.risk.answer import Risk
 from scenarios.studies.risk.assumptions import Failures, assume

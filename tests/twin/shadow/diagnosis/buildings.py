@@ -5,8 +5,8 @@ import fnmatch
 import numpy as np
 
 from plant.base import units
+from scenarios.case import Scenario, settings_of
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.case import Scenario, settings_of
 from scenarios.files.document import Node
 from scenarios.files.site import read_site
 from twin.calibration.drive import Reader

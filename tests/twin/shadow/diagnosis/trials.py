@@ -8,8 +8,8 @@ import numpy as np
 import yaml
 
 from plant.base import units
+from scenarios.case import Scenario
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.case import Scenario
 from scenarios.files.document import Node
 from tests.logged_sites import busy
 from tests.twin.shadow.diagnosis.buildings import (

@@ -10,8 +10,8 @@ import yaml
 
 import twin
 from plant.base import units
+from scenarios.case import read_scenario
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.case import read_scenario
 from scenarios.files.document import Node
 from tests.twin.served import serve
 from tests.twin.shadow.shadowed import write_map

@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from plant.base.spec import choices_of, key_of, may_be_auto
+from scenarios.case import RunSpec
 from scenarios.events.catalogue import EVENTS
-from scenarios.files.case import RunSpec
 from scenarios.files.catalogue import SECTIONS
 from scenarios.files.checks import WAIVABLE, CheckSpec
 from scenarios.files.document import Node, keys_of, subsection

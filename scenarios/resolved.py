@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from scenarios.case import Case, RunSpec
 from scenarios.events.catalogue import EVENTS
-from scenarios.files.case import Case, RunSpec
 from scenarios.files.document import Node, keys_of, subsection
 from scenarios.files.jobs import JobSpec
 from scenarios.files.library import FORMAT
