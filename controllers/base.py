@@ -14,7 +14,8 @@ from plant.points.point_list import PointList
 class Scan:
     """What a controller sees at one scan: each input as an attribute, and the time.
 
-    Values are sensed, in the units of the point list. One that is bad or stale is NaN.
+    Values are sensed, in the units of the point list: °C, K, kW, L/s, kPa, % and s. One that is
+    bad or stale is NaN.
     """
 
     def __init__(
@@ -34,10 +35,18 @@ class Scan:
         return value
 
     def log(self, where: Any, action: str, reason: str, on: str = "", **values: Any) -> None:
-        """Record an action and its reason, for the members marked in `where`.
+        """Record an action and its reason.
 
-        Both texts are formatted with `values`. If `where` marks units, `on` names the input or
-        output that they are the units of.
+        Parameters
+        ----------
+        where : bool or array of bool
+            The members, or the units, for which to record it.
+        action, reason : str
+            What was done, and why. Both are formatted with `values`.
+        on : str, optional
+            If `where` marks units, the input or output that they are the units of.
+        **values
+            Numbers or arrays for the texts, as in ``"at {charge:.0f}%"``.
         """
         self._log(where, action, reason, on, values)
 
@@ -59,6 +68,11 @@ class Controller:
 
     Inputs and state are arrays shaped (member, unit). All memory must be in `state`, so that a
     run can be forked and saved; setting any other attribute is an error.
+
+    Parameters
+    ----------
+    **settings
+        Values in place of the defaults in `settings`, in whichever units `step` takes them.
     """
 
     inputs: ClassVar[Mapping[str, str]] = {}
@@ -99,7 +113,18 @@ class Controller:
         vars(self)[name] = value
 
     def step(self, scan: Scan) -> Mapping[str, Any] | None:
-        """Return a value for each output to command. NaN or None gives a point up."""
+        """Compute the commands of one scan.
+
+        Parameters
+        ----------
+        scan : Scan
+            The time, and each of `inputs` as an attribute.
+
+        Returns
+        -------
+        dict or None
+            A value for each of `outputs` to command, in the point's unit. NaN or None releases it.
+        """
         raise NotImplementedError
 
 

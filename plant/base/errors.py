@@ -15,8 +15,14 @@ class InputError(ValueError):
         hall.yaml, line 12: tanks.volume: "250 kW" is a power, and a volume is needed.
         Write, for example, "250 m3" or "66000 gal".
 
-    Code that does not know where a value came from leaves `place` empty, and its caller adds
-    it with `at`.
+    Parameters
+    ----------
+    cause : str
+        What is wrong.
+    fix : str, optional
+        What to do about it.
+    place : str, optional
+        The file, line and key. Code that does not know them leaves this for its caller to add.
     """
 
     def __init__(self, cause: str, fix: str = "", place: str = "") -> None:
@@ -26,7 +32,13 @@ class InputError(ValueError):
         self.place = place
 
     def at(self, place: str) -> InputError:
-        """The same error, inside `place`."""
+        """Return the same error, inside a wider place.
+
+        Parameters
+        ----------
+        place : str
+            What goes in front of its own place, such as the name of a file.
+        """
         return InputError(self.cause, self.fix, ": ".join(filter(None, (place, self.place))))
 
     def __str__(self) -> str:

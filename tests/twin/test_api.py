@@ -1,3 +1,5 @@
+import inspect
+import re
 import subprocess
 import sys
 
@@ -11,6 +13,33 @@ from tests.user_controllers import CapOnCharge
 def test_every_public_name_exists():
     assert {"load_site", "run", "Simulation", "Controller"} <= set(twin.__all__)
     assert all(getattr(twin, name).__doc__ for name in twin.__all__)
+
+
+def public_callables():
+    """A `Site` is opaque, and only the package makes a `Result` or a `Scan`."""
+    for name in sorted(set(twin.__all__) - {"Site"}):
+        public = getattr(twin, name)
+        if name not in ("Result", "Scan"):
+            yield pytest.param(public, id=name)
+        for member in vars(public) if inspect.isclass(public) else ():
+            if not member.startswith("_") and callable(method := getattr(public, member)):
+                yield pytest.param(method, id=f"{name}.{member}")
+
+
+@pytest.mark.parametrize("public", list(public_callables()))
+def test_every_parameter_is_documented_and_a_quantity_has_its_unit(public):
+    section = inspect.getdoc(public).partition("Parameters\n----------\n")[2].split("\n\n")[0]
+    documented = {
+        name.strip("* "): meaning
+        for names, meaning in re.findall(r"(?m)^(\S[^:\n]*).*((?:\n    \S.*)+)", section)
+        for name in names.split(",")
+    }
+    parameters = dict(inspect.signature(public).parameters)
+    parameters.pop("self", None)
+    assert documented.keys() == parameters.keys()
+    for name, parameter in parameters.items():
+        if "float" in str(parameter.annotation):
+            assert re.search(r"\[.+\]", documented[name]), f"{name} has no unit"
 
 
 def test_run_gives_frames_and_writes_only_when_asked(tmp_path, monkeypatch):

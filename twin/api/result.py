@@ -41,7 +41,7 @@ class Result:
 
     @property
     def metrics(self) -> dict[str, float | None]:
-        """The metrics of summary.json."""
+        """The metrics of summary.json. A name ends in its unit, as "peak_gpu_c" does [°C]."""
         return dict(self._run.outcome.metrics)
 
     @property
@@ -51,14 +51,14 @@ class Result:
 
     @cached_property
     def checks(self) -> pd.DataFrame:
-        """A row for each check."""
+        """A row for each check, with its worst `value`, its `limit` and their `unit`."""
         import pandas as pd
 
         return pd.DataFrame(self.summary["checks"])
 
     @cached_property
     def points(self) -> pd.DataFrame:
-        """True values, with a column for each point's name, indexed by time [s]."""
+        """True values, indexed by time [s], with a column for each point in its `units`."""
         import pandas as pd
 
         recording = self._run.recording
@@ -79,7 +79,15 @@ class Result:
         return pd.DataFrame(rows, columns=list(files.EVENT_COLUMNS))
 
     def save(self, out: str | Path, units: str = "si") -> Path:
-        """Write the run folder, with a report in "si" or "us" units. Returns the report's path."""
+        """Write the run folder, and return the path of its report.
+
+        Parameters
+        ----------
+        out : str or Path
+            A new or empty folder, or an unchanged run folder to replace.
+        units : {"si", "us"}, default "si"
+            The units of the report. Data is always in SI.
+        """
         report = render_report(self._run, unit_system(units))
         with result_folder(Path(out), "run").writing() as staged:
             files.write_run(self._run, staged)

@@ -22,7 +22,15 @@ if TYPE_CHECKING:
 
 
 def load_site(site: str | Path, set: Mapping[str, object] | None = None) -> Site:
-    """Read and check a bundled site or a file, with the dotted keys in `set` changed."""
+    """Read and check a site.
+
+    Parameters
+    ----------
+    site : str or Path
+        A bundled name, such as "hall", or the path of a site file.
+    set : dict, optional
+        Dotted keys to change. A quantity carries its unit: ``{"tanks.volume": "200 m3"}``.
+    """
     return read_site(Node.of(site, "")).changed(settings_of(set, "set"))
 
 
@@ -39,11 +47,31 @@ def run(
     out: str | Path | None = None,
     units: str = "si",
 ) -> Result:
-    """Run a scenario, as `twin run` does. A run folder is written only if `out` names one.
+    """Run a scenario, as `twin run` does.
 
-    `step` is text with a unit, or seconds. `controllers` run beside the site's own. They also run
-    in the what-ifs behind the verdict.
-    `allow_code` lets the files run the controllers that they name.
+    Parameters
+    ----------
+    scenario : str or Path
+        A bundled name, such as "outage", or the path of a scenario file or a run folder.
+    site : Site, str or Path, optional
+        The site to run on, in place of the scenario's own.
+    set : dict, optional
+        Dotted keys of the site or the scenario to change. A quantity carries its unit:
+        ``{"tanks.volume": "200 m3", "duration": "1 h"}``.
+    step : float or str, optional
+        The time step [s], or text with a unit. By default the scenario's, which is usually 1 s.
+    seed : int, optional
+        Seed of the sensors' noise. By default the scenario's.
+    record : str or list of str, optional
+        Globs of further points to record, such as "A011.rack.*".
+    controllers : list of Controller, optional
+        Run beside the site's own controllers, and in the what-ifs behind the verdict.
+    allow_code : bool, default False
+        Run the Python controllers that the files name.
+    out : str or Path, optional
+        The run folder to write. Without it, nothing is written.
+    units : {"si", "us"}, default "si"
+        The units of that folder's report. Data is always in SI.
     """
     system = unit_system(units)
     case = read_scenario(scenario, site).case(options(set, step, seed, record), allow_code)
@@ -68,10 +96,26 @@ def sweep(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """Run every combination of the values in `vary`. Returns the table of sweep.csv.
+    """Run a scenario for every combination of the values of some keys.
 
-    It uses every core if that is quicker, or `workers` processes, or the Dask cluster at the
-    address `scheduler`. With `controllers` it runs in this process.
+    Parameters
+    ----------
+    vary : dict
+        The values to try for each dotted key, with their units:
+        ``{"tanks.volume": ["200 m3", "250 m3"]}``.
+    scenario, site, set, step, seed, allow_code
+        As in `run`. `step` is in seconds [s], or text with a unit.
+    controllers : list of Controller, optional
+        As in `run`. With any, the sweep runs in this process.
+    workers : int, optional
+        The number of processes. By default one for each core, if that is quicker.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on, in place of `workers`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table of sweep.csv: a row for each case. A metric's name ends in its unit.
     """
     import pandas as pd
 

@@ -34,13 +34,24 @@ def scene(
 ) -> pv.MultiBlock:
     """The site in 3D, with its points' true values. It needs the "pyvista" extra, but no OpenGL.
 
-    `source` is a site at its design point, a simulation as it now stands, a result or a run folder.
-    `colour` and `time` (seconds, or text with a unit) are those of `twin render`.
+    Parameters
+    ----------
+    source : Site, Simulation, Result, str or Path
+        A site at its design point, a simulation as it now stands, a result or a run folder.
+    colour : str, default "inlet"
+        What to colour by: "inlet", "gpu", "power", "flow", "throttle", "job", "role", or a kind of
+        point such as "valve.position".
+    time : float or str, optional
+        The time in a run [s], or text with a unit. By default, when the point that gives the colour
+        is at its hottest or most changed.
 
-    There is a block for each kind of part, such as "rack" or "supply_pipe", in metres with x east,
-    y north and z up. Its cells have `colour` (RGBA), `equipment` (an index into the block's
-    `equipment_names`), and their equipment's points, such as "rack.inlet_temp". Pipes and tanks'
-    layers have `water_temp` and `water_flow`. Values are in the units of points.csv.
+    Returns
+    -------
+    pyvista.MultiBlock
+        A block for each kind of part, such as "rack" or "supply_pipe", in metres with x east,
+        y north and z up. Its cells have `colour` (RGBA), `equipment` (an index into the block's
+        `equipment_names`), and their equipment's points, such as "rack.inlet_temp". Pipes and
+        tanks' layers have `water_temp` and `water_flow`. Values are in the units of points.csv.
     """
     require("pyvista", "twin.scene", "pyvista")
     from viz.pictures.blocks import blocks_of

@@ -34,8 +34,13 @@ if TYPE_CHECKING:
 class Simulation:
     """A plant and its controllers in steady state at 0 s, ready to be stepped.
 
-    `source` is a scenario, whose events then happen as time passes, or a site, to which nothing
-    happens until you `write` or `inject`. The other arguments are those of `run`.
+    Parameters
+    ----------
+    source : Site, str or Path
+        A scenario, whose events then happen as time passes, or a site, to which nothing happens
+        until you `write` or `inject`.
+    site, set, step, seed, record, controllers, allow_code
+        As in `run`. `step` is in seconds [s], or text with a unit.
     """
 
     def __init__(
@@ -62,13 +67,18 @@ class Simulation:
 
     @property
     def time(self) -> float:
-        """Seconds from the start."""
+        """Simulated time since the start [s]."""
         return self._ensemble.now
 
     def step(self, duration: str | float | None = None) -> None:
-        """Advance by `duration`, in seconds or as text with a unit. By default, one step.
+        """Advance the simulation.
 
         Once the plant has boiled or frozen, which the model does not cover, only the clock moves.
+
+        Parameters
+        ----------
+        duration : float or str, optional
+            How far to advance [s], or text with a unit such as "5 min". By default, one time step.
         """
         seconds = self._ensemble.cases[0].run.step
         if duration is not None:
@@ -80,10 +90,20 @@ class Simulation:
             self._ensemble.now = until
 
     def read(self, point: str, *, sensed: bool = False) -> float | pd.Series[float]:
-        """A point's true value, or a series of them for a glob, in the units of points.csv.
+        """Read a point, or all the points that a glob matches.
 
-        With `sensed`, it is what a controller would read, and NaN if that is bad. Every value is
-        NaN once the plant has left the model's range.
+        Parameters
+        ----------
+        point : str
+            A name, such as "A.tank01.charge", or a glob, such as "*.rack.gpu_temp".
+        sensed : bool, default False
+            Give what a controller would read, which is NaN if it is bad, and not the true value.
+
+        Returns
+        -------
+        float or pandas.Series
+            In the units of points.csv: °C, K, kW, L/s, kPa, % and s. Every value is NaN once the
+            plant has left the model's range.
         """
         ensemble = self._ensemble
         if point not in self._selections:
@@ -102,9 +122,15 @@ class Simulation:
         return pd.Series(found, dtype=float, name=self.time)
 
     def write(self, point: str, value: str | float | None) -> None:
-        """Command the points that a glob matches, as an operator. None gives them up.
+        """Command points, at the priority of an operator.
 
-        A number is in the unit of points.csv; text carries its own.
+        Parameters
+        ----------
+        point : str
+            The name of a command, or a glob, such as "*.rack.power_cap".
+        value : float, str or None
+            A number in the point's unit [°C, kW, L/s, kPa or %], or text with its own unit, or "on"
+            or "off". None releases the command.
         """
         ensemble = self._ensemble
         if not isinstance(value, str | None) and not hasattr(value, "__float__"):
@@ -130,7 +156,14 @@ class Simulation:
         ensemble.commands_changed()
 
     def inject(self, event: Mapping[str, Any]) -> None:
-        """Add an event, with the keys that it has in a scenario. Without `at`, it begins now."""
+        """Add an event.
+
+        Parameters
+        ----------
+        event : dict
+            Its keys as in a scenario, with their units: ``{"do": "utility_outage", "for": "5 min"}``.
+            `at` counts from the start of the run. Without it, the event begins now.
+        """
         self._ensemble.inject(Node.of({"at": f"{self.time:.12g} s", **event}, ""))
 
     def fork(self) -> Simulation:
@@ -138,14 +171,30 @@ class Simulation:
         return self._of(copy.deepcopy(self._ensemble))
 
     def save(self, path: str | Path) -> None:
-        """Write the whole state to a file, for `resume`."""
+        """Write the whole state to a file, for `resume`.
+
+        Parameters
+        ----------
+        path : str or Path
+            The .npz file to write. Only an unchanged saved simulation is replaced.
+        """
         snapshot.save(self._ensemble, Path(path))
 
     @classmethod
     def resume(
         cls, path: str | Path, *, controllers: Sequence[Controller] = (), allow_code: bool = False
     ) -> Simulation:
-        """The simulation that `save` wrote. Pass the same controllers again: code is not saved."""
+        """Load a saved simulation, which goes on exactly as the original would.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file that `save` wrote.
+        controllers : list of Controller, optional
+            The same controllers as before: their state is saved, and their code is not.
+        allow_code : bool, default False
+            Run the Python controllers that its site names.
+        """
         return cls._of(snapshot.resume(Path(path), controllers, allow_code))
 
     def result(self) -> Result:
