@@ -1,27 +1,24 @@
-"""Run many cases, as members of as few ensembles as their shapes and memory allow.
-
-Trials are batched by a guess at their shapes, since building their cases is the workers' job. A
-wrong guess costs only time: a worker groups its cases again by their true shapes.
-"""
+"""Run many cases, as members of as few ensembles as their shapes and memory allow."""
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
 from controllers.base import Controller
-from plant.base.errors import InputError
 from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble, shape
 from scenarios.results.look_ahead import USUAL, LookAhead
 from scenarios.results.outcome import Outcome
-from scenarios.studies.trial import Trial
 
-# Beyond this, an ensemble's arrays outgrow the processor's cache and it gains nothing.
+# A larger ensemble would take more memory, and be no quicker.
 _RACKS_AT_ONCE = 20_000
 _MEMBERS_AT_ONCE = 256
+_BATCHES_EACH = 4
+# Rough costs [s], only to tell whether workers would pay for their start. The rest of a plant
+# costs about as much as `_PLANT` racks.
+_RACK_STEP, _POOL_START, _PLANT = 3e-7, 2.0, 12
 
 
 def racks_of(case: Case) -> int:
@@ -61,70 +58,14 @@ def run_cases(
     return [found[index] for index in range(len(cases))]
 
 
-# How many of a key's values are tried, to see whether it changes a case's shape.
-_PROBES = 3
-# Rough costs [s], only to tell whether workers would pay for their start.
-_A_STEP, _A_RACK_STEP, _A_POOL = 8e-4, 1.2e-7, 3.0
-# A member's plant costs about as much as this many racks.
-_PLANT = 100
+def split(keys: Sequence[str], largest: Case, workers: int) -> list[Sequence[str]]:
+    """Even batches of trials. A worker gets several, since cases may differ in size."""
+    count = math.ceil(len(keys) / members_at_once(largest))
+    count = min(max(count, _BATCHES_EACH * workers if workers > 1 else 1), len(keys))
+    return [keys[len(keys) * i // count : len(keys) * (i + 1) // count] for i in range(count)]
 
 
-class Group(NamedTuple):
-    """Trials that can likely share an ensemble, by their keys, and the size of one of them."""
-
-    keys: list[str]
-    most_at_once: int
-    racks: int
-    steps: float
-
-
-def grouped(trials: Mapping[str, Trial], build: Callable[[Trial], Case]) -> list[Group]:
-    """By the values of those settings that change a case's shape, such as counts."""
-    examples: dict[str, dict[str, Trial]] = defaultdict(dict)
-    for trial in trials.values():
-        for name, value in trial.settings.items():
-            if len(examples[name]) < _PROBES:
-                examples[name].setdefault(str(value), trial)
-    shaping = {name for name, e in examples.items() if _changes_shape(name, [*e.values()], build)}
-    alike: dict[object, list[str]] = defaultdict(list)
-    for key, trial in trials.items():
-        alike[frozenset((n, str(v)) for n, v in trial.settings.items() if n in shaping)].append(key)
-    groups = []
-    for keys in alike.values():
-        case = build(trials[keys[0]])
-        steps = case.run.duration / case.run.step
-        groups.append(Group(keys, members_at_once(case), racks_of(case), steps))
-    return groups
-
-
-def _changes_shape(name: str, examples: list[Trial], build: Callable[[Trial], Case]) -> bool:
-    rest = {key: value for key, value in examples[0].settings.items() if key != name}
-    shapes = set()
-    for settings in (rest, *(rest | {name: each.settings[name]} for each in examples)):
-        try:
-            shapes.add(shape(build(Trial(settings))))
-        except InputError:  # nobody asked for this mixture
-            continue
-    return len(shapes) > 1
-
-
-def split(groups: Sequence[Group], workers: int) -> list[Group]:
-    """Even batches, as few as keep every worker busy: a step has a large fixed cost."""
-    batches, total = [], sum(map(_seconds, groups))
-    for group in groups:
-        share, size = max(round(workers * _seconds(group) / total), 1), len(group.keys)
-        count = min(share * math.ceil(size / group.most_at_once / share), size)
-        for index in range(count):
-            keys = group.keys[size * index // count : size * (index + 1) // count]
-            batches.append(group._replace(keys=keys))
-    return batches
-
-
-def pool_pays(groups: Sequence[Group], workers: int) -> bool:
+def pool_pays(trials: int, case: Case, workers: int) -> bool:
     """Whether so many workers would end sooner than this process alone, their start included."""
-    alone, shared = ([*map(_seconds, split(groups, number))] for number in (1, workers))
-    return _A_POOL + max(sum(shared) / workers, *shared) < sum(alone)
-
-
-def _seconds(group: Group) -> float:
-    return group.steps * (_A_STEP + _A_RACK_STEP * len(group.keys) * max(group.racks, _PLANT))
+    each = case.run.duration / case.run.step * (racks_of(case) + _PLANT) * _RACK_STEP
+    return _POOL_START + math.ceil(trials / workers) * each < trials * each

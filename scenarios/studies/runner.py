@@ -15,7 +15,7 @@ from plant.base.errors import InputError
 from scenarios.case import Case, Scenario
 from scenarios.files.document import Node
 from scenarios.results.look_ahead import USUAL, LookAhead
-from scenarios.studies.batches import Group, grouped, pool_pays, split
+from scenarios.studies.batches import pool_pays, racks_of, split
 from scenarios.studies.cluster import Cluster
 from scenarios.studies.parcel import Parcel, Tell, contents_of, files_in, release
 from scenarios.studies.pool import Pool, cores
@@ -59,7 +59,7 @@ class Runner:
         self.layers = tuple(layers)
         self._workers, self._scheduler, self._controllers = workers, scheduler, controllers
         self._progress, self._resumed = progress, resumed
-        self._crew: Pool | Cluster | None = None
+        self._executor: Pool | Cluster | None = None
         self._digests: dict[Path, str] = {}
         self._empty = Parcel(
             release(), ("", ""), (), allow_code, place, Path.cwd(), {}, (), measure, look_ahead
@@ -76,8 +76,8 @@ class Runner:
 
     def __exit__(self, kind: object, error: BaseException | None, _: TracebackType | None) -> None:
         try:
-            if self._crew:
-                self._crew.close()
+            if self._executor:
+                self._executor.close()
         finally:
             self._store.close(finished=error is None)
 
@@ -94,7 +94,7 @@ class Runner:
 
     def case(self, trial: Trial | None = None) -> Case:
         """A trial's very case, to look at, to run alone or to write out. Or the scenario's."""
-        own = trial.layers(self._empty.place, self._empty.folder) if trial else []
+        own = self._layers(trial) if trial else []
         return self.scenario.case([*self.layers, *own], self._empty.allow_code)
 
     def run(self, trials: Sequence[Trial], title: str = "") -> list[TrialResult]:
@@ -119,30 +119,36 @@ class Runner:
             if self._progress:
                 self._progress(title, min(done + under_way, len(keys) - 1e-6), len(keys))
 
-        groups = grouped(wanted, self.case)
+        # Building every case is the workers' job. In a sweep, the largest is at one end.
+        to_run = list(wanted)
+        largest = max((self.case(wanted[key]) for key in (to_run[0], to_run[-1])), key=racks_of)
         tell(0)
-        self._hire(groups)
-        batches = [b.keys for b in split(groups, self._crew.size if self._crew else 1)]
+        self._start_workers(len(to_run), largest)
+        batches = split(to_run, largest, self._executor.size if self._executor else 1)
         parcels = [self._parcel([wanted[key] for key in batch]) for batch in batches]
-        for number, results in (self._crew.run if self._crew else self._here)(parcels, tell):
+        for number, results in (self._executor.run if self._executor else self._run_locally)(
+            parcels, tell
+        ):
             self._store.add(zip(batches[number], results, strict=True))
             done, self.ran = done + len(results), self.ran + len(results)
         if self._progress:
             self._progress(title, len(keys), len(keys))
         return keys
 
-    def _here(self, parcels: list[Parcel], tell: Tell) -> Iterator[tuple[int, list[TrialResult]]]:
+    def _run_locally(
+        self, parcels: list[Parcel], tell: Tell
+    ) -> Iterator[tuple[int, list[TrialResult]]]:
         for number, parcel in enumerate(parcels):
             yield number, parcel.run(tell, controllers=self._controllers)
 
-    def _hire(self, groups: list[Group]) -> None:
-        if self._crew or self._controllers:
+    def _start_workers(self, trials: int, largest: Case) -> None:
+        if self._executor or self._controllers:
             return
         size = self._workers or cores()
         if self._scheduler is not None:
-            self._crew = Cluster(self._scheduler)
-        elif size > 1 and (self._workers or pool_pays(groups, size)):
-            self._crew = Pool(size)
+            self._executor = Cluster(self._scheduler)
+        elif size > 1 and (self._workers or pool_pays(trials, largest, size)):
+            self._executor = Pool(size)
 
     def _layers(self, trial: Trial) -> list[Node]:
         return trial.layers(self._empty.place, self._empty.folder)

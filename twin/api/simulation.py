@@ -161,7 +161,7 @@ class Simulation:
         Parameters
         ----------
         event : dict
-            Its keys as in a scenario, with their units: ``{"do": "utility_outage", "for": "5 min"}``.
+            Keys and units as in a scenario: ``{"do": "utility_outage", "for": "5 min"}``.
             `at` counts from the start of the run. Without it, the event begins now.
         """
         self._ensemble.inject(Node.of({"at": f"{self.time:.12g} s", **event}, ""))

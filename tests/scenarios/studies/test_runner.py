@@ -14,7 +14,7 @@ import twin
 from plant.base.errors import InputError
 from scenarios.case import read_scenario, settings_of
 from scenarios.studies import parcel
-from scenarios.studies.batches import grouped, pool_pays, split
+from scenarios.studies.batches import members_at_once, pool_pays, split
 from scenarios.studies.runner import Runner, Trial
 from tests.studies import MEDDLING, write_quick
 from tests.weather_files import write_epw
@@ -200,19 +200,15 @@ def test_an_undecided_trial_looks_ahead_as_the_single_run_does():
     ]
 
 
-def test_trials_are_dealt_by_shape_and_a_pool_is_only_for_work_that_repays_it():
-    def groups(number, scenario):
-        trials = [Trial({"tanks.count": 1 + i % 2, "seed": i}) for i in range(number)]
-        return grouped({str(i): t for i, t in enumerate(trials)}, runner(None, scenario).case)
-
-    many = groups(1000, "outage")
-    assert [group.keys[:2] for group in many] == [["0", "2"], ["1", "3"]]
-    batches = split(many, 4)
-    assert sorted(int(key) for batch in batches for key in batch.keys) == list(range(1000))
-    assert max(len(batch.keys) for batch in batches) <= many[0].most_at_once
-    assert len(batches) % 4 == 0
-    assert pool_pays(many, 2)
-    assert not pool_pays(groups(6, "quick.yaml"), 8)
+def test_batches_hold_every_trial_once_and_a_pool_is_only_for_work_that_repays_it():
+    hall, keys = runner(None, "outage").case(), list(map(str, range(1000)))
+    for workers in (1, 4, 300):
+        batches = split(keys, hall, workers)
+        assert [key for batch in batches for key in batch] == keys
+        assert 1 <= min(map(len, batches)) <= max(map(len, batches)) <= members_at_once(hall)
+        assert len(batches) >= workers
+    assert pool_pays(1000, hall, 2)
+    assert not pool_pays(6, runner().case(), 8)
 
 
 def test_a_folder_of_anything_else_is_left_alone():
