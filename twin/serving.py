@@ -147,7 +147,9 @@ def _banner(served: Served, outlets: Outlets) -> list[str]:
     if "modbus" in where:
         lines += [f"Modbus TCP:  {where['modbus']}{access}"]
     if broker := outlets.broker:
-        lines += [f"MQTT:        to {broker.host}:{broker.port}, requests from {broker.integration}"]
+        lines += [
+            f"MQTT:        to {broker.host}:{broker.port}, requests from {broker.integration}"
+        ]
     return [*lines, "Ctrl-C stops it."]
 
 

@@ -33,6 +33,11 @@ class Dimension:
         """From the unit inside to that of the point list. They always share their zero."""
         return convert(1.0, self, self.base, self.si)
 
+    @property
+    def difference(self) -> Dimension:
+        """The dimension of the difference between two such quantities."""
+        return DIFFERENCE if self is TEMPERATURE else self
+
 
 TEMPERATURE = Dimension("a temperature", "degC", "degC", "degF", ("20 degC", "68 degF"))
 DIFFERENCE = Dimension("a temperature difference", "K", "K", "delta_degF", ("5 K", "9 degF"))

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Literal
+from typing import Any, Literal
 
 from plant.base import units
 from plant.base.units import Dimension
@@ -33,6 +33,11 @@ def symbol(dimension: Dimension, system: System = "si") -> str:
     """The unit's symbol, as in an axis title."""
     unit = getattr(dimension, system)
     return _SYMBOLS.get(unit, unit.replace("degF", "°F"))
+
+
+def in_system(value: Any, dimension: Dimension, system: System) -> Any:
+    """Convert a number or an array from the unit of the point list to that of `symbol`."""
+    return units.convert(value, dimension, dimension.si, getattr(dimension, system))
 
 
 @contextmanager
@@ -83,6 +88,18 @@ def count(number: int, noun: str) -> str:
 def listed(words: Sequence[str]) -> str:
     """Words as in a sentence: "pumps, fans and valves"."""
     return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """The first names of a list, and a count of the rest: "A011, A012 and 6 more"."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def aligned(rows: Sequence[Sequence[str]], text_columns: int | None = None) -> list[str]:
+    """The lines of an indented table. Columns after the first `text_columns` are set right."""
+    widths = [min(max(map(len, column)), 60) for column in zip(*rows, strict=True)]
+    sides = "<" * (text_columns or len(widths)) + ">" * len(widths)
+    return ["".join(map("  {:{}{}}".format, row, sides, widths)).rstrip() for row in rows]
 
 
 def restate(sentence: str, system: System) -> str:

@@ -9,7 +9,7 @@ from typing import TextIO
 import numpy as np
 
 from plant.base.errors import quoted
-from plant.base.wording import as_cell, count, span
+from plant.base.wording import aligned, as_cell, count, first_few, span
 from scenarios.readers.dates import offset_text, offsets_at, written
 from scenarios.readers.series import Floats, Series, Stretch, all_times, gaps, markers, stuck
 from scenarios.readers.trends import Trends
@@ -65,11 +65,7 @@ def describe(trends: Trends) -> Iterator[str]:
     period = f"{moment(trends, first)} to {moment(trends, last)} {clock}"
     yield f"{count(len(columns), 'point')}, from {period}."
     rows = [("point", "unit", "values", "every", "lowest", "highest"), *map(_row, columns)]
-    widths = [min(max(len(row[i]) for row in rows), 60) for i in range(6)]
-    for row in rows:
-        left = [cell.ljust(width) for cell, width in zip(row[:2], widths, strict=False)]
-        right = [cell.rjust(width) for cell, width in zip(row[2:], widths[2:], strict=True)]
-        yield "  " + "  ".join(left + right)
+    yield from aligned(rows, 2)
     yield from remarks(trends, columns)
 
 
@@ -81,8 +77,7 @@ def remarks(trends: Trends, columns: Iterable[Series]) -> Iterator[str]:
         for finding in (*_findings(trends, series), *series.notes):
             shared.setdefault(finding, []).append(quoted(series.name))
     for finding, names in shared.items():
-        others = f" and {len(names) - 3:,} more" * (len(names) > 3)
-        yield f"{', '.join(names[:3])}{others}: {finding}"
+        yield f"{first_few(names, 3)}: {finding}"
     yield from trends.notes
 
 

@@ -6,7 +6,7 @@ import csv
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -41,9 +41,7 @@ def write_run(run: Run, folder: Path) -> None:
     write_table(folder / "events.csv", EVENT_COLUMNS, map(event_row, run.outcome.log))
     if run.floor:
         floor_record.write_record(run.floor, run.outcome.metrics, folder / floor_record.FILE)
-    about = summary(run) | {"inputs": input_digests(folder)}
-    text = json.dumps(about, indent=2, allow_nan=False)
-    (folder / "summary.json").write_text(text + "\n", encoding="utf-8")
+    write_json(folder / "summary.json", summary(run) | {"inputs": input_digests(folder)})
 
 
 def summary(run: Run) -> dict[str, Any]:
@@ -131,6 +129,12 @@ def write_inputs(case: Case, folder: Path) -> None:
         ("scenario.yaml", scenario_document(case, "site.yaml", copied)),
     ):
         (folder / name).write_text(note + dump_yaml(document), encoding="utf-8")
+
+
+def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    """Write a result under its `header`."""
+    text = json.dumps(header() | dict(document), indent=2, allow_nan=False)
+    path.write_text(text + "\n", encoding="utf-8")
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -9,7 +9,17 @@ import numpy as np
 
 from plant.base import units
 from plant.base.errors import quoted
-from plant.base.wording import System, count, figure, listed, restate, show, span, speaking
+from plant.base.wording import (
+    System,
+    count,
+    figure,
+    first_few,
+    listed,
+    restate,
+    show,
+    span,
+    speaking,
+)
 from scenarios.case import Kind
 from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.settling import OPEN_TRANSITION
@@ -140,7 +150,7 @@ def first_failure(outcome: Outcome) -> str:
     breach = _earliest(outcome, [check for check in outcome.site_limits if not check.waived])
     if breach or not failed:
         return breach
-    return f"the check {failed[0]}{f' and {len(failed) - 1} more' * (len(failed) > 1)} did not hold"
+    return f"the check {first_few(failed, 1)} did not hold"
 
 
 def _earliest(outcome: Outcome, limits: Sequence[Judged]) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from scenarios.case import Scenario, read_scenario
 from scenarios.files.document import Node
 from scenarios.metrics import METRICS
 from scenarios.readers.text import read_bytes
-from scenarios.results.files import header, write_table
+from scenarios.results.files import write_json, write_table
 from scenarios.results.stored import StoredRun, read_run
 from scenarios.studies.keys import declared
 
@@ -62,15 +61,14 @@ class Comparison:
 
     def write(self, sentence: str, folder: Path) -> None:
         """Write comparison.json, and the metrics in comparison.csv."""
-        about = header() | {"answer": sentence, "inputs": [each._asdict() for each in self.inputs]}
+        about: dict[str, Any] = {"answer": sentence, "inputs": [d._asdict() for d in self.inputs]}
         for side, letter in enumerate("ab"):
             about[letter] = {
                 "name": self.names[side],
                 "outcome": self.runs[side].summary["outcome"],
                 "metrics": self.metrics[side],
             }
-        text = json.dumps(about, indent=2) + "\n"
-        (folder / "comparison.json").write_text(text, encoding="utf-8")
+        write_json(folder / "comparison.json", about)
         pairs = ((name, a, self.metrics[1][name]) for name, a in self.metrics[0].items())
         rows = ([name, a, b, None if a is None or b is None else b - a] for name, a, b in pairs)
         write_table(folder / "comparison.csv", ["metric", "a", "b", "change"], rows)

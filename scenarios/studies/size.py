@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 import re
 from dataclasses import dataclass
 from decimal import Decimal
@@ -15,7 +14,7 @@ from plant.base.errors import InputError, quoted, within
 from plant.base.spec import Key
 from scenarios.case import Case
 from scenarios.metrics import METRICS
-from scenarios.results.files import header, write_inputs, write_table
+from scenarios.results.files import write_inputs, write_json, write_table
 from scenarios.studies.batches import members_at_once
 from scenarios.studies.keys import is_whole, resized
 from scenarios.studies.runner import Runner
@@ -154,7 +153,7 @@ class Sizing:
         if not self.answer:
             write_inputs(self.case, folder)
         passing, failing = self.answer or (None, None)
-        about = header() | {
+        about = {
             "answer": sentence,
             "key": self.range.key,
             "unit": self.range.unit,
@@ -171,7 +170,7 @@ class Sizing:
             "failing_conclusive": failing and _is_decided(failing.result, self.allow_throttling),
             "resized": self.resized,
         }
-        (folder / "size.json").write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
+        write_json(folder / "size.json", about)
         flags = ("passed", "conclusive", "throttled", "first_limit")
         write_table(
             folder / "size.csv",

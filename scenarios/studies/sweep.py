@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from plant.base.errors import InputError
 from scenarios.case import Case, Scenario, settings_of
 from scenarios.files.document import Node
 from scenarios.metrics import METRICS
-from scenarios.results.files import header, write_inputs, write_table
+from scenarios.results.files import write_inputs, write_json, write_table
 from scenarios.studies.keys import resized
 from scenarios.studies.trial import Trial, TrialResult
 
@@ -56,8 +55,7 @@ class Sweep:
     def write(self, results: Iterable[TrialResult], folder: Path) -> None:
         """Write the table, the values varied, and the first case's inputs."""
         write_inputs(self.case, folder)
-        about = json.dumps(header() | {"vary": self.vary}, indent=2)
-        (folder / "sweep.json").write_text(about + "\n", encoding="utf-8")
+        write_json(folder / "sweep.json", {"vary": self.vary})
         write_table(folder / "sweep.csv", self.columns, self.rows(results))
 
 

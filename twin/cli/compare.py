@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from plant.base.wording import aligned
 from twin.cli import options
 
 
@@ -32,13 +33,9 @@ def compare(
     report = comparison_report(comparison, system)
     with result_folder(out, "comparison").writing() as staged:
         comparison.write(report.answer, staged)
-        (staged / "report.html").write_text(report.render(system), encoding="utf-8")
+        report.write(staged, system)
 
     print(*report.lines(), sep="\n")
     if rows := metric_rows(comparison, system, changed=True):
-        rows.insert(0, ["", "A", "B", "Change"])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for words, *values in rows:
-            cells = (f"{value:>{width}}" for value, width in zip(values, widths[1:], strict=True))
-            print(f"  {words:<{widths[0]}}  {'  '.join(cells)}".rstrip())
+        print(*aligned([["", "A", "B", "Change"], *rows], 1), sep="\n")
     print(f"Report: {out / 'report.html'}")

@@ -88,7 +88,7 @@ def contingency(
         report = contingency_report(found, out, system)
         with result_folder(out, "contingency").writing() as staged:
             write_study(found, staged, out)
-            (staged / "report.html").write_text(report.render(system), encoding="utf-8")
+            report.write(staged, system)
     print(*report.lines(), f"Report: {out / 'report.html'}", sep="\n")
     raise Exit(int(not found.answered))
 

@@ -57,5 +57,5 @@ def risk(
         said = {"answer": risk_wording.answer(found), "leaves_out": risk_wording.limits(found)}
         with result_folder(out, "risk").writing() as staged:
             write_risk(found, runner, staged, said)
-            (staged / "report.html").write_text(report.render(system), encoding="utf-8")
+            report.write(staged, system)
     print(*report.lines(), f"Report: {out / 'report.html'}", sep="\n")

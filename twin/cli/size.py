@@ -63,6 +63,6 @@ def size(
                 runs.append(read_run(staged / side))
             report = size_report(sizing, runs, system)
             sizing.write(report.answer, staged)
-            (staged / "report.html").write_text(report.render(system), encoding="utf-8")
+            report.write(staged, system)
     print(*report.lines(), f"Report: {out / 'report.html'}", sep="\n")
     raise Exit(int(sizing.answer is None))

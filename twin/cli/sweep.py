@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from plant.base.errors import InputError, quoted
+from plant.base.wording import aligned
 from twin.cli import options, study
 
 _EXAMPLE = "tanks.volume=200 m3,250 m3"
@@ -49,15 +50,13 @@ def sweep(
         report = sweep_report(plan, results, system)
         with result_folder(out, "sweep").writing() as staged:
             plan.write(results, staged)
-            (staged / "report.html").write_text(report.render(system), encoding="utf-8")
+            report.write(staged, system)
 
-    labels = [", ".join(values) for values in plan.combinations[:_MOST_SHOWN]]
-    width = max(map(len, labels))
-    print(report.answer, ", ".join(plan.vary), sep="\n")
-    for label, result in zip(labels, results, strict=False):
-        print(f"  {label:<{width}}  {result.brief[system]}")
-    if len(results) > len(labels):
-        print(f"  and {len(results) - len(labels):,} more")
+    shown = zip(plan.combinations[:_MOST_SHOWN], results, strict=False)
+    rows = [(", ".join(values), result.brief[system]) for values, result in shown]
+    print(report.answer, ", ".join(plan.vary), *aligned(rows), sep="\n")
+    if len(results) > len(rows):
+        print(f"  and {len(results) - len(rows):,} more")
     if plan.resized:
         print(resized_line(plan.resized))
     for label, text in premises(plan.case.site):

@@ -12,6 +12,7 @@ from controllers.alarms import Alarm
 from controllers.runner import Runner
 from plant.base.arrays import INSTANT, Array, some
 from plant.base.log import Entry
+from plant.base.wording import first_few
 from plant.points.point_list import Block
 from scenarios.files.site import Site
 from twin.live.directory import Directory
@@ -179,8 +180,7 @@ class Annunciator:
 
     def _message(self, slot: int, alarm: Alarm) -> str:
         causes = self._causes.get(slot, ())
-        more = f" and {len(causes) - 3} more" * (len(causes) > 3)
-        return alarm.message + f": {', '.join(causes[:3])}{more}" * bool(causes)
+        return alarm.message + f": {first_few(causes, 3)}" * bool(causes)
 
     def acknowledge(self, slots: Iterable[int]) -> int:
         """Acknowledge those of these that are waiting for it. Returns how many."""

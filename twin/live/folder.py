@@ -10,7 +10,6 @@ history.sqlite                      the points' history
 
 from __future__ import annotations
 
-import hashlib
 import io
 import json
 import os
@@ -26,7 +25,7 @@ from plant.base.spec import AUTO
 from scenarios.case import Case, read_scenario
 from scenarios.engine import upgrade
 from scenarios.engine.snapshot import DAMAGED, read_arrays
-from scenarios.files.disk import accessing, refuse_newer
+from scenarios.files.disk import accessing, digest, refuse_newer
 from scenarios.files.output import prepare_data_folder
 from scenarios.resolved import scenario_document, site_document
 from scenarios.results.files import write_inputs
@@ -98,9 +97,6 @@ def _in_effect(case: Case) -> dict[str, Any]:
 
 
 def _documents(case: Case) -> dict[str, Any]:
-    def digest(file: Path) -> str:
-        return hashlib.sha256(file.read_bytes()).hexdigest()
-
     return site_document(case.site, digest) | scenario_document(case, "", digest)
 
 

@@ -68,8 +68,7 @@ def metric_rows(comparison: Comparison, system: System, changed: bool) -> list[l
         differs = a != b if a is None or b is None else abs(b - a) > 1e-6 and name != _NOISE
         change = ""
         if differs and a is not None and b is not None:
-            step = units.DIFFERENCE if dimension is units.TEMPERATURE else dimension
-            change = "+−"[b < a] + _shown(abs(b - a), step, system)
+            change = "+−"[b < a] + _shown(abs(b - a), dimension.difference, system)
         if differs == changed:
             rows.append([words, _shown(a, dimension, system), _shown(b, dimension, system), change])
     return rows

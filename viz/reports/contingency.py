@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from plant.base import units
-from plant.base.wording import System, count, figure, show, span, speaking, symbol
+from plant.base.wording import System, count, figure, in_system, show, span, speaking, symbol
 from scenarios.studies.contingency import findings
 from scenarios.studies.contingency.conditions import Condition
 from scenarios.studies.contingency.effect import Effect
 from scenarios.studies.contingency.files import rerun, row_file
 from scenarios.studies.contingency.study import Row, Study, margin_at_stake
+from viz.reports.page import label, layout
 from viz.reports.plots import BLUE, GREY, RED
-from viz.reports.study import Figure, Link, Part, StudyReport, Table, label, layout
+from viz.reports.study import Figure, Link, Part, StudyReport, Table
 
 _MOST_BARS = 12
 _BASES = {"exact": "", "worst_of_class": ", worst of its class", "no_effect": ", no effect"}
@@ -139,9 +140,7 @@ class _Page:
             "type": "bar",
             "orientation": "h",
             "y": ["nothing failed", *(label(findings.case_words(self.study, r)) for r in rows)],
-            "x": [
-                units.convert(m, kelvin, kelvin.base, getattr(kelvin, self.system)) for m in margins
-            ],
+            "x": [in_system(margin, kelvin, self.system) for margin in margins],
             "text": [show(margin, kelvin) for margin in margins],
             "textposition": "auto",
             "cliponaxis": False,

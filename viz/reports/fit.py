@@ -10,12 +10,15 @@ import numpy as np
 
 from plant.base import units
 from plant.base.arrays import Array
-from plant.base.wording import System, span, symbol
+from plant.base.wording import System, in_system, span, symbol
 from viz.reports import fit_wording as wording
-from viz.reports.page import report_template
-from viz.reports.plots import AXIS, BLUE, GREY, ORANGE, extremes
+from viz.reports.page import AXIS, layout, report_template, shaded
+from viz.reports.plots import BLUE, GREY, ORANGE, extremes
 
 _MOST_PLOTS = 40
+_INK = "#1f2937"
+# A line is broken where this many usual intervals pass without a sample.
+_GAP = 10
 
 
 def render_fit_report(
@@ -59,11 +62,6 @@ def _when(instant: str | float) -> str:
     return span(instant)
 
 
-_INK = "#1f2937"
-# A line is broken where this many usual intervals pass without a sample.
-_GAP = 10
-
-
 class Curves(NamedTuple):
     """One point, in the unit of the point list. `before` is the model before it was fitted."""
 
@@ -77,8 +75,7 @@ class Curves(NamedTuple):
 
 def figure_of(curves: Curves, split: float | None, clock: str, system: System) -> dict[str, Any]:
     """The point, above its error. The hold-out, from `split` on, is shaded."""
-    dimension = curves.dimension
-    difference = units.DIFFERENCE if dimension is units.TEMPERATURE else dimension
+    dimension, difference = curves.dimension, curves.dimension.difference
     gap = _GAP * np.median(np.diff(curves.time)) if len(curves.time) > 1 else np.inf
 
     def when(time: Array) -> list[Any]:
@@ -92,7 +89,7 @@ def figure_of(curves: Curves, split: float | None, clock: str, system: System) -
         rows = known[extremes(values[known])]
         stretch = np.zeros(len(values), int)
         stretch[known[1:]] = np.cumsum(np.diff(curves.time[known]) > gap)
-        shown = units.convert(values[rows], of, of.si, getattr(of, system))
+        shown = in_system(values[rows], of, system)
         x, y = when(curves.time[rows]), [float(f"{value:.5g}") for value in shown]
         breaks: list[Any] = np.flatnonzero(np.diff(stretch[rows]))[::-1].tolist()
         points: list[float | None] = list(y)
@@ -115,45 +112,20 @@ def figure_of(curves: Curves, split: float | None, clock: str, system: System) -
     data.append(error | {"yaxis": "y2", "showlegend": False})
 
     ends = when(curves.time[[0, -1]])
-    across: dict[str, Any] = {
-        "type": "date",
-        "title": {"text": "UTC" * (clock == "utc"), "standoff": 4},
+    x_title = {"elapsed": "Time [h]", "utc": "UTC"}.get(clock, "")
+    frame = layout(x_title, symbol(dimension, system))
+    frame["hovermode"] = "x unified"
+    frame["xaxis"] |= {
+        "type": "linear" if clock == "elapsed" else "date",
+        "anchor": "y2",
+        "range": ends,
     }
-    if clock == "elapsed":
-        across = {"title": {"text": "Time [h]", "standoff": 4}}
-    error_title = f"error [{symbol(difference, system)}]".removesuffix(" []")
-    layout: dict[str, Any] = {
-        "xaxis": {**across, **AXIS, "anchor": "y2", "range": ends},
-        "yaxis": {
-            "title": {"text": symbol(dimension, system), "standoff": 6},
-            **AXIS,
-            "domain": [0.3, 1],
-        },
-        "yaxis2": {
-            "title": {"text": error_title, "standoff": 6},
-            **AXIS,
-            "domain": [0, 0.23],
-            "zeroline": True,
-        },
-        "margin": {"l": 58, "r": 12, "t": 28, "b": 40},
-        "legend": {"orientation": "h", "x": 0, "y": 1.0, "yanchor": "bottom"},
-        "font": {"family": "system-ui, sans-serif", "size": 12, "color": _INK},
-        "hovermode": "x unified",
-    }
+    frame["yaxis"]["domain"] = [0.3, 1]
+    title = {"text": f"error [{symbol(difference, system)}]".removesuffix(" []"), "standoff": 6}
+    frame["yaxis2"] = AXIS | {"title": title, "domain": [0, 0.23], "zeroline": True}
     if split is not None and split < curves.time[-1]:
-        (start,) = when(np.array([split]))
-        band = {"type": "rect", "x0": start, "x1": ends[1], "y0": 0, "y1": 1, "yref": "paper"}
-        style = {"fillcolor": "#64748b", "opacity": 0.09, "line": {"width": 0}, "layer": "below"}
-        place = {
-            "xref": "paper",
-            "yref": "paper",
-            "x": 1,
-            "y": 1,
-            "xanchor": "right",
-            "yanchor": "bottom",
-        }
-        layout["shapes"] = [band | style]
-        layout["annotations"] = [
-            place | {"text": "shaded: held out", "showarrow": False, "font": {"color": GREY}}
-        ]
-    return {"data": data, "layout": layout}
+        frame["shapes"].append(shaded(when(np.array([split]))[0], ends[1]))
+        place = {"xref": "paper", "x": 1, "xanchor": "right", "yref": "paper", "y": 1}
+        text = {"text": "shaded: held out", "showarrow": False, "font": {"color": GREY}}
+        frame["annotations"].append(place | text | {"yanchor": "bottom"})
+    return {"data": data, "layout": frame}

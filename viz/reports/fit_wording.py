@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from plant.base import units
-from plant.base.wording import System, count, figure
+from plant.base.wording import System, aligned, count, figure
 from scenarios.results.assumptions import DECISIVE
 
 Score = Mapping[str, Any]
@@ -146,7 +146,7 @@ def summary(record: Mapping[str, Any], system: System) -> list[str]:
     lines = [headline(record), *rejections(record, system)]
     if parameters := record.get("parameters"):
         rows = [parameter_row(name, each, system) for name, each in changed_first(parameters)]
-        lines += ["", *_aligned([["Parameter", "Was", "Is", "95% range"], *rows])]
+        lines += ["", *aligned([["Parameter", "Was", "Is", "95% range"], *rows])]
     if record.get("undetermined"):
         lines += ["", f"The logs do not determine: {', '.join(record['undetermined'])}."]
     if unseen := [key for key in record.get("not_seen", ()) if key in DECISIVE]:
@@ -160,7 +160,7 @@ def summary(record: Mapping[str, Any], system: System) -> list[str]:
             lines += [
                 "",
                 f"{title}:",
-                *_aligned(filled(SCORE_COLUMNS, score_rows(record[key], system))),
+                *aligned(filled(SCORE_COLUMNS, score_rows(record[key], system))),
             ]
             break
     skipped = [f"Not compared: {name}. {why}" for name, why in record["not_compared"].items()]
@@ -168,8 +168,3 @@ def summary(record: Mapping[str, Any], system: System) -> list[str]:
         skipped[4:] = [f"Nor are {len(skipped) - 4} more points, which the report lists."]
     remarks = [*skipped, *(f"Warning: {text}" for text in record["warnings"])]
     return [*lines, "", *remarks]
-
-
-def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

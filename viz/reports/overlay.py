@@ -8,10 +8,11 @@ import numpy as np
 
 from plant.base import units
 from plant.base.arrays import Array
-from plant.base.wording import System, show, symbol
+from plant.base.wording import System, in_system, show, symbol
 from scenarios.results.stored import StoredRun
+from viz.reports.page import label, time_layout
 from viz.reports.plots import BLUE, GREY, ORANGE, extremes
-from viz.reports.study import Figure, label, layout
+from viz.reports.study import Figure
 
 # Each plot's title, its kind of point, how a site's units are combined, and its limit.
 _Plots = tuple[tuple[str, str, Callable[..., Array], str], ...]
@@ -32,13 +33,11 @@ _LINES = ({"color": BLUE, "width": 2.5}, {"color": ORANGE, "width": 2, "dash": "
 def overlay(names: Sequence[str], runs: Sequence[StoredRun], system: System) -> list[Figure]:
     """With several buildings: the worst temperature or charge, and the total power or flow."""
     end = max(run.time[-1] for run in runs)
-    per_time, time_unit = (3600, "h") if end > 6 * 3600 else (60, "min")
     leaked = any(run.summary["metrics"].get("spilled_l") for run in runs)
     figures = []
     for title, key, combine, limit in _LEAKS * leaked + _PLOTS:
         dimension = runs[0].site.points.blocks[key].point.dimension
-        frame, data = layout(f"Time [{time_unit}]", symbol(dimension, system)), []
-        frame |= {"hovermode": "x unified", "showlegend": True}
+        (frame, per_time), data = time_layout(end, symbol(dimension, system)), []
         for name, run, line in zip(names, runs, _LINES, strict=True):
             time, values = run.block(key)
             if key == "tank.charge":
@@ -46,7 +45,7 @@ def overlay(names: Sequence[str], runs: Sequence[StoredRun], system: System) -> 
             if values.size and np.isfinite(values).all():
                 values = combine(values.astype(float), axis=(1, 2))
                 keep = extremes(values)
-                x, y = time[keep] / per_time, _shown(values[keep], dimension, system)
+                x, y = time[keep] / per_time, in_system(values[keep], dimension, system)
                 trace = {"x": x.round(4).tolist(), "y": y.round(5).tolist(), "line": line}
                 data.append(trace | {"name": label(name), "mode": "lines"})
         limits = [_level(run, limit) for run in runs]
@@ -55,7 +54,7 @@ def overlay(names: Sequence[str], runs: Sequence[StoredRun], system: System) -> 
                 continue
             what = "throttle starts" if limit == "throttle" else "limit"
             whose = f" in {names[index]}" * (limits[0] != limits[1])
-            across = {"x": [0, end / per_time], "y": [_shown(level, dimension, system)] * 2}
+            across = {"x": [0, end / per_time], "y": [in_system(level, dimension, system)] * 2}
             name = label(f"{what}{whose}, {show(level, dimension, system)}")
             line = {"color": GREY, "width": 1.5, "dash": ("solid", "dot")[index]}
             data.append(across | {"name": name, "mode": "lines", "line": line, "hoverinfo": "skip"})
@@ -72,7 +71,3 @@ def _level(run: StoredRun, name: str) -> float | None:
         spec = run.site.spec
         return spec.throttle_band[0] if spec.controllers.throttle.enabled else None
     return getattr(run.site.spec.limits, name) if name else None
-
-
-def _shown(values: Array | float, dimension: units.Dimension, system: System) -> Array:
-    return units.convert(values, dimension, dimension.si, getattr(dimension, system))

@@ -9,9 +9,10 @@ import numpy as np
 
 from plant.base import units
 from plant.base.arrays import Array
-from plant.base.wording import System, show, symbol
+from plant.base.wording import System, in_system, show, symbol
 from scenarios.events.outage import Outage
 from scenarios.results.run import NO_CHILLERS, UNCAPPED, Run
+from viz.reports.page import shaded, time_layout
 
 # Colours that stay apart for the colour-blind (Okabe and Ito 2008).
 BLUE, SKY, ORANGE, GREEN = "#0072b2", "#56b4e9", "#e69f00", "#009e73"
@@ -30,33 +31,19 @@ class Plot:
 
     def __init__(self, title: str, dimension: units.Dimension, run: Run, system: System) -> None:
         self.title, self.dimension, self.system, self.run = title, dimension, system, run
-        self.per_time, time_unit = (3600, "h") if run.outcome.end > 6 * 3600 else (60, "min")
         self.digits = 2
         self.data: list[dict[str, Any]] = []
-        self.layout: dict[str, Any] = {
-            "xaxis": {"title": {"text": f"Time [{time_unit}]", "standoff": 4}, **AXIS},
-            "yaxis": {"title": {"text": symbol(dimension, system), "standoff": 6}, **AXIS},
-            "margin": {"l": 58, "r": 12, "t": 28, "b": 40},
-            "legend": {"orientation": "h", "x": 0, "y": 1.0, "yanchor": "bottom"},
-            "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#1f2937"},
-            "showlegend": True,
-            "hovermode": "x unified",
-            "shapes": [],
-            "annotations": [],
-        }
+        self.layout, self.per_time = time_layout(run.outcome.end, symbol(dimension, system))
         self.layout["xaxis"]["range"] = [0, max(run.outcome.end, 1) / self.per_time]
         for action in run.outcome.case.actions:
             if isinstance(action, Outage) and action.start < run.outcome.end:
                 x0, x1 = (
                     min(t, run.outcome.end) / self.per_time for t in (action.start, action.end)
                 )
-                band = {"type": "rect", "x0": x0, "x1": x1, "y0": 0, "y1": 1, "yref": "paper"}
-                style = {"fillcolor": "#64748b", "opacity": 0.09, "line": {"width": 0}}
-                self.layout["shapes"].append(band | style | {"layer": "below"})
+                self.layout["shapes"].append(shaded(x0, x1))
 
     def _shown(self, value: Any) -> Any:
-        dimension = self.dimension
-        return units.convert(value, dimension, dimension.si, getattr(dimension, self.system))
+        return in_system(value, self.dimension, self.system)
 
     def line(
         self, name: str, values: Array, colour: str, dash: str = "solid", time: Array | None = None
@@ -93,15 +80,6 @@ class Plot:
         room = 0.06 * (high - low) or 1.0
         self.layout["yaxis"]["range"] = [self._shown(low - room), self._shown(high + 2 * room)]
         return self
-
-
-AXIS = {
-    "gridcolor": "#e5e7eb",
-    "zeroline": False,
-    "linecolor": "#9ca3af",
-    "ticks": "outside",
-    "automargin": True,
-}
 
 
 def extremes(values: Array) -> Array:

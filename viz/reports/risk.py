@@ -8,14 +8,15 @@ from typing import Any, Literal
 import numpy as np
 
 from plant.base import units
-from plant.base.wording import System, count, show, span, speaking, symbol
+from plant.base.wording import System, count, in_system, show, span, speaking, symbol
 from scenarios.studies.risk.answer import Risk
 from scenarios.studies.risk.files import ASSUMPTIONS, MOST_WORST, TABLE, folder_of
 from scenarios.studies.risk.outages import LENGTH, LOAD
 from scenarios.studies.risk.runs import OUTCOMES, Run
 from viz.reports import risk_wording as words
+from viz.reports.page import label, layout
 from viz.reports.plots import BLUE, GREY, ORANGE, RED, SKY
-from viz.reports.study import Figure, Link, Part, StudyReport, Table, label, layout
+from viz.reports.study import Figure, Link, Part, StudyReport, Table
 
 _MOST_DOTS, _MOST_BARS = 2000, 8
 # The worst that became of a run, from the mildest.
@@ -151,8 +152,10 @@ def _ordinary(risk: Risk, system: System) -> Iterator[Part]:
     if climate and runs:
         felt = climate.felt[np.array([run.outage.hour for run in runs], int)]
         name = f"{'Wet' if climate.by_wet_bulb else 'Dry'} bulb"
-        axes[f"{name} [{symbol(units.TEMPERATURE, system)}]"] = _in(felt, units.TEMPERATURE, system)
-    margins = _in(np.array([run.result.margin for run in runs]), units.DIFFERENCE, system)
+        axes[f"{name} [{symbol(units.TEMPERATURE, system)}]"] = in_system(
+            felt, units.TEMPERATURE, system
+        )
+    margins = in_system(np.array([run.result.margin for run in runs]), units.DIFFERENCE, system)
     figures = []
     for title, values in axes.items() if runs else ():
         traces = [
@@ -175,10 +178,6 @@ def _ordinary(risk: Risk, system: System) -> Iterator[Part]:
     text += " The hottest hours have more than their share of the dots." * bool(climate)
     if figures:
         yield Part("When the equipment works", [text], figures)
-
-
-def _in(values: Any, dimension: units.Dimension, system: System) -> Any:
-    return units.convert(values, dimension, dimension.base, getattr(dimension, system))
 
 
 def _worst(risk: Risk, system: System) -> Part:

@@ -12,6 +12,7 @@ from scenarios.results.stored import StoredRun
 from scenarios.studies.keys import field_of
 from scenarios.studies.size import Sizing, Tried
 from viz.reports.overlay import overlay
+from viz.reports.page import label, layout
 from viz.reports.plots import GREY
 from viz.reports.standing import (
     STANDINGS,
@@ -23,7 +24,7 @@ from viz.reports.standing import (
     standing_of,
     verdict_lines,
 )
-from viz.reports.study import Figure, Link, Part, StudyReport, Table, label, layout
+from viz.reports.study import Figure, Link, Part, StudyReport, Table
 
 SIDES = ("passing", "failing")
 """The folders of the two runs on either side of the answer."""

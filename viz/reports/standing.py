@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
 from plant.base import units
-from plant.base.wording import System, count, restate, span
+from plant.base.wording import System, count, in_system, restate, span
 from scenarios.case import Case, Kind
 from scenarios.results.stored import StoredRun
 from scenarios.studies.trial import TrialResult
@@ -45,7 +45,7 @@ def legend_name(standing: Standing) -> str:
 
 def margin_in(result: TrialResult, system: System) -> float:
     """The least margin to a limit, in kelvins or in degrees Fahrenheit."""
-    return units.convert(result.margin, units.DIFFERENCE, "K", getattr(units.DIFFERENCE, system))
+    return in_system(result.margin, units.DIFFERENCE, system)
 
 
 def verdict_lines(run: StoredRun, system: System) -> dict[str, str]:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from html import escape
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Literal
 
 from plant.base.wording import System
 from viz.reports.page import report_template
-from viz.reports.plots import AXIS
 
 MOST_ROWS = 500
 
@@ -74,32 +73,15 @@ class StudyReport:
         """The answer and its details, as a terminal shows them."""
         return [self.answer, *(f"{name}: {text}" for name, text in self.details)]
 
-    def render(self, system: System = "si") -> str:
-        """The whole page, which needs no network."""
+    def write(self, folder: Path, system: System) -> None:
+        """Write report.html, which needs no network."""
         figures = [figure for part in self.parts for figure in part.figures]
         tones = {"good": "full_power", "caution": "throttled", "bad": "fails", "plain": ""}
-        return report_template("study.html", system, {}).render(
+        page = report_template("study.html", system, {}).render(
             report=self,
             tone=tones[self.tone],
             figures=[{"data": figure.data, "layout": figure.layout} for figure in figures],
             most_rows=MOST_ROWS,
             version=version("ridethrough"),
         )
-
-
-def label(text: str) -> str:
-    """Text for inside a figure, where plotly would take tags for markup."""
-    return escape(text, quote=False).replace("%{", "%&#123;")
-
-
-def layout(x_title: str, y_title: str) -> dict[str, Any]:
-    """A figure's layout in the reports' style, for the caller to add to."""
-    return {
-        "xaxis": {"title": {"text": label(x_title), "standoff": 4}, **AXIS},
-        "yaxis": {"title": {"text": label(y_title), "standoff": 6}, **AXIS},
-        "margin": {"l": 58, "r": 12, "t": 28, "b": 40},
-        "legend": {"orientation": "h", "x": 0, "y": 1.0, "yanchor": "bottom"},
-        "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#1f2937"},
-        "shapes": [],
-        "annotations": [],
-    }
+        (folder / "report.html").write_text(page, encoding="utf-8")

@@ -17,6 +17,7 @@ from plant.base.wording import System, count, symbol
 from scenarios.results.assumptions import premises
 from scenarios.studies.sweep import Sweep
 from scenarios.studies.trial import TrialResult
+from viz.reports.page import label, layout
 from viz.reports.standing import (
     FAILS,
     PASSING,
@@ -28,7 +29,7 @@ from viz.reports.standing import (
     resized_line,
     standing_of,
 )
-from viz.reports.study import Figure, Part, StudyReport, Table, label, layout
+from viz.reports.study import Figure, Part, StudyReport, Table
 
 _MOST_MAPS = 24
 # Beyond these, a cell has no room for its margin, and then for its sign.

@@ -95,7 +95,7 @@ class Distribution:
             ends = (shown_as(f(self.numbers), self.dimension, system) for f in (min, max))
             return many + " to ".join(dict.fromkeys(ends))
         if self.form == "normal":
-            shown[1] = shown_as(self.numbers[1], _of_a_difference(self.dimension), system)
+            shown[1] = shown_as(self.numbers[1], self.dimension.difference, system)
         return {
             "uniform": "{0} to {1}, evenly",
             "triangular": "{0} to {2}, most likely {1}",
@@ -115,10 +115,6 @@ def written(value: float, dimension: units.Dimension) -> str:
     return f"{units.to_shown(value, dimension):.12g}{' ' * (unit not in ('%', ''))}{unit}"
 
 
-def _of_a_difference(dimension: units.Dimension) -> units.Dimension:
-    return units.DIFFERENCE if dimension is units.TEMPERATURE else dimension
-
-
 def read_distribution(node: Node, name: str, key: Key, own: float | None = None) -> Distribution:
     """`own` is the site's value, if values may be given as multiples of it, such as "0.9x"."""
     dimension = key.dimension or units.NUMBER
@@ -136,7 +132,7 @@ def read_distribution(node: Node, name: str, key: Key, own: float | None = None)
             if units.is_apparent(text):
                 raise InputError("this is an apparent power.", "Give it in kW, or as in 0.9x.")
             if part == "sd":
-                return units.parse(text, _of_a_difference(dimension))
+                return units.parse(text, dimension.difference)
             return bounded(text, dimension, key.low, key.high)
 
     if isinstance(node.value, dict):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import math
 from pathlib import Path
 from typing import Any
 
 from plant.base import units
-from scenarios.results.files import header, write_inputs, write_table
+from scenarios.results.files import write_inputs, write_json, write_table
 from scenarios.studies.risk.answer import Risk
 from scenarios.studies.risk.estimates import CONFIDENCE, Estimate
 from scenarios.studies.risk.runs import OUTCOMES, Run
@@ -36,8 +35,7 @@ def write_risk(risk: Risk, runner: Runner, folder: Path, said: dict[str, Any]) -
         )
     rows = [_row(risk, run, w) for run, w in zip(risk.runs, risk.sample.weights, strict=True)]
     write_table(folder / TABLE, list(rows[0]), [list(row.values()) for row in rows])
-    text = json.dumps(header() | said | summary(risk), indent=2, allow_nan=False)
-    (folder / "risk.json").write_text(text + "\n", encoding="utf-8")
+    write_json(folder / "risk.json", said | summary(risk))
 
 
 def _row(risk: Risk, run: Run, weight: float) -> dict[str, object]:
