@@ -32,7 +32,7 @@ _NUMBER_AND_UNIT = r"^\s*[-+]?[0-9.][0-9., ]*([eE][-+]?[0-9]+)?\s*[^0-9., ].*$"
 
 
 def json_schema(kind: Kind) -> dict[str, Any]:
-    """For editors. It checks keys and the form of values; `twin check` does units and ranges."""
+    """A JSON Schema for editors. It checks keys and forms; `twin check` does units and ranges."""
     shared = {
         "format": {"const": FORMAT, "description": "The version of the file's format."},
         "extends": {"type": "string", "description": f"A bundled {kind} or a path to build on."},

@@ -163,7 +163,7 @@ def _token_hint(outlets: Outlets) -> str:
 
 
 async def _report(served: Served) -> None:
-    """Say on stderr when something goes wrong, and when it is well again."""
+    """Say on stderr when something goes wrong, and when it has recovered."""
     before: dict[str, str] = {}
     with printer(sys.stderr) as say:
         while True:
@@ -171,5 +171,5 @@ async def _report(served: Served) -> None:
             problems = served.problems()
             for name in before | problems:
                 if problems.get(name) != before.get(name):
-                    say(f"{name}: {problems.get(name, 'well again')}")
+                    say(f"{name}: {problems.get(name, 'recovered')}")
             before = problems

@@ -53,7 +53,7 @@ def replay_resources(run: StoredRun) -> dict[str, bytes]:
 
 
 def as_json(document: object) -> bytes:
-    """As compact as it can be."""
+    """Encode a document as compact JSON."""
     return json.dumps(document, separators=(",", ":"), allow_nan=False).encode()
 
 

@@ -72,7 +72,7 @@ class Replay:
         return {"chunk": self._numbers[digest]}
 
 
-class _Past:
+class _RecordedPoints:
     """A `controllers.alarms.Seen` with time as a first axis: that of the first point asked for."""
 
     def __init__(self, run: StoredRun) -> None:
@@ -99,12 +99,12 @@ def episodes(run: StoredRun) -> list[dict[str, Any]]:
 
     `until` is None for one that stands at the end.
     """
-    alarms = ALARMS if run.record else (*ALARMS, *_stand_ins(run))
+    alarms = ALARMS if run.record else (*ALARMS, *_building_level_alarms(run))
     found = [each for alarm in alarms for each in _episodes(run, alarm)]
     return sorted(found, key=lambda episode: episode["since"])
 
 
-def _stand_ins(run: StoredRun) -> Iterator[Alarm]:
+def _building_level_alarms(run: StoredRun) -> Iterator[Alarm]:
     """Where racks and rows were not recorded, the building's maxima still show a limit crossed."""
 
     def over(key: str, limit: str, subject: str) -> Alarm:
@@ -129,7 +129,7 @@ def _episodes(run: StoredRun, alarm: Alarm) -> Iterator[dict[str, Any]]:
     if run.record and alarm_key(alarm) in run.record.blocks:
         time, excess = run.record.time, run.record[alarm_key(alarm)]
     else:
-        past = _Past(run)
+        past = _RecordedPoints(run)
         try:
             excess, time = alarm.excess(past), past.time
         except LookupError:  # it rests on what a run folder does not hold

@@ -43,7 +43,7 @@ class Stage:
 
     @property
     def member(self) -> int:
-        """Its place in the ensemble."""
+        """The member's index in the ensemble."""
         return self.rows.start // self.plant.data.buildings
 
     def own(self, table: Table) -> Array:
@@ -104,16 +104,16 @@ class Action:
         return self
 
     def begin(self, stage: Stage) -> None:
-        """Whatever happens once, at its start."""
+        """Apply the effects that happen once, when the event starts."""
 
     def finish(self, stage: Stage) -> None:
-        """Whatever happens once, at its end."""
+        """Apply the effects that happen once, when the event ends."""
 
     def clear(self, stage: Stage) -> None:
         """Put back to normal whatever `hold` changes."""
 
     def hold(self, stage: Stage, now: float) -> None:
-        """Impose its condition."""
+        """Apply the condition that lasts while the event is in force."""
 
     def end_matters(self, stage: Stage) -> bool:
         """Whether its end could upset the plant as that now is."""

@@ -22,15 +22,19 @@ class Degrade(Event):
     target: str = key(
         REQUIRED, "A glob of CDUs, valves, aisles, chillers, coolers, towers or pumps."
     )
-    by: float = key(REQUIRED, "The share that is lost.", units.SHARE, "0%", "99%")
+    by: float = key(
+        REQUIRED, "The share of its performance that is lost.", units.SHARE, "0%", "99%"
+    )
 
     def bind(self, site: Site, given: Node, duration: float) -> Action:
         matched, names = targets(site, self.target, lambda kind: bool(kind.wear), "degrade")
         effect = f": {site.points.kinds[next(iter(matched))].wear}" * (len(matched) == 1)
-        return Wearing(self, matched, names, f"degraded by {show(self.by, units.SHARE)}{effect}")
+        return Degradation(
+            self, matched, names, f"degraded by {show(self.by, units.SHARE)}{effect}"
+        )
 
 
-class Wearing(Action):
+class Degradation(Action):
     # With failures, so that a later repair ends it.
     channel = "failure"
     shapes_start = True

@@ -25,7 +25,7 @@ class Fail(Event):
 
 
 class Repair(Event):
-    """Equipment is mended and its trips are cleared. A leak's latch still needs a `reset`."""
+    """Equipment is repaired and its trips are cleared. A leak's latch still needs a `reset`."""
 
     word = "repair"
     target: str = key(REQUIRED, "A glob of equipment, or a rack's label.")

@@ -23,7 +23,9 @@ class VoltageSag(Event):
     """The utility's voltage dips. What has no UPS stops if that is below its dropout."""
 
     word = "voltage_sag"
-    to: float = key("70%", "The voltage that is left.", units.SHARE, "0%", "100%")
+    to: float = key(
+        "70%", "The remaining voltage, as a share of nominal.", units.SHARE, "0%", "100%"
+    )
     lasts: float | None = key(
         "0.2 s", "How long it lasts.", units.TIME, "0.01 s", "1 h", alias="for"
     )
@@ -56,7 +58,7 @@ class DemandResponse(Event):
     power_factor: float = power_factor_key("0.9")
     to: float | None = key(None, "The target.", units.POWER, "1 kW", "100 GW")
     by: float | None = key(
-        None, "In its place, a cut from the present draw.", units.SHARE, "0.1%", "99%"
+        None, "In place of `to`, a reduction from the present draw.", units.SHARE, "0.1%", "99%"
     )
     within: float = key("5 min", "The deadline, from `at`.", units.TIME, "0 s", "24 h")
 
@@ -75,7 +77,7 @@ class DemandResponse(Event):
 
 
 class Shedding(Action):
-    """A later one replaces an earlier."""
+    """A demand response in force. A later one replaces an earlier."""
 
     channel = "grid"
     marks = ()

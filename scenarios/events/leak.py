@@ -25,7 +25,13 @@ class Leak(Event):
 
     word = "leak"
     target: str = key(REQUIRED, 'A rack "A073", its CDU, a row "A07", a row CDU, or "A.primary".')
-    rate: float = key(REQUIRED, "At the usual pressure.", units.FLOW, "0.001 L/min", "5000 L/min")
+    rate: float = key(
+        REQUIRED,
+        "The leak's flow at normal operating pressure.",
+        units.FLOW,
+        "0.001 L/min",
+        "5000 L/min",
+    )
     where: Literal["auto", "tray", "manifold", "cdu", "hose", "header", "main", "plant"] = key(
         "auto", "In a rack, `hose` by default: just after its valve. In a row, `header`."
     )
@@ -98,7 +104,7 @@ def stop_leaks(stage: Stage, repaired: dict[str, Array]) -> None:
 
 
 class Reset(Event):
-    """A person dries the sensors and clears the latches and trips. It mends nothing."""
+    """A person dries the sensors and clears the latches and trips. It repairs nothing."""
 
     word = "reset"
     target: str = key(
@@ -109,7 +115,7 @@ class Reset(Event):
         if self.lasts is not None:
             raise InputError("a reset does not last.", "Remove this.", "for")
         matched, names = targets(site, self.target, lambda kind: True, "be reset", rows=True)
-        return Resetting(self, _with_their_loops(site, matched), names)
+        return ResetAction(self, _with_their_loops(site, matched), names)
 
 
 def _with_their_loops(site: Site, matched: dict[str, Array]) -> dict[str, Array]:
@@ -130,7 +136,7 @@ def _with_their_loops(site: Site, matched: dict[str, Array]) -> dict[str, Array]
     return matched | {kind: mask | matched.get(kind, False) for kind, mask in more.items()}
 
 
-class Resetting(Action):
+class ResetAction(Action):
     channel = "reset"
 
     def __init__(self, event: Event, matched: dict[str, Array], names: list[str]) -> None:

@@ -59,12 +59,12 @@ class Load(Event):
     start: str | None = key(
         None, 'Where in the trace to begin: a time from its first row, or "peak".'
     )
-    timezone: str | None = key(None, "Of the trace's times, if the clocks change within it.")
+    timezone: str | None = key(None, "The time zone of the trace, if the clocks change within it.")
 
     @model_validator(mode="after")
     def _value_or_file(self) -> Load:
         if self.shape == "flat" and (self.every or self.dip):
-            raise InputError("this has no shape to time.", 'Add "shape: training".')
+            raise InputError("this is only for a load that cycles.", 'Add "shape: training".')
         if (self.value is None and self.shape == "flat") == (self.file is None):
             fix = 'Give either "value: 80%" or "file: trace.csv".'
             raise InputError("a load event needs a value or a file, and not both.", fix)
@@ -78,7 +78,7 @@ class Load(Event):
             racks = site.points.select_compute_racks(self.target)
         names = list(site.points.units["rack"][racks])
         if self.shape != "flat":
-            return CycleLoading(self, racks, names)
+            return CyclicLoading(self, racks, names)
         if self.value is not None:
             return Loading(self, racks, names, f"load set to {show(self.value, units.SHARE)}")
         path = given.nearest(["file"]).path()
@@ -116,7 +116,7 @@ class Loading(Action):
         return self.value
 
 
-class CycleLoading(Loading):
+class CyclicLoading(Loading):
     """All its racks dip together, first half a period after it begins."""
 
     varies = True
@@ -166,7 +166,7 @@ class TraceLoading(Loading):
             raise InputError(cause, "Set full to the value that means 100%.", "full")
         named = " to ".join(dict.fromkeys(map(quoted, (trace.columns[0], trace.columns[-1]))))
         dealt = (
-            f"{count(columns, 'column')} ({named}) dealt in order to {count(len(names), 'rack')}"
+            f"{count(columns, 'column')} ({named}) assigned in order to {count(len(names), 'rack')}"
         )
         self.notes = (
             f"{file}: {dealt}, from {span(offset)} into the trace. 100% load is {meaning}.",
@@ -174,7 +174,7 @@ class TraceLoading(Loading):
         )
         highest = trace.values.max(axis=0)
         for name in np.compress(highest < 1e-3 * highest.max(), trace.columns)[:3]:
-            self.notes += (f"Warning: {quoted(name)} is next to nothing. Is it a load?",)
+            self.notes += (f"Warning: {quoted(name)} is almost zero. Is it a load?",)
         if self.times[-1] < min(self.end, duration) < np.inf:
             self.notes += (f"{file} ends at {span(self.times[-1])}, and its last row is held.",)
 

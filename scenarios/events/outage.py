@@ -46,7 +46,7 @@ class Outage(Action):
         stage.own(stage.plant.power)["utility_ok"][self.buildings] = False
 
     def end_matters(self, stage: Stage) -> bool:
-        """A closed transition changes nothing for a plant that has all its power."""
+        """Whether the utility's return matters. A closed transition at full power does not."""
         power, rows = stage.plant.power, stage.rows
         dark = any(not consumer.fed[rows].all() for consumer in stage.plant.consumers)
         return dark or bool(power.p.transition[rows].any())

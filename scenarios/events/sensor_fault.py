@@ -44,7 +44,7 @@ class SensorFault(Event):
         if not selection:
             cause = f"{quoted(self.target)} matches only commands, which have no sensor."
             raise InputError(cause, "Name a measurement or a status.", "target")
-        return Faulting(self, selection, {block: self._size(block) for block in selection})
+        return ActiveSensorFault(self, selection, {block: self._size(block) for block in selection})
 
     def _size(self, block: Block) -> float:
         if self.kind == "dead" and self.value is not None:
@@ -62,7 +62,7 @@ class SensorFault(Event):
             return read_value(self.value, dimension) / (3600 if self.kind == "drift" else 1)
 
 
-class Faulting(Action):
+class ActiveSensorFault(Action):
     channel = "sensor"
 
     def __init__(self, event: SensorFault, selection: Selection, sizes: dict[Block, float]) -> None:

@@ -40,11 +40,11 @@ class Weather(WeatherSpec, Event):
             raise InputError("this gives no weather.", 'Add "dry_bulb: 40 degC", or a file.')
         window = self.window(given, duration - self.at, HORIZON)
         if not self.file and self.wet_bulb is None:
-            window = replace(window, wet_bulb=_as_moist_as(site, window.dry_bulb))
+            window = replace(window, wet_bulb=_wet_bulb_at_same_moisture(site, window.dry_bulb))
         return Outdoors(self, window)
 
 
-def _as_moist_as(site: Site, dry_bulb: Array) -> Array:
+def _wet_bulb_at_same_moisture(site: Site, dry_bulb: Array) -> Array:
     """The wet bulb of the site's air at the start, warmed or cooled to `dry_bulb` [°C]."""
     air = site.spec.weather.window(site.given.get("weather") or site.given.holding({}), 0.0)
     dry, wet = (np.interp([0.0], air.time, each) for each in (air.dry_bulb, air.wet_bulb))
@@ -71,7 +71,7 @@ class Outdoors(Action):
         outdoors["wet_bulb"] = np.interp(now - self.start, window.time, window.wet_bulb)
 
     def gets_worse(self, now: float, until: float) -> bool:
-        """Warmer, more humid, or further below freezing."""
+        """Whether the air gets warmer, more humid or further below freezing by `until` [s]."""
         window = self.window
         air = np.column_stack((window.dry_bulb, window.wet_bulb, -window.dry_bulb.clip(None, 0)))
         return rises(window.time + self.start, air, now, now, until, _SAME_AIR)

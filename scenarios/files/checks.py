@@ -20,7 +20,7 @@ WAIVABLE = (*Limits.model_fields, *MUST_BE_ZERO)
 class CheckSpec(Spec):
     """One item under `checks`."""
 
-    name: str | None = key(None, "What reports call it.")
+    name: str | None = key(None, "Its name in reports.")
     point: str | None = key(None, "A glob of points, whose true values are checked at every step.")
     metric: str | None = key(None, "A metric of summary.json, in place of point.")
     min: str | None = key(None, "The lowest value that passes.")
@@ -68,7 +68,7 @@ def read_checks(given: Node, name: str, site: Site) -> list[Check]:
 
 
 def read_waivers(items: Sequence[Node]) -> tuple[str, ...]:
-    """Each is named in full: there is no glob, and no way to waive them all."""
+    """Read the limits that a scenario waives. Each is named in full: there is no glob."""
     names = [item.text("waive").removeprefix("limits.") for item in items]
     for name, item in zip(names, items, strict=True):
         if name not in WAIVABLE:
@@ -96,7 +96,7 @@ def _subject(spec: CheckSpec, site: Site) -> tuple[str, Selection, units.Dimensi
 
 
 def _limit(word: str, text: str, dimension: units.Dimension, of_point: bool) -> float:
-    """A metric's name gives its unit, so its bound may be a bare number."""
+    """Parse a check's bound. A metric's may be a bare number, since its name gives its unit."""
     with within(word):
         if not of_point and text.strip().lstrip("+-").replace(".", "", 1).isdecimal():
             return units.parse(text, units.NUMBER)

@@ -58,7 +58,7 @@ class Node:
         return cls(None if value is None else str(value), place, folder)
 
     def plain(self) -> Any:
-        """The values alone."""
+        """The tree as plain Python values, without their places."""
         if isinstance(self.value, dict):
             return {name: node.plain() for name, node in self.value.items()}
         if isinstance(self.value, list):
@@ -66,7 +66,7 @@ class Node:
         return self.value
 
     def holding(self, value: str | list[Node] | dict[str, Node] | None) -> Node:
-        """Another value from the same place."""
+        """A node with another value, and the same place in the file."""
         return replace(self, value=value)
 
     def section(self, name: str) -> dict[str, Node]:

@@ -18,14 +18,18 @@ from scenarios.files.site import Site
 class JobSpec(Spec):
     """One item under `jobs`."""
 
-    name: str = key(REQUIRED, "What reports call it.")
+    name: str = key(REQUIRED, "Its name in reports.")
     racks: str = key(REQUIRED, 'A glob of racks\' labels, such as "A0[1-4]*".')
     priority: int = key(
         50, "A power limit caps the lowest first. Racks without a job are 0.", None, 0, 100
     )
     checkpoint: float = key("30 min", "Time between checkpoints.", units.TIME, "1 s", "7 d")
     restart: float = key(
-        "10 min", "From having all its racks to working again.", units.TIME, "0 s", "7 d"
+        "10 min",
+        "The time from having all its racks back to running again.",
+        units.TIME,
+        "0 s",
+        "7 d",
     )
 
 
@@ -38,7 +42,7 @@ class Job:
 
 
 def read_jobs(items: Sequence[Node], site: Site) -> tuple[Job, ...]:
-    """Each rack may be in one job, and a job takes whole NVLink domains."""
+    """Read a scenario's jobs. A rack is in at most one, and each takes whole NVLink domains."""
     jobs: list[Job] = []
     for number, item in enumerate(items, 1):
         spec = validate(JobSpec, item, f"job {number}")

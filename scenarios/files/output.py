@@ -60,7 +60,7 @@ class Output:
     @contextmanager
     def writing(self) -> Iterator[Path]:
         """An empty folder to write in. Its files are put in place only if the block ends well."""
-        with _telling(), self.opened() as transaction:
+        with _deferred_notices(), self.opened() as transaction:
             self._replaceable(self.names)
             yield transaction.staged
             self._commit(transaction)
@@ -133,7 +133,7 @@ class Output:
         return {name: digests.get(name, "") for name in files if self._may_hold(name)}
 
     def _may_hold(self, name: object) -> bool:
-        """A record may come from anyone, and so may list anything."""
+        """Whether a name in a record, which is untrusted, can be a file of this result."""
         if not (self.whole and isinstance(name, str)):
             return name in self.names
         return not (Path(name).anchor or ".." in Path(name).parts or "\0" in name)
@@ -247,8 +247,8 @@ def tell(notice: str) -> None:
 
 
 @contextmanager
-def _telling() -> Iterator[None]:
-    """A result may be written inside another, which then does the telling."""
+def _deferred_notices() -> Iterator[None]:
+    """Collect notices, and print them once the outermost result is in place."""
     outer = _NOTICES.get()
     notices: list[str] = [] if outer is None else outer
     token = _NOTICES.set(notices)
@@ -273,7 +273,7 @@ def _head(path: Path) -> bytes:
 
 
 def _read_record(path: Path) -> dict[str, Any]:
-    """It is empty if it is missing or damaged."""
+    """Read the record of what was written. It is empty if it is missing or damaged."""
     try:
         record = json.loads(path.read_bytes()) if path.is_file() else {}
         stored = int(record["format"])

@@ -53,7 +53,13 @@ class Limits(Spec):
 
 
 def _uncertainty(words: str) -> Any:
-    return key(AUTO, f"Of {words}. Auto: by where its value came from.", units.SHARE, "0%", "50%")
+    return key(
+        AUTO,
+        f"The standard deviation of {words}. Auto: by the source of its value.",
+        units.SHARE,
+        "0%",
+        "50%",
+    )
 
 
 class UncertaintySpec(Spec):
@@ -75,7 +81,9 @@ class ForecastSpec(Spec):
         "first chiller has restarted and ramped up, and it must not give out later either.",
         *(units.TIME, "0 s", "6 h"),
     )
-    until: Literal["limit", "throttle"] = key("limit", "What must not come before the target.")
+    until: Literal["limit", "throttle"] = key(
+        "limit", "The event that must not happen before the target time."
+    )
     horizon: float = key("45 min", "How far ahead it looks.", units.TIME, "1 min", "6 h")
     outage: float = key("20 min", "How long the utility stays out.", units.TIME, "1 s", "48 h")
     uncertainty: UncertaintySpec = section("How well the sizes are known.")
@@ -144,7 +152,7 @@ class Site:
         return site
 
     def _refuse_masked(self, change: Node) -> None:
-        """A value that the overrides keep from every unit would look as if it had been tried."""
+        """Refuse a change that the overrides mask on every unit: it would seem to have effect."""
         covered: dict[tuple[str, str], Array] = {}
         for override in self.overrides:
             for name in override.values:
@@ -189,7 +197,7 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
             raise given.nearest(["controllers", controller]).locate(
                 error, f"controllers.{controller}."
             ) from None
-    if base and base.points is points and _overrides_stand(base, spec, layers[1:]):
+    if base and base.points is points and _overrides_unchanged(base, spec, layers[1:]):
         overrides = base.overrides
     else:
         overrides = tuple(
@@ -201,7 +209,7 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
     return Site(name, spec, overrides, points, own, given, read_names(given.get("names"), points))
 
 
-def _overrides_stand(base: Site, spec: SiteSpec, changes: Sequence[Node]) -> bool:
+def _overrides_unchanged(base: Site, spec: SiteSpec, changes: Sequence[Node]) -> bool:
     """Whether changes leave a site's overrides, and the sections that those amend, as they were."""
     kinds = {base.points.kinds[override.kind] for override in base.overrides}
     same = all(spec.section_of(kind) == base.spec.section_of(kind) for kind in kinds)
@@ -277,7 +285,7 @@ _LONGEST = 40
 
 
 def read_names(given: Node | None, points: PointList) -> dict[str, str]:
-    """By equipment. A unit beyond the site's count is passed over, so that a study may vary it."""
+    """Read a site's display names. Units beyond its count, which a study may vary, are skipped."""
     if given is None or given.value is None:
         return {}
     known = {str(name) for units in points.units.values() for name in units.ravel()}

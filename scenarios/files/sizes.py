@@ -45,7 +45,7 @@ _ARRANGEMENT = 4
 
 
 def _whole(node: Node | None) -> int | None:
-    """Anything else is for the site's own check to refuse."""
+    """A key's value if it is a whole number. The site's own check refuses anything else."""
     with suppress(InputError):
         return round(units.parse(node and node.value, units.NUMBER))
     return None

@@ -24,7 +24,7 @@ from plant.base.errors import InputError
 from scenarios.files.disk import digest, inside, replace_file
 
 # How long to wait for another command's transaction [s].
-_PATIENCE = 60.0
+_TIMEOUT = 60.0
 
 
 class Transaction:
@@ -62,7 +62,7 @@ class Transaction:
         import filelock
 
         path = inside(self._work, "lock")
-        lock = filelock.FileLock(path, _PATIENCE)
+        lock = filelock.FileLock(path, _TIMEOUT)
         for tries_left in reversed(range(10)):
             try:
                 lock.acquire()
@@ -122,7 +122,7 @@ class Transaction:
         raise InputError("it is damaged.", fix, str(self._plan))
 
     def _undo(self, taken_out: Sequence[str], put_in: Mapping[str, str]) -> None:
-        """It can itself be interrupted, and done again."""
+        """Roll back an unfinished change. This can itself be interrupted, and done again."""
         for name, written in put_in.items():
             staged, placed = inside(self._work, f"new/{name}"), inside(self._folder, name)
             if not staged.exists() and digest(placed) == written:

@@ -51,8 +51,8 @@ class WeatherSpec(Spec):
     moisture_column: str | None = key(
         None, 'Its wet bulb, dew point or relative humidity, likewise; or "none".'
     )
-    unit: str | None = key(None, "Of a trend log's temperatures, if it states none.")
-    timezone: str | None = key(None, "Of a trend log's times, such as America/Chicago.")
+    unit: str | None = key(None, "The unit of a trend log's temperatures, if it states none.")
+    timezone: str | None = key(None, "The time zone of a trend log, such as America/Chicago.")
 
     @model_validator(mode="after")
     def _one_or_the_other(self) -> WeatherSpec:

@@ -60,7 +60,7 @@ def number_of(digits: str, mark: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def proven_mark(cells: Iterable[str | None]) -> str | None:
+def infer_decimal_mark(cells: Iterable[str | None]) -> str | None:
     """The decimal mark of the first number that can be read in only one way."""
     for cell in cells:
         if cell and ("." in cell or "," in cell) and (digits := split_number(cell)[0]):
@@ -143,8 +143,8 @@ class Cells:
 
     def each(self, read: Callable[[str], Any]) -> NDArray[Any]:
         """What `read` makes of every row's text."""
-        spelled = self.spelled
-        return np.array([read(text) for text in spelled.texts])[spelled.codes]
+        as_text = self.as_text
+        return np.array([read(text) for text in as_text.texts])[as_text.codes]
 
     def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
         """The rows that are plain numbers, or whose text passes a test."""
@@ -152,7 +152,7 @@ class Cells:
         return found if self.numbers is None else found | ~np.isnan(self.numbers)
 
     @cached_property
-    def spelled(self) -> Cells:
+    def as_text(self) -> Cells:
         """The same cells, all as text."""
         if self.numbers is None:
             return self

@@ -86,7 +86,7 @@ def is_plain(cells: Cells) -> bool:
 
 
 def _is_measure(cell: str) -> bool:
-    """As in a column of air quality."""
+    """Whether a cell is a measurement, as in a column of air quality, and not a quality code."""
     return looks_like_value(cell) and cell not in ("0", "192", "1")
 
 
@@ -97,7 +97,7 @@ def _says_quality(cell: str) -> bool:
 
 def flagged(heading: Heading, cells: Cells) -> tuple[NDArray[np.bool_], list[str]]:
     """The rows that a column of flags marks as bad, and the flags that are not understood."""
-    texts = cells.spelled.texts
+    texts = cells.as_text.texts
     opc, unknown = "192" in texts, []
 
     def is_bad(text: str) -> bool:

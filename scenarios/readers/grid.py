@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plant.base.errors import InputError
-from scenarios.readers.cells import NO_VALUE, Cells, Row, Rows, looks_like_value, proven_mark
+from scenarios.readers.cells import NO_VALUE, Cells, Row, Rows, infer_decimal_mark, looks_like_value
 
 MAX_COLUMNS = 20_000
 MAX_CELLS = 30_000_000  # of a table too irregular to be read in bulk
@@ -140,7 +140,7 @@ def grid_in_bulk(text: str, separator: str, skip: int, line: int, width: int) ->
     width = max(width, *map(len, rows))
     check_size(width, 0)
     samples = [list(map(clipped, cells)) for cells in zip_longest(*rows, fillvalue="")]
-    marks = set(map(proven_mark, samples)) - {None}
+    marks = set(map(infer_decimal_mark, samples)) - {None}
     # With no one mark that is sure, numbers are left as text for the careful reader.
     mark = (
         "." if separator == "," and "," not in marks else marks.pop() if len(marks) == 1 else None

@@ -40,9 +40,9 @@ def find_header(rows: list[Row]) -> Header | None:
     start, key = found
     last_value = max(key, *(i * looks_like_value(cell) for i, cell in enumerate(rows[start].cells)))
     at = start - 1
-    if at > 0 and _is_units_row(rows[at]) and _could_name(rows[at - 1], key, last_value):
+    if at > 0 and _is_units_row(rows[at]) and _could_be_header(rows[at - 1], key, last_value):
         at -= 1
-    if at < 0 or not _could_name(rows[at], key, last_value):
+    if at < 0 or not _could_be_header(rows[at], key, last_value):
         return Header(rows[:start], None, [], start, [key])
     return Header(rows[:at], rows[at], rows[at + 1 : start], start, [key])
 
@@ -103,7 +103,7 @@ def _has_values(row: Row) -> bool:
     return any(looks_like_value(cell) for cell in row.cells)
 
 
-def _could_name(row: Row, key: int, last_value: int) -> bool:
+def _could_be_header(row: Row, key: int, last_value: int) -> bool:
     """Whether a row reaches over the samples, and is not a label with its value."""
     labelled = row.filled[0].endswith(":") and not row.cell(max(key, 1) + 1)
     return any(row.cells[max(last_value, 1) :]) and not labelled

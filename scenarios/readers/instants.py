@@ -42,7 +42,7 @@ _CONTINENTS = ("Africa/", "America/", "Asia/", "Australia/", "Europe/", "Pacific
 
 
 def stated_zone(table: Table, column: int, given: datetime.tzinfo | None) -> datetime.tzinfo | None:
-    """None if the file states no zone, or leaves it to the one that the user has `given`."""
+    """The time zone that a file states. None if there is none, or it is left to the one `given`."""
     hint, left = table.headings[column].hint, table.headings[max(column - 1, 0)]
     titles = (_IN_TITLE.search(" ".join(row.filled)) for row in table.header.titles)
     texts = [f"{hint} {left.hint}" if left.key == "date" else hint]
@@ -237,20 +237,20 @@ def _second_pass(table: Table, local: Floats) -> np.ndarray:
 
 
 def _check_no_repeated_hour(table: Table, column: int, rows: Rows, local: Floats) -> None:
-    """With no zone, an hour that is logged twice would lose half its samples."""
+    """Refuse an hour that is logged twice with no time zone: half its samples would be lost."""
     steps = np.diff(local)
     direction = 1 if np.sign(steps).sum() >= 0 else -1
     back = np.flatnonzero((direction * steps < 0) & (np.abs(steps) <= 3600))
-    suspects = [at for at in back + 1 if _autumn_night(local[at])] if len(back) < 50 else []
+    suspects = [at for at in back + 1 if _is_autumn_changeover(local[at])] if len(back) < 50 else []
     # Sorted by local time, the two hours are dealt together, and only they have each time twice.
     twice = np.flatnonzero(steps == 0) + 1
-    if 0 < len(twice) < 4000 and all(map(_autumn_night, local[twice])):
+    if 0 < len(twice) < 4000 and all(map(_is_autumn_changeover, local[twice])):
         suspects.append(twice[0])
     if suspects:
         cause = "is in an hour that comes twice, as when summer time ends."
         raise table.error(int(rows[suspects[0]]), column, cause, _give_zone(table))
 
 
-def _autumn_night(local: float) -> bool:
+def _is_autumn_changeover(local: float) -> bool:
     when = EPOCH + datetime.timedelta(seconds=float(local))
     return when.weekday() == 6 and when.hour <= 3 and when.month in (4, 10, 11)

@@ -78,10 +78,10 @@ def check_not_hours(table: Table, time: Floats, keys: list[int], values: list[in
         )
 
 
-def deal_rows(table: Table, time: Floats, keys: list[int]) -> list[tuple[str, Rows | None]]:
+def rows_by_point(table: Table, time: Floats, keys: list[int]) -> list[tuple[str, Rows | None]]:
     """Each point's name and rows, in the order in which the points first appear."""
     if not keys:
-        return _in_turn(table, time) or [("", None)]
+        return _round_robin_keys(table, time) or [("", None)]
     combined = _combined([_codes(table.columns[key]) for key in keys])
     order = np.argsort(combined, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(combined[order])) + 1)
@@ -106,7 +106,7 @@ def _moments(time: Floats) -> Rows:
     return (np.cumsum(apart) - 1)[which]
 
 
-def _in_turn(table: Table, time: Floats) -> list[tuple[str, Rows | None]]:
+def _round_robin_keys(table: Table, time: Floats) -> list[tuple[str, Rows | None]]:
     """Rows in bursts of one size are devices polled in turn, though no column names them."""
     steps = np.diff(time)
     if len(steps) < 5 or not (steps >= 0).all() or not ((steps > 0) & (steps < 0.1)).any():
@@ -152,8 +152,8 @@ def _preference(table: Table, column: int) -> tuple[bool, int]:
 
 def _codes(cells: Cells) -> Rows:
     """A number for each name, whatever its case and spaces."""
-    names = Cells.of(tidy_name(text).lower() for text in cells.spelled.texts)
-    return names.codes[cells.spelled.codes]
+    names = Cells.of(tidy_name(text).lower() for text in cells.as_text.texts)
+    return names.codes[cells.as_text.codes]
 
 
 def _combined(keys: list[Rows]) -> Rows:
@@ -242,7 +242,7 @@ def _channels(table: Table, clock: Clock, columns: list[int]) -> tuple[list[Chan
         generic = [i for i in generic if headings[i].key != "state"]
     label = cells[labels[0]].sample[0] if labels else ""
     shared = [i for i, owner in flags.items() if not owner]
-    groups, channels = deal_rows(table, clock.times.seconds, keys), []
+    groups, channels = rows_by_point(table, clock.times.seconds, keys), []
     # A historian may have a column for each type of value, of which a point uses one.
     typed = [i for i in values if keys and _TYPED.fullmatch(headings[i].key)]
     held = {key: [i for i in typed if _has_values(cells[i], rows)] for key, rows in groups}

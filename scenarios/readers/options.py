@@ -8,7 +8,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class TrendOptions:
-    """Each is used only where a file leaves the matter open."""
+    """The user's options for reading logs. Each is used only where a file is ambiguous."""
 
     timezone: str | None = None  # of times that state none: "America/Chicago" or "UTC-06:00"
     day_first: bool = False

@@ -99,7 +99,7 @@ def read_ede(path: Path) -> list[BacnetObject] | None:
 
 
 def _whole(text: str, column: str, place: str) -> int:
-    """No instance has a fraction, so "41.001" can only be a spreadsheet's thousands."""
+    """Parse an instance number, in which "41.001" can only have a thousands separator."""
     digits = re.sub(r"[ ,.'\xa0\u202f](?=\d{3}(?!\d))|[.,]0{1,2}$", "", text)
     if not re.fullmatch(r"[0-9]{1,7}", digits):
         cause = f"{quoted(text)} in column {quoted(column)} is not an instance number."

@@ -63,7 +63,9 @@ def read_samples(channel: Channel, timelines: Timelines) -> Samples:
         values = values[rows]
     rows = rows if channel.rows is None else channel.rows[rows]
     if line.repeats:
-        time, values, rows = _one_at_a_time(channel, time, values, rows, bool(read.states), notes)
+        time, values, rows = _deduplicate_times(
+            channel, time, values, rows, bool(read.states), notes
+        )
     series = Series(
         heading.text if heading.worded else heading.name,
         read.unit,
@@ -95,7 +97,7 @@ def _unsampled(channel: Channel, empty: np.ndarray, notes: list[str]) -> np.ndar
 
 
 def _timeline(channel: Channel, rows: Rows, has_value: np.ndarray) -> _Timeline:
-    """`rows` count within the channel's own."""
+    """Sort a channel's rows by time. `rows` are indices into the channel's own."""
     table, clock = channel.table, channel.clock
     in_table = rows if channel.rows is None else channel.rows[rows]
     timed = ~np.isnan(clock.times.seconds[in_table])
@@ -128,7 +130,7 @@ def _changes_each_row(values: Floats) -> bool:
     return len(known) > 5 and bool(np.mean(np.diff(known) != 0) > 0.7)
 
 
-def _one_at_a_time(
+def _deduplicate_times(
     channel: Channel, time: Floats, values: Floats, rows: Rows, is_state: bool, notes: list[str]
 ) -> tuple[Floats, Floats, Rows]:
     """One sample for each time. A value beats a blank; of two values, the later row is kept."""
@@ -171,7 +173,7 @@ def _one_at_a_time(
             else "last"
         )
         note = f"Times with two or more different values: {clash.sum():,}, from {error.place}. "
-        notes.append(table.passed_over(error, f"{note}The {what} was kept."))
+        notes.append(table.tolerate_flaw(error, f"{note}The {what} was kept."))
     return time[starts], chosen, rows[kept]
 
 
@@ -191,6 +193,6 @@ def _without_cut_value(channel: Channel, values: Floats, notes: list[str]) -> Fl
         "Delete the row, or add a line ending after it if it is right.",
     )
     notes.append(
-        channel.table.passed_over(error, "The last value looks cut short, and was left out.")
+        channel.table.tolerate_flaw(error, "The last value looks cut short, and was left out.")
     )
     return np.append(values[:-1], np.nan)

@@ -12,7 +12,7 @@ import numpy as np
 
 from plant.base.errors import InputError, quoted
 from scenarios.readers import grid as grids
-from scenarios.readers.cells import Cells, Row, Rows, looks_like_value, proven_mark
+from scenarios.readers.cells import Cells, Row, Rows, infer_decimal_mark, looks_like_value
 from scenarios.readers.dates import is_clock, is_dated
 from scenarios.readers.header import (
     Header,
@@ -30,7 +30,7 @@ from scenarios.readers.unit_names import is_known
 _FEW = 4
 
 
-def runs_across(rows: list[Row]) -> int | None:
+def find_horizontal_header(rows: list[Row]) -> int | None:
     """The index of a header that is mostly times, if there is one."""
     for index, (row, below) in enumerate(pairwise(rows[:30])):
         if (_mostly(row, is_dated) and not any(map(is_dated, below.cells[1:40]))) or (
@@ -40,7 +40,7 @@ def runs_across(rows: list[Row]) -> int | None:
     return None
 
 
-def turned(rows: list[Row], at: int) -> list[Row]:
+def transposed(rows: list[Row], at: int) -> list[Row]:
     """A row for each time, from a row for each point or from a row for each day."""
     header, body = rows[at], rows[at + 1 :]
     dated = _mostly(header, is_dated)
@@ -111,7 +111,7 @@ class Table:
     @cached_property
     def mark(self) -> str | None:
         """The decimal mark that the table's numbers prove, if they agree on one."""
-        marks = {proven_mark(cells.sample) for cells in self.columns} - {None}
+        marks = {infer_decimal_mark(cells.sample) for cells in self.columns} - {None}
         return (
             "."
             if self.sheet.typed and "," not in marks
@@ -126,7 +126,7 @@ class Table:
         cause = f"{quoted(cell)} in column {quoted(heading)} {cause}"
         return InputError(cause, fix, f"line {self.lines[row]}")
 
-    def passed_over(self, flaw: InputError, note: str) -> str:
+    def tolerate_flaw(self, flaw: InputError, note: str) -> str:
         """The note on a flaw that a log can live with. A scenario's input may have none."""
         if self.options.in_scenario:
             raise flaw
@@ -157,10 +157,10 @@ def _cut(text: str, separator: str, line: int) -> tuple[Header, grids.Grid, Row 
     """The header, all that is below it, and the last row if it has no line ending."""
     remaining = grids.split_rows(text, separator, line)
     rows = list(islice(remaining, 60))
-    across = runs_across(rows)
+    across = find_horizontal_header(rows)
     if across is not None:
         grids.check_size(0, text.count(separator))
-        rows = turned([*rows, *remaining], across)
+        rows = transposed([*rows, *remaining], across)
     header = find_header(rows)
     if not header or header.start + 20 > len(rows):
         rows += islice(remaining, MAX_TITLE_ROWS)

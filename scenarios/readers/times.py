@@ -79,7 +79,7 @@ def _group(
     ]
     numbers = [i for i in times if i not in stamps + days + clocks]
     if stamps:
-        clock = {"time": max(stamps, key=lambda i: _merit(table, i))}
+        clock = {"time": max(stamps, key=lambda i: _clock_score(table, i))}
     elif days and (clocks or "hour" not in parts) and (rest := clocks or _of_day(table, numbers)):
         clock = {"date": days[0], "time": rest[0]}
     elif days and "hour" in parts:
@@ -103,7 +103,7 @@ def _of_day(table: Table, numbers: list[int]) -> list[int]:
     return [i for i in numbers if table.columns[i].mostly(of_day.fullmatch)]
 
 
-def _merit(table: Table, column: int) -> tuple[bool, bool, bool]:
+def _clock_score(table: Table, column: int) -> tuple[bool, bool, bool]:
     """Of several clocks, the best is one that runs, states its zone, and is named as the time."""
     sample, heading = table.columns[column].sample, table.headings[column]
     zoned = bool(split_stamp(sample[0]).zone or re.search("utc|gmt", heading.hint))
@@ -122,7 +122,7 @@ class Stamps(NamedTuple):
 
 def split_stamps(cells: Cells) -> Stamps:
     """The parts of each cell. A year of minutes has few dates and few times of day to read."""
-    cells = cells.spelled
+    cells = cells.as_text
     if not all(map(str.isascii, cells.texts)):
         cells = Cells(list(map(half_day_last, cells.texts)), cells.codes)
     # Cut in front of the hour. Where that does not leave a time of day, the whole cell is read.
@@ -186,10 +186,12 @@ def read_dates(table: Table, column: int, dates: Cells, seconds: Floats) -> Floa
         else 0
         for found, is_iso in zip(readings, iso, strict=True)
     ]
-    return _unswapped(table, chosen, chosen + DAY * np.array(swapped)[dates.codes], seconds)
+    return _undo_day_month_swap(
+        table, chosen, chosen + DAY * np.array(swapped)[dates.codes], seconds
+    )
 
 
-def _unswapped(table: Table, days: Floats, swapped: Floats, seconds: Floats) -> Floats:
+def _undo_day_month_swap(table: Table, days: Floats, swapped: Floats, seconds: Floats) -> Floats:
     """A spreadsheet set for another country turns 07/12 into 12 July, but leaves 28/12 as text."""
     jump, mended = (_longest_jump(each + seconds) for each in (days, swapped))
     if not (jump > 20 * DAY and mended < DAY):
@@ -300,7 +302,7 @@ def read_times(table: Table, clock: dict[str, int]) -> Times:
             raise error
         example = quoted(table.columns[times.column][int(unread.argmax())], 30)
         note = f"Rows whose time cannot be read were skipped: {unread.sum():,} in all, "
-        table.notes.append(table.passed_over(error, f"{note}from {error.place} ({example})."))
+        table.notes.append(table.tolerate_flaw(error, f"{note}from {error.place} ({example})."))
     return times._replace(seconds=seconds)
 
 
@@ -512,7 +514,7 @@ def _start_zone(table: Table) -> Cells:
 
 
 def _zone_column(table: Table, column: int) -> Cells:
-    cells = table.columns[column].spelled
+    cells = table.columns[column].as_text
 
     def zone(text: str) -> str:
         if not re.fullmatch(r"[-+]?\d{1,3}(\.\d+)?", text):

@@ -10,7 +10,14 @@ import numpy as np
 
 from plant.base import units
 from plant.base.errors import InputError, quoted
-from scenarios.readers.cells import EITHER_WAY, Cells, Rows, number_of, proven_mark, split_number
+from scenarios.readers.cells import (
+    EITHER_WAY,
+    Cells,
+    Rows,
+    infer_decimal_mark,
+    number_of,
+    split_number,
+)
 from scenarios.readers.flags import ON_OFF, is_failure, without_flags
 from scenarios.readers.series import Floats
 from scenarios.readers.table import Table
@@ -46,7 +53,7 @@ class _Column(NamedTuple):
     def dropped(self, where: np.ndarray, cause: str, fix: str, what: str) -> str:
         error, example = self.error(where, cause, fix), quoted(self.cells[int(where.argmax())], 30)
         note = f"{what} were left out: {where.sum():,} in all, from {error.place} ({example})."
-        return self.table.passed_over(error, note)
+        return self.table.tolerate_flaw(error, note)
 
 
 def conversion(source: str, target: str) -> tuple[float, float] | None:
@@ -148,9 +155,9 @@ def _one_unit(column: _Column, values: Floats, stated: Cells, unit: str, notes: 
             values[where] = np.nan
         else:
             note = f"Values with no unit were taken to be in {chosen}: {where.sum():,} in all."
-            notes.append(column.table.passed_over(column.error(where, cause, fix), note))
+            notes.append(column.table.tolerate_flaw(column.error(where, cause, fix), note))
     if unit and chosen != unit:
-        notes.append(f"The heading says {unit}, but the cells say {chosen}, which was believed.")
+        notes.append(f"The heading says {unit}, but the cells say {chosen}, which was used.")
     return chosen
 
 
@@ -161,8 +168,8 @@ def _decimal_mark(column: _Column, digits: tuple[str | None, ...]) -> tuple[str,
         return cells.mark, []
     # By a vote, so that one cell that was typed in by hand does not decide for the rest.
     spread = digits[:: len(digits) // 50 + 1]
-    votes = Counter(filter(None, (proven_mark([text]) for text in spread)))
-    if mark := (votes.most_common(1)[0][0] if votes else proven_mark(digits)):
+    votes = Counter(filter(None, (infer_decimal_mark([text]) for text in spread)))
+    if mark := (votes.most_common(1)[0][0] if votes else infer_decimal_mark(digits)):
         return mark, []
     doubtful = [bool(text and EITHER_WAY.fullmatch(text)) for text in digits]
     if not any(doubtful):

@@ -69,7 +69,7 @@ class _Latches:
     __getitem__ = setting = blind = _refuse
 
     def decide(self, alarm: Alarm) -> bool:
-        """Whether they are all that an alarm is judged on."""
+        """Whether an alarm depends on the controllers' latches alone."""
         try:
             alarm.excess(self)
         except LookupError:
@@ -141,7 +141,7 @@ class FloorRecorder:
             self._thin()
 
     def _thin(self) -> None:
-        """The first sample stays, and so does the last, with which the next is compared."""
+        """Drop every other sample, keeping the first, and the last to compare the next with."""
         self._times = [*self._times[:-1:2], self._times[-1]]
         self._samples = [*self._samples[:-1:2], self._samples[-1]]
         self._held = sum({id(a): a.size for sample in self._samples for a in sample}.values())

@@ -41,7 +41,7 @@ def junit_file(path: Path) -> OutputFile:
 
 
 def write_junit(tests: Sequence[Graded], path: Path) -> None:
-    """A run that is undecided has not passed, and so is a failure."""
+    """Write results as JUnit XML, in which an undecided run is a failure."""
     counts = {
         "tests": len(tests),
         "failures": sum(bool(test.fault) for test in tests),

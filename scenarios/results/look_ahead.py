@@ -25,7 +25,7 @@ Progress = Callable[[float], object]
 
 
 def could_still_fail(outcome: Outcome) -> bool:
-    """A run that has failed is decided."""
+    """Whether looking ahead could change the verdict, which it cannot once a run has failed."""
     return outcome.held
 
 

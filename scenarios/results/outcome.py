@@ -98,7 +98,7 @@ class Outcome:
 
     @property
     def final(self) -> Outcome:
-        """As far as it was run."""
+        """The outcome at the end of the look-ahead, or this one if there was none."""
         return self.ahead or self
 
     @property
@@ -108,7 +108,7 @@ class Outcome:
 
     @property
     def checks(self) -> tuple[Judged, ...]:
-        """All that it is judged on."""
+        """The site's limits and the scenario's checks."""
         return (*self.own_checks, *self.site_limits)
 
     @property

@@ -127,7 +127,7 @@ def outage_start(case: Case) -> float | None:
 
 
 def _without_chillers(case: Case, start: float) -> Case:
-    """A repair would bring them back, so the failure is renewed after each."""
+    """The case with its chillers failed from `start` [s], and failed again after each repair."""
     repairs = [a.start for a in case.actions if a.channel == "failure" and a.start > start]
     for time in sorted({start, *repairs}):
         case = case.with_event(

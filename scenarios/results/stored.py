@@ -295,7 +295,7 @@ class _Table:
 
     @property
     def line(self) -> int:
-        """Of the row that was read last."""
+        """The line number of the row that was read last."""
         return self._above + self._reader.line_num
 
     def _stripped(self) -> Iterator[list[str]]:

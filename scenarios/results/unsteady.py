@@ -22,7 +22,7 @@ def unsteady(ensemble: Ensemble, rows: slice) -> tuple[str, ...]:
     plants = range(rows.start, rows.stop)
     causes = "; ".join(dict.fromkeys(c for plant in plants for c in start.short_because[plant]))
     reasons = {
-        f"the temperature control of {count(hunting, 'CDU')} hunts ({_calm(spec)})": hunting,
+        f"the temperature control of {count(hunting, 'CDU')} hunts ({_hunting_fix(spec)})": hunting,
         **{
             f"the coolant flow to {count(number, 'rack')} is too low (raise {key})": number
             for key, number in starved.items()
@@ -35,7 +35,7 @@ def unsteady(ensemble: Ensemble, rows: slice) -> tuple[str, ...]:
     return tuple(words for words, amount in reasons.items() if amount)
 
 
-def _calm(spec: SiteSpec) -> str:
+def _hunting_fix(spec: SiteSpec) -> str:
     """What to change so that the CDUs stop hunting."""
     name, loop = "controllers.cdu_temperature", spec.controllers.cdu_temperature
     if spec.cdus.kind == "in_rack":

@@ -65,7 +65,7 @@ class Verdict:
     """What must be read before the headline, if anything."""
 
     def lines(self) -> list[str]:
-        """All of it, as a terminal shows it."""
+        """The lines of the verdict, as a terminal shows them."""
         details = (f"{label}: {text}" for label, text in self.details)
         return [*filter(None, [self.preface]), self.headline, *details]
 
@@ -377,7 +377,7 @@ def _cautions(run: Run, clock: _Clock) -> str:
         if (extreme := source.window.extreme) is not None and air < extreme - 0.05:
             flattering.append(f"weather below the 50-year {show(extreme, units.TEMPERATURE)}")
         if flattering:
-            found.append(f"{' and '.join(flattering)} can flatter a design")
+            found.append(f"{' and '.join(flattering)} can make a design look better than it is")
         if outcome.generator_gap > 0 and not outcome.metrics["generator_shortfall_kw"]:
             gap = show(outcome.generator_gap, units.POWER)
             found.append(
@@ -385,12 +385,12 @@ def _cautions(run: Run, clock: _Clock) -> str:
             )
         if run.turnover > _LONG_TURNOVER:
             pipes = f"primary.volume is {span(run.turnover)} of the design flow"
-            found.append(f"{pipes}, which is a great deal, and counts as storage")
+            found.append(f"{pipes}, which is unusually large, and counts as storage")
     return "; ".join(found) + "." * bool(found)
 
 
-def doubts(ensemble: Ensemble) -> list[str]:
-    """Of an ensemble with one member, which has not been stepped."""
+def preflight_warnings(ensemble: Ensemble) -> list[str]:
+    """What can be seen to be wrong with an ensemble's one case, before it is stepped."""
     case, outcome = ensemble.cases[0], outcomes(ensemble)[0]
     found = [f"the plant cannot hold its set point: {why}." for why in outcome.unsteady]
     if not outcome.held and (failure := first_failure(outcome)):

@@ -22,7 +22,7 @@ _RACK_STEP, _POOL_START, _PLANT = 3e-7, 2.0, 12
 
 
 def racks_of(case: Case) -> int:
-    """In all its buildings."""
+    """Count the racks in all of a case's buildings."""
     return len(case.site.spec.buildings) * case.site.spec.layout.racks
 
 
@@ -47,14 +47,14 @@ def run_cases(
         for start in range(0, len(group), size):
             batch = group[start : start + size]
 
-            def tell(
+            def report_progress(
                 now: float, done: int = len(found), share: float = len(batch) / duration
             ) -> None:
                 if progress:
                     progress(done + now * share)
 
             ensemble = Ensemble([cases[index] for index in batch], controllers, halts=True)
-            found.update(zip(batch, look_ahead.finish(ensemble, tell), strict=True))
+            found.update(zip(batch, look_ahead.finish(ensemble, report_progress), strict=True))
     return [found[index] for index in range(len(cases))]
 
 

@@ -12,19 +12,19 @@ from itertools import islice
 from typing import Any
 
 from plant.base.errors import InputError, quoted
-from scenarios.studies.parcel import Parcel, Tell, contents_of, other_release, release
+from scenarios.studies.parcel import Parcel, ReportProgress, contents_of, other_release, release
 from scenarios.studies.pool import workers_died
 from scenarios.studies.trial import TrialResult
 
 _PLACE = "--scheduler"
 _FIND_ADDRESS = 'Give the one that "dask scheduler" printed, such as tcp://192.0.2.5:8786.'
 _ABSENT = "missing or too old"
-_PATIENCE = 30.0
+_TIMEOUT = 30.0
 """For the scheduler to answer, and for its first worker [s]."""
 
 
 class Cluster:
-    """Dask itself runs again whatever a dead worker had."""
+    """A client of a Dask cluster. Dask itself retries the batches of a worker that dies."""
 
     def __init__(self, address: str) -> None:
         if not address.strip():  # Dask would start a cluster of its own
@@ -37,7 +37,7 @@ class Cluster:
         self._dask: Any = distributed
         self._files: dict[str, Any] = {}
         try:
-            self._client = self._dask.Client(address, timeout=_PATIENCE / 3, set_as_default=False)
+            self._client = self._dask.Client(address, timeout=_TIMEOUT / 3, set_as_default=False)
         except (OSError, ValueError, RuntimeError):
             cause = f"no Dask scheduler answers at {quoted(address)}."
             raise InputError(cause, _FIND_ADDRESS, _PLACE) from None
@@ -49,7 +49,7 @@ class Cluster:
 
     def _check_workers(self, address: str) -> None:
         try:
-            self._client.wait_for_workers(1, _PATIENCE)
+            self._client.wait_for_workers(1, _TIMEOUT)
         except TimeoutError:
             fix = f"Start some, with: dask worker {address} --nworkers auto --nthreads 1"
             raise InputError("the cluster has no workers.", fix, _PLACE) from None
@@ -71,7 +71,9 @@ class Cluster:
         """How many batches it can run at once, just now."""
         return max(sum(self._client.nthreads().values()), 1)
 
-    def run(self, parcels: Sequence[Parcel], tell: Tell) -> Iterator[tuple[int, list[TrialResult]]]:
+    def run(
+        self, parcels: Sequence[Parcel], report_progress: ReportProgress
+    ) -> Iterator[tuple[int, list[TrialResult]]]:
         """Each parcel's number and results, as it ends."""
         queue = enumerate(parcels)
         waiting: dict[Any, int] = {}
@@ -84,7 +86,7 @@ class Cluster:
                     return
                 for future in self._ended(list(waiting)):
                     yield waiting.pop(future), future.result()
-                tell(0.0)
+                report_progress(0.0)
         except ImportError:  # on a worker that joined late
             raise other_release(_ABSENT, release()) from None
         except self._dask.KilledWorker:
@@ -94,7 +96,7 @@ class Cluster:
             raise InputError("the scheduler has stopped answering.", fix, _PLACE) from None
 
     def _ended(self, futures: list[Any]) -> list[Any]:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _TIMEOUT
         while not (ended := [future for future in futures if future.done()]):
             if time.monotonic() > deadline:
                 if not self._client.nthreads():

@@ -155,7 +155,7 @@ def _digest(path: Path) -> str:
 
 
 def _same(scenario: Scenario, key: str, a: str | None, b: str | None) -> bool:
-    """Ten minutes are 600 s."""
+    """Whether two values of a key are equal, whatever their units."""
     if a == b or a is None or b is None:
         return a == b
     if not (found := declared(scenario, key)) or not found.dimension:

@@ -79,7 +79,7 @@ def sizes_of(site: Site) -> dict[tuple[str, str], Array]:
 
 
 def _extremes(site: Site) -> dict[str, tuple[float, float]]:
-    """Sites may differ in how many units they have."""
+    """The lowest and highest of each `auto` size, since sites may differ in their counts."""
     return {
         f"{site.points.kinds[kind].section}.{name}": (float(size.min()), float(size.max()))
         for (kind, name), size in sizes_of(site).items()

@@ -22,7 +22,7 @@ from scenarios.results.look_ahead import LookAhead
 from scenarios.studies.batches import racks_of, run_cases
 from scenarios.studies.trial import Measure, Trial, TrialResult
 
-Tell = Callable[[float], object]
+ReportProgress = Callable[[float], object]
 
 _MOST_BYTES = 2_000_000_000
 _MANY_RACKS = 1_000
@@ -87,7 +87,7 @@ def _with_files(node: Node, move: Callable[[Path], Path], key: str = "") -> Node
 
 @dataclass(frozen=True)
 class Parcel:
-    """It pickles small: cases are built where they are run."""
+    """A batch of trials with its inputs. The worker builds the cases, to keep it small."""
 
     release: str
     names: tuple[str, str]
@@ -105,7 +105,7 @@ class Parcel:
 
     def run(
         self,
-        tell: Tell | None = None,
+        report_progress: ReportProgress | None = None,
         contents: Mapping[str, bytes] | None = None,
         controllers: Sequence[Controller] = (),
     ) -> list[TrialResult]:
@@ -130,7 +130,7 @@ class Parcel:
             gc.collect()  # an ensemble's parts refer to each other, so the last ones are still held
         return [
             TrialResult.of(outcome, self.measure(outcome) if self.measure else None)
-            for outcome in run_cases(cases, controllers, tell, self.look_ahead)
+            for outcome in run_cases(cases, controllers, report_progress, self.look_ahead)
         ]
 
     def _copy(self, contents: Mapping[str, bytes], original: Path) -> Path:
@@ -146,5 +146,5 @@ class Parcel:
 
 @cache
 def _copies() -> tempfile.TemporaryDirectory[str]:
-    """It lasts as long as the worker, so that a weather file is parsed once."""
+    """A folder for copies of data files, kept for the worker's life so that each is parsed once."""
     return tempfile.TemporaryDirectory(prefix="ridethrough-")

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 from plant.base.errors import InputError
-from scenarios.studies.parcel import Parcel, Tell
+from scenarios.studies.parcel import Parcel, ReportProgress
 from scenarios.studies.trial import TrialResult
 from scenarios.worker import Stopped, Worker, report
 
@@ -20,13 +20,13 @@ _TELL_EVERY = 0.25
 
 
 def cores() -> int:
-    """How many this process may use."""
+    """The number of cores that this process may use."""
     affinity: Callable[[int], set[int]] | None = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def workers_died(place: str) -> InputError:
-    """For a batch that no worker survives."""
+    """The error for a batch that has killed every worker that took it."""
     cause = "one batch of runs has ended every worker that took it, perhaps for want of memory."
     return InputError(cause, "Run the same command with fewer workers: it will go on.", place)
 
@@ -40,13 +40,15 @@ class Pool:
         self._own, self._lock, self._closed = threading.local(), threading.Lock(), False
         self._workers: list[Worker] = []
 
-    def run(self, parcels: Sequence[Parcel], tell: Tell) -> Iterator[tuple[int, list[TrialResult]]]:
-        """Each parcel's number and results, as it ends. `tell` hears of the trials under way."""
+    def run(
+        self, parcels: Sequence[Parcel], report_progress: ReportProgress
+    ) -> Iterator[tuple[int, list[TrialResult]]]:
+        """Yield each parcel's number and results as it ends, reporting on the trials under way."""
         waiting = {self._threads.submit(self._run, p): i for i, p in enumerate(parcels)}
         while waiting:
             for future in wait(waiting, _TELL_EVERY, FIRST_COMPLETED).done:
                 yield waiting.pop(future), future.result()
-            tell(sum(worker.progress for worker in self._workers))
+            report_progress(sum(worker.progress for worker in self._workers))
 
     def _run(self, parcel: Parcel) -> list[TrialResult]:
         for _ in range(ATTEMPTS):
@@ -58,7 +60,7 @@ class Pool:
         raise workers_died("--workers")
 
     def _worker(self) -> Worker:
-        """This thread's."""
+        """The calling thread's worker, started or replaced if need be."""
         with self._lock:
             if self._closed:
                 raise RuntimeError("the pool is closed")
@@ -79,14 +81,14 @@ class Pool:
 def _results_or_error(parcel: Parcel) -> list[TrialResult] | Exception:
     told = 0.0
 
-    def tell(done: float) -> None:
+    def report_progress(done: float) -> None:
         nonlocal told
         if time.monotonic() > told + _TELL_EVERY:
             told = time.monotonic()
             report(done)
 
     try:
-        return parcel.run(tell)
+        return parcel.run(report_progress)
     except InputError as error:
         return error
     except Exception:

@@ -17,7 +17,7 @@ from scenarios.files.document import Node
 from scenarios.results.look_ahead import USUAL, LookAhead
 from scenarios.studies.batches import pool_pays, racks_of, split
 from scenarios.studies.cluster import Cluster
-from scenarios.studies.parcel import Parcel, Tell, contents_of, files_in, release
+from scenarios.studies.parcel import Parcel, ReportProgress, contents_of, files_in, release
 from scenarios.studies.pool import Pool, cores
 from scenarios.studies.store import Store
 from scenarios.studies.trial import Measure, Trial, TrialResult
@@ -29,7 +29,7 @@ Progress = Callable[[str, float, int], object]
 
 
 class Runner:
-    """Use it in a `with` block, for as many rounds as the study needs.
+    """Runs a study's trials. Use it in a `with` block, for as many rounds as the study needs.
 
     `layers` are settings that every trial has, under its own. Finished trials are kept in
     `folder`, which must be new, empty or of this `kind`. `workers` is how many processes; without
@@ -115,19 +115,19 @@ class Runner:
             return keys
         done = len(keys) - len(wanted)
 
-        def tell(under_way: float) -> None:
+        def report_progress(under_way: float) -> None:
             if self._progress:
                 self._progress(title, min(done + under_way, len(keys) - 1e-6), len(keys))
 
         # Building every case is the workers' job. In a sweep, the largest is at one end.
         to_run = list(wanted)
         largest = max((self.case(wanted[key]) for key in (to_run[0], to_run[-1])), key=racks_of)
-        tell(0)
+        report_progress(0)
         self._start_workers(len(to_run), largest)
         batches = split(to_run, largest, self._executor.size if self._executor else 1)
         parcels = [self._parcel([wanted[key] for key in batch]) for batch in batches]
         for number, results in (self._executor.run if self._executor else self._run_locally)(
-            parcels, tell
+            parcels, report_progress
         ):
             self._store.add(zip(batches[number], results, strict=True))
             done, self.ran = done + len(results), self.ran + len(results)
@@ -136,10 +136,10 @@ class Runner:
         return keys
 
     def _run_locally(
-        self, parcels: list[Parcel], tell: Tell
+        self, parcels: list[Parcel], report_progress: ReportProgress
     ) -> Iterator[tuple[int, list[TrialResult]]]:
         for number, parcel in enumerate(parcels):
-            yield number, parcel.run(tell, controllers=self._controllers)
+            yield number, parcel.run(report_progress, controllers=self._controllers)
 
     def _start_workers(self, trials: int, largest: Case) -> None:
         if self._executor or self._controllers:
@@ -169,7 +169,7 @@ class Runner:
         return found
 
     def _digest(self, under: str, nodes: Sequence[Node]) -> str:
-        """It changes with the model, with any value, and with the contents of any file."""
+        """A cache key that changes with the model, any value, and the contents of any file."""
         values = [node.plain() for node in nodes]
         inputs = [release(), under, values, [*self._files(nodes).values()]]
         return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:24]

@@ -225,7 +225,7 @@ def _try(
 
 
 def _edges(tried: list[Tried]) -> list[tuple[Tried, Tried]]:
-    """From the end of the range that passes."""
+    """The neighbouring values of which one passes, starting from the range's passing end."""
     ordered = tried if tried[0].meets or not tried[-1].meets else tried[::-1]
     return [
         (a, b) if a.meets else (b, a) for a, b in itertools.pairwise(ordered) if a.meets != b.meets

@@ -19,7 +19,7 @@ FORMAT = 1
 
 
 class Store:
-    """Only where each line begins is held in memory. Without a folder, the lines are too.
+    """A cache of finished trials, as JSON lines in a folder or else in memory.
 
     `study` stands for all the inputs that the trials share. A line is used only if it is of that
     study and its checksum holds; any other is as good as absent, and its trial is run again.

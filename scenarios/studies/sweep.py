@@ -46,7 +46,7 @@ class Sweep:
         return [*self.vary, "passed", "conclusive", "first_limit", *METRICS, "outcome", "margin_k"]
 
     def rows(self, results: Iterable[TrialResult]) -> list[list[object]]:
-        """Its rows."""
+        """The rows of sweep.csv, one for each case."""
         return [
             [*values, r.passed, r.conclusive, r.first_limit, *r.metrics.values(), r.kind, r.margin]
             for values, r in zip(self.combinations, results, strict=True)

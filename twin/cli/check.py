@@ -63,7 +63,7 @@ def _check_model(file: str, layers: list[Node], system: System, allow_code: bool
     from scenarios.files.library import kind_of
     from scenarios.results.assumptions import premises
     from scenarios.results.design_point import design_point
-    from scenarios.results.verdict import doubts
+    from scenarios.results.verdict import preflight_warnings
     from twin.api.running import load_site
 
     kind = kind_of(file)
@@ -84,7 +84,7 @@ def _check_model(file: str, layers: list[Node], system: System, allow_code: bool
     lines += [
         f"{own.path} was not run, and so not checked. --allow-code runs it." for own in unread
     ]
-    lines += [f"Warning: {each}" for each in doubts(ensemble)]
+    lines += [f"Warning: {each}" for each in preflight_warnings(ensemble)]
     print("\n".join(lines))
 
 

@@ -13,7 +13,7 @@ from twin.cli import options
 
 def compare(
     first: Annotated[Path, Argument(metavar="RUN_A", help="A run folder.")],
-    second: Annotated[Path, Argument(metavar="RUN_B", help="Another.")],
+    second: Annotated[Path, Argument(metavar="RUN_B", help="The run folder to compare it with.")],
     out: Annotated[
         Path | None, Option("--out", metavar="DIR", help="The folder; runs/A-vs-B by default.")
     ] = None,

@@ -20,7 +20,9 @@ def control(
     priority: Annotated[
         int | None,
         Option(
-            "--priority", metavar="N", help="On BACnet; 9 for caps and 7 for the rest by default."
+            "--priority",
+            metavar="N",
+            help="The BACnet write priority; 9 for caps and 7 for the rest by default.",
         ),
     ] = None,
     data: Annotated[
@@ -63,7 +65,7 @@ def control(
         Option(
             "--forget",
             metavar="POINT",
-            help="Stop keeping track of this held command, which has been seen to by hand.",
+            help="Stop keeping track of this held command, which has been released by hand.",
         ),
     ] = None,
     http: outlets.Http = "off",
@@ -101,7 +103,7 @@ def control(
 
     from twin.api.running import load_site
     from twin.control import process
-    from twin.control.arming import Word
+    from twin.control.arming import Confirmations
     from twin.mapping.point_map import read_point_map
     from twin.wire.addresses import Numbering
 
@@ -110,5 +112,5 @@ def control(
     ports = {"http": http, "bacnet": bacnet or "off", "modbus": modbus or "off"}
     numbering = Numbering(bacnet_base, bacnet_network)
     with outlets.read_only(host, ports, numbering, allow_host or []) as where:
-        word = Word(wet or (), forget or (), no_watchdog) if arm else None
-        return asyncio.run(process.run(plant, mapped, folder, word, priority, rate, where))
+        confirmed = Confirmations(wet or (), forget or (), no_watchdog) if arm else None
+        return asyncio.run(process.run(plant, mapped, folder, confirmed, priority, rate, where))

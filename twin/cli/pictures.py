@@ -49,13 +49,16 @@ def render(
         ),
     ] = None,
     length: Annotated[
-        str | None, Option("--length", metavar="TIME", help="Of a video; 10s by default.")
+        str | None,
+        Option("--length", metavar="TIME", help="The length of a video; 10s by default."),
     ] = None,
     size: Annotated[
         str | None,
         Option("--size", metavar="WxH", help="1920x1080 for a still and 1280x720 for a video."),
     ] = None,
-    theme: Annotated[str, Option("--theme", metavar="light|dark", help="Its colours.")] = "light",
+    theme: Annotated[
+        str, Option("--theme", metavar="light|dark", help="The colour theme.")
+    ] = "light",
     units: options.Units = "si",
 ) -> None:
     """Draw a site or a run in 3D, as a picture or a video. It needs no display.

@@ -30,7 +30,9 @@ def draft_map(
     ),
     address: Annotated[
         str | None,
-        Option("--address", metavar="HOST[:PORT]", help="Of the devices in an EDE file."),
+        Option(
+            "--address", metavar="HOST[:PORT]", help="The IP address of the devices in an EDE file."
+        ),
     ] = None,
     *,
     reading: TrendOptions,

@@ -23,7 +23,7 @@ def serve(
         str | None, Option("--scenario", metavar="SCENARIO", help="Play this scenario's events.")
     ] = None,
     speed: Annotated[
-        float, Option("--speed", metavar="X", help="Times real time. 0 starts it paused.")
+        float, Option("--speed", metavar="X", help="A multiple of real time. 0 starts it paused.")
     ] = 1.0,
     http: outlets.Http = "8080",
     bacnet: Annotated[
@@ -66,7 +66,11 @@ def serve(
     ] = None,
     mqtt_integration: Annotated[
         str,
-        Option("--mqtt-integration", metavar="NAME", help="Whose isolation requests to honour."),
+        Option(
+            "--mqtt-integration",
+            metavar="NAME",
+            help="The integration whose isolation requests are obeyed.",
+        ),
     ] = "cluster",
     watchdog: Annotated[
         str,

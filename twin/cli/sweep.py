@@ -38,7 +38,7 @@ def sweep(
     from scenarios.files.output import result_folder
     from scenarios.results.assumptions import premises
     from scenarios.studies.sweep import plan_sweep
-    from viz.reports.standing import resized_line
+    from viz.reports.categories import resized_line
     from viz.reports.sweep import sweep_report
 
     system, layers = flags.system, flags.layers

@@ -33,7 +33,7 @@ from twin.mapping.row import MapRow
 
 _BEAT, _REQUESTS = 1.0, 0.5  # seconds between beats, and between looks for a person's requests
 # Before it first beats, it reads the heartbeat this many times, half a beat apart.
-_LISTENS = 6
+_HEARTBEAT_READS = 6
 # Stands among the rows' digests, once the user has done without a heartbeat.
 _NO_WATCHDOG = "no watchdog"
 
@@ -61,14 +61,14 @@ class Armed(Loop):
         self._beat_at = self._requests_at = -np.inf
         self._told: set[str] = set(self.commands)
 
-    async def arm(self, word: arming.Word) -> list[str]:
+    async def arm(self, confirmed: arming.Confirmations) -> list[str]:
         """Check each row that the folder has not been armed with, and go on from what it holds.
 
         Returns what to say of it. If it raises InputError, nothing has been written.
         """
         folder, controls = self.folder, self.controls
         stored = read_state(folder.path)
-        forgotten = [name for name in stored["held"] if arming.is_named(name, word.forget)]
+        forgotten = [name for name in stored["held"] if arming.is_named(name, confirmed.forget)]
         held = {name: each for name, each in stored["held"].items() if name not in forgotten}
         digests = {arming.digest(row): row for row in self._rows}
         now = {*digests, *[_NO_WATCHDOG] * (not self.has_heartbeat)}
@@ -76,23 +76,23 @@ class Armed(Loop):
         before = (folder.armed_rows() or unrecorded) if stored["was_armed"] else set()
         new = [row for digest, row in digests.items() if digest not in before]
 
-        errors = [*self._would_lose(stored["latches"], held)]
+        errors = [*self._resume_conflicts(stored["latches"], held)]
         errors += [self._faults[row] for row in new if row in self._faults]
-        if _NO_WATCHDOG in now - before and not word.no_watchdog:
+        if _NO_WATCHDOG in now - before and not confirmed.no_watchdog:
             fix = f"Map {HEARTBEAT} as a command for the building to watch, or add --no-watchdog."
             errors.append(InputError("nothing would notice if it stopped.", fix, "--arm"))
         await self.writer.open()
         values = await self._first_readings(new) if new and not errors else {}
         if values:
-            wet = [*word.wet, *(name.removesuffix(".rack") for name in stored["latches"])]
+            wet = [*confirmed.wet, *(name.removesuffix(".rack") for name in stored["latches"])]
             errors += arming.objections(controls.site, new, values, wet)
-            errors += await self._rivals(new)
+            errors += await self._other_controllers(new)
         if errors:
             raise together(errors)
 
         controls.restore(stored)
-        self._last_seeing = controls.throttle.cap
-        self._away = self._last_seeing < 100
+        self._cap_before_blind = controls.throttle.cap
+        self._away = self._cap_before_blind < 100
         self.writer.restore(held)
         self._out_of_reach = {n: each for n, each in held.items() if n not in self.commands}
         folder.keep_rows(now)
@@ -102,9 +102,9 @@ class Armed(Loop):
         if not stored["was_armed"]:
             folder.require_stored()
         rows, commands = list(self.building.rows.values()), list(self.commands.values())
-        return [*arming.summary(rows, commands, values), *self.holdings()]
+        return [*arming.summary(rows, commands, values), *self.describe_holds()]
 
-    def _would_lose(
+    def _resume_conflicts(
         self, latches: Mapping[str, Any], held: Mapping[str, Any]
     ) -> Iterator[InputError]:
         """How going on would let go of a latch, or lose track of a write."""
@@ -124,11 +124,11 @@ class Armed(Loop):
                 yield InputError(cause, "Start with the same --priority as before.", place)
             elif was and was != wiring(row):
                 cause = f"{name} is held at {was.partition(' (')[0]}, and its row has changed."
-                fix = "Put the row back until that is released. Or see to it by hand, and add "
+                fix = "Put the row back until that is released. Or release it by hand, and add "
                 yield InputError(cause, f"{fix}--forget {name}.", row.place)
 
     async def _first_readings(self, new: Sequence[MapRow]) -> dict[MapRow, float | str]:
-        """Of every input, and of the commands among the `new`. Words say why there is none."""
+        """Read every input once, and the commands among `new`. Text says why one has no value."""
         commands = {row.point for row in new if row.role == "command"}
         values, shown = await asyncio.gather(self._read_inputs(), self.writer.read(commands))
         return values | {self.commands[n].row: _meaning(self.commands[n], shown[n]) for n in shown}
@@ -141,11 +141,11 @@ class Armed(Loop):
             values[building.rows[name]] = f"it is sampled too seldom, so {SOONER}"
         return values
 
-    async def _rivals(self, new: Sequence[MapRow]) -> list[InputError]:
+    async def _other_controllers(self, new: Sequence[MapRow]) -> list[InputError]:
         """A heartbeat that changes before this controller has written it is another's."""
         row = next((row for row in new if row.point == HEARTBEAT), None)
         heard = set()
-        for _ in range(_LISTENS if row else 0):
+        for _ in range(_HEARTBEAT_READS if row else 0):
             if isinstance(reading := (await self.writer.read([HEARTBEAT]))[HEARTBEAT], Reading):
                 heard.add((reading.in_force, reading.own, reading.beneath))
             await asyncio.sleep(_BEAT / 2)
@@ -161,7 +161,7 @@ class Armed(Loop):
         return [*super().jobs(), self.writer.run()]
 
     def scan(self) -> None:
-        if monotonic() - self._requests_at > _REQUESTS and self.inputs.all_heard:
+        if monotonic() - self._requests_at > _REQUESTS and self.inputs.all_polled:
             self._requests_at, units = monotonic(), self.controls.site.points.units
             for name in self.folder.take("resets"):
                 self.say(name, "reset", "a person asked for it")
@@ -170,7 +170,7 @@ class Armed(Loop):
                 self.controls.isolate(_kind(name), units[_kind(name)] == name)
         super().scan()
 
-    def carry_out(self, before: Mapping[str, tuple[float, str]]) -> None:
+    def apply_commands(self, before: Mapping[str, tuple[float, str]]) -> None:
         writer, outputs = self.writer, self.writer.outputs
         self._beat()
         ceded = self._ceded()
@@ -191,7 +191,7 @@ class Armed(Loop):
         self.report("a device cannot be commanded", silent)
         wrong = {name: output.trouble for name, output in outputs.items() if output.trouble}
         self.report("a command has failed", wrong)
-        rival = self.has_heartbeat and outputs[HEARTBEAT].has_rival
+        rival = self.has_heartbeat and outputs[HEARTBEAT].has_other_writer
         why = "someone else is changing the heartbeat"
         self.report("another controller is armed", {HEARTBEAT: why} if rival else {})
         faults = {row.point: f"{each.cause} {each.fix}" for row, each in self._faults.items()}
@@ -209,9 +209,9 @@ class Armed(Loop):
         controls, buildings = self.controls, self.controls.site.spec.buildings
         blind, caps = controls.throttle.blind | controls.throttle_waits, controls.throttle.cap
         left = blind & self.has_heartbeat
-        self._last_seeing = np.where(left | self._away, self._last_seeing, caps)
+        self._cap_before_blind = np.where(left | self._away, self._cap_before_blind, caps)
         self._away = self._away | left
-        self._away &= caps >= self._last_seeing
+        self._away &= caps >= self._cap_before_blind
         ceded = self._away.copy()
         for at in np.flatnonzero(self._away & ~left).tolist():
             if (cap := self._cap_in_force(buildings[at])) is None:
@@ -227,14 +227,14 @@ class Armed(Loop):
         """A building's usual cap [%]: 0 while any is still ours, and None until all are read."""
         writer = self.writer
         caps = [o for n, o in writer.outputs.items() if o.command.is_cap and n[0] == building]
-        if not all(writer.is_heard(output.command.name) for output in caps):
+        if not all(writer.was_polled(output.command.name) for output in caps):
             return None
         caps = [output for output in caps if not output.for_leak]
         seen = [min(o.in_force, 100.0) for o in caps if not math.isnan(o.in_force)]
         return statistics.median_low(seen) if seen and not any(o.hold for o in caps) else 0.0
 
-    def _unfit(self) -> str:
-        """Why it cannot protect what it says that it does, if so."""
+    def _why_unable_to_protect(self) -> str:
+        """Why the controller cannot protect the building, and so must stop its heartbeat, or ""."""
         if (missing := self.inputs.missing()).any():
             return f"{self.inputs.names[missing][0]} cannot be read"
         lost = [output.command for output in self.writer.unreachable()]
@@ -246,7 +246,7 @@ class Armed(Loop):
     def _beat(self) -> None:
         if not self.has_heartbeat or monotonic() - self._beat_at < _BEAT:
             return
-        why, self._beat_at = self._unfit(), monotonic()
+        why, self._beat_at = self._why_unable_to_protect(), monotonic()
         if why and self.beating:
             self.say(HEARTBEAT, "ALARM: stopped, to hand control back", why)
         elif not why and not self.beating:
@@ -254,7 +254,7 @@ class Armed(Loop):
         self.beating, self._beats = not why, self._beats + (not why)
         self.writer.want(HEARTBEAT, self.commands[HEARTBEAT].beat(self._beats), paused=bool(why))
 
-    def holdings(self) -> list[str]:
+    def describe_holds(self) -> list[str]:
         """What is latched, and what is capped."""
         state = self._state()
         latched = [name.removesuffix(".rack") for name in state["latches"]]
@@ -268,7 +268,7 @@ class Armed(Loop):
             fate = "Nothing takes over. What it holds stays until it starts again, or is released."
         else:
             fate = "Its heartbeat has stopped. The building's watchdog is to take over."
-        return [*self.holdings(), fate]
+        return [*self.describe_holds(), fate]
 
 
 def _kind(name: str) -> str:

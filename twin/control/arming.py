@@ -33,8 +33,8 @@ _MOST_COMBINATIONS = 256
 _OFF = 1.0
 
 
-class Word(NamedTuple):
-    """What the user has vouched for. The names may be globs."""
+class Confirmations(NamedTuple):
+    """What the user has confirmed in order to arm. The names may be globs."""
 
     wet: Sequence[str] = ()
     """Equipment whose leak input is truly wet, or that is truly isolated."""
@@ -49,7 +49,7 @@ def is_named(point: str, names: Sequence[str]) -> bool:
 
 
 def digest(row: MapRow) -> str:
-    """It differs if the row has been changed in a way that changes its values."""
+    """A hash of those cells of a row that affect its values."""
     cells = (row.point, row.role == "command", wiring(row), row.unit, row.invalid)
     return hashlib.sha256(repr(cells).encode()).hexdigest()[:16]
 
@@ -103,7 +103,7 @@ def is_one_way(row: MapRow) -> bool:
 
 
 def first(reading: Reading) -> float | str:
-    """Its value, or why it has none."""
+    """A reading's value if it is good, and else the reason why it is not."""
     return reading.value if reading.quality == "good" else reading.why
 
 
@@ -123,7 +123,7 @@ def implausible(site: Site, row: MapRow, value: float) -> InputError | None:
         low, high = _FRACTION, _HIGHEST_CAP
     if low <= value <= high:
         return None
-    cause = f"{row.point} reads {value:.5g} {point.unit}, which a sound plant would not."
+    cause = f"{row.point} reads {value:.5g} {point.unit}, which is implausible for a healthy plant."
     fix = "Check its unit, scale and address against the device's display, and the site's values."
     if point.name == "power_cap":
         fix += " If that value means no cap, give it as the row's invalid."
@@ -146,7 +146,7 @@ def objections(
         if row.point == CLOCK:
             continue  # it stands at 0 in a simulation that has not begun, and the wall's stands in
         if isinstance(value, str):
-            fix = "Mend the row or the device, or take the row out."
+            fix = "Fix the row or the device, or take the row out."
             yield InputError(f"{row.point} cannot be read: {value}.", fix, row.place)
         elif name in _WET:
             if value > 0 and not is_named(row.point, wet):

@@ -41,7 +41,7 @@ _WAITS = (1 / 6, 1 / 3, 1)
 
 
 class WritingClient(BacnetClient):
-    """It sends any service. Whoever asks keeps the pace."""
+    """A BACnet client that can write. Its caller limits the rate of requests."""
 
     async def ask(
         self, station: Station, service: int, body: bytes, pace: Pace, once: bool = False
@@ -60,7 +60,7 @@ class WritingClient(BacnetClient):
 
 
 class BacnetPort(Port):
-    """It writes nothing until the device at the address has proved to be the one in the map."""
+    """A BACnet device to command. Nothing is written until its device number is confirmed."""
 
     checks_a_second = bacnet_poller.RATE
 
@@ -75,7 +75,7 @@ class BacnetPort(Port):
             beyond = route(source.network, source.mac) if source.network and source.mac else b""
             station = Station((await resolve(source.host), source.port), beyond)
             device = RemoteDevice(self._client, station, Pace(math.inf))
-            if not await device.greet(DEVICE << 22 | source.device):
+            if not await device.identify(DEVICE << 22 | source.device):
                 raise NoAnswer(f"it does not confirm that it is number {source.device}")
             self._device = device
         return self._device
@@ -175,7 +175,7 @@ def _listed(answer: bytes, identifier: int) -> list[Property]:
 
 def _number(atoms: list[Atom]) -> float:
     if len(atoms) != 1 or (value := number(atoms[0])) is None or not math.isfinite(value):
-        raise Refusal("it is no number")
+        raise Refusal("its value is not a number")
     return value
 
 

@@ -39,7 +39,7 @@ def wiring(row: MapRow) -> str:
 
 
 class Command:
-    """Values are in the unit of the point list, unless they are called raw."""
+    """A mapped command. Values are in the unit of the point list, unless they are called raw."""
 
     def __init__(self, row: MapRow) -> None:
         self.row, self.name, self.source = row, row.point, row.source.sources[0]

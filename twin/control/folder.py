@@ -38,7 +38,7 @@ from twin.live.state_file import StateFile
 FORMAT = 2
 _STATE, _ROWS, _LOCK = "control.json", "armed.json", "lock.sqlite"
 # A write waits this long [s] for the disk. A leak matters more than the record of it.
-_PATIENCE = 1.0
+_TIMEOUT = 1.0
 _MOST_WAITING, _HEARTBEAT_BYTES = 100_000, 10_000_000
 
 
@@ -162,7 +162,7 @@ class Folder:
         done = asyncio.get_running_loop().create_future()
         self._waiting.append(done)
         self._news.set()
-        if not (await asyncio.wait([done], timeout=_PATIENCE))[0]:
+        if not (await asyncio.wait([done], timeout=_TIMEOUT))[0]:
             self.fault = "the disk is too slow"
 
     async def run(self) -> None:
@@ -236,7 +236,7 @@ class Folder:
         return taken
 
     def close(self) -> None:
-        """Let another process have it."""
+        """Release the folder's lock."""
         self._thread.shutdown()
         if self._lock:
             self._lock.close()

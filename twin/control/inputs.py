@@ -30,7 +30,7 @@ def _names(site: Site, keys: Sequence[str]) -> set[str]:
 
 
 def rows_to_read(site: Site, rows: Sequence[MapRow]) -> list[MapRow]:
-    """Only what the controllers use, so that nothing else holds a leak sensor up."""
+    """The rows that the controllers use. No other is polled, lest it delay a leak sensor."""
     quick = _names(site, SIGNALS) | {POINT}
     used = quick | _names(site, INPUTS)
     chosen = [row for row in rows if row.role != "command" and row.point in used]
@@ -69,7 +69,7 @@ class Inputs:
         survey, now = self._building.survey(), monotonic()
         dead = survey.value < self._coldest
         survey.value[dead], survey.quality[dead] = np.nan, _FAULT
-        survey.why[dead] = "it reads too cold to be believed, as a dead transmitter does"
+        survey.why[dead] = "it reads implausibly cold, as a failed transmitter does"
         shown = survey.value[self._clock[0]] if self._clock.size else np.nan
         passed = float(shown - self._shown)
         self.time += now - self._looked_at if np.isnan(passed) else max(passed, 0.0)
@@ -96,12 +96,12 @@ class Inputs:
         return bool(again) or not np.array_equal(then.value[signals], now.value[signals], True)
 
     @property
-    def all_heard(self) -> bool:
+    def all_polled(self) -> bool:
         """Whether each leak sensor has been read, or has been found to be out of reach."""
         return QUALITIES.index("unread") not in self.survey.quality[self._signals]
 
     def missing(self) -> Array:
-        """What it cannot do without.
+        """Mark the essential inputs that have no good value.
 
         A leak sensor that says it has failed is not among them, as the building is no better off.
         """
@@ -109,7 +109,7 @@ class Inputs:
         return bad & (self._triggers | (self._signals & (self.survey.quality != _FAULT)))
 
     def lost(self) -> Array:
-        """Those, a leak sensor that has failed, and whatever has never been read."""
+        """Mark what is `missing`, failed leak sensors, and inputs that have never been read."""
         return self.missing() | self.never_good | (self._signals & (self.survey.quality != _GOOD))
 
     def late(self) -> Array:

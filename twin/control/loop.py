@@ -71,7 +71,7 @@ class Loop:
             if name in self.commands
         }
         self.tell(entries)
-        self.carry_out(before)
+        self.apply_commands(before)
         starting = now - self._began < _STARTING
         missing = inputs.lost() & (not starting)
         why = zip(inputs.names[missing], inputs.survey.why[missing], strict=True)
@@ -84,16 +84,16 @@ class Loop:
         fault = self.folder.fault
         self.report("nothing can be stored", {"folder": fault} if fault else {})
         if not self._appraised and QUALITIES.index("unread") not in inputs.survey.quality:
-            self._appraise()
+            self._report_arming_faults()
 
-    def _appraise(self) -> None:
+    def _report_arming_faults(self) -> None:
         """Say once what arming would have against the first readings."""
         self._appraised, building = True, self.building
         values = {row: arming.first(building.read(name)) for name, row in building.rows.items()}
         for error in arming.objections(self.controls.site, list(values), values, ()):
             self.say(error.place, "it could not be armed", f"{error.cause} {error.fix}")
 
-    def carry_out(self, before: Mapping[str, tuple[float, str]]) -> None:
+    def apply_commands(self, before: Mapping[str, tuple[float, str]]) -> None:
         """Say what would be written, now that `wanted` has replaced `before`."""
         alike: dict[tuple[str, str], list[Command]] = {}
         for name in {**before, **self.wanted}:
@@ -117,7 +117,7 @@ class Loop:
         return f"{command.raw(wanted[0]):g} to {text}" if wanted else text
 
     def tell(self, entries: Iterable[Entry]) -> None:
-        """Log these."""
+        """Add entries to the log."""
         for _, _, by, equipment, action, reason, units in (entries := list(entries)):
             self.folder.note(action, by=by, equipment=equipment, reason=reason, units=units)
         if entries:
@@ -129,19 +129,19 @@ class Loop:
         if new := [name for name in standing if name not in before]:
             self.say(new[0], f"ALARM: {trouble}", standing[new[0]], len(new))
         if gone := [name for name in before if name not in standing]:
-            self.say(gone[0], "well again", f"the alarm was that {trouble}", len(gone))
+            self.say(gone[0], "recovered", f"the alarm was that {trouble}", len(gone))
 
     def say(self, what: str, action: str, reason: str, units: int = 1) -> None:
-        """Log something of its own."""
+        """Log an action of the control loop itself."""
         self.tell([Entry(0, 0.0, "supervisory", what, action, reason, units)])
 
     @property
     def has_heartbeat(self) -> bool:
-        """Whether the map gives it one."""
+        """Whether the map has a heartbeat command."""
         return HEARTBEAT in self.commands
 
     def close(self) -> list[str]:
-        """Store everything. Returns its last words."""
+        """Store everything, and return the lines to print on exit."""
         self.folder.note("stopped")
         self.folder.store_now()
         return []

@@ -64,7 +64,7 @@ class ModbusPort(Port):
         # `twin serve` shows what is held at Modbus's priority, and what that hides.
         words = (await self._ask("read_input_registers", row, count=4)).registers
         if len(words) != 4:
-            raise Refusal("it is no number")
+            raise Refusal("its value is not a number")
         both = struct.unpack(">2f", struct.pack(">4H", *words))
         own, beneath = (each if math.isfinite(each) else None for each in both)
         return Reading(value, own, own, has_priorities=True, beneath=beneath)
@@ -77,7 +77,7 @@ class ModbusPort(Port):
         else:
             words = (await self._ask("read_holding_registers", row, count=count)).registers
         if len(words) != count or not math.isfinite(value := register.number(words)):
-            raise Refusal("it is no number")
+            raise Refusal("its value is not a number")
         return value
 
     async def write(self, row: MapRow, raw: Restore, priority: int) -> None:

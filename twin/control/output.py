@@ -26,13 +26,13 @@ from twin.mapping.sources import BacnetSource
 CHECK_SAFETY, CHECK_CAP, CHECK_IDLE = 2.0, 5.0, 60.0
 _FIRST_RETRY, _LAST_RETRY = 0.25, 10.0
 # A `rate` allows this many seconds' worth in one write, and the second for the first write.
-_LONGEST_STRIDE, _FIRST_STRIDE = 5.0, 1.0
+_LONGEST_RAMP, _FIRST_RAMP = 5.0, 1.0
 # A device may round a cap by this much [%], and take this long [s] to show it.
 _ROUNDING, _SHOWN_WITHIN = 1.5, 2.0
 # If this many writes all read back as one other value, that is the device's own limit.
 _LIMITED = 3
 # A heartbeat that someone else has changed this often in this long [s] has a second writer.
-_RIVAL_BEATS, _RIVAL_TIME = 3, 30.0
+_FOREIGN_BEATS, _FOREIGN_TIME = 3, 30.0
 _READS_ZERO = "it reads 0%, so it is left alone. If 0 means no cap, give 0 as the row's invalid"
 
 
@@ -78,10 +78,13 @@ class Output:
         # Our last hold, if another's value has taken its place; and whether that is no surprise.
         self._displaced: Hold | None = None
         self._ceded = True
-        self._other, self._changed_at = math.nan, deque([-math.inf] * _RIVAL_BEATS, _RIVAL_BEATS)
+        self._other, self._changed_at = (
+            math.nan,
+            deque([-math.inf] * _FOREIGN_BEATS, _FOREIGN_BEATS),
+        )
 
     def want(self, value: float | None, for_leak: bool = False, paused: bool = False) -> bool:
-        """Returns whether there is something new to do. While `paused`, it sets no value."""
+        """Set the wanted value, and return whether there is new work. `paused` writes no value."""
         value = None if value is None else self.command.allowed(value)
         if (value, for_leak, paused) == (self.wanted, self.for_leak, self.paused):
             return False
@@ -110,9 +113,9 @@ class Output:
         return wants and self.in_force < (self.wanted or 0.0) - _ROUNDING
 
     @property
-    def has_rival(self) -> bool:
+    def has_other_writer(self) -> bool:
         """Whether someone else keeps changing it."""
-        return monotonic() - self._changed_at[0] < _RIVAL_TIME
+        return monotonic() - self._changed_at[0] < _FOREIGN_TIME
 
     def _ask_turn(self, due: float) -> None:
         command, self.due = self.command, due
@@ -133,7 +136,7 @@ class Output:
         self.rank, self.due = Rank.CHECK, monotonic() + (CHECK_IDLE if self.is_idle else period)
 
     def _retry(self, why: str) -> None:
-        """One miss may be only a device that is slow to show a write."""
+        """Retry with back-off. One miss is no fault, since a device may be slow to show a write."""
         self._misses += 1
         self.trouble = why if self._misses > 1 else self.trouble
         self._ask_turn(monotonic() + min(_FIRST_RETRY * 2 ** min(self._misses - 1, 9), _LAST_RETRY))
@@ -205,7 +208,7 @@ class Output:
             self.refused, self._misses = False, 0
         if settled:
             return self._rest()
-        paced = self._written_at + _FIRST_STRIDE if command.row.rate < math.inf else 0.0
+        paced = self._written_at + _FIRST_RAMP if command.row.rate < math.inf else 0.0
         return self._ask_turn(max(monotonic(), paced))
 
     def _falls_short(self, value: float | None) -> bool:
@@ -238,7 +241,7 @@ class Output:
             if not command.is_heartbeat:
                 self._note("changed by another", value=self.in_force)
         if command.is_heartbeat:
-            self._watch_for_rival(reading, displaced=bool(self.hold and not hold))
+            self._watch_other_writer(reading, displaced=bool(self.hold and not hold))
         self.hold = hold
 
     def _is_rounded(self, own: float, written: float) -> bool:
@@ -246,8 +249,8 @@ class Output:
         unseen = self.hold is not None and self.hold.was != written
         return self.command.is_cap and just_now and unseen and abs(own - written) <= _ROUNDING
 
-    def _watch_for_rival(self, reading: Reading, displaced: bool) -> None:
-        """A building may clear the heartbeat, so 0 is nobody's beat."""
+    def _watch_other_writer(self, reading: Reading, displaced: bool) -> None:
+        """Note another writer's changes to the heartbeat. A building may clear it to 0."""
         hidden = reading.in_force == reading.own and not displaced
         other = self._value(reading.beneath if hidden else reading.in_force)
         if other > 0 and (displaced or other != self._other):
@@ -257,7 +260,7 @@ class Output:
     def _value(self, raw: float | None) -> float:
         return math.nan if raw is None else self.command.value(raw)
 
-    def _without_us(self) -> float:
+    def _underlying_value(self) -> float:
         hold, reading = self.hold, self.reading
         if hold and (hold.restore is not None or not reading or reading.beneath is None):
             return hold.found
@@ -266,7 +269,12 @@ class Output:
 
     def _next(self) -> float | None:
         """The value to write now: NaN to give the point up, and None if there is nothing to do."""
-        command, hold, wanted, other = self.command, self.hold, self.wanted, self._without_us()
+        command, hold, wanted, other = (
+            self.command,
+            self.hold,
+            self.wanted,
+            self._underlying_value(),
+        )
         if hold and command.is_cap and other < min(hold.value, hold.was):
             return math.nan  # ours hides a lower one
         if self.paused or self.is_idle:
@@ -287,7 +295,7 @@ class Output:
 
     def _toward(self, goal: float, start: float) -> float:
         waited = monotonic() - self._written_at
-        stride = min(waited, _LONGEST_STRIDE) if self.hold else _FIRST_STRIDE
+        stride = min(waited, _LONGEST_RAMP) if self.hold else _FIRST_RAMP
         most = self.command.row.rate * max(stride, 1e-9)
         start = min(start, self.command.row.declared.high)
         return self.command.allowed(min(max(goal, start - most), start + most))
@@ -323,7 +331,7 @@ class Output:
 
     def _plan(self, value: float) -> tuple[float, Hold]:
         """What to send for a value, and the hold that it makes."""
-        raw, reading, found = self._raw(value), self.reading, self._without_us()
+        raw, reading, found = self._raw(value), self.reading, self._underlying_value()
         sent, own = self.command.value(raw), self._value(reading and reading.own)
         was = sent if math.isnan(own) else own
         if self.hold:

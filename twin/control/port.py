@@ -50,4 +50,4 @@ class Port:
         raise NotImplementedError
 
     def close(self) -> None:
-        """It opens again when it is next needed."""
+        """Close the connection. It is opened again when it is next needed."""

@@ -13,7 +13,7 @@ from scenarios.files.site import Site
 from twin import serving
 from twin.advice.controls import OUTPUTS, Controls, devices_of
 from twin.advice.cover import describe, lacks
-from twin.control.arming import Word, faults
+from twin.control.arming import Confirmations, faults
 from twin.control.command import HEARTBEAT, Command
 from twin.control.folder import Folder
 from twin.control.inputs import rows_to_read
@@ -47,21 +47,21 @@ def prepare(
     names = [command.name for command in commands]
     writable, devices = names if names or armed else None, devices_of(building.rows.values())
     controls = Controls(site, list(building.rows), writable, armed, devices)
-    wanting = [error.at(str(point_map.path)) for error in lacks(controls)]
+    problems = [error.at(str(point_map.path)) for error in lacks(controls)]
     rows = [*building.rows.values(), *(command.row for command in commands)]
-    wanting += _doubts(rows)
-    if wanting and (armed or not building.rows):
-        raise together(wanting)
-    wanting += [] if armed else faults(site, rows).values()
+    problems += _map_hazards(rows)
+    if problems and (armed or not building.rows):
+        raise together(problems)
+    problems += [] if armed else faults(site, rows).values()
     said = describe(controls) + [_NO_WATCHDOG] * (HEARTBEAT not in names)
     if unused := [row.point for row in marked if row.point not in ours]:
         said.append(f"No controller uses {count(len(unused), 'command')}, such as {unused[0]}.")
-    said += [f"It could not be armed: {e.place}: {e.cause} {e.fix}" for e in wanting[:10]]
+    said += [f"It could not be armed: {e.place}: {e.cause} {e.fix}" for e in problems[:10]]
     return controls, building, commands, said
 
 
-def _doubts(rows: Sequence[MapRow]) -> Iterator[InputError]:
-    """What could have it act on the wrong equipment."""
+def _map_hazards(rows: Sequence[MapRow]) -> Iterator[InputError]:
+    """Errors for the rows of a map that could command the wrong equipment."""
     written: dict[Source, MapRow] = {}
     for row in rows:
         if row.guess:
@@ -71,10 +71,10 @@ def _doubts(rows: Sequence[MapRow]) -> Iterator[InputError]:
         if first is not row:
             cause = f"{row.point} and {first.point} are written to the same place."
             yield InputError(cause, "Give each command a source of its own.", row.place)
-    yield from _crossed_lines(rows)
+    yield from _shared_rtu_lines(rows)
 
 
-def _crossed_lines(rows: Sequence[MapRow]) -> Iterator[InputError]:
+def _shared_rtu_lines(rows: Sequence[MapRow]) -> Iterator[InputError]:
     """An RTU answer does not say what was asked, so two connections could take each other's."""
     users: dict[tuple[str, int], dict[int | None, MapRow]] = {}
     for row in rows:
@@ -93,17 +93,17 @@ async def run(
     site: Site,
     point_map: PointMap,
     folder: Path,
-    word: Word | None,
+    confirmed: Confirmations | None,
     priority: int | None,
     rate: float | None,
     outlets: serving.Outlets,
 ) -> None:
-    """Control until interrupted. It is armed only if it is given the user's `word`."""
-    controls, building, commands, said = prepare(site, point_map, rate, word is not None)
+    """Control until interrupted. It is armed only if it is given the user's `confirmed`."""
+    controls, building, commands, said = prepare(site, point_map, rate, confirmed is not None)
     sizes = f"{count(len(building.rows), 'point')} to read and {len(commands):,} to write"
     with contextlib.ExitStack() as stack:
-        kept = stack.enter_context(contextlib.closing(Folder(folder, word is not None)))
-        if word is None:
+        kept = stack.enter_context(contextlib.closing(Folder(folder, confirmed is not None)))
+        if confirmed is None:
             loop = Loop(controls, building, commands, kept)
             kept.note("started")
             headline = f"Dry run on {site.name}, with {sizes}. Nothing is written to the building."
@@ -114,7 +114,10 @@ async def run(
 
             loop = armed = Armed(controls, building, commands, kept, priority, rate, stack)
             print("Checking the map before the first write...", file=sys.stderr)
-            said += [*await armed.arm(word), "This is no substitute for hard-wired interlocks."]
+            said += [
+                *await armed.arm(confirmed),
+                "This is no substitute for hard-wired interlocks.",
+            ]
             said.insert(0, f"ARMED on {site.name}, with {sizes}. Latches and log: {folder}")
         say = stack.enter_context(printer(sys.stdout))
         view = stack.enter_context(contextlib.closing(View(loop, say)))

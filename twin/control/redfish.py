@@ -58,7 +58,7 @@ class RedfishPort(Port):
             self._connection = http.client.HTTPSConnection(
                 source.host, source.port, timeout=_TIMEOUT, context=context
             )
-        self._thread, self._barred_until = ThreadPoolExecutor(1, "redfish"), 0.0
+        self._thread, self._locked_out_until = ThreadPoolExecutor(1, "redfish"), 0.0
         self._read: dict[str, tuple[Reading, str]] = {}
 
     async def read(self, row: MapRow, priority: int) -> Reading:
@@ -97,7 +97,7 @@ class RedfishPort(Port):
         self._request("PATCH", row, limit)
 
     async def _do(self, work: Callable[[], T]) -> T:
-        if monotonic() < self._barred_until:
+        if monotonic() < self._locked_out_until:
             raise NoAnswer(_BAD_LOGIN)
         try:
             async with asyncio.timeout(3 * _TIMEOUT):  # for one that answers a byte at a time
@@ -119,7 +119,7 @@ class RedfishPort(Port):
             raise Refusal("it has no PowerLimitWatts.SetPoint") from None
 
     def _tidy(self, work: Callable[[], T]) -> T:
-        """A controller drops a connection that is idle, so none is kept."""
+        """Do the work, and close the connection, since a BMC drops an idle one."""
         try:
             return work()
         finally:
@@ -150,7 +150,7 @@ class RedfishPort(Port):
         answer = self._connection.getresponse()
         content = answer.read(_LONGEST_ANSWER)
         if answer.status == http.HTTPStatus.UNAUTHORIZED:
-            self._barred_until = monotonic() + _AFTER_BAD_LOGIN
+            self._locked_out_until = monotonic() + _AFTER_BAD_LOGIN
             raise NoAnswer(_BAD_LOGIN)
         if answer.status == http.HTTPStatus.PRECONDITION_FAILED and tag:
             raise Changed
@@ -163,5 +163,5 @@ class RedfishPort(Port):
 
 def _watts(value: Any, if_null: float) -> float:
     if value is not None and not (type(value) in (int, float) and 0 <= value < math.inf):
-        raise Refusal("it is no number")
+        raise Refusal("its value is not a number")
     return if_null if value is None else float(value)

@@ -71,7 +71,7 @@ class View(Mirror):
         return super().causes() | self._causes
 
     def problems(self) -> dict[str, str]:
-        """Each kind of trouble is one."""
+        """The server's problems, with each kind of control fault."""
         standing = {words: names for words, names in self._loop.troubles.items() if names}
         return super().problems() | {"control": "; ".join(standing)}
 

@@ -47,7 +47,7 @@ class Lane:
         """Until then it leaves the processor, the disk and the network to a leak's writes."""
 
     def tell(self, output: Output) -> None:
-        """An output has something new to do."""
+        """Wake the lane for an output that has work to do."""
         self._news.set()
         if output.rank < Rank.SAFETY:
             self._urgent.set()
@@ -125,7 +125,7 @@ def _rank(output: Output) -> Rank:
 
 
 class Writer:
-    """Making one sends nothing. `stack` closes what it opens."""
+    """Writes commands to devices. Making one sends nothing, and `stack` closes what it opens."""
 
     def __init__(
         self,
@@ -178,7 +178,7 @@ class Writer:
             for lane in self.lanes:
                 group.create_task(lane.run())
 
-    def is_heard(self, name: str) -> bool:
+    def was_polled(self, name: str) -> bool:
         """Whether a command has been read, or has been found to be out of reach."""
         return self.outputs[name].checked or bool(self._lane_of[name].silence)
 
@@ -212,7 +212,7 @@ class Writer:
         }
 
     def restore(self, held: Mapping[str, Mapping[str, Any]]) -> None:
-        """Take on what `held` gave."""
+        """Restore the holds that `held` returned."""
         for name in held.keys() & self.outputs.keys():
             stored = held[name]
             value, was, found = (stored[key] for key in ("value", "was", "found"))

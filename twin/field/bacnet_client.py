@@ -138,11 +138,11 @@ class RemoteDevice:
         self.longest_answer, self.reads_many = 206, True
 
     async def ask(self, service: int, body: bytes) -> bytes:
-        """As the client's."""
+        """Send this device a request, as `BacnetClient.ask` does."""
         return await self.client.ask(self.station, service, body, self.pace)
 
-    async def greet(self, identifier: int) -> bool:
-        """Learn how long its answers may be. Returns whether it answered as the device meant.
+    async def identify(self, identifier: int) -> bool:
+        """Read the device's maximum APDU length, and return whether it is the device expected.
 
         Raises NoAnswer if it says that it is another.
         """

@@ -33,7 +33,7 @@ WARM_UP = 200.0
 
 
 def identifier(source: BacnetSource) -> int:
-    """Its object's."""
+    """The identifier of a source's BACnet object."""
     return BACNET_TYPES[source.object_type][0] << 22 | source.instance
 
 
@@ -72,7 +72,7 @@ class BacnetPoller(Poller[BacnetSource]):
         beyond = route(first.network, first.mac) if first.network and first.mac else b""
         self._device.station = Station((await resolve(first.host), first.port), beyond)
         self._client.notified[self._device.station] = self._notified
-        await self._device.greet(DEVICE << 22 | first.device)
+        await self._device.identify(DEVICE << 22 | first.device)
         # It may have restarted, and so forgotten its subscriptions.
         self._renew_at = dict.fromkeys(self._reported, 0.0)
         self._alive, self._zeros_from = set(), monotonic() if self._analog else math.inf
@@ -80,7 +80,7 @@ class BacnetPoller(Poller[BacnetSource]):
 
     async def relearn(self) -> None:
         self._device.reads_many = True
-        await self._device.greet(DEVICE << 22 | self._first.device)
+        await self._device.identify(DEVICE << 22 | self._first.device)
 
     def batches(self, sources: list[BacnetSource]) -> list[list[BacnetSource]]:
         most = max(1, (self._device.longest_answer - _HEADER) // _EACH)
@@ -110,7 +110,11 @@ class BacnetPoller(Poller[BacnetSource]):
         for source, atom, flags in read:
             bits = flags_of(flags)
             if (value := values[source]) is None:
-                why = f"the device says {atom}" if isinstance(atom, Refused) else "it is no number"
+                why = (
+                    f"the device says {atom}"
+                    if isinstance(atom, Refused)
+                    else "its value is not a number"
+                )
                 self.mark(source, "fault", why)
             elif bits & (_FAULT | OUT_OF_SERVICE):
                 self.mark(
@@ -124,7 +128,7 @@ class BacnetPoller(Poller[BacnetSource]):
                 self.mark(source, "offline", "the device gives only zeros, as it does at its start")
 
     async def _renew_one(self) -> None:
-        """One that is refused, as a device with few to give will, is simply polled."""
+        """Renew one COV subscription. A point whose subscription is refused is only polled."""
         due = min(self._renew_at, key=self._renew_at.__getitem__, default=None)
         if due is not None and self._renew_at[due] <= monotonic():
             self._renew_at[due] = monotonic() + _RENEW

@@ -57,13 +57,13 @@ class BuildingClock:
         nudged = self.has_started and 0 < self.time - shown <= _NUDGE
         return self.follow(self.time if nudged else shown, now, "")
 
-    def follow(self, shown: float, at: float, why: str, stirring: bool = False) -> bool:
+    def follow(self, shown: float, at: float, why: str, others_changing: bool = False) -> bool:
         """Take a reading from the monotonic time `at`, or why there is none. Did it go back?
 
-        `stirring` says that other points have just changed, as those of a paused building do not.
+        `others_changing` says that other points have just changed, so the building is not paused.
         """
         still = shown == self.time and at > self.since + _STILL
-        self._stirs = self._stirs + stirring if still else 0
+        self._stirs = self._stirs + others_changing if still else 0
         self.unknown = why or "it stands still while other points move" * (self._stirs > _STIRS)
         if why or at <= self._last_read:
             return False
@@ -84,12 +84,12 @@ class BuildingClock:
         return np.interp(moments, *np.array(self._read).T)
 
     def problem(self) -> str:
-        """What is wrong with it, if anything."""
+        """What is wrong with the clock, or ""."""
         lost = self.unknown and self.unknown != "it has not been read yet"
         return f"{POINT} cannot be followed: {self.unknown}" if lost else self.behind
 
     def state(self) -> dict[str, Any]:
-        """As JSON."""
+        """The clock's state, as JSON."""
         speed = 1.0 if self.zero is not None else 0.0 if self.unknown else self._speed()
         return {
             "time": self.time,

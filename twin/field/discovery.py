@@ -97,7 +97,7 @@ async def discover(
     with contextlib.ExitStack() as stack:
         client = BacnetClient(stack.enter_context(_bind(targets, bbmd)), bbmd)
         await client.link.open(stack)
-        listings = await _call_the_roll(client, targets, bbmd, wait, rate)
+        listings = await _who_is(client, targets, bbmd, wait, rate)
         everyone = asyncio.Semaphore(_AT_ONCE)
         routers = {
             each.station.peer: asyncio.Semaphore(_AT_ONCE_BEHIND_A_ROUTER) for each in listings
@@ -116,7 +116,7 @@ async def discover(
 
 
 def _bind(targets: Sequence[Target], bbmd: Peer | None) -> socket.socket:
-    """Many devices broadcast their answer, which only the network's own port hears."""
+    """Bind a socket. Many devices broadcast I-Am, which only the network's port hears."""
     bound = socket.socket(type=socket.SOCK_DGRAM)
     bound.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**21)
     if all(map(is_loopback, [target.host for target in targets] + list(bbmd[:1] if bbmd else ()))):
@@ -129,7 +129,7 @@ def _bind(targets: Sequence[Target], bbmd: Peer | None) -> socket.socket:
     return bound
 
 
-async def _call_the_roll(
+async def _who_is(
     client: BacnetClient, targets: Sequence[Target], bbmd: Peer | None, wait: float, rate: float
 ) -> list[Listing]:
     found: dict[tuple[int, Station], Listing] = {}
@@ -141,8 +141,8 @@ async def _call_the_roll(
         if named and identifier >> 22 == DEVICE and len(found) < _MOST_DEVICES:
             found.setdefault((identifier, station), Listing(identifier % 2**22, station))
 
-    async def knock(peer: Peer) -> None:
-        """For a device whose I-Am is a broadcast that does not come this far."""
+    async def probe(peer: Peer) -> None:
+        """Ask a device directly, in case its I-Am is a broadcast that does not reach us."""
         with contextlib.suppress(NoAnswer, TooMuch):
             device = RemoteDevice(client, Station(peer), Pace(rate))
             atom = await device.read_one(Reference(ANY_DEVICE, _IDENTIFIER))
@@ -151,7 +151,7 @@ async def _call_the_roll(
 
     client.heard = lambda station, body: add(int.from_bytes(body[1:5]), station)
     problems: list[str] = []
-    helpers = [asyncio.create_task(knock(peer)) for peer, is_subnet in set(peers) if not is_subnet]
+    helpers = [asyncio.create_task(probe(peer)) for peer, is_subnet in set(peers) if not is_subnet]
     helpers.append(asyncio.create_task(client.link.stay_registered(problems.append)))
     everywhere = wrap(0, route(EVERYWHERE), b"", _WHO_IS)
     for _ in range(_ROUNDS):
@@ -179,7 +179,7 @@ async def _resolved(target: Target) -> str:
 
 async def _browse(device: RemoteDevice, listing: Listing) -> None:
     own = DEVICE << 22 | listing.number
-    await device.greet(own)
+    await device.identify(own)
     listing.name = _text(await device.read_one(Reference(own, _NAME)))
     length = await device.read_one(Reference(own, _LIST, 0))
     if isinstance(length, Refused) or not 0 <= (count := number(length) or 0) <= _MOST_OBJECTS:

@@ -32,7 +32,9 @@ from twin.live.readings import Quality, Readings
 FIELD = OwnKind(
     "field",
     (
-        status("devices_lost", "Devices that are silent, talk nonsense or are too slow", 10**6),
+        status(
+            "devices_lost", "Devices that are offline, give invalid answers or are too slow", 10**6
+        ),
         status("points_bad", "Mapped points that have no good value", 10**6),
         measurement("blind_for", TIME, "How long it has been blind, or 0"),
         status("units_silent", "Equipment whose instruments are all silent, unexplained", 10**6),
@@ -96,7 +98,7 @@ class Mirror(Monitored):
         self._silent: list[str] = []
         self._elapsed, self._looked_at = 0.0, monotonic()
         # When it last had a good reading, on the monotonic clock, and for how long it has looked.
-        self._last_seen, self._unseeing, self._unread = monotonic(), 0.0, ""
+        self._last_seen, self._blind_seconds, self._unread = monotonic(), 0.0, ""
 
         self.mapped: Array = np.zeros(directory.size, bool)
         self.mapped[self.slots] = True
@@ -131,7 +133,7 @@ class Mirror(Monitored):
             timing = Timing(self._elapsed, self._looked_at, self.building.read_since(self.survey))
             self.journal.add_log(self.alarms.judge(self.time, timing))
             for point, causes in self.causes().items():
-                self.alarms.blame(point, causes, self.time)
+                self.alarms.set_causes(point, causes, self.time)
             if not self.clock.unknown:
                 if self.time < self.history.end:
                     self._begin_another_history()
@@ -175,8 +177,10 @@ class Mirror(Monitored):
             went_back = self.clock.follow_wall()
         else:
             shown = round(survey.value.item(row), 3)
-            stirring = bool((np.abs(survey.value - before.value) > 0).any())
-            went_back = self.clock.follow(shown, survey.at.item(row), survey.why[row], stirring)
+            others_changing = bool((np.abs(survey.value - before.value) > 0).any())
+            went_back = self.clock.follow(
+                shown, survey.at.item(row), survey.why[row], others_changing
+            )
         if went_back:
             self.clock_went_back()
         is_timed = was_timed and not self.clock.unknown
@@ -190,7 +194,7 @@ class Mirror(Monitored):
             self._why[still.slots] = still.why
         self._follow_power()
         self._follow_devices(passed)
-        self._follow_sight(good, passed)
+        self._update_blindness(good, passed)
         self.put("site.field.devices_lost", len(self._lost))
         self.put("site.field.points_bad", int((readings.quality[slots] != Quality.GOOD).sum()))
 
@@ -203,15 +207,15 @@ class Mirror(Monitored):
         self._silent = sorted(silent)
         self.put("site.field.units_silent", len(silent))
 
-    def _follow_sight(self, good: Array, passed: float) -> None:
-        """A clock that still runs shows nothing of the building."""
+    def _update_blindness(self, good: Array, passed: float) -> None:
+        """Track whether any point can be read. The building's clock does not count."""
         sensed = good if self.clock_row is None else np.delete(good, self.clock_row)
         was, now, still = self.blind, monotonic(), self.standstill
         if sensed.any() or not sensed.size:
-            self._last_seen, self._unseeing, self._unread = now, 0.0, ""
+            self._last_seen, self._blind_seconds, self._unread = now, 0.0, ""
         else:
-            self._unseeing += passed
-        if self._unseeing > _GRACE and not self._unread:
+            self._blind_seconds += passed
+        if self._blind_seconds > _GRACE and not self._unread:
             since = datetime.now() - timedelta(seconds=now - self._last_seen)
             self._unread = f"nothing has been read from the building since {since:%F %T}"
         self.blind = self._unread or (still.why if still else "")
@@ -242,7 +246,7 @@ class Mirror(Monitored):
         self.history = History(self._folder and self._folder / "history.sqlite", self.directory)
 
     def problems(self) -> dict[str, str]:
-        """Each device that is lost is one, and so is being blind."""
+        """The server's problems, with each lost device, and the loss of all readings."""
         return super().problems() | {"building": self.blind} | self._lost
 
     def provenance(self, slots: Array) -> dict[str, Array]:

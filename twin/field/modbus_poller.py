@@ -40,9 +40,13 @@ _READS = {
 _LONGEST_READ = 125
 # Between frames on a serial line: three and a half characters, and never under this [s].
 _SILENT_BITS, _LEAST_SILENCE = 3.5 * 11, 0.00175
-_REFUSALS = {1: "it lacks that table", 2: "it has no such address", 3: "it refuses the request"}
+_REFUSALS = {
+    1: "it does not have that Modbus table",
+    2: "it has no such address",
+    3: "it refuses the request",
+}
 _REFUSALS |= {4: "it reports a failure"}
-_ABSENCES = {5: "it is busy", 6: "it is busy", 10: "its gateway has no way to it"}
+_ABSENCES = {5: "it is busy", 6: "it is busy", 10: "its gateway has no path to it"}
 _ABSENCES |= {11: "it does not answer its gateway"}
 
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL + 1)  # each failure becomes a quality
@@ -67,18 +71,18 @@ class Register(NamedTuple):
         return list(words[::-1] if self.word_order in ("low_first", "DCBA") else words)
 
     def number(self, words: Sequence[int]) -> float:
-        """From its own words."""
+        """Decode the register's value from its 16-bit words."""
         packed = struct.pack(f">{len(words)}H", *self.in_order(words))
         (value,) = struct.unpack(">" + _LAYOUTS[self.type], packed)
         return value if self.source.bit is None else value >> self.source.bit & 1
 
-    def why_absurd(self, words: Sequence[int], last: float) -> str:
+    def why_implausible(self, words: Sequence[int], last: float) -> str:
         """Why its words hold no reading, given the `last` that they held. Empty if they may."""
         value = self.number(words)
         if self.type == "int16" and value == -32768:
             return "it is −32768, which means no value"
         dying_away = 0 < abs(value) <= abs(last) < _DYING_AWAY
-        if not self.type.startswith("float") or not _is_absurd(value) or dying_away:
+        if not self.type.startswith("float") or not _is_implausible(value) or dying_away:
             return ""
         others = {o: self._replace(word_order=key).number(words) for key, o in _ORDERS.items()}
         fits = [f"{o} gives {v:.6g}" for o, v in others.items() if _TINY < abs(v) < _HUGE]
@@ -86,12 +90,12 @@ class Register(NamedTuple):
         return f"it is {value:.3g}: {fix}" + f" ({'; '.join(fits)})" * bool(fits)
 
 
-def _is_absurd(value: float) -> bool:
+def _is_implausible(value: float) -> bool:
     return 0 < abs(value) < _TINY or abs(value) > _HUGE
 
 
 def client_of(source: ModbusSource) -> AsyncModbusTcpClient | AsyncModbusSerialClient:
-    """One that is not yet connected, and that tries each request once."""
+    """A Modbus client that is not yet connected, and that tries each request once."""
     options: dict[str, Any] = {"timeout": poller.TIMEOUT, "retries": 0, "reconnect_delay": 0}
     client: AsyncModbusTcpClient | AsyncModbusSerialClient
     if line := source.serial:
@@ -125,7 +129,7 @@ class Line:
         client = client_of(self._source)
         self._close = client.close
         if not await client.connect():
-            raise NoAnswer("it cannot be connected to")
+            raise NoAnswer("it does not accept a connection")
         self._reads = {table: getattr(client, name) for table, name in _READS.items()}
 
     async def read(self, first: ModbusSource, count: int) -> Sequence[int]:
@@ -159,7 +163,7 @@ class Line:
         return found
 
     def close(self) -> None:
-        """It opens again when it is next needed."""
+        """Close the connection. It is opened again when it is next needed."""
         self._close()
         self._reads = {}
 
@@ -196,7 +200,7 @@ class ModbusPoller(Poller[Register]):
         self.pace.answers += 1
         for each in sources:
             own = words[each.source.address - first.address : each.end - first.address]
-            if why := each.why_absurd(own, self.samples[each].value):
+            if why := each.why_implausible(own, self.samples[each].value):
                 self.mark(each, "fault", why)
             else:
                 self.put(each, each.number(own))

@@ -59,7 +59,7 @@ async def resolve(host: str) -> str:
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, family=socket.AF_INET)
     except (OSError, UnicodeError):
-        raise NoAnswer("its name is not known") from None
+        raise NoAnswer("its host name cannot be resolved") from None
     return str(found[0][4][0])
 
 
@@ -80,8 +80,8 @@ class Pace:
         self._last, self._gap = monotonic(), max(self._least, 0.98 * self._gap)
         self.first = min(self.first, self._last)
 
-    def ease(self) -> None:
-        """Slow down."""
+    def back_off(self) -> None:
+        """Widen the interval between requests."""
         self._gap = max(self._least, min(2 * self._gap, _SLOWEST))
 
 
@@ -112,7 +112,7 @@ class Poller(Generic[S]):
         """Forget what has been learnt of how to ask it."""
 
     def batches(self, sources: list[S]) -> list[list[S]]:
-        """Those that can be asked for together."""
+        """Group the sources that can be read in one request."""
         return [[source] for source in sources]
 
     async def read(self, sources: Sequence[S]) -> None:
@@ -146,7 +146,7 @@ class Poller(Generic[S]):
                     wait, self.silence = _FIRST_WAIT, ""
             except NoAnswer as failure:
                 if not self.silence:  # one that stays away is absent, and not overworked
-                    self.pace.ease()
+                    self.pace.back_off()
                 self.silence = str(failure)
                 for source in self.samples:
                     self.mark(source, "offline", str(failure))
@@ -170,7 +170,7 @@ class Poller(Generic[S]):
         await asyncio.sleep(min(dues.values()) - monotonic())
         now = monotonic()
         period = min(dues, key=lambda period: (max(dues[period], now), dues[period] + period))
-        if self._has_long_been_late(now - dues[period], period):
+        if self._is_overdue(now - dues[period], period):
             await self.relearn()
             self._jobs = {}
             self._plan()
@@ -188,7 +188,7 @@ class Poller(Generic[S]):
             self.mark(job.sources[0], "fault", str(refusal))
         job.due = max(job.due + period, now)
 
-    def _has_long_been_late(self, late: float, period: float) -> bool:
+    def _is_overdue(self, late: float, period: float) -> bool:
         now = monotonic()
         if late > period:
             self._late_from, self._last_late = min(self._late_from, now), now
@@ -200,7 +200,7 @@ class Poller(Generic[S]):
         return True
 
     async def _attempt(self, job: _Job[S]) -> None:
-        """Some devices drop a request that they cannot take, and say nothing.
+        """Try to read a batch. Some devices silently drop a request that is too large.
 
         That is told from an absent device by whether it has answered anything else in between.
         """

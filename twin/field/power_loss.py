@@ -38,14 +38,14 @@ def explained(site: Site, directory: Directory, readings: Readings) -> Iterator[
             continue
         onboard = quality[[block.point.name in names for block in blocks]]
         dark, failed = ~(onboard == Quality.GOOD).any(axis=0), (onboard == Quality.FAULT).sum(0)
-        unfed = dark & _is_unfed(site, kind, readings, shape)
+        unfed = dark & _is_unpowered(site, kind, readings, shape)
         everywhere = dark.all(axis=1, keepdims=True) & ((failed > 0).sum(1, keepdims=True) > 1)
         silent = dark & ~unfed & (failed > 1 - everywhere)
         yield slots[faulty & unfed], LOST_POWER
         yield slots[faulty & silent], SILENT
 
 
-def _is_unfed(site: Site, kind: str, readings: Readings, shape: tuple[int, ...]) -> Array:
+def _is_unpowered(site: Site, kind: str, readings: Readings, shape: tuple[int, ...]) -> Array:
     live = np.full(shape, np.nan)
     for key in _WITNESSES[site.spec.lookup(f"{site.points.kinds[kind].section}.feed")]:
         live = np.where(np.isnan(live), readings[key], live)

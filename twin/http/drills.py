@@ -115,7 +115,7 @@ async def play_scenario(plant: Plant, caller: Caller, name: str) -> list[dict[st
 
 
 class ClockChange(Body):
-    """One of these."""
+    """A new speed, or a time to step."""
 
     speed: float | None = Field(None, ge=0, le=FASTEST, description="0 pauses.", examples=[10])
     step: float | None = Field(None, gt=0, le=7 * 86400, description="Simulated seconds to run.")
@@ -141,7 +141,7 @@ async def change_clock(plant: Plant, caller: Caller, change: ClockChange) -> dic
 
 
 class Switch(Body):
-    """Whether it runs."""
+    """Whether a controller is to run."""
 
     enabled: StrictBool
 

@@ -56,7 +56,11 @@ class Guard:
             await send(message)
 
         request = HTTPConnection(scope)
-        answer = self._from_elsewhere(request) or self._without_token(request) or _too_big(request)
+        answer = (
+            self._refuse_foreign_origin(request)
+            or self._without_token(request)
+            or _too_big(request)
+        )
         if answer and answer.status_code >= 400:
             self.refused(request, HTTPStatus(answer.status_code).phrase)
         if answer and scope["type"] == "websocket":
@@ -65,7 +69,7 @@ class Guard:
         MutableHeaders(scope=scope)["content-type"] = "application/json"
         return await (answer or self.app)(scope, receive, send_with_headers)
 
-    def _from_elsewhere(self, request: HTTPConnection) -> Response | None:
+    def _refuse_foreign_origin(self, request: HTTPConnection) -> Response | None:
         headers = request.headers
         host = headers.get("host", "").lower()
         if not self._is_ours(host):

@@ -26,7 +26,7 @@ async def serve(app: ASGIApp, listener: socket.socket) -> None:
     limit = ConnectionLimit()
 
     class Connection(H11Protocol):
-        """uvicorn itself keeps a connection that never speaks for ever."""
+        """A connection that counts against the limit. uvicorn would keep a silent one for ever."""
 
         def connection_made(self, transport: Any) -> None:
             super().connection_made(transport)

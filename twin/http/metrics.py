@@ -18,7 +18,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from plant.base import units
 from plant.base.arrays import Array
 from plant.points.point_list import Block
-from twin.http.request import Globs, Plant, Served, in_turns
+from twin.http.request import Globs, Plant, Served, yielding_between
 from twin.live.directory import Directory, Where
 
 router = APIRouter(tags=["monitoring"])
@@ -44,7 +44,7 @@ def _place(equipment: str) -> dict[str, str]:
 
 @lru_cache(maxsize=2**17)
 def _labels(equipment: str) -> str:
-    """Our own names hold nothing that needs escaping."""
+    """The Prometheus labels of a piece of equipment. Our own names need no escaping."""
     return ",".join(f'{name}="{value}"' for name, value in _place(equipment).items())
 
 
@@ -119,4 +119,4 @@ async def metrics(plant: Plant, match: Globs = ["*"]) -> Response:  # noqa: B006
         yield own
         yield from _points(live.directory, slots, values)
 
-    return StreamingResponse(in_turns(parts()), media_type="text/plain; version=0.0.4")
+    return StreamingResponse(yielding_between(parts()), media_type="text/plain; version=0.0.4")

@@ -16,7 +16,7 @@ from plant.base.arrays import Array
 from plant.base.errors import InputError, quoted
 from plant.points.table import Priority
 from scenarios.files.point_values import read_command
-from twin.http.request import Body, Caller, Globs, Plant, Served, in_turns, numbers
+from twin.http.request import Body, Caller, Globs, Plant, Served, numbers, yielding_between
 from twin.live.access import Unknown
 from twin.live.directory import Directory
 from twin.live.monitored import Monitored
@@ -54,11 +54,11 @@ async def read_points(plant: Plant, match: Globs = ["*"]) -> Response:  # noqa: 
     parts = _as_json(live.directory, slots, _columns(live, slots))
     if len(slots) <= _AT_ONCE:
         return Response("".join(parts), media_type="application/json")
-    return StreamingResponse(in_turns(parts), media_type="application/json")
+    return StreamingResponse(yielding_between(parts), media_type="application/json")
 
 
 def _columns(live: Monitored, slots: Array) -> dict[str, Array]:
-    """A copy, so that a long answer is all of one instant."""
+    """Copy the points' values and qualities, so that a long response is all of one instant."""
     quality = _QUALITIES[live.readings.quality[slots]]
     return {"value": live.values[slots], "quality": quality} | live.provenance(slots)
 
@@ -154,4 +154,4 @@ async def read_history(
             yield f',"mapped":{json.dumps(mapped)}'
         yield "}"
 
-    return StreamingResponse(in_turns(parts()), media_type=JSONResponse.media_type)
+    return StreamingResponse(yielding_between(parts()), media_type=JSONResponse.media_type)

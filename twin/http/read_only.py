@@ -21,12 +21,12 @@ async def read_clock(plant: Plant) -> dict[str, Any]:
 @router.get("/scenarios", include_in_schema=False)
 @router.get("/controllers", include_in_schema=False)
 async def nothing() -> list[None]:
-    """There are none to steer."""
+    """An empty list: a real building has no events, scenarios or controllers to steer."""
     return []
 
 
 @router.api_route("/{_:path}", methods=["POST", "PUT", "PATCH", "DELETE"], include_in_schema=False)
 async def refuse(plant: Plant, caller: Caller, request: Request) -> None:
-    """Whatever no other route has taken."""
+    """Refuse, and audit, every request for a change that no other route has taken."""
     with plant.live.refusals(caller, request.method, request.scope["path"]):
         raise plant.live.refusal()

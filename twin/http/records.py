@@ -19,7 +19,7 @@ Limit = Annotated[int, Query(ge=1, le=2000)]
 
 
 class Acknowledgement(Body):
-    """Which alarms."""
+    """The alarms to acknowledge."""
 
     match: str = Field(description="A glob of their points.", examples=["A073.*"])
 

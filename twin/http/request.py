@@ -33,7 +33,7 @@ class Served:
             self.live.note_refusal(_origin(request), method, request.scope["path"], why)
 
     def problems(self) -> dict[str, str]:
-        """What is not well, by part."""
+        """The server's faults, by component."""
         own = self.live.problems() | {"clock": self.clock.problem()}
         return {name: problem for name, problem in (own | self.links).items() if problem}
 
@@ -65,11 +65,11 @@ class Body(BaseModel):
 
 
 def numbers(values: Array, digits: int = 8) -> list[float | None]:
-    """For JSON, which has neither NaN nor infinity."""
+    """Round values for JSON, with null for NaN and infinity."""
     return [float(f"{v:.{digits}g}") if math.isfinite(v) else None for v in values.tolist()]
 
 
-async def in_turns(parts: Iterable[str]) -> AsyncIterator[str]:
+async def yielding_between(parts: Iterable[str]) -> AsyncIterator[str]:
     """A long answer, between whose parts the clock and other clients are served."""
     for part in parts:
         yield part

@@ -16,7 +16,7 @@ router = APIRouter(prefix="/api")
 
 MOST_STREAMS, _MOST_POINTS, _MOST_AS_TEXT = 50, 200_000, 25_000
 # Seconds between ticks, at least and at most, and for which a reader may take none.
-_SOONEST, _LATEST, _PATIENCE = 0.2, 1.0, 30.0
+_SOONEST, _LATEST, _TIMEOUT = 0.2, 1.0, 30.0
 _TRY_LATER = 1013
 
 
@@ -38,11 +38,11 @@ class _Stream:
                 self.asked = ""
             await asyncio.sleep(0.01)
 
-    async def speak(self) -> None:
+    async def send_ticks(self) -> None:
         with contextlib.suppress(TimeoutError, WebSocketDisconnect, OSError, RuntimeError):
             while True:
                 changed = self.plant.live.changed()
-                async with asyncio.timeout(_PATIENCE):
+                async with asyncio.timeout(_TIMEOUT):
                     await self._send()
                 await asyncio.sleep(_SOONEST)
                 with contextlib.suppress(TimeoutError):
@@ -104,7 +104,7 @@ async def stream(
     try:
         await socket.accept()
         one = _Stream(socket, plant, match or [], binary)
-        tasks = [asyncio.create_task(one.listen()), asyncio.create_task(one.speak())]
+        tasks = [asyncio.create_task(one.listen()), asyncio.create_task(one.send_ticks())]
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         return done.pop().result()
     finally:

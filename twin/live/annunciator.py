@@ -150,7 +150,7 @@ class Annunciator:
         return entries
 
     def _is_due(self, block: Block, alarm: Alarm, excess: Array, timing: Timing) -> Array:
-        """One that sets points against each other waits until they have all been read again."""
+        """Whether to judge an alarm now. One that compares points waits until all are reread."""
         now = np.reshape(timing[:2], (2, 1, 1))
         since = np.where(excess > 0, np.minimum(self._true_from.get(block, now), now), np.inf)
         self._true_from[block] = since
@@ -168,7 +168,7 @@ class Annunciator:
         action = "raised" if active else "cleared"
         return [Entry(0, now, "alarms", first, action, words, len(slots))]
 
-    def blame(self, point: str, causes: Iterable[str], now: float) -> None:
+    def set_causes(self, point: str, causes: Iterable[str], now: float) -> None:
         """Name the causes of an alarm that stands for many. A further one calls for an operator."""
         slot, named = self._directory.slot(point), tuple(dict.fromkeys(causes))
         if slot is None or not named or slot not in self.standing:

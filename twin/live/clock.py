@@ -99,12 +99,12 @@ class Clock:
         return monotonic() - self._missed_at > _WINDOW
 
     def problem(self) -> str:
-        """What is wrong with it, if anything."""
+        """What is wrong with the clock, or ""."""
         slow = f"it cannot keep up with speed {self.speed:g}, and runs as fast as it can"
         return "" if self.keeping_up else slow
 
     def state(self) -> dict[str, Any]:
-        """As JSON."""
+        """The clock's state, as JSON."""
         (then, was), (now, reached) = self._passed[0], self._passed[-1]
         return {
             "time": self._live.time,

@@ -12,7 +12,7 @@ FORMAT = 1
 
 
 def connect(path: Path | None, schema: str) -> sqlite3.Connection:
-    """Without a path it is a temporary file, which leaves nothing behind however we end.
+    """Open a database. Without a path it is a temporary file, which leaves nothing behind.
 
     A commit survives the death of the process. It is not flushed to the disk, so a power cut can
     lose the last few, but cannot damage the file. The exclusive lock keeps a second server out, and

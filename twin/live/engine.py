@@ -98,10 +98,10 @@ class Engine:
             runner.outputs.values() if on and runner.controller.priority == "safety" else ()
         ):
             for priority in range(1, Priority.SAFETY + 1):
-                self._step_down(wire.block, priority)
+                self._demote_to_operator(wire.block, priority)
         self.ensemble.commands_changed()
 
-    def _step_down(self, block: Block, priority: int) -> None:
+    def _demote_to_operator(self, block: Block, priority: int) -> None:
         held = self.table.held(block, priority, OUTSIDE)
         # A cap overrules no isolation, and would replace an operator's.
         if (where := ~np.isnan(held)).any() and not block.point.lowest_wins:

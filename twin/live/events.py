@@ -66,7 +66,7 @@ class Planned:
         return self.action.equipment, *map(self.keys.get, ("do", "target", "where", "tray"))
 
     @property
-    def mends(self) -> bool:
+    def is_repair(self) -> bool:
         """Whether it only undoes others, and so is no condition to list or to end."""
         return self.keys["do"] in ("repair", "reset")
 
@@ -113,11 +113,13 @@ class Events:
         self._changed()
 
     def listed(self) -> dict[int, Planned]:
-        """Those that can be ended."""
-        return {n: each for n, each in self.planned.items() if not each.mends or self._ahead(each)}
+        """The events that are in force or to come, and so can be ended."""
+        return {
+            n: each for n, each in self.planned.items() if not each.is_repair or self._ahead(each)
+        }
 
     def follow(self) -> None:
-        """Call this after time has passed."""
+        """Bring the list up to date after time has passed."""
         if self._ensemble.now + INSTANT >= self._next_change:
             self._tidy()
 

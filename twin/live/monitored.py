@@ -33,7 +33,7 @@ class Timekeeper(Protocol):
         """As JSON: `time`, `speed`, `achieved_speed`, `keeping_up` and `missed_ticks`."""
 
     def problem(self) -> str:
-        """What is wrong with it, if anything."""
+        """What is wrong with the clock, or ""."""
 
 
 class Gauge(NamedTuple):
@@ -121,7 +121,7 @@ class Monitored(ABC):
         origin: Origin,
         permitted: bool = True,
     ) -> None:
-        """Refuse."""
+        """Refuse the write, and audit it."""
         with self.refusals(origin, "write", self.directory.name(next(iter(values)))):
             raise self.refusal()
 
@@ -134,7 +134,7 @@ class Monitored(ABC):
         return None
 
     def is_held(self, slot: int, priority: int) -> bool:
-        """Whether anyone does."""
+        """Whether someone outside commands a point at this priority."""
         return self.held(slot, priority) is not None
 
     def acknowledge(self, pattern: str, origin: Origin) -> int:

@@ -128,7 +128,7 @@ class LivePlant(Monitored):
                 self.readings.set(block, self.engine.sensed(block))
 
     def _audit_row(self, slot: int, value: float | None, priority: int) -> tuple[str, str, str]:
-        """A cap's says what it replaces, which the watchdog may have to put back."""
+        """A write's audit entry. A cap's says what it replaces, for the watchdog to restore."""
         shown = "release" if value is None else f"{value:.7g}"
         is_cap = value is not None and self.directory.block(slot).point.lowest_wins
         if is_cap and (before := self.held(slot, priority)) is not None:

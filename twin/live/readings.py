@@ -72,7 +72,7 @@ class Readings:
 
 
 class Sensed(Readings):
-    """Those of a simulated plant. Once it has boiled or frozen, no measurement is good."""
+    """The readings of a simulated plant. Once it has boiled or frozen, no measurement is good."""
 
     def __init__(self, engine: Engine, directory: Directory) -> None:
         super().__init__(directory)

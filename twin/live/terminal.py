@@ -12,7 +12,7 @@ from plant.base.wording import printable
 
 _MOST_WAITING = 10_000
 # At the end, what is still waiting is given this long [s].
-_PATIENCE = 2.0
+_TIMEOUT = 2.0
 
 
 @contextlib.contextmanager
@@ -40,4 +40,4 @@ def printer(stream: TextIO) -> Iterator[Callable[[str], None]]:
         yield say
     finally:
         lines.put(None)
-        thread.join(_PATIENCE)
+        thread.join(_TIMEOUT)

@@ -90,7 +90,7 @@ def implausible(
             continue
         yield from _range(row, values, low, high, design.get(row.point))
         yield from _never_on(row, values)
-        yield from _upside_down(row, series)
+        yield from _inverted_tank_sensors(row, series)
         for cooler, warmer in _PAIRS:
             other = series.get(row.point.removesuffix(cooler) + warmer)
             if other and row.point.endswith(cooler):
@@ -121,8 +121,8 @@ def _never_on(row: MapRow, values: Floats) -> Iterator[Finding]:
         yield Finding(row, message, not values.any())
 
 
-def _upside_down(row: MapRow, series: Mapping[str, Series]) -> Iterator[Finding]:
-    """Warm water floats. This is asked of each tank's lowest sensor."""
+def _inverted_tank_sensors(row: MapRow, series: Mapping[str, Series]) -> Iterator[Finding]:
+    """Check for a temperature inversion at a tank's lowest sensor: a sign of swapped order."""
     if not (tank := re.fullmatch(r"(.*\.temp_)\d\d", row.point)):
         return
     lowest, *higher = sorted(name for name in series if name.startswith(tank[1]))

@@ -36,12 +36,12 @@ class Candidate(NamedTuple):
 
 
 def from_trends(trends: Trends) -> list[Candidate]:
-    """One for each column."""
+    """A candidate for each column of the logs."""
     return [Candidate(trend_source(s.name), s.name, s.unit, log=s) for s in trends.columns.values()]
 
 
 def from_objects(objects: Iterable[BacnetObject], address: str) -> list[Candidate]:
-    """One for each object that has a value."""
+    """A candidate for each BACnet object that has a value."""
     return [
         Candidate(
             f"bacnet://{address}/{each.device}/{kind},{each.instance}",
@@ -120,7 +120,7 @@ def _mapped(candidate: Candidate, name: str, point: Point) -> dict[str, str]:
 
 
 def _states(words: list[str], point: Point) -> dict[str, float]:
-    """To an alarm, normal is off. To the utility, it is on."""
+    """Draft a row's states. "Normal" is off for an alarm, and on for the utility."""
     known = ON_OFF | (_SOUND if point.name == "utility_ok" else {})
     others = [known[word] for word in words if word in known]
     unknown = 1 - others[0] if len(words) == 2 and len(others) == 1 else 0

@@ -49,7 +49,7 @@ def read_point_map(path: Path, site: Site | None) -> PointMap:
         raise InputError("this is not a point map: no header has point and source.", fix, str(path))
     with within(records.place):
         columns, notes = _columns(records)
-    lines = [(line, _mended(cells, columns)) for line, cells in records.rows]
+    lines = [(line, _rejoin_split_source(cells, columns)) for line, cells in records.rows]
     named = [(line, dict(zip(columns, cells, strict=False))) for line, cells in lines]
     for line, cells in named:
         _check_format(cells.get("format", ""), f"{records.place}, line {line}")
@@ -117,7 +117,7 @@ def _columns(records: Records) -> tuple[list[str], list[str]]:
     return columns, [f"These columns are not read: {', '.join(others)}."] * bool(others)
 
 
-def _mended(cells: list[str], columns: list[str]) -> list[str]:
+def _rejoin_split_source(cells: list[str], columns: list[str]) -> list[str]:
     """A row in which "analog-input,3" was typed without quotes, with that cell whole again."""
     cells, at = list(cells), columns.index("source")
     while (

@@ -182,14 +182,18 @@ class ModbusServer:
 
     async def serve(self, listener: socket.socket) -> None:
         """Serve on a bound socket until cancelled."""
-        server = await asyncio.start_server(self._converse, sock=listener, limit=4096, backlog=512)
+        server = await asyncio.start_server(
+            self._serve_connection, sock=listener, limit=4096, backlog=512
+        )
         try:
             await asyncio.Future()
         finally:
             server.close()
             self._limit.drop_all()
 
-    async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _serve_connection(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         transport = cast(asyncio.Transport, writer.transport)
         self._limit.admit(transport)
         ended = (OSError, asyncio.IncompleteReadError, asyncio.CancelledError)

@@ -109,7 +109,7 @@ class MqttLink:
             try:
                 async with client, asyncio.TaskGroup() as group:
                     links["MQTT"] = await self._subscribe(client)
-                    for job in (self._listen, self._beat, self._speak):
+                    for job in (self._listen, self._beat, self._publish_values):
                         group.create_task(job(client))
             except* aiomqtt.MqttError as errors:
                 why = f"{broker.host}:{broker.port}: {errors.exceptions[0]}"
@@ -121,7 +121,7 @@ class MqttLink:
         topic = f"BMS/v1/{self._broker.integration}/Value/#"
         if all(code < _REFUSED for code in await client.subscribe(topic, qos=1)):
             return ""
-        return f"the broker refuses a subscription to {topic}, so no request will be heard"
+        return f"the broker refuses a subscription to {topic}, so no request will be received"
 
     def _heartbeat(self, point_type: str, system: str) -> str:
         return f"System/Heartbeat{point_type}/{self._site}/{system}"
@@ -146,7 +146,7 @@ class MqttLink:
                 about = each.channel.metadata(self._live.directory, equipment, name)
                 await _metadata(client, path, about)
 
-    async def _speak(self, client: aiomqtt.Client) -> None:
+    async def _publish_values(self, client: aiomqtt.Client) -> None:
         for each in self._all:
             each.said_at[:] = -np.inf
         await self._describe(client)  # a value means nothing without it
@@ -192,12 +192,12 @@ class MqttLink:
                     echo = self._heartbeat("EchoBms", broker.integration)
                     await _value(client, echo, _read(message.payload)[0])
                 elif path in self._requests:
-                    self._honour(path, *_read(message.payload), message.retain, origin)
+                    self._apply_request(path, *_read(message.payload), message.retain, origin)
             except InputError as error:
                 self._live.note_refusal(origin, "request", path, error.cause)
             await asyncio.sleep(0)
 
-    def _honour(
+    def _apply_request(
         self, path: str, value: float | None, stamp: str, retained: bool, origin: Origin
     ) -> None:
         if value not in (None, -1, 0, 1):

@@ -26,7 +26,7 @@ class Caption:
         self._buildings, self._system = buildings, system
 
     def draw(self, sheet: Sheet, time: float) -> None:
-        """Both bands."""
+        """Draw the bands above and below the picture."""
         top = sheet.height - FOOT
         sheet.box((-2, -2, sheet.width + 2, HEAD), sheet.theme.panel, sheet.theme.line)
         sheet.box((-2, top, sheet.width + 2, sheet.height + 2), sheet.theme.panel, sheet.theme.line)

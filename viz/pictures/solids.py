@@ -52,7 +52,7 @@ class Mesh(NamedTuple):
 
 
 def batches_of(description: dict[str, Any]) -> list[Batch]:
-    """Those of one building."""
+    """The batches of one building."""
     return [
         Batch(
             part["name"],

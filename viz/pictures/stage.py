@@ -81,7 +81,7 @@ class Stage:
         }
 
     def _light(self, batch: Batch, mesh: Mesh) -> Array:
-        """For each point. A level top has 1, so that it shows the very colour of the legend."""
+        """Each vertex's brightness. A level top has 1, so that it shows the legend's colour."""
         east, up, south = mesh.normals.T
         if batch.name == "light":
             return np.ones_like(up)

@@ -52,7 +52,7 @@ class Subject:
 
     @classmethod
     def of_run(cls, run: StoredRun) -> Subject:
-        """A run folder."""
+        """The subject of a run folder."""
         return cls(run.site, run.jobs, run.block, run)
 
     @classmethod
@@ -105,7 +105,7 @@ class Subject:
         if time is None:
             values = values[: max(int(np.searchsorted(times, end + INSTANT)), 1)]
             dimension = self.site.points.blocks[key].point.dimension
-            return float(times[_most_telling(values, dimension is units.TEMPERATURE)])
+            return float(times[_most_changed_sample(values, dimension is units.TEMPERATURE)])
         seconds = units.parse(time if isinstance(time, str) else f"{time} s", units.TIME)
         if not self.run.time[0] - INSTANT <= seconds <= end + INSTANT:
             fix = f"Give a time from {span(self.run.time[0])} to {span(end)}."
@@ -130,7 +130,7 @@ class Subject:
         return sorted(found, key=lambda alarm: alarm[0] != "critical")
 
 
-def _most_telling(values: Array, is_temperature: bool) -> int:
+def _most_changed_sample(values: Array, is_temperature: bool) -> int:
     """The sample that is furthest from the first. Of a temperature, it is one of the hottest."""
     change = np.nan_to_num(abs(values - values[0])).max(axis=(1, 2))
     if is_temperature:

@@ -7,8 +7,8 @@ from plant.base.wording import System, count, show, span
 from scenarios.metrics import METRICS
 from scenarios.results.verdict import NOUNS
 from scenarios.studies.comparison import Comparison, Difference
+from viz.reports.categories import verdict_lines
 from viz.reports.overlay import overlay
-from viz.reports.standing import verdict_lines
 from viz.reports.study import Part, StudyReport, Table
 
 _DOES = {

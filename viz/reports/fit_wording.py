@@ -40,7 +40,7 @@ def amount(value: float, unit: str, system: System = "si", digits: int = 0) -> s
 
 
 def percent(value: float | None, sign: str = "") -> str:
-    """Nothing where a percentage would flatter."""
+    """A percentage as text, or nothing where one would mislead."""
     return "" if value is None else f"{round(value, 1) + 0.0:{sign}.1f}%"
 
 

@@ -127,7 +127,7 @@ def plots(run: Run, system: System) -> Iterator[Plot]:
     if of("dry_cooler.cooling").size:
         plot.line("dry coolers' cooling", of("dry_cooler.cooling").sum(axis=1), GREEN)
     if (limit_kw := of("grid.power_limit")[:, 0]).any():
-        plot.line("all that the site draws", of("power.power").sum(axis=1), GREY)
+        plot.line("total site power", of("power.power").sum(axis=1), GREY)
         plot.level("target", 1e3 * limit_kw[limit_kw > 0].min(), RED)
     yield plot.line("chillers' cooling", of("chiller.cooling").sum(axis=1), BLUE)
 

@@ -20,8 +20,8 @@ from viz.reports.study import Figure, Link, Part, StudyReport, Table
 
 _MOST_DOTS, _MOST_BARS = 2000, 8
 # The worst that became of a run, from the mildest.
-_FATES = {"": ("Full power", SKY), "throttle": ("Throttled", ORANGE)}
-_FATES |= {
+_OUTCOME_STYLES = {"": ("Full power", SKY), "throttle": ("Throttled", ORANGE)}
+_OUTCOME_STYLES |= {
     "failure": ("Fails", "#111111"),
     "limit": ("Past a limit", "#7b3294"),
     "interruption": ("Racks stop", RED),
@@ -86,7 +86,7 @@ def _strata(risk: Risk) -> Part:
         ]
         for place in order
     ]
-    columns = ["Rarest thing in it", "Of outages", "Runs", "Throttled", "Past a limit", "Tripped"]
+    columns = ["Rarest event", "Of outages", "Runs", "Throttled", "Past a limit", "Tripped"]
     columns += ["Lost power", "Stopped", "Failed", "GPU-hours a year"]
     text = (
         "Rare outages get far more than their share of the runs, and each run is weighted by how "
@@ -132,9 +132,9 @@ def _bars(risk: Risk, outcome: str) -> Figure:
     return Figure(OUTCOMES[outcome], [bars], frame, height=90 + 26 * max(len(found), 2))
 
 
-def _fate(run: Run) -> tuple[str, str]:
-    worst = next((name for name in reversed(_FATES) if name in run.happened), "")
-    return _FATES[worst] if run.settled or worst == "interruption" else ("Undecided", GREY)
+def _outcome_style(run: Run) -> tuple[str, str]:
+    worst = next((name for name in reversed(_OUTCOME_STYLES) if name in run.happened), "")
+    return _OUTCOME_STYLES[worst] if run.settled or worst == "interruption" else ("Undecided", GREY)
 
 
 def _ordinary(risk: Risk, system: System) -> Iterator[Part]:
@@ -144,16 +144,19 @@ def _ordinary(risk: Risk, system: System) -> Iterator[Part]:
     runs = [
         run
         for run in risk.runs
-        if not ((rarity := outages.strata[run.outage.stratum].rarity) and rarity.input in groups)
+        if not (
+            (rare_event := outages.strata[run.outage.stratum].rare_event)
+            and rare_event.input in groups
+        )
     ][:_MOST_DOTS]
     axes: dict[str, Any] = {}
     if LOAD in outages.spreads and outages.spreads[LOAD].varies:
         axes["Load [%]"] = np.array([100 * run.outage.values[LOAD] for run in runs])
     if climate and runs:
-        felt = climate.felt[np.array([run.outage.hour for run in runs], int)]
+        ranking_temp = climate.ranking_temp[np.array([run.outage.hour for run in runs], int)]
         name = f"{'Wet' if climate.by_wet_bulb else 'Dry'} bulb"
         axes[f"{name} [{symbol(units.TEMPERATURE, system)}]"] = in_system(
-            felt, units.TEMPERATURE, system
+            ranking_temp, units.TEMPERATURE, system
         )
     margins = in_system(np.array([run.result.margin for run in runs]), units.DIFFERENCE, system)
     figures = []
@@ -165,11 +168,13 @@ def _ordinary(risk: Risk, system: System) -> Iterator[Part]:
                 "name": name,
                 "x": values[chosen].round(2).tolist(),
                 "y": margins[chosen].round(2).tolist(),
-                "text": [f"run {run.outage.index + 1}" for run in runs if _fate(run)[0] == name],
+                "text": [
+                    f"run {run.outage.index + 1}" for run in runs if _outcome_style(run)[0] == name
+                ],
                 "marker": {"color": colour, "size": 5, "opacity": 0.75},
             }
-            for name, colour in (*_FATES.values(), ("Undecided", GREY))
-            if (chosen := np.array([_fate(run)[0] == name for run in runs])).any()
+            for name, colour in (*_OUTCOME_STYLES.values(), ("Undecided", GREY))
+            if (chosen := np.array([_outcome_style(run)[0] == name for run in runs])).any()
         ]
         frame = layout(title, f"Least margin [{symbol(units.DIFFERENCE, system)}]")
         frame["yaxis"] |= {"zeroline": True, "zerolinecolor": RED, "rangemode": "tozero"}
@@ -217,4 +222,4 @@ def _assumptions(risk: Risk, system: System) -> Part:
         f"site: edit {ASSUMPTIONS}, and give it to --assume."
     )
     columns = ["Key", "Value", "Grade", "Source", "Meaning"]
-    return Part("What it rests on", [text], table=Table(columns, rows))
+    return Part("Assumptions", [text], table=Table(columns, rows))

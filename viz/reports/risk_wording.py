@@ -39,14 +39,14 @@ def percent(share: float) -> str:
 
 
 def chance(estimate: Estimate) -> str:
-    """With its interval, or as a bound if it was never seen."""
+    """A probability in words: with its interval, or as a bound if it was never observed."""
     if not estimate.value:
         return f"at most {percent(estimate.high)}"
     return f"{percent(estimate.value)} ({percent(estimate.low)} to {percent(estimate.high)})"
 
 
 def years(estimate: Estimate) -> str:
-    """A mean time between, likewise."""
+    """A mean time between occurrences in words, with its interval."""
     if math.isinf(estimate.value):
         return f"at least {rounded(estimate.low)} years"
     high = "any number" if math.isinf(estimate.high) else rounded(estimate.high)

@@ -11,19 +11,19 @@ from scenarios.results.assumptions import premises
 from scenarios.results.stored import StoredRun
 from scenarios.studies.keys import field_of
 from scenarios.studies.size import Sizing, Tried
-from viz.reports.overlay import overlay
-from viz.reports.page import label, layout
-from viz.reports.plots import GREY
-from viz.reports.standing import (
-    STANDINGS,
+from viz.reports.categories import (
+    CATEGORIES,
     THROTTLED,
+    category_of,
     legend_name,
     margin_in,
     method,
     resized_line,
-    standing_of,
     verdict_lines,
 )
+from viz.reports.overlay import overlay
+from viz.reports.page import label, layout
+from viz.reports.plots import GREY
 from viz.reports.study import Figure, Link, Part, StudyReport, Table
 
 SIDES = ("passing", "failing")
@@ -180,11 +180,11 @@ def _figure(sizing: Sizing, title: str, unit: str, y: Callable[[Tried], float | 
     frame["yaxis"] |= {"zeroline": True, "zerolinecolor": GREY, "rangemode": "tozero"}
     line = {"mode": "lines", "line": {"color": GREY, "width": 1}, "showlegend": False}
     data = [points(sizing.tried) | line | {"hoverinfo": "skip"}]
-    for standing in STANDINGS:
-        if some := [each for each in sizing.tried if standing_of(each.result) == standing]:
-            marker = {"color": standing.colour, "symbol": standing.marker, "size": 8}
+    for category in CATEGORIES:
+        if some := [each for each in sizing.tried if category_of(each.result) == category]:
+            marker = {"color": category.colour, "symbol": category.marker, "size": 8}
             style = {"mode": "markers", "marker": marker | {"line": {"width": 0.5, "color": GREY}}}
-            name = "throttles" if standing == THROTTLED else legend_name(standing)
+            name = "throttles" if category == THROTTLED else legend_name(category)
             data.append(points(some) | style | {"name": name})
     if sizing.answer:
         x = float(sizing.answer[0].value)

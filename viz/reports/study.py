@@ -57,7 +57,7 @@ class Part:
 
 @dataclass(frozen=True)
 class StudyReport:
-    """All its text is shown as text."""
+    """A study's report. All its text is escaped."""
 
     title: str
     answer: str

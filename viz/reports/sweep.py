@@ -17,18 +17,18 @@ from plant.base.wording import System, count, symbol
 from scenarios.results.assumptions import premises
 from scenarios.studies.sweep import Sweep
 from scenarios.studies.trial import TrialResult
-from viz.reports.page import label, layout
-from viz.reports.standing import (
+from viz.reports.categories import (
+    CATEGORIES,
     FAILS,
     PASSING,
-    STANDINGS,
     UNDECIDED,
+    category_of,
     legend_name,
     margin_in,
     method,
     resized_line,
-    standing_of,
 )
+from viz.reports.page import label, layout
 from viz.reports.study import Figure, Part, StudyReport, Table
 
 _MOST_MAPS = 24
@@ -41,8 +41,8 @@ _MOST_TICKS = 15
 
 def sweep_report(plan: Sweep, results: Sequence[TrialResult], system: System) -> StudyReport:
     """`results` are in the order of the plan's combinations."""
-    case, tally = plan.case, Counter(map(standing_of, results))
-    passing = sum(tally[standing] for standing in PASSING)
+    case, tally = plan.case, Counter(map(category_of, results))
+    passing = sum(tally[category] for category in PASSING)
     details = [("Caution", resized_line(plan.resized))] * bool(plan.resized)
     if tally[UNDECIDED]:
         fix = "had not settled at the end of the look-ahead, and are not counted as passing."
@@ -70,9 +70,9 @@ def sweep_report(plan: Sweep, results: Sequence[TrialResult], system: System) ->
 
 
 def _answer(plan: Sweep, results: Sequence[TrialResult]) -> str:
-    tally = Counter(map(standing_of, results))
-    kinds = [standing for standing in PASSING if tally[standing]]
-    passing = sum(tally[standing] for standing in kinds)
+    tally = Counter(map(category_of, results))
+    kinds = [category for category in PASSING if tally[category]]
+    passing = sum(tally[category] for category in kinds)
     how = ", ".join(f"{tally[s]:,} " * (len(kinds) > 1) + s.words for s in kinds)
     how = f" ({how})" if len(kinds) > 1 else f" {how}".rstrip()
     which = _deciding(plan, results) if 0 < passing < len(results) else ""
@@ -133,10 +133,10 @@ def _map(
     room = _ROOM_FOR_MARGIN * (1 if len(plan.vary) > 2 else 2)
     signed = max(rows, columns) <= _ROOM_FOR_SIGN and len(results) <= _MOST_SIGNS
     data: list[dict[str, Any]] = []
-    legend = set(map(standing_of, results))
-    for standing in (each for each in STANDINGS if each in legend):
+    legend = set(map(category_of, results))
+    for category in (each for each in CATEGORIES if each in legend):
         cells = [
-            [results[n] if standing_of(results[n]) == standing else None for n in row]
+            [results[n] if category_of(results[n]) == category else None for n in row]
             for row in grid
         ]
         hover = [
@@ -148,7 +148,7 @@ def _map(
         ]
         text = [
             [
-                standing.sign + f" {margin_in(r, system):.1f}" * (columns <= room) if r else ""
+                category.sign + f" {margin_in(r, system):.1f}" * (columns <= room) if r else ""
                 for r in row
             ]
             for row in cells
@@ -157,10 +157,10 @@ def _map(
             {
                 "type": "heatmap",
                 "z": [[1 if result else None for result in row] for row in cells],
-                "colorscale": [[0, standing.colour], [1, standing.colour]],
-                "name": f"{standing.sign} {legend_name(standing)}",
+                "colorscale": [[0, category.colour], [1, category.colour]],
+                "name": f"{category.sign} {legend_name(category)}",
                 **({"text": text, "texttemplate": "%{text}"} if signed else {}),
-                "textfont": {"color": standing.ink, "size": 12},
+                "textfont": {"color": category.ink, "size": 12},
                 "hovertext": hover,
                 "hovertemplate": "%{hovertext}<extra></extra>",
                 "hoverongaps": False,

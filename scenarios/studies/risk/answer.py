@@ -27,7 +27,7 @@ class Side(NamedTuple):
 
 
 class Odds(NamedTuple):
-    """Of one outcome. The first three are for one outage."""
+    """The probability and frequency of one outcome. The first three fields are per outage."""
 
     chance: Estimate
     undecided: float
@@ -45,7 +45,7 @@ class Odds(NamedTuple):
 
     @property
     def years_between(self) -> Estimate:
-        """Infinite where the rate is nothing."""
+        """The mean time between occurrences [years], which is infinite if the rate is zero."""
         value, most, least = (1 / rate if rate else math.inf for rate in self.rate)
         return Estimate(value, least, most)
 
@@ -65,11 +65,11 @@ class Risk:
 
     @property
     def per_year(self) -> float:
-        """Outages."""
+        """The number of outages in a year."""
         return self.outages.assumptions.spec.outages.per_year
 
     def happened(self, outcome: str) -> Array:
-        """In which runs."""
+        """Mark the runs that had this outcome."""
         return np.array([outcome in run.happened for run in self.runs])
 
     @cached_property
@@ -79,7 +79,7 @@ class Risk:
 
     @cached_property
     def odds(self) -> dict[str, Odds]:
-        """For each outcome."""
+        """The `Odds` of each outcome."""
         found, sample = {}, self.sample
         for outcome in OUTCOMES:
             happened = self.happened(outcome)
@@ -95,12 +95,12 @@ class Risk:
 
     @cached_property
     def losses(self) -> Array:
-        """Each run's GPU-hours."""
+        """The compute that each run lost [GPU-hours]."""
         return np.array([run.lost for run in self.runs])
 
     @cached_property
     def lost_a_year(self) -> Estimate:
-        """GPU-hours. The upper end has the whole site stop in each run that is undecided."""
+        """The mean loss [GPU-hours a year]. In its upper end, undecided runs stop the site."""
         outages = self.outages
         seconds = outages.spreads[LENGTH].mean_above(0.0) + outages.assumptions.spec.recovery
         load = outages.spreads[LOAD].mean_above(0.0) if LOAD in outages.spreads else 1.0
@@ -149,8 +149,10 @@ class Risk:
             for name, spread in outages.spreads.items()
         ]
         if climate := outages.climate:
-            felt = climate.felt[np.array([outage.hour for outage in drawn])]
-            spreads.append((WEATHER, felt, float(np.median(climate.felt)), units.TEMPERATURE))
+            ranking_temp = climate.ranking_temp[np.array([outage.hour for outage in drawn])]
+            spreads.append(
+                (WEATHER, ranking_temp, float(np.median(climate.ranking_temp)), units.TEMPERATURE)
+            )
         weights = self.sample.weights
         for name, values, median, dimension in spreads:
             if np.ptp(values) == 0:

@@ -73,9 +73,11 @@ class Failures(Spec):
 class CommonCause(Spec):
     """The share of a unit's failures that take all of its kind in the building."""
 
-    generators: float = _share("5%", "Such as bad fuel, or the paralleling gear.")
-    chillers: float = _share("5%", "Such as a lost run signal.")
-    pumps: float = _share("5%", "Such as one setting in every drive.")
+    generators: float = _share(
+        "5%", "Generators' common causes, such as bad fuel or the paralleling gear."
+    )
+    chillers: float = _share("5%", "Chillers' common causes, such as a lost run signal.")
+    pumps: float = _share("5%", "Pumps' common causes, such as one wrong setting in every drive.")
 
 
 class AssumptionSpec(Spec):
@@ -84,7 +86,7 @@ class AssumptionSpec(Spec):
     outages: Outages = section("The utility's outages.")
     load: Any = key(
         {"low": "60%", "likely": "90%", "high": "100%"},
-        "Of the compute racks during an outage, against their rating.",
+        "The load of the compute racks during an outage, as a share of their rating.",
     )
     failures: Failures = section("The chance that one unit fails when an outage calls on it.")
     common_cause: CommonCause = section("The share of those that take all of a kind in a building.")
@@ -203,7 +205,7 @@ def assume(given: Node, site: Site) -> Assumptions:
 
 
 def _defaults_for(site: Site) -> dict[str, Any]:
-    """Less those that the site lacks, or sets for every unit under `overrides`."""
+    """The default uncertain keys, less those that the site lacks or overrides for every unit."""
     found = {}
     for name, spread in _UNCERTAIN.items():
         try:

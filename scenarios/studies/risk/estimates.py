@@ -31,7 +31,7 @@ class Estimate(NamedTuple):
     high: float
 
     def times(self, factor: float) -> Estimate:
-        """In another unit."""
+        """The estimate and its interval, multiplied by a factor."""
         return Estimate(*(factor * each for each in self))
 
 
@@ -55,7 +55,7 @@ class Sample:
 
     @property
     def runs(self) -> Array:
-        """In each stratum."""
+        """The number of runs in each stratum."""
         return np.bincount(self.strata, minlength=len(self.chances))
 
     @property
@@ -68,7 +68,7 @@ class Sample:
         return np.bincount(self.strata, values, len(self.chances))
 
     def chance(self, happened: Array, undecided: Array | None = None) -> Estimate:
-        """The upper end takes it to have happened in every run that is `undecided`."""
+        """Estimate a probability. Its upper end counts every run that is `undecided`."""
         at_most = happened if undecided is None else happened | undecided
         value = min(float(self.weights @ happened), 1.0)
         low = min(max(1 - self._upper(~happened), 0.0), value) if happened.any() else 0.0
@@ -94,13 +94,13 @@ class Sample:
         return float(self.weights @ happened + math.hypot(*above, self.unseen(happened)))
 
     def standard_error(self, values: Array) -> float:
-        """Of a chance or a mean. It knows only what the runs showed."""
+        """The standard error of a probability or a mean, from the sample variance alone."""
         runs = self.runs
         squares = self.totals((values - (self.totals(values) / runs)[self.strata]) ** 2)
         return math.sqrt(float((self.chances**2 * squares / (runs * (runs - 1))).sum()))
 
     def mean(self, values: Array, bad: float, at_most: Array | None = None) -> Estimate:
-        """Of values that are never negative. `bad` is that of a bad run which was not drawn."""
+        """Estimate the mean of non-negative values. `bad` is the value of a bad run not drawn."""
         weights, at_most = self.weights, values if at_most is None else at_most
         value, error = float(weights @ values), self.standard_error(values)
         extra = float(max(weights.max() * bad, (weights * at_most).max()))

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from plant.base.arrays import Array
-from scenarios.studies.risk.strata import Rarity
+from scenarios.studies.risk.strata import RareEvent
 
 # What is likelier than the first turns up often enough by itself. What is less likely than the
 # second shares the stratum before it. Between them, each is this many times rarer than the last.
@@ -34,29 +34,33 @@ class Group:
     common: float
 
     @cached_property
-    def _shock(self) -> float:
+    def _common_cause_chance(self) -> float:
         """The chance of a common cause in one building."""
         return self.chance * self.common * (self.units.shape[1] > 1)
 
     @cached_property
-    def _alone(self) -> float:
+    def _independent_chance(self) -> float:
         """The chance that a unit fails by itself, which leaves its whole chance as it was given."""
-        return (self.chance - self._shock) / (1 - self._shock) if self._shock < 1 else 0.0
+        return (
+            (self.chance - self._common_cause_chance) / (1 - self._common_cause_chance)
+            if self._common_cause_chance < 1
+            else 0.0
+        )
 
     @cached_property
     def _edges(self) -> Array:
         """Ranks below item k have k failures or more. The last item bounds the common cause."""
-        shock = 1 - (1 - self._shock) ** len(self.units)
+        shock = 1 - (1 - self._common_cause_chance) ** len(self.units)
         count = self.units.size
-        at_least = np.array([1.0, *bdtrc(np.arange(count), count, self._alone), 0.0])
+        at_least = np.array([1.0, *bdtrc(np.arange(count), count, self._independent_chance), 0.0])
         return np.minimum(shock + (1 - shock) * at_least, 1.0)
 
     @property
     def has_common_cause(self) -> bool:
-        """Whether one can happen."""
-        return self._shock > 0
+        """Whether a common-cause failure is possible."""
+        return self._common_cause_chance > 0
 
-    def rarities(self) -> list[Rarity]:
+    def rare_events(self) -> list[RareEvent]:
         """The numbers of failures that deserve runs of their own."""
         edges, count = self._edges, self.units.size
         tails = edges - edges[-1]
@@ -67,11 +71,11 @@ class Group:
             if 0 < tails[k] <= (tails[firsts[-1]] / _STEP if firsts else _ORDINARY):
                 firsts.append(k)
         found = [
-            Rarity(self.name, self._words(k, after), float(edges[after]), float(edges[k]))
+            RareEvent(self.name, self._words(k, after), float(edges[after]), float(edges[k]))
             for k, after in pairwise([*firsts, count + 1])
         ]
         label = f"every {self.noun} fails from one cause"
-        return found + [Rarity(self.name, label, 0.0, float(edges[-1]))] * self.has_common_cause
+        return found + [RareEvent(self.name, label, 0.0, float(edges[-1]))] * self.has_common_cause
 
     def _words(self, first: int, after: int) -> str:
         if after == 2:
@@ -87,9 +91,11 @@ class Group:
             count = int((rank < self._edges[1:-1]).sum())
             return sorted(random.permutation(self.units.ravel())[:count]), False
         # Given that some building is hit: which is the first, and then each after it freely.
-        odds = (1 - self._shock) ** np.arange(buildings)
+        odds = (1 - self._common_cause_chance) ** np.arange(buildings)
         first = random.choice(buildings, p=odds / odds.sum())
-        hit = (random.random(buildings) < self._shock) & (np.arange(buildings) > first)
+        hit = (random.random(buildings) < self._common_cause_chance) & (
+            np.arange(buildings) > first
+        )
         hit[first] = True
-        failed = hit[:, None] | (random.random(self.units.shape) < self._alone)
+        failed = hit[:, None] | (random.random(self.units.shape) < self._independent_chance)
         return sorted(self.units[failed]), True

@@ -69,7 +69,7 @@ def _row(risk: Risk, run: Run, weight: float) -> dict[str, object]:
 
 
 def _interval(estimate: Estimate, seen: object = True) -> dict[str, float | None]:
-    """What was never seen has a bound, and no value."""
+    """An estimate as JSON. What was never observed has an upper bound, and no value."""
     found = {n: each if math.isfinite(each) else None for n, each in estimate._asdict().items()}
     return found | ({} if seen else {"value": None})
 

@@ -27,7 +27,7 @@ from scenarios.studies.keys import sizes_of
 from scenarios.studies.risk.assumptions import Assumptions, CommonCause
 from scenarios.studies.risk.distributions import Distribution, written
 from scenarios.studies.risk.failures import Group
-from scenarios.studies.risk.strata import LEAST_RUNS, Rarity, Stratum, deal, stratify, stream
+from scenarios.studies.risk.strata import LEAST_RUNS, RareEvent, Stratum, allocate, stratify, stream
 
 _HOUR = 3600.0
 
@@ -47,7 +47,7 @@ class Climate:
     """The place's 50-year dry bulb, if that is known."""
 
     @property
-    def felt(self) -> Array:
+    def ranking_temp(self) -> Array:
         """The temperatures by which the hours are ranked."""
         return self.wet_bulb if self.by_wet_bulb else self.dry_bulb
 
@@ -57,7 +57,7 @@ class Climate:
 
 
 def climate_of(site: Site) -> Climate | None:
-    """That of a site's weather file, if it has one."""
+    """The climate of a site's weather file, if it has one."""
     given = site.given.get("weather") or site.given.holding({})
     try:
         records = site.spec.weather.records(given)
@@ -79,7 +79,7 @@ def climate_of(site: Site) -> Climate | None:
 
 
 def _hourly(log: LoggedWeather) -> tuple[Array, Array]:
-    """By the clock, since a log may have more rows when the air changes. Gaps are left out."""
+    """Resample a log hourly, since it may have more rows when the air changes. Gaps are dropped."""
     first = log.dry_bulb.time[0]
     times = np.arange(first, log.dry_bulb.time[-1] + 1, _HOUR)
     for series in filter(None, (log.dry_bulb, log.moisture)):
@@ -169,15 +169,15 @@ class Outages:
         self.spreads |= {} if self.own_load else {LOAD: assumptions.load}
         self.spreads |= assumptions.uncertain
         self.groups = list(_groups(case.site, assumptions))
-        self.strata: list[Stratum] = stratify(list(self._rarities()))
+        self.strata: list[Stratum] = stratify(list(self._rare_events()))
         self.held = as_built(case.site, self._extremes(), assumptions.uncertain)
         """Settings that keep the sizes at `auto` from following the uncertain keys."""
 
-    def _rarities(self) -> Iterator[Rarity]:
+    def _rare_events(self) -> Iterator[RareEvent]:
         for group in self.groups:
-            yield from group.rarities()
-        if self.climate and np.ptp(self.climate.felt):
-            yield Rarity(
+            yield from group.rare_events()
+        if self.climate and np.ptp(self.climate.ranking_temp):
+            yield RareEvent(
                 WEATHER, f"the hottest {show(_HOTTEST, units.SHARE)} of hours", 0, _HOTTEST
             )
 
@@ -191,7 +191,7 @@ class Outages:
 
     @cached_property
     def gpus(self) -> float:
-        """At work in the whole site."""
+        """The number of GPUs at work in the whole site."""
         site = self.case.site
         gpus = np.full(site.points.units["rack"].shape, float(site.spec.racks.gpus))
         for override in site.overrides:
@@ -204,7 +204,7 @@ class Outages:
         if runs < (least := LEAST_RUNS * len(self.strata)):
             cause = f"{runs} cannot cover the {len(self.strata)} kinds of outage."
             raise InputError(cause, f"Give at least {least}.", "--runs")
-        return [self._one(i, place, seed) for i, place in enumerate(deal(self.strata, runs))]
+        return [self._one(i, place, seed) for i, place in enumerate(allocate(self.strata, runs))]
 
     def _one(self, index: int, place: int, seed: int) -> Outage:
         def rank(name: str) -> float:

@@ -50,7 +50,7 @@ class Run:
 
 
 def run_outages(outages: Outages, drawn: Sequence[Outage], runner: Runner) -> list[Run]:
-    """The runner must have the `look_ahead` of these outages."""
+    """Run the drawn outages, on a runner that has their `look_ahead`."""
     seed = outages.case.run.seed
     trials = [
         Trial(
@@ -81,12 +81,12 @@ def _has_power(outcome: Outcome) -> bool:
 
 
 def look_ahead(outages: Outages) -> LookAhead:
-    """It goes on past a limit, to see whether racks trip."""
+    """The look-ahead of a risk study, which goes on past a limit to see whether racks trip."""
     return LookAhead(_has_power, outages.assumptions.spec.longest_run - outages.case.run.duration)
 
 
 def longest_run(outages: Outages) -> float:
-    """[s], which is never less than the scenario's duration."""
+    """The longest that a run may last [s], which is never less than the scenario's duration."""
     return look_ahead(outages).last(outages.case.run)
 
 

@@ -24,7 +24,7 @@ LEAST_RUNS = 2
 
 
 @dataclass(frozen=True)
-class Rarity:
+class RareEvent:
     """A range of one input's ranks. Those of an input begin at 0, and leave no gap."""
 
     input: str
@@ -34,26 +34,26 @@ class Rarity:
 
     @property
     def chance(self) -> float:
-        """That it happens, whatever else does."""
+        """Its marginal probability."""
         return self.high - self.low
 
 
 @dataclass(frozen=True)
 class Stratum:
-    """The outages in which `rarity` happens, and none of those that are `rarer`."""
+    """The outages in which `rare_event` happens, and none of those that are `rarer`."""
 
-    rarity: Rarity | None
-    rarer: tuple[Rarity, ...]
+    rare_event: RareEvent | None
+    rarer: tuple[RareEvent, ...]
 
     @property
     def label(self) -> str:
         """What it is called in tables."""
-        return self.rarity.label if self.rarity else "nothing rare"
+        return self.rare_event.label if self.rare_event else "nothing rare"
 
     @property
     def chance(self) -> float:
-        """That an outage belongs to it."""
-        inputs = {each.input for each in (*self.rarer, self.rarity) if each}
+        """The probability that an outage is in this stratum."""
+        inputs = {each.input for each in (*self.rarer, self.rare_event) if each}
         return math.prod(sum(b - a for a, b in self._ranges(name)) for name in sorted(inputs))
 
     def rank(self, name: str, seed: int, index: int) -> float:
@@ -67,26 +67,26 @@ class Stratum:
         return min(low + along, math.nextafter(high, 0))
 
     def _ranges(self, name: str) -> list[tuple[float, float]]:
-        if self.rarity and self.rarity.input == name:
-            return [(self.rarity.low, self.rarity.high)]
+        if self.rare_event and self.rare_event.input == name:
+            return [(self.rare_event.low, self.rare_event.high)]
         barred = sorted((each.low, each.high) for each in self.rarer if each.input == name)
         edges = [0.0, *(edge for pair in barred for edge in pair), 1.0]
         return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b > a]
 
 
 def stream(name: str, seed: int, index: int) -> np.random.Generator:
-    """Each input has its own numbers, so that two designs meet the same outages."""
+    """A random stream for one input, so that two designs meet the same outages."""
     return np.random.default_rng([seed, index, zlib.crc32(name.encode())])
 
 
-def stratify(rarities: Sequence[Rarity]) -> list[Stratum]:
+def stratify(rare_events: Sequence[RareEvent]) -> list[Stratum]:
     """Strata that hold every outage once, the ordinary one first."""
-    rising = tuple(sorted(rarities, key=lambda each: each.chance))
+    rising = tuple(sorted(rare_events, key=lambda each: each.chance))
     strata = [Stratum(each, rising[:place]) for place, each in enumerate(rising)]
     return [each for each in (Stratum(None, rising), *strata[::-1]) if each.chance > 0]
 
 
-def deal(strata: Sequence[Stratum], runs: int) -> list[int]:
+def allocate(strata: Sequence[Stratum], runs: int) -> list[int]:
     """The stratum of each run: a few for all, and then to whichever is furthest behind."""
     shares = [math.sqrt(each.chance) for each in strata]
     dealt = [*range(len(strata))] * LEAST_RUNS

@@ -180,7 +180,7 @@ def test_writers_take_turns(tmp_path):
 
 
 def test_a_writer_that_cannot_have_its_turn_is_told_why(tmp_path, monkeypatch):
-    monkeypatch.setattr(transaction, "_PATIENCE", 0.0)
+    monkeypatch.setattr(transaction, "_TIMEOUT", 0.0)
     with result_folder(tmp_path, "run").writing() as staged:
         (staged / "summary.json").write_text("first")
         with pytest.raises(InputError, match="another twin command is writing here"):

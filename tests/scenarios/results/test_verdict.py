@@ -178,7 +178,10 @@ def test_part_load_and_a_typical_year_carry_a_caution(tmp_path):
     changes = {"weather.file": write_epw(tmp_path / "year.epw")}
     _, _, text = judge({"do": "load", "value": "50%"}, set=changes, duration="1 min")
     assert "Testville" in text
-    assert "part load and weather below the 50-year 45.2 °C can flatter a design" in text
+    assert (
+        "part load and weather below the 50-year 45.2 °C can make a design look better than it is"
+        in text
+    )
 
 
 def test_real_weather_and_a_real_trace():

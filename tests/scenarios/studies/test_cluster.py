@@ -72,7 +72,7 @@ def test_with_a_worker_killed_halfway_the_table_is_that_of_one_core(cli, tmp_pat
 
 def test_a_cluster_that_is_not_there_is_bad_input(cli, tmp_path, monkeypatch):
     write_quick(tmp_path)
-    monkeypatch.setattr(cluster, "_PATIENCE", 1.0)
+    monkeypatch.setattr(cluster, "_TIMEOUT", 1.0)
 
     def said(address, *more):
         done = cli("sweep", "quick.yaml", "--vary", "seed=1,2", "--scheduler", address, *more)
@@ -92,7 +92,7 @@ def test_a_cluster_that_is_not_there_is_bad_input(cli, tmp_path, monkeypatch):
 @pytest.mark.long
 def test_a_cluster_without_workers_is_said_to_have_none(cli, tmp_path, monkeypatch):
     write_quick(tmp_path)
-    monkeypatch.setattr(cluster, "_PATIENCE", 9.0)
+    monkeypatch.setattr(cluster, "_TIMEOUT", 9.0)
     with dask_cluster(0, tmp_path) as (address, _):
         done = cli("sweep", "quick.yaml", "--vary", "seed=1,2", "--scheduler", address)
     assert done.code == 2

@@ -18,7 +18,7 @@ from tests.twin.served import PATIENCE
 from tests.twin.wire.peers import datagram
 from twin.control import process
 from twin.control.armed import Armed
-from twin.control.arming import Word
+from twin.control.arming import Confirmations
 from twin.control.folder import Folder
 from twin.control.loop import Loop
 from twin.mapping.point_map import read_point_map, site_points
@@ -26,7 +26,7 @@ from twin.mapping.point_map import read_point_map, site_points
 P = rb.PropertyIdentifier
 HEADER = "point|source|role|type|word_order|scale|offset|states|invert|min|max|rate|release|poll"
 HEADER += "|guess|unit|invalid"
-ANYTHING = Word(wet=["*"], no_watchdog=True)
+ANYTHING = Confirmations(wet=["*"], no_watchdog=True)
 
 
 def write_map(folder, rows):
@@ -92,7 +92,9 @@ def armed_before(folder, **state):
 
 
 @asynccontextmanager
-async def controlled(folder, rows, priority=None, armed=True, rate=200, site=None, word=ANYTHING):
+async def controlled(
+    folder, rows, priority=None, armed=True, rate=200, site=None, confirmed=ANYTHING
+):
     """A loop in this process, with its entries in `told`. It ends as `kill -9` would end it."""
     site = site or quick_row()
     *parts, _ = process.prepare(site, read_point_map(write_map(folder, rows), site), rate, armed)
@@ -100,7 +102,7 @@ async def controlled(folder, rows, priority=None, armed=True, rate=200, site=Non
         kept = stack.enter_context(closing(Folder(folder / "kept", armed)))
         if armed:
             loop = Armed(*parts, kept, priority, rate, stack)
-            loop.shown = await loop.arm(word)
+            loop.shown = await loop.arm(confirmed)
         else:
             loop = Loop(*parts, kept)
         loop.told = []

@@ -24,7 +24,7 @@ from tests.twin.control.devices import (
 from tests.twin.field.devices import until
 from tests.twin.served import started, wait_for
 from twin.control import inputs
-from twin.control.arming import Word
+from twin.control.arming import Confirmations
 from twin.control.folder import ask_isolation, ask_reset
 from twin.field import poller
 
@@ -58,9 +58,9 @@ def rows_of(device, racks=1, changes=(), poll="0.1 s"):
     return [(point, source, cells | changes.get(point, {})) for point, source, cells in kept]
 
 
-async def refusal(folder, rows, word=Word()):  # noqa: B008
+async def refusal(folder, rows, confirmed=Confirmations()):  # noqa: B008
     with pytest.raises(InputError) as error:
-        async with controlled(folder, rows, word=word):
+        async with controlled(folder, rows, confirmed=confirmed):
             pass
     return str(error.value)
 
@@ -73,7 +73,7 @@ def shut(device):
     ("words", "changes", "why"),
     [
         ({SUPPLY: 68}, {SUPPLY_POINT: {"unit": ""}}, "line 2: A.primary.supply_temp has no unit"),
-        ({SUPPLY: 68}, {}, "reads 68 degC, which a sound plant would not"),
+        ({SUPPLY: 68}, {}, "reads 68 degC, which is implausible for a healthy plant"),
         ({}, {SUPPLY_POINT: {"unit": "degF"}}, "reads -6.6667 degC"),
         ({SUPPLY: 65535}, {}, "supply_temp cannot be read"),
         ({CAP: 1000}, {}, "reads 1000 %"),
@@ -121,7 +121,7 @@ async def test_a_multi_state_leak_input_needs_its_states(tmp_path):
             return rows_of(device, changes={"A011.rack.leak": cells})
 
         assert "counts from 1" in await refusal(tmp_path, rows())
-        async with controlled(tmp_path, rows(states="1=0; 2=1"), word=Word()) as loop:
+        async with controlled(tmp_path, rows(states="1=0; 2=1"), confirmed=Confirmations()) as loop:
             assert "  It reads A011.rack.leak, now 0." in loop.shown
             assert "  It writes A011.rack.power_cap, now 100 %." in loop.shown
 
@@ -129,11 +129,13 @@ async def test_a_multi_state_leak_input_needs_its_states(tmp_path):
 async def test_on_the_users_word_it_arms_wet_and_unwatched_and_needs_none_to_restart(tmp_path):
     async with plc(sound() | {WET: 1}) as device:
         rows = rows_of(device, changes={BEAT_POINT: None})
-        async with controlled(tmp_path, rows, word=Word(wet=["A011"], no_watchdog=True)):
+        async with controlled(
+            tmp_path, rows, confirmed=Confirmations(wet=["A011"], no_watchdog=True)
+        ):
             await until(lambda: shut(device))
         device.words |= {SUPPLY: 50, VALVE: 0}
         del device.words[POWERED]
-        async with controlled(tmp_path, rows, word=Word()) as loop:
+        async with controlled(tmp_path, rows, confirmed=Confirmations()) as loop:
             await until(lambda: shut(device) and loop.controls.throttle.cap == 30)
             await until(lambda: "A011.rack.powered" in loop.troubles["an input is lost"])
         # Only a row that has changed is checked again.
@@ -149,7 +151,7 @@ async def test_a_folder_of_0_1_0_restarts_with_alarms_on_rows_that_would_now_be_
     async with plc(sound(2)) as device, controller() as panel:
         changes = {"A011.rack.leak": {"source": f"{panel.url}/msi,0"}, BEAT_POINT: None}
         rows = rows_of(device, 2, changes | {SUPPLY_POINT: {"unit": ""}})
-        async with controlled(tmp_path, rows, word=Word()) as loop:
+        async with controlled(tmp_path, rows, confirmed=Confirmations()) as loop:
             await until(lambda: shut(device) and len(panel.requests) > 8)
             assert shut(device) == [1]
             assert {*loop.troubles["a row of the map is wrong"]} == {SUPPLY_POINT, "A011.rack.leak"}
@@ -176,7 +178,7 @@ async def test_a_held_row_cannot_be_moved_until_it_is_forgotten(tmp_path):
             await until(lambda: device.words[CAP] == 65)
         moved = rows_of(device, changes={CAP_POINT: {"source": f"{device.url}/1/holding/99"}})
         assert f"held at {device.url}/1/holding/2," in await refusal(tmp_path, moved)
-        async with controlled(tmp_path, moved, word=Word(forget=[CAP_POINT])):
+        async with controlled(tmp_path, moved, confirmed=Confirmations(forget=[CAP_POINT])):
             await until(lambda: device.words[99] == 65)
 
 

@@ -137,7 +137,7 @@ async def test_a_device_with_only_single_writes_is_isolated_power_first(tmp_path
 
 
 async def test_a_cap_moves_no_faster_than_its_rate_both_ways(tmp_path, monkeypatch):
-    monkeypatch.setattr(output, "_FIRST_STRIDE", 0.1)
+    monkeypatch.setattr(output, "_FIRST_RAMP", 0.1)
     async with plc(at_rest() | {SUPPLY: 31}) as device:
         times, device.on_write = [], lambda address: times.append(monotonic())
         async with controlled(tmp_path, rows_of(device, rate="2400 %/min")) as loop:

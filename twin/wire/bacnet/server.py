@@ -66,7 +66,7 @@ class BacnetServer:
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._router.link.stay_registered(tell))
                 group.create_task(self._cov.run())
-                group.create_task(self._call_the_roll())
+                group.create_task(self._who_is())
                 self._announce()
                 await self._follow_power()
 
@@ -154,7 +154,7 @@ class BacnetServer:
         if not self._is_silent(device):
             self._router.send(apdu, device, station)
 
-    async def _call_the_roll(self) -> None:
+    async def _who_is(self) -> None:
         while await self._called.wait():
             station = next(iter(self._roll_calls))
             waiting = self._roll_calls.pop(station)

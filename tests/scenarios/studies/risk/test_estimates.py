@@ -8,7 +8,7 @@ from scipy import stats
 
 from scenarios.studies.risk.estimates import Sample
 from scenarios.studies.risk.failures import Group
-from scenarios.studies.risk.strata import Rarity, deal, stratify, stream
+from scenarios.studies.risk.strata import RareEvent, allocate, stratify, stream
 
 
 def group(name, count, chance, common=0.0, buildings="A"):
@@ -24,7 +24,9 @@ def at_least(k, n, chance, common):
 
 
 GENERATORS, SWITCH = group("generator", 6, 0.015, 0.02), group("switch", 1, 6e-4)
-STRATA = stratify([*GENERATORS.rarities(), *SWITCH.rarities(), Rarity("heat", "hot", 0, 0.02)])
+STRATA = stratify(
+    [*GENERATORS.rare_events(), *SWITCH.rare_events(), RareEvent("heat", "hot", 0, 0.02)]
+)
 CHANCES = np.array([stratum.chance for stratum in STRATA])
 # Three generators fail, or the switch does.
 DARK = 1 - (1 - at_least(3, 6, 0.015, 0.02)) * (1 - 6e-4)
@@ -32,7 +34,7 @@ DARK = 1 - (1 - at_least(3, 6, 0.015, 0.02)) * (1 - 6e-4)
 
 def draw(runs, seed):
     """A sample, the runs that are dark, and the ranks of the heat and of four other inputs."""
-    dealt, random = deal(STRATA, runs), np.random.default_rng(seed)
+    dealt, random = allocate(STRATA, runs), np.random.default_rng(seed)
 
     def ranks(name):
         return np.array([STRATA[s].rank(name, seed, index) for index, s in enumerate(dealt)])
@@ -58,7 +60,7 @@ def test_the_weights_give_back_the_distribution_of_a_stratified_input():
 
 
 def test_a_run_does_not_depend_on_how_many_there_are():
-    assert deal(STRATA, 500)[:80] == deal(STRATA, 80)
+    assert allocate(STRATA, 500)[:80] == allocate(STRATA, 80)
     assert list(draw(60, 3)[2]) == list(draw(90, 3)[2][:60]) != list(draw(60, 4)[2])
 
 
@@ -76,7 +78,7 @@ def test_a_common_cause_leaves_each_unit_its_own_chance(buildings):
     ("chance", "common"), [(1e-7, 0.1), (0.0144, 0.05), (1, 0), (1, 1), (0.5, 1)]
 )
 def test_the_strata_hold_every_outage_once(count, chance, common):
-    strata = stratify([*group("unit", count, chance, common).rarities(), *SWITCH.rarities()])
+    strata = stratify([*group("unit", count, chance, common).rare_events(), *SWITCH.rare_events()])
     assert sum(stratum.chance for stratum in strata) == pytest.approx(1, abs=1e-12)
     assert len({stratum.label for stratum in strata}) == len(strata) < 14
 

@@ -13,8 +13,8 @@ from scenarios.studies.trial import TrialResult
 from viz.reports.plots import BLUE, RED, SKY
 
 
-class Standing(NamedTuple):
-    """Each has a sign and a marker too, so that none is told by its colour alone."""
+class Category(NamedTuple):
+    """A kind of result, with a sign and a marker so that it is not told by its colour alone."""
 
     words: str
     colour: str
@@ -23,24 +23,24 @@ class Standing(NamedTuple):
     marker: str
 
 
-FULL_POWER = Standing("at full power", BLUE, "#fff", "✓", "circle")
-THROTTLED = Standing("with throttling", SKY, "#111", "▼", "triangle-down")
-REDUCED = Standing("with compute lost", "#cfe8f7", "#111", "◆", "diamond")
-WAIVED = Standing("only with a limit waived", "#f0e442", "#111", "!", "square")
-UNDECIDED = Standing("undecided", "#b8bec8", "#111", "?", "hexagon")
-FAILS = Standing("fails", RED, "#fff", "✕", "x")
+FULL_POWER = Category("at full power", BLUE, "#fff", "✓", "circle")
+THROTTLED = Category("with throttling", SKY, "#111", "▼", "triangle-down")
+REDUCED = Category("with compute lost", "#cfe8f7", "#111", "◆", "diamond")
+WAIVED = Category("only with a limit waived", "#f0e442", "#111", "!", "square")
+UNDECIDED = Category("undecided", "#b8bec8", "#111", "?", "hexagon")
+FAILS = Category("fails", RED, "#fff", "✕", "x")
 PASSING = (FULL_POWER, THROTTLED, REDUCED, WAIVED)
-STANDINGS = (*PASSING, UNDECIDED, FAILS)
+CATEGORIES = (*PASSING, UNDECIDED, FAILS)
 
 
-def standing_of(result: TrialResult) -> Standing:
-    """Those in PASSING are the results that pass."""
-    return dict(zip(get_args(Kind), STANDINGS, strict=True))[result.kind]
+def category_of(result: TrialResult) -> Category:
+    """The category of a result. Those in PASSING are the results that pass."""
+    return dict(zip(get_args(Kind), CATEGORIES, strict=True))[result.kind]
 
 
-def legend_name(standing: Standing) -> str:
-    """Its words, by themselves."""
-    return f"{'passes ' * (standing in PASSING)}{standing.words}"
+def legend_name(category: Category) -> str:
+    """A category's name in a legend."""
+    return f"{'passes ' * (category in PASSING)}{category.words}"
 
 
 def margin_in(result: TrialResult, system: System) -> float:
