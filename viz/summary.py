@@ -9,9 +9,11 @@ import numpy as np
 
 from plant.base.arrays import Array
 from plant.base.log import Log
+from plant.equipment import FEEDS
 from plant.plant import Plant
 from scenarios.files.jobs import Job
 from scenarios.files.site import Site
+from viz.scene.plan import Arrangement
 
 
 def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
@@ -22,17 +24,16 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
     spec, points = site.spec, site.points
     plant = Plant([spec], [site.overrides], Log(spec.buildings))
     kinds = {name: kind for name, kind in points.kinds.items() if points.units[name].size}
-    sections = {name: spec.section_of(kind) for name, kind in kinds.items()}
+    racks = points.labels("rack")
 
-    def labels(racks: Array) -> list[str]:
-        names = points.units["rack"]
-        return [name.partition(".")[0] for name in names[np.broadcast_to(racks, names.shape)]]
+    def labels(marked: Array) -> list[str]:
+        return list(racks[np.broadcast_to(marked, racks.shape)])
 
     return {
         "name": site.name,
         "description": spec.description,
         "buildings": list(spec.buildings),
-        "rows": spec.layout.rows,
+        "rows": len(points.graph.rows),
         "racks_per_row": spec.layout.racks_per_row,
         "limits": dict(spec.limits),
         "equipment": {name: points.units[name][0].tolist() for name in kinds},
@@ -52,13 +53,8 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
         "design": _design(site, plant, 0),
         "designs": {name: _design(site, plant, i) for i, name in enumerate(spec.buildings)},
         "tank_volumes": dict(zip(spec.buildings, plant.tanks.p.volume.tolist(), strict=True)),
-        "arrangement": {
-            "tanks": spec.tanks.position,
-            "cdus": spec.cdus.kind,
-            "chillers": spec.chillers.kind,
-            "ring": spec.primary.ring,
-        },
-        "feeds": {name: feed for name in kinds if (feed := getattr(sections[name], "feed", None))},
+        "arrangement": Arrangement.of(points.graph)._asdict(),
+        "feeds": {each.kind: FEEDS[_commonest(each.p.feed)] for each in plant.consumers},
         "faults": {
             name: {"failure": kind.failure, "wear": kind.wear} for name, kind in kinds.items()
         },
@@ -66,6 +62,10 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
         "storage": labels((plant.racks.p.gpus == 0) & ~spec.layout.is_spare()),
         "jobs": [{"name": job.spec.name, "racks": labels(job.racks)} for job in jobs],
     }
+
+
+def _commonest(values: Array) -> int:
+    return int(np.bincount(values.ravel()).argmax())
 
 
 def _design(site: Site, plant: Plant, building: int) -> dict[str, float]:

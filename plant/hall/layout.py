@@ -74,10 +74,6 @@ class Layout(Spec):
         positions = range(1, self.racks_per_row + 1)
         return [f"{row}{position}" for row in self.row_labels() for position in positions]
 
-    def in_each_row(self, kind: str, count: int) -> list[str]:
-        """The names of numbered units that each row has, less the building's letter."""
-        return [f"{row}.{kind}{n:02d}" for row in self.row_labels() for n in range(1, count + 1)]
-
     def row_total(self, per_rack: Array) -> Array:
         """The sum over each row's racks."""
         return per_rack.reshape(-1, self.rows, self.racks_per_row).sum(axis=2)

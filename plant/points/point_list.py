@@ -1,4 +1,4 @@
-"""The point list: every point's name and slot, and the globs that select them."""
+"""The point list: the units of a site's graph in each building, their points, and globs of them."""
 
 from __future__ import annotations
 
@@ -7,14 +7,18 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from plant.base.arrays import Array
 from plant.base.errors import InputError, quoted, suggest
 from plant.equipment import Equipment, Point
+from plant.hall.aisle import Aisles
 from plant.hall.rack import Racks
+from plant.solver.graph import Level, Unit
 from plant.standard.spec import KINDS, PlantSpec
+from plant.standard.template import unfed_plant
 
 _LONGEST_GLOB = 200
 
@@ -61,20 +65,38 @@ class Block:
 Selection = dict[Block, Array]
 
 
+class Where(NamedTuple):
+    """The labels of a unit's location, such as ("A", "A07", "A073"). What it has not is empty."""
+
+    building: str = ""
+    row: str = ""
+    rack: str = ""
+
+    @property
+    def label(self) -> str:
+        """The innermost of them, or "site"."""
+        return self.rack or self.row or self.building or "site"
+
+
 class PointList:
     """The points of one layout. It holds no values, and is shared by every run of that layout."""
 
     def __init__(self, spec: PlantSpec) -> None:
         self._spares = spec.layout.is_spare()
         self.buildings, self.shape = spec.buildings, spec.shape()
+        self.graph = unfed_plant(self.shape, False)
+        """Each building's. Feeds can differ between buildings, so only a plant's has those."""
         self.kinds: dict[str, type[Equipment]] = {kind.kind: kind for kind in KINDS}
+        self.levels: dict[str, Level] = {
+            kind.kind: placing.level
+            for kind, placing in zip(KINDS, self.shape.placings, strict=True)
+        }
+        """What each kind's units belong to."""
         self.units: dict[str, Array] = {}
         self.blocks: dict[str, Block] = {}
         self.size = 0
         for kind in KINDS:
-            letters = ("",) if kind.one_per == "site" else spec.buildings
-            names = spec.unit_names(kind)
-            units = np.array([[letter + name for name in names] for letter in letters], object)
+            units = self._in_each_building(kind.kind, self.graph.of_kind(kind))
             self.units[kind.kind] = units
             for point in kind.points:
                 block = Block(kind.kind, point, units, self.size)
@@ -83,6 +105,37 @@ class PointList:
 
     def __deepcopy__(self, memo: object) -> PointList:
         return self
+
+    def _in_each_building(self, kind: str, names: list[str]) -> Array:
+        letters = ("site",) if self.levels[kind] == "site" else self.buildings
+        return np.array([[letter + name for name in names] for letter in letters], object)
+
+    def in_graph(self, kind: str) -> list[Unit]:
+        """A kind's units in one building, with their locations and roles."""
+        return [self.graph.units[name] for name in self.graph.of_kind(self.kinds[kind])]
+
+    def in_rows(self, kind: str) -> bool:
+        """Whether each of a kind's units stands in a row, at one of its racks or not."""
+        return self.levels[kind] in ("row", "rack")
+
+    def labels(self, kind: str) -> Array:
+        """The label of each unit's rack, row or building, shaped like its `units`."""
+        return self._in_each_building(kind, [unit.location.label for unit in self.in_graph(kind)])
+
+    def where(self, equipment: str) -> Where:
+        """Where a unit stands. A name that is no unit's belongs to the whole site."""
+        return self._wheres.get(equipment, Where())
+
+    @cached_property
+    def _wheres(self) -> dict[str, Where]:
+        found, rows = {}, self.graph.rows
+        for kind in (kind for kind, level in self.levels.items() if level != "site"):
+            locations = [unit.location for unit in self.in_graph(kind)]
+            for letter, names in zip(self.buildings, self.units[kind], strict=True):
+                for name, at in zip(names, locations, strict=True):
+                    row = letter + rows[at.row - 1].label if at.row else ""
+                    found[name] = Where(letter, row, letter + at.label if at.rack else "")
+        return found
 
     def commands(self) -> list[Block]:
         """The blocks that can be written."""
@@ -110,7 +163,7 @@ class PointList:
         if place := self.places.get(name):  # so that naming every rack is not quadratic
             kind, building, unit = place
             mask = np.zeros((len(self.buildings), self.units[kind].shape[1]), bool)
-            mask[slice(None) if name.startswith("site.") else building, unit] = True
+            mask[slice(None) if self.levels[kind] == "site" else building, unit] = True
             return {kind: mask}
         if "." not in _short(pattern):
             racks = self._mask(f"{pattern}.{Racks.kind}", self.units[Racks.kind])
@@ -120,7 +173,7 @@ class PointList:
         found = {kind: mask for kind, mask in found.items() if mask.any()}
         if not found:
             known = [str(name) for units in self.units.values() for name in units[0, :1]]
-            if re.fullmatch(r"[A-Z]\d\d", pattern):
+            if pattern in self.labels(Aisles.kind):
                 fix = f"For all the racks of a row, write {quoted(pattern + '*')}."
             else:
                 fix = self._fix(pattern, known)
@@ -158,8 +211,7 @@ class PointList:
 
     def _fix(self, pattern: str, known: list[str]) -> str:
         """The nearest name, or the range of names if that is all that is wrong."""
-        racks = self.units[Racks.kind]
-        first, last = (str(name).partition(".")[0] for name in (racks[0, 0], racks[-1, -1]))
+        first, last = self.labels(Racks.kind).flat[[0, -1]]
         if "." not in pattern and re.match(r"[A-Za-z]?[\d*?\[]", pattern + "*"):
             return f"Names are case-sensitive, and this site's racks run from {first} to {last}."
         for units in self.units.values():

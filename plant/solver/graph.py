@@ -1,4 +1,4 @@
-"""A plant as plain data: named units, each of a kind, and the roles that join them.
+"""A plant as plain data: named units, each of a kind and at a location, joined by their roles.
 
 Nodes of water, links and buses are units too. A role is whatever a kernel needs beside its own
 unit, such as a rack's `aisle` or its `bus`. The graph holds no sizes, so the members of an ensemble
@@ -9,10 +9,35 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal, NamedTuple
 
 from plant.base.errors import InputError
 from plant.solver.network import Links, Nodes
 from plant.solver.records import Port, Table
+
+Level = Literal["site", "plant", "row", "rack"]
+
+
+class Location(NamedTuple):
+    """Where a unit stands. What belongs to the "site" is the same in all of that site's plants."""
+
+    level: Level = "plant"
+    label: str = ""
+    """The name of that row or rack."""
+    row: int = 0
+    rack: int = 0
+    """Its row, and its rack's place in that row, each from 1, or 0 if it has none."""
+
+
+_IN_PLANT = Location()
+
+
+class Row(NamedTuple):
+    """A row's name, and that of the section of the mains which isolates it."""
+
+    label: str
+    section: str
 
 
 @dataclass(slots=True)
@@ -21,6 +46,9 @@ class Unit:
 
     kind: type[Table]
     roles: dict[str, str]
+    location: Location
+    number: int
+    """Among the units of its kind at that location, from 1, or 0 if they are not numbered."""
 
 
 @dataclass
@@ -28,6 +56,7 @@ class Graph:
     """One plant: all that shares water, power or a clock. It may span any number of buildings."""
 
     units: dict[str, Unit] = field(default_factory=dict)
+    rows: list[Row] = field(default_factory=list)
     ports: dict[str, Port] = field(default_factory=dict)
     """Of each link."""
     references: list[str] = field(default_factory=list)
@@ -36,8 +65,17 @@ class Graph:
     """How many records there are of each kind that needs no names."""
     added: list[type[Table]] = field(default_factory=list)
     """The kinds that are `single`, or `of` another, and so need no units of their own."""
+    _names: dict[tuple[type[Table], int | None], list[str]] = field(default_factory=dict)
 
-    def add(self, kind: type[Table], name: str, /, **roles: str | tuple[str, str] | None) -> str:
+    def add(
+        self,
+        kind: type[Table],
+        name: str,
+        location: Location = _IN_PLANT,
+        number: int = 0,
+        /,
+        **roles: str | tuple[str, str] | None,
+    ) -> str:
         """Add a unit, and return its name. A role that is None is left unfilled.
 
         Give each of its ports as the nodes that it goes from and to. A node exists by being named.
@@ -45,7 +83,9 @@ class Graph:
         """
         if name in self.units:
             raise InputError(f"two things are called {name}.", "Give each a name of its own.")
-        self.units[name] = Unit(kind, {})
+        self.units[name] = Unit(kind, {}, location, number)
+        for row in (None, location.row):
+            self._names.setdefault((kind, row), []).append(name)
         self.join(name, **roles)
         return name
 
@@ -74,9 +114,51 @@ class Graph:
         before, roles["start"] = roles["start"], self.add(Nodes, node)
         return before, node
 
-    def of_kind(self, kind: type[Table]) -> list[str]:
-        """The names of a kind's units."""
-        return [name for name, unit in self.units.items() if unit.kind is kind]
+    def copy(self) -> Graph:
+        """One that can be added to without changing this."""
+        units = {
+            name: Unit(unit.kind, unit.roles.copy(), unit.location, unit.number)
+            for name, unit in self.units.items()
+        }
+        names = {key: each.copy() for key, each in self._names.items()}
+        parts = {name: each.copy() for name, each in vars(self).items()}
+        return Graph(**parts | {"units": units, "_names": names})
+
+    def of_kind(self, kind: type[Table], row: int | None = None) -> list[str]:
+        """The names of a kind's units: all, or those in one row."""
+        return list(self._names.get((kind, row), ()))
+
+    def by_role(self, kind: type[Table], role: str) -> dict[str, str]:
+        """A kind's units, each under the name of the unit that fills one of its roles."""
+        return {self.units[name].roles[role]: name for name in self.of_kind(kind)}
+
+    def feeders(self) -> dict[str, str]:
+        """The unit that feeds each bus: the one that has it as its `output`."""
+        found: dict[str, str] = {}
+        for name, unit in self.units.items():
+            if (bus := unit.roles.get("output")) and found.setdefault(bus, name) != name:
+                fix = "Join two supplies by a transfer switch, or generators by their switchgear."
+                raise InputError(f"{found[bus]} and {name} both feed {bus}.", fix)
+        return found
+
+    def one_line(self) -> dict[str, int]:
+        """How far each unit that feeds a bus is from the sources. It refuses a circle.
+
+        A unit takes power from its `supply` and `standby` buses. Of two that share a source, one
+        may be told to take its share `after` the other.
+        """
+        feeders, before, depths = self.feeders(), dict[str, list[str]](), dict[str, int]()
+        for name in feeders.values():
+            roles = self.units[name].roles
+            inputs = (feeders.get(roles.get(role, "")) for role in ("supply", "standby"))
+            before[name] = [each for each in (*inputs, roles.get("after")) if each]
+        try:
+            for name in TopologicalSorter(before).static_order():
+                depths[name] = 1 + max((depths[each] for each in before[name]), default=0)
+        except CycleError as error:
+            cause = f"the one-line goes round in a circle: {' → '.join(error.args[1])}."
+            raise InputError(cause, "Feed one of these from outside the circle.") from None
+        return depths
 
     def loops(self) -> dict[str, list[str]]:
         """The links that each reference node is connected to. It refuses what cannot be solved."""

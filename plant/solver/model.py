@@ -223,27 +223,10 @@ class Model:
         step["first_status_call"], step["stop_status_call"] = self.spans[Stage.STATUS]
 
     def _along_one_line(self, found: list[_Call], upstream: bool) -> list[_Call]:
-        """In the order of each unit's distance from the sources.
-
-        A unit takes power from its `supply` and `standby` buses, and gives it to its `output`. Of
-        two on one bus, one may be told to take its share `after` the other.
-        """
-        units, depths = self.graph.units, dict[str, int]()
-        feeders = defaultdict(list)
-        for name, unit in units.items():
-            if "output" in unit.roles:
-                feeders[unit.roles["output"]].append(name)
-
-        def depth(name: str) -> int:
-            if name not in depths:
-                inputs = (units[name].roles.get(role, "") for role in ("supply", "standby"))
-                before = [feeder for bus in inputs for feeder in feeders[bus]]
-                before += [units[name].roles["after"]] if "after" in units[name].roles else []
-                depths[name] = 1 + max(map(depth, before), default=0)
-            return depths[name]
-
+        """In the order of each unit's distance from the sources."""
+        depths = self.graph.one_line()
         rows = sorted(
-            (depth(self.units[call.kind][unit]), index, row)
+            (depths[self.units[call.kind][unit]], index, row)
             for index, call in enumerate(found)
             for row, unit in enumerate(call.units.tolist())
         )

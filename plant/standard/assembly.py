@@ -64,7 +64,7 @@ class Assembly:
         self.data = data = Data(models, len(specs[0].buildings), log)
         self.equipment: dict[str, Equipment] = {kind.kind: data[kind] for kind in KINDS}
         for kind, p in given.items():
-            data[kind].configure(p, specs[0].unit_names(kind))
+            data[kind].configure(p, data.model.units[kind])
 
         self.outdoors, self.clock, self.it = data[Outdoors], data[Clock], data[ItTotals]
         self.racks, self.network, self.valves = data[Racks], data[NetworkRacks], data[Valves]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 from pydantic import Field, field_validator
 
@@ -36,6 +36,7 @@ from plant.hall.network_rack import NetworkRacks, NetworkSpec
 from plant.hall.rack import Racks, RackSpec
 from plant.hall.row_loop import RowLoops, SecondarySpec
 from plant.site_points import Clock, Grid, ItTotals, Outdoors
+from plant.solver.graph import Level
 
 # In the order of the point list. A new kind goes at the end, since addresses follow from that.
 KINDS: tuple[type[Equipment], ...] = (
@@ -43,6 +44,26 @@ KINDS: tuple[type[Equipment], ...] = (
     *(Chillers, ChillerPumps, DryCoolers, Towers, AirLoop, Tanks, Pumps, Fill, Sections, Leaks),
     *(*PANELS, Aisles, NetworkRacks, RowLoops, Racks, Cdus, CduValves, CoolantFill, Valves),
 )
+
+
+class Placing(NamedTuple):
+    """How many units of a kind there are at each location of one level."""
+
+    level: Level
+    each: int
+    numbered: bool
+
+
+class Shape(NamedTuple):
+    """All that a site's graph follows from, but for the feeds. An ensemble's members share it."""
+
+    buildings: tuple[str, ...]
+    layout: Layout
+    placings: tuple[Placing, ...]
+    """In the order of `KINDS`."""
+    row_cdus: bool
+    ring: bool
+    tanks_in_series: bool
 
 
 class PlantSpec(Spec):
@@ -83,41 +104,35 @@ class PlantSpec(Spec):
                 raise InputError(f"{quoted(letter)} is given twice.", fix)
         return tuple(letters)
 
-    def shape(self) -> tuple[object, ...]:
-        """What the members of an ensemble must share: the buildings, and how many of each kind."""
-        counts = (len(self.unit_names(kind)) for kind in KINDS)
-        piping = self.cdus.kind, self.primary.ring, self.tanks.position
-        return (self.buildings, self.layout, *piping, *counts)
+    def shape(self) -> Shape:
+        """Its buildings, how many they have of each kind, and how those are piped."""
+        piping = self.cdus.kind == "row", self.primary.ring, self.tanks.position == "series"
+        return Shape(self.buildings, self.layout, tuple(map(self._placing, KINDS)), *piping)
 
-    def unit_names(self, kind: type[Equipment]) -> list[str]:
-        """The name of each of a kind's units in one building, less that building's letter."""
-        layout, in_row, chillers = self.layout, self.cdus.kind == "row", self.chillers
-        if kind in (Cdus, CduValves) and in_row:
-            return layout.in_each_row(kind.kind, self.cdus.count)
-        absent = {
-            **dict.fromkeys((CduValves, RowLoops), not in_row),
-            AirLoop: self.air.loop != "own",
-            Towers: chillers.kind != "water_cooled",
-            DryCoolers: not self.dry_coolers.capacity,
-        }
+    def _placing(self, kind: type[Equipment]) -> Placing:
+        in_row, chillers = self.cdus.kind == "row", self.chillers
+        if kind in (Cdus, CduValves, CoolantFill) and in_row:
+            is_fill = kind is CoolantFill
+            return Placing("row", 1 if is_fill else self.cdus.count, not is_fill)
+        present = {
+            **dict.fromkeys((CduValves, RowLoops), in_row),
+            AirLoop: self.air.loop == "own",
+            Towers: chillers.kind == "water_cooled",
+            DryCoolers: bool(self.dry_coolers.capacity),
+        }.get(kind, True)
+        if kind.one_per != "count":
+            return Placing(cast(Level, kind.one_per), int(present), False)
         counts = {
             **dict.fromkeys((ChillerPumps, DryCoolers), chillers.count),
-            Sections: min(self.sections.count, layout.rows),
+            Sections: min(self.sections.count, self.layout.rows),
         }
-        match "row" if kind is CoolantFill and in_row else kind.one_per:
-            case "site":
-                labels = ["site"]
-            case "plant":
-                labels = [""]
-            case "row":
-                labels = layout.row_labels()
-            case "rack":
-                labels = layout.rack_labels()
-            case _:
-                count = counts.get(kind) or self.lookup(kind.section).count
-                numbers = range(1, 1 + count * (not absent.get(kind)))
-                return [f".{kind.kind}{number:02d}" for number in numbers]
-        return [] if absent.get(kind) else [f"{label}.{kind.kind}" for label in labels]
+        count = counts.get(kind) or self.lookup(kind.section).count
+        return Placing("plant", count * present, True)
+
+    def count_of(self, kind: type[Equipment]) -> int:
+        """How many units of a kind each building has."""
+        level, each, _ = self._placing(kind)
+        return each * {"row": self.layout.rows, "rack": self.layout.racks}.get(level, 1)
 
     def section_of(self, kind: type[Equipment]) -> Spec:
         """The section that describes a kind of equipment."""
@@ -137,7 +152,7 @@ def parameters(
     kind: type[Equipment], specs: Sequence[PlantSpec], overrides: Sequence[Sequence[Override]]
 ) -> Parameters:
     """One kind's parameters, for every building of every member."""
-    buildings, units = len(specs[0].buildings), len(specs[0].unit_names(kind))
+    buildings, units = len(specs[0].buildings), specs[0].count_of(kind)
     p = Parameters([spec.section_of(kind) for spec in specs], buildings, units)
     for member, changes in enumerate(overrides):
         for change in changes:

@@ -12,6 +12,7 @@ stand makes no difference to any pressure that is measured.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise, product
 
 from plant.cooling.air_loop import AirLoop
@@ -25,17 +26,17 @@ from plant.cooling.pump import Pumps
 from plant.cooling.section import Sections, section_of_rows
 from plant.cooling.tank import Bypasses, Tanks
 from plant.cooling.tower import Basins, Towers
-from plant.cooling.valve import CduValves
+from plant.cooling.valve import CduValves, Valves
 from plant.electrical.generator import Generators, Switchgear
 from plant.electrical.panel import PANELS, Breakers
-from plant.equipment import FEEDS, Equipment
+from plant.equipment import FEEDS
 from plant.hall.cdu import Cdus
 from plant.hall.leak import AT_RACKS, SPOTS
 from plant.hall.row_loop import Headers, RowLoops
-from plant.solver.graph import Graph
+from plant.solver.graph import Graph, Location, Row
 from plant.solver.network import Buses
 from plant.solver.records import Port
-from plant.standard.spec import KINDS, PlantSpec
+from plant.standard.spec import KINDS, PlantSpec, Shape
 
 Feeds = Mapping[str, Sequence[int]]
 """For each kind of consumer, the place in `FEEDS` of each of its units."""
@@ -53,40 +54,68 @@ def standard_plant(
     Each panel has a breaker for every feed in `circuits`, by default those that are in use. With
     `hall_only`, a source and a sink stand in for the chillers and the tanks.
     """
-    building = _Building(graph := Graph(), spec)
+    graph = unfed_plant(spec.shape(), hall_only).copy()
+    _connect_consumers(graph, feeds, circuits or feeds)
+    return graph
+
+
+@lru_cache(maxsize=16)
+def unfed_plant(shape: Shape, hall_only: bool) -> Graph:
+    """The same with no consumer on its bus yet. Sites of one shape share it: change only a copy."""
+    building = _Building(graph := Graph(), shape)
     building.lay_pipes()
     building.add_boundaries() if hall_only else building.pipe_production()
     building.pipe_rows()
     building.place_leaks()
-    building.wire(feeds, circuits or feeds)
+    building.wire()
     for kind, names in building.names.items():
         for name in names:
             kind.insert(graph, name)
     return graph
 
 
+def _connect_consumers(graph: Graph, feeds: Feeds, circuits: Feeds) -> None:
+    """Put each on its feed, behind the panel of its row or of the plant, if its kind has one."""
+    buses = [f".{feed}_feed" for feed in FEEDS]
+    for kind in PANELS:
+        used = sorted({feed for each in kind.feeds for feed in circuits.get(each, ())})
+        for panel, feed in product(graph.of_kind(kind), used):
+            output = graph.add(Buses, f"{panel}.{FEEDS[feed]}")
+            graph.add(Breakers, f"{output}_breaker", panel=panel, supply=buses[feed], output=output)
+    for consumer in KINDS:
+        names = (name for p in PANELS if consumer.kind in p.feeds for name in graph.of_kind(p))
+        panels = {graph.units[name].location.row: name for name in names}
+        for name, feed in zip(graph.of_kind(consumer), feeds.get(consumer.kind, ()), strict=False):
+            panel = panels.get(graph.units[name].location.row)
+            graph.join(name, bus=f"{panel}.{FEEDS[feed]}" if panel else buses[feed])
+
+
 class _Building:
     """Adds one building's equipment to a graph."""
 
-    def __init__(self, graph: Graph, spec: PlantSpec) -> None:
-        self.graph, self.spec = graph, spec
-        self.names: dict[type[Equipment], list[str]] = {
-            kind: [graph.add(kind, name.removeprefix("site")) for name in spec.unit_names(kind)]
-            for kind in KINDS
+    def __init__(self, graph: Graph, shape: Shape) -> None:
+        self.graph, self.shape, self.in_row = graph, shape, shape.row_cdus
+        self.rows, width = shape.layout.row_labels(), shape.layout.racks_per_row
+        racks = shape.layout.rack_labels()
+        locations = {
+            "site": [Location("site")],
+            "plant": [Location()],
+            "row": [Location("row", label, n + 1) for n, label in enumerate(self.rows)],
+            "rack": [
+                Location("rack", label, n // width + 1, n % width + 1)
+                for n, label in enumerate(racks)
+            ],
         }
-        self.rows = spec.layout.row_labels()
-        racks, each = spec.layout.rack_labels(), spec.layout.racks_per_row
-        self.racks = {
-            row: racks[index * each : (index + 1) * each] for index, row in enumerate(self.rows)
-        }
+        for kind, (level, each, numbered) in zip(KINDS, shape.placings, strict=True):
+            for location, number in product(locations[level], range(numbered, numbered + each)):
+                name = f"{location.label}.{kind.kind}" + f"{number:02d}" * numbered
+                graph.add(kind, name, location, number)
+        self.names = {kind: graph.of_kind(kind) for kind in KINDS}
+        self.racks = {row: racks[n * width : (n + 1) * width] for n, row in enumerate(self.rows)}
         sections = self.names[Sections]
-        self.section = {
-            row: sections[index]
-            for row, index in zip(
-                self.rows, section_of_rows(len(self.rows), len(sections)), strict=True
-            )
-        }
-        self.in_row = spec.cdus.kind == "row"
+        places = section_of_rows(len(self.rows), len(sections))
+        graph.rows = [Row(row, sections[n]) for row, n in zip(self.rows, places, strict=True)]
+        self.section = dict(graph.rows)
 
     def lay_pipes(self) -> None:
         """The trunks, the mains, each row's pipes and the distribution pumps."""
@@ -103,7 +132,7 @@ class _Building:
             graph.add(
                 PrimaryPipes, f"{row}.return_pipe", link=(f"{row}.return", suction), fill=fill
             )
-        ring, sections = self.spec.primary.ring, list(self.section.values())
+        ring, sections = self.shape.ring, list(self.section.values())
         beside = pairwise([sections[0], *sections, sections[-1]])
         for index, ends in enumerate(pairwise(tees + tees[:1] * ring)):
             main = graph.add(Mains, f".main{index + 1}", link=ends, suction=suction)
@@ -126,7 +155,7 @@ class _Building:
         graph, names = self.graph, self.names
         fill, weather, back, supply = ".fill", ".weather", ".return", ".supply"
         chilled, top = supply, back
-        if self.spec.tanks.position == "series" and names[Tanks]:
+        if self.shape.tanks_in_series and names[Tanks]:
             chilled = top = ".chilled"
             graph.link(".decoupler", back, chilled, Port())
         for tank in names[Tanks]:
@@ -148,13 +177,11 @@ class _Building:
     def pipe_rows(self) -> None:
         """Each row's branches: its CDUs, with the racks that they cool, and its coil."""
         graph, it, leaks = self.graph, ".it", ".leaks"
-        for index, (row, racks) in enumerate(self.racks.items()):
+        for number, (row, racks) in enumerate(self.racks.items(), 1):
             aisle, section = f"{row}.aisle", self.section[row]
-            valves = self.names[CduValves] if self.in_row else [f"{rack}.valve" for rack in racks]
-            cdus = self.names[Cdus] if self.in_row else [f"{rack}.cdu" for rack in racks]
+            valves = graph.of_kind(CduValves if self.in_row else Valves, number)
+            cdus = graph.of_kind(Cdus, number)
             if self.in_row:
-                own = slice(index * self.spec.cdus.count, (index + 1) * self.spec.cdus.count)
-                valves, cdus = valves[own], cdus[own]
                 self._pipe_coolant(row, cdus)
             for valve, cdu in zip(valves, cdus, strict=True):
                 graph.join(valve, link=(f"{row}.supply", f"{valve}.outlet"), section=section)
@@ -208,14 +235,7 @@ class _Building:
         for row, racks in self.racks.items():
             aisle, coolant = f"{row}.aisle", f"{row}.coolant_fill"
             for where in ("main",) if self.in_row else ("main", "header"):
-                add(
-                    where,
-                    row,
-                    ".fill",
-                    aisle=aisle,
-                    node=f"{row}.supply",
-                    primary=".primary",
-                )
+                add(where, row, ".fill", aisle=aisle, node=f"{row}.supply", primary=".primary")
             if self.in_row:
                 add("header", row, coolant, aisle=aisle, secondary=f"{row}.secondary")
             for rack in racks:
@@ -226,8 +246,8 @@ class _Building:
                     else:
                         add(where, rack, f"{rack}.coolant_fill", rack=f"{rack}.rack")
 
-    def wire(self, feeds: Feeds, circuits: Feeds) -> None:
-        """The one-line that `power.py` draws, with each consumer behind its panel."""
+    def wire(self) -> None:
+        """The one-line that `power.py` draws, as far as its four feeds."""
         graph = self.graph
         buses = [graph.add(Buses, f".{feed}_feed") for feed in FEEDS]
         utility, main, standby = *buses[:2], graph.add(Buses, ".generator_bus")
@@ -245,15 +265,3 @@ class _Building:
         graph.join(upss["ups"], after=upss["cooling_ups"])
         graph.join(".power", output=utility, main_bus=main, switch=switch, gear=gear, **upss)
         graph.join(".power", it=".it")
-        for kind in PANELS:
-            used = sorted({feed for each in kind.feeds for feed in circuits.get(each, ())})
-            for panel, feed in product(self.names[kind], used):
-                output = graph.add(Buses, f"{panel}.{FEEDS[feed]}")
-                graph.add(
-                    Breakers, f"{output}_breaker", panel=panel, supply=buses[feed], output=output
-                )
-        for consumer, names in self.names.items():
-            panels = next((self.names[p] for p in PANELS if consumer.kind in p.feeds), None)
-            for index, feed in enumerate(feeds.get(consumer.kind, ())):
-                behind = panels and f"{panels[index * len(panels) // len(names)]}.{FEEDS[feed]}"
-                graph.join(names[index], bus=behind or buses[feed])

@@ -29,14 +29,15 @@ def design_point(ensemble: Ensemble, system: System) -> tuple[Figure, ...]:
 
 
 def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
-    plant, spec = ensemble.plant, ensemble.cases[0].site.spec
+    plant, site = ensemble.plant, ensemble.cases[0].site
+    spec = site.spec
     design, layout = plant.design, spec.layout
     tanks, pumps, air, generators = plant.tanks.p, plant.pumps.p, plant.aisles.p, plant.generators.p
     power, flow = partial(_first, units.POWER), partial(_first, units.FLOW)
     temp, pressure = partial(_first, units.TEMPERATURE), partial(_first, units.PRESSURE)
     cooling = partial(_first, units.COOLING)
 
-    inherited = origins(ensemble.cases[0].site.given)
+    inherited = origins(site.given)
 
     def of(*keys: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
         auto = tuple(key for key in keys if spec.lookup(key) is None)
@@ -53,11 +54,13 @@ def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
     capacity = total(ensemble.start.chiller_capacity) + ensemble.start.dry_capacity
     helped = ", with their dry coolers," * bool(plant.dry_coolers.names)
     needed = "none can run"
+    chillers = len(plant.chillers.names)
     if capacity.item(0):
-        needed = f"{math.ceil(design.heat.item(0) / capacity.item(0) * spec.chillers.count)} needed"
+        needed = f"{math.ceil(design.heat.item(0) / capacity.item(0) * chillers)} needed"
     air_temp = f"{temp(ensemble.start.dry_bulb)} outdoors"
     if plant.towers.names:
         air_temp = f"a wet bulb of {temp(ensemble.start.wet_bulb)}"
+    row_cdus = sum(unit.number > 0 for unit in site.points.in_graph("cdu")) // layout.rows
     lasts = total(tanks.volume * tanks.figure_of_merit) / design.flow
     return (
         Figure("Racks", f"{layout.racks} in {count(layout.rows, 'row')}{spares}{each}"),
@@ -78,13 +81,13 @@ def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
         ),
         Figure(
             "Chillers",
-            f"{spec.chillers.count}{helped} give {cooling(capacity)} at {air_temp}; {needed}",
+            f"{chillers}{helped} give {cooling(capacity)} at {air_temp}; {needed}",
             *of("chillers.count", "chillers.capacity", "dry_coolers.capacity"),
         ),
         *(
             Figure(
                 "Towers",
-                f"{spec.towers.count} of {cooling(towers.capacity)}, "
+                f"{towers.shape[1]} of {cooling(towers.capacity)}, "
                 f"with an approach of {_first(units.DIFFERENCE, towers.approach)}",
                 *of("towers.count", "towers.capacity"),
             )
@@ -102,19 +105,19 @@ def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
         ),
         Figure(
             "Pumps",
-            f"{spec.pumps.count} of {flow(pumps.flow)} at {pressure(pumps.head)}",
+            f"{pumps.shape[1]} of {flow(pumps.flow)} at {pressure(pumps.head)}",
             *of("pumps.count", "pumps.flow", "pumps.head"),
         ),
         *(
             Figure(
                 "CDUs, each row",
-                f"{spec.cdus.count} of {cooling(cdus.capacity)}, "
+                f"{row_cdus} of {cooling(cdus.capacity)}, "
                 f"each with {flow(cdus.rated_flow)}, {_first(units.VOLUME, cdus.volume)}, "
                 f"a {power(cdus.pump_power)} pump "
                 f"and a {flow(plant.water_valves.p.max_flow)} valve",
                 *of("cdus.rated_flow", "cdus.volume", "cdus.pump_power", "cdus.valve.max_flow"),
             )
-            for cdus in [plant.cdus.p] * (spec.cdus.kind == "row")
+            for cdus in [plant.cdus.p] * bool(row_cdus)
         ),
         Figure(
             "Air, each row",

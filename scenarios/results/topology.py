@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from plant.hall.rack import Racks
 from plant.standard.spec import parameters
 from scenarios.files.site import Site
@@ -12,7 +10,7 @@ from scenarios.files.site import Site
 def slurm_topology(site: Site) -> str:
     """A block for each domain, spares included. A node is a tray, named like `a073-01`."""
     racks, domain = parameters(Racks, [site.spec], [site.overrides]), site.spec.layout.domain
-    labels = np.array([name.partition(".")[0] for name in site.points.units["rack"].ravel()])
+    labels = site.points.labels(Racks.kind)
     trays = (racks.trays * (racks.gpus > 0)).ravel()
     lines, sizes = [], []
     for names, counts in zip(labels.reshape(-1, domain), trays.reshape(-1, domain), strict=True):

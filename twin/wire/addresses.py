@@ -1,4 +1,4 @@
-"""Where each point is on BACnet and Modbus. It follows from the point's name alone.
+"""Where each point is on BACnet and Modbus. It follows from its kind and its unit's location alone.
 
 A controller holds the points of the site, of one building's plant or of one row. Within it:
 
@@ -15,7 +15,6 @@ gets an error and not some other point.
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,11 +23,9 @@ import numpy as np
 
 from plant.base.arrays import Array
 from plant.base.units import NUMBER
-from plant.cooling.auxiliary import Auxiliary
 from plant.equipment import Point
-from plant.points.point_list import Block
-from plant.standard.spec import KINDS
-from twin.live.directory import Directory, Where
+from plant.points.point_list import Block, PointList
+from twin.live.directory import Directory
 
 OBJECT_TYPES = ("analog-input", "analog-output", "binary-input", "binary-output")
 TABLES = ("input", "holding", "discrete")
@@ -44,6 +41,7 @@ _UNITS = {
     "": "noUnits",
 }
 _FIRST_ALARM = 50
+_OF_SITE = np.zeros((4, 1), int)
 _ROWS_IN_UNIT, _ROW_REGISTERS, _RACK_REGISTERS = 16, 4000, 100
 
 
@@ -98,11 +96,6 @@ _HOMES = {
     "tower": _Home(55, 34000, 30),
     "generator": _Home(56, 37000, 30),
     "section": _Home(57, 40000, 30),
-    # Up to seven kinds of auxiliary follow those, in the order in which they are registered.
-    **{
-        kind.kind: _Home(60 + index, 43000 + 3000 * index, 30)
-        for index, kind in enumerate(each for each in KINDS if issubclass(each, Auxiliary))
-    },
     # Of the site.
     "clock": _Home(90, 0, 100),
     "weather": _Home(91, 100, 100),
@@ -113,6 +106,9 @@ _HOMES = {
     "forecast": _Home(95, 500, 100),
     "control": _Home(96, 600, 100),
 }
+# Any other kind takes the next of these, in the order in which the kinds are registered.
+_FREE_OUTSIDE_ROWS = [_Home(60 + n, 43000 + 3000 * n, 30) for n in range(7)]
+_FREE_IN_ROWS = [_Home(70 + n, 3330 + 30 * n, 30) for n in range(5)]
 
 
 @dataclass(frozen=True)
@@ -151,17 +147,17 @@ class Addresses:
         self.directory, self.numbering = directory, numbering
         self.device, self.object_type, self.instance = np.zeros((3, directory.size), np.int32)
         self.unit, self.table, self.register = np.zeros((3, directory.size), np.int32)
-        places: dict[str, Array] = {}
+        points, homes = directory.points, _homes(directory.points)
+        places = {kind: _places(points, kind) for kind in points.kinds}
         used: Counter[tuple[str, bool]] = Counter()
         for block in directory.blocks.values():
-            if block.kind not in places:
-                places[block.kind] = np.array([_place(name) for name in block.units.ravel()]).T
-            self._assign(block, places[block.kind], used)
+            self._assign(block, homes[block.kind], places.get(block.kind, _OF_SITE), used)
 
-    def _assign(self, block: Block, places: Array, used: Counter[tuple[str, bool]]) -> None:
+    def _assign(
+        self, block: Block, home: _Home, places: Array, used: Counter[tuple[str, bool]]
+    ) -> None:
         building, row, rack, number = places
         point, is_alarm = block.point, block in self.directory.alarms
-        home = (not rack[0] and _HOMES.get(f"row {block.kind}")) or _HOMES[block.kind]
         table = "discrete" if is_alarm else "holding" if point.kind == "command" else "input"
         index = used[block.kind, is_alarm]
         used[block.kind, is_alarm] += 1
@@ -210,12 +206,22 @@ def bacnet_units(point: Point) -> str:
     return "decibelsA" if point.description.endswith("in dBA") else _UNITS[point.unit]
 
 
-def _place(equipment: str) -> tuple[int, int, int, int]:
-    """Its building, row, place in the row and own number, each from 1, or 0 if it has none."""
-    where, number = Where.of(equipment), re.search(r"\d*$", equipment)
-    return (
-        ord(where.building) - 64 if where.building else 0,
-        int(where.row[1:] or 0),
-        int(where.rack[3:] or 0),
-        int((number and number[0]) or 0),
-    )
+def _homes(points: PointList) -> dict[str, _Home]:
+    homes, outside_rows, in_rows = dict(_HOMES), iter(_FREE_OUTSIDE_ROWS), iter(_FREE_IN_ROWS)
+    for kind, level in points.levels.items():
+        if f"{level} {kind}" in _HOMES:
+            homes[kind] = _HOMES[f"{level} {kind}"]
+        elif kind not in _HOMES:
+            free = next(in_rows if level == "row" else outside_rows, None)
+            if not free or level == "rack":
+                raise OverflowError(f"No registers are free for {kind}: give it some in _HOMES.")
+            homes[kind] = free
+    return homes
+
+
+def _places(points: PointList, kind: str) -> Array:
+    """Each unit's building, row, place in the row and number, each from 1, or 0 if it has none."""
+    own = [(unit.location.row, unit.location.rack, unit.number) for unit in points.in_graph(kind)]
+    buildings = [0] if points.levels[kind] == "site" else [ord(b) - 64 for b in points.buildings]
+    within = np.array(own, int).reshape(-1, 3).T
+    return np.vstack((np.repeat(buildings, len(own)), np.tile(within, len(buildings))))

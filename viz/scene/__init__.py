@@ -69,11 +69,11 @@ _VERGE, _ROAD = 5.0, 14.0
 
 def describe(site: Site) -> dict[str, Any]:
     """The site's geometry, in the form that this module's description gives."""
-    spec, parts = site.spec, Parts()
-    plan = plan_hall(spec)
+    spec, graph, parts = site.spec, site.points.graph, Parts()
+    plan = plan_hall(graph, spec)
     for row in plan.rows:
-        build_row(parts, spec, row)
-    build_hall(parts, spec, plan)
+        build_row(parts, graph, spec, row)
+    build_hall(parts, graph, plan)
     build_yard(parts, site, plan)
     (west, _, north), (east, top, south) = parts.bounds()
     west, north, east, south = west - _VERGE, north - _VERGE, east + _VERGE, south + _VERGE
@@ -107,11 +107,11 @@ def _places(letters: tuple[str, ...], wide: float, deep: float) -> list[dict[str
 
 
 def _roles(site: Site) -> dict[str, str]:
-    names = site.points.units["rack"]
-    spares = np.broadcast_to(site.spec.layout.is_spare(), names.shape)
+    labels = site.points.labels(Racks.kind)
+    spares = np.broadcast_to(site.spec.layout.is_spare(), labels.shape)
     gpus = parameters(Racks, [site.spec], [site.overrides]).gpus
     return {
-        name.partition(".")[0]: "spare" if spare else "storage"
-        for name, spare, count in zip(names.flat, spares.flat, gpus.flat, strict=True)
+        label: "spare" if spare else "storage"
+        for label, spare, count in zip(labels.flat, spares.flat, gpus.flat, strict=True)
         if spare or not count
     }

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from plant.cooling.section import Sections, section_of_rows
-from plant.standard.spec import PlantSpec
+from plant.solver.graph import Graph
 from viz.scene.parts import Parts, Water
-from viz.scene.plan import COLD_AISLE, HEIGHT, MAIN_LEVEL, MAIN_OFFSET, Plan
+from viz.scene.plan import COLD_AISLE, HEIGHT, MAIN_LEVEL, MAIN_OFFSET, Arrangement, Plan
 from viz.scene.rows import SUPPLY_AT
 
 SUPPLY: Water = ((".primary.flow", ".primary.supply_temp"),)
@@ -13,10 +12,10 @@ RETURN: Water = ((".primary.flow", ".primary.return_temp"),)
 _WALL, _KERB, _DOOR_WIDTH, _DOOR_HEIGHT = 0.3, 0.35, 2.4, 2.8
 
 
-def build_hall(parts: Parts, spec: PlantSpec, plan: Plan) -> None:
+def build_hall(parts: Parts, graph: Graph, plan: Plan) -> None:
     """All that is indoors and belongs to no row."""
     _room(parts, plan)
-    _mains(parts, spec, plan)
+    _mains(parts, graph, plan)
 
 
 def _room(parts: Parts, plan: Plan) -> None:
@@ -40,7 +39,7 @@ def _room(parts: Parts, plan: Plan) -> None:
         parts.stand("light", None, foot, (plan.length - 2, 0.1, 0.16), "-y")
 
 
-def _mains(parts: Parts, spec: PlantSpec, plan: Plan) -> None:
+def _mains(parts: Parts, graph: Graph, plan: Plan) -> None:
     size, end = plan.main_bore, max(row.x(0) for row in plan.rows) + 1.4
     for kind, z, water in (
         ("supply_pipe", MAIN_OFFSET, SUPPLY),
@@ -48,16 +47,15 @@ def _mains(parts: Parts, spec: PlantSpec, plan: Plan) -> None:
     ):
         path = [(0.0, MAIN_LEVEL, z), (end, MAIN_LEVEL, z)]
         paths = [path]
-        if spec.primary.ring:
+        if Arrangement.of(graph).ring:
             # The ring's other arm runs above the first, and joins it at the far end.
             above = MAIN_LEVEL + size + 0.2
             paths.append([(0.8, MAIN_LEVEL, z), (0.8, above, z), (end, above, z), path[1]])
         for each in paths:
             parts.pipe(kind, ".primary", each if water is SUPPLY else each[::-1], size, water)
-    names = spec.unit_names(Sections)
-    sections = section_of_rows(len(plan.rows), len(names)).tolist()
-    for number, name in enumerate(names):
-        row = plan.rows[sections.index(number)]
+    sections = [row.section for row in graph.rows]
+    for name in dict.fromkeys(sections):
+        row = plan.rows[sections.index(name)]
         x = row.x(SUPPLY_AT) - (0.75 if row.side < 0 else -0.75)
         parts.add(
             "valve", name, (x, MAIN_LEVEL, MAIN_OFFSET), (0.3, size + 0.14, size + 0.14), "-x"

@@ -9,8 +9,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from plant.cooling.chiller import Chillers
+from plant.cooling.primary import Mains
+from plant.cooling.tank import Tanks
+from plant.cooling.tower import Towers
+from plant.hall.cdu import Cdus
+from plant.hall.rack import Racks
+from plant.solver.graph import Graph
 from plant.standard.spec import PlantSpec
 
 RACK_WIDTH, RACK_HEIGHT, RACK_DEPTH, CDU_WIDTH = 0.6, 2.3, 1.2, 0.9
@@ -33,6 +40,7 @@ def bore(heat: float) -> float:
 class Row:
     """One row. `faces` and `side` are +1 for east and south, and −1 for west and north."""
 
+    number: int
     label: str
     front: float
     faces: int
@@ -80,9 +88,29 @@ class Plan:
     main_bore: float
 
 
-def row_cdus(spec: PlantSpec) -> int:
-    """How many CDUs stand in each row."""
-    return spec.cdus.count if spec.cdus.kind == "row" else 0
+class Arrangement(NamedTuple):
+    """How a plant is piped, in the words of a site file."""
+
+    tanks: str
+    cdus: str
+    chillers: str
+    ring: bool
+
+    @classmethod
+    def of(cls, graph: Graph) -> Arrangement:
+        """As its graph shows it."""
+        series = graph.by_role(Tanks, "inlet").keys() & graph.by_role(Chillers, "outlet").keys()
+        return cls(
+            "series" if series else "parallel",
+            "row" if row_cdus(graph, 1) else "in_rack",
+            "water_cooled" if graph.of_kind(Towers) else "air_cooled",
+            len(graph.of_kind(Mains)) > len(graph.rows),
+        )
+
+
+def row_cdus(graph: Graph, row: int) -> list[str]:
+    """The CDUs that have their own cabinets in a row."""
+    return [name for name in graph.of_kind(Cdus, row) if not graph.units[name].location.rack]
 
 
 def air_kind(spec: PlantSpec) -> str:
@@ -92,23 +120,23 @@ def air_kind(spec: PlantSpec) -> str:
     return "aisles" if spec.air.cooler == "fan_wall" else "room"
 
 
-def plan_hall(spec: PlantSpec) -> Plan:
+def plan_hall(graph: Graph, spec: PlantSpec) -> Plan:
     """Lay the rows out."""
-    layout = spec.layout
-    sides = 1 if layout.rows <= _MOST_ROWS_ON_ONE_SIDE else 2
-    length = row_cdus(spec) * CDU_WIDTH + (layout.racks_per_row + 1) * RACK_WIDTH
-    rows = []
-    for index, label in enumerate(layout.row_labels()):
+    sides, rows = 1 if len(graph.rows) <= _MOST_ROWS_ON_ONE_SIDE else 2, []
+    for index, (label, _) in enumerate(graph.rows):
+        cdus, racks = row_cdus(graph, index + 1), graph.of_kind(Racks, index + 1)
+        length = len(cdus) * CDU_WIDTH + (len(racks) + 1) * RACK_WIDTH
         pair, second = divmod(index, 2)
         bay, south = divmod(pair, sides)
         front = _LOBBY + COLD_AISLE + bay * _PITCH + second * (_PITCH - COLD_AISLE)
-        paired = bool(second) or index + 1 < layout.rows
-        rows.append(Row(label, front, 2 * second - 1, 2 * south - 1, length, paired))
-    reach = CORRIDOR / 2 + length + BACK_WALK + FAN_WALL * (spec.air.cooler == "fan_wall")
+        paired = bool(second) or index + 1 < len(graph.rows)
+        rows.append(Row(index + 1, label, front, 2 * second - 1, 2 * south - 1, length, paired))
+    longest = max(row.length for row in rows)
+    reach = CORRIDOR / 2 + longest + BACK_WALK + FAN_WALL * (spec.air.cooler == "fan_wall")
     return Plan(
         rows,
         length=_LOBBY + COLD_AISLE + (bay + 1) * _PITCH,
         north=-reach,
         south=reach if sides == 2 else CORRIDOR / 2 + BACK_WALK,
-        main_bore=max(bore(layout.racks * spec.racks.power), 0.15),
+        main_bore=max(bore(len(graph.of_kind(Racks)) * spec.racks.power), 0.15),
     )

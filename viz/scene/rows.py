@@ -2,6 +2,12 @@
 
 from __future__ import annotations
 
+from plant.electrical.panel import CoolingPanels, RackPanels
+from plant.hall.aisle import Aisles
+from plant.hall.cdu import Cdus
+from plant.hall.network_rack import NetworkRacks
+from plant.hall.rack import Racks
+from plant.solver.graph import Graph
 from plant.standard.spec import PlantSpec
 from viz.scene.parts import Parts, Water
 from viz.scene.plan import (
@@ -25,31 +31,37 @@ from viz.scene.plan import (
 SUPPLY_AT, RETURN_AT = 0.55, 0.95
 _VALVE_LEVEL, _DOORWAY, _POST = 2.72, 1.0, 0.06
 _PRIMARY = ".primary.supply_temp"
+Cabinets = list[tuple[str, float]]
+"""Each one's name, and how far along the row its middle is."""
 
 
-def build_row(parts: Parts, spec: PlantSpec, row: Row) -> None:
+def build_row(parts: Parts, graph: Graph, spec: PlantSpec, row: Row) -> None:
     """From the corridor: any row CDUs, the racks in order, and the network rack."""
-    cdus = [(f"{n + 1:02d}", (n + 0.5) * CDU_WIDTH) for n in range(row_cdus(spec))]
+    cdus = [(name, (n + 0.5) * CDU_WIDTH) for n, name in enumerate(row_cdus(graph, row.number))]
     racks = [
-        (f"{row.label}{n + 1}", len(cdus) * CDU_WIDTH + (n + 0.5) * RACK_WIDTH)
-        for n in range(spec.layout.racks_per_row)
+        (name, len(cdus) * CDU_WIDTH + (n + 0.5) * RACK_WIDTH)
+        for n, name in enumerate(graph.of_kind(Racks, row.number))
     ]
-    for label, along in racks:
-        _cabinet(parts, row, "rack", f"{label}.rack", "{}" + label, along, RACK_WIDTH)
-    last = row.length - RACK_WIDTH / 2
-    _cabinet(parts, row, "network", f"{row.label}.network", "NET", last, RACK_WIDTH)
+    for name, along in racks:
+        label = graph.units[name].location.label
+        _cabinet(parts, row, "rack", name, "{}" + label, along, RACK_WIDTH)
+    for name in graph.of_kind(NetworkRacks, row.number):
+        _cabinet(parts, row, "network", name, "NET", row.length - RACK_WIDTH / 2, RACK_WIDTH)
+    header_bore = min(max(bore(len(racks) * spec.racks.power), 0.08), 0.3)
     if cdus:
-        _row_cdus(parts, spec, row, cdus, racks)
+        _row_cdus(parts, graph, row, cdus, racks, header_bore)
     else:
-        _rack_cdus(parts, spec, row, racks)
-    _air(parts, spec, row, racks)
+        _rack_cdus(parts, graph, row, dict(racks), header_bore)
+    (aisle,) = graph.of_kind(Aisles, row.number)
+    _air(parts, spec, row, aisle, racks)
     if air_kind(spec) == "aisles" and row.faces < 0:
         _containment(parts, row)
-    for name, behind in (("panel_racks", 0.33), ("panel_cooling", 0.87)):
+    for kind, behind in ((RackPanels, 0.33), (CoolingPanels, 0.87)):
+        (panel,) = graph.of_kind(kind, row.number)
         foot = (row.x(behind), 0.85, row.z(-0.04))
-        parts.stand("panel", f"{row.label}.{name}", foot, (0.42, 0.62, 0.08), row.to_corridor)
+        parts.stand("panel", panel, foot, (0.42, 0.62, 0.08), row.to_corridor)
     at = (row.x(RACK_DEPTH / 2), 1.92, row.z(0))
-    parts.sign("sign", f"{row.label}.aisle", "{}" + row.label, at, 0.42, row.to_corridor)
+    parts.sign("sign", aisle, "{}" + row.label, at, 0.42, row.to_corridor)
 
 
 def _cabinet(
@@ -95,34 +107,29 @@ def _headers(
         parts.pipe(kind, ".primary", path[::-1] if which else path, size, water)
 
 
-def _header_bore(spec: PlantSpec) -> float:
-    return min(max(bore(spec.layout.racks_per_row * spec.racks.power), 0.08), 0.3)
-
-
-def _rack_cdus(parts: Parts, spec: PlantSpec, row: Row, racks: list[tuple[str, float]]) -> None:
-    waters = [_through(f"{label}.valve", _PRIMARY) for label, _ in racks]
-    for (label, along), pair in zip(racks, waters, strict=True):
-        z = row.z(along)
-        parts.stand("rack_cdu", f"{label}.cdu", (row.front, 0.08, z), (0.04, 0.2, 0.5), row.facing)
+def _rack_cdus(parts: Parts, graph: Graph, row: Row, racks: dict[str, float], size: float) -> None:
+    waters = []
+    for cdu in graph.of_kind(Cdus, row.number):
+        roles = graph.units[cdu].roles
+        z = row.z(along := racks[roles["rack"]])
+        parts.stand("rack_cdu", cdu, (row.front, 0.08, z), (0.04, 0.2, 0.5), row.facing)
         foot = (row.x(0.75), RACK_HEIGHT, z + 0.17)
-        parts.stand("bladder", f"{label}.coolant_fill", foot, (0.14, 0.2, 0.14), "+y")
-        _drops(parts, row, f"{label}.valve", along, 0.05, pair)
-    _headers(parts, row, racks[-1][1] + 0.15, _header_bore(spec), waters)
+        parts.stand("bladder", roles["fill"], foot, (0.14, 0.2, 0.14), "+y")
+        waters.append(_through(roles["valve"], _PRIMARY))
+        _drops(parts, row, roles["valve"], along, 0.05, waters[-1])
+    _headers(parts, row, along + 0.15, size, waters)
 
 
 def _row_cdus(
-    parts: Parts,
-    spec: PlantSpec,
-    row: Row,
-    cdus: list[tuple[str, float]],
-    racks: list[tuple[str, float]],
+    parts: Parts, graph: Graph, row: Row, cdus: Cabinets, racks: Cabinets, size: float
 ) -> None:
-    size, loop = _header_bore(spec), f"{row.label}.secondary"
-    waters = [_through(f"{row.label}.water_valve{number}", _PRIMARY) for number, _ in cdus]
-    for (number, along), pair in zip(cdus, waters, strict=True):
-        name = f"{row.label}.cdu{number}"
-        _cabinet(parts, row, "row_cdu", name, f"CDU {int(number)}", along, CDU_WIDTH)
-        _drops(parts, row, f"{row.label}.water_valve{number}", along - 0.25, 0.09, pair)
+    waters = []
+    for name, along in cdus:
+        cdu = graph.units[name]
+        _cabinet(parts, row, "row_cdu", name, f"CDU {cdu.number}", along, CDU_WIDTH)
+        waters.append(_through(cdu.roles["valve"], _PRIMARY))
+        _drops(parts, row, cdu.roles["valve"], along - 0.25, 0.09, waters[-1])
+    loop, fill = cdu.roles["secondary"], cdu.roles["fill"]
     _headers(parts, row, cdus[-1][1] - 0.15, size, waters)
     # The CDUs share a manifold inside their cabinets, and the coolant rises from the last of them.
     start, end = row.z(cdus[-1][1] + 0.25), row.z(racks[-1][1] + 0.15)
@@ -132,15 +139,14 @@ def _row_cdus(
         water = ((f"{loop}.flow", f"{loop}.{way}_temp"),)
         parts.pipe(f"{way}_pipe", loop, path if way == "supply" else path[::-1], size, water)
     foot = (row.x(0.2), RACK_HEIGHT, row.z(cdus[0][1] + 0.1))
-    parts.stand("bladder", f"{row.label}.coolant_fill", foot, (0.26, 0.36, 0.26), "+y")
-    for label, along in racks:
-        flow = f"{label}.valve.flow"
-        pair = ((flow, f"{label}.rack.inlet_temp"),), ((flow, f"{label}.rack.outlet_temp"),)
-        _drops(parts, row, f"{label}.valve", along, 0.065, pair)
+    parts.stand("bladder", fill, foot, (0.26, 0.36, 0.26), "+y")
+    for rack, along in racks:
+        valve = graph.units[rack].roles["valve"]
+        supply, back = (((f"{valve}.flow", f"{rack}.{end}_temp"),) for end in ("inlet", "outlet"))
+        _drops(parts, row, valve, along, 0.065, (supply, back))
 
 
-def _air(parts: Parts, spec: PlantSpec, row: Row, racks: list[tuple[str, float]]) -> None:
-    name = f"{row.label}.aisle"
+def _air(parts: Parts, spec: PlantSpec, row: Row, name: str, racks: Cabinets) -> None:
     if spec.air.cooler == "fan_wall":
         foot = (row.x(0.4), 0.0, row.z(row.length + BACK_WALK + FAN_WALL / 2))
         parts.stand("fan_wall", name, foot, (2.9, 2.9, FAN_WALL), row.to_corridor)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 
 from plant.cooling.chiller import Chillers
+from plant.cooling.chiller_pump import ChillerPumps
+from plant.cooling.dry_cooler import DryCoolers
 from plant.cooling.tank import SENSORS, Tanks
 from plant.standard.spec import parameters
 from scenarios.files.site import Site
 from viz.scene.hall import RETURN, SUPPLY
 from viz.scene.parts import Parts, Vector, Water
-from viz.scene.plan import HEADER_LEVEL, MAIN_LEVEL, MAIN_OFFSET, Plan, bore
+from viz.scene.plan import HEADER_LEVEL, MAIN_LEVEL, MAIN_OFFSET, Arrangement, Plan, bore
 
 # Where the trunks between the hall and the chillers run, and the pumps' discharge header.
 _SUPPLY_X, _RETURN_X, _DISCHARGE_X = -8.2, -7.0, -3.6
@@ -31,7 +33,7 @@ def build_yard(parts: Parts, site: Site, plan: Plan) -> None:
 
 
 def _names(site: Site, kind: str) -> list[str]:
-    return [name[1:] for name in site.points.units[kind][0]]
+    return site.points.graph.of_kind(site.points.kinds[kind])
 
 
 def _pump(parts: Parts, name: str, x: float, z: float, size: float) -> None:
@@ -72,9 +74,10 @@ def _length(capacity: float) -> float:
 
 def _chillers(parts: Parts, site: Site, plan: Plan, join: float) -> tuple[float, float, float]:
     """One or two lines along a header. Gives the header's z, its east end, and the north edge."""
-    spec, names = site.spec, _names(site, "chiller")
+    spec, graph, names = site.spec, site.points.graph, _names(site, "chiller")
     capacities = parameters(Chillers, [spec], [site.overrides]).capacity[0]
-    air_cooled, coolers = spec.chillers.kind == "air_cooled", _names(site, "dry_cooler")
+    air_cooled = Arrangement.of(graph).chillers == "air_cooled"
+    pumps, coolers = graph.by_role(ChillerPumps, "chiller"), graph.by_role(DryCoolers, "chiller")
     lengths = [_length(c) if air_cooled else min(3.5 + c / 2e6, 9.0) for c in capacities]
     cooler = _length(spec.dry_coolers.capacity) if coolers else 0.0
     lines, reach = 1 if len(names) <= 6 else 2, _LANE + max(lengths) + (cooler and cooler + 1.5)
@@ -89,11 +92,11 @@ def _chillers(parts: Parts, site: Site, plan: Plan, join: float) -> tuple[float,
         else:
             _barrels(parts, name, foot, length, facing)
         parts.sign("yard_sign", name, f"CH {number + 1:02d}", (x, 1.95, end), 0.4, facing)
-        if coolers:
+        if name in coolers:
             foot = (x, -0.05, header + side * (reach - cooler / 2))
-            parts.stand("dry_cooler", coolers[number], foot, (_WIDTH, _TALL, cooler), facing)
+            parts.stand("dry_cooler", coolers[name], foot, (_WIDTH, _TALL, cooler), facing)
         size = min(max(bore(capacities[number]), 0.1), 0.35)
-        _pump(parts, f".evap_pump{number + 1:02d}", x + 0.8, end - side * 0.7, 0.45)
+        _pump(parts, pumps[name], x + 0.8, end - side * 0.7, 0.45)
         for kind, offset, main, temp in (
             (_OUT, -0.8, -MAIN_OFFSET, "leaving_temp"),
             (_BACK, 0.8, MAIN_OFFSET, "entering_temp"),
@@ -121,8 +124,8 @@ def _barrels(parts: Parts, name: str, foot: Vector, length: float, facing: str) 
 
 def _towers(parts: Parts, site: Site, north: float) -> None:
     names, spec = _names(site, "tower"), site.spec
-    needed = 1.2 * spec.chillers.count * spec.chillers.capacity
-    heat = spec.towers.capacity or needed / spec.towers.count
+    needed = 1.2 * len(_names(site, "chiller")) * spec.chillers.capacity
+    heat = spec.towers.capacity or needed / max(len(names), 1)
     side = min(max(math.sqrt(heat / 150e3), 2.4), 14.0)
     tall = 2.5 + side * 0.45
     for number, name in enumerate(names):
@@ -141,7 +144,7 @@ def _tanks(parts: Parts, site: Site, plan: Plan) -> float:
     built = [(name, v) for name, v in zip(names, volumes, strict=True) if v > 0]
     diameters = [(4 * volume / math.pi / _SLENDER) ** (1 / 3) for _, volume in built]
     widest, size, join = max(diameters, default=0), plan.main_bore * 0.7, -2.0
-    series = site.spec.tanks.position == "series"
+    series = Arrangement.of(site.points.graph).tanks == "series"
     for number, ((name, _), wide) in enumerate(zip(built, diameters, strict=True)):
         line, place = divmod(number, _TANKS_IN_LINE)
         pitch, tall = widest + 2.0, wide * _SLENDER
@@ -189,18 +192,19 @@ def _trunks(parts: Parts, site: Site, plan: Plan, header: float, east: float, jo
 
 def _power(parts: Parts, site: Site, plan: Plan, chillers_end: float) -> None:
     x = plan.length + 3.0
-    for kind, name, text, z, size in (
-        ("ups", ".ups", "UPS", -2.8, (1.2, 2.2, 2.0)),
-        ("ups", ".cooling_ups", "COOLING UPS", -5.0, (1.2, 2.2, 2.0)),
-        ("switchgear", ".transfer_switch", "ATS", 2.4, (1.2, 2.2, 1.2)),
-        ("switchgear", ".panel_chillers", "CHILLERS", 3.8, (1.2, 2.2, 1.2)),
-        ("switchgear", ".panel_pumps", "PUMPS", 5.2, (1.2, 2.2, 1.2)),
-        ("transformer", ".power", "UTILITY", 8.0, (2.4, 2.6, 2.8)),
+    for kind, part, text, z, size in (
+        ("ups", "ups", "UPS", -2.8, (1.2, 2.2, 2.0)),
+        ("cooling_ups", "ups", "COOLING UPS", -5.0, (1.2, 2.2, 2.0)),
+        ("transfer_switch", "switchgear", "ATS", 2.4, (1.2, 2.2, 1.2)),
+        ("panel_chillers", "switchgear", "CHILLERS", 3.8, (1.2, 2.2, 1.2)),
+        ("panel_pumps", "switchgear", "PUMPS", 5.2, (1.2, 2.2, 1.2)),
+        ("power", "transformer", "UTILITY", 8.0, (2.4, 2.6, 2.8)),
     ):
-        parts.stand(kind, name, (x, -0.05, z), size, "+x")
+        (name,) = _names(site, kind)
+        parts.stand(part, name, (x, -0.05, z), size, "+x")
         parts.sign("yard_sign", name, text, (x + size[0] / 2, size[1] - 0.3, z), 0.22, "+x")
     names, spec = _names(site, "generator"), site.spec
-    load = 1.5 * spec.layout.racks * spec.racks.power
+    load = 1.5 * len(_names(site, "rack")) * spec.racks.power
     rating = spec.power.generators.rating or load / max(len(names) - 1, 1)
     length, lines = min(4.0 + 2.8 * rating / 1e6, 16.0), 1 if len(names) <= 6 else 2
     west = max(x + 6.0, chillers_end + 5.0)

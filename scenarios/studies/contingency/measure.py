@@ -32,10 +32,12 @@ def _harmed(outcome: Outcome) -> Array:
 
 def _fails_the_plant(outcome: Outcome) -> bool:
     """Whether it broke a check of such a metric, or of equipment that is in no row."""
+    points = outcome.case.site.points
     subjects = {check.name: check.subject for check in outcome.case.checks}
 
     def of_the_plant(check: Judged) -> bool:
-        in_no_row = check.crossed_by.partition(".")[0].isalpha()
+        equipment = check.crossed_by.rpartition(".")[0]
+        in_no_row = equipment in points.places and not points.where(equipment).row
         return in_no_row or subjects.get(check.name, check.name) in _OF_THE_PLANT
 
     return any(map(of_the_plant, outcome.broken))

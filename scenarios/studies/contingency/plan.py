@@ -20,7 +20,7 @@ from scenarios.studies.contingency.modes import (
     maintenance_modes,
     sensor_modes,
 )
-from scenarios.studies.contingency.symmetry import Kin, Orbit, Place, Symmetry, mask_of
+from scenarios.studies.contingency.symmetry import EquivalenceClass, Orbit, Place, Symmetry, mask_of
 
 Question = Literal["single", "pair", "maintenance"]
 
@@ -93,24 +93,25 @@ class Plan:
         removals = _narrowed(every(maintenance_modes(points)), options.only, strict=False)
         chosen = [(m.kind, mask_of(points.units[m.kind], names)) for m, names in failures.items()]
         self.symmetry = Symmetry(start, chosen, options.exhaustive)
-        self._failures = list(self._with_kin(failures))
-        self.singles = [Family("single", (mode,), kin.orbits) for mode, kin in self._failures]
+        self._failures = list(self._by_class(failures))
+        self.singles = [Family("single", (mode,), each.orbits) for mode, each in self._failures]
         self.maintenance = [
-            Family("maintenance", (mode,), kin.orbits) for mode, kin in self._with_kin(removals)
+            Family("maintenance", (mode,), each.orbits) for mode, each in self._by_class(removals)
         ]
         self.pairs = list(self._pairs()) if options.pairs else []
 
-    def _with_kin(self, modes: dict[Mode, set[str]]) -> Iterator[tuple[Mode, Kin]]:
-        kin = {kind: self.symmetry.kin(kind) for kind in {mode.kind: None for mode in modes}}
+    def _by_class(self, modes: dict[Mode, set[str]]) -> Iterator[tuple[Mode, EquivalenceClass]]:
+        kinds = {mode.kind: None for mode in modes}
+        classes = {kind: self.symmetry.equivalence_classes(kind) for kind in kinds}
         for mode, names in modes.items():
-            for each in kin[mode.kind]:
+            for each in classes[mode.kind]:
                 if self.symmetry.names[mode.kind, each.places[0]] in names:
                     yield mode, each
 
     def _pairs(self) -> Iterator[Family]:
         twos = itertools.combinations_with_replacement(self._failures, 2)
-        for (mode, kin), (other, other_kin) in twos:
-            for depth, orbits in self.symmetry.pairs(kin, other_kin, mode == other).items():
+        for (mode, first), (other, second) in twos:
+            for depth, orbits in self.symmetry.pairs(first, second, mode == other).items():
                 one, two = orbits[0].places
                 # One thing cannot fail in two ways at once.
                 if one != two or (mode.kind, mode.sensor) != (other.kind, other.sensor):

@@ -5,15 +5,15 @@ racks. Each place is marked with all that could tell it from its neighbours: its
 feed, its state at the start, the events, checks, jobs and controllers that name it, and the marks
 of what it holds.
 
-Places with equal marks, inside places with equal marks, are *kin*. Where they also work in
-parallel, swapping them changes nothing, and one run stands exactly for all: they are one *orbit*.
-Kin that have an order (rows along the mains, chillers as they start, row CDUs as lead and lag) are
-an orbit each. A pair's orbit is that of each of its two, and the smallest place that holds both.
+Places with equal marks, inside places with equal marks, are an *equivalence class*. Where they also
+work in parallel, swapping them changes nothing, and one run stands exactly for all: they are one
+*orbit*. Those that have an order (rows along the mains, chillers as they start, row CDUs as lead
+and lag) are an orbit each. A pair's orbit is that of each of its two, and the smallest place that
+holds both.
 """
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ import numpy as np
 
 from plant.base.arrays import Array
 from plant.base.errors import InputError
-from plant.cooling.section import section_of_rows
+from plant.points.point_list import PointList
 from plant.standard.spec import parameters
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import Marks
@@ -45,11 +45,11 @@ class Orbit:
     places: tuple[Place, ...]
     count: int
     ranks: tuple[int, ...]
-    """Where each comes in the order of its kin."""
+    """Where each comes in the order of its equivalence class."""
 
 
 @dataclass(frozen=True, eq=False)
-class Kin:
+class EquivalenceClass:
     """Places that differ at most by their order."""
 
     places: tuple[Place, ...]
@@ -63,7 +63,7 @@ class Symmetry:
         """`chosen` marks the units that a study is narrowed to. `exhaustive` uses no symmetry."""
         case = start.cases[0]
         self.layout, self.units = case.site.spec.layout, case.site.points.units
-        self.places = {kind: self._place_all(kind) for kind in self.units}
+        self.places = {kind: self._place_all(case.site.points, kind) for kind in self.units}
         self.names = {
             (kind, place): str(name)
             for kind, places in self.places.items()
@@ -80,29 +80,25 @@ class Symmetry:
         }
         self._all_ordered = exhaustive or _has_noise(case) or bool(case.controllers)
         self._taken_in_order = self._spares() if case.jobs else set()
-        self._kin: dict[Hashable, Kin] = {}
-        self._pairs: dict[tuple[Kin, Kin, bool], dict[int, tuple[Orbit, ...]]] = {}
+        self._classes: dict[Hashable, EquivalenceClass] = {}
+        self._pairs: dict[Hashable, dict[int, tuple[Orbit, ...]]] = {}
         self._orbit_of = {place: self._number(self._orbit_key(place)) for place in self._whole}
         self._orbit_of[()] = -1
 
-    def _place_all(self, kind: str) -> list[Place]:
-        """From the units' names, so that a new kind needs no entry here."""
-        layout, found = self.layout, []
-        section_of = section_of_rows(layout.rows, self.units["section"].shape[1])
-        for building, names in enumerate(self.units[kind]):
-            for name in names:
-                label, _, word = name.partition(".")
-                place: Place = () if label == "site" else (("building", building),)
-                if place and len(label) > 1:
-                    row = int(label[1:3]) - 1
-                    place += (("section", int(section_of[row])), ("row", row))
-                if place and len(label) > 3:
-                    rack = int(label[3:]) - 1
-                    place += (("domain", rack // layout.domain), ("rack", rack))
-                if number := re.search(r"\d+$", word):
-                    place += ((line_of(kind)[0], int(number[0]) - 1),)
-                found.append(place)
-        return found
+    def _place_all(self, points: PointList, kind: str) -> list[Place]:
+        """From the units' locations, so that a new kind needs no entry here."""
+        graph, within = points.graph, []
+        for unit in points.in_graph(kind):
+            row, rack, place = unit.location.row - 1, unit.location.rack - 1, []
+            if row >= 0:
+                section = graph.units[graph.rows[row].section]
+                place += [("section", section.number - 1), ("row", row)]
+            if rack >= 0:
+                place += [("domain", rack // self.layout.domain), ("rack", rack)]
+            within.append(place + [(line_of(kind)[0], unit.number - 1)] * (unit.number > 0))
+        if points.levels[kind] == "site":
+            return [()] * len(within)
+        return [(("building", n), *place) for n in range(len(points.buildings)) for place in within]
 
     def _number(self, key: Hashable) -> int:
         return self._numbers.setdefault(key, len(self._numbers))
@@ -141,7 +137,7 @@ class Symmetry:
         racks = [place for place, is_so in zip(self.places["rack"], spare, strict=True) if is_so]
         return {place[:depth] for place in racks for depth in (1, len(place) - 1)}
 
-    def _kin_key(self, place: Place) -> Hashable:
+    def _class_key(self, place: Place) -> Hashable:
         steps = (place[:depth] for depth in range(1, len(place) + 1))
         return tuple((step[-1][0], self._colour[step]) for step in steps), self._whole.get(place)
 
@@ -152,7 +148,7 @@ class Symmetry:
             else None
             for depth, (level, number) in enumerate(place, 1)
         ]
-        return self._kin_key(place), tuple(order)
+        return self._class_key(place), tuple(order)
 
     def orbit_of(self, *places: Place) -> Hashable:
         """A key that is equal for places, or pairs of them, that one run stands for exactly."""
@@ -164,28 +160,32 @@ class Symmetry:
         wanted = {self._orbit_of[orbit.places[0]] for orbit in orbits}
         return [self.names[kind, p] for p in self.places[kind] if self._orbit_of[p] in wanted]
 
-    def kin(self, kind: str) -> list[Kin]:
-        """A kind's units, sorted into kin."""
+    def equivalence_classes(self, kind: str) -> list[EquivalenceClass]:
+        """A kind's units, sorted into them."""
         groups: dict[Hashable, list[Place]] = defaultdict(list)
         for place in self.places[kind]:
-            groups[self._kin_key(place)].append(place)
+            groups[self._class_key(place)].append(place)
         for key, places in groups.items():
-            if key not in self._kin:
+            if key not in self._classes:
                 same: dict[int, list[Place]] = defaultdict(list)
                 for place in places:
                     same[self._orbit_of[place]].append(place)
                 orbits = (Orbit((e[0],), len(e), (n,)) for n, e in enumerate(same.values()))
-                self._kin[key] = Kin(tuple(places), tuple(orbits))
-        return [self._kin[key] for key in groups]
+                self._classes[key] = EquivalenceClass(tuple(places), tuple(orbits))
+        return [self._classes[key] for key in groups]
 
-    def pairs(self, first: Kin, second: Kin, same_fault: bool) -> dict[int, tuple[Orbit, ...]]:
+    def pairs(
+        self, first: EquivalenceClass, second: EquivalenceClass, same_fault: bool
+    ) -> dict[int, tuple[Orbit, ...]]:
         """The orbits of a place from each, by how far down the tree the two go together."""
         either_way = same_fault and first is second
         if (first, second, either_way) not in self._pairs:
             self._pairs[first, second, either_way] = self._pair_up(first, second, either_way)
         return self._pairs[first, second, either_way]
 
-    def _pair_up(self, first: Kin, second: Kin, either_way: bool) -> dict[int, tuple[Orbit, ...]]:
+    def _pair_up(
+        self, first: EquivalenceClass, second: EquivalenceClass, either_way: bool
+    ) -> dict[int, tuple[Orbit, ...]]:
         if len(first.orbits) * len(second.places) > _MOST_COMPARED:
             raise InputError("there are too many pairs to list.", "Narrow it with --only.")
         rank = {self._orbit_of[orbit.places[0]]: orbit.ranks[0] for orbit in second.orbits}
