@@ -19,14 +19,7 @@ from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import AUTO, Source, Spec, key, power_factor_key
 from plant.base.units import POWER, TIME
 from plant.equipment import Trippable, measurement, status
-from plant.solver.network import (
-    DEAD,
-    Buses,
-    Steps,
-    message,
-    note,
-    stop_at,
-)
+from plant.solver.network import DEAD, Buses, Steps, message, note, stop_at
 from plant.solver.records import Table, constant, state, subtotal
 
 _ON_LINE = message("on line", "the utility is out")
@@ -70,7 +63,10 @@ class Switchgear(Table):
 
     kind = "switchgear"
 
-    called, start_time, direct_load = constant(False), constant(), constant()
+    start_time, direct_load, drawn = constant(), constant(), constant()
+    """From the call until they are on line [s]; the load not behind a UPS; and all they give."""
+    possible_calls, calls = (subtotal(each, saved=False) for each in (Stage.CALL, Stage.DOWNSTREAM))
+    """From transfer switches: going by the utilities alone, and once every voltage is known."""
     started, rating, available, running = (subtotal(Stage.GENERATE, saved=False) for _ in range(4))
     """The rating of those that have started; and of those that stay on, what they can give now."""
     tripped_by = state()
@@ -82,12 +78,17 @@ def _steps_taken(generator: Any, now: float) -> float:
     return max(1 + np.floor((now + INSTANT - generator.online_at) / generator.p.step_time), 0.0)
 
 
+@kernel(Stage.CALL)
+def measure(gear: Switchgear, output: Buses) -> None:
+    """Take the load [W] that has no battery to fall back on."""
+    gear.direct_load = output.direct_load
+
+
 @kernel(Stage.GENERATE)
 def start(generator: Generators, gear: Switchgear, step: Steps) -> None:
-    """Come on line `start_time` [s] after being called."""
-    fit = gear.called and not (generator.failed or generator.tripped)
-    generator.online_at = min(generator.online_at, step.now + gear.start_time) if fit else math.inf
-    running = generator.online_at <= step.now + INSTANT
+    """Come on line at `online_at` [s], unless the call has just ended."""
+    fit = gear.possible_calls > 0 and not (generator.failed or generator.tripped)
+    running = fit and generator.online_at <= step.now + INSTANT
     if running and not generator.running:
         note(step, generator, _ON_LINE)
     generator.running = running
@@ -96,7 +97,7 @@ def start(generator: Generators, gear: Switchgear, step: Steps) -> None:
 
 @kernel(Stage.GENERATE)
 def take_load(generator: Generators, gear: Switchgear, step: Steps) -> None:
-    """Trip on a direct load that those on line cannot carry, or else offer power in steps."""
+    """Trip on a direct load [W] that those on line cannot carry, or else offer power in steps."""
     p = generator.p
     if generator.running and gear.direct_load > gear.started:
         note(step, generator, _OVERLOADED, gear.direct_load / 1e3, gear.started / 1e3)
@@ -111,16 +112,23 @@ def take_load(generator: Generators, gear: Switchgear, step: Steps) -> None:
 def energise(gear: Switchgear, output: Buses) -> None:
     """The bus is live while any generator is on line."""
     output.voltage = 1.0 if gear.running > 0 else DEAD
-    output.rating, output.spare = gear.rating, gear.available
+    output.rating, output.available, output.drawn = gear.rating, gear.available, output.direct_load
 
 
 @kernel(Stage.FEED)
-def carry(generator: Generators, gear: Switchgear, served: Buses, step: Steps) -> None:
-    """Stop once no longer called. Otherwise share the load [W] by rating."""
+def meter(gear: Switchgear, output: Buses) -> None:
+    """Take what is drawn [W], now that every UPS has had its share."""
+    gear.drawn = output.drawn
+
+
+@kernel(Stage.FEED)
+def carry(generator: Generators, gear: Switchgear, step: Steps) -> None:
+    """Begin to start when called, and stop when no longer. Share the load [W] by rating."""
     p = generator.p
-    if not gear.called:
+    generator.online_at = min(generator.online_at, step.now + gear.start_time)
+    if gear.calls == 0 or generator.failed or generator.tripped:
         generator.running, generator.online_at = False, math.inf
-    generator.output = served.drawn * p.rating / gear.rating if generator.running else 0.0
+    generator.output = gear.drawn * p.rating / gear.rating if generator.running else 0.0
     steps = _steps_taken(generator, step.now)
     if steps < p.load_steps:
         stop_at(step, generator.online_at + steps * p.step_time)

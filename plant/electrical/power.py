@@ -1,4 +1,7 @@
-"""The electrical system: the utility, the transfer switch, and what is live on each feed.
+"""Utilities and transfer switches.
+
+With its switches' positions known, any one-line is a forest. Voltage is passed down it from the
+sources, and the last step's loads are added up the other way. A site file makes this one:
 
     utility ──┬──────────────────────────────────── feed `utility`
               └─ transfer switch ── bus ─┬───────── feed `generator`
@@ -13,24 +16,18 @@ is not on a UPS. Limits: this is a balance of power, with no voltage, frequency 
 from __future__ import annotations
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 from plant.base.arrays import INSTANT
-from plant.base.kernels import Stage, kernel
+from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import Source, Spec, key, section
 from plant.base.units import NUMBER, POWER, SHARE, TIME
 from plant.electrical.generator import GeneratorSpec, Switchgear
+from plant.electrical.panel import pass_load, pass_power, source_of
 from plant.electrical.ups import CoolingUpsSpec, Ups, UpsSpec
 from plant.equipment import Equipment, measurement, status
 from plant.site_points import ItTotals
-from plant.solver.network import (
-    DEAD,
-    Buses,
-    Steps,
-    message,
-    note,
-    stop_at,
-)
+from plant.solver.network import DEAD, Buses, Steps, message, note, stop_at
 from plant.solver.records import gauge, state
 
 _TO_GENERATORS = message("moved to the generators", "the utility is out")
@@ -67,6 +64,8 @@ class PowerSpec(Spec):
 
 
 class TransferSwitch(Equipment):
+    """Connects its `output` bus to its `supply` or its `standby`, and may call a `gear`."""
+
     kind = "transfer_switch"
     one_per = "plant"
     failure = "sticks where it is"
@@ -77,6 +76,8 @@ class TransferSwitch(Equipment):
 
 
 class Power(Equipment):
+    """A utility's service. It sums up the UPSs, switches and switchgear whose `power` it is."""
+
     kind = "power"
     section = "power"
     one_per = "plant"
@@ -104,15 +105,24 @@ class Power(Equipment):
 
 @kernel(Stage.CALL)
 def supply_utility(power: Power, output: Buses) -> None:
-    """The utility's bus has its voltage, sag and all."""
-    output.voltage = power.sag if power.utility_ok else DEAD
+    """The utility's bus has its voltage [share of nominal], sag and all."""
+    output.voltage, output.drawn = power.sag if power.utility_ok else DEAD, output.direct_load
 
 
 @kernel(Stage.CALL)
-def call_generators(switch: TransferSwitch, supply: Buses, output: Buses, gear: Switchgear) -> None:
-    """Call the generators while the usual supply is dead, or they carry the load."""
-    gear.called = supply.voltage == DEAD or switch.on_generator
-    gear.direct_load = output.direct_load * switch.on_generator
+def expect_call(switch: TransferSwitch, supply: Buses, gear: Switchgear) -> None:
+    """Only the utilities' buses are live so far, so this errs towards a call."""
+    gear.possible_calls += supply.voltage == DEAD or switch.on_generator
+
+
+@formula
+def _add_load(source: Any, power: float) -> None:
+    source.direct_load, source.drawn = source.direct_load + power, source.drawn + power
+
+
+@formula
+def _is_closed(switch: Any, now: float) -> bool:
+    return bool(switch.on_generator or switch.closes_at <= now + INSTANT)
 
 
 @kernel(Stage.DOWNSTREAM)
@@ -121,10 +131,10 @@ def transfer(
     supply: Buses,
     standby: Buses,
     output: Buses,
-    gear: Switchgear,
+    first_bus: Buses,
     step: Steps,
 ) -> None:
-    """Pick a source, and pass on its voltage and what it has to spare [W]."""
+    """Pick a side, and pass its voltage on. A move takes the direct load [W] across at once."""
     p, now = switch.p, step.now
     usual, generating = supply.voltage != DEAD, standby.voltage != DEAD
     switch.utility_from = min(switch.utility_from, now + p.retransfer_delay) if usual else math.inf
@@ -132,46 +142,83 @@ def transfer(
     moves = proven if switch.on_generator else generating and not usual
     if moves and not switch.failed:
         switch.on_generator = not switch.on_generator
+        moved = output.direct_load if switch.on_generator else -output.direct_load
+        _add_load(source_of(supply, first_bus), -moved)
+        _add_load(source_of(standby, first_bus), moved)
         breaks = p.transition == 1 and not switch.on_generator
         if breaks:
             switch.closes_at = now + p.open_break
         back = _OPEN_RETURN if breaks else _CLOSED_RETURN
         note(step, switch, _TO_GENERATORS if switch.on_generator else back)
-    source = standby if switch.on_generator else supply
-    live = source.voltage != DEAD and (switch.on_generator or switch.closes_at <= now + INSTANT)
-    output.voltage, output.rating = (source.voltage, source.rating) if live else (DEAD, math.inf)
-    output.spare = max(source.spare - output.direct_load, 0.0) if live else 0.0
-    output.drawn, gear.called = output.direct_load, switch.on_generator or not usual
+    pass_power(standby if switch.on_generator else supply, output, _is_closed(switch, now))
     stop_at(step, switch.closes_at)
     if switch.on_generator:
         stop_at(step, switch.utility_from)
 
 
-@kernel(Stage.FEED)
-def summarise(
-    power: Power,
-    switch: TransferSwitch,
-    main_bus: Buses,
-    gear: Switchgear,
-    ups: Ups,
-    cooling_ups: Ups,
+@kernel(Stage.DOWNSTREAM)
+def call_generators(switch: TransferSwitch, supply: Buses, gear: Switchgear) -> None:
+    """Call them while the usual supply is dead, or they carry the load."""
+    gear.calls += supply.voltage == DEAD or switch.on_generator
+
+
+@kernel(Stage.UPSTREAM)
+def meter_switch(
+    switch: TransferSwitch, supply: Buses, standby: Buses, output: Buses, step: Steps
 ) -> None:
-    """Show the state of the building's sources."""
-    power.bus_live, power.on_generator = main_bus.voltage != DEAD, switch.on_generator
-    power.generators_running = gear.running * gear.called
-    power.on_battery = ups.on_battery or cooling_ups.on_battery
+    """Pass the loads [W] back, to the side that it is on."""
+    pass_load(standby if switch.on_generator else supply, output, _is_closed(switch, step.now))
+
+
+@kernel(Stage.FEED)
+def clear_summary(power: Power) -> None:
+    """The next three kernels fill it in."""
+    power.bus_live, power.on_generator, power.on_battery = True, False, False
+    power.generators_running = 0.0
+
+
+@kernel(Stage.FEED)
+def count_switch(switch: TransferSwitch, output: Buses, power: Power) -> None:
+    """Whether every switch's bus is live, and whether any is on standby."""
+    power.bus_live &= output.voltage != DEAD
+    power.on_generator |= switch.on_generator
+
+
+@kernel(Stage.FEED)
+def count_generators(gear: Switchgear, power: Power) -> None:
+    """Those that stay on line."""
+    power.generators_running += gear.running * (gear.calls > 0)
+
+
+@kernel(Stage.FEED)
+def count_ups(ups: Ups, power: Power) -> None:
+    """Whether any is on battery."""
+    power.on_battery |= ups.on_battery
+
+
+@kernel(Stage.LOADS)
+def clear_meter(power: Power) -> None:
+    """Each consumer is the direct load of one source. The next three kernels add those up."""
+    power.power, power.ups_charge = 0.0, 1.0
 
 
 @kernel(Stage.UPSTREAM)
-def meter_switch(switch: TransferSwitch, supply: Buses, output: Buses) -> None:
-    """The load [W] counts in the building's, whichever source carries it."""
-    supply.load += output.load
+def meter_utility(power: Power, output: Buses) -> None:
+    """Count its own direct load [W]."""
+    power.power += output.direct_load
 
 
 @kernel(Stage.UPSTREAM)
-def meter(power: Power, output: Buses, ups: Ups, cooling_ups: Ups) -> None:
-    """Take the building's load [W], and the charge of the emptier UPS."""
-    power.power, power.ups_charge = output.load, min(ups.charge, cooling_ups.charge)
+def meter_generators(gear: Switchgear, output: Buses, power: Power) -> None:
+    """Count their direct load [W]."""
+    power.power += output.direct_load
+
+
+@kernel(Stage.UPSTREAM)
+def meter_ups(ups: Ups, output: Buses, power: Power) -> None:
+    """Count its direct load [W], and its charge [share] if it is the emptiest."""
+    power.power += output.direct_load
+    power.ups_charge = min(power.ups_charge, ups.charge)
 
 
 @kernel(Stage.STATUS)

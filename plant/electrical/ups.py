@@ -2,7 +2,7 @@
 
 A battery holds `rating × runtime`. It makes up whatever the bus cannot give, and recharges from
 whatever the bus has to spare. When it is empty its load is dropped until the bus can carry it
-again.
+again. One that is behind another takes all that it asks for from that, recharging included.
 
 At a load of x times its rating, above 1, it lasts
 
@@ -17,21 +17,17 @@ Limits: runtime is inversely proportional to load, and losses are left out.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from plant.base.arrays import INSTANT, TINY, Array
-from plant.base.kernels import Stage, kernel
+from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import AUTO, Source, Spec, key, power_factor_key
 from plant.base.units import POWER, SHARE, TIME
+from plant.electrical.panel import source_of
 from plant.equipment import Equipment, measurement, status
-from plant.solver.network import (
-    DEAD,
-    Buses,
-    Steps,
-    message,
-    note,
-    stop_at,
-)
+from plant.solver.network import DEAD, Buses, Steps, message, note, stop_at
 from plant.solver.records import state
 
 # A load within this share of the rating is at the rating: `twin check` rounds what it prints.
@@ -111,10 +107,16 @@ class CoolingUps(Ups):
     section = "power.cooling_ups"
 
 
+@formula
+def _charger(ups: Any) -> float:
+    return ups.p.rating * ups.p.recharge if ups.charge < 1 and not ups.failed else 0.0
+
+
 @kernel(Stage.DOWNSTREAM)
-def switch(ups: Ups, supply: Buses, output: Buses, step: Steps) -> None:
-    """Decide how to carry the load on what the bus has to spare [W], and take that from it."""
-    p, load, spare = ups.p, ups.load, supply.spare
+def switch(ups: Ups, supply: Buses, output: Buses, first_bus: Buses, step: Steps) -> None:
+    """Decide how to carry the load [W] on what its source has to spare, and take that from it."""
+    p, load, source = ups.p, output.load + output.charging, source_of(supply, first_bus)
+    spare = 0.0 if supply.voltage == DEAD else max(source.available - source.drawn, 0.0)
     too_much = load > p.rating * p.overload * (1 + 1e-9)
     bypassed = load > p.continuous and (ups.bypassed or too_much or ups.overload_used >= 1)
     if bypassed and not ups.bypassed:
@@ -129,21 +131,19 @@ def switch(ups: Ups, supply: Buses, output: Buses, step: Steps) -> None:
         ups.dropped = load
         why = _NO_BATTERY if ups.failed else _TOO_MUCH if overloaded else _EMPTY
         note(step, ups, why, load / 1e3)
-    charger = p.rating * p.recharge if ups.charge < 1 and not ups.failed else 0.0
-    ups.drain = max(load * live - spare, -charger)
+    ups.drain = max(load * live - spare, -_charger(ups))
     if ups.drain > 0:
         stop_at(step, step.now + ups.charge * p.energy / max(ups.drain, TINY))
         if not ups.on_battery:
             note(step, ups, _ON_BATTERY)
     ups.bypassed, ups.live, ups.on_battery = bypassed, live, ups.drain > 0
-    drawn = load * live - ups.drain
-    supply.spare, supply.drawn = max(spare - drawn, 0.0), supply.drawn + drawn
-    output.voltage = 1.0 if live else DEAD
+    source.drawn += load * live - ups.drain
+    output.voltage, output.drawn = 1.0 if live else DEAD, output.direct_load
 
 
 @kernel(Stage.FINISH)
 def run_battery(ups: Ups, step: Steps) -> None:
-    """Discharge or recharge. Within its rating, it recovers as fast as at 100% it wears."""
+    """Discharge by `drain` [W]. Within its rating, it recovers as fast as at 100% it wears."""
     p = ups.p
     ups.charge = min(max(ups.charge - ups.drain * step.dt / (p.energy + TINY), 0.0), 1.0)
     share = min(max(ups.load / p.rating, 1.0), 10.0)
@@ -155,5 +155,6 @@ def run_battery(ups: Ups, step: Steps) -> None:
 @kernel(Stage.UPSTREAM)
 def meter(ups: Ups, supply: Buses, output: Buses) -> None:
     """Take its load [W]. That is no direct load of its supply."""
-    ups.load = output.load
+    ups.load = output.load + output.charging if ups.live else output.direct_load
     supply.load += output.load
+    supply.charging += output.charging + _charger(ups)

@@ -223,8 +223,9 @@ class Model:
         step["first_status_call"], step["stop_status_call"] = self.spans[Stage.STATUS]
 
     def _along_one_line(self, found: list[_Call], upstream: bool) -> list[_Call]:
-        """In the order of each unit's distance from the sources."""
+        """In the order of each unit's distance from the sources. Each bus starts as its own."""
         depths = self.graph.one_line()
+        self.records(Buses, self.blank)["source"] = np.arange(self.counts[Buses])
         rows = sorted(
             (depths[self.units[call.kind][unit]], index, row)
             for index, call in enumerate(found)

@@ -10,7 +10,7 @@ from plant.base.arrays import INSTANT, TINY
 from plant.base.kernels import Stage, formula, kernel
 from plant.solver.records import Table, constant, reference, state, subtotal
 
-DEAD = -1.0
+DEAD = -math.inf
 """The voltage of a bus with no source, which is below any sag."""
 MESSAGES: dict[int, tuple[str, str, str]] = {}
 # A step is cut so that no rack or aisle changes by more than this [K], down to the finest [s].
@@ -101,20 +101,24 @@ class Links(Table):
 
 
 class Buses(Table):
-    """A place on the electrical one-line. Powers are in W."""
+    """A place on the electrical one-line. Powers are in W.
+
+    A utility, switchgear or a UPS makes its output a source. Breakers and transfer switches connect
+    other buses to one, and all that is so connected shares what that source has.
+    """
 
     kind = "bus"
 
-    voltage = constant(1.0)
+    voltage = subtotal(Stage.CALL, DEAD, saved=False)
     """As a share of the nominal, or `DEAD`."""
-    load, direct_load = (subtotal(Stage.LOADS, saved=False) for _ in range(2))
-    """All the consumers downstream of it, and those of them that are not behind a UPS."""
+    load, direct_load, charging = (subtotal(Stage.LOADS, saved=False) for _ in range(3))
+    """All the consumers downstream of it; those not behind a UPS; and what UPSs ask to recharge."""
     rating = constant(math.inf)
     """The most that its source can give, once that has taken every step of load."""
-    spare = constant(math.inf)
-    """What its source can give now, beyond the direct load and what UPSs have taken."""
-    drawn = constant()
-    """The direct load, and what UPSs have taken."""
+    available, drawn = constant(math.inf), constant()
+    """Of a source: what it can give now, and its direct load with what UPSs have taken."""
+    source = reference()
+    """The bus that is its source, which may be itself."""
 
 
 @kernel(Stage.TICK)

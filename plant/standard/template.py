@@ -249,19 +249,14 @@ class _Building:
     def wire(self) -> None:
         """The one-line that `power.py` draws, as far as its four feeds."""
         graph = self.graph
-        buses = [graph.add(Buses, f".{feed}_feed") for feed in FEEDS]
-        utility, main, standby = *buses[:2], graph.add(Buses, ".generator_bus")
-        gear, switch = (
-            graph.add(Switchgear, ".switchgear", output=standby),
-            ".transfer_switch",
-        )
+        utility, main, it, cooling = (graph.add(Buses, f".{feed}_feed") for feed in FEEDS)
+        standby, power = graph.add(Buses, ".generator_bus"), ".power"
+        graph.join(power, output=utility, main_bus=main, it=".it")
+        gear = graph.add(Switchgear, ".switchgear", output=standby, power=power)
         for generator in self.names[Generators]:
-            graph.join(generator, gear=gear, served=main)
-        graph.join(switch, supply=utility, standby=standby, output=main, gear=gear)
-        upss = {"ups": ".ups", "cooling_ups": ".cooling_ups"}
-        for ups, output in zip(upss.values(), buses[2:], strict=True):
-            graph.join(ups, supply=main, output=output)
+            graph.join(generator, gear=gear)
+        ends = {"supply": utility, "standby": standby, "output": main}
+        graph.join(".transfer_switch", **ends, gear=gear, power=power)
         # The cooling has first call on what the generators can spare.
-        graph.join(upss["ups"], after=upss["cooling_ups"])
-        graph.join(".power", output=utility, main_bus=main, switch=switch, gear=gear, **upss)
-        graph.join(".power", it=".it")
+        graph.join(".cooling_ups", supply=main, output=cooling, power=power)
+        graph.join(".ups", supply=main, output=it, power=power, after=".cooling_ups")
