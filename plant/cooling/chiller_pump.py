@@ -22,11 +22,7 @@ from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TIME
 from plant.cooling.chiller import Chillers
 from plant.cooling.pump import drive
 from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
-from plant.solver.network import (
-    Links,
-    Steps,
-    warm,
-)
+from plant.solver.network import Links, Steps, warm
 from plant.solver.records import Port, constant, state
 
 VALVE_SHARE = 0.02
@@ -77,7 +73,7 @@ class ChillerPumps(Trippable):
         p.ignores_chiller = p.runs == 1
 
     def size(self, chiller_flow: Array) -> None:
-        """Size what is left at auto for the chiller's flow at capacity."""
+        """Size what is left at auto for the chiller's flow at capacity [m³/s]."""
         self.p.fill("flow", 1.25 * chiller_flow)
 
     def rated_power(self) -> Array:

@@ -14,9 +14,7 @@ from plant.base.kernels import Stage, kernel
 from plant.base.spec import Spec, key
 from plant.base.units import SHARE, TIME
 from plant.equipment import RESETS, Equipment, command, measurement
-from plant.solver.network import (
-    Steps,
-)
+from plant.solver.network import Steps
 from plant.solver.records import state
 
 
@@ -59,11 +57,3 @@ def move_valves(section: Sections, step: Steps) -> None:
 def section_of_rows(rows: int, sections: int) -> Array:
     """Each row's section, counted from 0."""
     return np.arange(rows) * sections // rows
-
-
-def around_shut(shut: Array) -> tuple[Array, Array]:
-    """Along a header: the places at or after a shut one, and those at or before a shut one.
-
-    On a ring, a place that is both gets water from neither end.
-    """
-    return np.cumsum(shut, 1) > 0, np.cumsum(shut[:, ::-1], 1)[:, ::-1] > 0

@@ -16,11 +16,11 @@ from functools import lru_cache
 from itertools import pairwise, product
 
 from plant.cooling.air_loop import AirLoop
+from plant.cooling.boundary import add_boundaries
 from plant.cooling.chiller import Chillers
 from plant.cooling.chiller_pump import ChillerPumps
 from plant.cooling.dry_cooler import DryCoolers
 from plant.cooling.fill import CoolantFill
-from plant.cooling.pipe import Sources
 from plant.cooling.primary import Mains, PrimaryPipes
 from plant.cooling.pump import Pumps
 from plant.cooling.section import Sections, section_of_rows
@@ -42,7 +42,7 @@ Feeds = Mapping[str, Sequence[int]]
 """For each kind of consumer, the place in `FEEDS` of each of its units."""
 Extension = Callable[[Graph], None]
 """Adds to a graph, once that is complete."""
-TABLES = (*KINDS, PrimaryPipes, Headers, Basins, Sources)
+TABLES = (*KINDS, PrimaryPipes, Headers, Basins)
 """What a plant may ask for, even if it has none."""
 
 
@@ -64,7 +64,7 @@ def unfed_plant(shape: Shape, hall_only: bool) -> Graph:
     """The same with no consumer on its bus yet. Sites of one shape share it: change only a copy."""
     building = _Building(graph := Graph(), shape)
     building.lay_pipes()
-    building.add_boundaries() if hall_only else building.pipe_production()
+    add_boundaries(graph, ".supply", ".return") if hall_only else building.pipe_production()
     building.pipe_rows()
     building.place_leaks()
     building.wire()
@@ -145,10 +145,6 @@ class _Building:
             graph.join(pump, link=(suction, discharge), suction=fill)
         trunks = {f"{way}_pipe": f".{way}_trunk.link" for way in ("supply", "return")}
         graph.join(".primary", suction=suction, discharge=discharge, **trunks)
-
-    def add_boundaries(self) -> None:
-        """What returns to the reference node is gone, and a source makes up the supply."""
-        self.graph.add(Sources, ".source", link=(".return", ".supply"))
 
     def pipe_production(self) -> None:
         """The tanks, and each chiller's line. Tanks in series leave a decoupler in their place."""
