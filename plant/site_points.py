@@ -7,9 +7,7 @@ import math
 from plant.base.kernels import Stage, kernel
 from plant.base.units import POWER, SHARE, TEMPERATURE, TIME
 from plant.equipment import Equipment, command, measurement, status
-from plant.solver.network import (
-    Steps,
-)
+from plant.solver.network import Steps
 from plant.solver.records import constant, state, subtotal
 
 
@@ -36,6 +34,10 @@ class Clock(Equipment):
     time, heartbeat = state(), state()
     heartbeat_lost, switched_on = state(), state()
     """The watchdog's: whether it has acted, and a bit for each controller that it switched on."""
+
+    def show_watchdog(self, lost: bool, switched_on: int) -> None:
+        """Keep the watchdog's two values with the plant's state."""
+        self.heartbeat_lost, self.switched_on = lost, switched_on
 
 
 @kernel(Stage.CALL)

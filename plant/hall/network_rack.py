@@ -13,10 +13,7 @@ from plant.hall.aisle import Aisles
 from plant.hall.layout import Layout
 from plant.hall.rack import HOT_INTAKE, LOST_POWER, POWERED_OFF
 from plant.site_points import ItTotals
-from plant.solver.network import (
-    Steps,
-    note,
-)
+from plant.solver.network import Steps, note
 from plant.solver.records import state
 
 
@@ -69,7 +66,7 @@ def draw(network: NetworkRacks, aisle: Aisles, it: ItTotals) -> None:
 
 @kernel(Stage.SWITCH)
 def switch(network: NetworkRacks, aisle: Aisles, step: Steps) -> None:
-    """Trip on hot air, obey, or lose or regain power."""
+    """Trip on hot air, follow its `enable` command, or lose or regain power."""
     if network.powered and aisle.cold_temp >= network.p.air_shutdown_temp:
         network.tripped = True
         note(step, network, HOT_INTAKE, aisle.cold_temp)

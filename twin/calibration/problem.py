@@ -44,7 +44,7 @@ class Shifts(NamedTuple):
 
     sensors: list[Array]
     others: list[Array]
-    """Of other models' parameters, and of the timing of jumps."""
+    """The effects of errors in other models' parameters, and in the timing of jumps."""
 
 
 @dataclass(frozen=True)
@@ -222,10 +222,10 @@ class Problem:
             np.concatenate((tempered * weights, strayed / sigmas)),
         )
 
-    def shifts(self, doubts: Mapping[Parameter, float]) -> Shifts:
-        """`doubts` are the standard deviations of the parameters that it does not fit."""
+    def shifts(self, sigmas: Mapping[Parameter, float]) -> Shifts:
+        """`sigmas` are the standard deviations of the parameters that it does not fit."""
         variants = [self.values]
-        for each, sigma in doubts.items():
+        for each, sigma in sigmas.items():
             at = each.knob.scaled(self.values[each])
             step = sigma if at + sigma <= self.bounds(each)[1] else -sigma
             variants.append(self.values | {each: each.knob.unscaled(at + step)})
@@ -246,7 +246,7 @@ class Problem:
         )
 
     def covariance(self, trial: Trial, among: Sequence[Parameter], shifts: list[Array]) -> Array:
-        """Of the estimates, with all of them unknown but for their priors.
+        """The estimates' covariance, with all of them unknown but for their priors.
 
         It is a sandwich estimate, so large errors at the moments that matter count in full. So do
         errors that several kinds of point share, and each of the `shifts`.

@@ -10,6 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from plant.base.arrays import Array
+from plant.metered import MeteredTanks
 from plant.plant import Plant
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, Reader, rack_loads
@@ -50,7 +51,7 @@ class Model:
     scanned: tuple[str, ...] = ()
     """Keys to try over their whole range first, as a slope says little about them."""
     scanned_together: ClassVar[tuple[str, ...]] = ()
-    """Of those, some to try in every combination first, since each can pass for another."""
+    """Scanned keys to try in every combination first, since each can pass for another."""
     scale: ClassVar[str] = ""
     """The key that scales its whole curve, and so takes up an error that several could explain."""
     cannot_show: ClassVar[tuple[str, ...]] = ()
@@ -192,7 +193,7 @@ class SteppedModel(Model):
     required: list[Signal]
     """It cannot run while any of these is missing."""
 
-    def stretch(self, sites: Sequence[Site], edges: Array) -> Iterator[Plant]:
+    def stretch(self, sites: Sequence[Site], edges: Array) -> Iterator[Plant | MeteredTanks]:
         """Start at the first of these times, and give the plant at each of them."""
         raise NotImplementedError
 

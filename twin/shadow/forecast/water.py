@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from plant.base.arrays import TINY, Array, total
-from plant.cooling.primary import RETURN, SUPPLY
+from plant.cooling.primary import SUPPLY
+from plant.cooling.tank import LAYERS
 from twin.shadow.forecast import tank_profile
 from twin.shadow.forecast.readings import mean_known, otherwise
 from twin.shadow.forecast.reserve import HOT, WARM
@@ -15,7 +16,7 @@ from twin.shadow.forecast.trims import WORST, Trims
 _PULL, _FLUSH = 60.0, 300.0
 # The share of the water that the model moves through the tanks that may be wrong.
 _DRIFT = 0.1
-# Doubts of the front, as shares of the height: anywhere, at the outlet, and the least.
+# Uncertainties of the front, as shares of the height: anywhere, at the outlet, and the least.
 _ANYWHERE, _AT_OUTLET, _SURE = 0.29, 0.02, 0.005
 # Tanks surely drain once they give this share of the hall's flow. A flow meter's error is less.
 _DRAINS = 0.2
@@ -35,9 +36,9 @@ class Water:
         self.plant, self.read, self.trims = trims.plant, trims.read, trims
         warm = self.read["primary.supply_temp"] > trims.supply_setpoint + WARM
         sensed = self.read.known(*tank_profile.KEYS)
-        self.loop_doubt = 1.0 * warm
-        """Of the water in the pipes [K]."""
-        self._front_doubt = np.where(sensed, _ANYWHERE, _AT_OUTLET)
+        self.loop_uncertainty = 1.0 * warm
+        """The standard deviation of the pipes' temperatures [K]."""
+        self._front_uncertainty = np.where(sensed, _ANYWHERE, _AT_OUTLET)
         self._owed, self._warm_for, self._hot_for = (self.plant.primary.zeros() for _ in range(3))
         self._disturbed_for = np.where(warm, np.inf, 0.0)
         self._calm_aisles = self.plant.aisles.cold_temp
@@ -46,13 +47,15 @@ class Water:
         for prior, gain in ((1.0, 0.0), (0.01, 1.0), (0.01, 1.0)):
             self._pull_tanks(prior, gain, self.plant.tanks.full(False), warm & False)
 
-    def front_doubt(self) -> Array:
-        """Of where the tanks' thermocline is, as a share of their height."""
-        return np.fmin(self._front_doubt, tank_profile.resolution(self.plant.tanks, self.read))
+    def front_uncertainty(self) -> Array:
+        """The standard deviation of the thermocline's place, as a share of the tanks' height."""
+        return np.fmin(
+            self._front_uncertainty, tank_profile.resolution(self.plant.tanks, self.read)
+        )
 
     def unplaced(self) -> Array:
         """Where warm water was in the pipes at the start, and nothing shows how far it had come."""
-        return (self.loop_doubt > np.exp(-1)) & ~self.read.known(*_AISLES)
+        return (self.loop_uncertainty > np.exp(-1)) & ~self.read.known(*_AISLES)
 
     def terms(self) -> dict[str, Array]:
         """What a forecast needs of it."""
@@ -61,9 +64,9 @@ class Water:
         transit = np.minimum(volume / (primary.flow + TINY), 2 * _FLUSH)
         rise = (self.plant.aisles.cold_temp - self._calm_aisles).max(1, keepdims=True, initial=0)
         return {
-            "doubt.front": self.front_doubt(),
-            "doubt.loop": self.loop_doubt,
-            "doubt.rise": _RISE * rise * ~measured,
+            "uncertainty.front": self.front_uncertainty(),
+            "uncertainty.loop": self.loop_uncertainty,
+            "uncertainty.rise": _RISE * rise * ~measured,
             # How long [s] warm water has been on its way to the racks, unless it is seen there.
             "travelled": np.minimum(self._disturbed_for, transit) * ~(measured & (rise > WARM)),
         }
@@ -76,17 +79,11 @@ class Water:
         if plant.distribution.coils_on_it:
             aisles = otherwise(mean_known(self.trims.residual("aisle.cold_temp")), excess)
             at_rows = np.clip(aisles, 0.0, np.maximum(excess, 0.0))
-            for name in ("cold_temp", "hot_temp", "coil_temp"):
-                setattr(plant.aisles, name, getattr(plant.aisles, name) + at_rows)
+            plant.aisles.shift_temps(at_rows, coil=at_rows)
         back = otherwise(read["primary.return_temp"] - primary.return_temp, at_rows) * warm
-        temps = primary.pipes.temps.copy()
-        temps[:, SUPPLY] += excess + (at_rows - excess) * np.linspace(0, 1, temps.shape[2])
-        temps[:, primary.to_rows] += at_rows[..., None]
-        temps[:, primary.from_rows] += back[..., None]
-        temps[:, RETURN] += back
-        primary.pipes.temps = temps
-        primary.supply_temp, primary.return_temp = supply, primary.return_temp + back
-        plant.chillers.leaving_temp = plant.chillers.leaving_temp + excess
+        primary.shift_temps(np.hstack((excess, at_rows)), back, at_rows, back)
+        primary.set_measured(supply_temp=supply, return_temp=primary.return_temp + back)
+        plant.chillers.set_measured(leaving_temp=plant.chillers.leaving_temp + excess)
         # Without sensors: the return's water, with the last of the thermocline at the outlet.
         layers, _ = plant.tanks.layers()
         top = np.maximum(primary.return_temp, supply)[..., None]
@@ -102,11 +99,11 @@ class Water:
         gain = -np.expm1(-dt / _PULL)
         # Water that passes through full or empty tanks makes it surer that they are so.
         moved = np.abs(total(tanks.flow)) * dt / (total(tanks.p.volume) + TINY)
-        outlet = tanks.bottom.max(axis=1, keepdims=True, initial=-np.inf)
+        outlet = tanks.layers()[0][..., -1].max(axis=1, keepdims=True, initial=-np.inf)
         at_an_end = (tanks.usable_charge() > 0.97) | (outlet > self.trims.supply_setpoint + 3)
         drift = moved * np.where(at_an_end, -1.0, _DRIFT)
-        self._front_doubt = np.clip(self._front_doubt + drift, _SURE, _ANYWHERE)
-        self.loop_doubt = self.loop_doubt * np.exp(-dt / _FLUSH)
+        self._front_uncertainty = np.clip(self._front_uncertainty + drift, _SURE, _ANYWHERE)
+        self.loop_uncertainty = self.loop_uncertainty * np.exp(-dt / _FLUSH)
         steady = self.trims.steady
         self._disturbed_for = np.where(steady, 0.0, self._disturbed_for + dt)
         self._calm_aisles = np.where(steady, plant.aisles.cold_temp, self._calm_aisles)
@@ -117,8 +114,8 @@ class Water:
         self._pull_tanks(_STRAYS * np.sqrt(max(dt, 1.0)), gain, draining, ~watched)
         self._trim_chillers(total(tanks.stored_heat()) - held, dt)
         if plant.air_loop.names:
-            gap = otherwise(read["air_loop.supply_temp"] - plant.air_loop.supply_temp, 0.0)
-            plant.air_loop.supply_temp = plant.air_loop.supply_temp + gain * gap
+            gap = read["air_loop.supply_temp"] - plant.air_loop.supply_temp
+            plant.air_loop.set_measured(supply_temp=plant.air_loop.supply_temp + gain * gap)
         # While all is steady, what these sensors show is a trim rather than a state.
         if not self.trims.steady.all():
             self._pull_loop(gain * ~self.trims.steady)
@@ -150,15 +147,16 @@ class Water:
             most = total(each.full_capacity * each.running)
             flat_out = (total(each.cooling) > 0.95 * most) & (most > 0) & self.trims.steady
             lacking = flat_out * added / (most * max(_CAPACITY_TIME, dt) + 1.0)
-            mends = (each.health - 1) * np.expm1(-dt / _MENDS) * ~flat_out
-            each.health = np.clip(each.health * (1 - lacking) + mends, *_HEALTH)
+            health = each.condition().health
+            mends = (health - 1) * np.expm1(-dt / _MENDS) * ~flat_out
+            each.set_condition(health=np.clip(health * (1 - lacking) + mends, *_HEALTH))
 
     def _set_aside_frozen(self, draining: Array) -> None:
         if draining.any():
             sensed = self.read.known(*tank_profile.KEYS)
             tank_profile.set_aside_frozen(self.plant.tanks, self.read, draining)
             lost = sensed & ~self.read.known(*tank_profile.KEYS)
-            self._front_doubt = np.where(lost, _AT_OUTLET, self._front_doubt)
+            self._front_uncertainty = np.where(lost, _AT_OUTLET, self._front_uncertainty)
 
     def _set_aside_belied(self, dt: float, unwatched: Array) -> None:
         """Tanks whose points stand still at cold, while the supply stays hot, are not as shown."""
@@ -167,7 +165,7 @@ class Water:
         self._hot_for = (self._hot_for + dt) * hot
         for key in filter(read.__contains__, tank_profile.KEYS) if hot.any() else ():
             still = read.unmoved(key)
-            says_cold = still < cold + WARM if key in tank_profile.TEMPS else still > 0.5
+            says_cold = still < cold + WARM if key in LAYERS else still > 0.5
             read.freeze(key, says_cold & (self._hot_for > _PULL))
 
     def _pull_tanks(self, prior: float, gain: float, draining: Array, jumps: Array) -> None:
@@ -179,14 +177,10 @@ class Water:
         plant, primary, read = self.plant, self.plant.primary, self.read
         supply = gain * otherwise(read["primary.supply_temp"] - primary.supply_temp, 0.0)
         back = gain * otherwise(read["primary.return_temp"] - primary.return_temp, 0.0)
-        temps = primary.pipes.temps.copy()
-        temps[:, SUPPLY] += supply
-        temps[:, RETURN] += back
-        primary.pipes.temps = temps
-        plant.chillers.leaving_temp = plant.chillers.leaving_temp + supply
+        primary.shift_temps(supply, back)
+        plant.chillers.set_measured(leaving_temp=plant.chillers.leaving_temp + supply)
         gaps = gain * otherwise(self.trims.residual("aisle.cold_temp"), 0.0)
-        for name in ("cold_temp", "hot_temp", "mass_temp"):
-            setattr(plant.aisles, name, getattr(plant.aisles, name) + gaps)
+        plant.aisles.shift_temps(gaps, steel=gaps)
 
     def _pull_outlets(self, dt: float) -> None:
         """While the tanks alone feed the hall, the supply's sensor is one more of theirs."""
@@ -209,6 +203,6 @@ class Water:
                 warm = max(profile[0], plant.primary.return_temp[building, 0])
                 early = max(share[profile < min(seen, warm - WARM)].sum() - 0.5 * share[-1], 0.0)
                 profile[:] = tank_profile.slid(profile, share, early, warm, seen, share)
-                self._front_doubt[building] = _AT_OUTLET
+                self._front_uncertainty[building] = _AT_OUTLET
             profile[-1] += 0.5 * (seen - profile[-1])
         tanks.set_layers(temps)
