@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
@@ -143,9 +142,9 @@ def first_and_count(names: list[str]) -> tuple[str, int]:
     return names[0], len(names)
 
 
-def row_as_aisle(pattern: str) -> str:
+def row_as_aisle(site: Site, pattern: str) -> str:
     """Where a row's label may be given, its aisle stands for it."""
-    return f"{pattern}.aisle" if re.fullmatch(r"[A-Z]\d\d", pattern) else pattern
+    return f"{pattern}.aisle" if pattern in site.points.labels("aisle") else pattern
 
 
 def targets(
@@ -155,7 +154,7 @@ def targets(
     points = site.points
     with within("target"):
         # Whoever repairs or resets "*" means everything, and not only the racks.
-        wider = "*.*" if pattern == "*" else row_as_aisle(pattern)
+        wider = "*.*" if pattern == "*" else row_as_aisle(site, pattern)
         found = points.select_equipment(wider if rows else pattern)
     matched = {kind: mask for kind, mask in found.items() if can(points.kinds[kind])}
     if not matched:

@@ -39,7 +39,7 @@ class Leak(Event):
 
     def bind(self, site: Site, given: Node, duration: float) -> Action:
         with within("target"):
-            matched = site.points.select_equipment(row_as_aisle(self.target))
+            matched = site.points.select_equipment(row_as_aisle(site, self.target))
         kind = next((k for k in ("rack", "cdu", "valve", "aisle", "primary") if k in matched), None)
         if kind is None:
             cause = f"{quoted(self.target)} matches nothing that can leak."

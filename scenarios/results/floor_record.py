@@ -86,7 +86,7 @@ class FloorRecorder:
         self._blocks = [
             block
             for block in points.blocks.values()
-            if points.kinds[block.kind].one_per in ("rack", "row") and block.units.size
+            if points.in_rows(block.kind) and block.units.size
         ]
         self._alarms = [a for a in ALARMS if points.units[a.kind].size and self._latches.decide(a)]
         self._shapes = {block.key: block.units.shape for block in self._blocks}

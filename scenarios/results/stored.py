@@ -220,7 +220,7 @@ def _read_record(folder: Path, summary: dict[str, Any], site: Site) -> FloorReco
 def _lacking(columns: dict[str, Array], site: Site, on_floor: bool) -> str:
     """The first point without a column, of the racks and rows or else of the plant."""
     for key, block in site.points.blocks.items():
-        if (site.points.kinds[block.kind].one_per in ("rack", "row")) == on_floor:
+        if site.points.in_rows(block.kind) == on_floor:
             absent = columns.get(key, np.full(block.units.shape, -1)) < 0
             if absent.any():
                 return block.names(absent)[0]

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
 from plant.base.arrays import Array, some
 from plant.cooling.chiller import STATES
 from plant.electrical.panel import PANELS
+from plant.equipment import FEEDS
+from plant.standard.spec import parameters
 from scenarios.files.site import Site
 from twin.live.directory import Directory
 from twin.live.readings import ONBOARD, Quality, Readings
@@ -45,10 +48,17 @@ def explained(site: Site, directory: Directory, readings: Readings) -> Iterator[
         yield slots[faulty & silent], SILENT
 
 
+@lru_cache(maxsize=32)
+def _feeds(site: Site, kind: str) -> Array:
+    """Each unit's feed, as an index into FEEDS."""
+    return parameters(site.points.kinds[kind], [site.spec], [site.overrides]).feed
+
+
 def _is_unpowered(site: Site, kind: str, readings: Readings, shape: tuple[int, ...]) -> Array:
     live = np.full(shape, np.nan)
-    for key in _WITNESSES[site.spec.lookup(f"{site.points.kinds[kind].section}.feed")]:
-        live = np.where(np.isnan(live), readings[key], live)
+    for index, feed in enumerate(FEEDS):
+        for key in _WITNESSES[feed]:
+            live = np.where(np.isnan(live) & (_feeds(site, kind) == index), readings[key], live)
     unfed = live == 0
     for panel in PANELS:
         if kind in panel.feeds:

@@ -17,9 +17,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from plant.base import units
 from plant.base.arrays import Array
-from plant.points.point_list import Block
+from plant.points.point_list import Block, PointList
 from twin.http.request import Globs, Plant, Served, yielding_between
-from twin.live.directory import Directory, Where
+from twin.live.directory import Directory
 
 router = APIRouter(tags=["monitoring"])
 
@@ -36,19 +36,18 @@ _SUFFIXES = {
 _AT_ONCE = 2000
 
 
-def _place(equipment: str) -> dict[str, str]:
-    return {
-        k: v for k, v in (*Where.of(equipment)._asdict().items(), ("equipment", equipment)) if v
-    }
+def _place(points: PointList, equipment: str) -> dict[str, str]:
+    labels = points.where(equipment)._asdict() | {"equipment": equipment}
+    return {name: value for name, value in labels.items() if value}
 
 
 @lru_cache(maxsize=2**17)
-def _labels(equipment: str) -> str:
+def _labels(points: PointList, equipment: str) -> str:
     """The Prometheus labels of a piece of equipment. Our own names need no escaping."""
-    return ",".join(f'{name}="{value}"' for name, value in _place(equipment).items())
+    return ",".join(f'{name}="{value}"' for name, value in _place(points, equipment).items())
 
 
-def _gauge(block: Block, indices: Array, values: Array) -> Iterator[str]:
+def _gauge(points: PointList, block: Block, indices: Array, values: Array) -> Iterator[str]:
     point = block.point
     name = f"ridethrough_{block.kind}_{point.name}{_SUFFIXES[point.unit]}"
     yield f"# HELP {name} {point.description}.\n# TYPE {name} gauge\n"
@@ -60,7 +59,7 @@ def _gauge(block: Block, indices: Array, values: Array) -> Iterator[str]:
     for first in range(0, len(names), _AT_ONCE):
         some = slice(first, first + _AT_ONCE)
         samples = zip(names[some], values[some].tolist(), strict=True)
-        yield "".join(f"{name}{{{_labels(unit)}}} {value:.9g}\n" for unit, value in samples)
+        yield "".join(f"{name}{{{_labels(points, u)}}} {value:.9g}\n" for u, value in samples)
 
 
 def _points(directory: Directory, slots: Array, values: Array) -> Iterator[str]:
@@ -68,7 +67,7 @@ def _points(directory: Directory, slots: Array, values: Array) -> Iterator[str]:
         span = directory.span(block)
         part = slice(*slots.searchsorted((span.start, span.stop)))
         if block not in directory.alarms and part.stop > part.start:
-            yield from _gauge(block, slots[part] - block.start, values[part])
+            yield from _gauge(directory.points, block, slots[part] - block.start, values[part])
 
 
 class _Server:
@@ -84,7 +83,9 @@ class _Server:
             if alarm["active"]:
                 name = alarm["point"].rpartition(".alarm_")[2]
                 labels = {"alarm": name, "severity": alarm["severity"], "message": alarm["message"]}
-                alarms.add_sample(alarms.name, labels | _place(alarm["equipment"]), 1)
+                alarms.add_sample(
+                    alarms.name, labels | _place(live.site.points, alarm["equipment"]), 1
+                )
         yield alarms
         for gauge in live.gauges():
             family = GaugeMetricFamily(f"ridethrough_{gauge.name}", gauge.words)

@@ -30,20 +30,6 @@ def least_change(point: Point) -> float:
     return _INCREMENTS[point.unit]
 
 
-class Where(NamedTuple):
-    """Where a unit of equipment stands. What does not apply is empty."""
-
-    building: str
-    row: str
-    rack: str
-
-    @classmethod
-    def of(cls, name: str) -> Where:
-        """From the name of a point or its equipment: "A073.valve" is at ("A", "A07", "A073")."""
-        label = "" if name.startswith("site.") else name.partition(".")[0]
-        return cls(label[:1], label[:3] * (len(label) >= 3), label * (len(label) > 3))
-
-
 class OwnKind(NamedTuple):
     """Points and alarms of the whole site that are no equipment's, such as a forecast's."""
 

@@ -111,7 +111,7 @@ class Sensed(Readings):
         self.silent = frozenset()
         if dead := sensors.dead_controllers():
             dark = (*units["cooling_ups"][dead[0]], *units["panel_cooling"][dead[1]])
-            self.silent = frozenset(name.partition(".")[0] for name in dark)
+            self.silent = frozenset(self._directory.points.where(name).label for name in dark)
             for block in self._sensed:
                 lost = sensors.lost(block)[: len(block.units)]
                 self.quality[self._directory.span(block)][lost.ravel()] = Quality.OFFLINE

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from plant.base.arrays import Array
-from twin.live.directory import Directory, Where
+from twin.live.directory import Directory
 from twin.live.readings import Readings
 
 _UNITS = {"degC": ("C", 1.0), "L/s": ("LPM", 60.0)}
@@ -50,22 +50,22 @@ class Channel:
         unit = directory.blocks[self.key].point.unit
         return _UNITS.get(unit, (unit, 1.0))
 
-    def path(self, site: str, equipment: str) -> str:
+    def path(self, directory: Directory, site: str, equipment: str) -> str:
         """The topic from the object type on."""
         point = self.key.partition(".")[2] if self.object_type != "Rack" else self.point_type
-        tag = Where.of(equipment).rack if self.object_type == "Rack" else equipment
+        tag = directory.points.where(equipment).rack if self.object_type == "Rack" else equipment
         return f"{self.object_type}/{self.point_type}/{site}/{tag.replace('.', '/')}/{point}"
 
     def metadata(self, directory: Directory, equipment: str, integration: str) -> dict[str, Any]:
         """What describes it, for one unit."""
         found: dict[str, Any] = {"objectType": self.object_type, "pointType": self.point_type}
+        points, where = directory.points, directory.points.where(equipment)
         if self.object_type == "Rack":
-            found |= dict.fromkeys(("rackLocationName", "rackLocationId"), Where.of(equipment).rack)
+            found |= dict.fromkeys(("rackLocationName", "rackLocationId"), where.rack)
         else:
             found |= dict.fromkeys(("objectName", "objectId"), equipment)
         if self.object_type == "PowerMeter":
-            racks = directory.points.units["rack"][directory.points.buildings.index(equipment[0])]
-            found["servesId"] = [Where.of(rack).rack for rack in racks]
+            found["servesId"] = list(points.labels("rack")[points.buildings.index(where.building)])
         if self.states:
             found["stateText"] = [{"value": n, "text": text} for n, text in enumerate(self.states)]
         else:

@@ -17,7 +17,7 @@ import numpy as np
 
 from plant.base.errors import InputError, quoted
 from twin.live.access import Origin, OutOfRange
-from twin.live.directory import Where, least_change
+from twin.live.directory import least_change
 from twin.live.plant import LivePlant
 from twin.wire.dsx import CHANNELS, TRAY_LEAK, Channel
 
@@ -64,8 +64,8 @@ class _Published:
     def __init__(self, channel: Channel, live: LivePlant, site: str) -> None:
         self.channel, self.block = channel, live.directory.blocks[channel.key]
         self.equipment = self.block.units.ravel().tolist()
-        self.paths = [channel.path(site, name) for name in self.equipment]
-        self.devices = [(w := Where.of(name)).row or w.building for name in self.equipment]
+        self.paths = [channel.path(live.directory, site, name) for name in self.equipment]
+        self.devices = [w.row or w.building for w in map(live.site.points.where, self.equipment)]
         self.step = least_change(self.block.point) * channel.unit(live.directory)[1]
         self.step = 0.5 if channel.states else self.step
         self.said, self.said_at = np.zeros((2, len(self.paths)))

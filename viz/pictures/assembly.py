@@ -70,7 +70,7 @@ def assemble(site: Site) -> Assembly:
         drawn = {child.name for child in children}
         rest = points_of(*(name for name in kinds if name[0] == letter and name not in drawn))
         buildings.append(Thing(letter, "building", tuple(building["origin"]), None, rest, children))
-    shared = points_of(*(n for n, kind in kinds.items() if points.kinds[kind].one_per == "site"))
+    shared = points_of(*(n for n, kind in kinds.items() if points.levels[kind] == "site"))
     units = {key: block.point.unit for key, block in points.blocks.items() if block.units.size}
     return Assembly(Thing(site.name, "site", points=shared, children=buildings), models, units)
 

@@ -68,10 +68,11 @@ def find(name: str | None, view: str, subject: Subject) -> Focus:
         if view == "aisle" and equipment and not focus.row:
             raise InputError(f"{quoted(name)} is not in an aisle.", "Leave out --view.")
         return focus
-    first, last = (str(subject.site.points.units["rack"][k, k]).partition(".")[0] for k in (0, -1))
+    points = subject.site.points
+    first, last = (points.where(points.units["rack"][k, k]) for k in (0, -1))
     fix = (
-        f"Name a building ({first[0]}), a row ({first[:3]} to {last[:3]}), a rack "
-        f"({first} to {last}) or equipment ({first[0]}.chiller01)."
+        f"Name a building ({first.building}), a row ({first.row} to {last.row}), a rack "
+        f"({first.rack} to {last.rack}) or equipment ({first.building}.chiller01)."
     )
     raise InputError(f"{quoted(name)} is nothing in the scene.", fix)
 

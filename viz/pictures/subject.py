@@ -45,7 +45,7 @@ class Subject:
         self.places = {
             name[1:]: (kind, unit)
             for kind, names in site.points.units.items()
-            if site.points.kinds[kind].one_per != "site"
+            if site.points.levels[kind] != "site"
             for unit, name in enumerate(names[0])
         }
         """Each piece of equipment's kind, and its place among that kind."""

@@ -99,6 +99,17 @@ async def test_chillers_without_power_have_no_failed_sensor(tmp_path, site, witn
         await until(lambda: "A.chiller02.alarm_sensor" in one.ever_raised())
 
 
+async def test_a_chiller_on_a_feed_of_its_own_is_judged_by_that_feed(tmp_path):
+    site = twin.load_site("row", {"overrides": {"A.chiller02": {"feed": "utility"}}})
+    well = {f"{c}.leaving_temp": 20 for c in CHILLERS}
+    feeds = {"A.power.bus_live": 1, "A.power.utility_ok": 1}
+    async with mirrored(tmp_path, site, well | feeds) as one:
+        one.set(dict.fromkeys(well, NAN) | {"A.power.utility_ok": 0})
+        await one.rounds()
+        lost = [name for name in well if one.why(name) == "its equipment has lost power"]
+    assert lost == ["A.chiller02.leaving_temp"]
+
+
 async def test_instruments_that_fall_silent_together_are_no_failed_sensors(tmp_path, site):
     well = {f"{c}.flow": 30 for c in CHILLERS} | {"site.clock.time": 0}
     async with mirrored(tmp_path, site, well) as one:
