@@ -27,12 +27,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 from typing import Any
 
 from plant.base.kernels import Stage
+from scenarios.case import read_scenario
 from scenarios.engine.ensemble import Ensemble, recorded
-from scenarios.files.case import read_scenario
 from scenarios.studies.batches import members_at_once
 from scenarios.studies.runner import Runner, Trial
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
@@ -43,7 +42,7 @@ class Stage:
 
     @property
     def member(self) -> int:
-        """Its place in the ensemble."""
+        """The member's index in the ensemble."""
         return self.rows.start // self.plant.data.buildings
 
     def own(self, table: Table) -> Array:
@@ -104,16 +103,16 @@ class Action:
         return self
 
     def begin(self, stage: Stage) -> None:
-        """Whatever happens once, at its start."""
+        """Apply the effects that happen once, when the event starts."""
 
     def finish(self, stage: Stage) -> None:
-        """Whatever happens once, at its end."""
+        """Apply the effects that happen once, when the event ends."""
 
     def clear(self, stage: Stage) -> None:
         """Put back to normal whatever `hold` changes."""
 
     def hold(self, stage: Stage, now: float) -> None:
-        """Impose its condition."""
+        """Apply the condition that lasts while the event is in force."""
 
     def end_matters(self, stage: Stage) -> bool:
         """Whether its end could upset the plant as that now is."""
@@ -143,9 +142,9 @@ def first_and_count(names: list[str]) -> tuple[str, int]:
     return names[0], len(names)
 
 
-def row_as_aisle(pattern: str) -> str:
+def row_as_aisle(site: Site, pattern: str) -> str:
     """Where a row's label may be given, its aisle stands for it."""
-    return f"{pattern}.aisle" if re.fullmatch(r"[A-Z]\d\d", pattern) else pattern
+    return f"{pattern}.aisle" if pattern in site.points.labels("aisle") else pattern
 
 
 def targets(
@@ -155,7 +154,7 @@ def targets(
     points = site.points
     with within("target"):
         # Whoever repairs or resets "*" means everything, and not only the racks.
-        wider = "*.*" if pattern == "*" else row_as_aisle(pattern)
+        wider = "*.*" if pattern == "*" else row_as_aisle(site, pattern)
         found = points.select_equipment(wider if rows else pattern)
     matched = {kind: mask for kind, mask in found.items() if can(points.kinds[kind])}
     if not matched:

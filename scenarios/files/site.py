@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -14,7 +15,7 @@ from controllers.catalogue import ControllersSpec
 from controllers.throttle import band
 from plant.base import units
 from plant.base.arrays import Array, as_number
-from plant.base.errors import InputError, suggest
+from plant.base.errors import InputError, quoted, suggest
 from plant.base.spec import AUTO, Source, Spec, key, key_of, section
 from plant.points.point_list import PointList
 from plant.points.sensors import SensorSpec
@@ -22,7 +23,6 @@ from plant.standard.spec import Override, PlantSpec
 from scenarios.files import library, sizes
 from scenarios.files.catalogue import with_models
 from scenarios.files.document import Node, keys_of, merge, undot, validate
-from scenarios.files.names import read_names
 from scenarios.files.own_controllers import OwnController, split_own
 from scenarios.files.weather import WeatherSpec, supersede
 
@@ -53,7 +53,13 @@ class Limits(Spec):
 
 
 def _uncertainty(words: str) -> Any:
-    return key(AUTO, f"Of {words}. Auto: by where its value came from.", units.SHARE, "0%", "50%")
+    return key(
+        AUTO,
+        f"The standard deviation of {words}. Auto: by the source of its value.",
+        units.SHARE,
+        "0%",
+        "50%",
+    )
 
 
 class UncertaintySpec(Spec):
@@ -75,7 +81,9 @@ class ForecastSpec(Spec):
         "first chiller has restarted and ramped up, and it must not give out later either.",
         *(units.TIME, "0 s", "6 h"),
     )
-    until: Literal["limit", "throttle"] = key("limit", "What must not come before the target.")
+    until: Literal["limit", "throttle"] = key(
+        "limit", "The event that must not happen before the target time."
+    )
     horizon: float = key("45 min", "How far ahead it looks.", units.TIME, "1 min", "6 h")
     outage: float = key("20 min", "How long the utility stays out.", units.TIME, "1 s", "48 h")
     uncertainty: UncertaintySpec = section("How well the sizes are known.")
@@ -144,7 +152,7 @@ class Site:
         return site
 
     def _refuse_masked(self, change: Node) -> None:
-        """A value that the overrides keep from every unit would look as if it had been tried."""
+        """Refuse a change that the overrides mask on every unit: it would seem to have effect."""
         covered: dict[tuple[str, str], Array] = {}
         for override in self.overrides:
             for name in override.values:
@@ -189,7 +197,7 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
             raise given.nearest(["controllers", controller]).locate(
                 error, f"controllers.{controller}."
             ) from None
-    if base and base.points is points and _overrides_stand(base, spec, layers[1:]):
+    if base and base.points is points and _overrides_unchanged(base, spec, layers[1:]):
         overrides = base.overrides
     else:
         overrides = tuple(
@@ -201,7 +209,7 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
     return Site(name, spec, overrides, points, own, given, read_names(given.get("names"), points))
 
 
-def _overrides_stand(base: Site, spec: SiteSpec, changes: Sequence[Node]) -> bool:
+def _overrides_unchanged(base: Site, spec: SiteSpec, changes: Sequence[Node]) -> bool:
     """Whether changes leave a site's overrides, and the sections that those amend, as they were."""
     kinds = {base.points.kinds[override.kind] for override in base.overrides}
     same = all(spec.section_of(kind) == base.spec.section_of(kind) for kind in kinds)
@@ -271,3 +279,31 @@ def _model(dotted: str) -> Any:
 def _per_unit_keys(model: type[Spec]) -> list[str]:
     declared = {name: key_of(each) for name, each in model.model_fields.items()}
     return [name for name, each in declared.items() if each and each.per_unit]
+
+
+_LONGEST = 40
+
+
+def read_names(given: Node | None, points: PointList) -> dict[str, str]:
+    """Read a site's display names. Units beyond its count, which a study may vary, are skipped."""
+    if given is None or given.value is None:
+        return {}
+    known = {str(name) for units in points.units.values() for name in units.ravel()}
+    forms, found = set(map(_form, known)), {}
+    for label, node in given.section("names").items():
+        equipment = label if "." in label else f"{label}.rack"
+        if _form(equipment) not in forms:
+            fix = suggest(label, sorted(known), "names of equipment")
+            raise node.error("names", f"{quoted(label)} is not a rack's label or equipment.", fix)
+        text = " ".join(node.text(f"names: {label}").split())
+        if len(text) > _LONGEST or not text.isprintable():
+            fix = f"Give up to {_LONGEST} characters that can be printed."
+            raise node.error(f"names: {label}", f"{quoted(text)} cannot be shown.", fix)
+        if equipment in known:
+            found[equipment] = text
+    return found
+
+
+def _form(equipment: str) -> str:
+    """What "A.chiller01" has in common with "B.chiller12", and "A073.rack" with "A0712.rack"."""
+    return re.sub(r"\d", "0", re.sub(r"^[A-Z](\d{3})?(?(1)\d?)", r"A\1", equipment))

@@ -13,11 +13,11 @@ from plant.base.errors import InputError, within
 from plant.base.spec import AUTO, Spec, key
 from scenarios.files.document import Node
 from scenarios.files.named_files import reading_named_log
+from scenarios.readers.dates import find_zone
 from scenarios.readers.epw import is_epw, read_epw
 from scenarios.readers.logged_weather import LoggedWeather, read_logged_weather
 from scenarios.readers.text import stamp
 from scenarios.readers.weather import USUAL_DEW_POINT, WeatherWindow, WeatherYear
-from scenarios.readers.zones import find_zone
 
 _FROM_LOG = ("column", "moisture_column", "unit", "timezone")
 _CONSTANT, _FROM_FILE = ("dry_bulb", "wet_bulb"), ("file", "start", *_FROM_LOG)
@@ -51,8 +51,8 @@ class WeatherSpec(Spec):
     moisture_column: str | None = key(
         None, 'Its wet bulb, dew point or relative humidity, likewise; or "none".'
     )
-    unit: str | None = key(None, "Of a trend log's temperatures, if it states none.")
-    timezone: str | None = key(None, "Of a trend log's times, such as America/Chicago.")
+    unit: str | None = key(None, "The unit of a trend log's temperatures, if it states none.")
+    timezone: str | None = key(None, "The time zone of a trend log, such as America/Chicago.")
 
     @model_validator(mode="after")
     def _one_or_the_other(self) -> WeatherSpec:

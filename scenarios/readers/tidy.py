@@ -9,12 +9,11 @@ from typing import TextIO
 import numpy as np
 
 from plant.base.errors import quoted
-from plant.base.wording import as_cell, count, span
-from scenarios.readers import health
-from scenarios.readers.series import Floats, Series, all_times
+from plant.base.wording import aligned, as_cell, count, first_few, span
+from scenarios.readers.dates import offset_text, offsets_at, written
+from scenarios.readers.series import Floats, Series, Stretch, all_times, gaps, markers, stuck
 from scenarios.readers.trends import Trends
 from scenarios.readers.unit_names import is_known
-from scenarios.readers.zones import offset_text, offsets_at, written
 
 _CELLS_AT_ONCE = 1_000_000
 
@@ -66,11 +65,7 @@ def describe(trends: Trends) -> Iterator[str]:
     period = f"{moment(trends, first)} to {moment(trends, last)} {clock}"
     yield f"{count(len(columns), 'point')}, from {period}."
     rows = [("point", "unit", "values", "every", "lowest", "highest"), *map(_row, columns)]
-    widths = [min(max(len(row[i]) for row in rows), 60) for i in range(6)]
-    for row in rows:
-        left = [cell.ljust(width) for cell, width in zip(row[:2], widths, strict=False)]
-        right = [cell.rjust(width) for cell, width in zip(row[2:], widths[2:], strict=True)]
-        yield "  " + "  ".join(left + right)
+    yield from aligned(rows, 2)
     yield from remarks(trends, columns)
 
 
@@ -82,8 +77,7 @@ def remarks(trends: Trends, columns: Iterable[Series]) -> Iterator[str]:
         for finding in (*_findings(trends, series), *series.notes):
             shared.setdefault(finding, []).append(quoted(series.name))
     for finding, names in shared.items():
-        others = f" and {len(names) - 3:,} more" * (len(names) > 3)
-        yield f"{', '.join(names[:3])}{others}: {finding}"
+        yield f"{first_few(names, 3)}: {finding}"
     yield from trends.notes
 
 
@@ -102,7 +96,7 @@ def _row(series: Series) -> tuple[str, ...]:
 
 
 def _findings(trends: Trends, series: Series) -> Iterator[str]:
-    def longest(stretches: list[health.Stretch]) -> str:
+    def longest(stretches: list[Stretch]) -> str:
         start, end = max(stretches, key=lambda each: each[1] - each[0])
         more = "; the longest is" if len(stretches) > 1 else ","
         return f"{more} from {moment(trends, start)} to {moment(trends, end)}."
@@ -122,12 +116,12 @@ def _findings(trends: Trends, series: Series) -> Iterator[str]:
         yield "It never changes: a stuck sensor, unless it is a setting or the equipment is off."
     if series.on_change:
         yield "It seems to be logged on change, so each value holds until the next."
-    if gaps := health.gaps(series):
-        yield count(len(gaps), "gap") + longest(gaps)
-    if stuck := health.stuck(series):
-        often = "once" if len(stuck) == 1 else f"{len(stuck):,} times"
-        yield f"It looks stuck {often}{longest(stuck)}"
-    for value, times in health.markers(series).items():
+    if missing := gaps(series):
+        yield count(len(missing), "gap") + longest(missing)
+    if frozen := stuck(series):
+        often = "once" if len(frozen) == 1 else f"{len(frozen):,} times"
+        yield f"It looks stuck {often}{longest(frozen)}"
+    for value, times in markers(series).items():
         yield (
             f"{value:g} is in {count(times, 'sample')}, and was kept. If it means no reading, "
             "put it in the map's invalid column."

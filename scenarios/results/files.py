@@ -6,24 +6,27 @@ import csv
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from plant.base.log import Entry
 from plant.base.wording import as_cell
+from scenarios.case import Case
 from scenarios.engine.recorder import Recording
-from scenarios.files.case import Case
 from scenarios.files.disk import digest
 from scenarios.files.output import FORMAT, tell
-from scenarios.files.resolved import scenario_document, site_document
 from scenarios.files.yaml_text import dump_yaml, read_yaml
+from scenarios.resolved import scenario_document, site_document
 from scenarios.results import floor_record
 from scenarios.results.run import Run
 from scenarios.results.verdict import verdict_of
 
 EVENT_COLUMNS = ("time [s]", "source", "equipment", "count", "action", "reason")
+_CELLS_AT_ONCE = 100_000
 
 
 def header() -> dict[str, Any]:
@@ -38,9 +41,7 @@ def write_run(run: Run, folder: Path) -> None:
     write_table(folder / "events.csv", EVENT_COLUMNS, map(event_row, run.outcome.log))
     if run.floor:
         floor_record.write_record(run.floor, run.outcome.metrics, folder / floor_record.FILE)
-    about = summary(run) | {"inputs": input_digests(folder)}
-    text = json.dumps(about, indent=2, allow_nan=False)
-    (folder / "summary.json").write_text(text + "\n", encoding="utf-8")
+    write_json(folder / "summary.json", summary(run) | {"inputs": input_digests(folder)})
 
 
 def summary(run: Run) -> dict[str, Any]:
@@ -130,6 +131,12 @@ def write_inputs(case: Case, folder: Path) -> None:
         (folder / name).write_text(note + dump_yaml(document), encoding="utf-8")
 
 
+def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    """Write a result under its `header`."""
+    text = json.dumps(header() | dict(document), indent=2, allow_nan=False)
+    path.write_text(text + "\n", encoding="utf-8")
+
+
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a CSV in which a spreadsheet will take no text for a formula."""
     with path.open("w", newline="", encoding="utf-8") as file:
@@ -148,10 +155,18 @@ def column_names(recording: Recording) -> list[str]:
 
 
 def _write_points(recording: Recording, path: Path) -> None:
-    formats = ("%.10g" if unit == "s" else "%.6g" for unit in ("s", *recording.units))
-    line = ",".join(formats) + "\n"
+    """Most values repeat, from unit to unit or from row to row, so each is formatted only once."""
+    is_time = np.array([unit == "s" for unit in ("s", *recording.units)])
+    rows = max(1, _CELLS_AT_ONCE // is_time.size)
     with path.open("w", encoding="utf-8") as file:
         file.write(",".join(["time [s]", *column_names(recording)]) + "\n")
-        for time, row in zip(recording.time, recording.values, strict=True):
-            # Rounding clears the dust of order 1e-12 that keeps divisions finite, and any "-0".
-            file.write(line % (time, *(row.round(7) + 0.0).tolist()))
+        for first in range(0, len(recording.time), rows):
+            # Rounding clears the residue of order 1e-12 that keeps divisions finite, and any "-0".
+            values = recording.values[first : first + rows].round(7) + 0.0
+            values = np.column_stack([recording.time[first : first + rows], values])
+            cells = np.empty(values.shape, object)
+            for columns, form in ((is_time, "%.10g"), (~is_time, "%.6g")):
+                distinct, index = np.unique(values[:, columns], return_inverse=True)
+                texts = np.array([form % value for value in distinct.tolist()], object)
+                cells[:, columns] = texts[index].reshape(len(values), -1)
+            file.writelines(",".join(row) + "\n" for row in cells.tolist())

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from plant.base.arrays import INSTANT
+from scenarios.case import RunSpec
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import HORIZON
-from scenarios.files.case import RunSpec
 from scenarios.results.outcome import Outcome, outcomes
 
 MOST_STEPS = 50_000
@@ -25,7 +25,7 @@ Progress = Callable[[float], object]
 
 
 def could_still_fail(outcome: Outcome) -> bool:
-    """A run that has failed is decided."""
+    """Whether looking ahead could change the verdict, which it cannot once a run has failed."""
     return outcome.held
 
 

@@ -11,11 +11,11 @@ import numpy as np
 from plant.base import units
 from plant.base.arrays import INSTANT, Array
 from plant.base.log import Entry
+from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.monitor import MODEL
 from scenarios.engine.watch import Watch
 from scenarios.events.base import HORIZON
-from scenarios.files.case import Case
 from scenarios.metrics import METRICS, MUST_BE_ZERO
 from scenarios.results.unsteady import unsteady
 
@@ -98,7 +98,7 @@ class Outcome:
 
     @property
     def final(self) -> Outcome:
-        """As far as it was run."""
+        """The outcome at the end of the look-ahead, or this one if there was none."""
         return self.ahead or self
 
     @property
@@ -108,7 +108,7 @@ class Outcome:
 
     @property
     def checks(self) -> tuple[Judged, ...]:
-        """All that it is judged on."""
+        """The site's limits and the scenario's checks."""
         return (*self.own_checks, *self.site_limits)
 
     @property

@@ -9,14 +9,25 @@ import numpy as np
 
 from plant.base import units
 from plant.base.errors import quoted
-from plant.base.wording import System, count, figure, listed, restate, show, span, speaking
+from plant.base.wording import (
+    System,
+    count,
+    figure,
+    first_few,
+    listed,
+    restate,
+    show,
+    span,
+    speaking,
+)
+from scenarios.case import Kind
+from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.settling import OPEN_TRANSITION
 from scenarios.events.outage import Outage
 from scenarios.events.weather import Outdoors
-from scenarios.files.case import Kind
 from scenarios.metrics import METRICS
 from scenarios.results.assumptions import premises
-from scenarios.results.outcome import DEW_POINT, MODEL_RANGE, Judged, Outcome
+from scenarios.results.outcome import DEW_POINT, MODEL_RANGE, Judged, Outcome, outcomes
 from scenarios.results.run import NO_CHILLERS, UNCAPPED, Run
 
 NOUNS = {"cold_aisle": "cold aisle", "rack_inlet": "rack inlet", "gpu": "GPU"}
@@ -54,7 +65,7 @@ class Verdict:
     """What must be read before the headline, if anything."""
 
     def lines(self) -> list[str]:
-        """All of it, as a terminal shows it."""
+        """The lines of the verdict, as a terminal shows them."""
         details = (f"{label}: {text}" for label, text in self.details)
         return [*filter(None, [self.preface]), self.headline, *details]
 
@@ -139,7 +150,7 @@ def first_failure(outcome: Outcome) -> str:
     breach = _earliest(outcome, [check for check in outcome.site_limits if not check.waived])
     if breach or not failed:
         return breach
-    return f"the check {failed[0]}{f' and {len(failed) - 1} more' * (len(failed) > 1)} did not hold"
+    return f"the check {first_few(failed, 1)} did not hold"
 
 
 def _earliest(outcome: Outcome, limits: Sequence[Judged]) -> str:
@@ -366,7 +377,7 @@ def _cautions(run: Run, clock: _Clock) -> str:
         if (extreme := source.window.extreme) is not None and air < extreme - 0.05:
             flattering.append(f"weather below the 50-year {show(extreme, units.TEMPERATURE)}")
         if flattering:
-            found.append(f"{' and '.join(flattering)} can flatter a design")
+            found.append(f"{' and '.join(flattering)} can make a design look better than it is")
         if outcome.generator_gap > 0 and not outcome.metrics["generator_shortfall_kw"]:
             gap = show(outcome.generator_gap, units.POWER)
             found.append(
@@ -374,5 +385,19 @@ def _cautions(run: Run, clock: _Clock) -> str:
             )
         if run.turnover > _LONG_TURNOVER:
             pipes = f"primary.volume is {span(run.turnover)} of the design flow"
-            found.append(f"{pipes}, which is a great deal, and counts as storage")
+            found.append(f"{pipes}, which is unusually large, and counts as storage")
     return "; ".join(found) + "." * bool(found)
+
+
+def preflight_warnings(ensemble: Ensemble) -> list[str]:
+    """What can be seen to be wrong with an ensemble's one case, before it is stepped."""
+    case, outcome = ensemble.cases[0], outcomes(ensemble)[0]
+    found = [f"the plant cannot hold its set point: {why}." for why in outcome.unsteady]
+    if not outcome.held and (failure := first_failure(outcome)):
+        found.append(f"{failure}{': ' + cause if (cause := likely_cause(outcome)) else '.'}")
+    spec = case.site.spec
+    if spec.controllers.throttle.enabled and spec.throttle_band[0] <= spec.primary.supply_temp:
+        found.append("controllers.throttle.start is not above primary.supply_temp. Set it to auto.")
+    if late := sum(action.start >= case.run.duration for action in case.actions):
+        found.append(f"the run ends before {count(late, 'event')}.")
+    return found

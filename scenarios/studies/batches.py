@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from controllers.base import Controller
+from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble, shape
-from scenarios.files.case import Case
 from scenarios.results.look_ahead import USUAL, LookAhead
 from scenarios.results.outcome import Outcome
 
-# Beyond this, an ensemble's arrays outgrow the processor's cache and it gains nothing.
+# A larger ensemble would take more memory, and be no quicker.
 _RACKS_AT_ONCE = 20_000
 _MEMBERS_AT_ONCE = 256
+_BATCHES_EACH = 4
+# Rough costs [s], only to tell whether workers would pay for their start. The rest of a plant
+# costs about as much as `_PLANT` racks.
+_RACK_STEP, _POOL_START, _PLANT = 3e-7, 2.0, 12
 
 
 def racks_of(case: Case) -> int:
-    """In all its buildings."""
+    """Count the racks in all of a case's buildings."""
     return len(case.site.spec.buildings) * case.site.spec.layout.racks
 
 
@@ -42,12 +47,25 @@ def run_cases(
         for start in range(0, len(group), size):
             batch = group[start : start + size]
 
-            def tell(
+            def report_progress(
                 now: float, done: int = len(found), share: float = len(batch) / duration
             ) -> None:
                 if progress:
                     progress(done + now * share)
 
             ensemble = Ensemble([cases[index] for index in batch], controllers, halts=True)
-            found.update(zip(batch, look_ahead.finish(ensemble, tell), strict=True))
+            found.update(zip(batch, look_ahead.finish(ensemble, report_progress), strict=True))
     return [found[index] for index in range(len(cases))]
+
+
+def split(keys: Sequence[str], largest: Case, workers: int) -> list[Sequence[str]]:
+    """Even batches of trials. A worker gets several, since cases may differ in size."""
+    count = math.ceil(len(keys) / members_at_once(largest))
+    count = min(max(count, _BATCHES_EACH * workers if workers > 1 else 1), len(keys))
+    return [keys[len(keys) * i // count : len(keys) * (i + 1) // count] for i in range(count)]
+
+
+def pool_pays(trials: int, case: Case, workers: int) -> bool:
+    """Whether so many workers would end sooner than this process alone, their start included."""
+    each = case.run.duration / case.run.step * (racks_of(case) + _PLANT) * _RACK_STEP
+    return _POOL_START + math.ceil(trials / workers) * each < trials * each

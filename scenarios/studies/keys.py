@@ -14,8 +14,8 @@ from plant.base.log import Log
 from plant.base.spec import Key, key_of, may_be_auto
 from plant.plant import Plant
 from plant.standard.spec import KINDS
+from scenarios.case import Case, RunSpec, Scenario
 from scenarios.events.catalogue import EVENTS
-from scenarios.files.case import Case, RunSpec, Scenario
 from scenarios.files.document import dotted_keys
 from scenarios.files.jobs import JobSpec
 from scenarios.files.site import Site, SiteSpec
@@ -79,7 +79,7 @@ def sizes_of(site: Site) -> dict[tuple[str, str], Array]:
 
 
 def _extremes(site: Site) -> dict[str, tuple[float, float]]:
-    """Sites may differ in how many units they have."""
+    """The lowest and highest of each `auto` size, since sites may differ in their counts."""
     return {
         f"{site.points.kinds[kind].section}.{name}": (float(size.min()), float(size.max()))
         for (kind, name), size in sizes_of(site).items()

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import itertools
-import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from plant.base.errors import InputError
-from scenarios.files.case import Case, Scenario, settings_of
+from scenarios.case import Case, Scenario, settings_of
 from scenarios.files.document import Node
 from scenarios.metrics import METRICS
-from scenarios.results.files import header, write_inputs, write_table
+from scenarios.results.files import write_inputs, write_json, write_table
 from scenarios.studies.keys import resized
 from scenarios.studies.trial import Trial, TrialResult
 
@@ -47,7 +46,7 @@ class Sweep:
         return [*self.vary, "passed", "conclusive", "first_limit", *METRICS, "outcome", "margin_k"]
 
     def rows(self, results: Iterable[TrialResult]) -> list[list[object]]:
-        """Its rows."""
+        """The rows of sweep.csv, one for each case."""
         return [
             [*values, r.passed, r.conclusive, r.first_limit, *r.metrics.values(), r.kind, r.margin]
             for values, r in zip(self.combinations, results, strict=True)
@@ -56,8 +55,7 @@ class Sweep:
     def write(self, results: Iterable[TrialResult], folder: Path) -> None:
         """Write the table, the values varied, and the first case's inputs."""
         write_inputs(self.case, folder)
-        about = json.dumps(header() | {"vary": self.vary}, indent=2)
-        (folder / "sweep.json").write_text(about + "\n", encoding="utf-8")
+        write_json(folder / "sweep.json", {"vary": self.vary})
         write_table(folder / "sweep.csv", self.columns, self.rows(results))
 
 

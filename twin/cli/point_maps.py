@@ -30,7 +30,9 @@ def draft_map(
     ),
     address: Annotated[
         str | None,
-        Option("--address", metavar="HOST[:PORT]", help="Of the devices in an EDE file."),
+        Option(
+            "--address", metavar="HOST[:PORT]", help="The IP address of the devices in an EDE file."
+        ),
     ] = None,
     *,
     reading: TrendOptions,
@@ -39,8 +41,7 @@ def draft_map(
 
     For example: twin map hall exports/ --timezone America/Chicago --out map.csv
     """
-    from scenarios.readers.ede import read_ede
-    from scenarios.readers.records import MAX_BYTES
+    from scenarios.readers.records import MAX_BYTES, read_ede
     from scenarios.readers.trends import read_trends
     from twin.api.running import load_site
     from twin.mapping import draft

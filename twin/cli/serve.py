@@ -13,7 +13,7 @@ from plant.base.errors import InputError
 from twin.cli import options, outlets
 
 if TYPE_CHECKING:
-    from scenarios.files.case import Case
+    from scenarios.case import Case
     from scenarios.files.document import Node
 
 
@@ -23,7 +23,7 @@ def serve(
         str | None, Option("--scenario", metavar="SCENARIO", help="Play this scenario's events.")
     ] = None,
     speed: Annotated[
-        float, Option("--speed", metavar="X", help="Times real time. 0 starts it paused.")
+        float, Option("--speed", metavar="X", help="A multiple of real time. 0 starts it paused.")
     ] = 1.0,
     http: outlets.Http = "8080",
     bacnet: Annotated[
@@ -66,7 +66,11 @@ def serve(
     ] = None,
     mqtt_integration: Annotated[
         str,
-        Option("--mqtt-integration", metavar="NAME", help="Whose isolation requests to honour."),
+        Option(
+            "--mqtt-integration",
+            metavar="NAME",
+            help="The integration whose isolation requests are obeyed.",
+        ),
     ] = "cluster",
     watchdog: Annotated[
         str,
@@ -118,7 +122,7 @@ def serve(
 
 
 def _case(site: str, scenario: str | None, layers: list[Node], allow_code: bool) -> Case:
-    from scenarios.files.case import quiet_scenario, read_scenario
+    from scenarios.case import quiet_scenario, read_scenario
     from twin.api.running import load_site
     from twin.live import folder
 

@@ -33,13 +33,12 @@ def size(
 
     For example: twin size outage --vary "tanks.volume=100..400 m3"
     """
-    from scenarios.files.case import Case, Scenario, read_scenario
+    from scenarios.case import Case, Scenario, read_scenario
     from scenarios.files.output import result_folder
     from scenarios.results.run import run_case
     from scenarios.results.stored import read_run
     from scenarios.studies.keys import declared
-    from scenarios.studies.size import find_size
-    from scenarios.studies.value_range import read_range
+    from scenarios.studies.size import find_size, read_range
     from twin.api.result import Result
     from viz.reports.size import SIDES, size_report
 
@@ -64,6 +63,6 @@ def size(
                 runs.append(read_run(staged / side))
             report = size_report(sizing, runs, system)
             sizing.write(report.answer, staged)
-            (staged / "report.html").write_text(report.render(system), encoding="utf-8")
+            report.write(staged, system)
     print(*report.lines(), f"Report: {out / 'report.html'}", sep="\n")
     raise Exit(int(sizing.answer is None))

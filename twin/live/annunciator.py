@@ -12,6 +12,7 @@ from controllers.alarms import Alarm
 from controllers.runner import Runner
 from plant.base.arrays import INSTANT, Array, some
 from plant.base.log import Entry
+from plant.base.wording import first_few
 from plant.points.point_list import Block
 from scenarios.files.site import Site
 from twin.live.directory import Directory
@@ -149,7 +150,7 @@ class Annunciator:
         return entries
 
     def _is_due(self, block: Block, alarm: Alarm, excess: Array, timing: Timing) -> Array:
-        """One that sets points against each other waits until they have all been read again."""
+        """Whether to judge an alarm now. One that compares points waits until all are reread."""
         now = np.reshape(timing[:2], (2, 1, 1))
         since = np.where(excess > 0, np.minimum(self._true_from.get(block, now), now), np.inf)
         self._true_from[block] = since
@@ -167,7 +168,7 @@ class Annunciator:
         action = "raised" if active else "cleared"
         return [Entry(0, now, "alarms", first, action, words, len(slots))]
 
-    def blame(self, point: str, causes: Iterable[str], now: float) -> None:
+    def set_causes(self, point: str, causes: Iterable[str], now: float) -> None:
         """Name the causes of an alarm that stands for many. A further one calls for an operator."""
         slot, named = self._directory.slot(point), tuple(dict.fromkeys(causes))
         if slot is None or not named or slot not in self.standing:
@@ -179,8 +180,7 @@ class Annunciator:
 
     def _message(self, slot: int, alarm: Alarm) -> str:
         causes = self._causes.get(slot, ())
-        more = f" and {len(causes) - 3} more" * (len(causes) > 3)
-        return alarm.message + f": {', '.join(causes[:3])}{more}" * bool(causes)
+        return alarm.message + f": {first_few(causes, 3)}" * bool(causes)
 
     def acknowledge(self, slots: Iterable[int]) -> int:
         """Acknowledge those of these that are waiting for it. Returns how many."""

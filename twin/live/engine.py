@@ -17,8 +17,8 @@ from plant.base.errors import quoted, suggest
 from plant.base.log import Entry
 from plant.points.point_list import Block
 from plant.points.table import Priority
+from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.case import Case
 from twin.live.access import Conflict, Unknown
 from twin.live.events import OUTSIDE, Events, live_case
 
@@ -98,10 +98,10 @@ class Engine:
             runner.outputs.values() if on and runner.controller.priority == "safety" else ()
         ):
             for priority in range(1, Priority.SAFETY + 1):
-                self._step_down(wire.block, priority)
+                self._demote_to_operator(wire.block, priority)
         self.ensemble.commands_changed()
 
-    def _step_down(self, block: Block, priority: int) -> None:
+    def _demote_to_operator(self, block: Block, priority: int) -> None:
         held = self.table.held(block, priority, OUTSIDE)
         # A cap overrules no isolation, and would replace an operator's.
         if (where := ~np.isnan(held)).any() and not block.point.lowest_wins:

@@ -10,7 +10,6 @@ history.sqlite                      the points' history
 
 from __future__ import annotations
 
-import hashlib
 import io
 import json
 import os
@@ -23,12 +22,12 @@ import numpy as np
 from plant.base.arrays import Array, prefixed, unprefixed
 from plant.base.errors import InputError
 from plant.base.spec import AUTO
+from scenarios.case import Case, read_scenario
 from scenarios.engine import upgrade
 from scenarios.engine.snapshot import DAMAGED, read_arrays
-from scenarios.files.case import Case, read_scenario
-from scenarios.files.disk import accessing, refuse_newer
+from scenarios.files.disk import accessing, digest, refuse_newer
 from scenarios.files.output import prepare_data_folder
-from scenarios.files.resolved import scenario_document, site_document
+from scenarios.resolved import scenario_document, site_document
 from scenarios.results.files import write_inputs
 from twin.live.database import FORMAT
 from twin.live.state_file import StateFile
@@ -98,9 +97,6 @@ def _in_effect(case: Case) -> dict[str, Any]:
 
 
 def _documents(case: Case) -> dict[str, Any]:
-    def digest(file: Path) -> str:
-        return hashlib.sha256(file.read_bytes()).hexdigest()
-
     return site_document(case.site, digest) | scenario_document(case, "", digest)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from plant.base.errors import InputError, quoted
 from twin.live.access import Origin, OutOfRange
-from twin.live.directory import Where, least_change
+from twin.live.directory import least_change
 from twin.live.plant import LivePlant
 from twin.wire.dsx import CHANNELS, TRAY_LEAK, Channel
 
@@ -64,8 +64,8 @@ class _Published:
     def __init__(self, channel: Channel, live: LivePlant, site: str) -> None:
         self.channel, self.block = channel, live.directory.blocks[channel.key]
         self.equipment = self.block.units.ravel().tolist()
-        self.paths = [channel.path(site, name) for name in self.equipment]
-        self.devices = [(w := Where.of(name)).row or w.building for name in self.equipment]
+        self.paths = [channel.path(live.directory, site, name) for name in self.equipment]
+        self.devices = [w.row or w.building for w in map(live.site.points.where, self.equipment)]
         self.step = least_change(self.block.point) * channel.unit(live.directory)[1]
         self.step = 0.5 if channel.states else self.step
         self.said, self.said_at = np.zeros((2, len(self.paths)))
@@ -109,7 +109,7 @@ class MqttLink:
             try:
                 async with client, asyncio.TaskGroup() as group:
                     links["MQTT"] = await self._subscribe(client)
-                    for job in (self._listen, self._beat, self._speak):
+                    for job in (self._listen, self._beat, self._publish_values):
                         group.create_task(job(client))
             except* aiomqtt.MqttError as errors:
                 why = f"{broker.host}:{broker.port}: {errors.exceptions[0]}"
@@ -121,7 +121,7 @@ class MqttLink:
         topic = f"BMS/v1/{self._broker.integration}/Value/#"
         if all(code < _REFUSED for code in await client.subscribe(topic, qos=1)):
             return ""
-        return f"the broker refuses a subscription to {topic}, so no request will be heard"
+        return f"the broker refuses a subscription to {topic}, so no request will be received"
 
     def _heartbeat(self, point_type: str, system: str) -> str:
         return f"System/Heartbeat{point_type}/{self._site}/{system}"
@@ -146,7 +146,7 @@ class MqttLink:
                 about = each.channel.metadata(self._live.directory, equipment, name)
                 await _metadata(client, path, about)
 
-    async def _speak(self, client: aiomqtt.Client) -> None:
+    async def _publish_values(self, client: aiomqtt.Client) -> None:
         for each in self._all:
             each.said_at[:] = -np.inf
         await self._describe(client)  # a value means nothing without it
@@ -192,12 +192,12 @@ class MqttLink:
                     echo = self._heartbeat("EchoBms", broker.integration)
                     await _value(client, echo, _read(message.payload)[0])
                 elif path in self._requests:
-                    self._honour(path, *_read(message.payload), message.retain, origin)
+                    self._apply_request(path, *_read(message.payload), message.retain, origin)
             except InputError as error:
                 self._live.note_refusal(origin, "request", path, error.cause)
             await asyncio.sleep(0)
 
-    def _honour(
+    def _apply_request(
         self, path: str, value: float | None, stamp: str, retained: bool, origin: Origin
     ) -> None:
         if value not in (None, -1, 0, 1):

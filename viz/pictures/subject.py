@@ -17,7 +17,7 @@ from scenarios.files.jobs import Job
 from scenarios.files.site import Site
 from scenarios.results.stored import StoredRun
 from viz.pictures.solids import batches_of, main_bodies
-from viz.replay_alarms import episodes
+from viz.replay import episodes
 from viz.scene import describe
 from viz.summary import summarise
 
@@ -45,14 +45,14 @@ class Subject:
         self.places = {
             name[1:]: (kind, unit)
             for kind, names in site.points.units.items()
-            if site.points.kinds[kind].one_per != "site"
+            if site.points.levels[kind] != "site"
             for unit, name in enumerate(names[0])
         }
         """Each piece of equipment's kind, and its place among that kind."""
 
     @classmethod
     def of_run(cls, run: StoredRun) -> Subject:
-        """A run folder."""
+        """The subject of a run folder."""
         return cls(run.site, run.jobs, run.block, run)
 
     @classmethod
@@ -105,7 +105,7 @@ class Subject:
         if time is None:
             values = values[: max(int(np.searchsorted(times, end + INSTANT)), 1)]
             dimension = self.site.points.blocks[key].point.dimension
-            return float(times[_most_telling(values, dimension is units.TEMPERATURE)])
+            return float(times[_most_changed_sample(values, dimension is units.TEMPERATURE)])
         seconds = units.parse(time if isinstance(time, str) else f"{time} s", units.TIME)
         if not self.run.time[0] - INSTANT <= seconds <= end + INSTANT:
             fix = f"Give a time from {span(self.run.time[0])} to {span(end)}."
@@ -130,7 +130,7 @@ class Subject:
         return sorted(found, key=lambda alarm: alarm[0] != "critical")
 
 
-def _most_telling(values: Array, is_temperature: bool) -> int:
+def _most_changed_sample(values: Array, is_temperature: bool) -> int:
     """The sample that is furthest from the first. Of a temperature, it is one of the hottest."""
     change = np.nan_to_num(abs(values - values[0])).max(axis=(1, 2))
     if is_temperature:

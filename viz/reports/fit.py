@@ -4,14 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from plant.base.wording import System, span
+import numpy as np
+
+from plant.base import units
+from plant.base.arrays import Array
+from plant.base.wording import System, in_system, span, symbol
 from viz.reports import fit_wording as wording
-from viz.reports.fit_plots import Curves, figure_of
-from viz.reports.page import report_template
+from viz.reports.page import AXIS, layout, report_template, shaded
+from viz.reports.plots import BLUE, GREY, ORANGE, extremes
 
 _MOST_PLOTS = 40
+_INK = "#1f2937"
+# A line is broken where this many usual intervals pass without a sample.
+_GAP = 10
 
 
 def render_fit_report(
@@ -53,3 +60,72 @@ def _when(instant: str | float) -> str:
     if isinstance(instant, str):
         return instant[:16].replace("T", " ") + " UTC" * instant.endswith("+00:00")
     return span(instant)
+
+
+class Curves(NamedTuple):
+    """One point, in the unit of the point list. `before` is the model before it was fitted."""
+
+    name: str
+    dimension: units.Dimension
+    time: Array
+    measured: Array
+    modelled: Array
+    before: Array
+
+
+def figure_of(curves: Curves, split: float | None, clock: str, system: System) -> dict[str, Any]:
+    """The point, above its error. The hold-out, from `split` on, is shaded."""
+    dimension, difference = curves.dimension, curves.dimension.difference
+    gap = _GAP * np.median(np.diff(curves.time)) if len(curves.time) > 1 else np.inf
+
+    def when(time: Array) -> list[Any]:
+        """Plotly reads a date as milliseconds, and shows it in UTC."""
+        return (
+            (time / 3600).round(5).tolist() if clock == "elapsed" else (time * 1e3).round().tolist()
+        )
+
+    def line(name: str, values: Array, of: units.Dimension, **style: Any) -> dict[str, Any]:
+        known = np.flatnonzero(~np.isnan(values))
+        rows = known[extremes(values[known])]
+        stretch = np.zeros(len(values), int)
+        stretch[known[1:]] = np.cumsum(np.diff(curves.time[known]) > gap)
+        shown = in_system(values[rows], of, system)
+        x, y = when(curves.time[rows]), [float(f"{value:.5g}") for value in shown]
+        breaks: list[Any] = np.flatnonzero(np.diff(stretch[rows]))[::-1].tolist()
+        points: list[float | None] = list(y)
+        for at in breaks:
+            x.insert(at + 1, x[at])
+            points.insert(at + 1, None)
+        return {"name": name, "x": x, "y": points, "mode": "lines", "line": style}
+
+    data = [line("measured", curves.measured, dimension, color=_INK, width=1)]
+    if (np.abs(curves.before - curves.modelled) > 0).any():
+        data.append(
+            line("before the fit", curves.before, dimension, color=ORANGE, width=1, dash="dot")
+        )
+    data.append(
+        line("modelled", curves.modelled, dimension, color=BLUE, width=1.5) | {"opacity": 0.85}
+    )
+    error = line(
+        "measured − modelled", curves.measured - curves.modelled, difference, color=GREY, width=1
+    )
+    data.append(error | {"yaxis": "y2", "showlegend": False})
+
+    ends = when(curves.time[[0, -1]])
+    x_title = {"elapsed": "Time [h]", "utc": "UTC"}.get(clock, "")
+    frame = layout(x_title, symbol(dimension, system))
+    frame["hovermode"] = "x unified"
+    frame["xaxis"] |= {
+        "type": "linear" if clock == "elapsed" else "date",
+        "anchor": "y2",
+        "range": ends,
+    }
+    frame["yaxis"]["domain"] = [0.3, 1]
+    title = {"text": f"error [{symbol(difference, system)}]".removesuffix(" []"), "standoff": 6}
+    frame["yaxis2"] = AXIS | {"title": title, "domain": [0, 0.23], "zeroline": True}
+    if split is not None and split < curves.time[-1]:
+        frame["shapes"].append(shaded(when(np.array([split]))[0], ends[1]))
+        place = {"xref": "paper", "x": 1, "xanchor": "right", "yref": "paper", "y": 1}
+        text = {"text": "shaded: held out", "showarrow": False, "font": {"color": GREY}}
+        frame["annotations"].append(place | text | {"yanchor": "bottom"})
+    return {"data": data, "layout": frame}

@@ -8,19 +8,20 @@ from typing import Any, Literal
 import numpy as np
 
 from plant.base import units
-from plant.base.wording import System, count, show, span, speaking, symbol
+from plant.base.wording import System, count, in_system, show, span, speaking, symbol
 from scenarios.studies.risk.answer import Risk
 from scenarios.studies.risk.files import ASSUMPTIONS, MOST_WORST, TABLE, folder_of
 from scenarios.studies.risk.outages import LENGTH, LOAD
 from scenarios.studies.risk.runs import OUTCOMES, Run
 from viz.reports import risk_wording as words
+from viz.reports.page import label, layout
 from viz.reports.plots import BLUE, GREY, ORANGE, RED, SKY
-from viz.reports.study import Figure, Link, Part, StudyReport, Table, label, layout
+from viz.reports.study import Figure, Link, Part, StudyReport, Table
 
 _MOST_DOTS, _MOST_BARS = 2000, 8
 # The worst that became of a run, from the mildest.
-_FATES = {"": ("Full power", SKY), "throttle": ("Throttled", ORANGE)}
-_FATES |= {
+_OUTCOME_STYLES = {"": ("Full power", SKY), "throttle": ("Throttled", ORANGE)}
+_OUTCOME_STYLES |= {
     "failure": ("Fails", "#111111"),
     "limit": ("Past a limit", "#7b3294"),
     "interruption": ("Racks stop", RED),
@@ -85,7 +86,7 @@ def _strata(risk: Risk) -> Part:
         ]
         for place in order
     ]
-    columns = ["Rarest thing in it", "Of outages", "Runs", "Throttled", "Past a limit", "Tripped"]
+    columns = ["Rarest event", "Of outages", "Runs", "Throttled", "Past a limit", "Tripped"]
     columns += ["Lost power", "Stopped", "Failed", "GPU-hours a year"]
     text = (
         "Rare outages get far more than their share of the runs, and each run is weighted by how "
@@ -131,9 +132,9 @@ def _bars(risk: Risk, outcome: str) -> Figure:
     return Figure(OUTCOMES[outcome], [bars], frame, height=90 + 26 * max(len(found), 2))
 
 
-def _fate(run: Run) -> tuple[str, str]:
-    worst = next((name for name in reversed(_FATES) if name in run.happened), "")
-    return _FATES[worst] if run.settled or worst == "interruption" else ("Undecided", GREY)
+def _outcome_style(run: Run) -> tuple[str, str]:
+    worst = next((name for name in reversed(_OUTCOME_STYLES) if name in run.happened), "")
+    return _OUTCOME_STYLES[worst] if run.settled or worst == "interruption" else ("Undecided", GREY)
 
 
 def _ordinary(risk: Risk, system: System) -> Iterator[Part]:
@@ -143,16 +144,21 @@ def _ordinary(risk: Risk, system: System) -> Iterator[Part]:
     runs = [
         run
         for run in risk.runs
-        if not ((rarity := outages.strata[run.outage.stratum].rarity) and rarity.input in groups)
+        if not (
+            (rare_event := outages.strata[run.outage.stratum].rare_event)
+            and rare_event.input in groups
+        )
     ][:_MOST_DOTS]
     axes: dict[str, Any] = {}
     if LOAD in outages.spreads and outages.spreads[LOAD].varies:
         axes["Load [%]"] = np.array([100 * run.outage.values[LOAD] for run in runs])
     if climate and runs:
-        felt = climate.felt[np.array([run.outage.hour for run in runs], int)]
+        ranking_temp = climate.ranking_temp[np.array([run.outage.hour for run in runs], int)]
         name = f"{'Wet' if climate.by_wet_bulb else 'Dry'} bulb"
-        axes[f"{name} [{symbol(units.TEMPERATURE, system)}]"] = _in(felt, units.TEMPERATURE, system)
-    margins = _in(np.array([run.result.margin for run in runs]), units.DIFFERENCE, system)
+        axes[f"{name} [{symbol(units.TEMPERATURE, system)}]"] = in_system(
+            ranking_temp, units.TEMPERATURE, system
+        )
+    margins = in_system(np.array([run.result.margin for run in runs]), units.DIFFERENCE, system)
     figures = []
     for title, values in axes.items() if runs else ():
         traces = [
@@ -162,11 +168,13 @@ def _ordinary(risk: Risk, system: System) -> Iterator[Part]:
                 "name": name,
                 "x": values[chosen].round(2).tolist(),
                 "y": margins[chosen].round(2).tolist(),
-                "text": [f"run {run.outage.index + 1}" for run in runs if _fate(run)[0] == name],
+                "text": [
+                    f"run {run.outage.index + 1}" for run in runs if _outcome_style(run)[0] == name
+                ],
                 "marker": {"color": colour, "size": 5, "opacity": 0.75},
             }
-            for name, colour in (*_FATES.values(), ("Undecided", GREY))
-            if (chosen := np.array([_fate(run)[0] == name for run in runs])).any()
+            for name, colour in (*_OUTCOME_STYLES.values(), ("Undecided", GREY))
+            if (chosen := np.array([_outcome_style(run)[0] == name for run in runs])).any()
         ]
         frame = layout(title, f"Least margin [{symbol(units.DIFFERENCE, system)}]")
         frame["yaxis"] |= {"zeroline": True, "zerolinecolor": RED, "rangemode": "tozero"}
@@ -175,10 +183,6 @@ def _ordinary(risk: Risk, system: System) -> Iterator[Part]:
     text += " The hottest hours have more than their share of the dots." * bool(climate)
     if figures:
         yield Part("When the equipment works", [text], figures)
-
-
-def _in(values: Any, dimension: units.Dimension, system: System) -> Any:
-    return units.convert(values, dimension, dimension.base, getattr(dimension, system))
 
 
 def _worst(risk: Risk, system: System) -> Part:
@@ -218,4 +222,4 @@ def _assumptions(risk: Risk, system: System) -> Part:
         f"site: edit {ASSUMPTIONS}, and give it to --assume."
     )
     columns = ["Key", "Value", "Grade", "Source", "Meaning"]
-    return Part("What it rests on", [text], table=Table(columns, rows))
+    return Part("Assumptions", [text], table=Table(columns, rows))
