@@ -31,7 +31,7 @@ from plant.equipment import RESETS, Equipment, Trippable, command, measurement
 from plant.solver.network import Steps, message, note
 from plant.solver.records import constant, state, subtotal
 
-_ATMOSPHERE = 101325.0
+ATMOSPHERE = 101325.0
 # Two metres of liquid above a leak [Pa].
 WEIGHT = 2e4
 # An empty tank's pressure is gone when this share of the loop has followed: hoses and pipes relax.
@@ -49,8 +49,10 @@ class FillSpec(Spec):
 
     pressure: float = key("200 kPa", "What make-up holds.", PRESSURE, "50 kPa", "2000 kPa")
     deadband: float = key("30 kPa", "How far below that it starts.", PRESSURE, "0 kPa", "1000 kPa")
-    relief_pressure: float = key("500 kPa", "Where relief opens.", PRESSURE, "60 kPa", "4000 kPa")
-    min_suction: float = key("30 kPa", "Where the pumps trip.", PRESSURE, "0 kPa", "1000 kPa")
+    relief_pressure: float = key(
+        "500 kPa", "Pressure that opens relief.", PRESSURE, "60 kPa", "4000 kPa"
+    )
+    min_suction: float = key("30 kPa", "Pressure that trips pumps.", PRESSURE, "0 kPa", "1000 kPa")
     tank_volume: float | None = key(
         AUTO,
         "The expansion tank. Auto: it takes a rise of 25 K without relief.",
@@ -121,15 +123,17 @@ class Fill(Equipment):
         p.swell_per_kelvin = volume * high / 25 - 25 * p.curve
         p.warm_swell = volume * high / 25
         p.precharge = 0.5 * p.pressure
-        gas, least_gas = (
-            (p.precharge + _ATMOSPHERE) / (x + _ATMOSPHERE) for x in (p.pressure, p.relief_pressure)
-        )
-        p.fill("tank_volume", volume * high / (gas - least_gas))
+        usual, most = self.level_at(p.pressure), self.level_at(p.relief_pressure)
+        p.fill("tank_volume", volume * high / (most - usual))
         usual_drum = np.minimum(0.05 * volume, 1.0)
         p.fill("drum_volume", usual_drum)
         p.fill("makeup_flow", usual_drum / 1200)
-        p.usual, p.most = p.tank_volume * (1 - gas), p.tank_volume * (1 - least_gas)
+        p.usual, p.most = p.tank_volume * usual, p.tank_volume * most
         self.liquid, self.in_drum = p.usual, p.drum_volume
+
+    def level_at(self, pressure: Array) -> Array:
+        """The share of the expansion tank that is liquid at a gauge `pressure` [Pa]."""
+        return np.maximum(1 - (self.p.precharge + ATMOSPHERE) / (pressure + ATMOSPHERE), 0.0)
 
     def will_empty(self) -> Array:
         """Whether only its warmth keeps the pumps' suction up, after what it has lost."""
@@ -156,6 +160,12 @@ class CoolantFill(Fill):
 
 
 @formula
+def swell(p: Any, temp: Real) -> Real:
+    """How much more [m³] a loop's liquid fills at a mean `temp` [°C] than it did at the start."""
+    return (temp - p.temp) * (p.swell_per_kelvin + (temp - p.temp) * p.curve)
+
+
+@formula
 def _drained_pressure(p: Any, liquid: Real) -> Real:
     """The pressure [Pa] of a loop whose expansion tank is empty."""
     relaxed = p.precharge * (1 + liquid / (_RELAXES * p.volume))
@@ -166,8 +176,7 @@ def _drained_pressure(p: Any, liquid: Real) -> Real:
 def make_up_or_relieve(fill: Fill, step: Steps) -> None:
     """Find what the loop has no room for [m³], and add to that or let some out."""
     p = fill.p
-    rise = fill.contents / p.volume - p.temp
-    liquid = p.usual + rise * (p.swell_per_kelvin + rise * p.curve)
+    liquid = p.usual + swell(p, fill.contents / p.volume)
     liquid += fill.made_up - fill.relieved - fill.lost
     calls = fill.making_up or fill.pressure < p.pressure - p.deadband
     runs = calls and (fill.always_enabled or fill.enabled_pumps > 0) and not fill.failed
@@ -193,7 +202,7 @@ def find_pressure(fill: Fill) -> None:
     if fill.liquid < 0:
         fill.pressure = _drained_pressure(p, fill.liquid)
     else:
-        fill.pressure = (p.precharge + _ATMOSPHERE) / (1 - fill.level) - _ATMOSPHERE
+        fill.pressure = (p.precharge + ATMOSPHERE) / (1 - fill.level) - ATMOSPHERE
 
 
 @kernel(Stage.FINISH)

@@ -44,7 +44,7 @@ class ValveSpec(Spec):
     )
     stroke_time: float = key("90 s", "From shut to open.", TIME, "0.1 s", "30 min")
     fail_stroke_time: float = key("35 s", "The same, without power.", TIME, "0.1 s", "30 min")
-    fail_position: Literal["open", "shut", "last"] = key("open", "Where it goes without power.")
+    fail_position: Literal["open", "shut", "last"] = key("open", "Its position without power.")
     strainer_drop: float = key(
         "10 kPa",
         "Of its strainer at full flow, which counts once it clogs.",

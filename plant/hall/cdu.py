@@ -48,7 +48,7 @@ _TURNOVER, _PUMP_EFFICIENCY = 20.0, 0.5
 class CduSpec(Spec):
     """The CDUs, in each rack or each row."""
 
-    kind: Literal["in_rack", "row"] = key("in_rack", "Where they stand.", per_unit=False)
+    kind: Literal["in_rack", "row"] = key("in_rack", "In each rack, or for a row.", per_unit=False)
     count: int = key(2, "Row CDUs in each row, spares included.", None, 1, 9, per_unit=False)
     supply_temp: float = key(
         "32 degC", "Set point of the coolant entering the rack.", TEMPERATURE, "5 degC", "70 degC"

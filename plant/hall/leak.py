@@ -46,11 +46,17 @@ AT_RACKS, AT_ROWS = (*TRAYS, "manifold", "hose"), ("header", "main")
 class LeakSpec(Spec):
     """How leaks are sensed, and how far a shut branch drains."""
 
-    tray_sensor: float = key("0.02 L", "Spill that wets a tray's.", VOLUME, "0.001 L", "1000 m3")
+    tray_sensor: float = key(
+        "0.02 L", "Spill that trips a tray's sensor.", VOLUME, "0.001 L", "1000 m3"
+    )
     tray_pan: float = key("0.5 L", "What a tray holds before it drips.", VOLUME, "0 L", "1000 m3")
-    rack_sensor: float = key("0.1 L", "Spill that wets a rack's.", VOLUME, "0.001 L", "1000 m3")
+    rack_sensor: float = key(
+        "0.1 L", "Spill that trips a rack's sensor.", VOLUME, "0.001 L", "1000 m3"
+    )
     rack_pan: float = key("20 L", "What a rack's pan holds.", VOLUME, "0 L", "1000 m3")
-    floor_sensor: float = key("5 L", "Spill that wets a row's.", VOLUME, "0.001 L", "1000 m3")
+    floor_sensor: float = key(
+        "5 L", "Spill that trips a row's sensor.", VOLUME, "0.001 L", "1000 m3"
+    )
     drain_share: float = key(
         "10%", "Of a sealed branch, what runs out. A vented one gives 100%.", SHARE, "0%", "100%"
     )

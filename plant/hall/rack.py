@@ -78,7 +78,7 @@ class RackSpec(Spec):
     )
     pressure_drop: float = key("70 kPa", "At pressure_drop_flow.", PRESSURE, "0 kPa", "1000 kPa")
     pressure_drop_flow: float = key(
-        "130 L/min", "Where that is quoted.", FLOW, "1 L/min", "5000 L/min"
+        "130 L/min", "The flow for pressure_drop.", FLOW, "1 L/min", "5000 L/min"
     )
     volume: float = key("30 L", "Coolant in its trays and manifolds.", VOLUME, "0.1 L", "10 m3")
     trays: int = key(18, "Compute trays.", None, 1, 64, Source("C", "NVL72"))
@@ -109,7 +109,7 @@ class RackSpec(Spec):
         Source("U", "108 plates of about 1.4 kJ/K; no figure is published"),
     )
     slow_down_temp: float = key(
-        "89 degC", "Where the GPUs slow down.", TEMPERATURE, "40 degC", "150 degC", _SMI
+        "89 degC", "Die temperature that slows GPUs.", TEMPERATURE, "40 degC", "150 degC", _SMI
     )
     slow_down_floor: float = key(
         "50%",
@@ -118,7 +118,7 @@ class RackSpec(Spec):
         Source("U", "NVML: the slow-down cuts the clocks by a factor of 2 or more"),
     )
     shutdown_temp: float = key(
-        "92 degC", "Where the GPUs shut the rack down.", TEMPERATURE, "40 degC", "150 degC", _SMI
+        "92 degC", "Die temperature that trips a rack.", TEMPERATURE, "40 degC", "150 degC", _SMI
     )
     air_shutdown_temp: float = key(
         "55 degC", "The cold-aisle air that shuts a rack down.", TEMPERATURE, "25 degC", "150 degC"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -331,8 +331,3 @@ def _as_polled(log: Logged, poll: float) -> Logged:
     kept = np.union1d(np.concatenate([*runs, rest]), changes).astype(int)
     kept = kept[kept >= 0]
     return replace(log, time=log.time[kept], values=log.values[kept])
-
-
-def first_few(names: Sequence[str]) -> str:
-    """The first four names, and how many more there are."""
-    return ", ".join(names[:4]) + f" and {len(names) - 4} more" * (len(names) > 4)

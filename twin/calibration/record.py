@@ -10,12 +10,12 @@ import numpy as np
 
 from plant.base import units
 from plant.base.arrays import Array
-from plant.base.wording import show
+from plant.base.wording import first_few, show
 from scenarios.results.files import header
 from twin.calibration.evidence import Z95
 from twin.calibration.fit import Estimate
 from twin.calibration.holdout import beaten
-from twin.calibration.logs import Logs, first_few
+from twin.calibration.logs import Logs
 from twin.calibration.parameters import KNOBS, Parameter
 from twin.calibration.site_file import written
 from twin.calibration.study import Study
@@ -62,7 +62,7 @@ def record(
     else:
         del period["split"]
         found["compared"] = scores(study.start, study.end)
-    guessed = [f"The map still marks as guesses: {first_few(guesses)}."] * bool(guesses)
+    guessed = [f"The map still marks as guesses: {first_few(guesses, 4)}."] * bool(guesses)
     rest = len(problems) - MOST_WARNINGS
     more = [f"twin check shows {rest} more."] * (rest > 0)
     return found | {
@@ -141,7 +141,7 @@ def _warnings(study: Study, found: dict[str, Any]) -> list[str]:
     if study.fitted and (lost := beaten(study.comparisons, study.logs, *period)):
         warnings.append(
             f"{'On the hold-out' if scores else 'In the fit'} a constant does better for "
-            f"{first_few([each.point for each in lost])}. Is the site of the building's size and "
+            f"{first_few([one.point for one in lost], 4)}. Is the site of the building's size and "
             "arrangement, and the map right?"
         )
     if study.fitted and not scores:

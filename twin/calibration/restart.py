@@ -44,7 +44,8 @@ def _restarts(site: Site, logs: Logs) -> Iterator[tuple[float, float]]:
     """For each outage that stopped the chillers: the delay, and its variance from the sampling."""
     chillers = site.spec.chillers
     for name in logs.named(UTILITY) if chillers.feed in ("generator", "utility") else ():
-        statuses = [each for each in logs.named("chiller.running") if each[0] == name[0]]
+        building = logs.places[name].building
+        statuses = [n for n in logs.named("chiller.running") if logs.places[n].building == building]
         returns = _changes(logs.series[name], 1)[0]
         for lost, blur in zip(*_changes(logs.series[name], -1), strict=True):
             back = returns[returns > lost].min(initial=np.inf)

@@ -132,7 +132,7 @@ def _nothing_to_predict(left: dict[str, str]) -> InputError:
 
 def _logged_buildings(site: Site, logs: Logs) -> Site:
     """The site without the buildings that the logs say nothing of."""
-    letters = {name[0] for name in logs.series}
+    letters = {site.points.where(name.rpartition(".")[0]).building for name in logs.series}
     kept = [index for index, letter in enumerate(site.spec.buildings) if letter in letters]
     if len(kept) in (0, len(site.spec.buildings)):
         return site

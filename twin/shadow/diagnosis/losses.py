@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plant.base.arrays import Array
-from plant.cooling.fill import Fill
+from plant.cooling.fill import ATMOSPHERE, Fill, swell
 from plant.cooling.tank import LAYERS
 from twin.shadow.diagnosis.causes import THRESHOLD
 from twin.shadow.diagnosis.checks.streams import either, in_rack, transit
@@ -19,7 +19,6 @@ from twin.shadow.diagnosis.evidence import Evidence
 from twin.shadow.diagnosis.history import known_mean
 from twin.shadow.diagnosis.standing import CONFIRM
 
-_ATMOSPHERE = 101325.0
 # Of a swell, the uncertain share: if the model gives it, and if a sensor does. The second
 # is so large that no fault of a temperature sensor can pass for a leak.
 _MODELLED, _SENSED = 0.1, 0.5
@@ -174,13 +173,13 @@ class Losses:
     def take_stock(self, time: float) -> Stock:
         """What the tank and the drum hold, less the swell."""
         seen, p, kind = self._seen, self._fill.p, self.kind
-        pressure, level = seen[f"{kind}.pressure"].values, seen[f"{kind}.level"].values
-        by_pressure = np.maximum(1 - (p.precharge + _ATMOSPHERE) / (pressure + _ATMOSPHERE), 0.0)
+        by_pressure = self._fill.level_at(seen[f"{kind}.pressure"].values)
+        level = seen[f"{kind}.level"].values
         liquid = np.where(seen.mapped(f"{kind}.level"), level, by_pressure)[:-1] * p.tank_volume
         gauged = seen.mapped(f"{kind}.level") | seen.mapped(f"{kind}.pressure")
         liquid = np.where(gauged, liquid, p.usual)
         # Make-up waits for the pressure to fall through its deadband.
-        hidden = ~gauged * p.tank_volume * p.deadband / (p.pressure + _ATMOSPHERE)
+        hidden = ~gauged * p.tank_volume * p.deadband / (p.pressure + ATMOSPHERE)
 
         flows, times = seen[f"{kind}.makeup_flow"].values[:-1], seen.history.times[-seen.window :]
         added = np.nan_to_num(flows) * np.diff(times, prepend=times[0])[:, None, None]
@@ -207,8 +206,7 @@ class Losses:
 
     def _swell(self, temp: Array) -> Array:
         """The share by which fluid at `temp` is larger than at the loop's first temperature."""
-        p = self._fill.p
-        return (temp - p.temp) * (p.swell_per_kelvin + (temp - p.temp) * p.curve) / p.volume
+        return swell(self._fill.p, temp) / self._fill.p.volume
 
     def _coolant(self) -> tuple[list[Array], list[float], Array]:
         seen, p = self._seen, self._fill.p
@@ -244,8 +242,8 @@ class Losses:
             unseen = unseen + np.where(mapped, weight * moving, 2.0)
         sigma = pipes * per_kelvin * unseen
         if plant.tanks.names:
-            swell, tank_sigma = self._tanks()
-            swells, shares = [*swells, swell], [*shares, _SENSED]
+            in_tanks, tank_sigma = self._tanks()
+            swells, shares = [*swells, in_tanks], [*shares, _SENSED]
             sigma = np.hypot(sigma, tank_sigma)
         return swells, shares, sigma
 

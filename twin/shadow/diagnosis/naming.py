@@ -46,9 +46,3 @@ def dated(finding: Finding, word_time: Callable[[float], str]) -> Finding:
     if finding.cannot_tell:
         message += f". The points cannot tell this from {', or from '.join(finding.cannot_tell)}."
     return replace(finding, message=message)
-
-
-def place_of(equipment: str) -> str:
-    """A rack with its valve and CDU is one place. Any other equipment is its own."""
-    label = equipment.partition(".")[0]
-    return label if re.fullmatch(r"[A-Z]\d{3,}", label) else equipment

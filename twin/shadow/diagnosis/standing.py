@@ -16,7 +16,7 @@ from twin.shadow.diagnosis.causes import DRIFTING, STUCK, UNEXPLAINED, Finding, 
 from twin.shadow.diagnosis.evidence import Evidence
 from twin.shadow.diagnosis.explain import MOST_CAUSES, Explanation, Table, explain
 from twin.shadow.diagnosis.history import BLOCK, WINDOW
-from twin.shadow.diagnosis.naming import place_of, sensor, spoken
+from twin.shadow.diagnosis.naming import sensor, spoken
 
 # A cause must be the best explanation for this long [s] to stand, and be ruled out as long to go.
 CONFIRM = 120.0
@@ -40,7 +40,7 @@ class Standing:
 
     def __init__(self, seen: Evidence) -> None:
         self._seen, self._cases = seen, dict[int, _Case]()
-        self._off_since = np.zeros(0)
+        self._where, self._off_since = seen.site.points.where, np.zeros(0)
         self._overflows = False
 
     def judge(self, time: float, table: Table) -> None:
@@ -87,7 +87,7 @@ class Standing:
                 for each in active
                 if row == each.explanation.row
                 or number in each.explanation.rivals
-                or place_of(each.finding.equipment) == place_of(case.finding.equipment)
+                or self._place(each.finding.equipment) == self._place(case.finding.equipment)
             ]
             for heir in heirs:
                 heir.finding = replace(
@@ -112,7 +112,7 @@ class Standing:
             who, kind = spoken(cause.equipment), cause.fault.kind
             if cause.shared:
                 who, kind = (
-                    f"each {spoken(cause.shared)} of plant {cause.equipment[0]}",
+                    f"each {spoken(cause.shared)} of plant {self._where(cause.equipment).building}",
                     UNEXPLAINED,
                 )
             message = f"{who} {cause.fault.words(found.size)}"
@@ -143,6 +143,10 @@ class Standing:
             rivals.insert(0, "that sensor being stuck")
         return Finding(cause.equipment, kind, since, message, tuple(rivals), cause.point)
 
+    def _place(self, equipment: str) -> str:
+        """A rack with its valve and CDU is one place. Any other equipment is its own."""
+        return self._where(equipment).rack or equipment
+
     def _name(self, number: int) -> str:
         cause = self._seen.causes[number]
         if not cause.fault:
@@ -152,10 +156,10 @@ class Standing:
 
     def findings(self, besides: Collection[str]) -> list[Finding]:
         """Those that stand, but for the equipment `besides`, whose trouble is known."""
-        taken = {place_of(each) for each in besides if len(each.partition(".")[0]) > 3}
+        taken = {self._where(each).rack for each in besides}
         alike: dict[tuple[str, str, str], list[Finding]] = defaultdict(list)
         for case in self._cases.values():
-            finding, place = case.finding, place_of(case.finding.equipment)
+            finding, place = case.finding, self._place(case.finding.equipment)
             if case.stands and place not in taken:
                 taken |= {place} - {finding.equipment}
                 form = re.sub(r"\d+", "", finding.point or finding.equipment)

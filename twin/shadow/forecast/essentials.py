@@ -7,9 +7,9 @@ from collections.abc import Collection
 import numpy as np
 
 from plant.base.arrays import Array, total
+from plant.base.wording import first_few
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS
-from twin.calibration.logs import first_few
 from twin.shadow.forecast import tank_profile
 from twin.shadow.forecast.readings import Readings
 from twin.shadow.forecast.reserve import Reserve
@@ -165,10 +165,10 @@ def assumed(
     ]
     for kind, each in trims.plant.equipment.items():
         if (failed := each.condition().failed).any():
-            names = first_few(read.points.units[kind][failed].tolist())
+            names = first_few(read.points.units[kind][failed].tolist(), 4)
             found.append(f"{names}: out of service until seen to run")
     if frozen := read.frozen():
-        found.append(f"{first_few(frozen)}: frozen while the tanks drained, and left out")
+        found.append(f"{first_few(frozen, 4)}: frozen while the tanks drained, and left out")
     if not wanted.all():
         found.append(f"{', '.join(letters[~wanted])}: not mapped, and left out")
     return tuple(found)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from plant.base.arrays import Array, total
-from plant.base.wording import span
-from twin.calibration.logs import first_few
+from plant.base.wording import first_few, span
 from twin.shadow.forecast.essentials import covered
 from twin.shadow.forecast.reserve import FULL, HOT, Reserve
 from twin.shadow.forecast.result import Event
@@ -103,7 +102,7 @@ class EventWatch:
             action = "Start a generator, or shut racks down in order before the UPS is empty."
         elif short and failed:
             message += ", and chillers have failed" * (kind == "outage")
-            action = f"Check and restart {first_few(failed)}."
+            action = f"Check and restart {first_few(failed, 4)}."
         elif dark:
             action = "Check that the generators take the load."
         elif short and due > 0:

@@ -48,9 +48,7 @@ class Futures:
         `shifts` move a size in every member, by that many of its standard deviations.
         """
         self.site, self.what_ifs = site, list(what_ifs)
-        draws = {
-            name: z + (shifts or {}).get(name, 0.0) for name, z in uncertainty.draws(seed).items()
-        }
+        draws = {k: z + (shifts or {}).get(k, 0.0) for k, z in uncertainty.draws(seed).items()}
         self.buildings = len(site.spec.buildings)
         cases = [
             replace(case, uncapped=snapshot.uncapped) for case in members.cases(site, draws, sizes)
@@ -68,9 +66,8 @@ class Futures:
         self.returns_at = self.began + (outage or site.spec.forecast.outage)
 
         self.covered = terms["covered"][:, 0]
-        error = (
-            terms["uncertainty.heat"] * z["heat"] + terms["uncertainty.heat_by_flow"] * z["flow"]
-        )
+        error = terms["uncertainty.heat"] * z["heat"]
+        error += terms["uncertainty.heat_by_flow"] * z["flow"]
         # An error of the meters is a share of the load, and so is heat that they overstate. Heat
         # that no meter sees is not the GPUs', so no cap reduces it.
         self.unmetered = np.maximum(terms["unmetered"], 0.0)

@@ -39,9 +39,8 @@ def cases(site: Site, draws: Mapping[str, Array], sizes: Mapping[str, float]) ->
 
     def member(z: Mapping[str, float]) -> Case:
         values = {key: nameplate(key) for key in _AS_BUILT}
-        values |= {
-            key: nameplate(key) * np.exp(uncertainty.MASS * z["mass"]) for key in uncertainty.MASSES
-        }
+        mass = np.exp(uncertainty.MASS * z["mass"])
+        values |= {key: nameplate(key) * mass for key in uncertainty.MASSES}
         for name, size in uncertainty.SIZES.items():
             values |= {k: nameplate(k) * np.exp(sizes[name] * z[name]) for k in size.parameters}
         merit = nameplate("tank.figure_of_merit") + uncertainty.FIGURE_OF_MERIT * z["merit"]
@@ -87,9 +86,8 @@ def fork(
     offset = terms["offset"] - error("flow") * terms["kelvin_per_flow"]
     terms["offset"] = np.minimum(offset, terms["most_offset"])
     command(ensemble, "cdu.supply_setpoint", terms["coolant_setpoints"] + terms["offset"])
-    plant.cdus.set_condition(
-        health=plant.cdus.condition().health * np.exp(uncertainty.CDU_UA * z["ua"])
-    )
+    health = plant.cdus.condition().health * np.exp(uncertainty.CDU_UA * z["ua"])
+    plant.cdus.set_condition(health=health)
     plant.primary.shift_temps(*[error("loop")] * 4)
     outdoors.set_measured(dry_bulb=outdoors.dry_bulb + error("weather"))
     outdoors.set_measured(wet_bulb=outdoors.wet_bulb + 0.5 * error("weather"))

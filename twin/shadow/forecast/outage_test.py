@@ -200,14 +200,14 @@ def _estimate(site: Site, rows: Sequence[MapRow], logs: Logs, outage: Outage) ->
 def _groups(site: Site, logs: Logs, kept: set[str]) -> dict[str, list[str]]:
     """The points of each course: the worst of those with a limit, and means of the rest."""
     groups = {name: logs.named(key, WORST[key]) for name, key in LIMITS.items()}
-    for letter in site.spec.buildings:
+    for building, letter in enumerate(site.spec.buildings):
         for title, keys in (
             ("primary.supply_temp", ("primary.supply_temp",)),
             ("tanks' mean temperature", LAYERS),
             ("tanks' charge", ("tank.charge",)),
         ):
             joined = f"{letter}.{title}" if "." in title else f"{letter} {title}"
-            groups[joined] = [name for name in logs.named(*keys) if name[0] == letter]
+            groups[joined] = [n for n in logs.named(*keys) if logs.places[n].building == building]
     groups = {title: [n for n in names if n in kept] for title, names in groups.items()}
     return {title: names for title, names in groups.items() if names}
 

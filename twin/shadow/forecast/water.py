@@ -49,9 +49,8 @@ class Water:
 
     def front_uncertainty(self) -> Array:
         """The standard deviation of the thermocline's place, as a share of the tanks' height."""
-        return np.fmin(
-            self._front_uncertainty, tank_profile.resolution(self.plant.tanks, self.read)
-        )
+        resolution = tank_profile.resolution(self.plant.tanks, self.read)
+        return np.fmin(self._front_uncertainty, resolution)
 
     def unplaced(self) -> Array:
         """Where warm water was in the pipes at the start, and nothing shows how far it had come."""

@@ -9,7 +9,7 @@ import numpy as np
 from plant.base.arrays import Array
 from plant.cooling.tank import LAYERS
 from twin.shadow.diagnosis.causes import FAULTS
-from twin.shadow.diagnosis.checks.streams import STANDING, transit
+from twin.shadow.diagnosis.checks.streams import STANDING, mixed, transit
 from twin.shadow.diagnosis.evidence import Check, Evidence
 from twin.shadow.diagnosis.history import known_mean
 from twin.shadow.diagnosis.traced import Traced, next_known, trace
@@ -73,10 +73,6 @@ def _headers(seen: Evidence) -> Iterator[Check]:
     cold = seen.constant(plant.primary.p.supply_temp)
     span = np.nan_to_num(np.abs(back.mean - cold.mean), nan=15.0)
 
-    def mixed(temp: Traced) -> Traced:
-        carried = trace(lambda q, t: np.where(q > 1e-6, q * t, 0.0), flow, temp)
-        return trace(np.divide, carried.total(), chilled)
-
     def tank_end(end: str, inner: str) -> tuple[Traced, Array]:
         """What leaves that end of the tanks, and its uncertainty. Unsensed, it may be anything."""
         none = np.full((seen.window + 1, seen.buildings, 1), np.nan)
@@ -96,14 +92,15 @@ def _headers(seen: Evidence) -> Iterator[Check]:
     deficit = 1 - chilled.mean / hall_flow.mean
     if seen.has("primary.supply_temp", "chiller.leaving_temp") and not plant.tanks.in_series:
         bottom, sigma = tank_end(LAYERS[0], LAYERS[1])
-        expected = trace(blend, mixed(seen["chiller.leaving_temp"]), chilled, hall_flow, bottom)
+        leaving = mixed(flow, seen["chiller.leaving_temp"])
+        expected = trace(blend, leaving, chilled, hall_flow, bottom)
         sigma = sigma * np.maximum(deficit + 0.02, 0.0)
         yield Check("primary", "its supply against the chillers'", supply - expected, holds, sigma)
     if seen.has("primary.return_temp", key):
         top, sigma = tank_end(LAYERS[-1], LAYERS[-2])
         if plant.tanks.in_series:
             top, sigma = cold, 0.25 * span
-        error = mixed(seen[key]) - trace(blend, back, hall_flow, chilled, top)
+        error = mixed(flow, seen[key]) - trace(blend, back, hall_flow, chilled, top)
         sigma = np.hypot(sigma * np.maximum(0.02 - deficit, 0.0), 0.01 * span)
         yield Check("primary", "its return against the chillers'", error, holds, sigma)
 

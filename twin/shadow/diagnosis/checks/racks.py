@@ -12,9 +12,10 @@ from twin.shadow.diagnosis.checks.streams import (
     either,
     flow_uncertainty,
     in_rack,
+    mixed,
 )
 from twin.shadow.diagnosis.evidence import Check, Evidence
-from twin.shadow.diagnosis.traced import next_known, trace
+from twin.shadow.diagnosis.traced import next_known
 
 _TWINS = (("inlet_temp", "supply_temp"), ("outlet_temp", "return_temp"), ("flow", "flow"))
 
@@ -74,8 +75,7 @@ def _row(seen: Evidence) -> Iterator[Check]:
         error = seen["cdu.return_temp"] - seen["secondary.return_temp"].over(count)
         yield Check("cdu", "its return against its row's", error, on)
     if seen.has("cdu.supply_temp", "cdu.flow"):
-        sent = trace(lambda q, t: np.where(q > 1e-6, q * t, 0.0), pumped, seen["cdu.supply_temp"])
-        mixed = trace(np.divide, sent.total(rows), pumped.total(rows))
         header = seen["secondary.supply_temp"] | inlet.total(rows) * (rows / p.shape[1])
         holds = pumped.total(rows).low > least
-        yield Check("secondary", "its supply against its CDUs'", header - mixed, holds, 0.1)
+        error = header - mixed(pumped, seen["cdu.supply_temp"], rows)
+        yield Check("secondary", "its supply against its CDUs'", error, holds, 0.1)

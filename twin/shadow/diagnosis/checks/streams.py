@@ -7,7 +7,7 @@ import numpy as np
 from plant.base.arrays import Array
 from twin.shadow.diagnosis.evidence import Evidence
 from twin.shadow.diagnosis.history import known_mean
-from twin.shadow.diagnosis.traced import Traced
+from twin.shadow.diagnosis.traced import Traced, trace
 
 # Below this share of its rated flow a stream is standing, and its sensors show nothing of it.
 STANDING = 0.05
@@ -36,6 +36,12 @@ def coolant_flow(seen: Evidence, kind: str) -> Traced:
     assumed = seen.constant(seen.plant.racks.p.flow * speed * running)
     other = "cdu" if kind == "rack" else "rack"
     return either(seen, f"{kind}.flow", f"{other}.flow").where(metered, assumed)
+
+
+def mixed(flow: Traced, temp: Traced, groups: int = 1) -> Traced:
+    """The flow-weighted mean temperature of each of that many equal groups of streams."""
+    carried = trace(lambda q, t: np.where(q > 1e-6, q * t, 0.0), flow, temp)
+    return trace(np.divide, carried.total(groups), flow.total(groups))
 
 
 def flow_uncertainty(seen: Evidence) -> Array | float:
