@@ -195,11 +195,6 @@ class Racks(Trippable):
         p.fill("flow", np.maximum(p.power * p.liquid_fraction / (rho_cp * rise), 1e-5))
         self.flow, p.rho_cp = p.flow, rho_cp
 
-    @property
-    def busy(self) -> Array:
-        """Whether it is doing what its load asks for."""
-        return self.working & ~self.idle
-
     def steady(self, load: Array) -> tuple[Array, Array]:
         """The heat [W] that goes to the coolant at a steady `load`, and the GPUs' rise [K]."""
         return load * self.p.power * self.p.liquid_fraction, load * self.p.full_rise

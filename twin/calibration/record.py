@@ -16,8 +16,7 @@ from twin.calibration.evidence import Z95
 from twin.calibration.fit import Estimate
 from twin.calibration.holdout import beaten
 from twin.calibration.logs import Logs
-from twin.calibration.parameters import KNOBS, Parameter
-from twin.calibration.site_file import written
+from twin.calibration.parameters import KNOBS, Parameter, written
 from twin.calibration.study import Study
 
 MOST_WARNINGS = 8

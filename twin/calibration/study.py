@@ -16,15 +16,13 @@ from plant.base.wording import span
 from plant.points.point_list import PointList
 from scenarios.files.document import Node
 from scenarios.files.site import Site, build_site
-from twin.calibration import site_file
 from twin.calibration.fit import Estimate, Estimates, changed, fit
-from twin.calibration.holdout import Loss, losers
+from twin.calibration.holdout import MOST_REGRESSORS, Comparison, Loss, losers, regression
 from twin.calibration.logs import Logs
 from twin.calibration.models.base import Model, SteadyModel, Tell
 from twin.calibration.models.catalogue import choose_models, why_not
-from twin.calibration.parameters import Parameter
+from twin.calibration.parameters import Parameter, site_keys
 from twin.calibration.restart import restart_delay
-from twin.calibration.scores import MOST_REGRESSORS, Comparison, regression
 from twin.calibration.sensor_errors import denoised
 
 # A steady model is fitted on at most this many values, in runs of this many samples.
@@ -101,7 +99,7 @@ def _fit_and_compare(models: list[Model], found: Study, meter: _Meter) -> None:
         # The fit is given logs that end at the split, so it cannot see the hold-out.
         early = found.logs.before(found.split)
         _fit_all([model.on(early) for model in models], found, meter)
-        found.keys = site_file.layer(logged, changed(found.estimates), found.estimates)
+        found.keys = site_keys(logged, changed(found.estimates), found.estimates)
         # What is judged is the site as it is written, rounding and all.
         calibrated = build_site(site.name, [site.given, Node.of(found.keys, "fit")], site)
         variants.insert(0, _logged_buildings(calibrated, found.logs))

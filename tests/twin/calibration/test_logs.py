@@ -6,10 +6,9 @@ import pytest
 import twin
 from plant.base import units
 from twin.calibration.fit import Estimate
-from twin.calibration.holdout import losers
+from twin.calibration.holdout import Comparison, losers
 from twin.calibration.logs import Logged, Logs
 from twin.calibration.parameters import KNOBS, Parameter
-from twin.calibration.scores import Comparison
 
 
 def test_a_short_gap_is_bridged_and_a_long_one_is_not():
