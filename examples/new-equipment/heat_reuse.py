@@ -2,7 +2,7 @@
 
 Each takes an equal share of the return, and cools it toward the neighbour's water:
 
-    q = min(capacity, effectiveness × w Q (T − sink_temp))
+    q = min(capacity, effectiveness × rho_cp × flow × (T − sink_temp))
 
 To try it, copy it to `plant/cooling/`. In `plant/standard/spec.py`, add `HeatReuse` at the end of
 `KINDS`, and a section to `PlantSpec`: `heat_reuse: HeatReuseSpec = section("Sell heat.")`.

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from plant.base.errors import InputError
 from plant.solver.network import Links, Nodes
@@ -121,8 +121,9 @@ class Graph:
             for name, unit in self.units.items()
         }
         names = {key: each.copy() for key, each in self._names.items()}
-        parts = {name: each.copy() for name, each in vars(self).items()}
-        return Graph(**parts | {"units": units, "_names": names})
+        parts: dict[str, Any] = {name: each.copy() for name, each in vars(self).items()}
+        parts |= {"units": units, "_names": names}
+        return Graph(**parts)
 
     def of_kind(self, kind: type[Table], row: int | None = None) -> list[str]:
         """The names of a kind's units: all, or those in one row."""

@@ -86,8 +86,8 @@ def _connect_consumers(graph: Graph, feeds: Feeds, circuits: Feeds) -> None:
         names = (name for p in PANELS if consumer.kind in p.feeds for name in graph.of_kind(p))
         panels = {graph.units[name].location.row: name for name in names}
         for name, feed in zip(graph.of_kind(consumer), feeds.get(consumer.kind, ()), strict=False):
-            panel = panels.get(graph.units[name].location.row)
-            graph.join(name, bus=f"{panel}.{FEEDS[feed]}" if panel else buses[feed])
+            own = panels.get(graph.units[name].location.row)
+            graph.join(name, bus=f"{own}.{FEEDS[feed]}" if own else buses[feed])
 
 
 class _Building:

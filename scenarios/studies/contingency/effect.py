@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from scenarios.studies.trial import TrialResult
 
@@ -83,6 +83,24 @@ class Effect:
 
         apart = (abs(a - b) for a, b in zip(numbers(self), numbers(other), strict=True))
         return facts(self) == facts(other) and max(apart) < ROUNDING
+
+
+class Finding(NamedTuple):
+    """A run, and the baseline's."""
+
+    verdict: Verdict
+    effect: Effect
+    base: Effect
+
+    @property
+    def harm(self) -> int:
+        """The racks that it stopped or took past a limit."""
+        return self.effect.harm(self.base)
+
+    @property
+    def harmed_in_run(self) -> int:
+        """How many of those it had harmed by the end of the study's duration."""
+        return (self.harm & self.effect.harmed_in_run).bit_count()
 
 
 def judge(effect: Effect, base: Effect, own: int, building: int) -> Verdict:

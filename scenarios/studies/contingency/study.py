@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from operator import or_
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
-from scenarios.studies.contingency.bench import Bench, Finding
 from scenarios.studies.contingency.conditions import Condition
-from scenarios.studies.contingency.effect import VERDICTS, Effect
+from scenarios.studies.contingency.effect import VERDICTS, Effect, Finding, judge
 from scenarios.studies.contingency.modes import Event, Mode
 from scenarios.studies.contingency.plan import Family, Plan, Question
 from scenarios.studies.contingency.symmetry import Orbit
-from scenarios.studies.runner import Runner
+from scenarios.studies.runner import Runner, Trial
 
+T = TypeVar("T")
+R = TypeVar("R")
+_Key = tuple[tuple[tuple[str, str], ...], ...]
 Basis = Literal["exact", "worst_of_class", "no_effect"]
 
 # How far a case may be worse than the one that stands for it: in margin [K], and in lost compute.
@@ -93,23 +95,70 @@ class Study:
 def run_study(plan: Plan, runner: Runner) -> Study:
     """`runner` must have the `measure` and the `LOOK_AHEAD` of measure.py."""
     study = Study(plan)
-    benches = [Bench(runner, condition) for condition in plan.conditions]
-    study.baselines = [
-        (bench.condition, bench.baseline, bench.baseline.passed) for bench in benches
-    ]
-    for bench in benches:
-        if bench.baseline.passed:
-            study.rows += _Search(plan, bench).rows()
+    under_each = [_Runs(runner, condition) for condition in plan.conditions]
+    study.baselines = [(runs.condition, runs.baseline, runs.baseline.passed) for runs in under_each]
+    for runs in under_each:
+        if runs.baseline.passed:
+            study.rows += _Search(plan, runs).rows()
     study.rows.sort(key=lambda row: (get_args(Question).index(row.family.question), row.rank()))
-    study.runs = sum(bench.runs for bench in benches)
+    study.runs = sum(runs.count for runs in under_each)
     return study
+
+
+class _Runs:
+    """The runs under one condition.
+
+    Asking for one that has not been made gives None, and puts it on the list for `work`. That lets
+    the steps for one family be written in order, while all families share batches.
+    """
+
+    def __init__(self, runner: Runner, condition: Condition) -> None:
+        self.runner, self.condition = runner, condition
+        self._building = condition.scenario.site.spec.layout.racks
+        self._made: dict[_Key, Effect] = {}
+        self._wanted: dict[_Key, None] = {}
+        self.baseline = self.work([()], self.run, "Baseline")[0]
+
+    @property
+    def count(self) -> int:
+        """How many have been made."""
+        return len(self._made)
+
+    def run(self, events: Sequence[Event]) -> Effect | None:
+        """One run."""
+        key = tuple(tuple(event.items()) for event in events)
+        if key not in self._made:
+            self._wanted[key] = None
+        return self._made.get(key)
+
+    def find(self, events: Sequence[Event], own: int) -> Finding | None:
+        """What some events do. `own` are the racks that they may take by design."""
+        effect, base = self.run(events), self.baseline
+        if effect is None:
+            return None
+        return Finding(judge(effect, base, own, self._building), effect, base)
+
+    def work(self, tasks: Sequence[T], step: Callable[[T], R | None], title: str) -> list[R]:
+        """Call `step` on each task, and make the runs that it asks for, until none gives None."""
+        done: dict[int, R] = {}
+        self.runner.turn_to(self.condition.scenario)
+        while True:
+            for index, task in enumerate(tasks):
+                if index not in done and (answer := step(task)) is not None:
+                    done[index] = answer
+            if not self._wanted:
+                return [done[index] for index in range(len(tasks))]
+            keys, self._wanted = list(self._wanted), {}
+            trials = [Trial(events=[dict(event) for event in key]) for key in keys]
+            results = self.runner.stream(trials, f"{title} {self.condition.words}")
+            self._made.update(zip(keys, map(Effect.of, results), strict=True))
 
 
 class _Search:
     """Under one condition."""
 
-    def __init__(self, plan: Plan, bench: Bench) -> None:
-        self.plan, self.bench, self.symmetry = plan, bench, plan.symmetry
+    def __init__(self, plan: Plan, runs: _Runs) -> None:
+        self.plan, self.runs, self.symmetry = plan, runs, plan.symmetry
         self.alone: dict[tuple[Mode, Hashable], Finding] = {}
         self.sizes: dict[Mode, int] = {}
         for family in (*plan.singles, *plan.maintenance):
@@ -117,7 +166,7 @@ class _Search:
             self.sizes[mode] = self.sizes.get(mode, 0) + len(family.sample)
 
     def rows(self) -> list[Row]:
-        found = self.bench.work([*self.plan.singles, *self.plan.maintenance], self._try, "Singles")
+        found = self.runs.work([*self.plan.singles, *self.plan.maintenance], self._try, "Singles")
         rows = [row for each in found for row in each]
         for row in rows:
             for orbit in row.covers:
@@ -125,7 +174,7 @@ class _Search:
         fatal = {row.family.modes[0] for row in rows if row.found.verdict == "fails"}
         pairs = [self._still_open(f) if fatal & {*f.modes} else f for f in self.plan.pairs]
         pairs = [family for family in pairs if family.orbits]
-        return rows + [row for each in self.bench.work(pairs, self._try, "Pairs") for row in each]
+        return rows + [row for each in self.runs.work(pairs, self._try, "Pairs") for row in each]
 
     def _each_alone(self, family: Family, orbit: Orbit) -> list[Finding]:
         places = zip(family.modes, orbit.places, strict=True)
@@ -143,12 +192,12 @@ class _Search:
     def _try(self, family: Family) -> list[Row] | None:
         """A family's rows, or None while runs that they need are still to be made."""
         if events := self._all_at_once(family):
-            base = self.bench.baseline
-            if (together := self.bench.run(events)) is None:
+            base = self.runs.baseline
+            if (together := self.runs.run(events)) is None:
                 return None
             if together.is_just_as(base):
                 found, orbits = Finding("passes", base, base), family.orbits
-                return [Row(family, self.bench.condition, orbits[0], orbits, "no_effect", found)]
+                return [Row(family, self.runs.condition, orbits[0], orbits, "no_effect", found)]
         rows = self._run(family, self.plan.first_cases(family))
         if rows is None or len(rows) == len(family.orbits):
             return rows
@@ -165,20 +214,20 @@ class _Search:
         mode, plan = family.modes[0], self.plan
         if family.question == "pair" or plan.options.exhaustive or plan.case.controllers:
             return []
-        unit = plan.units(family, family.orbits[0])[0]
-        in_rows = self.symmetry.racks_in(family.orbits[0].places[0])
-        if not in_rows or not unit.endswith(mode.kind) or self.sizes[mode] < 3:
+        points = plan.case.site.points
+        numbered = points.in_graph(mode.kind)[0].number > 0
+        if not points.in_rows(mode.kind) or numbered or self.sizes[mode] < 3:
             return []
-        return [mode.event(f"*.{mode.kind}", plan.time(family, self.bench.condition))]
+        return [mode.event(f"*.{mode.kind}", plan.time(family, self.runs.condition))]
 
     def _run(self, family: Family, orbits: Sequence[Orbit]) -> list[Row] | None:
         rows = [self._row(family, orbit) for orbit in orbits]
         return None if None in rows else [row for row in rows if row]
 
     def _row(self, family: Family, orbit: Orbit) -> Row | None:
-        condition = self.bench.condition
+        condition = self.runs.condition
         own = [self.symmetry.racks_in(place) for place in orbit.places]
-        found = self.bench.find(self.plan.events(family, orbit, condition), reduce(or_, own))
+        found = self.runs.find(self.plan.events(family, orbit, condition), reduce(or_, own))
         if found is None:
             return None
         is_new = family.question != "pair" or _adds(found, self._each_alone(family, orbit), own)
