@@ -183,6 +183,10 @@ class Equipment(Table):
         """The power [W] that each unit's feed is sized for, unless the hall's design fixes it."""
         return self.zeros()
 
+    def pressure_drop(self, flow: Array) -> Array | float:
+        """What its units lose [Pa] in all, if the pumps' whole `flow` [m³/s] goes through them."""
+        return 0.0
+
     def stored_heat(self) -> Array:
         """The heat [J] in each unit, counted from 0 °C."""
         return self.zeros()

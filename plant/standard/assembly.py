@@ -97,7 +97,7 @@ class Assembly:
         self.coolant = self.secondary if self.secondary.names else RackLoops(self.racks, self.cdus)
         valves = self.water_valves if self.water_valves.names else self.valves
         self.distribution = Distribution(
-            self.primary, self.pumps, valves, self.cdus, self.aisles, not self.air_loop.names
+            self.primary, self.pumps, valves, self.cdus, self.aisles, not self.air_loop.names, built
         )
 
     def air_heat(self) -> Array:

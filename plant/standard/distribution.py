@@ -18,6 +18,7 @@ from plant.cooling.auxiliary import Auxiliary
 from plant.cooling.primary import Mains, Primary
 from plant.cooling.pump import Pumps
 from plant.cooling.valve import Valves
+from plant.equipment import Equipment
 from plant.hall.aisle import Aisles
 from plant.hall.cdu import Cdus
 
@@ -32,6 +33,8 @@ class Distribution:
     cdus: Cdus
     aisles: Aisles
     coils_on_it: bool
+    others: Sequence[Equipment]
+    """Any of these may have a `pressure_drop`."""
 
     @property
     def rows(self) -> int:
@@ -85,7 +88,8 @@ class Distribution:
                 back = back + excess / (2 * (total(drags) + closing * np.abs(back)) + TINY)
             through = through - back
         to_tees = np.cumsum(mains * through * np.abs(through), axis=1)
-        return to_tees.max(axis=1, keepdims=True) + self.trunk * flow**2
+        in_series = sum(each.pressure_drop(flow) for each in self.others)
+        return to_tees.max(axis=1, keepdims=True) + self.trunk * flow**2 + in_series
 
     def settle(self, supply_temp: Array, auxiliaries: Sequence[Auxiliary] = ()) -> None:
         """Fill the pipes as they are when water at `supply_temp` [°C] takes the present heat."""
