@@ -32,11 +32,11 @@ def test_a_building_that_runs_hours_between_readings_is_followed():
 def test_a_stuck_clock_is_told_from_a_pause():
     paused, stuck = BuildingClock(None), BuildingClock(None)
     for at in range(120):
-        paused.follow(60, at, "", stirring=at < 10)
-        stuck.follow(60, at, "", stirring=True)
+        paused.follow(60, at, "", others_changing=at < 10)
+        stuck.follow(60, at, "", others_changing=True)
     assert not paused.problem() and paused.state()["speed"] == 0
     assert "stands still" in stuck.problem()
-    stuck.follow(61, 120, "", stirring=True)
+    stuck.follow(61, 120, "", others_changing=True)
     assert not stuck.problem()
 
 
