@@ -68,7 +68,7 @@ class ActiveSensorFault(Action):
     def __init__(self, event: SensorFault, selection: Selection, sizes: dict[Block, float]) -> None:
         names = [name for block, mask in selection.items() for name in block.names(mask)]
         begins = f"sensor fault: {event.kind} {event.value or ''}".strip()
-        super().__init__(event, *first_and_count(names), begins, "sensor mended")
+        super().__init__(event, *first_and_count(names), begins, "sensor repaired")
         self.selection, self.sizes, self.kind = selection, sizes, Fault[event.kind.upper()]
         self.marks = [(block.kind, mask) for block, mask in selection.items()]
 

@@ -27,6 +27,8 @@ from scenarios.files.own_controllers import OwnController, split_own
 from scenarios.files.weather import WeatherSpec, supersede
 
 MAX_RACKS = 26 * 1024
+_SHARED = ("this key cannot differ from one unit to the next.", "Set it in its own section.")
+_LONGEST = 40
 
 
 class Limits(Spec):
@@ -266,9 +268,6 @@ def _overrides(
     return found
 
 
-_SHARED = ("this key cannot differ from one unit to the next.", "Set it in its own section.")
-
-
 def _model(dotted: str) -> Any:
     model: Any = SiteSpec
     for name in dotted.split(".") if dotted else ():
@@ -279,9 +278,6 @@ def _model(dotted: str) -> Any:
 def _per_unit_keys(model: type[Spec]) -> list[str]:
     declared = {name: key_of(each) for name, each in model.model_fields.items()}
     return [name for name, each in declared.items() if each and each.per_unit]
-
-
-_LONGEST = 40
 
 
 def read_names(given: Node | None, points: PointList) -> dict[str, str]:

@@ -34,6 +34,13 @@ _NUMBER = {
     )
     for mark, other in ((".", ","), (",", r"\."))
 }
+Rows = NDArray[np.intp]
+_SAMPLE = 200
+_VALUE = re.compile(
+    r"(?!\d+ (rows?|records?|samples?))([-+−]?[.,]?\d"
+    rf"|((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d+ )?)?({MONTH_PATTERN})[a-z]*\.?[ /-]\d)",
+    re.IGNORECASE,
+)
 
 
 def split_number(cell: str) -> tuple[str | None, str]:
@@ -68,15 +75,6 @@ def infer_decimal_mark(cells: Iterable[str | None]) -> str | None:
             if len(marks) == 1:
                 return marks[0]
     return None
-
-
-Rows = NDArray[np.intp]
-_SAMPLE = 200
-_VALUE = re.compile(
-    r"(?!\d+ (rows?|records?|samples?))([-+−]?[.,]?\d"
-    rf"|((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d+ )?)?({MONTH_PATTERN})[a-z]*\.?[ /-]\d)",
-    re.IGNORECASE,
-)
 
 
 def looks_like_value(cell: str) -> bool:

@@ -55,6 +55,10 @@ _NUMBER = re.compile(r"[-+]?\d*[.,]?\d*|[\d.,]*[.,]\d{3}")
 _PARTED = re.compile(r"\d[-/.: 年]|[-/ ]\d|\d{8}[Tt_]")
 _HOUR = re.compile(rf"(({_AM}|{_PM}) ?)?\d\d?(:|\s?[ap])", re.IGNORECASE)
 _ANY_LEAP_YEAR = 2000
+DAY = 86400.0
+EPOCH = datetime.datetime(1970, 1, 1)
+# Hours from UTC, as North America, Europe and a few others mean these. IST has three meanings.
+_SHORT_NAMES: dict[str, float] = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "bst": 1, "west": 1}
 
 
 class Stamp(NamedTuple):
@@ -147,10 +151,6 @@ def _month(text: str) -> int:
     return int(text)
 
 
-DAY = 86400.0
-EPOCH = datetime.datetime(1970, 1, 1)
-# Hours from UTC, as North America, Europe and a few others mean these. IST has three meanings.
-_SHORT_NAMES: dict[str, float] = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "bst": 1, "west": 1}
 _SHORT_NAMES |= {"cet": 1, "mez": 1, "cest": 2, "mesz": 2, "eet": 2, "eest": 3, "sast": 2, "msk": 3}
 _SHORT_NAMES |= {"gst": 4, "sgt": 8, "hkt": 8, "awst": 8, "jst": 9, "kst": 9, "acst": 9.5}
 _SHORT_NAMES |= {"acdt": 10.5, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "brt": -3}

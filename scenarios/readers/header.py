@@ -15,6 +15,18 @@ from scenarios.readers.unit_names import is_known
 _COUNT = re.compile(r"[-+]?[.,]?\d[\d.,:]*(e[-+]?\d+)? ?([ap]m|ms|s|sec|min|h|d)?", re.IGNORECASE)
 _MAX_SUBHEADINGS = 8
 _RUN = 3  # rows of samples in a row, which a block of particulars above the table seldom has
+_VALUE = re.compile(
+    r"(object|present|var|point|tag|sample|log|logged|trend|measured|numeric|raw|mess|ist"
+    r"|float|int|string|date)?"
+    r"(values?|val|v0|wert|valeur|valor|valore|waarde|reading|state|data|measurement)\d*y?"
+    r"|column\d+"
+)
+_NAME_LABEL = re.compile(
+    r"#? ?(history|(point|tag|object|trend|trend ?log|log|signal|sensor|data ?point|channel)"
+    r"( ?name)?|name|datenpunkt) ?[:=\t]+ ?(?P<name>[^\t]+).*",
+    re.IGNORECASE,
+)
+_UNIT_LABEL = re.compile(r"#? ?((eng\w* )?units?|einheit|uom) ?[:=\t]+ ?(?P<unit>[^\t]+)", re.I)
 
 
 class Header(NamedTuple):
@@ -117,20 +129,6 @@ def _is_units_row(row: Row) -> bool:
         return True
     times = [cell for cell in row.filled if parse_heading(cell).is_time]
     return any(map(is_unit, row.filled)) and all(map(is_unit, times))
-
-
-_VALUE = re.compile(
-    r"(object|present|var|point|tag|sample|log|logged|trend|measured|numeric|raw|mess|ist"
-    r"|float|int|string|date)?"
-    r"(values?|val|v0|wert|valeur|valor|valore|waarde|reading|state|data|measurement)\d*y?"
-    r"|column\d+"
-)
-_NAME_LABEL = re.compile(
-    r"#? ?(history|(point|tag|object|trend|trend ?log|log|signal|sensor|data ?point|channel)"
-    r"( ?name)?|name|datenpunkt) ?[:=\t]+ ?(?P<name>[^\t]+).*",
-    re.IGNORECASE,
-)
-_UNIT_LABEL = re.compile(r"#? ?((eng\w* )?units?|einheit|uom) ?[:=\t]+ ?(?P<unit>[^\t]+)", re.I)
 
 
 def is_generic(heading: Heading) -> bool:

@@ -39,6 +39,7 @@ _REGIONS = {
 }
 _SEASONS = (datetime.datetime(2025, 1, 15), datetime.datetime(2025, 7, 15))
 _CONTINENTS = ("Africa/", "America/", "Asia/", "Australia/", "Europe/", "Pacific/")
+_NO_ZONE = ("", "h", "hr", "hrs", "uhr", "uur", "local", "lt")
 
 
 def stated_zone(table: Table, column: int, given: datetime.tzinfo | None) -> datetime.tzinfo | None:
@@ -109,9 +110,6 @@ def place_in(text: str) -> datetime.tzinfo | None:
 def _offsets(zone: datetime.tzinfo) -> list[float]:
     """A zone's offsets from UTC [s]: that of winter, then that of summer."""
     return sorted((zone.utcoffset(day) or datetime.timedelta()).total_seconds() for day in _SEASONS)
-
-
-_NO_ZONE = ("", "h", "hr", "hrs", "uhr", "uur", "local", "lt")
 
 
 class Clock(NamedTuple):

@@ -29,6 +29,12 @@ _KEY = re.compile(
 )
 _HOURS = 23  # in the shortest day
 _OF_DAY = re.compile(r"hour|time|interval|period|minute|slot|stunde|zeit|heure|hora")
+_REMARK = re.compile(
+    r"(notes?|remarks?|comments?|annotat\w+|alias|bemerkung|kommentar|checksum)\d*"
+)
+_UNITS = re.compile(r"(eng|engineering|value)?(units?|uom|einheit|unité|unidad)(ofmeasure\w*)?\d*")
+_TYPED = re.compile(r"(float|int|string|date)value")
+_COUNTER = re.compile(r"|no|nr|number|row|record|index|id|seq\w*|unnamed0|column1|sample|recordid")
 
 
 def find_keys(
@@ -162,14 +168,6 @@ def _combined(keys: list[Rows]) -> Rows:
     for key in keys[1:]:
         combined = np.unique(combined * (int(key.max()) + 1) + key, return_inverse=True)[1]
     return combined
-
-
-_REMARK = re.compile(
-    r"(notes?|remarks?|comments?|annotat\w+|alias|bemerkung|kommentar|checksum)\d*"
-)
-_UNITS = re.compile(r"(eng|engineering|value)?(units?|uom|einheit|unité|unidad)(ofmeasure\w*)?\d*")
-_TYPED = re.compile(r"(float|int|string|date)value")
-_COUNTER = re.compile(r"|no|nr|number|row|record|index|id|seq\w*|unnamed0|column1|sample|recordid")
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from scenarios.readers.unit_names import bacnet_unit, unit_name
 MAX_BYTES = 100_000_000
 _MAX_TITLE_ROWS = 100
 _LONGEST_CELL = 32_767  # as in Excel
+_REQUIRED = {"object_name", "object_type", "object_instance"}
 
 
 class Records(NamedTuple):
@@ -60,9 +61,6 @@ def _rows(sheet: Sheet, skipped: int, separator: str) -> list[tuple[int, list[st
             cause, "Close it, or shorten the cell.", f"{sheet.place}, line {line}"
         ) from None
     return rows
-
-
-_REQUIRED = {"object_name", "object_type", "object_instance"}
 
 
 class BacnetObject(NamedTuple):

@@ -13,6 +13,13 @@ Floats = NDArray[np.float64]
 
 # A sampled point has a gap where this many of its usual steps pass with no row.
 GAP_STEPS = 2.5
+Stretch = tuple[float, float]
+_MARKERS = [-999999, -99999, -32768, -32767, -9999, -3276.8, -999.9, -999, -327.68]
+_STUCK_FOR = 1800.0  # [s]
+# A meter on stopped equipment reads up to this share of its usual value.
+_AT_REST = 0.02
+# A noisy value turns round at over this share of its changes. A random walk does at half.
+_NOISY = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +70,7 @@ def all_times(series: list[Series]) -> Floats:
     return np.unique(np.concatenate([first, *others])) if others else first
 
 
-Stretch = tuple[float, float]
-
-_MARKERS = [-999999, -99999, -32768, -32767, -9999, -3276.8, -999.9, -999, -327.68]
 _MARKERS += [327.67, 3276.7, 6553.5, 9999, 32767, 65535, 99999, 999999]
-_STUCK_FOR = 1800.0  # [s]
-# A meter on stopped equipment reads up to this share of its usual value.
-_AT_REST = 0.02
-# A noisy value turns round at over this share of its changes. A random walk does at half.
-_NOISY = 0.25
 
 
 def gaps(series: Series) -> list[Stretch]:

@@ -28,6 +28,16 @@ from scenarios.readers.sheets import Sheet
 from scenarios.readers.unit_names import is_known
 
 _FEW = 4
+BULK_SIZE = 2_000_000  # characters; below this, importing pandas takes longer than it saves
+MAX_TITLE_ROWS = 3000
+MAX_SUMMARY_ROWS = 10
+_SUMMARY = re.compile(
+    r"\W*((daily|weekly|monthly|grand|report|period) )?(min(imum)?|max(imum)?|average|avg|mean"
+    r"|median|(sub)?total|sum|summary|statistics|peak|count|std\.? ?dev\w*|standard deviation"
+    r"|mittelwert|durchschnitt|summe)s?( values?| statistics)?\W*",
+    re.IGNORECASE,
+)
+TIME_FIX = 'Write every time in one way, such as "90", "0:01:30" or "2026-08-07 16:00:00".'
 
 
 def find_horizontal_header(rows: list[Row]) -> int | None:
@@ -72,18 +82,6 @@ def _heading(labels: list[str]) -> str:
 def _mostly(row: Row, test: Callable[[str], bool]) -> bool:
     cells = row.filled[:40]
     return sum(map(test, cells)) >= max(_FEW, 0.5 * len(cells))
-
-
-BULK_SIZE = 2_000_000  # characters; below this, importing pandas takes longer than it saves
-MAX_TITLE_ROWS = 3000
-MAX_SUMMARY_ROWS = 10
-_SUMMARY = re.compile(
-    r"\W*((daily|weekly|monthly|grand|report|period) )?(min(imum)?|max(imum)?|average|avg|mean"
-    r"|median|(sub)?total|sum|summary|statistics|peak|count|std\.? ?dev\w*|standard deviation"
-    r"|mittelwert|durchschnitt|summe)s?( values?| statistics)?\W*",
-    re.IGNORECASE,
-)
-TIME_FIX = 'Write every time in one way, such as "90", "0:01:30" or "2026-08-07 16:00:00".'
 
 
 class NoTableError(InputError):

@@ -34,6 +34,14 @@ from scenarios.readers.values import read_values
 PARTS = ("year", "month", "day", "hour", "minute", "second")
 _HOUR = re.compile(r"(hour|hr)(end(ing)?|begin(ning)?|start(ing)?|ofday)|he|hb|stunde")
 _ZONE = re.compile(r"(time)?zone|tz|(utc|gmt|tz)offset.*")
+_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_CLOCK = re.compile(r"[ T]\d\d?:\d\d[\d:.]*( ?[AP]M)?(Z|[+-][\d:]+| [A-Z]{3,4})?")
+_SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": DAY}
+_NUMBER = re.compile(r"[-+−]?[\d.,\s'’]+([eE][-+]?\d+)?\s?[a-zA-Z]*")
+_DURATION = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
+_PACKED = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)?([0-5]\d)?)?")
+_SPREADSHEET_1970 = 25569  # days
+_YEARS = (-70 * 365 * DAY, 230 * 365 * DAY)
 
 
 class Clocked(NamedTuple):
@@ -108,10 +116,6 @@ def _clock_score(table: Table, column: int) -> tuple[bool, bool, bool]:
     sample, heading = table.columns[column].sample, table.headings[column]
     zoned = bool(split_stamp(sample[0]).zone or re.search("utc|gmt", heading.hint))
     return len(set(sample)) > 1, zoned, heading.is_time
-
-
-_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-_CLOCK = re.compile(r"[ T]\d\d?:\d\d[\d:.]*( ?[AP]M)?(Z|[+-][\d:]+| [A-Z]{3,4})?")
 
 
 class Stamps(NamedTuple):
@@ -193,8 +197,8 @@ def read_dates(table: Table, column: int, dates: Cells, seconds: Floats) -> Floa
 
 def _undo_day_month_swap(table: Table, days: Floats, swapped: Floats, seconds: Floats) -> Floats:
     """A spreadsheet set for another country turns 07/12 into 12 July, but leaves 28/12 as text."""
-    jump, mended = (_longest_jump(each + seconds) for each in (days, swapped))
-    if not (jump > 20 * DAY and mended < DAY):
+    jump, corrected = (_longest_jump(each + seconds) for each in (days, swapped))
+    if not (jump > 20 * DAY and corrected < DAY):
         return days
     table.notes.append(
         "A spreadsheet had swapped the day and month of some dates. They were swapped back, "
@@ -266,14 +270,6 @@ def _choose(
 
 def _flag(order: str) -> str:
     return f"--{_ORDERS[order].replace(' ', '-')}"
-
-
-_SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": DAY}
-_NUMBER = re.compile(r"[-+−]?[\d.,\s'’]+([eE][-+]?\d+)?\s?[a-zA-Z]*")
-_DURATION = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
-_PACKED = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)?([0-5]\d)?)?")
-_SPREADSHEET_1970 = 25569  # days
-_YEARS = (-70 * 365 * DAY, 230 * 365 * DAY)
 
 
 class Times(NamedTuple):

@@ -25,6 +25,7 @@ __all__ = ["Series", "TrendOptions", "Trends", "read_trends"]
 
 MAX_BYTES = 2_000_000_000
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm")
+_MOST_NAMESAKES = 1000  # each is compared with every other
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,9 +141,6 @@ def _check_one_clock(clocks: dict[Literal["utc", "local", "elapsed"], str]) -> N
             f"the times in {clocks['utc']} have a zone, and those in {clocks['local']} have none.",
             "Give their zone, as in --timezone America/Chicago.",
         )
-
-
-_MOST_NAMESAKES = 1000  # each is compared with every other
 
 
 class Piece(NamedTuple):

@@ -13,7 +13,7 @@ _HOUR, _MINUTE, _SECOND = r"h(?:r|our)?", r"min(?:ute)?", r"s(?:ec(?:ond)?)?"
 _LITRES, _CUBIC = r"l(?:it(?:er|re)s?)?", r"(?:m\^?[3³]|cubic[ _-]?met(?:er|re)s)"
 _WATER = r"[ ._-]?(?:h[2₂]o|w\.?[cg]\.?|of[ _-]?water)|/wc"
 
-# The names are those that `plant.units` converts, where it knows the quantity.
+# The names are those that `plant.base.units` converts, where it knows the quantity.
 _SPELLINGS = {
     "mW": r"(?-i:mW)|milliwatts?",
     "W": r"w|watts?",

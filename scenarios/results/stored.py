@@ -33,6 +33,7 @@ from scenarios.results.floor_record import FloorRecord
 
 _MOST_BYTES = 600_000_000
 _HEADING = re.compile(r"(\S+)(?:\s*\[(.*)\])?")
+TIME = "time [s]"
 
 
 @dataclass(frozen=True)
@@ -225,9 +226,6 @@ def _lacking(columns: dict[str, Array], site: Site, on_floor: bool) -> str:
             if absent.any():
                 return block.names(absent)[0]
     return ""
-
-
-TIME = "time [s]"
 
 
 def read_points(text: str, end: float) -> tuple[list[str], Array]:

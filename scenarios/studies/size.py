@@ -22,6 +22,10 @@ from scenarios.studies.trial import Trial, TrialResult
 
 _END = re.compile(r"([-+]?(?:\d{1,15}(?:\.\d{1,15})?|\.\d{1,15})(?:[eE][-+]?\d)?)\s*([^\d\s.,].*)?")
 _FIX = 'Write, for example, "tanks.volume=100..400 m3", with no commas in the numbers.'
+# Values a round. They depend on the site alone, so that the workers cannot change the answer.
+_FEWEST, _MOST = 6, 16
+_MOST_EDGES = 4
+Status = Literal["found", "all_pass", "none_pass", "no_single_edge"]
 
 
 @dataclass(frozen=True)
@@ -90,13 +94,6 @@ def _in_unit(text: str, unit: str, dimension: units.Dimension | None) -> Decimal
         raise InputError("the two ends have different units.", "Give both in one unit.")
     zero, hundred = (units.parse(f"{number} {unit}", dimension) for number in (0, 100))
     return Decimal(f"{100 * (units.parse(text, dimension) - zero) / (hundred - zero):.6g}")
-
-
-# Values a round. They depend on the site alone, so that the workers cannot change the answer.
-_FEWEST, _MOST = 6, 16
-_MOST_EDGES = 4
-
-Status = Literal["found", "all_pass", "none_pass", "no_single_edge"]
 
 
 class Tried(NamedTuple):

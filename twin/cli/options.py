@@ -38,6 +38,7 @@ AllowCode = Annotated[
 Map = Annotated[
     Path, Option("--map", metavar="MAP", help="Ties the site's points to the building's.")
 ]
+Command = Callable[..., None]
 
 
 def _checked_rate(rate: float | None) -> float | None:
@@ -109,9 +110,6 @@ def progress_bar(title: str, total: float) -> Iterator[Callable[[float], object]
     with progress_display() as bar:
         task = bar.add_task(escape(printable(title)), total=total)
         yield lambda done: bar.update(task, completed=done)
-
-
-Command = Callable[..., None]
 
 
 def group(keyword: str, make: Callable[..., Any]) -> Callable[[Command], Command]:

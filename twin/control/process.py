@@ -98,7 +98,7 @@ async def run(
     rate: float | None,
     outlets: serving.Outlets,
 ) -> None:
-    """Control until interrupted. It is armed only if it is given the user's `confirmed`."""
+    """Control until interrupted. It is armed only if given what the user has `confirmed`."""
     controls, building, commands, said = prepare(site, point_map, rate, confirmed is not None)
     sizes = f"{count(len(building.rows), 'point')} to read and {len(commands):,} to write"
     with contextlib.ExitStack() as stack:

@@ -95,7 +95,7 @@ def site_points(site: Site) -> dict[str, Point]:
 
 
 def together(errors: list[InputError]) -> InputError:
-    """One error that tells of several, so that a map is not mended one row a run."""
+    """One error that tells of several, so that a map is not fixed one row at a time."""
     first, *rest = errors[:_MAX_ERRORS]
     more = ["There are more."] * (len(errors) > _MAX_ERRORS)
     return InputError(first.cause, "\n".join([first.fix, *map(str, rest), *more]), first.place)

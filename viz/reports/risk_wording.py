@@ -1,4 +1,4 @@
-"""A risk study in words. Temperatures follow `plant.wording.speaking`."""
+"""A risk study in words. Temperatures follow `plant.base.wording.speaking`."""
 
 from __future__ import annotations
 

@@ -17,6 +17,10 @@ from viz.reports.floor_plan import plans
 from viz.reports.page import report_template
 from viz.reports.plots import plots
 
+MOST_ROWS = 300
+# Entries for the same kind of equipment and action are folded if they come this close [s].
+_FOLD_WITHIN = 60.0
+
 
 def render_report(run: Run, system: System = "si") -> str:
     """The whole page."""
@@ -59,11 +63,6 @@ def _listed(overrides: object) -> list[tuple[str, str]]:
         if isinstance(group, dict)
         for pattern, values in group.items()
     ]
-
-
-MOST_ROWS = 300
-# Entries for the same kind of equipment and action are folded if they come this close [s].
-_FOLD_WITHIN = 60.0
 
 
 @dataclass

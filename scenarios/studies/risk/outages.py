@@ -30,6 +30,17 @@ from scenarios.studies.risk.failures import Group
 from scenarios.studies.risk.strata import LEAST_RUNS, RareEvent, Stratum, allocate, stratify, stream
 
 _HOUR = 3600.0
+CAP, WEATHER, LOAD, LENGTH = "power_cap", "weather", "load", "outage_length"
+# Each key under `failures` that names equipment, with its kind and its noun.
+_EQUIPMENT = {
+    "generators": ("generator", "generator"),
+    "transfer_switch": ("transfer_switch", "transfer switch"),
+    "ups": ("ups", "UPS"),
+    "cooling_ups": ("cooling_ups", "cooling UPS"),
+    "chillers": ("chiller", "chiller"),
+    "pumps": ("pump", "pump"),
+}
+_HOTTEST = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,19 +136,6 @@ def as_built(site: Site, variants: Iterable[Site], drawn: Container[str]) -> dic
         for unit, value in zip(site.points.units[kind_name][odd], size[odd], strict=True):
             settings[f"overrides.{unit}.{name}"] = written(value, dimension)
     return settings
-
-
-CAP, WEATHER, LOAD, LENGTH = "power_cap", "weather", "load", "outage_length"
-# Each key under `failures` that names equipment, with its kind and its noun.
-_EQUIPMENT = {
-    "generators": ("generator", "generator"),
-    "transfer_switch": ("transfer_switch", "transfer switch"),
-    "ups": ("ups", "UPS"),
-    "cooling_ups": ("cooling_ups", "cooling UPS"),
-    "chillers": ("chiller", "chiller"),
-    "pumps": ("pump", "pump"),
-}
-_HOTTEST = 0.02
 
 
 @dataclass(frozen=True)

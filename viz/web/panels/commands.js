@@ -13,7 +13,7 @@ const [OPERATOR, DEFAULT] = [8, 17];
 const CAN_LEAK = ["rack", "valve", "cdu", "aisle", "primary"];
 const LATCHES = [...CAN_LEAK, "section", "fill", "coolant_fill"];
 
-/** Break it; or mend it and all that is shown with it, and clear what they latched.
+/** Break it; or repair it and all that is shown with it, and clear what they latched.
  * @param {App} app @param {string} equipment @param {string[]} members it, and those others */
 export function actions(app, equipment, members) {
   const [kind, title] = [kindOf(equipment), app.names.title(equipment)];
@@ -34,18 +34,18 @@ export function actions(app, equipment, members) {
     for (const target of targets) await event(word, { target });
   }
   const reset = () => toEach("reset", rack ? [labelOf(equipment)] : parts);
-  const mendable = parts.length > 0;
+  const repairable = parts.length > 0;
   return el(
     "div",
     { class: "actions", role: "group", "aria-label": "Actions" },
-    mendable &&
+    repairable &&
       action(
         "Repair and reset",
-        "Mend all that is listed here, dry its sensors, and clear its latches and trips",
+        "Repair all that is listed here, dry its sensors, and clear its latches and trips",
         () => toEach("repair", parts).then(reset),
         "is repaired and reset",
       ),
-    mendable && action("Reset", "Clear its latches and trips, but mend nothing", reset, "is reset"),
+    repairable && action("Reset", "Clear its latches and trips, but repair nothing", reset, "is reset"),
     failure && action("Fail", `Make it fail: ${failure}`, () => event("fail"), "has failed"),
     CAN_LEAK.includes(kind) &&
       action(
