@@ -24,6 +24,13 @@ events:
   - {at: 60 s, do: fail, target: A.heat_reuse02}
   - {at: 120 s, do: utility_outage}
 """
+CHANNELS = """
+import twin
+from twin.live.directory import Directory
+from twin.wire.dsx import channels
+found = channels(Directory(twin.load_site("run/site.yaml").points))
+print(*(each.key for each in found if each.object_type == "GenericObject"))
+"""
 
 
 @pytest.mark.long
@@ -55,3 +62,6 @@ def test_the_example_needs_only_its_registration(tmp_path):
     assert listed.modbus_address["A.heat_reuse02.power"] == 43_032
     assert "A.heat_reuse01.alarm_sensor" in listed.index
     twin("export", "run")
+
+    on_mqtt = subprocess.check_output([sys.executable, "-c", CHANNELS], cwd=tmp_path, text=True)
+    assert on_mqtt.split() == ["heat_reuse.cooling", "heat_reuse.power"]

@@ -154,3 +154,19 @@ CHANNELS = (
         states=("Utility", "Generator"),
     ),
 )
+_LEFT_OUT = {
+    *("clock", "grid", "power", "evap_pump", "dry_cooler", "air_loop", "fill", "section", "leaks"),
+    *("panel_racks", "panel_cooling", "panel_chillers", "panel_pumps"),
+    *("network", "secondary", "water_valve", "coolant_fill"),
+}
+
+
+def channels(directory: Directory) -> list[Channel]:
+    """A site's. Each point of a kind that is not named above is the contract's generic one."""
+    blocks = [block for block in directory.points.blocks.values() if block.units.size]
+    named = _LEFT_OUT | {each.key.partition(".")[0] for each in CHANNELS}
+    return [each for each in CHANNELS if each.key in directory.blocks] + [
+        Channel("GenericObject", "GenericPoint", block.key, (block.point.description,))
+        for block in blocks
+        if block.kind not in named
+    ]

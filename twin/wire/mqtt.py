@@ -19,7 +19,7 @@ from plant.base.errors import InputError, quoted
 from twin.live.access import Origin, OutOfRange
 from twin.live.directory import least_change
 from twin.live.plant import LivePlant
-from twin.wire.dsx import CHANNELS, TRAY_LEAK, Channel
+from twin.wire.dsx import TRAY_LEAK, Channel, channels
 
 # In real seconds. The first two are the contract's.
 _REPEAT, _HEARTBEAT, _SOONEST, _RETRY = 100.0, 10.0, 0.5, 2.0
@@ -77,8 +77,7 @@ class MqttLink:
     def __init__(self, live: LivePlant, broker: Broker) -> None:
         self._live, self._broker = live, broker
         self._site = re.sub(r"[^\w.-]", "_", live.site.name, flags=re.ASCII)
-        channels = [each for each in CHANNELS if each.key in live.directory.blocks]
-        self._all = [_Published(channel, live, self._site) for channel in channels]
+        self._all = [_Published(channel, live, self._site) for channel in channels(live.directory)]
         self._requests = {
             path: (each.channel, each.block.start + index)
             for each in self._all

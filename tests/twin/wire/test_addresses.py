@@ -11,6 +11,7 @@ import twin
 from tests.twin.wire.peers import point_list
 from twin.live.directory import Directory
 from twin.wire.addresses import Addresses, Numbering
+from twin.wire.dsx import CHANNELS, channels
 
 PINNED = Path(__file__).with_name("addresses.csv")
 # Between them they have every kind of equipment, and the most of each.
@@ -65,6 +66,10 @@ def test_no_two_points_share_an_address_on_the_largest_site(largest):
         assert len(np.unique(a.unit << 18 | is_bit << 17 | a.register)) == a.directory.size
         assert a.register.max() < 65535 and 1 <= a.unit.min() <= a.unit.max() <= 247
         assert not (a.register[~is_bit] % 2).any()
+
+
+def test_no_standard_kind_is_a_generic_object_on_mqtt(largest):
+    assert {channel for each in largest for channel in channels(each.directory)} == set(CHANNELS)
 
 
 def test_an_address_depends_on_the_name_alone():
