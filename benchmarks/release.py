@@ -74,9 +74,7 @@ def main() -> int:
             printed = [python(tree, "-c", STEPPING, site, str(members))[0] for tree in trees]
             clock, cpu = zip(*(map(float, each.split()) for each in printed), strict=True)
             met.append(judge(f"{site}, {members} at once", clock[0], clock[1], most))
-            print(
-                f"  In CPU time: {cpu[1]:.3g} against {cpu[0]:.3g} s, or {cpu[1] / cpu[0]:.2f} times"
-            )
+            print(f"  CPU time: {cpu[1]:.3g} against {cpu[0]:.3g} s: {cpu[1] / cpu[0]:.2f} times")
     return int(not all(met))
 
 

@@ -27,7 +27,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 from typing import Any
 
 from plant.base.kernels import Stage
@@ -182,9 +181,9 @@ def profile() -> None:
         data = copy.deepcopy(ensemble).plant.data
         data.run(Stage.GAUGE, dt=1.0)  # to bring it into the processor's cache
         for stage in [*(s for s in Stage if s <= Stage.WATCH)] * SCAN + [Stage.CONTROL]:
-            started = time.perf_counter()
+            started = time.process_time()
             data.run(stage)
-            seconds[stage.name] += (time.perf_counter() - started) / (SCAN * len(times))
+            seconds[stage.name] += (time.process_time() - started) / (SCAN * len(times))
     print(f"hall, one run: {1e6 * whole:.0f} µs a step. Each stage alone, with the call to it:")
     for name, each in sorted(seconds.items(), key=lambda pair: -pair[1]):
         print(f"{1e6 * each:6.1f} µs  {name}")
