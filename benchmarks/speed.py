@@ -184,9 +184,11 @@ def profile() -> None:
             started = time.process_time()
             data.run(stage)
             seconds[stage.name] += (time.process_time() - started) / (SCAN * len(times))
-    print(f"hall, one run: {1e6 * whole:.0f} µs a step. Each stage alone, with the call to it:")
+    print(f"hall, one run: {1e6 * whole:.0f} µs a step. Each stage, less the call to it:")
+    call = min(each for name, each in seconds.items() if name != Stage.CONTROL.name)
+    seconds[Stage.CONTROL.name] += call * (1 - 1 / SCAN)
     for name, each in sorted(seconds.items(), key=lambda pair: -pair[1]):
-        print(f"{1e6 * each:6.1f} µs  {name}")
+        print(f"{1e6 * (each - call):6.1f} µs  {name}")
 
 
 def whole_command(site: str) -> None:

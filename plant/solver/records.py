@@ -57,7 +57,7 @@ class Field:
         if self.gauged and not table.data.gauged:
             table.data.gauge()
         values = table.views[self.name].copy()
-        values.setflags(False)
+        values.setflags(write=False)
         return values
 
     def __set__(self, table: Table, values: Any) -> None:
