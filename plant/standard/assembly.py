@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -38,8 +37,8 @@ from plant.solver.data import Data
 from plant.solver.model import Model
 from plant.solver.network import Links
 from plant.standard.distribution import Distribution
-from plant.standard.spec import KINDS, Override, PlantSpec, parameters
-from plant.standard.template import TABLES, Extension, standard_plant
+from plant.standard.spec import KINDS, Override, PlantSpec, Shape, parameters
+from plant.standard.template import TABLES, Extension, Feeds, standard_plant
 
 
 class Assembly:
@@ -59,7 +58,7 @@ class Assembly:
     ) -> None:
         self.layout = specs[0].layout
         given = {kind: parameters(kind, specs, overrides) for kind in KINDS}
-        models = _models(specs[0], given, hall_only, extend)
+        models = _models(specs[0].shape(), given, hall_only, extend)
         self.data = data = Data(models, len(specs[0].buildings), log)
         self.equipment: dict[str, Equipment] = {kind.kind: data[kind] for kind in KINDS}
         for kind, p in given.items():
@@ -111,20 +110,8 @@ class Assembly:
         return at_rows, self.primary.p.rho_cp
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """What a graph is made from. Plans that are equal give the same graph."""
-
-    spec: PlantSpec = field(compare=False)
-    shape: tuple[object, ...]
-    feeds: tuple[tuple[str, tuple[int, ...]], ...]
-    circuits: tuple[tuple[str, tuple[int, ...]], ...]
-    hall_only: bool
-    extend: Extension | None
-
-
 def _models(
-    spec: PlantSpec,
+    shape: Shape,
     given: Mapping[type[Equipment], Parameters],
     hall_only: bool,
     extend: Extension | None,
@@ -138,13 +125,15 @@ def _models(
     models = {}
     for wiring, plant in {wiring: plant for plant, wiring in enumerate(wirings)}.items():
         own = tuple((kind, tuple(each[plant].tolist())) for kind, each in feeds.items())
-        models[wiring] = _model(_Plan(spec, spec.shape()[1:], own, circuits, hall_only, extend))
+        models[wiring] = _model(shape, own, circuits, hall_only, extend)
     return [models[wiring] for wiring in wirings]
 
 
 @lru_cache(maxsize=16)
-def _model(plan: _Plan) -> Model:
-    graph = standard_plant(plan.spec, dict(plan.feeds), dict(plan.circuits), plan.hall_only)
-    if plan.extend:
-        plan.extend(graph)
+def _model(
+    shape: Shape, feeds: Feeds, circuits: Feeds, hall_only: bool, extend: Extension | None
+) -> Model:
+    graph = standard_plant(shape, feeds, circuits, hall_only)
+    if extend:
+        extend(graph)
     return Model(graph, TABLES)

@@ -36,9 +36,9 @@ from plant.hall.row_loop import Headers, RowLoops
 from plant.solver.graph import Graph, Location, Row
 from plant.solver.network import Buses
 from plant.solver.records import Port
-from plant.standard.spec import KINDS, PlantSpec, Shape
+from plant.standard.spec import KINDS, Shape
 
-Feeds = Mapping[str, Sequence[int]]
+Feeds = tuple[tuple[str, tuple[int, ...]], ...]
 """For each kind of consumer, the place in `FEEDS` of each of its units."""
 Extension = Callable[[Graph], None]
 """Adds to a graph, once that is complete."""
@@ -46,16 +46,14 @@ TABLES = (*KINDS, PrimaryPipes, Headers, Basins)
 """What a plant may ask for, even if it has none."""
 
 
-def standard_plant(
-    spec: PlantSpec, feeds: Feeds, circuits: Feeds | None = None, hall_only: bool = False
-) -> Graph:
+def standard_plant(shape: Shape, feeds: Feeds, circuits: Feeds, hall_only: bool) -> Graph:
     """One building's plant. Its names are those of the site, less the building's letter.
 
-    Each panel has a breaker for every feed in `circuits`, by default those that are in use. With
-    `hall_only`, a source and a sink stand in for the chillers and the tanks.
+    Each panel has a breaker for every feed in `circuits`. With `hall_only`, a source and a sink
+    stand in for the chillers and the tanks.
     """
-    graph = unfed_plant(spec.shape(), hall_only).copy()
-    _connect_consumers(graph, feeds, circuits or feeds)
+    graph = unfed_plant(shape, hall_only).copy()
+    _connect_consumers(graph, dict(feeds), dict(circuits))
     return graph
 
 
@@ -74,7 +72,9 @@ def unfed_plant(shape: Shape, hall_only: bool) -> Graph:
     return graph
 
 
-def _connect_consumers(graph: Graph, feeds: Feeds, circuits: Feeds) -> None:
+def _connect_consumers(
+    graph: Graph, feeds: Mapping[str, Sequence[int]], circuits: Mapping[str, Sequence[int]]
+) -> None:
     """Put each on its feed, behind the panel of its row or of the plant, if its kind has one."""
     buses = [f".{feed}_feed" for feed in FEEDS]
     for kind in PANELS:
