@@ -238,4 +238,4 @@ def test_a_subscription_that_is_refused_is_told_of(code):
             async with aiomqtt.Client(*server.sockets[0].getsockname()) as client:
                 return await MqttLink._subscribe(link, client)
 
-    assert ("no request will be heard" in asyncio.run(subscribe())) == (code == 0x80)
+    assert ("no request will be received" in asyncio.run(subscribe())) == (code == 0x80)
