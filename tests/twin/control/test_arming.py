@@ -293,7 +293,7 @@ async def test_a_supply_that_falls_to_zero_lifts_no_cap_and_hands_control_back(t
         await until(lambda: device.words[CAP] == 30 and loop.beating)
         device.words[SUPPLY] = 0
         await until(lambda: said(loop, "will not raise the cap") and not loop.beating)
-        assert "too cold" in loop.troubles["an input is lost"][SUPPLY_POINT]
+        assert "implausibly cold" in loop.troubles["an input is lost"][SUPPLY_POINT]
         assert device.words[CAP] == loop.controls.throttle.cap == 30
 
 
