@@ -22,7 +22,7 @@ import numpy as np
 from pydantic import model_validator
 
 from plant.base import fluids
-from plant.base.arrays import TINY, Array
+from plant.base.arrays import TINY, Array, some
 from plant.base.errors import InputError
 from plant.base.kernels import Real, Stage, formula, kernel
 from plant.base.spec import AUTO, Spec, key
@@ -138,8 +138,10 @@ class Fill(Equipment):
     def will_empty(self) -> Array:
         """Whether only its warmth keeps the pumps' suction up, after what it has lost."""
         when_cool = self.p.usual + self.made_up - self.relieved - self.lost
+        if not some(empties := when_cool < 0):
+            return empties
         low = _drained_pressure(self.p, when_cool) < self.p.min_suction
-        return (when_cool < 0) & low & (self.pressure >= self.p.min_suction)
+        return empties & low & (self.pressure >= self.p.min_suction)
 
     def repair(self, where: Array) -> None:
         """Fill the drum, and top up a loop that is below its pressure."""
@@ -180,6 +182,9 @@ def make_up_or_relieve(fill: Fill, step: Steps) -> None:
     liquid += fill.made_up - fill.relieved - fill.lost
     calls = fill.making_up or fill.pressure < p.pressure - p.deadband
     runs = calls and (fill.always_enabled or fill.enabled_pumps > 0) and not fill.failed
+    if not (runs or liquid > p.most):
+        fill.liquid, fill.makeup_flow, fill.making_up = liquid, 0.0, False
+        return
     added = min(p.usual - liquid, p.makeup_flow * step.dt, fill.in_drum) if runs else 0.0
     added, spare = max(added, 0.0), max(liquid - p.most, 0.0)
     if added > 0 and fill.made_up == 0:

@@ -80,10 +80,10 @@ def push(temps: Array, filled: float, share: float, temp: float) -> float:
 @formula
 def column_mean(temps: Array, filled: float, parcels: int) -> float:
     """The volume-weighted mean temperature of a column."""
-    whole = filled * temps[0] + (1 - filled) * temps[parcels]
-    for parcel in range(1, parcels):
-        whole += temps[parcel]
-    return whole / parcels
+    one, other = filled * temps[0], (1 - filled) * temps[parcels]
+    for parcel in range(1, parcels):  # two sums, so that an addition need not wait for the last
+        one, other = other + temps[parcel], one
+    return (one + other) / parcels
 
 
 @formula

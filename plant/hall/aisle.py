@@ -21,7 +21,7 @@ from typing import Any, Literal
 import numpy as np
 
 from plant.base import heat, moist_air
-from plant.base.arrays import Array, Parameters, flush, some
+from plant.base.arrays import Array, Parameters, changed, flush, some
 from plant.base.errors import InputError
 from plant.base.fluids import AIR_HEAT_PER_VOLUME
 from plant.base.kernels import Real, Stage, formula, kernel
@@ -45,7 +45,7 @@ from plant.cooling.section import Sections
 from plant.equipment import Fans, Feed, feed_key, measurement, status
 from plant.site_points import ItTotals
 from plant.solver.network import Links, Steps, warm
-from plant.solver.records import Port, gauge, state, subtotal
+from plant.solver.records import Port, constant, gauge, state, subtotal
 
 # The coil's rise when its water flow is left at auto [K].
 _WATER_RISE = 8.0
@@ -157,6 +157,8 @@ class Aisles(Fans):
     """What its racks give to the air [W]."""
     dew_margin, server_sound = subtotal(Stage.GAUGE, math.inf), subtotal(Stage.STATUS)
     humidity, noise = gauge(), gauge()
+    shared, shared_for = constant(0.0, 4), constant(-1.0, 8)
+    """The first aisle keeps what the last worked out, and from what: see `arrays.changed`."""
 
     def derive(self, p: Parameters) -> None:
         self.restart_time = p.fan_restart
@@ -236,15 +238,19 @@ def _coil(aisle: Any, rho_cp: Real) -> Real:
 
 
 @formula
-def _circulate(aisle: Any, water_temp: float, rho_cp: float, step: Any) -> None:
+def _circulate(aisle: Any, water_temp: float, rho_cp: float, first: Any, step: Any) -> None:
     """Step the fans, the aisles, the steel and the coil, given the `water_temp` [°C]."""
     p, dt = aisle.p, step.dt
     speed = min(max((step.now + 0.5 * dt - aisle.turning_from) / p.fan_ramp, 0.0), 1.0)
     aisle.airflow, aisle.power = p.airflow * speed, p.fan_power * speed**3
-    replaced, remaining = flush(aisle.coil_flow * rho_cp * dt / p.coil_mass)
-    gap, coil = water_temp - aisle.coil_temp, _coil(aisle, rho_cp)
-    in_coil, steel_closes = water_temp - gap * remaining, -math.expm1(-dt / p.mass_lag)
-    before = aisle.cold_temp
+    turnover, shared = aisle.coil_flow * rho_cp * dt / p.coil_mass, first.shared
+    flows = aisle.airflow, p.airflow, aisle.coil_flow, p.water_flow
+    if changed(first.shared_for, (*flows, rho_cp, p.ua * aisle.health, turnover, dt / p.mass_lag)):
+        shared[0], shared[1] = flush(turnover)
+        shared[2], shared[3] = _coil(aisle, rho_cp), -math.expm1(-dt / p.mass_lag)
+    replaced, remaining, coil, steel_closes = shared[0], shared[1], shared[2], shared[3]
+    gap, before = water_temp - aisle.coil_temp, aisle.cold_temp
+    in_coil = water_temp - gap * remaining
     aisle.hot_temp, aisle.cold_temp, mean_hot, mean_cold = heat.loop(
         (aisle.hot_temp, p.hot_mass, aisle.it_heat),
         (before, p.cold_mass, aisle.power),
@@ -273,16 +279,16 @@ def meter(aisle: Aisles, link: Links) -> None:
 
 
 @kernel(Stage.PASS)
-def cool_by_primary(aisle: Aisles, link: Links, step: Steps) -> None:
+def cool_by_primary(aisle: Aisles, link: Links, first_aisle: Aisles, step: Steps) -> None:
     """Carry the heat that the racks give to the air into the primary water."""
-    _circulate(aisle, link.entering_temp, link.rho_cp, step)
+    _circulate(aisle, link.entering_temp, link.rho_cp, first_aisle, step)
     warm(link, aisle.to_water)
 
 
 @kernel(Stage.HEAT)
-def cool_by_own_loop(aisle: Aisles, air_loop: AirLoop, step: Steps) -> None:
+def cool_by_own_loop(aisle: Aisles, air_loop: AirLoop, first_aisle: Aisles, step: Steps) -> None:
     """Or carry it into the air's own loop."""
-    _circulate(aisle, air_loop.supply_temp, air_loop.p.rho_cp, step)
+    _circulate(aisle, air_loop.supply_temp, air_loop.p.rho_cp, first_aisle, step)
     air_loop.heat += aisle.to_water
 
 

@@ -176,16 +176,16 @@ class Sensors:
         """What cut a field controller off still shows: the UPS tells of its own output, and a
         row's cooling panel is wired to the plant's controller."""
         offset, stride, is_flag = self.table.address(block)
-        blocks, count = self.table.points.blocks, block.units.shape[1]
-        label = block.units.item(0).partition(".")[0] if count else "site"
-        stays = label == "site" or block.point.kind == "command" or block.key == "cooling_ups.live"
-        in_row = len(label) > 1 and block.kind != "panel_cooling"
+        points, count = self.table.points, block.units.shape[1]
+        stays = not count or points.levels[block.kind] == "site" or block.point.kind == "command"
+        stays |= block.key == "cooling_ups.live"
+        in_row = count > 0 and points.in_rows(block.kind) and block.kind != "panel_cooling"
         panels = self.table.plant.equipment["panel_cooling"]
         failed, panel_stride = self.data.model.address(type(panels), "failed")
         return {
             **{"offset": offset, "stride": stride, "is_flag": is_flag, "count": count},
             "scale": block.point.dimension.scale,
-            "live": 0 if stays else self.table.address(blocks["cooling_ups.live"])[0],
+            "live": 0 if stays else self.table.address(points.blocks["cooling_ups.live"])[0],
             **{"panels": failed * in_row, "panel_stride": panel_stride},
             "per_panel": count // panels.shape[1] if in_row else count,
         }
@@ -263,8 +263,10 @@ class Sensors:
 
     def drifting(self) -> Array:
         """Which plants have a sensor that drifts, shaped (plant, 1)."""
-        kinds = [np.zeros(self.p.shape), *(faults[:, 0] for faults in self._faults.values())]
-        return (np.concatenate(kinds, axis=1) == Fault.DRIFT).any(axis=1, keepdims=True)
+        found = np.zeros(self.p.shape, bool)
+        for faults in self._faults.values():
+            found |= (faults[:, 0] == Fault.DRIFT).any(axis=1, keepdims=True)
+        return found
 
     def get_state(self) -> dict[str, Array]:
         """The lags and faults in use."""

@@ -45,7 +45,7 @@ class Recording:
 def plant_points(points: PointList, more: Iterable[str] = ()) -> Selection:
     """Every point that is not of a rack or a row, and those that the globs in `more` match."""
     chosen = {
-        block: np.full(block.units.shape, points.kinds[block.kind].one_per not in ("rack", "row"))
+        block: np.full(block.units.shape, not points.in_rows(block.kind))
         for block in points.blocks.values()
     }
     for pattern in more:
@@ -128,7 +128,13 @@ class Recorder:
         return data.records(Records)[: data.buildings, 0]
 
     def _pace(self, interval: float, due: float) -> None:
-        self.interval, self.due = self._own["interval"], self._own["due"] = interval, due
+        self.interval = self._own["interval"] = interval
+        self._own["due"] = due
+
+    @property
+    def due(self) -> float:
+        """When its next row is [s]."""
+        return self._own["due"].item(0)
 
     def stop(self) -> None:
         """Take no more rows."""
@@ -143,25 +149,21 @@ class Recorder:
 
     def collect(self) -> None:
         """Keep the rows that the loop has taken."""
-        interval, due = self.interval, self.due
-        for now, row in zip(*self._taken(), strict=True):
-            if now > due - INSTANT:
-                self.times.append(now)
-                self.rows.append(row)
-                if len(self.rows) * row.size > self.most:
-                    self.times, interval = self.times[::2], 2 * interval
-                    self.rows = [each.copy() for each in self.rows[::2]]
-                due = float(_next(now, interval))
-        self._pace(interval, due)
+        times, rows = self._taken()
+        self.times += times
+        self.rows += list(rows)
+        while times and len(self.rows) > 2 and len(self.rows) * len(self.names) > self.most:
+            self.times, self.rows = self.times[::2], [row.copy() for row in self.rows[::2]]
+            self._pace(2 * self.interval, _next(times[-1], 2 * self.interval))
 
     def recording(self, now: float) -> Recording:
         """What has been recorded, ending with the present values, which are those at `now` [s]."""
         times, rows = self.times, self.rows
         if times[-1] < now - INSTANT:
-            self._own["due"] = -math.inf
+            due, self._own["due"] = self.due, -math.inf
             self.table.plant.data.look(take_row)
             times, rows = [*times, now], [*rows, self._taken()[1][0]]
-            self._pace(self.interval, self.due)
+            self._pace(self.interval, due)
         values = np.array(rows, float)
         scale = {dimension: units.to_shown(1.0, dimension) for dimension in set(self.dimensions)}
         values *= [scale[dimension] for dimension in self.dimensions]

@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from controllers.runner import Runner
-from plant.base.arrays import TINY, Array, Stateful, total
+from plant.base.arrays import TINY, Array, Stateful, limit, some, total
 from plant.cooling.primary import RETURN
 from plant.points.sensors import Sensors
 from scenarios.case import Case
@@ -124,7 +124,7 @@ class Settling(Stateful):
         pending = self.pending_from + cycle <= now
         upset = self._disturbed(now) | pending
         for _, where in self.under_way(now):
-            if (upset := upset | where.any(axis=1, keepdims=True)).all():
+            if some(where) and (upset := upset | where.any(axis=1, keepdims=True)).all():
                 break
         due = np.maximum(0.5 * (self.stretch_from - self.calm_from), cycle.clip(_FIRST_STRETCH))
         ends, peak = (length >= due) | upset, np.maximum(self.peak, values)
@@ -149,7 +149,7 @@ class Settling(Stateful):
         yield "the cooling is still restarting", soon(np.concatenate(starting, axis=1))
 
         margins = [watch.bound.limit - watch.now for watch in monitor.limits.values()]
-        warmer = np.clip(_OF_MARGIN * np.abs(margins).min(axis=0), 0.01, _WARMER)
+        warmer = limit(_OF_MARGIN * np.abs(margins).min(axis=0), 0.01, _WARMER)
         upstream = tanks.warmest() if tanks.in_series else primary.supply_temp
         row_flow = plant.distribution.by_row(plant.distribution.valves.flow)
         flowing = row_flow + plant.distribution.coil_flow() > _NO_FLOW * plant.design.flow

@@ -58,11 +58,15 @@ def observe(watch: Watches, first_unit: Watched, step: Steps) -> None:
     """Take the values after a step. A measurement crosses where a line from the last one does."""
     units, last = following(first_unit, watch.first + watch.count), watch.now
     highest, by = _UNWATCHED, 0
-    for index in range(watch.count):
-        unit = units[watch.first + index]
+    start, stride, is_flag, sign = (
+        step.address + watch.offset,
+        watch.stride,
+        watch.is_flag,
+        watch.sign,
+    )
+    for index, unit in enumerate(units[watch.first :]):
         if unit.counts:
-            value = read_field(step.address + watch.offset + index * watch.stride, watch.is_flag)
-            value = watch.sign * (value - unit.datum)
+            value = sign * (read_field(start + index * stride, is_flag) - unit.datum)
             value = -_UNWATCHED if math.isnan(value) else value  # so that it can never pass
             unit.worst = max(unit.worst, value)
             if value > highest:
