@@ -45,7 +45,8 @@ export function actions(app, equipment, members) {
         () => toEach("repair", parts).then(reset),
         "is repaired and reset",
       ),
-    repairable && action("Reset", "Clear its latches and trips, but repair nothing", reset, "is reset"),
+    repairable &&
+      action("Reset", "Clear its latches and trips, but repair nothing", reset, "is reset"),
     failure && action("Fail", `Make it fail: ${failure}`, () => event("fail"), "has failed"),
     CAN_LEAK.includes(kind) &&
       action(
