@@ -19,6 +19,7 @@ from __future__ import annotations
 import hashlib
 import re
 import sys
+import sysconfig
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum, auto
@@ -132,7 +133,9 @@ class Kernel:
 
 KERNELS: list[Kernel] = []
 FORMULAS: list[Callable[..., Any]] = []
-_IMPORT = re.compile(r"^from ((?:plant|controllers|scenarios)\S*) import (\([^)]*|.*)", re.M)
+_IMPORT = re.compile(r"^(?:from (\S+) )?import (\([^)]*|.*)", re.M)
+_PACKAGES = "plant", "controllers", "scenarios"
+_INSTALLED = tuple(sysconfig.get_path(each) for each in ("stdlib", "purelib", "platlib"))
 
 
 def kernel(stage: Stage | None) -> Callable[[Callable[..., None]], Kernel]:
@@ -153,12 +156,22 @@ def formula(function: F) -> F:
 
 @cache
 def _source_hash(module: str) -> str:
-    source = Path(sys.modules[module].__file__ or "").read_text(encoding="utf-8")
-    imported = [
-        name
-        for package, names in _IMPORT.findall(source)
-        for name in (package, *(f"{package}.{each}" for each in re.findall(r"\w+", names)))
-        if name in sys.modules
-    ]
-    whole = source + "".join(map(_source_hash, imported))
-    return hashlib.blake2b(whole.encode(), digest_size=8).hexdigest()
+    sources, waiting = {}, [module]
+    while waiting:
+        if (name := waiting.pop()) not in sources:
+            sources[name], imported = _read(name)
+            waiting += imported
+    return hashlib.blake2b(b"".join(sorted(sources.values())), digest_size=8).hexdigest()
+
+
+@cache
+def _read(module: str) -> tuple[bytes, list[str]]:
+    """A module's digest, and what it imports that is ours, or is not an installed library."""
+    source, imported = Path(sys.modules[module].__file__ or "").read_bytes(), []
+    for package, names in _IMPORT.findall(source.decode("latin-1")):
+        for word in ("", *re.findall(r"[\w.]+", names)):
+            name = f"{package}.{word}".strip(".")
+            file = getattr(sys.modules.get(name), "__file__", None)
+            is_ours = name.partition(".")[0] in (*_PACKAGES, module.partition(".")[0])
+            imported += [name] if file and (is_ours or not file.startswith(_INSTALLED)) else []
+    return hashlib.blake2b(source).digest(), imported

@@ -157,7 +157,7 @@ class Aisles(Fans):
     """What its racks give to the air [W]."""
     dew_margin, server_sound = subtotal(Stage.GAUGE, math.inf), subtotal(Stage.STATUS)
     humidity, noise = gauge(), gauge()
-    shared, shared_for = constant(0.0, 4), constant(-1.0, 8)
+    coil_terms, coil_terms_for = constant(0.0, 4), constant(-1.0, 8)
     """The first aisle keeps what the last worked out, and from what: see `arrays.changed`."""
 
     def derive(self, p: Parameters) -> None:
@@ -243,12 +243,14 @@ def _circulate(aisle: Any, water_temp: float, rho_cp: float, first: Any, step: A
     p, dt = aisle.p, step.dt
     speed = min(max((step.now + 0.5 * dt - aisle.turning_from) / p.fan_ramp, 0.0), 1.0)
     aisle.airflow, aisle.power = p.airflow * speed, p.fan_power * speed**3
-    turnover, shared = aisle.coil_flow * rho_cp * dt / p.coil_mass, first.shared
+    turnover, terms = aisle.coil_flow * rho_cp * dt / p.coil_mass, first.coil_terms
     flows = aisle.airflow, p.airflow, aisle.coil_flow, p.water_flow
-    if changed(first.shared_for, (*flows, rho_cp, p.ua * aisle.health, turnover, dt / p.mass_lag)):
-        shared[0], shared[1] = flush(turnover)
-        shared[2], shared[3] = _coil(aisle, rho_cp), -math.expm1(-dt / p.mass_lag)
-    replaced, remaining, coil, steel_closes = shared[0], shared[1], shared[2], shared[3]
+    if changed(
+        first.coil_terms_for, (*flows, rho_cp, p.ua * aisle.health, turnover, dt / p.mass_lag)
+    ):
+        terms[0], terms[1] = flush(turnover)
+        terms[2], terms[3] = _coil(aisle, rho_cp), -math.expm1(-dt / p.mass_lag)
+    replaced, remaining, coil, steel_closes = terms[0], terms[1], terms[2], terms[3]
     gap, before = water_temp - aisle.coil_temp, aisle.cold_temp
     in_coil = water_temp - gap * remaining
     aisle.hot_temp, aisle.cold_temp, mean_hot, mean_cold = heat.loop(

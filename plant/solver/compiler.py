@@ -57,6 +57,12 @@ def object_file(kernels: Sequence[tuple[str, Kernel]], machine: Any) -> bytes:
             defined.linkage = "internal"
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(2))
     passes.getModulePassManager().run(module, passes)
+    for needed in (each.name for each in module.functions if each.is_declaration):
+        if needed.startswith(("numba", "NRT_")):
+            raise TypeError(
+                f"A kernel in {kernels[0][1].function.__module__} calls {needed}, which is there "
+                "only while numba is loaded. Use arithmetic, or the C library's functions."
+            )
     return machine.emit_object(module)
 
 

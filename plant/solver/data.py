@@ -16,7 +16,7 @@ from plant.base.kernels import Kernel, Stage, kernel
 from plant.base.log import Entry, Log
 from plant.solver.flows import UNSOLVED
 from plant.solver.memory import call, run_calls, step_at
-from plant.solver.model import Model
+from plant.solver.model import Model, Program
 from plant.solver.network import MESSAGES, Steps
 from plant.solver.records import Table, constant
 
@@ -45,9 +45,10 @@ def _run(batch: _Batch) -> None:
 class _Caller:
     """Runs calls on some of the buffers."""
 
-    def __init__(self, buffers: Array, function: int, keeps_gil: bool) -> None:
+    def __init__(self, buffers: Array, programs: Sequence[Program], keeps_gil: bool) -> None:
         from plant.solver.machine_code import INTERPRETED
 
+        self.programs, function = programs, programs[0].code[_run]
         self._batch, self._row = np.zeros(1, _Batch.dtype()), np.zeros(1, np.int32)
         self._span = self._batch.view(np.int64).data
         self._span[-3], self._span[-2] = buffers.ctypes.data, buffers.strides[0]
@@ -63,11 +64,16 @@ class _Caller:
         return self._span[-4]
 
 
-def _cores() -> int:
+def cores() -> int:
+    """The number of cores that this process may use."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def _threads() -> int:
     """A study's workers each have one, and say so by this variable."""
-    if (allowed := os.environ.get("NUMBA_NUM_THREADS", "")).isdecimal():
-        return max(int(allowed), 1)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = os.environ.get("NUMBA_NUM_THREADS", "")
+    return max(int(allowed), 1) if allowed.isdecimal() else cores()
 
 
 class Data:
@@ -124,11 +130,12 @@ class Data:
         """Addresses hold only in this process, and for this copy."""
         step = self.step.views
         step["address"][:, 0] = self.buffer.ctypes.data + np.arange(len(self.buffer)) * self.size
-        step["calls"][:, 0] = [model.program[0].ctypes.data for model in self.models]
+        programs = [model.program for model in self.models]
+        step["calls"][:, 0] = [program.calls.ctypes.data for program in programs]
         for key in self.attached:
             self._point(*key)
         # To give up the GIL would cost more than most calls take.
-        return _Caller(self.buffer, self.model.program[1][_run], keeps_gil=True)
+        return _Caller(self.buffer, programs, keeps_gil=True)
 
     @property
     def size(self) -> int:
@@ -157,15 +164,15 @@ class Data:
         """Run every stage from one to another. With `threads`, the plants share the cores."""
         if first in (spans := self.model.spans):
             caller, span = self._linked, (spans[first][0], spans[last][1])
-            logged = self._share_out(*span) if threads and _cores() > 1 else caller.run(*span)
+            logged = self._share_out(*span) if threads and _threads() > 1 else caller.run(*span)
             self.gauged = False
             if logged:
                 self._read_log()
 
     def _share_out(self, first: int, stop: int) -> int:
-        parts = np.array_split(self.buffer, min(len(self.buffer), 4 * _cores()))
-        callers = [_Caller(each, self.model.program[1][_run], keeps_gil=False) for each in parts]
-        with ThreadPoolExecutor(_cores()) as pool:
+        parts = np.array_split(self.buffer, min(len(self.buffer), 4 * _threads()))
+        callers = [_Caller(each, self._linked.programs, keeps_gil=False) for each in parts]
+        with ThreadPoolExecutor(_threads()) as pool:
             return sum(pool.map(lambda caller: caller.run(first, stop), callers))
 
     def look(self, reader: Kernel) -> None:

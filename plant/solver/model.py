@@ -16,7 +16,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -71,6 +71,14 @@ class _Call(NamedTuple):
     offsets: Array
 
 
+class Program(NamedTuple):
+    """A model's calls in this process, the rows that they point to, and each kernel's address."""
+
+    calls: Array
+    rows: Array
+    code: dict[Kernel, int]
+
+
 class Model:
     """`kinds` have a table even if the graph has no unit of them."""
 
@@ -101,6 +109,7 @@ class Model:
         for kind in self._kinds:
             for base in kind.__mro__:
                 self._extending[base].append(kind)
+        _check_layouts(self._extending)
         self._sizes = np.array([kind.dtype().itemsize for kind in self._kinds])
         self._starts = np.cumsum([0, *(-(-self._sizes * list(self.counts.values()) // 8) * 8)])
         *starts, size = self._starts.tolist()
@@ -251,17 +260,29 @@ class Model:
             links["partner"][own] = np.where(own == other, -1, other)
 
     @cached_property
-    def program(self) -> tuple[Array, dict[Kernel, int]]:
-        """The table of calls with this process's addresses, and the address of every kernel."""
+    def program(self) -> Program:
+        """Keep it for as long as a buffer has its address: two threads may each make one."""
         from plant.solver.machine_code import addresses  # only what runs a plant needs LLVM
 
         code = addresses()
-        self._rows = np.concatenate([call.offsets.ravel() for call in self._calls]).astype(np.int32)
-        calls, at = np.zeros(len(self._calls), CALL), self._rows.ctypes.data
+        rows = np.concatenate([call.offsets.ravel() for call in self._calls]).astype(np.int32)
+        calls, at = np.zeros(len(self._calls), CALL), rows.ctypes.data
         for index, call in enumerate(self._calls):
             calls[index] = code[call.kernel], at, len(call.offsets), 4 * call.offsets.shape[1]
             at += 4 * call.offsets.size
-        return calls, code
+        return Program(calls, rows, code)
+
+
+def _check_layouts(extending: Mapping[type, Sequence[type[Table]]]) -> None:
+    """A kernel is compiled for the kind that it names, and is given those that extend it too."""
+    for base in {kind for each in KERNELS for kind in each.arguments.values()}:
+        for kind in extending.get(base, ()):
+            theirs: Any = kind.dtype().fields
+            if moved := [n for n, place in base.dtype().fields.items() if theirs.get(n) != place]:
+                raise TypeError(
+                    f"{kind.__name__} changes {moved[0]!r} of {base.__name__}, whose kernels it "
+                    "shares. Keep that kind's keys and fields, or do not extend it."
+                )
 
 
 def _module_of(each: Kernel) -> str:

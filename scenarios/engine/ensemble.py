@@ -149,17 +149,20 @@ class Ensemble:
         until: float,
         progress: Callable[[float], object] | None = None,
         every: float = SAMPLE_PERIOD,
+        in_step: bool = False,
     ) -> None:
         """Run to the time `until` [s].
 
         `progress` is told the time at least `every` so many seconds, at the first stop after each
-        event, and when all the plants have logged something at once.
+        event, and when all the plants have logged something at once. With `in_step`, no building
+        is ever ahead of another when that one logs something or halts, which is slower.
         """
+        every = 0.0 if in_step and self.buildings > 1 else every
         while self.now < until - INSTANT and not self.halted:
             stop, before, logged = self._next_stop(until, every), self.now, len(self.log.entries)
             self.now = self.loop.move_to(stop)
             if self.now == stop:
-                self._observe(min(stop - before, self.cases[0].run.step))
+                self._observe(stop - max(before, self.loop.stop_before(stop)))
                 self._scan()
                 if stop // SAMPLE_PERIOD > before // SAMPLE_PERIOD:
                     self.settling.observe(stop)
@@ -250,6 +253,10 @@ class Ensemble:
         for timeline in self.timelines:
             timeline.resume(self.now)
         self.loop.restart(self.now)
+
+    def alone(self, member: int) -> Ensemble:
+        """A member's case at its start, in an ensemble of its own."""
+        return Ensemble([self.cases[member]], self._controllers, self.halts)
 
     def only(self, members: Sequence[int]) -> Ensemble:
         """A smaller ensemble, in which these members go on exactly as they would in this one."""

@@ -175,6 +175,10 @@ class Loop:
         """The first multiple of any of the periods that is not before `time` [s]."""
         return min(float(next_multiple(time - 2 * INSTANT, each)) for each in self.periods)
 
+    def stop_before(self, time: float) -> float:
+        """The last that is before it."""
+        return max(math.floor((time - INSTANT) / each) * each for each in self.periods)
+
     def next_event(self) -> float:
         """When any member that is still going has its next [s]."""
         times = self.clocks.views

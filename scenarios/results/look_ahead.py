@@ -9,8 +9,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from plant.base.arrays import INSTANT
 from scenarios.case import RunSpec
 from scenarios.engine.ensemble import Ensemble
@@ -82,17 +80,16 @@ USUAL = LookAhead()
 def judged_at(
     ensemble: Ensemble, until: float, horizon: float | None, progress: Progress | None
 ) -> list[Outcome]:
-    """Advance to `until` [s]. A member that leaves the models' range is judged as it does so."""
-    left: dict[int, Outcome] = {}
+    """Advance to `until` [s]. A member that leaves the models' range is judged as it does so.
 
-    def stopped(now: float) -> None:
-        outside = ensemble.monitor.outside_from.reshape(len(ensemble.cases), -1).min(axis=1)
-        if fresh := set(np.flatnonzero(outside <= now).tolist()) - left.keys():
-            found = outcomes(ensemble, horizon)
-            left.update((member, found[member]) for member in fresh)
-        if progress:
-            progress(min(now, until))
-
-    stopped(ensemble.now)
-    ensemble.advance(until, stopped)
-    return [left.get(member, each) for member, each in enumerate(outcomes(ensemble, horizon))]
+    By then other plants may have run ahead of it, so it is run again alone.
+    """
+    began = ensemble.now
+    ensemble.advance(until, progress)
+    found = outcomes(ensemble, horizon)
+    for member, outcome in enumerate(found if len(ensemble.cases) * ensemble.buildings > 1 else ()):
+        if outcome.outside and outcome.end >= began:
+            alone = ensemble.alone(member)
+            alone.advance(until, in_step=True)
+            (found[member],) = outcomes(alone, horizon)
+    return found

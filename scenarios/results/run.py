@@ -66,8 +66,7 @@ def run_case(
         if progress:
             progress(now)
 
-    # For a sample at each thing that is logged, no building may run ahead of another.
-    ensemble.advance(case.run.duration, stopped, floor.interval if ensemble.buildings == 1 else 0)
+    ensemble.advance(case.run.duration, stopped, floor.interval, in_step=True)
     run = replace(run_so_far(ensemble), floor=floor.finish())
     run = replace(run, outcome=USUAL.follow(ensemble, [run.outcome], progress)[0])
     final, start = run.outcome.final, outage_start(case)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -204,8 +205,11 @@ def likely_cause(outcome: Outcome) -> str:
     """What equipment had done to protect itself by the first failure."""
     first = min((_never_last(check.crossed_s) for check in outcome.broken), default=-1.0)
     found = []
-    for entry in outcome.log:
-        if entry.source == "plant" and entry.action in _PROTECTIONS and entry.time <= first + 1e-3:
+    for each in outcome.log:
+        if each.source == "plant" and each.action in _PROTECTIONS and each.time <= first + 1e-3:
+            # Of the kinds that did the same at once, the last is the nearest to the racks.
+            same = attrgetter("plant", "time", "action", "reason")
+            *_, entry = (other for other in outcome.log if same(other) == same(each))
             others = f" and {entry.units - 1} more" * (entry.units > 1)
             when = f"at {span(entry.time)}"
             found = [f"{entry.equipment}{others} {entry.action} {when}, as {entry.reason}"]

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 from plant.base.errors import InputError
@@ -17,12 +16,6 @@ from scenarios.worker import Stopped, Worker, report
 
 ATTEMPTS = 3
 _TELL_EVERY = 0.25
-
-
-def cores() -> int:
-    """The number of cores that this process may use."""
-    affinity: Callable[[int], set[int]] | None = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def workers_died(place: str) -> InputError:

@@ -12,13 +12,14 @@ from types import TracebackType
 
 from controllers.base import Controller
 from plant.base.errors import InputError
+from plant.solver.data import cores
 from scenarios.case import Case, Scenario
 from scenarios.files.document import Node
 from scenarios.results.look_ahead import USUAL, LookAhead
 from scenarios.studies.batches import pool_pays, racks_of, split
 from scenarios.studies.cluster import Cluster
 from scenarios.studies.parcel import Parcel, ReportProgress, contents_of, files_in, release
-from scenarios.studies.pool import Pool, cores
+from scenarios.studies.pool import Pool
 from scenarios.studies.store import Store
 from scenarios.studies.trial import Measure, Trial, TrialResult
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from plant.base.arrays import Array, some, total
 from plant.base.errors import InputError
+from plant.base.wording import first_few
 from plant.cooling.section import section_of_rows
 from twin.advice.controls import OUTPUTS, SIGNALS, Controls
 
@@ -21,7 +22,7 @@ def _which(controls: Controls, where: Array, kind: str = "rack") -> str:
     units = controls.site.points.units[kind]
     names = units[np.broadcast_to(where, units.shape)].tolist()
     names = [name.removesuffix(".rack").removesuffix(".primary") for name in names]
-    return ", ".join(names[:4]) + f" and {len(names) - 4:,} more" * (len(names) > 4)
+    return first_few(names, 4)
 
 
 def _reaches(controls: Controls, key: str) -> Array:

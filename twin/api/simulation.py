@@ -85,7 +85,7 @@ class Simulation:
             text = duration if isinstance(duration, str) else f"{duration} s"
             seconds = bounded(text, units.TIME, "0 s", LONGEST_RUN)
         until = self.time + seconds
-        self._ensemble.advance(until)
+        self._ensemble.advance(until, in_step=True)
         if self._ensemble.halted:
             self._ensemble.now = until
 

@@ -104,7 +104,7 @@ def _check_size(plan: Plan) -> None:
 def _cost(plan: Plan, workers: int | None, timed: bool) -> list[str]:
     """What is to be tried, and what it will take."""
     from plant.base.wording import count, figure, span
-    from scenarios.studies.pool import cores
+    from plant.solver.data import cores
 
     parts = {
         "single failure": plan.singles,

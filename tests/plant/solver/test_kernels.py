@@ -1,6 +1,7 @@
 """Records, the calls that a graph gives, and the cache of compiled kernels."""
 
 import copy
+import importlib
 import json
 import os
 import pickle
@@ -11,8 +12,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from plant.base import kernels
 from plant.base.kernels import KERNELS
-from plant.solver import model
+from plant.cooling.pump import Pumps
+from plant.solver import machine_code, model
+from plant.solver.compiler import object_file
+from plant.solver.graph import Graph
+from plant.solver.records import state
 from plant.standard import assembly
 from scenarios.engine import loop
 from scenarios.engine.ensemble import Ensemble, recorded, shape
@@ -198,3 +204,53 @@ def test_processes_share_one_compile_and_a_damaged_cache_is_passed_over(tmp_path
     for path in before:
         path.write_bytes(path.read_bytes()[:100])
     assert run(1) == ({power}, 1)
+
+
+def test_a_kind_may_add_fields_to_another_but_not_move_them():
+    class Counted(Pumps):
+        starts = state()
+
+    class Changed(Pumps):
+        derived = ("more", *Pumps.derived)
+
+    assert Counted.dtype().fields["p"] == Pumps.dtype().fields["p"]
+    model.Model(Graph(), [Counted])
+    with pytest.raises(TypeError, match="Changed changes 'p' of Pumps"):
+        model.Model(Graph(), [Changed])
+
+
+OWN_KIND = """
+import math
+import sizes
+from plant.base.kernels import Stage, kernel
+from plant.solver.records import Table, state
+
+class Things(Table):
+    kind, single, value = "thing", True, state(3.0)
+
+@kernel(Stage.TICK)
+def grow(thing: Things) -> None:
+    thing.value = {}
+"""
+
+
+def test_the_cache_follows_a_users_modules_and_takes_nothing_that_needs_numba(
+    tmp_path, monkeypatch
+):
+    def load(size, formula="sizes.SIZE"):
+        (tmp_path / "sizes.py").write_text(f"SIZE = {size}")
+        (tmp_path / "things.py").write_text(OWN_KIND.format(formula))
+        for name in ("sizes", "things"):
+            sys.modules.pop(name, None)
+        for cached in (kernels._read, kernels._source_hash):
+            cached.cache_clear()
+        try:
+            return importlib.import_module("things").grow
+        finally:
+            KERNELS.pop()
+
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    assert load(1.0).source_hash == load(1.0).source_hash != load(2.0).source_hash
+    with pytest.raises(TypeError, match="things calls numba_gamma"):
+        object_file([("grow", load(1.0, "math.gamma(thing.value)"))], machine_code._machine())

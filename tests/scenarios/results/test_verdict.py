@@ -129,6 +129,12 @@ def test_times_count_from_the_outage_that_is_in_force():
     assert verdict.headline.endswith(f"({since} after the utility failed again).")
 
 
+def test_of_pumps_that_trip_together_the_cause_names_those_that_serve_the_racks():
+    leak = {"at": "10 s", "do": "leak", "target": "A.primary", "rate": "2000 L/min"}
+    _, verdict, _ = judge(leak, duration="10 min")
+    assert dict(verdict.details)["Likely cause"].startswith("A.pump01 and 1 more tripped")
+
+
 def test_a_chiller_that_trips_is_named_with_its_key():
     surge = {"at": "10 s", "do": "load", "value": "130%"}
     _, verdict, _ = judge(surge, set={"chillers.max_entering_temp": "37 degC"}, duration="5 min")
