@@ -218,11 +218,11 @@ def scan(
     for index in range(own.first_wire, own.first_output):
         wire, what = wires[index], EXACT if own.mode == _SHAPING else SENSED
         sensors = following(first_sensor, wire.point + 1)[wire.point]
-        instruments.read(sensors, base, what, step.now, base + wire.offset, wire.stride)
+        instruments.read(sensors, step, what, step.now, base + wire.offset, wire.stride)
     step.scan_time = own.period
     if not run_calls(step, own.first_call, own.stop_call):
         return
-    step.commanded, switched = True, False
+    step.commanded = True
     for index in range(own.first_output, own.stop_wire):
         wire = wires[index]
         command = following(first_command, wire.point + 1)[wire.point]
@@ -230,9 +230,7 @@ def scan(
         for unit in range(command.count if wire.heeded else 0):
             value = floats(base + wire.offset + unit * wire.stride, 1)[0]
             held[unit] = limit(value, command.low, command.high)
-        switched |= resolve(command, base) and command.is_whole
-    if switched:  # the controllers after it see what has started or stopped
-        run_calls(step, step.first_status_call, step.stop_status_call)
+        step.stale |= resolve(command, base)
 
 
 class BuiltInRunner(Runner):

@@ -83,7 +83,7 @@ class ItTotals(Equipment):
     """What the last rack worked out, and from what: see `arrays.changed`."""
     lowest_cap = subtotal(Stage.STATUS, math.inf)
     max_inlet_temp, max_gpu_temp, max_cold_temp = (
-        subtotal(Stage.GAUGE, -math.inf) for _ in range(3)
+        subtotal(Stage.STATUS, -math.inf) for _ in range(3)
     )
 
 

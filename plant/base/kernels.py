@@ -55,18 +55,14 @@ class Stage(IntEnum):
     """The towers take the chillers' heat."""
     TICK = auto()
     """The clock moves to the end of the step, and the next one's length is chosen."""
-    SWELL = auto()
-    """Each loop's contents are added up, and leaks run."""
-    PRESSURISE = auto()
-    """Expansion tanks follow, and make-up runs."""
     FINISH = auto()
-    """Pumps trip on low suction, and batteries drain."""
+    """Batteries drain, and the loops' pressures are brought up to date if that is due."""
     LOADS = auto()
     """Consumers put their power on their buses."""
     UPSTREAM = auto()
     """Loads are added up along the one-line, towards its sources."""
     GAUGE = auto()
-    """The measurements that follow from the state are worked out."""
+    """The points that follow from the state, and that every step needs, are worked out."""
     SENSE = auto()
     """Sensors catch up."""
 
@@ -83,10 +79,6 @@ class Stage(IntEnum):
     """Equipment trips, stops and restarts."""
     COMMAND = auto()
     """Equipment acts on its commands. This stage also runs alone, after a write."""
-    STATUS = auto()
-    """The points that follow from what has switched are worked out."""
-    TOTAL = auto()
-    """And then those that need every unit to have been counted."""
     OBSERVE = auto()
     """A run's figures take in the step."""
     WATCH = auto()
@@ -101,14 +93,22 @@ class Stage(IntEnum):
     # What runs only when it is called for.
     SCAN = auto()
     """One controller turns its readings into commands. Each module's kernels run on their own."""
-    PASS = auto()
-    """Water passes through one unit. `HEAT` calls these."""
+    STATUS = auto()
+    """The other points that follow from the state are worked out, when one is about to be read."""
+    TOTAL = auto()
+    """And then those that need every unit to have been counted."""
+    SWELL = auto()
+    """Each loop's contents are added up, and leaks run. `FINISH` calls this and the next."""
+    PRESSURISE = auto()
+    """Expansion tanks follow, make-up runs, and pumps trip on low suction."""
     EXPOSE = auto()
     """Each leak finds the pressure behind it. `SWELL` calls these while anything leaks."""
     LEAK = auto()
     """And then it runs."""
     COLLECT = auto()
     """What has spilled drips down to the sensors."""
+    PASS = auto()
+    """Water passes through one unit. `HEAT` calls these."""
 
 
 @dataclass(frozen=True, eq=False)

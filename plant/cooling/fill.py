@@ -10,7 +10,8 @@ below `pressure` and runs until that is restored or the drum is empty. Once the 
 pressure collapses to the weight of the liquid, and a sealed loop then gives up only
 `leaks.drain_share` of its volume. Pumps trip below `min_suction`.
 
-Limits: a loop starts at `pressure`, whatever its temperature. Liquid that is lost or made up
+Limits: unless something leaks, all this is brought up to date every 15 s. A loop starts at
+`pressure`, whatever its temperature. Liquid that is lost or made up
 carries no heat, and air that gets in does not change the flows.
 """
 
@@ -185,7 +186,7 @@ def make_up_or_relieve(fill: Fill, step: Steps) -> None:
     if not (runs or liquid > p.most):
         fill.liquid, fill.makeup_flow, fill.making_up = liquid, 0.0, False
         return
-    added = min(p.usual - liquid, p.makeup_flow * step.dt, fill.in_drum) if runs else 0.0
+    added = min(p.usual - liquid, p.makeup_flow * step.fill_time, fill.in_drum) if runs else 0.0
     added, spare = max(added, 0.0), max(liquid - p.most, 0.0)
     if added > 0 and fill.made_up == 0:
         note(step, fill, _MAKES_UP)
@@ -194,7 +195,7 @@ def make_up_or_relieve(fill: Fill, step: Steps) -> None:
     if spare > 0 and fill.relieved == 0:
         note(step, fill, _RELIEVES)
     fill.made_up, fill.in_drum = fill.made_up + added, fill.in_drum - added
-    fill.makeup_flow, fill.relieved = added / (step.dt + TINY), fill.relieved + spare
+    fill.makeup_flow, fill.relieved = added / (step.fill_time + TINY), fill.relieved + spare
     fill.making_up, fill.liquid = runs and liquid + added < p.usual - TINY, liquid + added - spare
 
 
@@ -210,7 +211,7 @@ def find_pressure(fill: Fill) -> None:
         fill.pressure = (p.precharge + ATMOSPHERE) / (1 - fill.level) - ATMOSPHERE
 
 
-@kernel(Stage.FINISH)
+@kernel(Stage.PRESSURISE)
 def guard_suction(pump: Trippable, suction: Fill, step: Steps) -> None:
     """Trip a pump whose loop is below `min_suction`."""
     if suction.pressure < suction.p.min_suction and not pump.tripped:

@@ -176,7 +176,7 @@ def take_temperatures(primary: Primary, supply_pipe: Links, return_pipe: Links) 
     primary.supply_temp, primary.return_temp = supply_pipe.entering_temp, return_pipe.leaving_temp
 
 
-@kernel(Stage.GAUGE)
+@kernel(Stage.STATUS)
 def gauge_heat(primary: Primary, supply_pipe: Links) -> None:
     """Find the heat [W] that a meter on the trunks would show."""
     primary.heat = primary.flow * supply_pipe.rho_cp * (primary.return_temp - primary.supply_temp)

@@ -88,8 +88,11 @@ class Tanks(Equipment):
     top, bottom, flow = state(), state(), state()
     column, filled = state(0.0, _PARCELS + 1), state()
     """The plug flow between the two zones, from the top down: see `pipe.py`."""
-    in_service = gauge(True)
-    charge, mean_temp, sensor_temps = gauge(), gauge(), gauge(0.0, SENSORS)
+    in_service, sensor_temps = (
+        gauge(True, stage=Stage.GAUGE),
+        gauge(0.0, SENSORS, stage=Stage.GAUGE),
+    )
+    charge, mean_temp = gauge(stage=Stage.GAUGE), gauge(stage=Stage.GAUGE)
 
     def derive(self, p: Parameters) -> None:
         p.mixed = (1 - p.figure_of_merit) / _LOST_PER_MIXED
@@ -245,16 +248,10 @@ def gauge_tank(tank: Tanks) -> None:
     for parcel in range(1, _PARCELS):
         cold += _charge(p, column[parcel])
     tank.charge = p.mixed * zones + between * cold / _PARCELS if p.volume > 0 else 0.0
-    tank.mean_temp = _mean_temp(tank)
+    tank.mean_temp, tank.in_service = _mean_temp(tank), p.volume > 0 and not tank.failed
     for sensor in range(SENSORS):
         depth = (1 - (sensor + 0.5) / SENSORS - p.mixed) / between
         if 0 <= depth < 1:
             tank.sensor_temps[sensor] = column[int(depth * _PARCELS + 1 - filled)]
         else:
             tank.sensor_temps[sensor] = tank.top if depth < 0 else tank.bottom
-
-
-@kernel(Stage.STATUS)
-def show_status(tank: Tanks) -> None:
-    """Whether its valves are open."""
-    tank.in_service = tank.p.volume > 0 and not tank.failed

@@ -155,7 +155,7 @@ class Aisles(Fans):
     leak, on_floor = state(False), subtotal(Stage.COLLECT, saved=False)
     it_heat = subtotal(Stage.DRAW, saved=False)
     """What its racks give to the air [W]."""
-    dew_margin, server_sound = subtotal(Stage.GAUGE, math.inf), subtotal(Stage.STATUS)
+    dew_margin, server_sound = subtotal(Stage.STATUS, math.inf), subtotal(Stage.STATUS)
     humidity, noise = gauge(), gauge()
     coil_terms, coil_terms_for = constant(0.0, 4), constant(-1.0, 8)
     """The first aisle keeps what the last worked out, and from what: see `arrays.changed`."""
@@ -294,7 +294,7 @@ def cool_by_own_loop(aisle: Aisles, air_loop: AirLoop, first_aisle: Aisles, step
     air_loop.heat += aisle.to_water
 
 
-@kernel(Stage.GAUGE)
+@kernel(Stage.STATUS)
 def gauge_aisle(aisle: Aisles, it: ItTotals) -> None:
     """Find its humidity, and count its coil and its air in the coldest and the warmest."""
     saturated = moist_air.saturated(min(aisle.hot_temp, 200.0) + 273.15)

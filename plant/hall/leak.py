@@ -25,7 +25,7 @@ import math
 
 import numpy as np
 
-from plant.base.arrays import TINY, Array, total
+from plant.base.arrays import INSTANT, TINY, Array, total
 from plant.base.kernels import Stage, kernel
 from plant.base.spec import Spec, key
 from plant.base.units import FLOW, PRESSURE, SHARE, VOLUME
@@ -35,10 +35,12 @@ from plant.equipment import Equipment, measurement
 from plant.hall.aisle import Aisles
 from plant.hall.rack import Racks
 from plant.hall.row_loop import RowLoops
-from plant.solver.memory import run_calls
+from plant.solver.memory import run_stages
 from plant.solver.network import Nodes, Steps
 from plant.solver.records import Table, constant, state, subtotal
 
+# With no leak, a loop's pressure follows its mean temperature, which takes minutes to move [s].
+_FILL_PERIOD = 15.0
 TRAYS = ("tray1", "tray2", "tray3", "tray4")
 AT_RACKS, AT_ROWS = (*TRAYS, "manifold", "hose"), ("header", "main")
 
@@ -103,7 +105,9 @@ class Leaks(Equipment):
     )
 
     spec = LeakSpec
-    flow, lowest_pressure = subtotal(Stage.SWELL), subtotal(Stage.GAUGE, math.inf)
+    flow, lowest_pressure = subtotal(Stage.SWELL), subtotal(Stage.STATUS, math.inf)
+    checked_at = state()
+    """When the loops' pressures were last brought up to date [s]."""
     fed_at = state(-math.inf)
     """When a loop last fed a leak at over a twentieth of its rate [s]."""
 
@@ -129,11 +133,20 @@ class Leaks(Equipment):
         self.data.run(Stage.COLLECT)
 
 
+@kernel(Stage.FINISH)
+def keep_loops_full(leaks: Leaks, step: Steps) -> None:
+    """Follow the loops' pressures: at every step while anything leaks, and otherwise seldom."""
+    due = (np.floor(leaks.checked_at / _FILL_PERIOD + INSTANT) + 1) * _FILL_PERIOD - INSTANT
+    if step.leaking or leaks.flow > 0 or step.now >= due:
+        step.fill_time, leaks.checked_at = step.now - leaks.checked_at, step.now
+        run_stages(step, Stage.SWELL, Stage.PRESSURISE)
+
+
 @kernel(Stage.SWELL)
 def run_leaks(step: Steps) -> None:
     """Most plants have no leak, and need not look at every place where one could be."""
     if step.leaking:
-        run_calls(step, step.first_leak_call, step.stop_leak_call)
+        run_stages(step, Stage.EXPOSE, Stage.COLLECT)
 
 
 @kernel(Stage.EXPOSE)
@@ -209,7 +222,7 @@ def wet_floor(aisle: Aisles, leaks: Leaks) -> None:
     aisle.leak = aisle.on_floor >= leaks.p.floor_sensor
 
 
-@kernel(Stage.GAUGE)
+@kernel(Stage.STATUS)
 def gauge_pressure(fill: CoolantFill, leaks: Leaks) -> None:
     """Count a coolant loop in the lowest pressure [Pa]."""
     leaks.lowest_pressure = min(leaks.lowest_pressure, fill.pressure)

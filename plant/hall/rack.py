@@ -315,17 +315,13 @@ def switch(rack: Racks, aisle: Aisles, step: Steps) -> None:
         stop_at(step, time)
 
 
-@kernel(Stage.GAUGE)
+@kernel(Stage.STATUS)
 def gauge_rack(rack: Racks, aisle: Aisles, it: ItTotals) -> None:
     """Find its pressure drop [Pa], and count it in its row and its building."""
     rack.dp = resistance(rack.p, rack.flow, it) * rack.flow**2
     it.max_inlet_temp = max(it.max_inlet_temp, rack.inlet_temp)
     it.max_gpu_temp = max(it.max_gpu_temp, rack.gpu_temp)
     aisle.dew_margin = min(aisle.dew_margin, rack.inlet_temp - aisle.p.dew_point)
-
-
-@kernel(Stage.STATUS)
-def show_status(rack: Racks, aisle: Aisles, it: ItTotals) -> None:
-    """Count its cap and its fans. A cap that helps to power it off is no throttle."""
+    # A cap that helps to power it off is no throttle.
     it.lowest_cap = min(it.lowest_cap, rack.power_cap if rack.powered and rack.enable > 0 else 1.0)
     aisle.server_sound += rack_sound(rack.air_heat) * rack.powered

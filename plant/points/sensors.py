@@ -25,7 +25,7 @@ from plant.base.kernels import Real, Stage, formula, kernel
 from plant.base.spec import Spec, key
 from plant.points.point_list import Block
 from plant.points.table import PointTable
-from plant.solver.memory import flags, floats, following, integers, read_field
+from plant.solver.memory import flags, floats, following, integers, read_field, refresh
 from plant.solver.network import Steps
 from plant.solver.records import Table, constant
 
@@ -71,6 +71,7 @@ class Instruments(Table):
     lags, faults, streams = constant(0), constant(0), constant(0)
     """The addresses of its rows of `_OF_LAG`, of `_OF_FAULT` and of seeds, or 0 for none."""
     offset, stride, count, is_flag = constant(0), constant(0), constant(0), constant(False)
+    is_status = constant(False)
     scale, time_constant, noise, is_relative = constant(), constant(), constant(), constant(False)
     live, panels, panel_stride, per_panel = (constant(0) for _ in range(4))
     """The offsets of the flags that cut its field controllers off, or 0, and how the second run."""
@@ -90,6 +91,8 @@ def follow(sensors: Instruments, step: Steps) -> None:
     """A first-order lag, exact while its input changes linearly over each step."""
     if not sensors.lags:
         return
+    if sensors.is_status:
+        refresh(step)
     count, first, stride = sensors.count, step.address + sensors.offset, sensors.stride
     lags, steps = floats(sensors.lags, 2 * count), step.dt / (sensors.time_constant + 1e-12)
     stays, missed = math.exp(-steps), -math.expm1(-steps) / steps
@@ -125,8 +128,11 @@ def _distort(sensors: Any, unit: int, value: float, now: float) -> float:
 
 
 @formula
-def read(sensors: Any, base: int, what: int, now: float, to: int, stride: int) -> None:
+def read(sensors: Any, step: Any, what: int, now: float, to: int, stride: int) -> None:
     """Put each unit's value, in the unit of the point list, at `to` and every `stride` on."""
+    if sensors.is_status:
+        refresh(step)
+    base = step.address
     count, first, scale = sensors.count, base + sensors.offset, sensors.scale
     if what != EXACT and sensors.lags:
         lags = floats(sensors.lags, 2 * count)
@@ -152,7 +158,7 @@ def read(sensors: Any, base: int, what: int, now: float, to: int, stride: int) -
 @kernel(None)
 def _read_out(asked: Readouts, first_instrument: Instruments, step: Steps) -> None:
     sensors = following(first_instrument, asked.instrument + 1)[asked.instrument]
-    read(sensors, step.address, asked.what, asked.time, asked.address, 8)
+    read(sensors, step, asked.what, asked.time, asked.address, 8)
 
 
 class Sensors:
@@ -184,6 +190,7 @@ class Sensors:
         failed, panel_stride = self.data.model.address(type(panels), "failed")
         return {
             **{"offset": offset, "stride": stride, "is_flag": is_flag, "count": count},
+            "is_status": self.table.is_status(block),
             "scale": block.point.dimension.scale,
             "live": 0 if stays else self.table.address(points.blocks["cooling_ups.live"])[0],
             **{"panels": failed * in_row, "panel_stride": panel_stride},

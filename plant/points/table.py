@@ -16,7 +16,7 @@ import numpy as np
 
 from plant.base import units
 from plant.base.arrays import Array, limit
-from plant.base.kernels import formula, kernel
+from plant.base.kernels import Stage, formula, kernel
 from plant.plant import Plant
 from plant.points.point_list import Block, PointList
 from plant.solver.memory import floats, integers
@@ -48,7 +48,7 @@ class Commands(Table):
     """The address of each layer's number and priority, from the weakest."""
     offset, stride, count = constant(0), constant(0), constant(0)
     scale, low, high = constant(), constant(), constant()
-    is_whole, lowest_wins, written = constant(False), constant(False), constant(False)
+    lowest_wins, written = constant(False), constant(False)
 
 
 @formula
@@ -108,7 +108,7 @@ def lowest_held(command: Any, unit: int, without: int, besides: int) -> float:
 def _resolve_written(command: Commands, step: Steps) -> None:
     if command.written:
         command.written = False
-        resolve(command, step.address)
+        step.stale |= resolve(command, step.address)
 
 
 class PointTable:
@@ -125,7 +125,6 @@ class PointTable:
             point, (own["offset"], own["stride"], _) = block.point, self.address(block)
             own["count"], own["scale"] = block.units.shape[1], point.dimension.scale
             own["low"], own["high"], own["lowest_wins"] = point.low, point.high, point.lowest_wins
-            own["is_whole"] = point.dimension is units.NUMBER
             self._layers[block.key] = np.empty((len(own), 0, block.units.shape[1]))
             self.layer_of(block, *_DEFAULT)
 
@@ -139,6 +138,11 @@ class PointTable:
         name, index = block.point.element or (block.point.name, 0)
         offset, stride = self.plant.data.model.address(kind, name)
         return offset + 8 * index, stride, isinstance(kind.fields()[name].first, bool)
+
+    def is_status(self, block: Block) -> bool:
+        """Whether a kernel must `refresh` the plant before it reads this point."""
+        name = (block.point.element or (block.point.name,))[0]
+        return self.points.kinds[block.kind].fields()[name].gauged == Stage.STATUS
 
     def true(self, block: Block) -> Array:
         """True values."""

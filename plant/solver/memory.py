@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from plant.base.arrays import Array
-from plant.base.kernels import KERNELS, formula
+from plant.base.kernels import KERNELS, Stage, formula
 from plant.solver.network import Steps
 
 CALL = np.dtype([(name, np.int64) for name in ("function", "rows", "count", "row_size")])
@@ -72,6 +72,20 @@ def run_calls(step: Any, first: int, stop: int) -> bool:
             step.skip = False
             return False
     return True
+
+
+@formula
+def run_stages(step: Any, first: Stage, last: Stage) -> None:
+    """Run every stage from one to another."""
+    run_calls(step, step.spans[first.value, 0], step.spans[last.value, 1])
+
+
+@formula
+def refresh(step: Any) -> None:
+    """Call this before reading a field of `Stage.STATUS`. Most steps need none of them."""
+    if step.stale:
+        step.stale = False
+        run_stages(step, Stage.STATUS, Stage.TOTAL)
 
 
 @formula

@@ -231,10 +231,8 @@ class Model:
                     self.spans[call.kernel] = self.spans.get(call.kernel, (made,))[0], made + 1
                     self._calls.append(call)
                 self.spans[module or stage] = first, len(self._calls)
-        step = self.records(Steps, self.blank)
-        step["first_leak_call"] = self.spans[Stage.EXPOSE][0]
-        step["stop_leak_call"] = self.spans[Stage.COLLECT][1]
-        step["first_status_call"], step["stop_status_call"] = self.spans[Stage.STATUS]
+        spans = [self.spans.get(stage, (0, 0)) for stage in Stage]
+        self.records(Steps, self.blank)["spans"][..., 1:, :] = spans
 
     def _along_one_line(self, found: list[_Call], upstream: bool) -> list[_Call]:
         """In the order of each unit's distance from the sources. Each bus starts as its own."""

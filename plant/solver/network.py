@@ -30,10 +30,15 @@ class Steps(Table):
     skip = constant(False)
     """A kernel sets this to end a scan that has nothing to do."""
     nodes, links = constant(0), constant(0)
-    leaking, first_leak_call, stop_leak_call = constant(False), constant(0), constant(0)
+    spans = constant(0, len(Stage) + 1, 2)
+    """The first call of each stage, and the call after its last."""
+    leaking, fill_time = constant(False), constant()
+    """Whether anything leaks, and the time [s] that `Stage.PRESSURISE` must catch up with."""
+    stale = constant(True)
+    """The state has changed since `Stage.STATUS`."""
     scan_time = constant()
     """Of the controller that is being scanned [s]."""
-    commanded, first_status_call, stop_status_call = constant(False), constant(0), constant(0)
+    commanded = constant(False)
     """Whether a controller has written since the plant last acted on its commands."""
     now, dt = constant(), constant()
     """The start of the step and its length [s]. Between steps, `now` is the present."""
@@ -130,6 +135,18 @@ def tick(step: Steps) -> None:
     step.now += step.dt
     allowed = max(_MOST_CHANGE / (step.fastest + TINY), FINEST_STEP)
     step.pace = min(step.pace + step.dt, allowed, step.longest)
+
+
+@kernel(Stage.GAUGE)
+def expire_after_step(step: Steps) -> None:
+    """See `memory.refresh`."""
+    step.stale = True
+
+
+@kernel(Stage.COMMAND)
+def expire_after_switching(step: Steps) -> None:
+    """The same."""
+    step.stale = True
 
 
 def message(action: str, reason: str, source: str = "plant") -> int:

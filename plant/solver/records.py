@@ -46,7 +46,7 @@ class Field:
     shape: tuple[int, ...] = ()
     saved: bool = True
     reset: Stage | None = None
-    gauged: bool = False
+    gauged: Stage | None = None
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -82,13 +82,13 @@ def reference() -> Any:
 
 def subtotal(stage: Stage, first: float = 0.0, saved: bool = True) -> Any:
     """Declare a field that others add to. It starts each `stage` at 0, or at an infinity."""
-    gauged = stage in (Stage.GAUGE, Stage.STATUS)
+    gauged = stage if stage in (Stage.GAUGE, Stage.STATUS) else None
     return Field(first, saved=saved and not gauged, reset=stage, gauged=gauged)
 
 
-def gauge(first: float = 0.0, *shape: int) -> Any:
-    """Declare a field that follows from the state, by a kernel of `Stage.GAUGE` or `STATUS`."""
-    return Field(first, shape, saved=False, gauged=True)
+def gauge(first: float = 0.0, *shape: int, stage: Stage = Stage.STATUS) -> Any:
+    """Declare a field that follows from the state, by a kernel of `Stage.STATUS` or `GAUGE`."""
+    return Field(first, shape, saved=False, gauged=stage)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ import numpy as np
 from plant.base import fluids
 from plant.base.arrays import INSTANT
 from plant.base.kernels import Stage, formula, kernel
-from plant.solver.memory import run_calls
+from plant.solver.memory import run_stages
 from plant.solver.network import LOG_LENGTH, Steps
 from plant.solver.records import Table, constant
 from scenarios.engine.figures import Figures
@@ -25,17 +25,6 @@ from scenarios.engine.timeline import Timeline
 
 # What a plant does next. It waits for Python in those from `_DRIVE` on.
 _PLAN, _STEP, _SWITCH, _SCAN, _DRIVE, _EVENT, _OUTSIDE, _LOGGED, _LOG_FULL = range(9)
-_SPANS = (
-    (Stage.ACTUATE, Stage.SENSE),
-    (Stage.CALL, Stage.WATCH),
-    (Stage.GAUGE, Stage.GAUGE),
-    (Stage.CONTROL, Stage.CONTROL),
-    (Stage.COMMAND, Stage.TOTAL),
-    (Stage.WATCH, Stage.WATCH),
-    (Stage.COMMANDED, Stage.COMMANDED),
-    (Stage.RECORD, Stage.RECORD),
-)
-_STEPPING, _SWITCHING, _GAUGING, _SCANNING, _OBEYING, _WATCHING, _NOTING, _RECORDING = range(8)
 # The step's and the built-in controllers', which come first. Python stops it for the others.
 _MOST_PERIODS = 16
 # With less than this to do [bytes of plant × steps], threads would cost more than they save.
@@ -54,7 +43,7 @@ class Clocks(Table):
     next_event, end = constant(math.inf), constant(math.inf)
     """`end` is when its time stops for good."""
     phase, driven, after_event = constant(_PLAN), constant(False), constant(False)
-    periods, spans = constant(math.inf, _MOST_PERIODS), constant(0, len(_SPANS), 2)
+    periods, has_checks = constant(math.inf, _MOST_PERIODS), constant(False)
 
 
 @formula
@@ -64,18 +53,15 @@ def next_multiple(now: float, period: float) -> float:
 
 
 @formula
-def _run(clock: Any, step: Any, span: int) -> None:
-    run_calls(step, clock.spans[span, 0], clock.spans[span, 1])
-
-
-@formula
 def _finish(clock: Any, step: Any) -> None:
-    """Act on what has been commanded, and record."""
+    """Act on what has been commanded, and record. No command changes what a limit bounds."""
     if step.commanded:
         step.commanded, step.dt = False, 0.0
-        for span in (_OBEYING, _WATCHING, _NOTING):
-            _run(clock, step, span)
-    _run(clock, step, _RECORDING)
+        run_stages(step, Stage.COMMAND, Stage.COMMAND)
+        if clock.has_checks:
+            run_stages(step, Stage.WATCH, Stage.WATCH)
+        run_stages(step, Stage.COMMANDED, Stage.COMMANDED)
+    run_stages(step, Stage.RECORD, Stage.RECORD)
 
 
 @kernel(None)
@@ -97,21 +83,21 @@ def _advance(clock: Clocks, figures: Figures, step: Steps) -> None:
             clock.phase = _DRIVE if clock.driven else _STEP
         elif clock.phase == _STEP:
             step.now, step.dt = clock.now, clock.until - clock.now
-            _run(clock, step, _STEPPING)
+            run_stages(step, Stage.ACTUATE, Stage.SENSE)
             step.now = clock.now = clock.until
             clock.after_event = clock.next_event <= clock.now + INSTANT
             clock.phase = _EVENT if clock.after_event else _SWITCH
         elif clock.phase == _SWITCH:
             if clock.after_event:  # it may have changed what the gauges show
-                _run(clock, step, _GAUGING)
-            _run(clock, step, _SWITCHING)
+                run_stages(step, Stage.GAUGE, Stage.GAUGE)
+            run_stages(step, Stage.CALL, Stage.WATCH)
             outside = figures.hottest > fluids.HOTTEST or figures.can_freeze
             if clock.now < clock.next_multiple:
                 clock.phase = _LOG_FULL if 4 * step.logged > LOG_LENGTH else _PLAN
             else:
                 clock.phase = _OUTSIDE if outside and figures.outside_from == math.inf else _SCAN
         elif clock.now < clock.stop:
-            _run(clock, step, _SCANNING)
+            run_stages(step, Stage.CONTROL, Stage.CONTROL)
             _finish(clock, step)
             clock.phase = _LOGGED if step.logged else _PLAN
         else:
@@ -121,7 +107,7 @@ def _advance(clock: Clocks, figures: Figures, step: Steps) -> None:
 @kernel(None)
 def _scan_at_stop(clock: Clocks, step: Steps) -> None:
     if clock.now == clock.stop:
-        _run(clock, step, _SCANNING)
+        run_stages(step, Stage.CONTROL, Stage.CONTROL)
 
 
 @kernel(None)
@@ -142,10 +128,7 @@ class Loop:
     ) -> None:
         self.monitor, self.data, self.timelines = monitor, monitor.table.plant.data, timelines
         self.periods, self.halts, self.clocks = periods, halts, self.data[Clocks]
-        spans = self.data.model.spans
-        self.clocks.spans = [(spans[first][0], spans[last][1]) for first, last in _SPANS]
-        if not monitor.checks:  # no command changes what a limit bounds
-            self.clocks.views["spans"][..., _WATCHING, :] = 0
+        self.clocks.has_checks = bool(monitor.checks)
         self.clocks.views["periods"][..., : min(len(periods), _MOST_PERIODS)] = periods[
             :_MOST_PERIODS
         ]
@@ -201,10 +184,9 @@ class Loop:
             data.run_through(_advance, _advance, threads)
             phases = clocks["phase"]
             if not np.count_nonzero(phases):
-                data.gauged = True
                 return min(stop, self.ends_at)
             if (phases == _LOGGED).all() and np.ptp(clocks["now"]) == 0:
-                phases[...], data.gauged = _PLAN, True
+                phases[...] = _PLAN
                 return clocks["now"].item(0)
             self._attend(self._of_members("phase"))
 
@@ -235,9 +217,9 @@ class Loop:
 
     def scan(self) -> None:
         """Scan the built-in controllers that are due at the stop."""
-        self.data.look(_scan_at_stop)
+        self.data.run(Stage.GAUGE, _scan_at_stop)
 
     def finish(self, commanded: bool) -> None:
         """Act on what they, or if `commanded` others, have written. Then record."""
         self.data.step.views["commanded"][...] |= commanded
-        self.data.look(_finish_at_stop)
+        self.data.run(Stage.GAUGE, _finish_at_stop)

@@ -15,7 +15,7 @@ from plant.base.arrays import INSTANT, Array
 from plant.base.kernels import Stage, formula, kernel
 from plant.points.point_list import PointList, Selection
 from plant.points.table import PointTable
-from plant.solver.memory import floats, integers, read_field
+from plant.solver.memory import floats, integers, read_field, refresh
 from plant.solver.network import Steps
 from plant.solver.records import Table, constant
 
@@ -70,6 +70,7 @@ def take_row(record: Records, step: Steps) -> None:
     """Take a row, if one is due."""
     if step.now < record.due - INSTANT or record.taken == record.room:
         return
+    refresh(step)
     width, base = 1 + record.count, step.address
     row, offsets = (
         floats(record.rows + 8 * width * record.taken, width),

@@ -12,7 +12,7 @@ from plant.base.arrays import TINY, Array
 from plant.base.kernels import Stage, kernel
 from plant.points.point_list import Block
 from plant.points.table import PointTable
-from plant.solver.memory import following, read_field
+from plant.solver.memory import following, read_field, refresh
 from plant.solver.network import Steps
 from plant.solver.records import Table, constant
 
@@ -40,7 +40,7 @@ class Watches(Table):
     kind = "watch"
 
     offset, stride, count, first = (constant(0) for _ in range(4))
-    is_flag, is_smooth = constant(False), constant(False)
+    is_flag, is_smooth, is_status = constant(False), constant(False), constant(False)
     sign, limit, now = constant(), constant(), constant()
     crossed_at, crossed_by = constant(math.inf), constant(0)
 
@@ -56,6 +56,8 @@ class Watched(Table):
 @kernel(Stage.WATCH)
 def observe(watch: Watches, first_unit: Watched, step: Steps) -> None:
     """Take the values after a step. A measurement crosses where a line from the last one does."""
+    if watch.is_status:
+        refresh(step)
     units, last = following(first_unit, watch.first + watch.count), watch.now
     highest, by = _UNWATCHED, 0
     start, stride, is_flag, sign = (
@@ -99,6 +101,7 @@ class Watch:
             count=count,
             first=first,
             is_flag=is_flag,
+            is_status=table.is_status(bound.block),
             is_smooth=point.kind == "measurement",
             sign=bound.sign,
             limit=self.bound.limit,
