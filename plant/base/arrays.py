@@ -151,7 +151,7 @@ def changed(last: Array, values: tuple[float, ...]) -> bool:
     """Whether `values` differ from `last`, which then takes them.
 
     A power or an exponential costs as much as the rest of a kernel, and most units ask for the same
-    one as their neighbour.
+    one as in the last step, or as their neighbour.
     """
     differ = False
     for index in range(len(values)):

@@ -125,7 +125,8 @@ class Cdus(Trippable):
     flow, supply_temp, return_temp = state(), state(), state()
     available, running = gauge(True), gauge(True)
     mean_speed, plates, plates_for = constant(), constant(), constant(-1.0, 7)
-    """The first CDU keeps the last result of `exchanger`, and what that was for."""
+    latest_plates, latest_for = constant(), constant(-1.0, 7)
+    """Its last result of `exchanger`, and what for. The first CDU also keeps any CDU's latest."""
 
     def derive(self, p: Parameters) -> None:
         p.coolant = fluids.heat_per_volume(p.supply_temp + 6, p.glycol)

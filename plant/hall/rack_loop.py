@@ -68,9 +68,11 @@ def circulate(
     cdu.flow = rack.flow = rack.p.flow * speed
     cdu.power = p.pump_power * speed
     given = cdu.health, cdu.flow, link.flow, link.rho_cp, p.ua, p.rated_flow, p.coolant
-    if changed(first_cdu.plates_for, given):
-        first_cdu.plates = exchanger(p, cdu.health, cdu.flow, link.flow, link.rho_cp)
-    plates = first_cdu.plates
+    if changed(cdu.plates_for, given):
+        if changed(first_cdu.latest_for, given):
+            first_cdu.latest_plates = exchanger(p, cdu.health, cdu.flow, link.flow, link.rho_cp)
+        cdu.plates = first_cdu.latest_plates
+    plates = cdu.plates
     cdu.return_temp, cdu.supply_temp, mean_outlet, _ = heat.loop(
         (cdu.return_temp, rack.p.thermal_mass, rack.liquid_heat),
         (cdu.supply_temp, p.mass, cdu.power),

@@ -13,6 +13,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from plant.base.kernels import Stage, formula, kernel
 from plant.solver.memory import following, run_rows
 from plant.solver.network import Links, Nodes, Steps
@@ -124,7 +126,7 @@ def carry_heat(step: Steps, first_link: Links, first_node: Nodes, first_move: Mo
         if move.what == _PASS:
             run_rows(step, move.link, move.node, move.count)
             continue
-        link, node = links[move.link], nodes[move.node]
+        link, node = links[np.uint32(move.link)], nodes[np.uint32(move.node)]  # so, no test of sign
         if move.what == _CROSS:
             link.entering_temp = link.leaving_temp = node.temp
         elif move.what == _FILL:
