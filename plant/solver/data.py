@@ -170,10 +170,12 @@ class Data:
                 self._read_log()
 
     def _share_out(self, first: int, stop: int) -> int:
-        parts = np.array_split(self.buffer, min(len(self.buffer), 4 * _threads()))
-        callers = [_Caller(each, self._linked.programs, keeps_gil=False) for each in parts]
-        with ThreadPoolExecutor(_threads()) as pool:
-            return sum(pool.map(lambda caller: caller.run(first, stop), callers))
+        """A pool that outlived the call would hang in a process that has been forked."""
+        parts = np.array_split(self.buffer, min(len(self.buffer), _threads()))
+        own, *others = (_Caller(each, self._linked.programs, keeps_gil=False) for each in parts)
+        with ThreadPoolExecutor(len(parts)) as pool:
+            started = [pool.submit(caller.run, first, stop) for caller in others]
+            return own.run(first, stop) + sum(each.result() for each in started)
 
     def look(self, reader: Kernel) -> None:
         """Run a kernel that needs the gauges to be up to date, and leaves them so."""

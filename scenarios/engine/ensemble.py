@@ -159,13 +159,17 @@ class Ensemble:
         """
         every = 0.0 if in_step and self.buildings > 1 else every
         while self.now < until - INSTANT and not self.halted:
-            stop, before, logged = self._next_stop(until, every), self.now, len(self.log.entries)
-            self.now = self.loop.move_to(stop)
-            if self.now == stop:
+            working = [runner.period for runner in self._in_python if runner.has_work]
+            working += [0.0] * bool(self.ledgers or self.monitor.power_limits.in_force)
+            before, logged, event = self.now, len(self.log.entries), self.loop.next_event()
+            stop = self._next_stop(until, event, [every, *working])
+            python_scans = bool(working) or event < stop + INSTANT
+            self.now = self.loop.move_to(stop, scans=not python_scans)
+            if self.now == stop and python_scans:
                 self._observe(stop - max(before, self.loop.stop_before(stop)))
                 self._scan()
-                if stop // SAMPLE_PERIOD > before // SAMPLE_PERIOD:
-                    self.settling.observe(stop)
+            if self.now == stop and stop // SAMPLE_PERIOD > before // SAMPLE_PERIOD:
+                self.settling.observe(stop)
             self.log.entries[logged:] = sorted(
                 self.log.entries[logged:], key=attrgetter("time", "plant")
             )
@@ -174,16 +178,15 @@ class Ensemble:
             if progress:
                 progress(self.now)
 
-    def _next_stop(self, until: float, every: float) -> float:
-        """The first end of a step or scan at which Python has work to do."""
-        now, loop, step = self.now, self.loop, self.cases[0].run.step
-        if self.ledgers or self.monitor.power_limits.in_force:
-            every = 0.0
-        periods = [SAMPLE_PERIOD, every, *(r.period for r in self._in_python if r.has_work)]
-        soonest = min(next_multiple(now, period) if period else now for period in periods)
+    def _next_stop(self, until: float, event: float, periods: Sequence[float]) -> float:
+        """The first end of a step or scan after the `event`, or after any of `periods` has run."""
+        now, step = self.now, self.cases[0].run.step
+        soonest = min(
+            next_multiple(now, each) if each else now for each in (SAMPLE_PERIOD, *periods)
+        )
         for recorder in self.recorders:
             soonest = min(soonest, now + (recorder.room - 2) * min(recorder.interval, step))
-        stop = loop.stop_from(max(min(soonest, loop.next_event()), now + 2 * INSTANT))
+        stop = self.loop.stop_from(max(min(soonest, event), now + 2 * INSTANT))
         return stop if stop < until + INSTANT else round(until, 9)
 
     def _observe(self, dt: float) -> None:

@@ -43,7 +43,8 @@ class Clocks(Table):
     next_event, end = constant(math.inf), constant(math.inf)
     """`end` is when its time stops for good."""
     phase, driven, after_event = constant(_PLAN), constant(False), constant(False)
-    periods, has_checks = constant(math.inf, _MOST_PERIODS), constant(False)
+    has_checks, scans_at_stop = constant(False), constant(False)
+    periods = constant(math.inf, _MOST_PERIODS)
 
 
 @formula
@@ -66,7 +67,7 @@ def _finish(clock: Any, step: Any) -> None:
 
 @kernel(None)
 def _advance(clock: Clocks, figures: Figures, step: Steps) -> None:
-    """Plan a step, take it, switch and scan, over and over. The scan at `stop` is left to do."""
+    """Plan a step, take it, switch and scan, over and over."""
     while clock.phase < _DRIVE:
         if clock.phase == _PLAN:
             if clock.now >= min(clock.stop, clock.end):
@@ -96,7 +97,7 @@ def _advance(clock: Clocks, figures: Figures, step: Steps) -> None:
                 clock.phase = _LOG_FULL if 4 * step.logged > LOG_LENGTH else _PLAN
             else:
                 clock.phase = _OUTSIDE if outside and figures.outside_from == math.inf else _SCAN
-        elif clock.now < clock.stop:
+        elif clock.now < clock.stop or clock.scans_at_stop:
             run_stages(step, Stage.CONTROL, Stage.CONTROL)
             _finish(clock, step)
             clock.phase = _LOGGED if step.logged else _PLAN
@@ -171,15 +172,16 @@ class Loop:
             .item()
         )
 
-    def move_to(self, stop: float) -> float:
-        """Bring every plant to `stop` [s], short of its scan there. Returns the time reached.
+    def move_to(self, stop: float, scans: bool) -> float:
+        """Bring every plant to `stop` [s], and if it `scans`, through its scan there.
 
-        That is earlier if they have all halted, or have all logged something at one time.
+        Returns the time reached, which is earlier if they have all halted, or have all logged
+        something at one time.
         """
         clocks, data = self.clocks.views, self.data
         work = data.buffer.size * (stop - clocks["now"].item(0)) / self.periods[0]
         threads = len(data.buffer) > 1 and work > _WORTH_THREADS and not clocks["driven"].any()
-        clocks["stop"][...] = stop
+        clocks["stop"][...], clocks["scans_at_stop"][...] = stop, scans
         while True:
             data.run_through(_advance, _advance, threads)
             phases = clocks["phase"]
