@@ -13,7 +13,7 @@ from scenarios.results.look_ahead import USUAL, LookAhead
 from scenarios.results.outcome import Outcome
 
 # A larger ensemble would take more memory, and be no quicker.
-_RACKS_AT_ONCE = 20_000
+_RACKS_AT_ONCE = 8_000
 _MEMBERS_AT_ONCE = 256
 _BATCHES_EACH = 4
 # Rough costs [s], only to tell whether workers would pay for their start. The rest of a plant
