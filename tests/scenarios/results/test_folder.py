@@ -118,7 +118,7 @@ def test_ctrl_c_leaves_no_folder_and_no_traceback(tmp_path):
         "import signal, scenarios.engine.ensemble as e, twin.cli\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "advance = e.Ensemble.advance\n"
-        "e.Ensemble.advance = lambda *a: (print(flush=True), advance(*a))\n"
+        "e.Ensemble.advance = lambda *a, **k: (print(flush=True), advance(*a, **k))\n"
         "twin.cli.main()"
     )
     command = [sys.executable, "-c", script, "run", "outage", "--set", "duration=1 d", "--out", "o"]
