@@ -87,10 +87,15 @@ def _object_file(module: str, named: list[tuple[str, Kernel]], held: contextlib.
     if not (code := code or _stored(path)):
         from plant.solver.compiler import object_file
 
-        _announce()
+        _say("Compiling the models for this computer. It is done only once.")
         code = object_file(named, _machine())
-        with contextlib.suppress(OSError):
+        try:
             path.write_bytes(hashlib.sha256(code).digest() + code)
+        except OSError as error:
+            _say(
+                f"It cannot be kept in {path.parent} ({error.strerror}), so it will be done again. "
+                "Set NUMBA_CACHE_DIR to a folder that you can write to."
+            )
     return code
 
 
@@ -109,5 +114,6 @@ def _stored(path: Path) -> bytes:
 
 
 @cache
-def _announce() -> None:
-    print("Compiling the models for this computer. It is done only once.", file=sys.stderr)
+def _say(words: str) -> None:
+    """Once."""
+    print(words, file=sys.stderr)

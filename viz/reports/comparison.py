@@ -22,6 +22,8 @@ _DOES = {
 _MOST_NAMED = 4
 # It is rounding error in any two runs.
 _NOISE = "energy_balance_error_pct"
+# Less than this, in any metric's unit, is what the solvers' tolerances leave.
+_ROUNDING = 1e-3
 
 
 def comparison_report(comparison: Comparison, system: System) -> StudyReport:
@@ -65,7 +67,7 @@ def metric_rows(comparison: Comparison, system: System, changed: bool) -> list[l
     rows = []
     for name, a in comparison.metrics[0].items():
         b, (dimension, words) = comparison.metrics[1][name], METRICS[name]
-        differs = a != b if a is None or b is None else abs(b - a) > 1e-6 and name != _NOISE
+        differs = a != b if a is None or b is None else abs(b - a) > _ROUNDING and name != _NOISE
         change = ""
         if differs and a is not None and b is not None:
             change = "+−"[b < a] + _shown(abs(b - a), dimension.difference, system)

@@ -1,5 +1,6 @@
 """Records, the calls that a graph gives, and the cache of compiled kernels."""
 
+import contextlib
 import copy
 import importlib
 import json
@@ -217,6 +218,14 @@ def test_a_kind_may_add_fields_to_another_but_not_move_them():
     model.Model(Graph(), [Counted])
     with pytest.raises(TypeError, match="Changed changes 'p' of Pumps"):
         model.Model(Graph(), [Changed])
+
+
+def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch, capsys):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(machine_code, "_folder", lambda: tmp_path / "file" / "cache")
+    with contextlib.ExitStack() as held:
+        assert machine_code._object_file("clock", [("tick", tick)], held)
+    assert f"cannot be kept in {tmp_path / 'file' / 'cache'}" in capsys.readouterr().err
 
 
 OWN_KIND = """

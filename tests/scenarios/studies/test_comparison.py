@@ -8,6 +8,7 @@ import pytest
 import twin
 from scenarios.studies.comparison import Difference, compare_runs
 from tests.studies import write_quick
+from viz.reports.comparison import metric_rows
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,13 @@ def test_an_added_event_is_one_difference(runs, cli):
     assert compare_runs(runs / "big", Path("again")).inputs == [
         Difference("events", None, "do: fail, target: A.pump01, at: 0 s")
     ]
+
+
+@pytest.mark.parametrize(("more", "same"), [(4e-6, True), (0.01, False)])
+def test_the_solvers_rounding_is_no_difference(runs, more, same):
+    comparison = compare_runs(runs / "big", runs / "big")
+    comparison.metrics[1]["peak_primary_supply_c"] += more
+    assert (metric_rows(comparison, "si", changed=True) == []) == same
 
 
 def test_what_is_not_a_run_is_refused_and_no_run_is_overwritten(runs, cli):
