@@ -19,6 +19,7 @@ from plant.cooling.pump import Pumps
 from plant.solver import machine_code, model
 from plant.solver.compiler import object_file
 from plant.solver.graph import Graph
+from plant.solver.network import tick
 from plant.solver.records import state
 from plant.standard import assembly
 from scenarios.engine import loop
