@@ -23,7 +23,7 @@ from tests.weather_files import write_epw
 pytestmark = pytest.mark.long
 
 # These install or test the project, need a cluster, or need something to have been latched.
-NOT_RUN = re.compile(r"python3 |bash |pip |pytest |uv |dask |twin .*--(scheduler|reset)")
+NOT_RUN = re.compile(r"python3 |bash |pip |(\w+=1 )?pytest |uv |dask |twin .*--(scheduler|reset)")
 SERVES = re.compile(r"twin (serve|view|control|shadow(?!.*--trends))")
 # Added to keep them short, and to have curl fail. The last of two alike flags counts.
 BRIEF = {
