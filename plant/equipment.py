@@ -16,7 +16,7 @@ from plant.base.arrays import FOREVER, Array, Parameters
 from plant.base.kernels import KERNELS, Stage, kernel
 from plant.base.spec import AUTO, key
 from plant.base.units import NUMBER, Dimension
-from plant.solver.graph import Graph
+from plant.solver.graph import Graph, Unit
 from plant.solver.network import FINEST_STEP, Buses, Steps, message, note
 from plant.solver.records import Constants, Table, constant, state
 
@@ -108,7 +108,9 @@ class Equipment(Table):
     """All the units of one kind that users can name. Its points are among its fields."""
 
     section: ClassVar[str] = ""
-    """The dotted name of its section of the site file."""
+    """The dotted name of its section of a short site file, or of a row."""
+    load_port: ClassVar[str] = "link"
+    """The port by which it takes its `design_load`."""
     one_per: ClassVar[str] = "count"
     """One of "site", "plant", "row", "rack", or the "count" of its section."""
     points: ClassVar[tuple[Point, ...]] = ()
@@ -137,7 +139,31 @@ class Equipment(Table):
 
     @classmethod
     def insert(cls, graph: Graph, name: str) -> None:
-        """Pipe in one unit of a kind that the standard plant does not place by itself."""
+        """Pipe in one unit of a kind that the site gives no nodes."""
+
+    @classmethod
+    def can_fail(cls, unit: Unit) -> bool:
+        """Whether one unit has the part that `failure` and `wear` speak of."""
+        return True
+
+    @classmethod
+    def rejects(cls, unit: Unit) -> tuple[bool, bool]:
+        """`outdoors` and `removes_heat` of one unit, which may depend on how it is piped."""
+        return cls.outdoors, cls.removes_heat
+
+    def size(self) -> None:
+        """Size what is left at auto, now that its links have their fluid and its temperature."""
+
+    def design_load(self) -> tuple[Array, Array]:
+        """The flow [m³/s] that each takes from its `mains` at the design point, and its heat [W]."""
+        return self.zeros(), self.zeros()
+
+    def size_for_loop(self) -> None:
+        """Size the rest, now that its `fluid` has a design flow and rise."""
+
+    def section_of(self, marked: Array) -> str:
+        """The key of the site that describes the first of the marked units."""
+        return self.data.model.graph.units[self.names[marked.any(axis=0).argmax()]].section
 
     def set_measured(self, **points: Array) -> bool:
         """Take on measured values of points, in the units inside. NaN leaves a unit as it is.
@@ -183,26 +209,21 @@ class Equipment(Table):
         """The power [W] that each unit's feed is sized for, unless the hall's design fixes it."""
         return self.zeros()
 
-    def pressure_drop(self, flow: Array) -> Array | float:
-        """What its units lose [Pa] in all, if the pumps' whole `flow` [m³/s] goes through them."""
-        return 0.0
-
     def stored_heat(self) -> Array:
         """The heat [J] in each unit, counted from 0 °C."""
         return self.zeros()
 
-    def impose_flow(self, flow: Array) -> None:
+    def impose_flow(self, flow: Array, port: str = "link", min_dp: float = -math.inf) -> None:
         """Have its regulating valve pass `flow` [m³/s] at any pressure, until it next actuates."""
-        link = self.related("link")
-        link.set_flow, link.min_dp, link.max_dp = flow, -math.inf, math.inf
+        link = self.related(port)
+        link.set_flow, link.min_dp, link.max_dp = flow, min_dp, math.inf
 
-    def pass_water(self, entering_temp: Array) -> Array:
-        """Find its steady state at its solved flow. Returns the leaving temperature [°C]."""
-        link = self.related("link")
-        link.entering_temp = link.leaving_temp = entering_temp
-        kernels = (k for k in KERNELS if k.stage == Stage.PASS and isinstance(self, k.owner))
-        self.data.run(*kernels, dt=FOREVER)
-        return link.leaving_temp
+
+class Leaders(Equipment):
+    """Equipment that a pump can run `with`."""
+
+    calling = state(True)
+    """It wants its pumps to run."""
 
 
 class Trippable(Equipment):

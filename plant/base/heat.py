@@ -14,6 +14,7 @@ from plant.base.kernels import Real, formula
 NO_FLOW = 1e-9
 # Film coefficients in plate exchangers and finned coils go as about Re^0.7.
 FILM_EXPONENT = 0.7
+NUDGE = 1.001
 
 
 @formula
@@ -35,6 +36,26 @@ def transfer(ua: Real, rate_a: Real, rate_b: Real) -> Real:
     a, b = 1 / (rate_a + NO_FLOW), 1 / (rate_b + NO_FLOW)
     x = ua * np.abs(a - b) + NO_FLOW
     return 1 / (np.minimum(a, b) - x / (np.expm1(-x) * ua))
+
+
+@formula
+def trial_flow(flow: float, most: float) -> float:
+    """The flow at which to try an exchanger for `opening`: its own or, if it has none, a little."""
+    return flow if flow > 0 else 0.01 * most
+
+
+@formula
+def opening(position: float, flow: float, passed: float, nudged: float, wanted: float) -> float:
+    """Where a valve that passes `flow` at `position` must go for its exchanger to do `wanted`.
+
+    That does `passed` at the `trial_flow`, and `nudged` at `NUDGE` times it. This is one step of
+    Newton's method in the reciprocals, in which the two are nearly in a straight line.
+    """
+    if wanted <= 0:
+        return 0.0
+    slope = (1 / passed - 1 / nudged) / (1 - 1 / NUDGE)
+    shrinks = 1 + (1 / wanted - 1 / passed) / slope if slope > 0 else 0.0
+    return min((position if flow > 0 else 0.01) / max(shrinks, 0.25 if flow > 0 else 0.01), 1.0)
 
 
 def rated_conductance(heat: Array, hot_end: Array, cold_end: Array) -> Array:

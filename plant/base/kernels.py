@@ -52,7 +52,7 @@ class Stage(IntEnum):
     INFLOW = auto()
     """Whatever holds water takes in what has reached it."""
     REJECT = auto()
-    """The towers take the chillers' heat."""
+    """The towers take the chillers' heat, and air-cooled racks take their aisles' air."""
     TICK = auto()
     """The clock moves to the end of the step, and the next one's length is chosen."""
     FINISH = auto()
@@ -91,6 +91,8 @@ class Stage(IntEnum):
     """The record takes a row."""
 
     # What runs only when it is called for.
+    SETTLE = auto()
+    """While the steady state is sought, valves and pumps go to where their controllers would."""
     SCAN = auto()
     """One controller turns its readings into commands. Each module's kernels run on their own."""
     STATUS = auto()

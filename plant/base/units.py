@@ -44,6 +44,7 @@ DIFFERENCE = Dimension("a temperature difference", "K", "K", "delta_degF", ("5 K
 POWER = Dimension("a power", "W", "kW", "kW", ("132 kW", "600 ton"))
 COOLING = Dimension("a power", "W", "kW", "ton", ("2100 kW", "600 ton"))
 VOLUME = Dimension("a volume", "m3", "m3", "gal", ("250 m3", "66000 gal"))
+LENGTH = Dimension("a length", "m", "m", "ft", ("39 m", "6 in"))
 FLOW = Dimension("a flow", "m3/s", "L/s", "gpm", ("80 L/min", "21 gpm"))
 AIRFLOW = Dimension("a flow", "m3/s", "L/s", "cfm", ("14 m3/s", "30000 cfm"))
 PRESSURE = Dimension("a pressure", "Pa", "kPa", "psi", ("120 kPa", "17 psi"))
@@ -77,6 +78,11 @@ _SPELLINGS = {
         "refrigeration_ton": "ton tons tr rt",
         "Btu": "btu",
         "(Btu/hour)": "btuh",
+        "meter": "m meter meters metre metres",
+        "millimeter": "mm",
+        "centimeter": "cm",
+        "foot": "ft foot feet",
+        "inch": "in inch inches",
         "(m**3)": "m3",
         "(m**2)": "m2",
         "(ft**3)": "ft3",

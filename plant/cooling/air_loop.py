@@ -56,7 +56,7 @@ class AirLoop(Fans):
         p.rho_cp, p.mass = fluids.heat_per_volume(p.supply_temp + 4), self.zeros()
         self.supply_temp, self.restart_time = p.supply_temp, p.restart_delay
 
-    def size(self, capacity: Array, flow: Array) -> None:
+    def size_for_coils(self, capacity: Array, flow: Array) -> None:
         """Size what is left at auto for the coils' total `capacity` [W] and `flow` [m³/s]."""
         self.p.fill("capacity", 1.25 * capacity)
         self.p.fill("volume", 900 * flow)
@@ -64,12 +64,6 @@ class AirLoop(Fans):
 
     def rated_power(self) -> Array:
         return self.p.capacity / self.p.cop
-
-    def settle(self, heat: Array) -> Array:
-        """Take the coils' steady `heat` [W], as far as it can. Returns what it leaves."""
-        self.cooling = limit(heat, 0.0, self.p.capacity * self.running)
-        self.power = self.cooling / self.p.cop
-        return heat - self.cooling
 
     def stored_heat(self) -> Array:
         return self.p.mass * self.supply_temp
@@ -82,4 +76,5 @@ def cool(loop: AirLoop, step: Steps) -> None:
     wanted = loop.heat + p.mass * (loop.supply_temp - p.supply_temp) / step.dt
     loop.cooling = min(max(wanted, 0.0), p.capacity if loop.turning_from <= step.now else 0.0)
     loop.power = loop.cooling / p.cop
-    loop.supply_temp += (loop.heat - loop.cooling) * step.dt / p.mass
+    if not step.steady:
+        loop.supply_temp += (loop.heat - loop.cooling) * step.dt / p.mass

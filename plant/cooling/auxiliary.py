@@ -29,4 +29,4 @@ class Auxiliary(Equipment):
         if "link" in first:
             graph.join(name, link=(first["inlet"], first["outlet"]))
         else:
-            graph.join(name, link=graph.splice(".return_trunk.link", f"{name}.outlet"))
+            graph.join(name, link=graph.splice(".primary.return_trunk.link", f"{name}.outlet"))

@@ -18,12 +18,25 @@ are called `prestart` earlier. It trips, and cannot start, on condenser air or e
 is too hot, and it trips on low flow. No start comes within `anti_recycle` of the last, nor within
 `reset_delay` of a trip clearing, and after `lockout_trips` trips it stays off until it is repaired.
 
+Unless it has a pump of its own, a valve isolates it while it is not wanted and another in its bank
+runs. A piped condenser is one more mixed volume. If that is short of flow, the chiller feels the
+water that leaves it, less the design rise, in place of the water that enters.
+
 Limits: water warmer than the set point earns no extra capacity, because a high-temperature
 machine is already at the edge of its envelope. There is no lowest load and no freezing.
 """
 
 from __future__ import annotations
 
+from plant.cooling.fill import count
+from plant.base.arrays import slew
+from plant.base.units import PRESSURE
+from plant.cooling.fluid import Fluids
+from plant.cooling.tower import Towers
+from plant.equipment import Leaders
+from plant.solver.graph import Unit
+from plant.solver.network import let_out_mixed, take_in_mixed, turnover
+from plant.solver.records import constant, subtotal
 import math
 from typing import Any, Literal, NamedTuple
 
@@ -56,8 +69,12 @@ _MEDIAN = Source("B", "median of 37 air-cooled screw chillers in PNNL's Copper l
 _AIR_APPROACH, _WATER_APPROACH = 15.0, 7.0
 _EVAPORATOR_APPROACH, _LEAST_LIFT = 3.0, 10.0
 _MOST_CAPACITY = 1.1
+# At auto: the rise of the condenser water [K], and the seconds of its flow that each side holds.
+_CONDENSER_RISE, _TURNOVER = 5.5, 20.0
 # A flow switch opens below this share of the lowest flow, and trips after this long [s].
 _SWITCH_SHARE, _SWITCH_DELAY = 0.8, 30.0
+VALVE_SHARE = 0.02
+"""An open isolation valve's share of its line's resistance."""
 
 _STOPPED = message("stopped", "its feed is dead")
 _BY_HAND = message("locked out", "it must be restarted by hand")
@@ -157,7 +174,28 @@ class ChillerSpec(Spec):
     feed: Feed = feed_key("generator", "the chillers")
 
 
-class Chillers(Equipment):
+class PipedChillerSpec(ChillerSpec):
+    """A chiller."""
+
+    setpoint: float | None = key(
+        AUTO, "Leaving water. Auto: its loop's supply_temp.", TEMPERATURE, "-10 degC", "50 degC"
+    )
+    design_flow: float | None = key(
+        AUTO, "Auto: at capacity, with its loop's design rise.", FLOW, "0.01 L/s", "20 m3/s"
+    )
+    pressure_drop: float | None = key(
+        AUTO,
+        "At the design flow. Auto: 60 kPa, or none where a chiller_pump's head covers it.",
+        *(PRESSURE, "0 kPa", "1000 kPa"),
+    )
+    condenser_flow: float | None = key(
+        AUTO, "Of a piped condenser. Auto: a rise of 5.5 K.", FLOW, "0.01 L/s", "20 m3/s"
+    )
+    condenser_drop: float = key("60 kPa", "At that flow.", PRESSURE, "1 kPa", "1000 kPa")
+    valve_stroke_time: float = key("30 s", "Of its isolation valves.", TIME, "0.1 s", "30 min")
+
+
+class Chillers(Leaders):
     kind = "chiller"
     section = "chillers"
     outdoors = removes_heat = True
@@ -179,47 +217,68 @@ class Chillers(Equipment):
         measurement("condenser_temp", TEMPERATURE, "Air or water entering the condenser"),
     )
 
-    spec = ChillerSpec
-    derived = ("restart_wait", "yard_rise", "condenser_approach", "switch_flow", "mass")
-    ports = {"link": Port(holds=True)}
+    spec = PipedChillerSpec
+    derived = (
+        *("restart_wait", "yard_rise", "condenser_approach", "switch_flow", "mass"),
+        *("resistance", "condenser_resistance", "condenser_rise"),
+    )
+    ports = {"link": Port(holds=True), "condenser": Port(holds=True)}
+    load_port = "condenser"
     enable, setpoint, trips = state(1.0), state(), state()
-    allowed, running, calling, available = (state(True) for _ in range(4))
+    allowed, running, available = (state(True) for _ in range(3))
     ready_at, start_at, last_start = (state(-math.inf) for _ in range(3))
     blocked, starved_from = state(False), state(math.inf)
     flow, capacity, full_capacity = state(), state(), state()
     entering_temp, leaving_temp, condenser_temp = state(), state(), state()
+    valve_position, condenser_water = state(1.0), state()
+    order, in_bank = constant(), subtotal(Stage.ACTUATE, saved=False)
+    """Its place among its loop's chillers. The first of a bank counts those in it that run."""
     state = state()
 
-    def derive(self, p: Parameters) -> None:
-        p.restart_wait = p.restart_delay + p.start_stagger * np.arange(p.shape[1])
-        p.yard_rise, p.condenser_approach = p.recirculation, self.full(_AIR_APPROACH)
+    @classmethod
+    def rejects(cls, unit: Unit) -> tuple[bool, bool]:
+        return ("condenser" not in unit.roles,) * 2
 
-    def use_towers(self, rated_temp: Array, max_temp: Array) -> None:
-        """Cool the condensers by water, with its rated and highest temperatures [°C]."""
-        p = self.p
-        p.rated_air_temp, p.max_air_temp = self.full(rated_temp), self.full(max_temp)
-        p.recirculation, p.condenser_approach = self.zeros(), self.full(_WATER_APPROACH)
-        p.fill("carnot_fraction", 0.7)
+    def size(self) -> None:
+        p, towers = self.p, self.by("tower", Towers)
+        wet, piped, theirs = p.kind == 1, self.related("condenser"), self.data[Towers].p
+        p.restart_wait, p.yard_rise = p.restart_delay + p.start_stagger * self.order, p.recirculation
+        p.recirculation = np.where(wet, 0.0, p.recirculation)
+        p.rated_air_temp = towers.spread(theirs.rated_temp, p.rated_air_temp)
+        p.max_air_temp = towers.spread(theirs.max_temp, p.max_air_temp)
+        p.condenser_approach = np.where(wet, _WATER_APPROACH, _AIR_APPROACH)
+        p.fill("carnot_fraction", np.where(wet, 0.7, 0.485))
+        p.fill("setpoint", self.related("link").entering_temp)
+        p.fill("rated_supply_temp", p.setpoint)
+        self.setpoint = self.leaving_temp = self.entering_temp = p.setpoint
+        p.rho_cp, self.condenser_water = self.related("link").rho_cp, piped.entering_temp
+        p.rated_power = p.capacity * _power_per_cooling(p, p.setpoint, p.rated_air_temp, 1.0)
+        rho_cp = np.where(piped.rho_cp > 0, piped.rho_cp, p.rho_cp)
+        p.fill("condenser_flow", (p.capacity + p.rated_power) / (rho_cp * _CONDENSER_RISE))
+        p.condenser_rise = (p.capacity + p.rated_power) / (rho_cp * p.condenser_flow)
+        p.condenser_resistance = piped.resistance = p.condenser_drop / p.condenser_flow**2
+        piped.volume = _TURNOVER * p.condenser_flow
 
-    def size(self, setpoint: Array, design_flow: Array, rho_cp: Array) -> None:
-        """Size what is auto for a `setpoint` [°C], `design_flow` [m³/s] and `rho_cp` [J/(m³ K)]."""
-        p = self.p
-        self.setpoint, p.rho_cp = setpoint, rho_cp
-        p.fill("rated_supply_temp", setpoint)
-        p.fill("carnot_fraction", 0.485)
-        p.design_flow = design_flow
+    def design_load(self) -> tuple[Array, Array]:
+        return self.p.condenser_flow, self.p.capacity + self.p.rated_power
+
+    def size_for_duty(self, duty: Array) -> None:
+        """Size its water side for `duty` [W] at its loop's design rise."""
+        p, link = self.p, self.related("link")
+        p.fill("design_flow", duty / (p.rho_cp * self.related("fluid", Fluids).design_rise))
         p.fill("min_flow", 0.3 * p.design_flow)
-        p.fill("water_volume", 20.0 * p.design_flow)
-        p.switch_flow = _SWITCH_SHARE * p.min_flow
-        p.mass = p.water_volume * rho_cp
-        p.rated_power = p.capacity * _power_per_cooling(p, setpoint, p.rated_air_temp, 1.0)
+        p.fill("water_volume", _TURNOVER * p.design_flow)
+        p.fill("pressure_drop", 6e4 * self.by("bank", Chillers).has)
+        p.switch_flow, p.mass = _SWITCH_SHARE * p.min_flow, p.water_volume * p.rho_cp
+        p.resistance = link.resistance = p.pressure_drop / p.design_flow**2
+        link.volume = p.water_volume
 
     def rated_power(self) -> Array:
         return 1.25 * self.p.rated_power
 
     def sense(self) -> None:
         """Take the temperature of the outdoor air or of the towers' water, and rate them in it."""
-        self.data.run(sense_air, sense_water)
+        self.data.run(sense_air, sense_water, sense_condenser)
 
     def rated_in(self, condenser_temp: Array, setpoint: Array, health: Real = 1.0) -> Rating:
         """The same machines in other conditions [°C]. Leading axes, such as time, pass through."""
@@ -230,20 +289,6 @@ class Chillers(Equipment):
         """Which are above their limit on the condenser, and which on the entering water."""
         p = self.p
         return self.condenser_temp > p.max_air_temp, self.entering_temp > p.max_entering_temp
-
-    def settle(self) -> None:
-        """Every chiller that is enabled, and can run, has been running for a long time."""
-        self.available = ~(np.logical_or(*self.too_hot()) | self.failed)
-        self.allowed = self.running = self.calling = self.available & (self.enable > 0)
-        self.start_at = np.where(self.running, -np.inf, np.inf)
-        self.capacity = self.full_capacity * self.running
-
-    def settle_water(self, entering_temp: Array) -> None:
-        """Find the steady state at `entering_temp` [°C]. One with no flow is at its set point."""
-        flow, now = self.flow, self.rated_in(self.condenser_temp, self.setpoint, self.health)
-        self.entering_temp = entering_temp
-        self.cooling, self.leaving_temp = now.cool(flow, entering_temp, self.capacity)
-        self.power = now.power(self.cooling, self.capacity)
 
     def match_capacity(self, full_capacity: Array) -> None:
         """Take on the health that gives a reported `full_capacity` [W]. NaN leaves it as it is."""
@@ -285,7 +330,9 @@ class Chillers(Equipment):
         return self.trips >= self.p.lockout_trips
 
     def stored_heat(self) -> Array:
-        return self.p.mass * self.leaving_temp
+        condenser = self.related("condenser")
+        in_condenser = condenser.volume * condenser.rho_cp * self.condenser_water
+        return self.p.mass * self.leaving_temp + in_condenser
 
     def repair(self, where: Array) -> None:
         self.trips = self.trips * ~where
@@ -345,10 +392,38 @@ def _find_capacity(chiller: Any, coolant_temp: float) -> None:
 def _balance(chiller: Any, link: Any, outflow_temp: float, dt: float) -> tuple[float, float]:
     """The rise [K] of its water in a step, and the cooling [W] that limits that rise."""
     inertia = chiller.p.mass / dt
-    gain = link.flow * link.rho_cp * (chiller.entering_temp - outflow_temp)
+    gain = abs(link.flow) * link.rho_cp * (chiller.entering_temp - outflow_temp)
     wanted = gain + inertia * (chiller.leaving_temp - chiller.setpoint)
     cooling = min(max(wanted, 0.0), chiller.capacity)
     return (gain - cooling) / inertia, cooling
+
+
+@kernel(Stage.ACTUATE)
+def count_running(chiller: Chillers, bank: Chillers) -> None:
+    """A bank is the chillers that are piped in parallel."""
+    bank.in_bank += chiller.running
+
+
+@kernel(Stage.RESTRICT)
+def isolate(chiller: Chillers, link: Links, bank: Chillers, step: Steps) -> None:
+    """With none running every valve opens, so that the water still goes round."""
+    target = 1.0 * (chiller.allowed or bank.in_bank == 0) if chiller.fed else chiller.valve_position
+    stroke_time = chiller.p.valve_stroke_time
+    chiller.valve_position = slew(chiller.valve_position, target, stroke_time, step.dt)[0]
+    _throttle(link, chiller.p.resistance, chiller.valve_position)
+
+
+@kernel(Stage.RESTRICT)
+def isolate_condenser(chiller: Chillers, condenser: Links) -> None:
+    """Its condenser's valve moves with that one."""
+    _throttle(condenser, chiller.p.condenser_resistance, chiller.valve_position)
+
+
+@formula
+def _throttle(link: Any, resistance: float, position: float) -> None:
+    link.shut = position == 0
+    if not link.shut:
+        link.resistance = max(resistance, 1.0) * (1 - VALVE_SHARE + VALVE_SHARE / position**2)
 
 
 @kernel(Stage.METER)
@@ -369,6 +444,14 @@ def sense_water(chiller: Chillers, basin: Basins) -> None:
     _find_capacity(chiller, basin.temp)
 
 
+@kernel(Stage.DRAW)
+def sense_condenser(chiller: Chillers, condenser: Links) -> None:
+    """Or in that of its own condenser."""
+    leaving = chiller.condenser_water - chiller.p.condenser_rise
+    felt = max(condenser.entering_temp, leaving) if chiller.running else condenser.entering_temp
+    _find_capacity(chiller, felt)
+
+
 @kernel(Stage.OUTFLOW)
 def let_out(chiller: Chillers, link: Links, step: Steps) -> None:
     """Ramp, and state the mean temperature [°C] at which water leaves in this step.
@@ -377,17 +460,51 @@ def let_out(chiller: Chillers, link: Links, step: Steps) -> None:
     """
     ramped = (step.now + 0.5 * step.dt - chiller.start_at) / chiller.p.ramp_time
     chiller.capacity = chiller.full_capacity * min(max(ramped, 0.0), 1.0)
+    turnover(link, step)
     rise, _ = _balance(chiller, link, chiller.leaving_temp, step.dt)
-    link.leaving_temp = chiller.leaving_temp + 0.5 * rise
+    link.leaving_temp = chiller.leaving_temp + (0.0 if step.steady else 0.5 * rise)
+
+
+@kernel(Stage.OUTFLOW)
+def let_out_condenser(chiller: Chillers, condenser: Links, step: Steps) -> None:
+    """The same, of a piped condenser."""
+    let_out_mixed(condenser, chiller.condenser_water, chiller.cooling + chiller.power, step)
 
 
 @kernel(Stage.INFLOW)
 def cool(chiller: Chillers, link: Links, step: Steps) -> None:
     """Advance the evaporator's temperature [°C], and find the cooling and the power [W]."""
     chiller.entering_temp = link.entering_temp
-    rise, chiller.cooling = _balance(chiller, link, link.leaving_temp, step.dt)
-    chiller.leaving_temp += rise
+    if step.steady:  # one with no flow is at its set point
+        wanted = abs(link.flow) * link.rho_cp * (link.entering_temp - chiller.setpoint)
+        chiller.cooling = min(max(wanted, 0.0), chiller.capacity)
+        chiller.leaving_temp = take_in_mixed(link, chiller.setpoint, -chiller.cooling, step)
+    else:
+        rise, chiller.cooling = _balance(chiller, link, link.leaving_temp, step.dt)
+        chiller.leaving_temp += rise
     chiller.power = _power(chiller, chiller.cooling, chiller.capacity)
+
+
+@kernel(Stage.INFLOW)
+def warm_condenser(chiller: Chillers, condenser: Links, step: Steps) -> None:
+    """Give its cooling and its power [W] to the water in a piped condenser."""
+    heat = chiller.cooling + chiller.power
+    chiller.condenser_water = take_in_mixed(condenser, chiller.condenser_water, heat, step)
+    if step.steady:  # so that one that is short of flow does not start outside the model's range
+        most = condenser.entering_temp + 3 * chiller.p.condenser_rise
+        chiller.condenser_water = min(chiller.condenser_water, most)
+
+
+@kernel(Stage.SETTLE)
+def settle(chiller: Chillers, step: Steps) -> None:
+    """Every chiller that is enabled, and can run, has been running for a long time."""
+    p = chiller.p
+    too_hot = chiller.condenser_temp > p.max_air_temp or chiller.entering_temp > p.max_entering_temp
+    # On the way there, only a limit that is still passed once all else has settled stops it.
+    chiller.available = not (chiller.failed or (too_hot and step.nearly_steady)) and chiller.available
+    chiller.allowed = chiller.running = chiller.calling = chiller.available and chiller.enable > 0
+    chiller.start_at = -math.inf if chiller.running else math.inf
+    step.signature += chiller.running + chiller.condenser_temp
 
 
 @kernel(Stage.INFLOW)
@@ -399,7 +516,7 @@ def reject(chiller: Chillers, basin: Basins) -> None:
 @kernel(Stage.SWELL)
 def count_water(chiller: Chillers, fill: Fill) -> None:
     """Count its water in its loop's mean temperature."""
-    fill.contents += chiller.p.water_volume * chiller.leaving_temp
+    count(fill, chiller.p.water_volume, chiller.leaving_temp)
 
 
 @formula

@@ -7,7 +7,7 @@ a parabolic curve and the affinity laws, its flow at speed n and valve position 
 
 where a is the open valve's share of the circuit's resistance, the pump's own included. A check
 valve stops a dead pump from being driven backwards, and the drive picks the speed that gives the
-set flow. Limits: the headers that the chillers share have no resistance.
+set flow, for as long as the rest of its circuit takes less than its `head`.
 """
 
 from __future__ import annotations
@@ -19,15 +19,14 @@ from plant.base.arrays import Array, Parameters, slew
 from plant.base.kernels import Stage, kernel
 from plant.base.spec import AUTO, Spec, key
 from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TIME
-from plant.cooling.chiller import Chillers
+from plant.cooling.chiller import VALVE_SHARE, Chillers
 from plant.cooling.pump import drive
 from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
 from plant.solver.network import Links, Steps, warm
 from plant.solver.records import Port, constant, state
 
-VALVE_SHARE = 0.02
-# The pump's head [Pa] in the network. Its line is alone between its headers, so any gives its flow.
-_HEAD = 1e5
+# Its head at no flow, against that at its rated flow; and the least [Pa] that the network is given.
+_SHUTOFF, _LEAST_HEAD = 1.25, 1e4
 
 
 class ChillerPumpSpec(Spec):
@@ -64,7 +63,7 @@ class ChillerPumps(Trippable):
 
     spec = ChillerPumpSpec
     derived = ("ignores_chiller",)
-    ports = {"link": Port(one_way=True, drives=True)}
+    ports = {"link": Port(one_way=True, regulates=True, drives=True)}
     flow_setpoint, speed, valve_position, flow = (state() for _ in range(4))
     running = state(True)
     mean_speed = constant()
@@ -72,17 +71,13 @@ class ChillerPumps(Trippable):
     def derive(self, p: Parameters) -> None:
         p.ignores_chiller = p.runs == 1
 
-    def size(self, chiller_flow: Array) -> None:
-        """Size what is left at auto for the chiller's flow at capacity [m³/s]."""
+    def size_for_loop(self) -> None:
+        chiller_flow = self.by("chiller", Chillers).spread(self.data[Chillers].p.design_flow)
         self.p.fill("flow", 1.25 * chiller_flow)
+        self.flow_setpoint = chiller_flow
 
     def rated_power(self) -> Array:
         return self.p.flow * self.p.head / self.p.efficiency
-
-    def settle(self) -> None:
-        """Run at the set flow wherever the chiller calls for it."""
-        self.data.run(turn_pump, dt=math.inf)
-        self.data.solve_flows()
 
 
 @kernel(Stage.ACTUATE)
@@ -96,7 +91,8 @@ def turn_pump(pump: ChillerPumps, link: Links, chiller: Chillers, step: Steps) -
     target = 1.0 * called if pump.fed else pump.valve_position
     pump.valve_position, x = slew(pump.valve_position, target, p.valve_stroke_time, step.dt)
     share = x / math.sqrt(VALVE_SHARE + (1 - VALVE_SHARE) * x**2)
-    drive(link, _HEAD, p.flow * share / math.sqrt(_HEAD), pump.mean_speed if x > 0 else 0.0)
+    link.set_flow, link.head = p.flow * share * pump.mean_speed, max(_SHUTOFF * p.head, _LEAST_HEAD)
+    link.min_dp, link.max_dp = 0.2 * link.head, math.inf
 
 
 @kernel(Stage.METER)

@@ -1,14 +1,19 @@
-"""Dry coolers, one ahead of each chiller, which then only trims what they leave.
+"""Dry coolers: on their own, or each `with` a chiller that then only trims what it leaves.
 
-Each is a counterflow coil in the yard's air. At its rating it takes `capacity` from the chiller's
-design flow and leaves the water `approach` above the air. Its fans slow so as not to cool below the
-chiller's set point, and their power goes as the cube of the share of its ability that is used.
+Each is a counterflow coil in the yard's air. At its rating it takes `capacity` from its
+design flow and leaves the water `approach` above the air. Its fans slow so as not to cool below its
+set point, which is its chiller's if it has one, and their power goes as the cube of the share of its ability that is used.
 
 Limits: it holds no water and does not freeze, and it is bypassed when the air is the warmer.
 """
 
 from __future__ import annotations
 
+from plant.base import fluids
+from plant.base.spec import AUTO, REQUIRED
+from plant.base.units import FLOW, PRESSURE
+from plant.cooling.fluid import Fluids
+from plant.solver.records import constant
 from typing import Any
 
 from plant.base import heat
@@ -33,6 +38,22 @@ class DryCoolerSpec(Spec):
     feed: Feed = feed_key("generator", "the dry coolers")
 
 
+class PipedDryCoolerSpec(DryCoolerSpec):
+    """A dry cooler."""
+
+    capacity: float = key(REQUIRED, "At its approach.", COOLING, "1 kW", "200 MW")
+    setpoint: float | None = key(
+        AUTO, "Leaving water. Auto: its loop's supply_temp.", TEMPERATURE, "2 degC", "70 degC"
+    )
+    flow: float | None = key(
+        AUTO, "At its rating. Auto: with its loop's design rise.", FLOW, "0.01 L/s", "20 m3/s"
+    )
+    pressure_drop: float | None = key(
+        AUTO, "At that flow. Auto: 60 kPa, or none with a chiller.", PRESSURE, "0 kPa", "1000 kPa"
+    )
+    recirculation: float = key("3 K", "Yard air above outdoor air.", DIFFERENCE, "0 K", "20 K")
+
+
 class DryCoolers(Fans):
     kind = "dry_cooler"
     section = "dry_coolers"
@@ -47,18 +68,26 @@ class DryCoolers(Fans):
         measurement("power", POWER, "Fan power"),
     )
 
-    spec = DryCoolerSpec
-    derived = ("flow", "capacity_rate", "ua")
+    spec = PipedDryCoolerSpec
+    derived = ("capacity_rate", "ua")
     ports = {"link": Port()}
-    capacity, entering_temp = state(), state()
+    capacity, entering_temp, setpoint = state(), state(), constant()
 
     def derive(self, p: Parameters) -> None:
         self.restart_time = p.fan_restart
 
-    def size(self, flow: Array, rho_cp: Array) -> None:
-        """Rate it at the design `flow` [m³/s], where the air rises as much as the water falls."""
-        p = self.p
-        p.flow, p.capacity_rate, p.ua = flow, flow * rho_cp, p.capacity / p.approach
+    def size_for_loop(self) -> None:
+        """At its rating the air rises as much as the water falls."""
+        p, link, fluid = self.p, self.related("link"), self.related("fluid", Fluids)
+        chiller, theirs = self.by("chiller", Chillers), self.data[Chillers].p
+        own_flow = p.capacity / (link.rho_cp * fluid.design_rise)
+        p.fill("flow", chiller.spread(theirs.design_flow, own_flow))
+        p.fill("setpoint", fluid.supply_temp)
+        p.fill("pressure_drop", 6e4 * ~chiller.has)
+        p.recirculation = chiller.spread(theirs.yard_rise, p.recirculation)
+        p.capacity_rate, p.ua = p.flow * link.rho_cp, p.capacity / p.approach
+        p.freezing_point = fluids.freezing_point(fluid.glycol, fluid.ethylene)
+        self.setpoint, link.resistance = p.setpoint, p.pressure_drop / p.flow**2
 
     def rated_power(self) -> Array:
         return self.p.capacity * self.p.fan_power
@@ -72,16 +101,20 @@ def _coil(cooler: Any, flow: float, rho_cp: float) -> float:
     return heat.transfer(ua, flow * rho_cp, p.capacity_rate)
 
 
+@kernel(Stage.DRAW)
+def follow_chiller(cooler: DryCoolers, chiller: Chillers) -> None:
+    """Take its chiller's set point [°C]."""
+    cooler.setpoint = chiller.setpoint
+
+
 @kernel(Stage.PASS)
-def cool(
-    cooler: DryCoolers, link: Links, chiller: Chillers, weather: Outdoors, step: Steps
-) -> None:
-    """Cool the water towards its chiller's set point, and draw the fans' power [W]."""
-    p, temp = cooler.p, link.entering_temp
-    air = weather.dry_bulb + chiller.p.yard_rise
+def cool(cooler: DryCoolers, link: Links, weather: Outdoors, step: Steps) -> None:
+    """Cool the water towards its set point, and draw the fans' power [W]."""
+    p, temp, flow = cooler.p, link.entering_temp, abs(link.flow)
+    air = weather.dry_bulb + p.recirculation
     drive = max(temp - air, 0.0) if cooler.turning_from <= step.now else 0.0
-    able = _coil(cooler, link.flow, link.rho_cp) * drive
+    able = _coil(cooler, flow, link.rho_cp) * drive
     cooler.entering_temp, cooler.capacity = temp, _coil(cooler, p.flow, link.rho_cp) * drive
-    cooler.cooling = min(max(link.flow * link.rho_cp * (temp - chiller.setpoint), 0.0), able)
+    cooler.cooling = min(max(flow * link.rho_cp * (temp - cooler.setpoint), 0.0), able)
     cooler.power = p.fan_power * p.capacity * (cooler.cooling / (able + 1.0)) ** 3
     warm(link, -cooler.cooling)

@@ -107,19 +107,18 @@ class Fill(Equipment):
     liquid, in_drum, made_up, relieved, lost = (state() for _ in range(5))
     """[m³]. `liquid` is what is in the expansion tank or, if negative, missing from the loop."""
     making_up = state(False)
-    contents, enabled_pumps = (subtotal(Stage.SWELL, saved=False) for _ in range(2))
-    """The sum of volume × temperature over the loop [m³ °C], and the pumps that may run."""
+    counted, contents, enabled_pumps = (subtotal(Stage.SWELL, saved=False) for _ in range(3))
+    """The loop's volume [m³], the sum of volume × temperature over it, and pumps that may run."""
     always_enabled = constant(True)
 
-    def settle(self, volume: Array, glycol: Array, drain_share: Array) -> None:
-        """Fill a loop of `volume` [m³] to its pressure, at its present mean temperature."""
-        p, temp = self.p, self.contents / volume
+    def settle(self, glycol: Array, ethylene: Array, drain_share: Array) -> None:
+        """Fill its loop to its pressure, at its present mean temperature."""
+        p, volume, temp = self.p, self.counted, self.contents / self.counted
         p.volume, p.temp, p.drains = volume, temp, np.maximum(drain_share, 2 * _RELAXES) * volume
         # A parabola through the density at three temperatures.
         base = np.clip(temp, 12.0, 60.0)
-        low, high = (
-            fluids.density(base, glycol) / fluids.density(base + d, glycol) - 1 for d in (-10, 25)
-        )
+        cool, usual, warm = (fluids.density(base + d, glycol, ethylene) for d in (-10, 0, 25))
+        low, high = usual / cool - 1, usual / warm - 1
         p.curve = volume * (high / 25 + low / 10) / 35
         p.swell_per_kelvin = volume * high / 25 - 25 * p.curve
         p.warm_swell = volume * high / 25
@@ -160,6 +159,12 @@ class CoolantFill(Fill):
     one_per = "rack"
 
     always_enabled = constant(False)
+
+
+@formula
+def count(fill: Any, volume: float, temp: float) -> None:
+    """Count a `volume` [m³] of liquid at `temp` [°C] in its loop's mean temperature."""
+    fill.counted, fill.contents = fill.counted + volume, fill.contents + volume * temp
 
 
 @formula

@@ -5,12 +5,17 @@ equal parcels that travel with the flow, so a front stays one parcel wide whatev
 arrives when the volume ahead of it has passed. The parcel at the start is `filled` of a whole one,
 and that at the end is the rest.
 
-Limits: a step must not pass more than a pipe holds. Walls hold no heat and lose none, and fronts do
-not spread along a pipe, so a warm front arrives sharper than it would.
+Steps are cut so as to pass less than a pipe holds. If a sudden rise of flow passes more, the excess
+leaves as the last water did, and the pipe keeps the difference in heat.
+
+Limits: walls hold no heat and lose none, and fronts do not spread along a pipe, so a warm front
+arrives sharper than it would.
 """
 
 from __future__ import annotations
 
+from plant.cooling.fill import count
+from plant.solver.network import turnover
 from typing import Any
 
 import numpy as np
@@ -28,12 +33,22 @@ MOST_PARCELS = 24
 class Pipes(Table):
     """Its resistance is that of its link."""
 
-    kind = "pipe"
+    kind = "pipes"
     ports = {"link": Port(holds=True)}
 
     temps, filled = state(0.0, MOST_PARCELS + 1), state()
     """Each parcel [°C], from the link's start. A kind's units all use as many as `parcels`."""
     volume, parcels = constant(), constant(MOST_PARCELS)
+
+    def hold(self, volume: Array) -> None:
+        """Give each its `volume` [m³], full of the water that is at its link."""
+        link = self.related("link")
+        self.volume = link.volume = volume
+        self.temps = link.entering_temp[..., None]
+
+    def stored_heat(self) -> Array:
+        """In each [J], counted from 0 °C."""
+        return self.related("link").rho_cp * self.volume * self.mean_temp
 
     @property
     def mean_temp(self) -> Array:
@@ -87,11 +102,28 @@ def column_mean(temps: Array, filled: float, parcels: int) -> float:
 
 
 @formula
-def _downstream(pipe: Any, link: Any, dt: float) -> tuple[Array, float, float]:
-    """The column in the order of flow, how full its first parcel is, and the share that moves."""
-    way, filled = (-1, 1 - pipe.filled) if link.flow < 0 else (1, pipe.filled)
-    share = min(abs(link.flow) * dt / pipe.volume, 1.0)
-    return pipe.temps[: pipe.parcels + 1][::way], filled, share
+def state_outflow(temps: Array, filled: float, link: Any, step: Any) -> None:
+    """State the mean temperature [°C] of what leaves a link's column in this step."""
+    way, filled = (-1, 1 - filled) if link.flow < 0 else (1, filled)
+    share = turnover(link, step)
+    link.leaving_temp = outflow(temps[::way], filled, min(share, 1.0))
+    if share > 1 and not step.steady:
+        link.leaving_temp += (link.entering_temp - link.leaving_temp) * (1 - 1 / share)
+
+
+@formula
+def take_inflow(temps: Array, filled: float, link: Any, step: Any) -> float:
+    """Take in as much as has left. Returns the new `filled`."""
+    way, first = (-1, 1 - filled) if link.flow < 0 else (1, filled)
+    share, temp = abs(link.flow) * step.dt / link.volume, link.entering_temp
+    if step.steady or share > 1:
+        if not step.steady:
+            temp = column_mean(temps, filled, len(temps) - 1) + share * (temp - link.leaving_temp)
+        for parcel in range(len(temps)):
+            temps[parcel] = temp
+        return 0.0
+    first = push(temps[::way], first, share, temp)
+    return 1 - first if link.flow < 0 else first
 
 
 @kernel(Stage.RESTRICT)
@@ -103,19 +135,16 @@ def isolate(pipe: Pipes, link: Links, section: Sections) -> None:
 @kernel(Stage.OUTFLOW)
 def let_out(pipe: Pipes, link: Links, step: Steps) -> None:
     """State the mean temperature [°C] of what leaves in this step."""
-    temps, filled, share = _downstream(pipe, link, step.dt)
-    link.leaving_temp = outflow(temps, filled, share)
+    state_outflow(pipe.temps[: pipe.parcels + 1], pipe.filled, link, step)
 
 
 @kernel(Stage.INFLOW)
 def take_in(pipe: Pipes, link: Links, step: Steps) -> None:
     """Take in as much as has left."""
-    temps, filled, share = _downstream(pipe, link, step.dt)
-    filled = push(temps, filled, share, link.entering_temp)
-    pipe.filled = 1 - filled if link.flow < 0 else filled
+    pipe.filled = take_inflow(pipe.temps[: pipe.parcels + 1], pipe.filled, link, step)
 
 
 @kernel(Stage.SWELL)
 def count_water(pipe: Pipes, fill: Fill) -> None:
     """Count its water in its loop's mean temperature."""
-    fill.contents += pipe.volume * column_mean(pipe.temps, pipe.filled, pipe.parcels)
+    count(fill, pipe.volume, column_mean(pipe.temps, pipe.filled, pipe.parcels))

@@ -1,9 +1,9 @@
-"""The primary loop's pipes: the water that they hold, and the delay that it causes.
+"""A loop's mains: the water that they hold, the delay that it causes, and the meters on them.
 
-Half of `volume` is in the supply and return trunks between the plant and the hall. The other half
-is in the mains and headers, where each row has its own path, out and back: that of the last row
-is three times as long as that of the first. Every pipe is plug flow (see `pipe.py`), so
-its delay is its volume over its flow at every moment.
+Half of `volume` is in the supply and return trunks between the plant and the loads. The other half
+is in the mains and headers, where each row has its own path, out and back: that of a hall's last
+row is three times as long as that of its first. With no rows, the trunks have it all. Every pipe is
+plug flow (see `pipe.py`), so its delay is its volume over its flow at every moment.
 
 Limits: a row's share of the mains moves with that row's flow, which is exact while the rows'
 flows keep their proportions.
@@ -11,6 +11,9 @@ flows keep their proportions.
 
 from __future__ import annotations
 
+from plant.base.spec import AUTO
+from plant.cooling.fluid import water_rho_cp
+from plant.solver.records import constant
 import math
 
 import numpy as np
@@ -27,7 +30,7 @@ from plant.equipment import Equipment, command, measurement
 from plant.solver.network import Links, Nodes
 from plant.solver.records import Port, Table, gauge, state, subtotal
 
-# The order of the pipes: these two, then the path to each row, then the path from each.
+# The order of the pipes of a site with one loop: these two, then the path to each row, then the path from each.
 SUPPLY, RETURN = 0, 1
 
 
@@ -38,7 +41,8 @@ class PrimarySpec(Spec):
         "20 degC", "The chillers' leaving set point.", TEMPERATURE, "2 degC", "50 degC"
     )
     volume: float = key(REQUIRED, "Water in the pipes, without the tanks.", VOLUME, "1 L", "1e5 m3")
-    glycol: float = key("0%", "Propylene glycol in the water, by volume.", SHARE, "0%", "60%")
+    glycol: float = key("0%", "Glycol in the water, by volume.", SHARE, "0%", "60%")
+    glycol_type: fluids.Glycol = key("propylene", "Which glycol that is.")
     dp_setpoint: float = key(
         "120 kPa", "What the pumps hold across the last row.", PRESSURE, "5 kPa", "1500 kPa"
     )
@@ -64,7 +68,20 @@ class PrimarySpec(Spec):
     fill: FillSpec = section("Its expansion tank and make-up.")
 
 
+class MainsSpec(PrimarySpec):
+    """A loop, or a pair of mains within one. Pressure drops are out and back, at the design flow."""
+
+    supply_temp: float = key("20 degC", "Its set point.", TEMPERATURE, "2 degC", "70 degC")
+    volume: float | None = key(  # type: ignore[assignment]
+        AUTO,
+        "Water in its mains and its rows' pipes. Auto: a minute of the design flow.",
+        *(VOLUME, "1 L", "1e5 m3"),
+    )
+
+
 class Primary(Equipment):
+    """A loop's own mains, or a branch of them, which has those as its `parent`."""
+
     kind = "primary"
     section = "primary"
     one_per = "plant"
@@ -78,20 +95,31 @@ class Primary(Equipment):
         measurement("heat", COOLING, "Flow times the rise from supply to return"),
     )
 
-    spec = PrimarySpec
+    spec = MainsSpec
+
     supply_temp, return_temp, flow, head, dp_setpoint = (state() for _ in range(5))
     dp, heat = subtotal(Stage.METER, math.inf), gauge()
+    stores, tank_charge = constant(False), subtotal(Stage.GAUGE)
+    """Whether it has tanks of cold water, and the charge of those that are open."""
+    ceiling, shortfall = constant(math.inf), constant()
+    """The warmest supply [°C] from which a run starts, and the heat [W] that that leaves over."""
+    shutoff = constant()
+    """The highest head [Pa] of the pumps that hold its pressure."""
 
     def derive(self, p: Parameters) -> None:
-        p.rho_cp = fluids.heat_per_volume(p.supply_temp + 8, p.glycol)
-        p.freezing_point = fluids.freezing_point(p.glycol)
+        p.rho_cp = water_rho_cp(p)
+        p.freezing_point = fluids.freezing_point(p.glycol, p.glycol_type)
         self.supply_temp, self.dp_setpoint, self.dp = p.supply_temp, p.dp_setpoint, 0.0
         self.pipes: PrimaryPipes = self.data[PrimaryPipes]
         rows = self.pipes.shape[1] // 2 - 1
-        length, trunk = 1 + 2 * np.linspace(0, 1, rows), 0.25 * p.volume
-        paths = trunk * length / length.sum()
-        p.volumes = self.pipes.volume = self.in_order(trunk, trunk, paths, paths)
         self.to_rows, self.from_rows = slice(2, 2 + rows), slice(2 + rows, None)
+
+    def with_branches(self, own: Array) -> Array:
+        """Add what each has of something to all those that it is a branch of."""
+        parent, found = self.by("parent", Primary), own
+        while (own := parent.total(own)).any():
+            found = found + own
+        return found
 
     @staticmethod
     def in_order(supply: Array, back: Array, to_rows: Array, from_rows: Array) -> Array:
@@ -125,21 +153,15 @@ class Primary(Equipment):
         """The warmest water [°C] in each pipe."""
         return self.pipes.temps.max(axis=2)
 
-    def warmest_supply(self) -> Array:
-        """For each row, the warmest water [°C] that is on its way to it from the plant."""
-        warmest = self.warmest()
-        return np.maximum(warmest[:, SUPPLY, None], warmest[:, self.to_rows])
-
-    def arriving(self) -> Array:
-        """The water [°C] that is reaching each row."""
-        return self.pipes.temps[:, self.to_rows, -1]
-
     def stored_heat(self) -> Array:
-        return self.p.rho_cp * total(self.p.volumes * self.mean_temps())
+        return self.pipes.by("mains", Primary).total(self.pipes.stored_heat())
 
 
 class PrimaryPipes(Pipes):
     kind = "primary.pipes"
+
+    share, loss = constant(), constant()
+    """Of its mains' volume; and its resistance, against the drop over the flow squared."""
 
 
 class Mains(Table):
@@ -147,6 +169,14 @@ class Mains(Table):
 
     kind = "main"
     ports = {"link": Port()}
+
+    loss = constant()
+
+
+class Taps(Table):
+    """Two nodes across which some mains must keep up the pressure."""
+
+    kind = "tap"
 
 
 @kernel(Stage.RESTRICT)
@@ -156,17 +186,21 @@ def cut_ring(main: Mains, link: Links, section: Sections, next_section: Sections
 
 
 @kernel(Stage.METER)
-def meter_mains(main: Mains, inlet: Nodes, outlet: Nodes, suction: Nodes, primary: Primary) -> None:
-    """The loop's `dp` [Pa] is the least that any tee with water has above the return."""
-    for tee in (inlet, outlet):
-        if not tee.cut_off:
-            primary.dp = min(primary.dp, max(tee.pressure - suction.pressure, 0.0))
+def meter_tap(tap: Taps, high: Nodes, low: Nodes, mains: Primary) -> None:
+    """The mains' `dp` [Pa] is the least that any tap with water has."""
+    if not high.cut_off or mains.dp == math.inf:
+        mains.dp = min(mains.dp, max(high.pressure - low.pressure, 0.0))
 
 
 @kernel(Stage.METER)
-def meter(primary: Primary, supply_pipe: Links, suction: Nodes, discharge: Nodes) -> None:
-    """Take the flow [m³/s] to the hall, and the pumps' head [Pa]."""
+def meter(primary: Primary, supply_pipe: Links) -> None:
+    """Take the flow [m³/s] to the loads."""
     primary.flow = supply_pipe.flow
+
+
+@kernel(Stage.METER)
+def meter_head(primary: Primary, suction: Nodes, discharge: Nodes) -> None:
+    """Take the pumps' head [Pa]."""
     primary.head = max(discharge.pressure - suction.pressure, 0.0)
 
 
@@ -174,6 +208,16 @@ def meter(primary: Primary, supply_pipe: Links, suction: Nodes, discharge: Nodes
 def take_temperatures(primary: Primary, supply_pipe: Links, return_pipe: Links) -> None:
     """Take the temperatures [°C] at the plant's ends of the two trunks."""
     primary.supply_temp, primary.return_temp = supply_pipe.entering_temp, return_pipe.leaving_temp
+
+
+@kernel(Stage.SETTLE)
+def hold_ceiling(primary: Primary, supply_trunk: PrimaryPipes, supply_pipe: Links) -> None:
+    """A plant that is short of cooling starts at its set point all the same, and then warms."""
+    over = max(primary.supply_temp - primary.ceiling, 0.0)
+    primary.shortfall = over * max(supply_pipe.flow, 0.0) * supply_pipe.rho_cp
+    primary.supply_temp -= over
+    for parcel in range(len(supply_trunk.temps)):
+        supply_trunk.temps[parcel] -= over
 
 
 @kernel(Stage.STATUS)

@@ -1,4 +1,4 @@
-"""The distribution pumps: variable-speed, in parallel, each with a check valve.
+"""Pumps, each with a check valve. One `holds` a pressure, runs `with` other equipment, or just runs.
 
 Each follows a parabola through its rated point, scaled by the affinity laws:
 
@@ -10,6 +10,9 @@ in the water. Limits: efficiency is constant, and cavitation is not modelled.
 
 from __future__ import annotations
 
+import math
+from plant.cooling.primary import Primary
+from plant.equipment import Leaders
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +25,9 @@ from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TIME
 from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
 from plant.solver.network import Links, Steps, warm
 from plant.solver.records import Port, gauge, state
+
+# The lowest speed at which a run starts, which is the controllers' usual lowest.
+_SLOWEST = 0.2
 
 
 class PumpSpec(Spec):
@@ -43,6 +49,12 @@ class PumpSpec(Spec):
     feed: Feed = feed_key("cooling_ups", "the distribution pumps")
 
 
+class PipedPumpSpec(PumpSpec):
+    """A pump. Its flow and its head can be auto only if it holds a pressure."""
+
+    speed: float = key("100%", "If it holds no pressure.", SHARE, "0%", "100%")
+
+
 class Pumps(Trippable):
     kind = "pump"
     section = "pumps"
@@ -57,32 +69,25 @@ class Pumps(Trippable):
         measurement("power", POWER, "Electrical power"),
     )
 
-    spec = PumpSpec
+    spec = PipedPumpSpec
     derived = ("shutoff", "conductance")
     ports = {"link": Port(one_way=True, drives=True)}
     running = gauge(True)
     enable, speed_setpoint, speed, flow = state(1.0), state(), state(), state()
+    called = state(True)
 
-    def size(self, flow: Array, head: Array) -> None:
-        """Size what is left at auto for the design flow [m³/s] and head [Pa]."""
+    def size_for_duty(self, flow: Array, head: Array) -> None:
+        """Size what is left at auto for each one's share of the flow [m³/s], and the head [Pa]."""
         p = self.p
-        p.fill("flow", 1.1 * flow / max(p.shape[1] - 1, 1))
+        p.fill("flow", 1.1 * flow)
         p.fill("head", 1.15 * head)
         p.shutoff = p.head * p.shutoff_head
         p.conductance = p.flow / np.sqrt(p.shutoff - p.head)
+        self.speed_setpoint = p.speed
 
     def curve(self, speed: Array) -> PumpCurve:
         """Their joint curve at `speed`, a share of full speed."""
         return PumpCurve(self.p.shutoff * self.health * speed**2, self.p.conductance)
-
-    def settle(self, flow: Array, head: Array) -> None:
-        """Run at the speed that gives `flow` [m³/s] at `head` [Pa], or else at full speed."""
-        full = self.curve(self.full(1.0))
-
-        def surplus(speed: Array) -> Array:
-            return total(full._replace(shutoff=full.shutoff * speed**2).flows(head)) - flow
-
-        self.speed = self.speed_setpoint = bisect(surplus, 0 * flow, 0 * flow + 1)
 
     def draw(self, flow: Array, head: Array) -> Array:
         """The power [W] that each takes to give its `flow` [m³/s] at `head` [Pa]."""
@@ -112,9 +117,14 @@ class PumpCurve(NamedTuple):
 
 
 @formula
-def turn(pump: Any, ramp_time: float, coast_time: float, dt: float) -> float:
+def can_run(pump: Any) -> bool:
+    """Whether it has power, is enabled and has no fault."""
+    return pump.fed and pump.enable > 0 and not (pump.failed or pump.tripped)
+
+
+@formula
+def turn(pump: Any, running: bool, ramp_time: float, coast_time: float, dt: float) -> float:
     """Speed up or coast down, in those times [s] from end to end. Returns the mean speed."""
-    running = pump.fed and pump.enable > 0 and not (pump.failed or pump.tripped)
     target, stroke_time = (pump.speed_setpoint, ramp_time) if running else (0.0, coast_time)
     pump.speed, mean = slew(pump.speed, target, stroke_time, dt)
     return mean
@@ -130,11 +140,23 @@ def drive(link: Any, shutoff: float, conductance: float, speed: float) -> None:
     link.head, link.resistance = shutoff * speed**2, 1 / conductance**2
 
 
+@formula
+def speed_for(speed: float, short: float, shutoff: float) -> float:
+    """The speed that makes up a head of `short` [Pa], while valves hold the flow."""
+    return math.sqrt(min(max(speed**2 + short / shutoff, _SLOWEST**2), 1.0))
+
+
+@kernel(Stage.ACTUATE)
+def follow(pump: Pumps, leader: Leaders) -> None:
+    """Run only while what it runs with calls for it."""
+    pump.called = leader.calling
+
+
 @kernel(Stage.ACTUATE)
 def turn_pump(pump: Pumps, link: Links, step: Steps) -> None:
     """A worn impeller gives `health` of its head."""
     p = pump.p
-    speed = turn(pump, p.ramp_time, p.coast_time, step.dt)
+    speed = turn(pump, can_run(pump) and pump.called, p.ramp_time, p.coast_time, step.dt)
     drive(link, p.shutoff * pump.health, p.conductance, speed)
 
 
@@ -154,4 +176,10 @@ def warm_water(pump: Pumps, link: Links) -> None:
 @kernel(Stage.STATUS)
 def show_status(pump: Pumps) -> None:
     """Whether it is on."""
-    pump.running = pump.fed and pump.enable > 0 and not (pump.failed or pump.tripped)
+    pump.running = can_run(pump) and pump.called
+
+
+@kernel(Stage.SETTLE)
+def hold_pressure(pump: Pumps, holds: Primary) -> None:
+    """Go to the speed that holds its mains' set point."""
+    pump.speed_setpoint = speed_for(pump.speed_setpoint, holds.dp_setpoint - holds.dp, holds.shutoff)

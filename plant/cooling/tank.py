@@ -12,6 +12,8 @@ them. After a share x of the volume has been drawn, the outlet has gone this far
 
 The figure of merit is the share that can be drawn before the outlet has gone 10% of the way. That
 is u = 0.532, so m = (1 − figure of merit) / 1.468, whatever the number of parcels or the step.
+A tank that is not `stratified` is one mixed volume.
+
 Water that is warmer than the water above it rises and mixes until the column is stable.
 
 Limits: the figure of merit does not change with flow, although a real diffuser mixes more above
@@ -21,6 +23,13 @@ every tank shut or none built, a bypass carries the difference.
 
 from __future__ import annotations
 
+from plant.base.arrays import slew
+from plant.base.units import TIME
+from plant.cooling.fill import count
+from plant.cooling.fluid import Fluids
+from plant.cooling.primary import Primary
+from plant.equipment import command
+from plant.solver.records import constant
 from typing import Any, Literal
 
 import numpy as np
@@ -63,6 +72,13 @@ class TankSpec(Spec):
     )
 
 
+class PipedTankSpec(TankSpec):
+    """A tank. Water that goes `from` one node `to` the other enters at its top."""
+
+    stratified: bool = key(True, "If not, all its water is mixed, as in a buffer tank.")
+    valve_stroke_time: float = key("30 s", "For its valves to shut.", TIME, "0.1 s", "30 min")
+
+
 class Tanks(Equipment):
     kind = "tank"
     section = "tanks"
@@ -80,12 +96,15 @@ class Tanks(Equipment):
             )
             for n, name in enumerate(_NAMES)
         ),
+        command("enable", "Open its valves"),
     )
 
-    spec = TankSpec
-    derived = ("mixed", "weights", "design_return", "design_rise")
+    spec = PipedTankSpec
+    derived = ("mixed", "weights", "share", "design_return", "design_rise")
     ports = {"link": Port()}
     top, bottom, flow = state(), state(), state()
+    enable, valve_position = state(1.0), state(1.0)
+    after_chillers = constant(False)
     column, filled = state(0.0, _PARCELS + 1), state()
     """The plug flow between the two zones, from the top down: see `pipe.py`."""
     in_service, sensor_temps = (
@@ -96,15 +115,25 @@ class Tanks(Equipment):
 
     def derive(self, p: Parameters) -> None:
         p.mixed = (1 - p.figure_of_merit) / _LOST_PER_MIXED
-        p.weights = p.volume / (total(p.volume) + TINY)
-        self.in_series = bool(p.position.any())
+        bank, loop = self.by("bypass", Bypasses), self.by("loop", Primary)
+        p.share = p.volume / (bank.spread(bank.total(p.volume), p.volume) + TINY)
+        p.weights = p.volume * loop.has / (loop.spread(loop.total(p.volume)) + TINY)
+        self.in_series = bool(self.after_chillers.any())
+
+    def size_for_loop(self) -> None:
+        fluid = self.related("fluid", Fluids)
+        self.settle(fluid.supply_temp, fluid.supply_temp + fluid.design_rise, fluid.rho_cp)
 
     def settle(self, cold: Array, warm: Array, rho_cp: Array) -> None:
         """Start full, between the design supply (`cold`) and return (`warm`) temperatures [°C]."""
         p = self.p
         p.design_return, p.design_rise, p.rho_cp = warm, warm - cold, rho_cp
-        self.top = self.bottom = cold
-        self.column, self.filled = cold[..., None], 0.0
+        self.fill_with(cold)
+
+    def fill_with(self, temp: Array) -> None:
+        """Have all the water in each at one temperature [°C]."""
+        self.top = self.bottom = temp
+        self.column, self.filled = temp[..., None], 0.0
 
     def layers(self) -> tuple[Array, Array]:
         """The temperature and the share of the volume of each layer, from the top down."""
@@ -131,13 +160,14 @@ class Tanks(Equipment):
         self.set_layers(temps)
 
     def usable_charge(self) -> Array:
-        """The charge of all the tanks together, shaped (plant, 1). A shut tank gives none."""
-        return total(self.charge * self.p.weights * ~self.failed)
+        """The charge of the emptiest loop's tanks, shaped (plant, 1). A shut tank gives none."""
+        loops = self.data[Primary]
+        least = np.where(loops.stores, loops.tank_charge, np.inf).min(1, keepdims=True, initial=np.inf)
+        return np.where(least < np.inf, least, 0.0)
 
     def warmest(self) -> Array:
-        """The warmest water [°C] in a plant's open tanks, shaped (plant, 1)."""
-        temps = np.where(self.in_service[..., None], self.layers()[0], -np.inf)
-        return temps.max(axis=(1, 2), initial=-np.inf)[:, None]
+        """The warmest water [°C] in each, if it is open."""
+        return np.where(self.in_service, self.layers()[0].max(axis=2), -np.inf)
 
     def stored_heat(self) -> Array:
         return self.p.rho_cp * self.p.volume * self.mean_temp
@@ -152,13 +182,25 @@ class Bypasses(Table):
     open_tanks = subtotal(Stage.ACTUATE, saved=False)
 
 
+@formula
+def _is_open(tank: Any) -> bool:
+    return tank.p.volume > 0 and tank.valve_position > 0 and not tank.failed
+
+
 @kernel(Stage.ACTUATE)
-def open_valves(tank: Tanks, link: Links, bypass: Bypasses) -> None:
+def open_valves(tank: Tanks, link: Links, step: Steps) -> None:
     """The open tanks lose next to no pressure, and share the flow by volume."""
-    link.shut = link.closed = tank.failed or tank.p.volume == 0
+    p = tank.p
+    tank.valve_position = slew(tank.valve_position, tank.enable, p.valve_stroke_time, step.dt)[0]
+    link.shut = link.closed = not _is_open(tank)
     if not link.shut:
-        link.resistance = LEAST_RESISTANCE / tank.p.weights**2
-        bypass.open_tanks += 1
+        link.resistance = LEAST_RESISTANCE / (p.share * tank.valve_position) ** 2
+
+
+@kernel(Stage.ACTUATE)
+def count_open(tank: Tanks, bypass: Bypasses) -> None:
+    """Count it, if it is open."""
+    bypass.open_tanks += _is_open(tank)
 
 
 @kernel(Stage.RESTRICT)
@@ -173,10 +215,25 @@ def meter(tank: Tanks, link: Links) -> None:
     tank.flow = link.flow
 
 
+@formula
+def _pass_mixed(tank: Any, link: Any, dt: float) -> None:
+    replaced, remaining = flush(abs(link.flow) * dt / (tank.p.volume + TINY))
+    gap = link.entering_temp - tank.top
+    link.leaving_temp = link.entering_temp - gap * remaining
+    tank.top = tank.bottom = tank.top + gap * replaced
+    for parcel in range(_PARCELS + 1):
+        tank.column[parcel] = tank.top
+
+
 @kernel(Stage.PASS)
 def pass_through(tank: Tanks, link: Links, step: Steps) -> None:
     """Send the step's water through its first zone, its column and its last zone."""
     mixed, entering, charging = tank.p.mixed, link.entering_temp, link.flow < 0
+    if step.steady:
+        return
+    if not tank.p.stratified:
+        _pass_mixed(tank, link, step.dt)
+        return
     first, last = (tank.bottom, tank.top) if charging else (tank.top, tank.bottom)
     way, filled = (-1, 1 - tank.filled) if charging else (1, tank.filled)
     column, share = tank.column[::way], abs(link.flow) * step.dt / (tank.p.volume + TINY)
@@ -231,7 +288,7 @@ def _mean_temp(tank: Any) -> float:
 @kernel(Stage.SWELL)
 def count_water(tank: Tanks, fill: Fill) -> None:
     """Count its water in its loop's mean temperature."""
-    fill.contents += tank.p.volume * _mean_temp(tank)
+    count(fill, tank.p.volume, _mean_temp(tank))
 
 
 @formula
@@ -248,10 +305,16 @@ def gauge_tank(tank: Tanks) -> None:
     for parcel in range(1, _PARCELS):
         cold += _charge(p, column[parcel])
     tank.charge = p.mixed * zones + between * cold / _PARCELS if p.volume > 0 else 0.0
-    tank.mean_temp, tank.in_service = _mean_temp(tank), p.volume > 0 and not tank.failed
+    tank.mean_temp, tank.in_service = _mean_temp(tank), _is_open(tank)
     for sensor in range(SENSORS):
         depth = (1 - (sensor + 0.5) / SENSORS - p.mixed) / between
         if 0 <= depth < 1:
             tank.sensor_temps[sensor] = column[int(depth * _PARCELS + 1 - filled)]
         else:
             tank.sensor_temps[sensor] = tank.top if depth < 0 else tank.bottom
+
+
+@kernel(Stage.GAUGE)
+def add_charge(tank: Tanks, loop: Primary) -> None:
+    """Count an open tank in its loop's charge."""
+    loop.tank_charge += tank.charge * tank.p.weights * tank.in_service

@@ -6,12 +6,24 @@ warm it by their cooling and their power, Q, and the towers whose fans turn take
     K (T + Q / W − wet bulb),    K = capacity / (approach + range),    W = capacity / range
 
 so at their rating the water leaves `approach` above the wet bulb. Fans slow so as not to go below
-`min_temp`. Limits: this is linear in the wet bulb, which is fair within about 10 K of the rating.
-A tower without fans does nothing, and make-up water never runs out.
+the set point, which starts at `min_temp`.
+
+A tower that is piped into a loop has a basin of its own, and the same rating. At a flow whose heat
+capacity rate is W it takes W (1 − e^(−UA / W)) (T_entering − wet bulb), and its pump is apart.
+
+Limits: this is linear in the wet bulb, which is fair within about 10 K of the rating. A tower
+without fans does nothing, and make-up water never runs out.
 """
 
 from __future__ import annotations
 
+import math
+import numpy as np
+from plant.base.units import PRESSURE
+from plant.equipment import command
+from plant.solver.graph import Unit
+from plant.solver.network import Links, let_out_mixed, take_in_mixed
+from plant.solver.records import Port
 from typing import Any
 
 from plant.base.arrays import FOREVER, TINY, Array, Parameters, total
@@ -24,6 +36,8 @@ from plant.solver.network import Steps
 from plant.solver.records import Table, constant, state, subtotal
 
 _WATER = 4.16e6  # J/(m³·K), at 30 °C
+# With no fan turning, the water that the towers share starts here [°C].
+_HOTTEST_START = 75.0
 
 
 class TowerSpec(Spec):
@@ -60,6 +74,14 @@ class TowerSpec(Spec):
     feed: Feed = feed_key("generator", "the towers")
 
 
+class PipedTowerSpec(TowerSpec):
+    """A tower cell. With no `from` and `to`, it serves the chillers whose condenser is `towers`."""
+
+    pressure_drop: float = key(
+        "60 kPa", "Its nozzles and lift, at its rated flow.", PRESSURE, "1 kPa", "1000 kPa"
+    )
+
+
 class Towers(Fans):
     kind = "tower"
     section = "towers"
@@ -71,32 +93,42 @@ class Towers(Fans):
         measurement("cooling", COOLING, "Heat given to the air"),
         measurement("leaving_temp", TEMPERATURE, "Water to the condensers"),
         measurement("power", POWER, "Fan and pump power"),
+        command("setpoint", "Leaving temperature to hold", TEMPERATURE, 40),
     )
 
-    spec = TowerSpec
-    derived = ("conductance",)
-    leaving_temp = state()
+    spec = PipedTowerSpec
+    derived = ("conductance", "ua")
+    ports = {"link": Port(holds=True)}
+
+    leaving_temp, setpoint = state(), state()
+
+    @classmethod
+    def rejects(cls, unit: Unit) -> tuple[bool, bool]:
+        return True, "link" in unit.roles
 
     def derive(self, p: Parameters) -> None:
-        self.restart_time = p.fan_restart
+        self.restart_time, self.setpoint = p.fan_restart, p.min_temp
         self.basin: Basins = self.data[Basins]
 
-    def size(self, chiller_capacity: Array) -> None:
-        """Size what is left at auto for the chillers' total capacity [W]."""
-        p, basin = self.p, self.basin
-        p.fill("capacity", 1.2 * chiller_capacity / p.shape[1])
-        p.fill("volume", 300 * p.capacity / (p.range * _WATER))
-        p.conductance = p.capacity / (p.approach + p.range)
-        basin.mass, basin.capacity_rate = total(p.volume) * _WATER, total(p.capacity / p.range)
-        basin.min_temp, basin.temp = p.min_temp[:, :1], p.rated_temp[:, :1]
+    def size_for_duty(self, duty: Array) -> None:
+        """Size what is left at auto for each one's share [W] of its chillers' capacity."""
+        p, basin, shared, link = self.p, self.basin, self.by("basin", Basins), self.related("link")
+        p.fill("capacity", 1.2 * duty)
+        flow = p.capacity / (p.range * _WATER)
+        p.fill("volume", 300 * flow)
+        p.conductance, p.pump_power = p.capacity / (p.approach + p.range), p.pump_power * shared.has
+        p.ua = p.capacity / p.range * np.log1p(p.range / p.approach)
+        basin.mass = shared.total(p.volume) * _WATER
+        basin.capacity_rate = shared.total(p.capacity / p.range)
+        basin.temp, self.leaving_temp = shared.mean(p.rated_temp), link.entering_temp
+        link.volume, link.resistance = p.volume, p.pressure_drop / flow**2
 
     def rated_power(self) -> Array:
         return self.p.capacity * (self.p.fan_power + self.p.pump_power)
 
-    def settle(self, heat: Array) -> None:
-        """Find the steady state for the chillers' `heat` [W], by one very long implicit step."""
-        self.basin.heat = heat
-        self.data.run(Stage.REJECT, dt=FOREVER)
+    def stored_heat(self) -> Array:
+        link = self.related("link")
+        return link.volume * link.rho_cp * self.leaving_temp
 
 
 class Basins(Table):
@@ -104,7 +136,8 @@ class Basins(Table):
 
     kind = "basin"
 
-    temp, mass, capacity_rate, min_temp = state(), constant(), constant(), constant()
+    temp, mass, capacity_rate = state(), constant(), constant()
+    min_temp = subtotal(Stage.REJECT, math.inf, saved=False)
     heat, conductance = subtotal(Stage.INFLOW, saved=False), subtotal(Stage.REJECT, saved=False)
     """What the chillers give it [W], and the K of the towers that turn [W/K]."""
     coldest, cooling = constant(), constant()
@@ -120,6 +153,7 @@ def _conductance(tower: Any, now: float) -> float:
 def offer(tower: Towers, basin: Basins, step: Steps) -> None:
     """Count a tower whose fans turn."""
     basin.conductance += _conductance(tower, step.now)
+    basin.min_temp = min(basin.min_temp, tower.setpoint)
 
 
 @kernel(Stage.REJECT)
@@ -133,6 +167,8 @@ def cool_basin(basin: Basins, weather: Outdoors, step: Steps) -> None:
     free /= inertia + basin.conductance
     temp = min(max(free, basin.min_temp), max(basin.temp + basin.heat / inertia, free))
     basin.cooling, basin.temp = basin.heat - inertia * (temp - basin.temp), temp
+    if step.steady:
+        basin.temp = min(temp, _HOTTEST_START)
 
 
 @kernel(Stage.REJECT)
@@ -143,3 +179,20 @@ def share(tower: Towers, basin: Basins, step: Steps) -> None:
     used = min(max(tower.cooling / (own * max(basin.temp - basin.coldest, 0.0) + 1.0), 0.0), 1.0)
     pumping = p.pump_power if tower.turning_from <= step.now else 0.0
     tower.power = p.capacity * (p.fan_power * used**3 + pumping)
+
+
+@kernel(Stage.OUTFLOW)
+def let_out(tower: Towers, link: Links, step: Steps) -> None:
+    """State what leaves a piped tower's basin."""
+    let_out_mixed(link, tower.leaving_temp, -tower.cooling, step)
+
+
+@kernel(Stage.INFLOW)
+def cool(tower: Towers, link: Links, weather: Outdoors, step: Steps) -> None:
+    """Cool what falls through it towards the set point, and draw the fans' power [W]."""
+    p, rate, temp = tower.p, abs(link.flow) * link.rho_cp, link.entering_temp
+    ua = p.ua * tower.health if tower.turning_from <= step.now else 0.0
+    able = -rate * math.expm1(-ua / (rate + TINY)) * max(temp - weather.wet_bulb, 0.0)
+    tower.cooling = min(max(rate * (temp - tower.setpoint), 0.0), able)
+    tower.power = p.capacity * p.fan_power * (tower.cooling / (able + 1.0)) ** 3
+    tower.leaving_temp = take_in_mixed(link, tower.leaving_temp, -tower.cooling, step)

@@ -29,6 +29,8 @@ from plant.solver.network import Links, Nodes, Steps
 from plant.solver.records import Port, state
 
 _BELIMO = Source("B", "Belimo DN40")
+LEAST_DP = 3e4
+"""The least pressure [Pa] at which a valve that is part of other equipment holds its flow."""
 _FAIL_POSITIONS = np.array([1.0, 0.0, np.nan])
 
 

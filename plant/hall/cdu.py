@@ -9,6 +9,8 @@ Limits: a stopped pump gives no flow at all. The exchanger's own metal and water
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from plant.cooling.valve import CduValves, Valves
 from typing import Any, Literal
 
 import numpy as np
@@ -43,6 +45,7 @@ _IN_RACK = {
 # The catalogue's two row CDUs hold 17 and 25 s of their flow, and their pumps are 36 and 61%
 # efficient.
 _TURNOVER, _PUMP_EFFICIENCY = 20.0, 0.5
+_SHUTOFF_HEAD = 1.25
 
 
 class CduSpec(Spec):
@@ -80,10 +83,11 @@ class CduSpec(Spec):
     )
     glycol: float = key(
         "25%",
-        "Propylene glycol in the coolant, by volume.",
+        "Glycol in the coolant, by volume.",
         *(SHARE, "0%", "60%"),
         Source("B", "PG25, the usual coolant"),
     )
+    glycol_type: fluids.Glycol = key("propylene", "Which glycol that is.")
     pump_power: float | None = key(
         AUTO,
         "Its pump, all as heat to the coolant. Auto: 1 kW in a rack; in a row, its rated flow and "
@@ -129,29 +133,27 @@ class Cdus(Trippable):
     """Its last result of `exchanger`, and what for. The first CDU also keeps any CDU's latest."""
 
     def derive(self, p: Parameters) -> None:
-        p.coolant = fluids.heat_per_volume(p.supply_temp + 6, p.glycol)
+        p.coolant = fluids.heat_per_volume(p.supply_temp + 6, p.glycol, p.glycol_type)
         # With equal flows the temperature difference is the approach all along the plates.
         p.ua = p.capacity / p.approach
-        p.mass = self.zeros()  # a row CDU's coolant is in its headers
-        self.supply_setpoint = p.supply_temp
-        if not p.kind.any():
-            self._size(**_IN_RACK)
+        self.supply_setpoint = self.supply_temp = self.return_temp = p.supply_temp
 
-    def size_for_row(self, flow: Array) -> None:
-        """Size what is left at auto, for row CDUs that should be rated for `flow` [m³/s]."""
-        self.p.fill("rated_flow", flow)
-        flow = self.p.rated_flow
-        self._size(flow, _TURNOVER * flow, flow * self.p.pump_head / _PUMP_EFFICIENCY)
+    def size_for_flow(self, flow: Array) -> None:
+        """Size what is left at auto. Those that are not in a rack are rated for `flow` [m³/s]."""
+        p, in_rack = self.p, self.p.kind == 0
+        p.fill("rated_flow", np.where(in_rack, _IN_RACK["rated_flow"], flow))
+        p.fill("volume", np.where(in_rack, _IN_RACK["volume"], _TURNOVER * p.rated_flow))
+        pumping = p.rated_flow * p.pump_head / _PUMP_EFFICIENCY
+        p.fill("pump_power", np.where(in_rack, _IN_RACK["pump_power"], pumping))
+        p.resistance = self.related("link").resistance = p.pressure_drop / p.rated_flow**2
+        p.mass = p.volume * p.coolant * in_rack  # the others' coolant is in their headers
+        p.shutoff = _SHUTOFF_HEAD * p.pump_head
+        p.conductance = p.rated_flow / np.sqrt(p.shutoff - p.pump_head)
 
-    def _size(
-        self, rated_flow: Array | float, volume: Array | float, pump_power: Array | float
-    ) -> None:
-        p = self.p
-        p.fill("rated_flow", rated_flow)
-        p.fill("volume", volume)
-        p.fill("pump_power", pump_power)
-        p.resistance = p.pressure_drop / p.rated_flow**2
-        self.power = p.pump_power
+    def of_valves(self, value: Callable[[Valves], Array]) -> Array:
+        """Something of the valve on each one's water side, which is its rack's or its own."""
+        found = (self.by("valve", k).spread(value(self.data[k])) for k in (Valves, CduValves))
+        return np.add(*found)
 
     def exchanger(self, flow: Array, primary_flow: Array, rho_cp: Array) -> Array:
         """The function `exchanger` [W/K], with their present fouling."""
@@ -201,6 +203,16 @@ def exchange(
     plates = exchanger(p, cdu.health, flow, primary_flow, rho_cp) * (flow > 0)
     cooling = plates * (return_temp + p.kind * cdu.power / capacity_rate - water_temp)
     return cooling, return_temp + (cdu.power - cooling) / capacity_rate
+
+
+@formula
+def settle_valve(cdu: Any, link: Any, valve: Any, duty: float, drive: float) -> None:
+    """Head for the water flow that takes `duty` [W] from coolant `drive` [K] above that water."""
+    p, flow = cdu.p, heat.trial_flow(link.flow, valve.p.max_flow)
+    passed = exchanger(p, cdu.health, cdu.flow, flow, link.rho_cp)
+    nudged = exchanger(p, cdu.health, cdu.flow, flow * heat.NUDGE, link.rho_cp)
+    position = heat.opening(valve.position, link.flow, passed, nudged, duty / max(drive, 1e-9))
+    valve.flow_setpoint = position * valve.p.max_flow
 
 
 @kernel(Stage.STATUS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from plant.hall.rack import Racks
 import numpy as np
 
 from plant.base.arrays import Array, Parameters
@@ -47,13 +48,18 @@ class NetworkRacks(Trippable):
     def derive(self, p: Parameters) -> None:
         self.power = p.power
 
-    def serves(self, layout: Layout) -> Array:
-        """Which racks need the network rack of their own row."""
-        return np.arange(layout.racks) % layout.racks_per_row < layout.per_rack(self.p.serves)
+    def rated_power(self) -> Array:
+        return self.p.power
 
-    def reaches(self, layout: Layout) -> Array:
+    def serves(self) -> Array:
+        """Which racks need the network rack of their own row."""
+        racks = self.data[Racks]
+        return racks.place_in_row < racks.by("network", NetworkRacks).spread(self.p.serves)
+
+    def reaches(self) -> Array:
         """Which racks have their network."""
-        return ~self.serves(layout) | layout.per_rack(self.powered | (self.p.power == 0))
+        works = self.powered | (self.p.power == 0)
+        return ~self.serves() | self.data[Racks].by("network", NetworkRacks).spread(works, True)
 
 
 @kernel(Stage.DRAW)

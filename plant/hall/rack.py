@@ -18,6 +18,8 @@ grow as the flow falls, other than through the outlet temperature.
 
 from __future__ import annotations
 
+from plant.base.arrays import TINY
+from plant.solver.records import constant
 import math
 from typing import Any
 
@@ -174,7 +176,9 @@ class Racks(Trippable):
     priority, isolate, leak = state(), state(), state(False)
     tray_leaks, in_pan = subtotal(Stage.COLLECT), subtotal(Stage.COLLECT, saved=False)
     flow, inlet_temp, outlet_temp, gpu_rise, gpu_temp = (state() for _ in range(5))
-    dp = gauge()
+    dp, overheats = gauge(), constant(False)
+    """`overheats` if it has no steady state short of slowing down."""
+    spare, place_in_row, domain = constant(False), constant(0), constant(0)
     warming = state()
     """The rate of change of its outlet temperature in the last step [K/s]."""
 
@@ -184,26 +188,29 @@ class Racks(Trippable):
         p.full_rise = p.gpu_resistance * (1 + p.gpu_spread) * p.gpu_power / np.maximum(p.gpus, 1)
         p.die_mass = p.gpu_lag * p.liquid_fraction * p.gpu_power / p.full_rise
 
-    def size(self, inlet_temp: Array, rho_cp: Array) -> None:
+    def size_for_coolant(self, inlet_temp: Array, rho_cp: Array) -> None:
         """Size an auto flow for coolant at `inlet_temp` [°C], with `rho_cp` [J/(m³ K)]."""
-        p = self.p
-        if some(np.isnan(p.flow) & (p.outlet_temp <= inlet_temp)):
-            raise InputError(
-                "this is not above cdus.supply_temp.", "Raise it.", "racks.outlet_temp"
-            )
+        p, wet = self.p, self.has_coolant
+        if some(cold := np.isnan(p.flow) & (p.outlet_temp <= inlet_temp) & wet):
+            place = f"{self.section_of(cold)}.outlet_temp"
+            raise InputError("this is not above cdus.supply_temp.", "Raise it.", place)
+        if some(dry := (p.liquid_fraction > 0) & ~wet):
+            cause = "an air-cooled rack has no coolant, and so can give it no heat."
+            fix = "Give that rack an entry of its own in its row."
+            raise InputError(cause, fix, f"{self.section_of(dry)}.liquid_fraction")
         rise = np.maximum(p.outlet_temp - inlet_temp, 1e-3)
-        p.fill("flow", np.maximum(p.power * p.liquid_fraction / (rho_cp * rise), 1e-5))
-        self.flow, p.rho_cp = p.flow, rho_cp
+        p.fill("flow", np.maximum(p.power * p.liquid_fraction / (rho_cp * rise + TINY), 1e-5))
+        self.flow, p.rho_cp = p.flow * wet, rho_cp
+        self.inlet_temp = self.outlet_temp = inlet_temp
+
+    @property
+    def has_coolant(self) -> Array:
+        """Which are not cooled by air alone."""
+        return self.by("valve").has
 
     def steady(self, load: Array) -> tuple[Array, Array]:
         """The heat [W] that goes to the coolant at a steady `load`, and the GPUs' rise [K]."""
         return load * self.p.power * self.p.liquid_fraction, load * self.p.full_rise
-
-    def settle(self) -> None:
-        """Draw the power that the load asks for, with the dies warmed to it."""
-        self.power = self.load * self.p.power
-        self.liquid_heat, self.gpu_rise = self.steady(self.load)
-        self.air_heat = self.power - self.liquid_heat
 
     def set_load(self, load: Array) -> None:
         """Run at `load`, a share of the rated power. NaN leaves a rack as it is."""
@@ -225,7 +232,7 @@ class Racks(Trippable):
         self.gpu_temp = outlet_temp + self.gpu_rise
 
     def stored_heat(self) -> Array:
-        return self.p.thermal_mass * self.outlet_temp + self.p.die_mass * self.gpu_rise
+        return self.p.thermal_mass * self.outlet_temp * self.has_coolant + self.p.die_mass * self.gpu_rise
 
 
 @formula
@@ -259,7 +266,7 @@ def draw(rack: Racks, aisle: Aisles, it: ItTotals, step: Steps) -> None:
     closes = it.closes
     room = p.slow_down_temp - rack.gpu_temp - rack.warming * dt
     rack.slowed = False
-    if rack.powered and (gpu * p.full_rise - rise) * closes > room:
+    if rack.powered and (gpu * p.full_rise - rise) * closes > room and not step.steady:
         held = max((rise + room / closes) / p.full_rise, p.slow_down_floor)
         rack.slowed, gpu = held < gpu, min(held, gpu)
     if rack.slowed and not it.had_slowed:
@@ -273,6 +280,12 @@ def draw(rack: Racks, aisle: Aisles, it: ItTotals, step: Steps) -> None:
     aisle.it_heat += rack.air_heat
     it.power += rack.power
     it.slowed += rack.slowed
+
+
+@kernel(Stage.REJECT)
+def breathe(rack: Racks, air: Aisles, step: Steps) -> None:
+    """A rack with no coolant has its aisles' air at its inlet and its outlet."""
+    take_coolant(rack, air.cold_temp, air.hot_temp, step)
 
 
 @formula

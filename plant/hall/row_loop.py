@@ -1,4 +1,4 @@
-"""The glycol loop between a row's CDUs and its racks.
+"""The glycol loop between the CDUs of a row, or of a gallery, and their racks.
 
 The CDUs' pumps work in parallel, each with a check valve, into a header. Each rack takes its flow
 from that through its own pressure-independent valve. The supply and return headers are plug flow,
@@ -6,11 +6,21 @@ and each rack is one mass at its outlet temperature:
 
     C dT/dt = q − w Q (T − T_inlet)
 
-Limits: every rack in a row sees the same inlet temperature, and the same header pressure.
+Limits: every rack on a loop sees the same inlet temperature, and the same header pressure.
 """
 
 from __future__ import annotations
 
+from plant.base.fluids import Glycol
+from plant.base.spec import section
+from plant.base.units import SHARE, VOLUME
+from plant.cooling.fill import FillSpec, count
+from plant.cooling.fluid import Fluids
+from plant.cooling.pump import can_run, speed_for
+from plant.cooling.valve import CduValves
+from plant.hall.cdu import settle_valve
+from plant.solver.records import constant, subtotal
+from plant.solver.relation import Relation
 from typing import Any
 
 import numpy as np
@@ -31,12 +41,13 @@ from plant.site_points import ItTotals
 from plant.solver.network import Links, Nodes, Steps, warm
 from plant.solver.records import Port, state
 
-_SHUTOFF_HEAD = 1.25
 _PARCELS = 8
 # A real valve holds its flow to within 5%, so a rack with less than this is short.
 _ENOUGH = 0.95
 # Below this share of the racks' flow, a loop's other loads cut back.
 _LEAST_FLOW = 0.2
+# A loop that cannot lose its heat is held here [°C] until it is seen to overheat its racks.
+_HOTTEST_START = 90.0
 # Rated flow for each watt of capacity: that of the catalogue's row CDUs, up to what its
 # thirstiest rack takes.
 _LEAN, _THIRSTY = parse("1 L/min", FLOW) / 1e3, parse("1.5 L/min", FLOW) / 1e3
@@ -61,6 +72,16 @@ class SecondarySpec(Spec):
     feed: Feed = feed_key("ups", "that other load")
 
 
+class GallerySpec(SecondarySpec):
+    """A coolant loop that CDUs drive. Its CDUs take their set point and their glycol from it."""
+
+    supply_temp: float = key("32 degC", "Its set point.", TEMPERATURE, "5 degC", "70 degC")
+    glycol: float = key("25%", "Glycol in the coolant, by volume.", SHARE, "0%", "60%")
+    glycol_type: Glycol = key("propylene", "Which glycol that is.")
+    volume: float = key("0 L", "In its mains, besides its CDUs' own.", VOLUME, "0 L", "1e5 m3")
+    fill: FillSpec = section("Its expansion tank and make-up.")
+
+
 class RowLoops(Equipment):
     kind = "secondary"
     section = "secondary"
@@ -73,136 +94,69 @@ class RowLoops(Equipment):
         command("dp_setpoint", "Pressure to hold there", PRESSURE, 1500),
     )
 
-    spec = SecondarySpec
+    spec = GallerySpec
     derived = ("least_flow",)
     ports = {"link": Port()}
     supply_temp, return_temp, flow, dp, dp_setpoint = (state() for _ in range(5))
+    setpoint, overheats, held = constant(), subtotal(Stage.SETTLE, saved=False), constant(False)
+    """A loop that would overheat its racks is `held` at its set point for the start."""
 
     def derive(self, p: Parameters) -> None:
         self.dp_setpoint = p.dp_setpoint
         self.pipes: Headers = self.data[Headers]
 
-    def connect(self, racks: Racks, cdus: Cdus, valves: Valves, water_valves: Valves) -> None:
-        """Size the loops, and set their flows, which do not depend on the load."""
-        p, self.parts = self.p, (racks, cdus, valves)
-        # One coolant fills a row's loop.
-        p.coolant = self._by_row(cdus.p.coolant).mean(axis=2)
-        p.setpoint = self._by_row(cdus.p.supply_temp).mean(axis=2)
-        cdus.p.coolant = self._spread(p.coolant, cdus)
-        racks.size(self._spread(p.setpoint, racks), self._spread(p.coolant, racks))
-        self._size_cdus(water_valves)
-        p.half_volume = np.tile(0.5 * self._sum(cdus.p.volume), 2)
-        self.pipes.volume, self.pipes.parcels = p.half_volume, _PARCELS
-        header = p.header_drop / self._sum(racks.p.flow) ** 2
-        self.pipes.related("link").resistance = np.concatenate((header, 0 * header), axis=1)
-        self.related("link").rho_cp = p.coolant
-        cdus.related("coolant").rho_cp = cdus.p.coolant
-        racks.related("link").rho_cp = racks.p.rho_cp
-        p.least_flow = _LEAST_FLOW * self._sum(racks.p.flow)
-        cdus.p.shutoff = _SHUTOFF_HEAD * cdus.p.pump_head
-        cdus.p.conductance = cdus.p.rated_flow / np.sqrt(cdus.p.shutoff - cdus.p.pump_head)
-        p.most_flow = self._sum(cdus.p.conductance * np.sqrt(cdus.p.shutoff))
-        valves.settle(racks.p.flow)
-        self.settle_flows()
+    def size_with(self, racks: Racks, cdus: Cdus, flow: Array, sized_alike: Relation) -> None:
+        """Size the loops and their CDUs, for the design `flow` [m³/s] of each.
 
-    def _size_cdus(self, water_valves: Valves) -> None:
-        """A CDU pumps for as many racks as it can cool, and a row's together for all of them."""
-        racks, cdus, _ = self.parts
-        flow, capacity = self._sum(racks.p.flow), cdus.p.capacity
-        asked = total(flow) / (total(racks.p.power * racks.p.liquid_fraction) + TINY)
-        least = (flow / self._sum(capacity)).max(axis=1, keepdims=True)
-        rated = capacity * np.maximum(np.clip(asked, _LEAN, _THIRSTY), least)
+        A CDU pumps for as many racks as it can cool, and a loop's together for all of them.
+        """
+        p, own, theirs = self.p, cdus.by("secondary", RowLoops), racks.by("secondary", RowLoops)
+        capacity, heat = own.total(cdus.p.capacity), theirs.total(racks.p.power * racks.p.liquid_fraction)
+        asked = sized_alike.total(flow) / (sized_alike.total(heat) + TINY)
+        per_watt = np.maximum(np.clip(asked, _LEAN, _THIRSTY), sized_alike.highest(flow / capacity))
+        rated = cdus.p.capacity * own.spread(sized_alike.spread(per_watt))
         valve = np.where(np.isnan(cdus.p.rated_flow), _VALVE_MARGIN * rated, _WATER_VALVE)
-        water_valves.p.fill("max_flow", valve)
-        cdus.size_for_row(rated)
-        cdus.p.shared_flow = capacity * self._spread(flow / self._sum(capacity), cdus)
+        self.data[CduValves].p.fill("max_flow", cdus.by("valve", CduValves).total(valve))
+        cdus.size_for_flow(rated)
+        cdus.p.shared_flow = cdus.p.capacity * own.spread(flow / capacity)
+        fluid = self.related("fluid", Fluids)
+        p.coolant, p.least_flow, self.setpoint = fluid.rho_cp, _LEAST_FLOW * flow, fluid.supply_temp
+        p.half_volume = np.tile(0.5 * (own.total(cdus.p.volume) + p.volume), 2)
+        self.pipes.parcels = _PARCELS
+        self.pipes.hold(p.half_volume)
+        self.pipes.related("link").resistance = np.hstack((p.header_drop / flow**2, 0 * flow))
+        self._run_at_design(cdus, flow)
 
-    def starved(self) -> dict[str, Array]:
+    def _run_at_design(self, cdus: Cdus, flow: Array) -> None:
+        """Give the CDUs the flow, speed and power with which they all share the design `flow`."""
+        p, own = cdus.p, cdus.by("secondary", RowLoops)
+        squared = own.spread((flow / own.total(p.conductance)) ** 2)
+        head = own.spread(self.p.dp_setpoint + self.p.header_drop) + squared
+        speed = np.where(own.has, np.sqrt(np.minimum(head / p.shutoff, 1.0)), 1.0)
+        cdus.flow = np.where(own.has, p.conductance * np.sqrt(np.minimum(squared, p.shutoff)), 0.0)
+        cdus.speed = cdus.speed_setpoint = speed
+        cdus.power, self.flow = p.pump_power * cdus.flow / p.rated_flow * speed**2, flow
+
+    def starved(self, racks: Racks, cdus: Cdus, valves: Valves) -> dict[str, Array]:
         """The racks that are short of coolant in a steady state, by the key that is to blame."""
-        racks, cdus, valves = self.parts
+        loop = racks.by("secondary", RowLoops)
         short = (racks.flow < _ENOUGH * racks.p.flow) & (racks.p.liquid_fraction > 0)
-        # A row with no CDU running is not short of size.
-        short &= self._spread(self._sum(cdus.running) > 0, racks)
-        small = valves.p.max_flow < _ENOUGH * racks.p.flow
-        weak = self._spread(self.dp < 0.99 * self.p.dp_setpoint, racks)
+        # A loop with no CDU running is not short of size.
+        short &= loop.spread(cdus.by("secondary", RowLoops).total(cdus.running), 1.0) > 0
+        small = racks.by("valve", Valves).spread(valves.p.max_flow) < _ENOUGH * racks.p.flow
+        weak = loop.spread(self.dp < 0.99 * self.p.dp_setpoint, False)
         return {
             "valves.max_flow": short & small,
             "cdus.rated_flow or cdus.pump_head": short & weak,
             "secondary.dp_setpoint": short & ~small & ~weak,
         }
 
-    def _by_row(self, values: Array) -> Array:
-        return values.reshape(*self.p.shape, -1)
-
-    def _sum(self, values: Array) -> Array:
-        return np.add.reduce(self._by_row(values), 2)
-
-    def _spread(self, per_row: Array, over: Equipment) -> Array:
-        return per_row.repeat(over.p.shape[1] // self.p.shape[1], axis=1)
-
-    def volumes(self) -> Array:
-        """The coolant [m³] in each loop."""
-        return 2 * self.p.half_volume[:, : self.p.shape[1]] + self._sum(self.parts[0].p.volume)
-
-    def longest_step(self) -> Array:
-        """The longest step [s] in which no header can pass more than it holds."""
-        return (self.p.half_volume / np.tile(self.p.most_flow, 2)).min(axis=1, keepdims=True)
-
-    def settle_flows(self) -> None:
-        """Run the CDUs that are enabled at the speed that holds the pressure."""
-        cdus = self.parts[1]
-        running = cdus.running
-
-        def surplus(speed: Array) -> Array:
-            cdus.speed = self._spread(speed, cdus) * running
-            self.data.solve_flows()
-            return self.dp - self.p.dp_setpoint
-
-        speed = bisect(surplus, self.zeros(), self.full(1.0), 36)
-        surplus(speed)
-        cdus.speed_setpoint = self._spread(speed, cdus)
-
-    def duties(self, rack_heat: Array) -> tuple[Array, Array]:
-        """Each CDU's steady heat [W], and how far above its supply the coolant reaches it [K]."""
-        cdus = self.parts[1]
-        share = cdus.flow / self._spread(self.flow + TINY, cdus)
-        duty = share * self._spread(self._sum(rack_heat) + _other_heat(self), cdus) + cdus.power
-        return duty, duty / (cdus.flow * cdus.p.coolant + 1e-6)
-
-    def settle(self, primary_flow: Array, water_temp: Array, rho_cp: Array) -> Array:
-        """Solve the steady temperatures. Returns the racks that have none short of slow-down.
-
-        Their rows start at the set point instead. The arguments are those of `RackLoops.settle`.
-        """
-        (racks, cdus, valves), p = self.parts, self.p
-        plates = cdus.exchanger(cdus.flow, primary_flow, rho_cp)
-        pumped = cdus.power / (cdus.flow * cdus.p.coolant + 1e-6)
-        heat = self._sum(racks.liquid_heat) + _other_heat(self)
-        taken = heat + self._sum(cdus.power - plates * (pumped - water_temp))
-        row_rise = heat / (self.flow * p.coolant + 1e-6)
-        supply = taken / (self._sum(plates) + TINY) - row_rise
-        rise = racks.liquid_heat / (racks.flow * racks.p.rho_cp + 1e-6)
-        too_hot = self._spread(supply, racks) + rise + racks.gpu_rise > racks.p.slow_down_temp
-        design = np.maximum(p.setpoint, self._by_row(cdus.full(water_temp))[..., 0])
-        self.supply_temp = np.where((self._sum(too_hot) > 0) | (heat == 0), design, supply)
-        self.return_temp = self.supply_temp + np.minimum(row_rise, 60.0)
-        inlet = self._spread(self.supply_temp, racks)
-        racks.set_coolant(inlet, inlet + np.where(too_hot, np.minimum(rise, 15.0), rise))
-        valves.delta_t = temperature_rise(racks.liquid_heat, racks.flow, racks.p.rho_cp)
-        self.pipes.settle(np.concatenate((self.supply_temp, self.return_temp), axis=1))
-        cdus.return_temp = self._spread(self.return_temp, cdus)
-        cdus.cooling, cdus.supply_temp = exchange(
-            cdus, cdus.flow, cdus.return_temp, primary_flow, water_temp, rho_cp
-        )
-        return too_hot
-
     def stored_heat(self) -> Array:
-        held = (self.p.half_volume * self.pipes.mean_temp).reshape(self.shape[0], 2, -1)
-        return self.p.coolant * held.sum(axis=1)
+        return self.pipes.by("secondary", RowLoops).total(self.pipes.stored_heat())
 
 
 class Headers(Pipes):
-    """Every row's supply header, and then every row's return header."""
+    """Every loop's supply header, and then every loop's return header."""
 
     kind = "secondary.pipes"
 
@@ -218,7 +172,7 @@ def _other_heat(loop: Any) -> Real:
 def turn_pump(cdu: Cdus, coolant: Links, step: Steps) -> None:
     """Speed a row CDU's pump up or down."""
     p = cdu.p
-    cdu.mean_speed = turn(cdu, p.pump_ramp, p.pump_ramp, step.dt)
+    cdu.mean_speed = turn(cdu, can_run(cdu), p.pump_ramp, p.pump_ramp, step.dt)
     drive(coolant, p.shutoff, p.conductance, cdu.mean_speed)
 
 
@@ -251,10 +205,18 @@ def meter_loop(loop: RowLoops, link: Links, header: Nodes, inlet: Nodes) -> None
 def cool_rack(rack: Racks, link: Links, valve: Valves, step: Steps) -> None:
     """Step the rack's one mass exactly, and give the coolant the heat that it does not keep."""
     capacity_rate, mass = link.flow * link.rho_cp, rack.p.thermal_mass
-    net = rack.liquid_heat - capacity_rate * (rack.outlet_temp - link.entering_temp)
-    kept = net * flush(capacity_rate * step.dt / mass)[1]
-    take_coolant(rack, link.entering_temp, rack.outlet_temp + kept / mass * step.dt, step)
-    carried = rack.liquid_heat - kept if link.flow > 0 else 0.0
+    if step.steady:  # one that would overheat starts with a rise that is no more than usual
+        rise = rack.liquid_heat / (capacity_rate + 1e-6)
+        hottest = link.entering_temp + rise + rack.gpu_rise
+        rack.overheats = hottest > rack.p.slow_down_temp
+        rise = min(rise, 15.0) if rack.overheats else rise
+        take_coolant(rack, link.entering_temp, link.entering_temp + rise, step)
+        carried = rise * capacity_rate
+    else:
+        net = rack.liquid_heat - capacity_rate * (rack.outlet_temp - link.entering_temp)
+        kept = net * flush(capacity_rate * step.dt / mass)[1]
+        take_coolant(rack, link.entering_temp, rack.outlet_temp + kept / mass * step.dt, step)
+        carried = rack.liquid_heat - kept if link.flow > 0 else 0.0
     warm(link, carried)
     valve.delta_t = temperature_rise(carried, link.flow, link.rho_cp)
 
@@ -286,10 +248,37 @@ def take_temperatures(loop: RowLoops, supply_pipe: Links, return_pipe: Links) ->
 @kernel(Stage.SWELL)
 def count_coolant(rack: Racks, fill: Fill) -> None:
     """Count its coolant in its loop's mean temperature."""
-    fill.contents += rack.p.volume * rack.outlet_temp
+    count(fill, rack.p.volume, rack.outlet_temp)
 
 
 @kernel(Stage.SWELL)
 def allow_make_up(cdu: Cdus, coolant: Links, fill: Fill) -> None:
     """Count a row CDU that is enabled."""
     fill.enabled_pumps += cdu.enable
+
+
+@kernel(Stage.SETTLE)
+def hold_setpoints(cdu: Cdus, link: Links, valve: Valves, secondary: RowLoops) -> None:
+    """Set a CDU's speed for its loop's pressure, and its valve for its coolant's temperature."""
+    short = secondary.dp_setpoint - secondary.dp
+    cdu.speed_setpoint = speed_for(cdu.speed_setpoint, short, cdu.p.shutoff)
+    capacity_rate = cdu.flow * cdu.p.coolant
+    warm_side = cdu.return_temp + cdu.power / (capacity_rate + 1e-6)
+    duty = capacity_rate * (warm_side - cdu.supply_setpoint)
+    settle_valve(cdu, link, valve, duty, warm_side - link.entering_temp)
+
+
+@kernel(Stage.SETTLE)
+def count_overheating(rack: Racks, secondary: RowLoops) -> None:
+    """Count a rack that has no steady state."""
+    secondary.overheats += rack.overheats
+
+
+@kernel(Stage.SETTLE)
+def hold_supply(loop: RowLoops, supply_header: Headers, step: Steps) -> None:
+    """See `RowLoops.held`."""
+    if step.nearly_steady and loop.overheats and not loop.held:
+        loop.held = True
+    for parcel in range(len(supply_header.temps)):
+        highest = loop.setpoint if loop.held else _HOTTEST_START
+        supply_header.temps[parcel] = min(supply_header.temps[parcel], highest)

@@ -19,6 +19,7 @@ from plant.solver.memory import call, run_calls, step_at
 from plant.solver.model import Model, Program
 from plant.solver.network import MESSAGES, Steps
 from plant.solver.records import Table, constant
+from plant.solver.relation import Relation
 
 T = TypeVar("T", bound=Table)
 
@@ -104,10 +105,9 @@ class Data:
         """A kind's table, shaped (plant, unit)."""
         return self.model.records(kind, self.buffer)
 
-    def role(self, kind: type[Table], name: str) -> tuple[Table, Array]:
-        """The table that fills a role, and the place in it of each unit's."""
-        filled_by, places = self.model.role(kind, name)
-        return self.tables[filled_by], places
+    def relation(self, kind: type[Table], role: str, other: type[Table] | None) -> Relation:
+        """See `Graph.relation`."""
+        return self.model.graph.relation(kind.of or kind, role, other)
 
     def attach(self, kind: type[Table], field: str, unit: int, array: Array) -> Array:
         """Give a record's `field` the address of its plant's row of `array`, which is returned.

@@ -8,13 +8,15 @@ can share it.
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal, NamedTuple
 
 from plant.base.errors import InputError
 from plant.solver.network import Links, Nodes
 from plant.solver.records import Port, Table
+from plant.solver.relation import Relation
 
 Level = Literal["site", "plant", "row", "rack"]
 
@@ -34,10 +36,11 @@ _IN_PLANT = Location()
 
 
 class Row(NamedTuple):
-    """A row's name, and that of the section of the mains which isolates it."""
+    """A row's name, that of the section which isolates it if it has water, and its hall's."""
 
     label: str
     section: str
+    hall: str = ""
 
 
 @dataclass(slots=True)
@@ -48,7 +51,11 @@ class Unit:
     roles: dict[str, str]
     location: Location
     number: int
-    """Among the units of its kind at that location, from 1, or 0 if they are not numbered."""
+    """Among those that one entry describes at that location, from 1, or 0 for a lone one."""
+    section: str = ""
+    """The dotted key of the site file under which its values are."""
+    values: dict[str, float] = field(default_factory=dict)
+    """Of its fields and keys, those that follow from its place in the graph."""
 
 
 @dataclass
@@ -65,6 +72,9 @@ class Graph:
     """How many records there are of each kind that needs no names."""
     added: list[type[Table]] = field(default_factory=list)
     """The kinds that are `single`, or `of` another, and so need no units of their own."""
+    feeds: list[tuple[str, ...]] = field(default_factory=list)
+    """What a consumer's `feed` counts along: the name of a supply for each of its cords."""
+    _relations: dict[Any, Relation] = field(default_factory=dict)
     _names: dict[tuple[type[Table], int | None], list[str]] = field(default_factory=dict)
 
     def add(
@@ -116,18 +126,25 @@ class Graph:
 
     def copy(self) -> Graph:
         """One that can be added to without changing this."""
-        units = {
-            name: Unit(unit.kind, unit.roles.copy(), unit.location, unit.number)
-            for name, unit in self.units.items()
-        }
+        units = {name: replace(unit, roles=unit.roles.copy()) for name, unit in self.units.items()}
         names = {key: each.copy() for key, each in self._names.items()}
         parts: dict[str, Any] = {name: each.copy() for name, each in vars(self).items()}
-        parts |= {"units": units, "_names": names}
+        parts |= {"units": units, "_names": names, "_relations": {}}
         return Graph(**parts)
 
     def of_kind(self, kind: type[Table], row: int | None = None) -> list[str]:
         """The names of a kind's units: all, or those in one row."""
         return list(self._names.get((kind, row), ()))
+
+    def relation(self, kind: type[Table], role: str, other: type[Table] | None = None) -> Relation:
+        """Which unit of the kind `other` fills a role of each unit. Ask once the graph is whole."""
+        if (kind, role, other) not in self._relations:
+            filling = [self.units[name].roles.get(role, "") for name in self.of_kind(kind)]
+            found = other or next((self.units[name].kind for name in filling if name), Links)
+            place = {name: index for index, name in enumerate(self.of_kind(found))}
+            places = [place.get(name, -1) for name in filling]
+            self._relations[kind, role, other] = Relation(places, len(place), found)
+        return self._relations[kind, role, other]
 
     def by_role(self, kind: type[Table], role: str) -> dict[str, str]:
         """A kind's units, each under the name of the unit that fills one of its roles."""
@@ -176,13 +193,13 @@ class Graph:
             if reference in loop_of:
                 cause = f"{reference} and {loop_of[reference]} both set one loop's pressure."
                 raise InputError(cause, "Give each loop one reference node.")
-            loop_of |= dict.fromkeys(_reached(reference, touching), reference)
+            loop_of |= dict.fromkeys(reached(reference, touching), reference)
         loops: dict[str, list[str]] = {reference: [] for reference in self.references}
         for name, port in self.ports.items():
             start, end = self._ends(name)
             if start not in loop_of:
                 raise InputError(f"nothing sets the pressure at {start}.", "Connect it to a loop.")
-            if port.drives and not port.holds and start in _reached(end, onward):
+            if port.drives and not port.holds and start in reached(end, onward):
                 cause = f"{name} can drive water round a circuit that holds none."
                 raise InputError(cause, "Put a pipe in that circuit.")
             loops[loop_of[start]].append(name)
@@ -193,10 +210,11 @@ class Graph:
         return roles["start"], roles["end"]
 
 
-def _reached(start: str, onward: dict[str, list[str]]) -> set[str]:
+def reached(start: str, onward: Mapping[str, Sequence[str]]) -> set[str]:
+    """All that can be got to from `start`, itself included."""
     found, edge = {start}, [start]
     while edge:
-        fresh = set(onward[edge.pop()]) - found
+        fresh = set(onward.get(edge.pop(), ())) - found
         found |= fresh
         edge += fresh
     return found

@@ -12,6 +12,7 @@ import os
 import sys
 import threading
 from collections import defaultdict
+from collections.abc import Container
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -29,14 +30,14 @@ _ADDRESSES: dict[Kernel, int] = {}
 _CHECKSUM = hashlib.sha256().digest_size
 
 
-def addresses() -> dict[Kernel, int]:
-    """Of every kernel, for `memory.call`."""
+def addresses(used: Container[str] | None = None) -> dict[Kernel, int]:
+    """Of the kernels in the modules that are `used`, or in all, for `memory.call`."""
     if INTERPRETED:
         return {each: index for index, each in enumerate(KERNELS)}
     with _ONE_THREAD, contextlib.ExitStack() as held:
         modules: dict[str, list[Kernel]] = defaultdict(list)
         for each in KERNELS:
-            if each not in _ADDRESSES:
+            if each not in _ADDRESSES and (used is None or each.function.__module__ in used):
                 modules[each.function.__module__].append(each)
         for module, kernels in modules.items():
             named = [(f"{module}.{each.function.__name__}", each) for each in kernels]

@@ -7,7 +7,7 @@ nothing is compiled for a site.
 A kernel's argument is filled by the first of these that applies:
 
 1. the unit in the role of that name, or the owner's own unit if the name is that of its `kind`;
-   or the record that another table has `of` that unit;
+   or the record that another table has `of` that unit. The role of `own` is its table's `kind`;
 2. the one record of a `single` kind, if the name is `own` or that of the kind;
 3. the first record of a kind, if the name begins with `first_`.
 """
@@ -138,12 +138,6 @@ class Model:
         fields: Any = kind.dtype().fields
         return self.offsets[kind] + fields[name][1], kind.dtype().itemsize
 
-    def role(self, kind: type[Table], name: str) -> tuple[type[Table], Array]:
-        """The one kind that fills a role of every unit, and the place in it of each unit's."""
-        kinds, places = self._roles[kind, name]
-        (only,) = set(kinds.tolist())
-        return self._kinds[only], places
-
     def _bind(self, topology: Topology) -> None:
         """For each role of each kind, find which kind fills it in each unit, and at what place."""
         units, number = self.graph.units, {kind: n for n, kind in enumerate(self._kinds)}
@@ -162,6 +156,10 @@ class Model:
             records = self.records(kind, self.blank)[0]
             for name, field in kind.fields().items() if len(records) else ():
                 records[name] = field.first
+            for place, name in enumerate(() if kind.of else self.units.get(kind, ())):
+                for field_name, value in self.graph.units[name].values.items():
+                    if field_name in kind.fields():
+                        records[field_name][place] = value
             records["kind_number"] = kind_number
             records["number"] = [numbers[name] for name in self.units.get(kind, ())] or -1
         for kind, rows in (topology.rows | topology.details).items():
@@ -175,6 +173,8 @@ class Model:
         """Of the record that fills an argument for each of a kind's units, or -1."""
         # Of controllers that extend one table, each takes its own.
         fitting = sorted(self._extending[wanted], key=lambda k: k.__module__ == kind.__module__)
+        if role == "own" and fitting and not fitting[-1].single:
+            role = fitting[-1].kind
         if (kind.of or kind, role) in self._roles:
             kinds, places = self._roles[kind.of or kind, role]
             stands_for = np.full(len(self._kinds) + 1, -1)
@@ -262,7 +262,8 @@ class Model:
         """Keep it for as long as a buffer has its address: two threads may each make one."""
         from plant.solver.machine_code import addresses  # only what runs a plant needs LLVM
 
-        code = addresses()
+        used = {call.kernel.function.__module__ for call in self._calls}
+        code = addresses({*used, "plant.solver.data"})
         rows = np.concatenate([call.offsets.ravel() for call in self._calls]).astype(np.int32)
         calls, at = np.zeros(len(self._calls), CALL), rows.ctypes.data
         for index, call in enumerate(self._calls):

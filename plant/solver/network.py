@@ -15,6 +15,8 @@ DEAD = -math.inf
 MESSAGES: dict[int, tuple[str, str, str]] = {}
 # A step is cut so that no rack or aisle changes by more than this [K], down to the finest [s].
 _MOST_CHANGE, FINEST_STEP = 0.25, 0.25
+# No step is planned to pass more than this share of what a pipe or a vessel holds.
+_MOST_TURNOVER = 0.8
 # A step logs a message at most once for each kind, and the log is read when it is a quarter full.
 LOG_LENGTH = 128
 
@@ -48,8 +50,12 @@ class Steps(Table):
     """When any consumer last lost or regained its power [s]."""
     fastest = subtotal(Stage.ACTUATE, saved=False)
     """The fastest change of a rack or an aisle in this step [K/s]."""
-    pace, longest = state(), constant()
-    """The longest next step that temperatures allow, and that the pipes ever allow [s]."""
+    pace, longest = state(), subtotal(Stage.OUTFLOW, math.inf, saved=False)
+    """The longest next step [s] that all things allow, and that the pipes and vessels do."""
+    steady = constant(False)
+    """The steady state is being sought: whatever holds heat lets it straight through."""
+    signature, nearly_steady = constant(), constant(False)
+    """A sum over all that must stop changing in that search, and whether it nearly has."""
     logged = constant(0)
     log = constant(0.0, LOG_LENGTH, 8)
     """For each entry: its message, kind, time, first unit, count of units, and three values."""
@@ -93,6 +99,8 @@ class Links(Table):
     set_flow, min_dp, max_dp = constant(), constant(), constant()
     rho_cp = constant()
     """Its fluid's heat capacity by volume [J/(m³ K)]."""
+    volume = constant()
+    """What it `holds` [m³]."""
     start, end, next_out, next_in = (reference() for _ in range(4))
     next_in_chain, call, row, partner = (reference() for _ in range(4))
     """The link in series after it; its call and row of `Stage.PASS`; and that row's other link."""
@@ -186,3 +194,30 @@ def stop_at(step: Any, time: float) -> None:
 def warm(link: Any, heat: float) -> None:
     """Give `heat` [W] to the water that passes through a link."""
     link.leaving_temp = link.entering_temp + heat / (abs(link.flow) * link.rho_cp + 1e-6)
+
+
+@formula
+def turnover(link: Any, step: Any) -> float:
+    """The share of a link's `volume` that passes in this step. The next is cut to suit."""
+    rate = abs(link.flow) / link.volume
+    if rate * step.longest > _MOST_TURNOVER:
+        step.longest = _MOST_TURNOVER / rate
+    return rate * step.dt
+
+
+@formula
+def let_out_mixed(link: Any, temp: float, heat: float, step: Any) -> None:
+    """State what leaves a link whose water is mixed, at `temp` [°C], and last gained `heat` [W]."""
+    share = turnover(link, step)
+    rise = share * (link.entering_temp - temp) + heat * step.dt / (link.volume * link.rho_cp)
+    link.leaving_temp = temp if step.steady else temp + rise / (2 + share)
+
+
+@formula
+def take_in_mixed(link: Any, temp: float, heat: float, step: Any) -> float:
+    """The temperature [°C] of that water after the step, in which it gains `heat` [W]."""
+    capacity_rate = abs(link.flow) * link.rho_cp
+    if step.steady:
+        return link.entering_temp + heat / capacity_rate if link.flow else temp
+    gain = capacity_rate * (link.entering_temp - link.leaving_temp) + heat
+    return temp + gain * step.dt / (link.volume * link.rho_cp)

@@ -19,6 +19,7 @@ import numpy as np
 from plant.base.arrays import Array, Parameters
 from plant.base.kernels import Stage
 from plant.base.spec import Spec
+from plant.solver.relation import Relation
 
 T = TypeVar("T", bound="Table")
 
@@ -28,11 +29,12 @@ class Store(Protocol):
 
     buildings: int
     gauged: bool
+    model: Any
     tables: dict[type[Table], Table]
 
     def __getitem__(self, kind: type[T]) -> T: ...
     def records(self, kind: type[Table]) -> Array: ...
-    def role(self, kind: type[Table], name: str) -> tuple[Table, Array]: ...
+    def relation(self, kind: type[Table], role: str, other: type[Table] | None) -> Relation: ...
     def gauge(self) -> None: ...
     def solve_flows(self) -> None: ...
     def run(self, *parts: Hashable, dt: Array | float | None = None) -> None: ...
@@ -173,9 +175,14 @@ class Table:
         self.data.gauged, buildings = False, self.data.buildings
         return self.data.records(type(self))[member * buildings : (member + 1) * buildings]
 
-    def related(self, role: str) -> Any:
-        """The records that fill a role of each unit, whose fields can be read and set."""
-        return _Related(*self.data.role(type(self), role))
+    def by(self, role: str, kind: type[Table] | None = None) -> Relation:
+        """Which unit fills a role of each. Give its `kind` if there may be several, or none."""
+        return self.data.relation(type(self), role, kind)
+
+    def related(self, role: str, kind: type[Table] | None = None) -> Any:
+        """Those units' records, whose fields can be read and set. A role left unfilled reads 0."""
+        relation = self.by(role, kind)
+        return _Related(self.data[relation.kind], relation)
 
     def zeros(self) -> Array:
         """A new array with a zero for each unit."""
@@ -198,15 +205,16 @@ class Table:
 
 
 class _Related:
-    def __init__(self, table: Table, places: Array) -> None:
-        vars(self).update(_table=table, _places=places)
+    def __init__(self, table: Table, relation: Relation) -> None:
+        vars(self).update(_table=table, _relation=relation)
 
     def __getattr__(self, name: str) -> Any:
-        return self._table.views[name][:, self._places]
+        return self._relation.spread(self._table.views[name])
 
     def __setattr__(self, name: str, values: Any) -> None:
         view, self._table.data.gauged = self._table.views[name], False
-        view[:, self._places] = values
+        places, has = self._relation.places, self._relation.has
+        view[:, places[has]] = np.broadcast_to(values, (len(view), len(has)))[:, has]
 
 
 class Constants(Parameters):

@@ -24,7 +24,7 @@ class Topology:
             {"first_out": -1, "first_in": -1, "is_reference": False} for _ in names
         ]
         self.links: list[dict[str, Any]] = [
-            {end: place[node] for end, node in graph.units[name].roles.items()}
+            {end: place[graph.units[name].roles[end]] for end in ("start", "end")}
             | {"next_in_chain": -1, **{k: v for k, v in vars(port).items() if k != "drives"}}
             for name, port in graph.ports.items()
         ]
