@@ -33,6 +33,8 @@ class Runner:
     """One controller at work in every member: what it reads, what it holds, and its switch."""
 
     is_users = False
+    takes_over = False
+    """It beats the other controllers while it holds a point, and logs that."""
     enabled: Array
     """Shaped (copy, 1). There is a copy in each plant, or in each member."""
 
@@ -90,6 +92,8 @@ class Runner:
     def rivals(self, other: Runner) -> str:
         """A kind of point that both would command all the time, with no rule to settle it."""
         if {self.priority, other.priority} != {Priority.AUTOMATIC} or not other.is_on:
+            return ""
+        if other.takes_over:
             return ""
         ours, theirs = ({wire.block for wire in r.outputs.values()} for r in (self, other))
         return min((b.key for b in ours & theirs if not b.point.lowest_wins), default="")

@@ -30,7 +30,8 @@ class Wire:
         self.columns = np.flatnonzero(mask[:rows])
         self.whole = len(self.columns) == self.buildings * self.units
         names = self.block.units[:rows].ravel()[self.columns]
-        self.names = [name[1:] if per_building else name for name in names]
+        letter = len(points.buildings[0]) if per_building else 0
+        self.names = [name[letter:] for name in names]
 
     def __deepcopy__(self, memo: object) -> Wire:
         return self

@@ -16,6 +16,7 @@ from scenarios.files.checks import WAIVABLE, CheckSpec
 from scenarios.files.document import Node, keys_of, subsection
 from scenarios.files.jobs import JobSpec
 from scenarios.files.library import FORMAT, Kind
+from scenarios.files.sequences import LoopSpec, SequenceSpec
 from scenarios.files.site import Site, SiteSpec
 from scenarios.files.yaml_text import dump_yaml
 from scenarios.metrics import METRICS
@@ -36,6 +37,7 @@ def json_schema(kind: Kind) -> dict[str, Any]:
     shared = {
         "format": {"const": FORMAT, "description": "The version of the file's format."},
         "extends": {"type": "string", "description": f"A bundled {kind} or a path to build on."},
+        "sequences": _sequences(),
     }
     schema = _section(SiteSpec if kind == "site" else RunSpec)
     schema["properties"] = (
@@ -47,6 +49,16 @@ def json_schema(kind: Kind) -> dict[str, Any]:
             schema["properties"][name]["properties"]["model"] = _MODEL
     title = {"$schema": "http://json-schema.org/draft-07/schema#", "title": f"ridethrough {kind}"}
     return title | schema
+
+
+def _sequences() -> dict[str, Any]:
+    sequence = _section(SequenceSpec)
+    sequence["properties"]["pi"] |= _section(LoopSpec)
+    return {
+        "description": "Steps of a sequence of operations, by name.",
+        "type": ["object", "null"],
+        "additionalProperties": sequence,
+    }
 
 
 def _site() -> dict[str, Any]:
@@ -152,6 +164,13 @@ def commented_site(site: Site) -> str:
         "",
         "# Your own names for equipment, which the console and the walkthrough show.",
         "# names: {A011: R1-C1, A.chiller01: CH-1}",
+        "",
+        "# Your sequence of operations: conditions, delays, latches and PI loops.",
+        "# sequences:",
+        "#   shed:",
+        "#     when: A.tank01.charge < 40%",
+        '#     write: {"A*.rack.power_cap": 60%}',
+        "#     until: A.tank01.charge > 70%",
     ]
     return "\n".join([*head, *_commented(SiteSpec, site.given, ""), *tail, ""])
 

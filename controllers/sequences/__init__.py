@@ -1,0 +1,1 @@
+"""Sequences of operation: conditions, delays, latches and PI loops, read from text."""
