@@ -165,8 +165,11 @@ def build_scenario(name: str, layers: Sequence[Node], site: Site | str | Path | 
             fix = 'Add "site: hall", or the path of your own site file.'
             raise given.error("", "the scenario names no site.", fix)
         site = read_site(reference)
-    changes = [undot(each, "set") for layer in layers if (each := layer.get("set"))]
-    return Scenario(name, site.changed(changes), given.without("site", "set"))
+    changes = []
+    for layer in layers:
+        changes += [layer.holding({"sequences": each})] if (each := layer.get("sequences")) else []
+        changes += [undot(each, "set")] if (each := layer.get("set")) else []
+    return Scenario(name, site.changed(changes), given.without("site", "set", "sequences"))
 
 
 def _items(given: Node, name: str) -> list[Node]:
@@ -188,7 +191,7 @@ def _extend(base: Node, top: Node) -> Node:
 
 
 def _check_keys(given: Node) -> None:
-    known = ["format", "extends", "site", "set", *keys_of(RunSpec), *_LISTS]
+    known = ["format", "extends", "site", "set", "sequences", *keys_of(RunSpec), *_LISTS]
     for name, node in given.section("the file").items():
         if name not in known:
             fix = suggest(name, known, "keys")

@@ -13,6 +13,7 @@ from scenarios.events.catalogue import EVENTS
 from scenarios.files.document import Node, keys_of, subsection
 from scenarios.files.jobs import JobSpec
 from scenarios.files.library import FORMAT
+from scenarios.files.sequences import sequences_document
 from scenarios.files.site import Site, SiteSpec
 
 Rename = Callable[[Path], str]
@@ -29,6 +30,8 @@ def site_document(site: Site, rename: Rename) -> dict[str, Any]:
     for name in ("overrides", "names"):
         if node := site.given.get(name):
             document[name] = node.plain()
+    if node := site.given.get("sequences"):
+        document["sequences"] = sequences_document(node)
     return document
 
 

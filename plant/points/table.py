@@ -186,6 +186,10 @@ class PointTable:
             return self._layer(block, priority, source).copy()
         return np.full(self._layers[block.key][:, 0].shape, np.nan)
 
+    def ranking(self, block: Block) -> list[tuple[int, str]]:
+        """The priority and source of each of a command's layers, from the weakest."""
+        return sorted(self._sources[block.key], key=lambda who: (-who[0], who[1]))
+
     def sources(self, block: Block, plant: int, unit: int) -> list[tuple[int, str, float]]:
         """Who commands one point: each priority, source and value. The winner is first."""
         values = self._layers[block.key][plant, :, unit].tolist()

@@ -14,6 +14,7 @@ from controllers.built_in import BuiltInRunner, Wires
 from controllers.catalogue import BUILT_IN
 from controllers.power_cap import PowerCapRunner
 from controllers.runner import PythonRunner, Runner
+from controllers.sequences.runner import SequenceRunner, sequence_runners
 from plant.base.arrays import INSTANT, Array, Stateful, prefixed, unprefixed
 from plant.base.errors import InputError
 from plant.base.log import Log
@@ -48,6 +49,7 @@ def shape(case: Case) -> tuple[object, ...]:
         scans,
         checks,
         own,
+        tuple(each.layout() for each in case.site.sequences),
     )
 
 
@@ -71,7 +73,9 @@ class Ensemble:
         seeds = [case.run.seed for case in cases]
         self.sensors = Sensors(self.table, [spec.sensors for spec in specs], seeds)
         built_in = self._built_in()
-        self._in_python = self._python_runners(controllers)
+        self.sequences = sequence_runners([case.site.sequences for case in cases], self.sensors)
+        self._in_python: list[SequenceRunner | PythonRunner] = [*self.sequences]
+        self._in_python += self._python_runners(controllers)
         self.runners: list[Runner] = [*built_in, *self._in_python]
         _check_rivals(self.runners, cases[0])
         for runner in self.runners:
@@ -129,7 +133,9 @@ class Ensemble:
                 fix = "Pass an instance of a subclass of twin.Controller, as in [MyController()]."
                 raise InputError(f"{controller!r} is not a controller.", fix, "controllers")
             name = type(controller).__name__
-            taken = sum(runner.name.partition(" ")[0] == name for runner in runners)
+            taken = sum(
+                runner.name.partition(" ")[0] == name for runner in (*self.sequences, *runners)
+            )
             name += f" {taken + 1}" * (taken > 0)
             runners.append(PythonRunner(controller, name, self.sensors))
         return runners

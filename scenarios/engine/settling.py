@@ -112,7 +112,9 @@ class Settling(Stateful):
         found = {}
         for runner in self.runners:
             for words, where in runner.pending(now).items():
-                found[words] = total(where & runner.enabled) > 0
+                found[words] = (total(where & runner.enabled) > 0).repeat(
+                    len(self.peak) // len(where), 0
+                )
         return found
 
     def observe(self, now: float) -> None:

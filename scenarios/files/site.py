@@ -12,6 +12,7 @@ from typing import Any, Literal
 from pydantic import model_validator
 
 from controllers.catalogue import ControllersSpec
+from controllers.sequences.sequence import Sequence as ControlSequence
 from controllers.throttle import band
 from plant.base import units
 from plant.base.arrays import Array, as_number
@@ -24,6 +25,7 @@ from scenarios.files import library, sizes
 from scenarios.files.catalogue import with_models
 from scenarios.files.document import Node, keys_of, merge, undot, validate
 from scenarios.files.own_controllers import OwnController, split_own
+from scenarios.files.sequences import read_sequences
 from scenarios.files.weather import WeatherSpec, supersede
 
 MAX_RACKS = 26 * 1024
@@ -134,6 +136,7 @@ class Site:
     given: Node = field(repr=False)
     """All its layers merged, as the user wrote them."""
     names: dict[str, str] = field(repr=False)
+    sequences: tuple[ControlSequence, ...] = field(default=(), repr=False)
 
     def __deepcopy__(self, memo: object) -> Site:
         return self
@@ -185,7 +188,7 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
     """Merge and check layers. If the first is that of `base`, what still fits of that is reused."""
     given = reduce(_over, with_models([undot(layer) for layer in layers]))
     given = sizes.fit_to_layout(sizes.remember_layout(given, extended=False))
-    plain, own = split_own(given.without("overrides", "catalogue", "names"))
+    plain, own = split_own(given.without("overrides", "catalogue", "names", "sequences"))
     spec = validate(SiteSpec, plain)
     racks = len(spec.buildings) * spec.layout.racks
     if racks > MAX_RACKS:
@@ -208,7 +211,9 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
             for pattern, node in group.section("overrides").items()
             for override in _overrides(pattern, node, given, spec, points)
         )
-    return Site(name, spec, overrides, points, own, given, read_names(given.get("names"), points))
+    names = read_names(given.get("names"), points)
+    sequences = read_sequences(given.get("sequences"), points, [each.name for each in own])
+    return Site(name, spec, overrides, points, own, given, names, sequences)
 
 
 def _overrides_unchanged(base: Site, spec: SiteSpec, changes: Sequence[Node]) -> bool:

@@ -18,6 +18,7 @@ from scenarios.case import Case, RunSpec, Scenario
 from scenarios.events.catalogue import EVENTS
 from scenarios.files.document import dotted_keys
 from scenarios.files.jobs import JobSpec
+from scenarios.files.sequences import sequence_field
 from scenarios.files.site import Site, SiteSpec
 
 
@@ -33,6 +34,8 @@ def field_of(case: Case | Scenario, name: str) -> FieldInfo | None:
     models: list[type[BaseModel]] = [SiteSpec, RunSpec]
     if first == "jobs":
         name, models = last, [JobSpec]
+    elif first == "sequences":
+        return sequence_field(rest.partition(".")[2])
     elif first == "events":
         events = node.items("events") if (node := case.given.get("events")) else []
         words = {str(i): str(e.nearest(["do"]).plain()) for i, e in enumerate(events, 1)}
