@@ -179,9 +179,11 @@ class _Parser:
         found = quantities.read_quantity(sign * float(digits), symbol)
         if not all(abs(value) < 1e30 for value in found.values()):
             raise InputError(f"{quoted(self.since(start))} is too large.", "Check its digits.")
-        dimension = units.SHARE if symbol and NUMBER in found else None
+        known = {NUMBER: units.SHARE, quantities.TIME: units.TIME} if symbol else {}
+        if TEMPERATURE in found:
+            known = {TEMPERATURE: units.TEMPERATURE, DIFFERENCE: units.DIFFERENCE}
         return {
-            unit: Term("number", (), value, self.since(start), dimension=dimension)
+            unit: Term("number", (), value, self.since(start), dimension=known.get(unit))
             for unit, value in found.items()
         }
 
@@ -230,16 +232,18 @@ class _Parser:
         dimension = next((term.dimension for term in alike if term.dimension), None)
         if operation in ("*", "/") and sum(t.dimension is units.SHARE for t in firsts) == 1:
             dimension = units.SHARE
-        for term in alike if dimension is units.SHARE else ():
-            refuse_bare_percentage(term)
         found: Meanings = {}
         for chosen in _combinations(operation, operands):
             if (unit := _result(operation, chosen)) is not None:
                 parts = tuple(each[u] for each, u in zip(operands, chosen, strict=True))
                 shown = _shown_as(unit, units.NUMBER if operation == "count of" else dimension)
-                found.setdefault(unit, Term(operation, parts, None, text, equipment, shown))
+                term = Term(operation, parts, None, text, equipment, shown)
+                if found.setdefault(unit, term) is not term:
+                    _refuse_two_scales(term)
         if not found:
             raise _mismatch(operation, text, operands)
+        for term in alike if dimension is units.SHARE else ():
+            refuse_bare_percentage(term)
         if any(t.is_constant and not math.isfinite(t.constant()) for t in found.values()):
             raise InputError(f"{quoted(text)} has no finite value.", "Do not divide by zero.")
         return found
@@ -250,6 +254,15 @@ def refuse_bare_percentage(term: Term) -> None:
     if term.operation == "number" and term.dimension is None and abs(term.value) > 1:
         fix = f"Write {quoted(term.text + '%')}."
         raise InputError(f"{quoted(term.text)} has no unit, and a percentage is needed.", fix)
+
+
+def _refuse_two_scales(term: Term) -> None:
+    """On one scale it is all the same which degrees are differences. On two it is not."""
+    degrees = (units.TEMPERATURE, units.DIFFERENCE)
+    numbers = (t for t in term.walk() if t.operation == "number" and t.dimension in degrees)
+    if len({"f" in number.text.lower() for number in numbers}) > 1:
+        cause = f"in {quoted(term.text)} it is not clear which degrees are a difference."
+        raise InputError(cause, "Write differences in K, or keep to one of degC and degF.")
 
 
 def _is_number(word: str) -> bool:

@@ -85,17 +85,17 @@ def read_sequences(
     if given and len(entries) > MAX_SEQUENCES:
         raise given.error("sequences", f"there are over {MAX_SEQUENCES}.", "Use globs for fewer.")
     found, wires = [], dict[str, Wire]()
+    watched = re.findall(r"(?i)active *\( *([\w-]+)", str(given.plain() if given else ""))
     for name, node in entries.items():
         if not _NAME.fullmatch(name) or name in (*_TAKEN, *controllers) or name.lower() in RESERVED:
             fix = "Give it a short name of letters, digits, _ and -, which no controller has."
             raise node.error("sequences", f"{quoted(name)} cannot name a sequence.", fix)
         spec = validate(SequenceSpec, _without_empty(node, name), f"sequences.{name}")
+        if not (spec.write or spec.pi or spec.description or name in watched):
+            fix = 'Check its name, or give it "write" or "pi". To log only, give a "description".'
+            raise node.error(f"sequences.{name}", "this sequence does nothing.", fix)
         if spec.enabled:
             found.append(_Reader(name, node, Scope(points, entries, {}, wires)).read(spec))
-    for each in found:
-        if not (each.outputs or entries[each.name].get("when")):
-            fix = 'Give it "when", and "write" or "pi". To amend a sequence, check its name.'
-            raise entries[each.name].error(f"sequences.{each.name}", "it does nothing.", fix)
     return tuple(found)
 
 
@@ -197,15 +197,25 @@ class _Reader:
             t.value: as_glob(t.value, self.scope.points) for t in leaves if t.operation == "point"
         }
         return Sequence(
-            *(self.name, self.terms, read, self.globs, loop),
-            *(spec.delay, spec.until_for, rate, spec.latch, spec.scan, spec.priority),
+            name=self.name,
+            terms=self.terms,
+            inputs=read,
+            outputs=self.globs,
+            loop=loop,
+            delay=spec.delay,
+            release_delay=spec.until_for,
+            release_rate=rate,
+            latch=spec.latch,
+            period=spec.scan,
+            priority=spec.priority,
         )
 
     def add_output(self, name: str, glob: str) -> Point:
         wire = self.scope.wire(glob)
         wire.block.require_command()
         if shared := self.commanded(wire):
-            raise InputError(f"the sequence commands {shared} twice.", "Narrow one of the globs.")
+            fix = 'Narrow one of the globs, or take an inherited one back with "GLOB: null".'
+            raise InputError(f"the sequence commands {shared} twice.", fix)
         self.outputs[name], self.globs[name] = wire, as_glob(glob, self.scope.points)
         return wire.block.point
 

@@ -214,6 +214,8 @@ class _Search:
         mode, plan = family.modes[0], self.plan
         if family.question == "pair" or plan.options.exhaustive or plan.case.controllers:
             return []
+        if plan.case.site.sequences:  # they too may compare one unit with another
+            return []
         points = plan.case.site.points
         numbered = points.in_graph(mode.kind)[0].number > 0
         if not points.in_rows(mode.kind) or numbered or self.sizes[mode] < 3:
