@@ -39,7 +39,7 @@ from scenarios.files.document import Node, merge
 def shape(case: Case) -> tuple[object, ...]:
     """What cases must share to be members of one ensemble."""
     scans = tuple(each.layout() for _, each in case.site.spec.controllers)
-    checks = tuple((check.subject, check.sign) for check in case.checks)
+    checks = tuple((check.subject, check.sign, check.within) for check in case.checks)
     own = tuple(each.identity() for each in case.site.own_controllers)
     return (
         case.site.points.shape,

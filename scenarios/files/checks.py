@@ -40,6 +40,7 @@ class Check:
     sign: int
     """1 for an upper bound and −1 for a lower one."""
     limit: float
+    within: float = 0.0
 
 
 def read_checks(given: Node, name: str, site: Site) -> list[Check]:

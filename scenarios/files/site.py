@@ -9,6 +9,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import model_validator
 
 from controllers.catalogue import ControllersSpec
@@ -137,6 +138,11 @@ class Site:
 
     def __deepcopy__(self, memo: object) -> Site:
         return self
+
+    def limit(self, name: str) -> Array:
+        """Each unit's value [°C] of a key of `limits`, shaped (building, unit), or inf for none."""
+        units = self.points.units["aisle" if name == "cold_aisle" else "rack"]
+        return np.full(units.shape, getattr(self.spec.limits, name))
 
     def with_code_allowed(self, allowed: bool = True) -> Site:
         """The same site, whose own controllers may be run wherever it is passed."""
