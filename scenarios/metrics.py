@@ -7,6 +7,9 @@ from typing import NamedTuple
 from plant.base.units import DIFFERENCE, NUMBER, POWER, SHARE, TEMPERATURE, TIME, Dimension
 
 _LITRES = Dimension("a volume", "m3", "L", "gal", ("20 L", "5 gal"))
+# ASHRAE's thermal guidelines allow the air entering IT equipment to change by so much [K] in so
+# long [s].
+ASHRAE_RISE, ASHRAE_PERIOD = 5.0, 900.0
 
 
 class Metric(NamedTuple):
@@ -50,6 +53,7 @@ METRICS = {
     "min_dew_margin_k": Metric(DIFFERENCE, "The coldest rack coolant above the dew point"),
     "outside_model_s": Metric(TIME, "When the plant boiled or froze, which ends the run"),
     "buildings_stopped": Metric(NUMBER, "Buildings in which every rack was isolated or turned off"),
+    "peak_cold_aisle_rise_k": Metric(DIFFERENCE, "The greatest rise of a cold aisle in 15 minutes"),
 }
 
 # Besides keeping within the site's temperatures, a run must keep these metrics at zero.

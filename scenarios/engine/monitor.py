@@ -14,7 +14,8 @@ from plant.points.table import PointTable, Priority
 from scenarios.case import Case
 from scenarios.engine.figures import Figures, NetworkFigures, RackFigures, UpsFigures
 from scenarios.engine.power_limits import PowerLimits
-from scenarios.engine.watch import Bound, Watch
+from scenarios.engine.watch import Bound, Watch, observe
+from scenarios.metrics import ASHRAE_PERIOD, ASHRAE_RISE
 
 # Each key of a site's `limits`, with the points that it bounds.
 LIMITS = {"cold_aisle": "aisle.cold_temp", "rack_inlet": "rack.inlet_temp", "gpu": "rack.gpu_temp"}
@@ -36,7 +37,8 @@ def watched_units(case: Case) -> list[int]:
     """How many units of a building each of a case's watches has, in the monitor's order."""
     blocks = [case.site.points.blocks[key] for key in LIMITS.values()]
     blocks += [block for check in case.checks for block in check.selection]
-    return [block.units.shape[1] for block in (*blocks, case.site.points.blocks["rack.inlet_temp"])]
+    blocks += [case.site.points.blocks[key] for key in ("rack.inlet_temp", "aisle.cold_temp")]
+    return [block.units.shape[1] for block in blocks]
 
 
 class Monitor(Figures):
@@ -44,33 +46,10 @@ class Monitor(Figures):
 
     def start(self, table: PointTable, cases: Sequence[Case]) -> None:
         """Begin from the plant as it now is."""
-        self.table, plant, buildings = table, table.plant, len(table.points.buildings)
+        self.table, plant = table, table.plant
         self.racks, self.networks = self.data[RackFigures], self.data[NetworkFigures]
         self.upss, self.power_limits = self.data[UpsFigures], PowerLimits(table, cases)
-        self.watches: list[Watch] = []
-
-        def column(values: Sequence[float]) -> Array:
-            return np.repeat(values, buildings)[:, None]
-
-        def watch(*bound: Any) -> Watch:
-            first = sum(each.bound.block.units.shape[1] for each in self.watches)
-            self.watches.append(Watch(table, Bound(*bound), len(self.watches), first))
-            return self.watches[-1]
-
-        self.limits: dict[str, Watch] = {}
-        for name, key in LIMITS.items():
-            limit = column([getattr(case.site.spec.limits, name) for case in cases])
-            self.limits[name] = watch(table.points.blocks[key], None, 1, limit)
-        self.checks: list[list[Watch]] = []
-        for index, check in enumerate(cases[0].checks):
-            limit = column([case.checks[index].limit for case in cases])
-            limit = units.from_shown(limit, check.dimension) if check.selection else limit
-            masks = {b: np.tile(mask, (len(cases), 1)) for b, mask in check.selection.items()}
-            self.checks.append([watch(b, mask, check.sign, limit) for b, mask in masks.items()])
-        # Rack inlets above the dew point. One that is exactly at it is not under it.
-        dew_point = plant.layout.per_rack(plant.aisles.p.dew_point) - 1e-6
-        inlets, wet = table.points.blocks["rack.inlet_temp"], plant.racks.p.liquid_fraction > 0
-        self.dew = watch(inlets, wet, -1, self.zeros(), dew_point)
+        self._start_watches(cases)
 
         self.peak_supply, self.peak_it_power = plant.primary.supply_temp, plant.it.power
         self.least_charge, self.least_ups_charge = (
@@ -89,6 +68,43 @@ class Monitor(Figures):
         overloaded = plant.ups.overloaded, plant.cooling_ups.overloaded
         self.upss.overloaded = np.concatenate(overloaded, axis=1)
         self.first_overload = np.where(total(self.upss.overloaded) > 0, 0.0, np.inf)
+
+    def _start_watches(self, cases: Sequence[Case]) -> None:
+        """`watches` are the `limits`, the `checks` and `dew`. `aisle_rise` decides no run."""
+        table, plant, blocks = self.table, self.table.plant, self.table.points.blocks
+        made: list[Watch] = []
+
+        def watch(bound: Bound) -> Watch:
+            first = sum(each.bound.block.units.shape[1] for each in made)
+            made.append(Watch(table, bound, len(made), first, cases[0].run.step))
+            return made[-1]
+
+        self.limits: dict[str, Watch] = {}
+        for name, key in LIMITS.items():
+            limit = np.concatenate([case.site.limit(name) for case in cases])
+            self.limits[name] = watch(Bound(blocks[key], 1, limit))
+        self.checks: list[list[Watch]] = []
+        for alike in zip(*(case.checks for case in cases), strict=True):
+            check, terms = alike[0], [(c.limit, c.start, c.until, c.allowed) for c in alike]
+            limit, *times = np.repeat(terms, len(table.points.buildings), axis=0).T[..., None]
+            self.checks.append([])
+            for block, mask in check.selection.items():
+                inside, mask = (
+                    units.from_shown(limit, check.dimension),
+                    np.tile(mask, (len(cases), 1)),
+                )
+                bound = Bound(block, check.sign, inside, mask, 0.0, check.within, *times)
+                self.checks[-1].append(watch(bound))
+        # Rack inlets above the dew point. One that is exactly at it is not under it.
+        dew_point = plant.layout.per_rack(plant.aisles.p.dew_point) - 1e-6
+        wet = plant.racks.p.liquid_fraction > 0
+        self.dew = watch(Bound(blocks["rack.inlet_temp"], -1, 0.0, wet, dew_point))
+        self.watches = list(made)
+        self.aisle_rise = watch(
+            Bound(blocks["aisle.cold_temp"], 1, ASHRAE_RISE, within=ASHRAE_PERIOD)
+        )
+        self.data.step.now = 0.0
+        self.data.look(observe)
 
     def assume_capped(self, cap: Array, now: float) -> None:
         """Count from a `cap` [share] that is already in force at `now` [s]."""
@@ -120,7 +136,8 @@ class Monitor(Figures):
 
     def _parts(self) -> dict[str, Any]:
         watches = {f"watch_{index}": watch for index, watch in enumerate(self.watches[:-1])}
-        return {"power_limits": self.power_limits, "dew": self.dew, **watches}
+        watches |= {"dew": self.dew, "aisle_rise": self.aisle_rise}
+        return {"power_limits": self.power_limits, **watches}
 
     def get_state(self) -> dict[str, Array]:
         """All its figures, by name."""

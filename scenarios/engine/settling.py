@@ -2,7 +2,8 @@
 
 Three things must hold:
 
-1. No event is still to come, and no load trace or weather file is soon to ask more of the plant.
+1. No event or check is still to come, and no load trace or weather file is soon to ask more of the
+   plant.
 2. Nothing is under way: no battery or overload is being used up, no warm water is on its way to
    the racks, and no equipment or controller is waiting to act. See `Settling.under_way`.
 3. Since the last event, and since anything was under way, nothing has been heading for a bound.
@@ -22,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from controllers.runner import Runner
-from plant.base.arrays import TINY, Array, Stateful, limit, some, total
+from plant.base.arrays import INSTANT, TINY, Array, Stateful, limit, some, total
 from plant.cooling.primary import RETURN
 from plant.points.sensors import Sensors
 from scenarios.case import Case
@@ -34,6 +35,7 @@ from scenarios.events.base import HORIZON
 
 SAMPLE_PERIOD = 30.0
 EVENT_TO_COME = "an event is still to come"
+CHECK_TO_COME = "a check has yet to begin"
 OPEN_TRANSITION = "the open transition back to the utility is still to come"
 
 _FIRST_STRETCH = 120.0
@@ -97,6 +99,10 @@ class Settling(Stateful):
     def _disturbed(self, now: float) -> Array:
         """The plants to which something has happened since their calm began."""
         events = self._per_plant([timeline.last_upset(now) for timeline in self.timelines])
+        for watch in (w for check in self.parts[0].checks for w in check if np.any(w.bound.start)):
+            # What was steady before a check began has yet to be seen by it.
+            began = watch.is_open(now) & (watch.bound.start > 0)
+            events = np.maximum(events, np.where(began, watch.bound.start, -np.inf))
         last = np.maximum(
             np.maximum(events, self.written_at), self.parts[2].data.step.fed_changed_at
         )
@@ -148,7 +154,7 @@ class Settling(Stateful):
         starting = [chillers.start_at + chillers.p.ramp_time, *(f.turning_from for f in plant.fans)]
         yield "the cooling is still restarting", soon(np.concatenate(starting, axis=1))
 
-        margins = [watch.bound.limit - watch.now for watch in monitor.limits.values()]
+        margins = [watch.of("excess") for watch in monitor.limits.values()]
         warmer = limit(_OF_MARGIN * np.abs(margins).min(axis=0), 0.01, _WARMER)
         upstream = tanks.warmest() if tanks.in_series else primary.supply_temp
         row_flow = plant.distribution.by_row(plant.distribution.valves.flow)
@@ -214,23 +220,34 @@ class Settling(Stateful):
         )
         for watch, name in zip_longest(monitor.watches, monitor.limits):  # the limits come first
             peaks = peak[:, place : (place := place + watch.worst.shape[1])]
-            room = watch.bound.limit - peaks
+            room = watch.room(peaks, now, HORIZON)
             if name:
                 waived = self._per_plant([name in case.waived for case in cases])
                 room = np.where(waived, _STILL_RISING, room)
                 room = np.minimum(room, checked(f"peak_{name}_c") - peaks)
+                room = np.where(watch.bound.limit < np.inf, room, np.inf)
             elif watch is monitor.dew:
                 room = np.minimum(room, checked("min_dew_margin_k") - peaks)
             if watch.bound.block.kind == "rack":
                 room = np.where(lost, np.inf, room)
-            rooms.append(np.where(room < 0, np.inf, room))  # what has crossed is decided
+            room = np.where(room < 0, np.inf, room)  # what has crossed is decided
+            if name == "cold_aisle":
+                left = checked("peak_cold_aisle_rise_k") - monitor.aisle_rise.of("rise")
+                left *= HORIZON / monitor.aisle_rise.bound.within
+                room = np.minimum(room, np.where(left < 0, np.inf, left))
+            rooms.append(room)
         reaches = rises > np.concatenate(rooms, axis=1)
 
         # A cap may be given up once the plant has recovered.
         capped = np.zeros(gain.shape, bool)
         for runner in self.runners:
             capped |= total(runner.held("rack.power_cap") < 100) > 0
+        # An excursion does not end the calm, since a load's cycles may bring one every time.
+        beyond = np.zeros(gain.shape, bool)
+        for watch in (watch for check in monitor.checks for watch in check):
+            beyond |= watch.in_excursion(now)
         return {
+            "an allowed excursion is still under way": beyond,
             "the chillers are not carrying the load": gain > _DEFICIT,
             "the tanks are still draining": reaches[:, :1],
             "temperatures are still heading for a limit": reaches[:, 1:],
@@ -257,13 +274,14 @@ class Settling(Stateful):
         lasted = np.minimum(self.pending_from, now) + self._cycle(now) <= now
         pending = {words: where & lasted for words, where in self._pending(now).items()}
         found, moving = [], of_members(dict(self.under_way(now)) | heading | pending | early)
-        for timeline, changes, stays in zip(
-            self.timelines, moving, of_members(lasting), strict=True
+        for case, timeline, changes, stays in zip(
+            cases, self.timelines, moving, of_members(lasting), strict=True
         ):
             event = timeline.next_upset(now, horizon)
-            to_come = [EVENT_TO_COME] * (event < math.inf)
+            check = min((c.start for c in case.checks if c.start > now + INSTANT), default=math.inf)
+            to_come = [EVENT_TO_COME] * (event < math.inf) + [CHECK_TO_COME] * (check < math.inf)
             reasons = tuple(dict.fromkeys([*changes, *stays, *to_come]))
-            found.append(Unsettled(reasons, now if changes else event))
+            found.append(Unsettled(reasons, now if changes else min(event, check)))
         return found
 
 

@@ -22,6 +22,7 @@ from scenarios.files.output import FORMAT, tell
 from scenarios.files.yaml_text import dump_yaml, read_yaml
 from scenarios.resolved import scenario_document, site_document
 from scenarios.results import floor_record
+from scenarios.results.outcome import Judged
 from scenarios.results.run import Run
 from scenarios.results.verdict import verdict_of
 
@@ -56,19 +57,11 @@ def summary(run: Run) -> dict[str, Any]:
         "outcome": verdict.kind,
         "verdict": verdict.lines(),
         "first_limit": first and first.name,
-        "checks": [
-            {
-                "name": check.name,
-                "passed": check.passed,
-                "value": check.value,
-                "limit": check.limit,
-                "bound": "max" if check.sign > 0 else "min",
-                "unit": check.dimension.si,
-                "worst_point": check.worst_at or None,
-                "first_breach_s": check.crossed_s,
-                "waived": check.waived,
-            }
-            for check in outcome.final.checks
+        "checks": [_check_row(check) for check in outcome.final.checks],
+        "steps": [
+            {"name": step.name, "passed": step.result == "held", "result": step.result}
+            | {"from_s": step.start, "until_s": _finite(step.until)}
+            for step in outcome.final.steps
         ],
         "metrics": outcome.metrics,
         "look_ahead": ahead and {"ran_s": ahead.end, "metrics": ahead.metrics},
@@ -79,6 +72,32 @@ def summary(run: Run) -> dict[str, Any]:
         },
         "user_controllers": list(run.user_controllers),
     }
+
+
+def _check_row(judged: Judged) -> dict[str, Any]:
+    check = judged.check
+    return {
+        "name": judged.name,
+        "passed": judged.passed,
+        "value": judged.value,
+        "limit": judged.limit,
+        "bound": check.word if check else "max" if judged.sign > 0 else "min",
+        "unit": judged.dimension.si,
+        "worst_point": judged.worst_at or None,
+        "first_breach_s": judged.crossed_s,
+        "waived": judged.waived,
+        "result": judged.result,
+        "step": check and (check.step or None),
+        "from_s": check.start if check else 0.0,
+        "until_s": check and _finite(check.until),
+        "within_s": check and (check.within or None),
+        "for_s": check and (check.allowed or None),
+        "longest_excursion_s": judged.longest_s,
+    }
+
+
+def _finite(time: float) -> float | None:
+    return time if time < np.inf else None
 
 
 def event_row(entry: Entry) -> tuple[object, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,16 +16,23 @@ from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.monitor import MODEL
 from scenarios.engine.watch import Watch
 from scenarios.events.base import HORIZON
+from scenarios.files.checks import Check
 from scenarios.metrics import METRICS, MUST_BE_ZERO
 from scenarios.results.unsteady import unsteady
 
 DEW_POINT, MODEL_RANGE = "dew_point", "model_range"
 """The two limits that cannot be waived."""
 
+Result = Literal["failed", "not reached", "undecided", "waived", "held"]
+
 
 @dataclass(frozen=True)
 class Judged:
-    """A bound and the worst value that met it, in the `si` unit of its dimension."""
+    """A bound and the worst value that met it, in the `si` unit of its dimension.
+
+    Where units have limits of their own, these are of the unit with the least margin. A rise or a
+    fall is judged by its size, so its `sign` is 1.
+    """
 
     name: str
     dimension: units.Dimension
@@ -38,11 +45,42 @@ class Judged:
     crossed_by: str = ""
     crossed_s: float | None = None
     waived: bool = False
+    crossed_unit: str = ""
+    crossed_limit: float | None = None
+    """The equipment that has the point `crossed_by`, and its own limit."""
+    check: Check | None = None
+    """The scenario's, if it is one of those."""
+    longest_s: float | None = None
+    """The longest excursion, if any is allowed."""
+    pending: Literal["", "not reached", "undecided"] = ""
+    """It has not failed, but its window has yet to begin, or it or an excursion has yet to end."""
+
+    @property
+    def result(self) -> Result:
+        """What became of it."""
+        return "waived" if self.waived else self.pending or ("held" if self.passed else "failed")
 
     @property
     def margin(self) -> float:
         """How far the worst value stayed inside the bound. Negative if it did not."""
         return self.sign * (self.limit - (np.inf if self.value is None else self.value))
+
+
+class Step(NamedTuple):
+    """One step of a test: the checks that have a window, and share a name."""
+
+    name: str
+    start: float
+    until: float
+    checks: tuple[Judged, ...]
+
+    @property
+    def result(self) -> Result:
+        """It has held only if all its checks have."""
+        results = {check.result for check in self.checks}
+        if len(results) == 1:
+            return results.pop()
+        return "failed" if "failed" in results else "undecided"
 
 
 class JobAccount(NamedTuple):
@@ -63,8 +101,10 @@ class Outcome:
     end: float
     metrics: dict[str, float | None]
     site_limits: tuple[Judged, ...]
-    """The site's three temperatures, and then all else that any run must keep to."""
+    """The `limits`, and then all else that any run must keep to."""
     own_checks: tuple[Judged, ...]
+    aisle_rise: Judged | None
+    """The cold aisles against ASHRAE's rate of change, which fails no run."""
     unsteady: tuple[str, ...]
     """Why it could not start from a steady state."""
     unsettled: tuple[str, ...]
@@ -86,7 +126,7 @@ class Outcome:
     """The GPUs' worth of work that is still being lost."""
     jobs: tuple[JobAccount, ...]
     peaks: dict[str, Array]
-    """For each limit, every unit's worst value, shaped (building, unit)."""
+    """For each of the `limits`, every unit's worst value, shaped (building, unit)."""
     has_gpus: Array
     tripped: Array
     off: Array
@@ -103,7 +143,7 @@ class Outcome:
 
     @property
     def limits(self) -> tuple[Judged, ...]:
-        """The site's three temperatures."""
+        """Those of the site's three temperature limits that apply to any unit."""
         return self.site_limits[: len(self.peaks)]
 
     @property
@@ -112,9 +152,20 @@ class Outcome:
         return (*self.own_checks, *self.site_limits)
 
     @property
+    def steps(self) -> list[Step]:
+        """The steps of a test, in the order in which they were written."""
+        steps: dict[str, Step] = {}
+        for judged in self.own_checks:
+            if (check := judged.check) and check.step:
+                name, start, until, checks = steps.get(check.step, (check.step, np.inf, 0.0, ()))
+                window = min(start, check.start), max(until, check.until)
+                steps[name] = Step(name, *window, (*checks, judged))
+        return list(steps.values())
+
+    @property
     def broken(self) -> list[Judged]:
         """The limits and checks that did not hold up to `end`, but for those that are waived."""
-        return [check for check in self.checks if not (check.passed or check.waived)]
+        return [check for check in self.checks if check.result == "failed"]
 
     @property
     def held(self) -> bool:
@@ -161,21 +212,25 @@ def outcomes(ensemble: Ensemble, horizon: float | None = None) -> list[Outcome]:
         end = min(now, float(monitor.outside_from[rows].min()))
         log = tuple(entry for entry in logs[member] if entry.time <= end + INSTANT)
         limits = tuple(
-            _watched(name, [watch], rows, getattr(case.site.spec.limits, name))
+            _watched(name, [watch], rows)
             for name, watch in monitor.limits.items()
+            if np.isfinite(watch.of("limit", rows)).any()
         )
         metrics = _metrics(ensemble, member, limits, stored[rows], log)
+        reasons, waits_until = unsettled[member]
         own = [
-            _watched(check.name, watches, rows, check.limit)
+            _checked(check, watches, rows, end, settled=not reasons and end == now)
             if watches
-            else _measured(check.name, check.subject, metrics, check.sign, check.limit)
+            else replace(
+                _measured(check.name, check.subject, metrics, check.sign, check.limit), check=check
+            )
             for check, watches in zip(case.checks, monitor.checks, strict=True)
         ]
         site = [
             replace(check, waived=check.name in case.waived)
             for check in (*limits, *_other_limits(ensemble, rows, metrics))
         ]
-        (reasons, waits_until), losing = unsettled[member], _losing(ensemble, member)
+        losing = _losing(ensemble, member)
         if any(
             check.subject == "lost_gpu_hours" and 0 <= judged.margin < losing * HORIZON / 3600
             for check, judged in zip(case.checks, own, strict=True)
@@ -189,6 +244,9 @@ def outcomes(ensemble: Ensemble, horizon: float | None = None) -> list[Outcome]:
                 metrics=metrics,
                 site_limits=tuple(site),
                 own_checks=tuple(own),
+                aisle_rise=None
+                if metrics["peak_cold_aisle_rise_k"] is None
+                else _watched("cold_aisle_rise", [monitor.aisle_rise], rows),
                 unsteady=unsteady(ensemble, rows),
                 unsettled=reasons,
                 waits_until=waits_until,
@@ -205,7 +263,7 @@ def outcomes(ensemble: Ensemble, horizon: float | None = None) -> list[Outcome]:
                 generator_gap=float((monitor.bus_load - monitor.least_generation)[rows].max()),
                 losing=losing,
                 jobs=_accounts(ensemble, member),
-                peaks={name: watch.worst[rows].copy() for name, watch in monitor.limits.items()},
+                peaks={each.name: monitor.limits[each.name].of("worst", rows) for each in limits},
                 has_gpus=ensemble.plant.racks.p.gpus[rows] > 0,
                 off=monitor.racks.off[rows].copy(),
                 tripped=monitor.racks.tripped[rows].copy(),
@@ -233,7 +291,7 @@ def _other_limits(
         first = _time(firsts[name][rows]) if name in firsts else None
         yield replace(_measured(name, name, metrics, 1, 0.0), crossed_s=first)
     if (margin := metrics["min_dew_margin_k"]) is not None:
-        dew = _watched(DEW_POINT, [monitor.dew], rows, 0.0)
+        dew = _watched(DEW_POINT, [monitor.dew], rows)
         yield replace(dew, dimension=units.DIFFERENCE, value=margin)
     left = metrics["outside_model_s"]
     yield Judged(
@@ -256,10 +314,10 @@ def _metrics(
     crossings = [np.inf if limit.crossed_s is None else limit.crossed_s for limit in limits]
     values = {
         "first_throttle_s": _time(monitor.first_throttle[rows]),
-        "first_limit_s": _time(crossings),
+        "first_limit_s": _time([np.inf, *crossings]),
         "first_trip_s": _time(monitor.first_trip[rows]),
         "peak_primary_supply_c": float(monitor.peak_supply[rows].max()),
-        **{f"peak_{limit.name}_c": limit.value for limit in limits},
+        **{f"peak_{name}_c": _peak(watch, rows) for name, watch in monitor.limits.items()},
         "peak_it_power_kw": float(monitor.peak_it_power[rows].max()) / 1e3,
         "min_tank_charge_pct": 100 * float(monitor.least_charge[rows].min()),
         "min_ups_charge_pct": 100 * float(monitor.least_ups_charge[rows].min()),
@@ -286,8 +344,15 @@ def _metrics(
         else None,
         "outside_model_s": _time(monitor.outside_from[rows]),
         "buildings_stopped": int((monitor.first_stopped[rows] < np.inf).sum()),
+        "peak_cold_aisle_rise_k": _peak(monitor.aisle_rise, rows),
     }
     return {name: values[name] for name in METRICS}
+
+
+def _peak(watch: Watch, rows: slice) -> float | None:
+    """The highest value of the units that have such a limit, whatever its size."""
+    worst = watch.of("worst", rows)[watch.of("limit", rows) < np.inf]
+    return float(worst.max()) if worst.size else None
 
 
 def _compute(ensemble: Ensemble, member: int) -> dict[str, float]:
@@ -329,21 +394,55 @@ def _accounts(ensemble: Ensemble, member: int) -> tuple[JobAccount, ...]:
     )
 
 
-def _watched(name: str, watches: Sequence[Watch], rows: slice, limit: float) -> Judged:
-    def point(watch: Watch, building: int, unit: int) -> str:
-        block = watch.bound.block
-        return f"{block.units[min(building, len(block.units) - 1), unit]}.{block.point.name}"
+def _checked(
+    check: Check, watches: Sequence[Watch], rows: slice, end: float, settled: bool
+) -> Judged:
+    """A check of points, in a run that has reached `end` [s]."""
+    judged = replace(_watched(check.name, watches, rows), limit=check.limit, check=check)
+    if (watches[0].of("seen_at", rows) == -np.inf).all():
+        return replace(judged, value=None, passed=False, worst_at="", pending="not reached")
+    if check.allowed:
+        longest = max(float(watch.of("longest", rows).max()) for watch in watches)
+        judged = replace(judged, longest_s=round(longest, 3))
+    cut_short = end + INSTANT < check.until < np.inf and not settled
+    if judged.passed and (cut_short or any(w.in_excursion(end)[rows].any() for w in watches)):
+        return replace(judged, passed=False, pending="undecided")
+    return judged
 
-    worst = max(watches, key=lambda watch: float(watch.worst[rows].max()))
-    building, unit = divmod(int(worst.worst[rows].argmax()), worst.worst.shape[1])
-    sign, dimension = worst.bound.sign, worst.bound.block.point.dimension
-    value = float(units.to_shown(sign * worst.worst[rows].max(), dimension))
-    first = min(watches, key=lambda watch: float(watch.crossed_at[rows].min()))
-    when, where = _time(first.crossed_at[rows]), int(first.crossed_at[rows].argmin())
-    by = "" if when is None else point(first, where, first.crossed_by[rows][where, 0])
-    passed = when is None and bool(np.isfinite(value))
-    return Judged(
-        name, dimension, sign, limit, value, passed, point(worst, building, unit), by, when
+
+def _watched(name: str, watches: Sequence[Watch], rows: slice) -> Judged:
+    """The unit with the least margin, and the first to break its bound."""
+    bound = watches[0].bound
+    sign, dimension = bound.sign, bound.block.point.dimension
+    sign, dimension = (1, dimension.difference) if bound.within else (sign, dimension)
+
+    def about(watch: Watch, building: int, unit: int) -> tuple[str, str, float]:
+        """A unit's name, its point's, and its limit."""
+        block, plants = watch.bound.block, len(watch.table.plant.data.buffer)
+        equipment = block.units[min(building, len(block.units) - 1), unit]
+        limits = np.broadcast_to(watch.bound.limit, (plants, block.units.shape[1]))
+        limit = float(units.to_shown(limits[rows][building, unit], dimension))
+        return equipment, f"{equipment}.{block.point.name}", limit
+
+    def tightest(watch: Watch) -> tuple[float, float, Watch, int]:
+        worst = watch.of("worst", rows)
+        excess = worst - watch.of("limit", rows)
+        # Values that differ only by rounding may have one margin.
+        place = int(np.where(excess == excess.max(), worst, -np.inf).argmax())
+        return excess.item(place), worst.item(place), watch, place
+
+    _, worst, watch, place = max(map(tightest, watches), key=lambda each: each[:2])
+    _, worst_at, limit = about(watch, *divmod(place, watch.bound.block.units.shape[1]))
+    value = float(units.to_shown(sign * worst, dimension))
+    judged = Judged(name, dimension, sign, limit, value, bool(np.isfinite(value)), worst_at)
+    first = min(watches, key=lambda watch: float(watch.of("crossed_at", rows).min()))
+    times = first.of("crossed_at", rows)
+    if (when := _time(times)) is None:
+        return judged
+    building = int(times.argmin())
+    unit, by, limit = about(first, building, first.of("crossed_by", rows)[building, 0])
+    return replace(
+        judged, passed=False, crossed_by=by, crossed_s=when, crossed_unit=unit, crossed_limit=limit
     )
 
 

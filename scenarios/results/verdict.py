@@ -23,12 +23,13 @@ from plant.base.wording import (
 )
 from scenarios.case import Kind
 from scenarios.engine.ensemble import Ensemble
-from scenarios.engine.settling import OPEN_TRANSITION
+from scenarios.engine.settling import CHECK_TO_COME, OPEN_TRANSITION
 from scenarios.events.outage import Outage
 from scenarios.events.weather import Outdoors
-from scenarios.metrics import METRICS
+from scenarios.files.checks import window_words
+from scenarios.metrics import ASHRAE_PERIOD, METRICS
 from scenarios.results.assumptions import premises
-from scenarios.results.outcome import DEW_POINT, MODEL_RANGE, Judged, Outcome, outcomes
+from scenarios.results.outcome import DEW_POINT, MODEL_RANGE, Judged, Outcome, Step, outcomes
 from scenarios.results.run import NO_CHILLERS, UNCAPPED, Run
 
 NOUNS = {"cold_aisle": "cold aisle", "rack_inlet": "rack inlet", "gpu": "GPU"}
@@ -46,6 +47,7 @@ _BREACHES = {
     "power_limits_missed": "a power limit is not met",
     "start_shortfall_kw": "the chillers cannot carry the load",
 }
+_STEP_RESULTS = {"held": "PASS", "failed": "FAIL"}
 # What equipment does to protect itself, and which is then the likely cause of a failure.
 _PROTECTIONS = ("tripped", "cannot start", "locked out", "went to bypass", "dropped its load")
 # Below this share of the design IT load, a result carries a caution.
@@ -78,6 +80,7 @@ def verdict_of(run: Run, system: System = "si") -> Verdict:
         uncapped = run.what_ifs[UNCAPPED][0].final if UNCAPPED in run.what_ifs else None
         kind, headline = _headline(run.outcome, uncapped)
         details = {
+            **{f"Step {n}": step_words(step) for n, step in enumerate(outcome.steps, 1)},
             "Likely cause": restate(likely_cause(outcome), system),
             "Outside the model": restate(_outside(outcome, clock), system),
             "Looked ahead": _looked_ahead(run.outcome),
@@ -86,6 +89,7 @@ def verdict_of(run: Run, system: System = "si") -> Verdict:
             clock.moment: _conditions(run, clock),
             "Margin": _margin(outcome),
             "First limit": _first_limit(run, clock),
+            "Rate of rise": _rate_of_rise(outcome),
             "Compute lost": _compute(run.outcome),
             "Fluid and alarms": _fluid(outcome),
             "Failed checks": _failed_checks(outcome),
@@ -120,6 +124,8 @@ def brief(outcome: Outcome) -> str:
 
 
 def _tightest(outcome: Outcome) -> str:
+    if not outcome.limits:
+        return "with no temperature limit to keep"
     limit = min(outcome.limits, key=lambda limit: limit.margin)
     return f"with {show(limit.margin, units.DIFFERENCE)} to spare on the {NOUNS[limit.name]}"
 
@@ -147,11 +153,11 @@ class _Clock:
 
 def first_failure(outcome: Outcome) -> str:
     """The first of the site's limits to be broken, or else what the scenario's checks found."""
-    failed = [quoted(check.name) for check in outcome.own_checks if not check.passed]
+    failed = [quoted(check.name) for check in outcome.own_checks if check.result == "failed"]
     breach = _earliest(outcome, [check for check in outcome.site_limits if not check.waived])
     if breach or not failed:
         return breach
-    return f"the check {first_few(failed, 1)} did not hold"
+    return f"the check {first_few(list(dict.fromkeys(failed)), 1)} did not hold"
 
 
 def _earliest(outcome: Outcome, limits: Sequence[Judged]) -> str:
@@ -160,9 +166,9 @@ def _earliest(outcome: Outcome, limits: Sequence[Judged]) -> str:
         return ""
     order = [*NOUNS, *_BREACHES]
     first = min(broken, key=lambda c: (_never_last(c.crossed_s), order.index(c.name)))
-    where = first.crossed_by.partition(".")[0]
+    where = _place(outcome, first.crossed_unit)
     if first.name in NOUNS:
-        words = f"the {NOUNS[first.name]} of {where} passes {show(first.limit, first.dimension)}"
+        words = f"the {NOUNS[first.name]} of {where} passes {value_of(first, first.crossed_limit)}"
     else:
         left, froze = outcome.outside, outcome.outside and "freeze" in outcome.outside.reason
         words = _BREACHES[first.name].format(
@@ -173,6 +179,12 @@ def _earliest(outcome: Outcome, limits: Sequence[Judged]) -> str:
     return words if first.crossed_s is None else f"{words} {_Clock(outcome).at(first.crossed_s)}"
 
 
+def _place(outcome: Outcome, equipment: str) -> str:
+    """The label of a unit's rack or row, or its name if it stands in none."""
+    where = outcome.case.site.points.where(equipment)
+    return where.rack or where.row or equipment
+
+
 def _never_last(time: float | None) -> float:
     return np.inf if time is None else time
 
@@ -181,6 +193,11 @@ def _headline(recorded: Outcome, uncapped: Outcome | None) -> tuple[Kind, str]:
     outcome = recorded.final
     if not recorded.conclusive:
         why = f"no limit is reached in {span(outcome.end)}, but {outcome.unsettled[0]}"
+        if CHECK_TO_COME in outcome.unsettled:
+            late = next(each for each in outcome.own_checks if each.result == "not reached")
+            why = (
+                f"the run ends at {span(outcome.end)}, before the check {quoted(late.name)} begins"
+            )
         advice = " End the outage within the run." * (OPEN_TRANSITION in outcome.unsettled)
         advice = " Run it for longer." if outcome.waits_until < np.inf else advice
         return "undecided", f"UNDECIDED: {why}.{advice}"
@@ -285,7 +302,17 @@ def _margin(outcome: Outcome) -> str:
     left = "the tanks stay full" if (charge or 0) > 99.5 else left
     battery = outcome.metrics["min_ups_charge_pct"] or 0.0
     ups = f"; a UPS falls to {battery:.0f}%" * (battery < 99.5)
-    return f"{', '.join(parts)}; {left}{ups}."
+    return f"{', '.join(parts) or 'no temperature limit applies'}; {left}{ups}."
+
+
+def _rate_of_rise(outcome: Outcome) -> str:
+    if not (rise := outcome.aisle_rise) or rise.crossed_s is None:
+        return ""
+    return (
+        f"a cold aisle rises by {value_of(rise, rise.value)} within {span(ASHRAE_PERIOD)}. "
+        f"{_place(outcome, rise.crossed_unit)} is the first past ASHRAE's "
+        f"{value_of(rise, rise.limit)}, at {span(rise.crossed_s)}. That alone is no failure."
+    )
 
 
 def _first_limit(run: Run, clock: _Clock) -> str:
@@ -299,7 +326,7 @@ def _first_limit(run: Run, clock: _Clock) -> str:
         later = "".join(f"; {noun} at {span(time)}" for time, noun in crossed[1:])
         return f"{crossed[0][1]} {clock.at(crossed[0][0])}{later}."
     if NO_CHILLERS not in run.what_ifs:
-        return "no temperature limit is reached."
+        return "no temperature limit is reached." * bool(outcome.limits)
     failure = _gives_out(run.what_ifs[NO_CHILLERS][0])
     return f"none. If the chillers never return, {failure or f'none within {span(outcome.end)}'}."
 
@@ -354,11 +381,54 @@ def _fluid(outcome: Outcome) -> str:
 
 
 def _failed_checks(outcome: Outcome) -> str:
-    failed = [check for check in outcome.own_checks if not check.passed]
-    named = [f"{check.name} (it was {value_of(check, check.value)})" for check in failed[:2]]
+    """But for those of a test's steps, which have lines of their own."""
+    failed = [
+        c for c in outcome.own_checks if c.result == "failed" and not (c.check and c.check.step)
+    ]
+    named = [f"{check.name} (it {_finding(check)})" for check in failed[:2]]
     return (
         "; ".join(named) + f"; and {len(failed) - 2} more" * (len(failed) > 2) + "." * bool(failed)
     )
+
+
+def step_words(step: Step) -> str:
+    """A step's result, name and window, with the first of its checks to fail."""
+    result = _STEP_RESULTS.get(step.result, step.result.upper())
+    words = f"{result}: {step.name}, {window_words(step.start, step.until) or 'throughout'}."
+    if failed := [check for check in step.checks if check.result == "failed"]:
+        first = min(failed, key=lambda check: _never_last(check.crossed_s))
+        point = first.check.subject if first.check and first.longest_s else first.worst_at
+        words += f" {point} {_finding(first)} ({limit_words(first)})."
+    return words
+
+
+def _finding(judged: Judged) -> str:
+    """What a check's subject did, to follow its name."""
+    check, value = judged.check, value_of(judged, judged.value)
+    if check and check.within:
+        return f"{'rose' if check.sign > 0 else 'fell'} by {value}"
+    if judged.longest_s:
+        return f"was {'over' if judged.sign > 0 else 'under'} for {span(judged.longest_s)}"
+    return f"was {value}"
+
+
+def worst_words(judged: Judged, system: System | None = None) -> str:
+    """A check's worst value, with its longest excursion."""
+    if judged.result == "not reached":
+        return ""
+    side = "over" if judged.sign > 0 else "under"
+    beyond = f", {side} for {span(judged.longest_s)}" if judged.longest_s else ""
+    return value_of(judged, judged.value, system) + beyond
+
+
+def limit_words(judged: Judged, system: System | None = None) -> str:
+    """What a check asks for, without its window."""
+    check, limit = judged.check, value_of(judged, judged.limit, system)
+    if check and check.within:
+        change = "rise" if check.sign > 0 else "fall"
+        return f"a {change} of at most {limit} in {span(check.within)}"
+    but = f", but for {span(check.allowed)} at a stretch" if check and check.allowed else ""
+    return f"{'at most' if judged.sign > 0 else 'at least'} {limit}{but}"
 
 
 def value_of(check: Judged, value: float | None, system: System | None = None) -> str:
@@ -404,4 +474,6 @@ def preflight_warnings(ensemble: Ensemble) -> list[str]:
         found.append("controllers.throttle.start is not above primary.supply_temp. Set it to auto.")
     if late := sum(action.start >= case.run.duration for action in case.actions):
         found.append(f"the run ends before {count(late, 'event')}.")
+    if late := sum(check.start > case.run.duration for check in case.checks):
+        found.append(f"the run ends before the window of {count(late, 'check')}.")
     return found

@@ -52,12 +52,17 @@ class Comparison:
 
     def margins(self, side: int) -> dict[str, float]:
         """How far a run, with its look-ahead, stayed inside each of its site's limits [K]."""
-        limits, metrics = self.runs[side].site.spec.limits, self.final_metrics[side]
-        return {
-            name: limit - peak
-            for name, limit in limits
-            if (peak := metrics.get(f"peak_{name}_c")) is not None
-        }
+        run, metrics, found = self.runs[side], self.final_metrics[side], {}
+        for name, _ in run.site.spec.limits:
+            if (peak := metrics.get(f"peak_{name}_c")) is not None:
+                found[name] = float(run.site.limit(name).min()) - peak
+        # Where units have limits of their own, the warmest need not have the least margin.
+        checks = run.summary.get("checks")
+        for check in checks if isinstance(checks, list) else ():
+            match check:
+                case {"name": str(name), "limit": float(limit), "value": float(value), "result": _}:
+                    found |= {name: limit - value} if name in found else {}
+        return found
 
     def write(self, sentence: str, folder: Path) -> None:
         """Write comparison.json, and the metrics in comparison.csv."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -102,8 +103,8 @@ class TrialResult:
 
     @property
     def margin(self) -> float:
-        """The least of the margins [K]. Negative if a limit was crossed."""
-        return min(self.margins.values())
+        """The least of the margins [K]. Negative if a limit was crossed, and inf if none applies."""
+        return min(self.margins.values(), default=math.inf)
 
     @property
     def held_back(self) -> bool:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 
+from plant.base.errors import quoted
 from plant.base.log import Entry
-from plant.base.wording import System, figure, restate, show, span
+from plant.base.wording import System, figure, restate, span
+from scenarios.files.checks import window_words
 from scenarios.results.assumptions import FOR_LEAKS, assumptions, decisive
 from scenarios.results.outcome import Outcome
 from scenarios.results.run import Run
-from scenarios.results.verdict import NOUNS, value_of, verdict_of
+from scenarios.results.verdict import NOUNS, limit_words, value_of, verdict_of, worst_words
 from viz.reports.floor_plan import plans
 from viz.reports.page import report_template
 from viz.reports.plots import plots
@@ -39,6 +41,9 @@ def render_report(run: Run, system: System = "si") -> str:
         design=run.design[system],
         outside_jobs=max(round((run.outcome.metrics["lost_gpu_hours"] or 0) - in_jobs, 4), 0),
         value_of=partial(value_of, system=system),
+        worst_words=partial(worst_words, system=system),
+        limit_words=partial(limit_words, system=system),
+        window_words=window_words,
         plots=figures,
         figures=[{"data": plot.data, "layout": plot.layout} for plot in figures],
         plans=plans(run.outcome, system),
@@ -82,8 +87,10 @@ def timeline(outcome: Outcome, system: System) -> list[Row]:
     """Events, what the equipment and the controllers did, and the limits crossed."""
     rows: list[Row] = []
     latest: dict[tuple[str, ...], Row] = {}
+    points = outcome.case.site.points
+    kinds = dict.fromkeys(points.buildings, "") | {n: at[0] for n, at in points.places.items()}
     for entry in sorted((*outcome.log, *_crossings(outcome)), key=lambda entry: entry.time):
-        kind = entry.equipment.partition(".")[2].rstrip("0123456789")
+        kind = kinds.get(entry.equipment, entry.equipment)
         row = latest.get((entry.source, kind, entry.action))
         if row and entry.time - row.last <= _FOLD_WITHIN and entry.equipment not in row.equipment:
             row.last, row.units = entry.time, row.units + entry.units
@@ -100,7 +107,9 @@ def timeline(outcome: Outcome, system: System) -> list[Row]:
 def _crossings(outcome: Outcome) -> Iterator[Entry]:
     for limit in outcome.limits:
         if limit.crossed_s is not None:
-            action = f"{NOUNS[limit.name]} passed {show(limit.limit, limit.dimension)}"
-            yield Entry(
-                0, limit.crossed_s, "limit", limit.crossed_by.rpartition(".")[0], action, ""
-            )
+            action = f"{NOUNS[limit.name]} passed {value_of(limit, limit.crossed_limit)}"
+            yield Entry(0, limit.crossed_s, "limit", limit.crossed_unit, action, "")
+    for judged in outcome.own_checks:
+        if judged.crossed_s is not None:
+            action = f"failed the check {quoted(judged.name)}"
+            yield Entry(0, judged.crossed_s, "limit", judged.crossed_unit, action, "")

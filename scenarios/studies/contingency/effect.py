@@ -66,7 +66,7 @@ class Effect:
     @property
     def margin(self) -> float:
         """The least margin [K] anywhere."""
-        return min(self.margins)
+        return min(self.margins, default=float("inf"))
 
     def harm(self, base: Effect) -> int:
         """The racks that it stopped or took past a limit, and the baseline did not."""

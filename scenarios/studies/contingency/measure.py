@@ -19,10 +19,10 @@ def _margins(outcome: Outcome) -> Array:
     """Each rack's least margin to a limit [K]."""
     margins: Array = np.full(outcome.off.shape, np.inf)
     for limit in outcome.limits:
-        peaks = outcome.peaks[limit.name]
-        per_rack = peaks.repeat(margins.shape[1] // peaks.shape[1], axis=1)
         # With the same allowance for rounding as the limit's own watch.
-        margins = np.minimum(margins, limit.limit + 1e-9 * abs(limit.limit) - per_rack)
+        limits = outcome.case.site.limit(limit.name)
+        own = limits + 1e-9 * np.abs(limits) - outcome.peaks[limit.name]
+        margins = np.minimum(margins, own.repeat(margins.shape[1] // own.shape[1], axis=1))
     return margins
 
 
@@ -33,12 +33,11 @@ def _harmed(outcome: Outcome) -> Array:
 def _fails_the_plant(outcome: Outcome) -> bool:
     """Whether it broke a check of such a metric, or of equipment that is in no row."""
     points = outcome.case.site.points
-    subjects = {check.name: check.subject for check in outcome.case.checks}
 
-    def of_the_plant(check: Judged) -> bool:
-        equipment = check.crossed_by.rpartition(".")[0]
-        in_no_row = equipment in points.places and not points.where(equipment).row
-        return in_no_row or subjects.get(check.name, check.name) in _OF_THE_PLANT
+    def of_the_plant(judged: Judged) -> bool:
+        in_no_row = judged.crossed_unit and not points.where(judged.crossed_unit).row
+        subject = judged.check.subject if judged.check else judged.name
+        return bool(in_no_row) or subject in _OF_THE_PLANT
 
     return any(map(of_the_plant, outcome.broken))
 
@@ -56,7 +55,7 @@ def measure(outcome: Outcome) -> dict[str, object]:
     """Which racks were lost or too hot, and the margin of the others."""
     final, left = outcome.final, outcome.case.run.duration - outcome.end
     margins = _margins(final)
-    rest = margins[~_harmed(final)]
+    rest = margins[~_harmed(final) & (margins < np.inf)]
     return {
         "down": _bits(final.off | final.cut_off),
         "hot": _bits(margins < 0),
