@@ -1,10 +1,10 @@
 """Follow the true values of one kind of point against a bound, at every step.
 
 A rise is a value less the lowest of the period before it. The period is divided into slots of one
-step, or into `MOST_SLOTS` if it has more steps than that, and only each slot's lowest is kept. The
-oldest slot counts whole, so a rise is never understated. The slots form a ring. Each time that it
-fills, every slot takes the lowest of itself and those after it, so a step costs the same however
-many there are (van Herk's running minimum).
+step, or into `MOST_SLOTS` if it has more steps than that, and only each slot's lowest is kept. Where
+the period begins within a slot, the lowest since then is interpolated. The slots form a ring. Each
+time that it fills, every slot takes the lowest of itself and those after it, so a step costs the
+same however many there are (van Herk's running minimum).
 """
 
 from __future__ import annotations
@@ -112,11 +112,14 @@ def _take_rises(watch: Any, units: Any, step: Any) -> None:
     if watch.seen_at > -math.inf:
         for each in range(max(_slot(watch, watch.seen_at), slot - 2 * slots) + 1, slot + 1):
             _open_slot(watch, units, each, step)
-    oldest = floats(watch.ring + 8 * (slot % slots) * watch.count, watch.count)
+    ring, at = floats(watch.ring, slots * watch.count), (slot % slots) * watch.count
+    gone = max((step.now - watch.start) / watch.slot_length - slot, 0.0) * watch.is_smooth
     for index, unit in enumerate(units):
         value = _value(watch, unit, step.address + watch.offset + index * watch.stride)
         unit.last, unit.low, unit.slot_low = value, min(unit.low, value), min(unit.slot_low, value)
-        unit.rise = value if value == -_UNWATCHED else value - min(unit.low, oldest[index])
+        oldest, after = min(unit.low, ring[at + index]), at + watch.count + index
+        later = min(unit.low, ring[after]) if after < len(ring) else unit.low
+        unit.rise = value if value == -_UNWATCHED else value - oldest - gone * (later - oldest)
 
 
 @formula

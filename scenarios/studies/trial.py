@@ -103,7 +103,7 @@ class TrialResult:
 
     @property
     def margin(self) -> float:
-        """The least of the margins [K]. Negative if a limit was crossed, and inf if none applies."""
+        """The least of the margins [K]. Negative if a limit was crossed, inf if none applies."""
         return min(self.margins.values(), default=math.inf)
 
     @property

@@ -6,7 +6,7 @@ import pytest
 
 import twin
 from scenarios.engine.ensemble import Ensemble
-from scenarios.engine.watch import MOST_SLOTS
+from scenarios.engine.watch import MOST_SLOTS, observe
 from scenarios.files.yaml_text import dump_yaml
 from scenarios.results.outcome import outcomes
 from tests.cases import OUTAGE, THREE_ROWS, case, run
@@ -55,17 +55,34 @@ def test_a_rise_or_a_fall_is_that_of_the_record(step):
         terms, result.outcome.own_checks, strict=True
     ):
         values = frame(result, point).loc[start:until] * (1 if word == "max_rise" else -1)
-        slot = period / MOST_SLOTS if period > MOST_SLOTS * step else 0
-        least, most = rises(values, period), rises(values, period + slot)
-        assert least.max().max() - 1e-4 <= judged.value <= most.max().max() + 1e-4, judged.name
-        assert most[judged.worst_at].max() >= judged.value - 1e-4
-        over = least.index[(least > 0.05).any(axis=1)]
+        # The checks also see the ends of steps that were cut short, which the record lacks.
+        found = rises(values, period)
+        assert judged.value == pytest.approx(found.max().max(), rel=0.005, abs=0.005), judged.name
+        assert judged.value == pytest.approx(found[judged.worst_at].max(), rel=0.005, abs=0.005)
+        over = found.index[(found > 0.05).any(axis=1)]
         assert judged.passed == over.empty
         if not judged.passed:
-            assert over[0] - step - slot <= judged.crossed_s <= over[0]
+            assert over[0] - step <= judged.crossed_s <= over[0]
     aisles = rises(frame(result, AISLES), 900).max().max()
     assert aisles > 5
     assert result.outcome.metrics["peak_cold_aisle_rise_k"] == pytest.approx(aisles, abs=0.01)
+
+
+@pytest.mark.parametrize("period", [1, 2, 7, MOST_SLOTS, 3 * MOST_SLOTS])
+def test_at_every_step_of_a_random_walk_the_rise_is_exact_or_within_a_slot(period):
+    check = {"point": AISLES, "max_rise": "5 K", "within": f"{period} s"}
+    ensemble = Ensemble([case(checks=[check], set=THREE_ROWS)])
+    data, aisles, ((watch,),) = ensemble.plant.data, ensemble.plant.aisles, ensemble.monitor.checks
+    walk = np.random.default_rng(period).normal(size=(2000, 3)).cumsum(axis=0)
+    walk, found = walk - walk[0] + aisles.cold_temp, [np.zeros(3)]
+    for now, values in enumerate(walk[1:], 1):
+        aisles.cold_temp, data.step.now = values, now
+        data.run(observe, dt=1.0)
+        found.append(watch.of("rise")[0])
+    slot = 3 * (period > MOST_SLOTS)
+    least, most = (rises(pd.DataFrame(walk), period + each) for each in (-slot, slot))
+    assert (least - 1e-9 <= np.array(found)).all(axis=None)
+    assert (most + 1e-9 >= np.array(found)).all(axis=None)
 
 
 def test_a_period_shorter_than_the_step_takes_its_share_of_the_step():
@@ -134,7 +151,7 @@ def test_a_state_that_changes_as_a_window_ends_belongs_to_the_next():
     assert (found[1].crossed_s, found[4].longest_s, found[5].crossed_s) == (60, 30, 89)
 
 
-def remembering(allowed="200 s", start="100 s"):
+def remembering(allowed="300 s", start="100 s"):
     return [
         {"point": AISLES, "max_rise": "4 K", "within": "7 min", "from": start},
         {"point": GPUS, "max_fall": "3 K", "within": "50 s"},
@@ -148,14 +165,14 @@ def test_a_fork_and_a_resumed_run_remember_rises_and_excursions(tmp_path):
     (tmp_path / "s.yaml").write_text(dump_yaml(scenario | {"checks": remembering()}))
     unbroken, first = twin.Simulation(tmp_path / "s.yaml"), twin.Simulation(tmp_path / "s.yaml")
     unbroken.step(900)
-    first.step(301)
+    first.step(371)
     assert first.result().checks["result"][2] == "undecided"
     first.save(tmp_path / "state.npz")
     others = first.fork(), twin.Simulation.resume(tmp_path / "state.npz")
     first.inject({"do": "fail", "target": "*.pump0*"})
     first.step(200)
     for other in others:
-        other.step(599)
+        other.step(529)
         for part in ("checks", "metrics"):
             assert other.result().summary[part] == unbroken.result().summary[part]
 

@@ -86,28 +86,23 @@ def test_short_excursions_in_every_cycle_are_decided():
 
 def test_a_trend_counts_only_while_it_could_still_break_the_check():
     def heading(**terms):
-        """The tanks recharge for hours after an outage."""
-        keys = {"set": {"chillers.restart_delay": "2 min"}, "step": "10 s", "duration": "40 min"}
-        checks = [{"point": "A.tank01.charge"} | terms] if terms else []
-        result = run(OUTAGE | {"for": "1 min"}, checks=checks, **keys)
-        assert result.outcome.held
-        return result, bool(result.outcome.unsettled)
+        """The tanks are recharging, by 4% a minute, at the end."""
+        checks = [{"point": "A.tank01.charge", "from": "20 min"} | terms]
+        keys = {"checks": checks, "step": "10 s", "duration": "30 min"}
+        outcome = run(OUTAGE | {"for": "1 min"}, **keys).outcome
+        assert outcome.held
+        return "temperatures are still heading for a limit" in outcome.unsettled
 
-    result, unsettled = heading()
-    charge = result.recording.of("tank.charge")[:, 0]
-    gained = charge[-1] - charge[-61]  # in ten minutes
-    assert gained > 0 and not unsettled
-    above = {"max": f"{charge[-1] + gained / 2}%", "from": "10 min"}
-    assert heading(**above)[1] and heading(**above, until="50 min")[1]
-    assert heading(**above, **{"for": "5 min"})[1]
-    assert not heading(**above, until="41 min")[1] and not heading(**above, until="40 min")[1]
-    rise = {"max_rise": f"{3.5 * gained}%", "from": "20 min"}
-    assert heading(**rise, within="1 h")[1] and not heading(**rise, within="5 min")[1]
+    assert not heading(min="0%")
+    assert heading(max="90%") and heading(max="90%", until="40 min")
+    assert not heading(max="90%", until="31 min") and not heading(max="90%", until="30 min")
+    assert heading(max="60%", **{"for": "20 min"})
+    assert heading(max_rise="50%", within="1 h") and not heading(max_rise="50%", within="2 min")
 
 
 def test_a_rise_past_ashraes_is_mentioned_and_fails_nothing():
     changes = {"limits.cold_aisle": "60 degC", "tanks.volume": "3 m3"}
-    result = run(LOSE_CHILLERS, set=changes, step="10 s", duration="8 min")
+    result = run(LOSE_CHILLERS, set=changes, step="10 s", duration="12 min")
     rise = result.outcome.metrics["peak_cold_aisle_rise_k"]
     assert rise > 5 and result.outcome.held
     assert f"rises by {rise:.1f} K within 15 min. A01 is" in "".join(verdict_of(result).lines())
@@ -168,14 +163,13 @@ def test_the_unit_with_the_least_margin_is_judged_and_the_peak_stays_the_peak(li
 
 
 def test_a_breach_is_told_with_the_limit_of_the_unit_that_broke_it(limits):
-    """The far row has the lower limit, but the warm water reaches the near one first."""
-    limits["cold_aisle"] = np.array([25.1, np.inf, 25.0])
+    """The warm water reaches the near row first, but the next goes further over its limit."""
+    limits["cold_aisle"] = np.array([35.0, 27.0, np.inf])
     changes = THREE_ROWS | {"tanks.count": 0, "primary.volume": "60 m3"}
     outcome = run(LOSE_CHILLERS, set=changes, step="5 s", duration="30 min").outcome
-    assert "the cold aisle of A01 passes 25.1 °C" in brief(outcome)
-    limits["cold_aisle"] = np.array([40.0, np.inf, 25.0])
-    outcome = run(LOSE_CHILLERS, set=changes, step="5 s", duration="30 min").outcome
-    assert "the cold aisle of A03 passes 25.0 °C" in brief(outcome)
+    assert "the cold aisle of A01 passes 35.0 °C" in brief(outcome)
+    assert (outcome.limits[0].worst_at, outcome.limits[0].limit) == ("A02.aisle.cold_temp", 27)
+    assert outcome.metrics["peak_cold_aisle_c"] > outcome.limits[0].value
 
 
 @pytest.mark.parametrize("absent", [["rack_inlet"], ["cold_aisle", "rack_inlet", "gpu"]])
