@@ -103,8 +103,8 @@ class Monitor(Figures):
         self.aisle_rise = watch(
             Bound(blocks["aisle.cold_temp"], 1, ASHRAE_RISE, within=ASHRAE_PERIOD)
         )
-        self.data.step.now = 0.0
-        self.data.look(observe)
+        plant.data.step.now = 0.0
+        plant.data.look(observe)
 
     def assume_capped(self, cap: Array, now: float) -> None:
         """Count from a `cap` [share] that is already in force at `now` [s]."""

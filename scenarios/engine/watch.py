@@ -1,10 +1,10 @@
 """Follow the true values of one kind of point against a bound, at every step.
 
-A rise is a value less the lowest of the period before it. The period is divided into slots of one
-step, or into `MOST_SLOTS` if it has more steps than that, and only each slot's lowest is kept. Where
-the period begins within a slot, the lowest since then is interpolated. The slots form a ring. Each
-time that it fills, every slot takes the lowest of itself and those after it, so a step costs the
-same however many there are (van Herk's running minimum).
+A rise is a value less the lowest of the period before it. The period is divided into slots of a
+second, or of a step if that is shorter, but into `MOST_SLOTS` at the most. Only each slot's lowest
+is kept, and where the period begins within a slot, the lowest since then is interpolated. The slots
+form a ring. Each time that it fills, every slot takes the lowest of itself and those after it, so a
+step costs the same however many there are (van Herk's running minimum).
 """
 
 from __future__ import annotations
@@ -185,7 +185,7 @@ class Watch:
         count, point = bound.block.units.shape[1], bound.block.point
         self._own, self._units = slice(place, place + 1), slice(first, first + count)
         offset, stride, is_flag = table.address(bound.block)
-        slots = min(math.ceil(bound.within / step - INSTANT), MOST_SLOTS)
+        slots = min(math.ceil(bound.within / min(step, 1.0) - INSTANT), MOST_SLOTS)
         self._saved = _STATE + (_OF_RISES if slots else _OF_EXCURSIONS)
         if slots:
             data.attach(Watches, "ring", place, np.full((len(data.buffer), slots, count), np.inf))

@@ -2,8 +2,9 @@
 format: 1
 description: An integrated systems test, with four load steps and a utility failure at full load
 teaches: >-
-  A plant can keep every temperature limit and still fail its script. Each step has its own
-  criteria, and its own pass or fail.
+  A script asks for more than the site's limits do: the recommended range, a rate of rise, and a
+  time to recover in. Each step has its own criteria, and its own pass or fail.
+expects: full_power
 site: hall
 duration: 150 min
 events:

@@ -50,7 +50,7 @@ def test_a_rise_or_a_fall_is_that_of_the_record(step):
         for point, word, period, (start, until) in terms
     ]
     keys = {"set": QUICK, "duration": "30 min", "step": f"{step} s", "record": [AISLES, GPUS]}
-    result = run(*EVENTS, checks=checks, **keys)
+    result = run(*EVENTS, checks=checks, record_every="1 s", **keys)
     for (point, word, period, (start, until)), judged in zip(
         terms, result.outcome.own_checks, strict=True
     ):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from plant.base.errors import InputError
+from scenarios.engine.monitor import LIMITS
 from scenarios.files.site import Site
 from scenarios.files.yaml_text import dump_yaml
 from scenarios.results.verdict import brief, kind_of, verdict_of
@@ -140,11 +141,12 @@ def test_a_step_that_a_failed_run_never_reached_has_not_passed():
 def limits(monkeypatch):
     """Give each unit of a building a limit of its own."""
     given, usual = {}, Site.limit
-    monkeypatch.setattr(
-        Site,
-        "limit",
-        lambda site, name: given.get(name, 0.0) + usual(site, name) * (name not in given),
-    )
+
+    def limit(site, name):
+        own = given.get(name, usual(site, name))
+        return np.atleast_2d(own) if np.ndim(own) else np.full_like(usual(site, name), own)
+
+    monkeypatch.setattr(Site, "limit", limit)
     return given
 
 
@@ -183,3 +185,11 @@ def test_a_limit_that_applies_to_no_unit_is_left_out(limits, cli, absent):
     assert all(summary["metrics"][f"peak_{name}_c"] is None for name in absent)
     result = TrialResult.of(decided(**COARSE))
     assert len(result.margins) == 3 - len(absent) and result.brief["si"].startswith("passes with")
+
+
+def test_a_limit_may_be_of_a_kind_that_has_no_units(limits, monkeypatch):
+    monkeypatch.setitem(LIMITS, "gpu", "tower.leaving_temp")
+    limits["gpu"] = np.zeros((1, 0))
+    outcome = decided(OUTAGE, **COARSE)
+    assert outcome.passed and outcome.metrics["peak_gpu_c"] is None
+    assert [limit.name for limit in outcome.limits] == ["cold_aisle", "rack_inlet"]
