@@ -60,7 +60,7 @@ def summary(run: Run) -> dict[str, Any]:
         "checks": [_check_row(check) for check in outcome.final.checks],
         "steps": [
             {"name": step.name, "passed": step.result == "held", "result": step.result}
-            | {"from_s": step.start, "until_s": _finite(step.until)}
+            | {"from_s": step.start, "until_s": finite(step.until)}
             for step in outcome.final.steps
         ],
         "metrics": outcome.metrics,
@@ -89,15 +89,16 @@ def _check_row(judged: Judged) -> dict[str, Any]:
         "result": judged.result,
         "step": check and (check.step or None),
         "from_s": check.start if check else 0.0,
-        "until_s": check and _finite(check.until),
+        "until_s": check and finite(check.until),
         "within_s": check and (check.within or None),
         "for_s": check and (check.allowed or None),
         "longest_excursion_s": judged.longest_s,
     }
 
 
-def _finite(time: float) -> float | None:
-    return time if time < np.inf else None
+def finite(number: float) -> float | None:
+    """A number to store, or None for a time that never comes or a margin to no limit."""
+    return number if number < np.inf else None
 
 
 def event_row(entry: Entry) -> tuple[object, ...]:

@@ -14,7 +14,7 @@ from plant.base.errors import InputError, quoted, within
 from plant.base.spec import Key
 from scenarios.case import Case
 from scenarios.metrics import METRICS
-from scenarios.results.files import write_inputs, write_json, write_table
+from scenarios.results.files import finite, write_inputs, write_json, write_table
 from scenarios.studies.batches import members_at_once
 from scenarios.studies.keys import is_whole, resized
 from scenarios.studies.runner import Runner
@@ -175,7 +175,7 @@ class Sizing:
             (
                 [
                     *(self.range.text(value), meets, *(getattr(result, flag) for flag in flags)),
-                    *(result.margin, result.duration, *result.metrics.values()),
+                    *(finite(result.margin), result.duration, *result.metrics.values()),
                 ]
                 for value, _, result, meets in self.tried
             ),

@@ -12,7 +12,7 @@ from plant.base.errors import InputError
 from scenarios.case import Case, Scenario, settings_of
 from scenarios.files.document import Node
 from scenarios.metrics import METRICS
-from scenarios.results.files import write_inputs, write_json, write_table
+from scenarios.results.files import finite, write_inputs, write_json, write_table
 from scenarios.studies.keys import resized
 from scenarios.studies.trial import Trial, TrialResult
 
@@ -48,7 +48,15 @@ class Sweep:
     def rows(self, results: Iterable[TrialResult]) -> list[list[object]]:
         """The rows of sweep.csv, one for each case."""
         return [
-            [*values, r.passed, r.conclusive, r.first_limit, *r.metrics.values(), r.kind, r.margin]
+            [
+                *values,
+                r.passed,
+                r.conclusive,
+                r.first_limit,
+                *r.metrics.values(),
+                r.kind,
+                finite(r.margin),
+            ]
             for values, r in zip(self.combinations, results, strict=True)
         ]
 

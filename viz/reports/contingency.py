@@ -115,7 +115,7 @@ class _Page:
             alike,
             row.condition.words.rpartition("the ")[2].removeprefix("in "),
             findings.harm_words(self.study, row),
-            show(margin_at_stake(row.found), units.DIFFERENCE),
+            show(margin_at_stake(row.found), units.DIFFERENCE) if row.found.effect.margins else "",
             figure(row.found.effect.lost_gpu_hours),
             span(row.found.effect.ran),
             Link(str(rank), row_file(rank)),

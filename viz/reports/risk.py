@@ -160,7 +160,7 @@ def _ordinary(risk: Risk, system: System) -> Iterator[Part]:
         )
     margins = in_system(np.array([run.result.margin for run in runs]), units.DIFFERENCE, system)
     figures = []
-    for title, values in axes.items() if runs else ():
+    for title, values in axes.items() if np.isfinite(margins).any() else ():
         traces = [
             {
                 "type": "scatter",

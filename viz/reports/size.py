@@ -153,6 +153,8 @@ def _where_to_look(sizing: Sizing) -> str:
         return "this key changes nothing in this scenario. Try another."
     if sizing.status == "none_pass" and not any(each.result.conclusive for each in sizing.tried):
         return "no run came to an end that can be judged. See that the scenario lets it recover."
+    if not low.margins:
+        return "both ends give the same verdict. Widen the range."
     if abs(high.margin - low.margin) < 0.05:
         return "the margin is much the same at both ends. Widen the range."
     higher = (high.margin > low.margin) == (sizing.status == "none_pass")
@@ -165,10 +167,9 @@ def _figures(sizing: Sizing, system: System) -> list[Figure]:
         return lambda tried: tried.result.metrics[name]
 
     unit = symbol(units.DIFFERENCE, system)
-    return [
-        _figure(sizing, "Least margin to a limit", unit, lambda t: margin_in(t.result, system)),
-        _figure(sizing, "Compute lost", "GPU-hours", metric("lost_gpu_hours")),
-    ]
+    margin = _figure(sizing, "Least margin to a limit", unit, lambda t: margin_in(t.result, system))
+    lost = _figure(sizing, "Compute lost", "GPU-hours", metric("lost_gpu_hours"))
+    return [margin, lost] if all(each.result.margins for each in sizing.tried) else [lost]
 
 
 def _figure(sizing: Sizing, title: str, unit: str, y: Callable[[Tried], float | None]) -> Figure:

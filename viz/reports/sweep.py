@@ -148,7 +148,10 @@ def _map(
         ]
         text = [
             [
-                category.sign + f" {margin_in(r, system):.1f}" * (columns <= room) if r else ""
+                category.sign
+                + f" {margin_in(r, system):.1f}" * (columns <= room and bool(r.margins))
+                if r
+                else ""
                 for r in row
             ]
             for row in cells

@@ -10,7 +10,7 @@ from typing import Any
 
 from scenarios.files.library import FORMAT
 from scenarios.files.yaml_text import dump_yaml
-from scenarios.results.files import header, write_inputs, write_table
+from scenarios.results.files import finite, header, write_inputs, write_table
 from scenarios.studies.contingency import findings
 from scenarios.studies.contingency.effect import Effect
 from scenarios.studies.contingency.study import Row, Study
@@ -63,7 +63,7 @@ def _numbers(study: Study, effect: Effect) -> dict[str, Any]:
     rest = effect.margin_of_rest
     return {
         "passed": effect.passed,
-        "margin_k": round(effect.margin, 4),
+        "margin_k": finite(round(effect.margin, 4)),
         "margin_of_rest_k": None if rest is None else round(rest, 4),
         "lost_gpu_hours": round(effect.lost_gpu_hours, 4),
         "first_limit_s": effect.first_limit_s,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from plant.base import units
-from scenarios.results.files import write_inputs, write_json, write_table
+from scenarios.results.files import finite, write_inputs, write_json, write_table
 from scenarios.studies.risk.answer import Risk
 from scenarios.studies.risk.estimates import CONFIDENCE, Estimate
 from scenarios.studies.risk.runs import OUTCOMES, Run
@@ -63,7 +63,7 @@ def _row(risk: Risk, run: Run, weight: float) -> dict[str, object]:
         "lost_gpu_hours": round(run.lost, 3),
         "lost_in_run_gpu_hours": round(run.lost_in_run, 3),
         "first_limit": result.first_limit,
-        "margin_k": round(result.margin, 3),
+        "margin_k": finite(round(result.margin, 3)),
     }
     return row | {name: v for name, v in result.final_metrics.items() if name not in _NOT_REPEATED}
 

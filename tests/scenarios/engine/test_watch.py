@@ -35,8 +35,7 @@ def rises(values, period):
     return values - np.array(lows)
 
 
-@pytest.mark.parametrize("step", [1, 5])
-def test_a_rise_or_a_fall_is_that_of_the_record(step):
+def test_a_rise_or_a_fall_is_that_of_the_record():
     terms = [
         (point, word, period, window)
         for point in (AISLES, GPUS)
@@ -49,8 +48,8 @@ def test_a_rise_or_a_fall_is_that_of_the_record(step):
         | {"from": f"{start} s", "until": f"{until} s"}
         for point, word, period, (start, until) in terms
     ]
-    keys = {"set": QUICK, "duration": "30 min", "step": f"{step} s", "record": [AISLES, GPUS]}
-    result = run(*EVENTS, checks=checks, record_every="1 s", **keys)
+    keys = {"set": QUICK, "duration": "30 min", "record": [AISLES, GPUS]}
+    result = run(*EVENTS, checks=checks, **keys)
     for (point, word, period, (start, until)), judged in zip(
         terms, result.outcome.own_checks, strict=True
     ):
@@ -62,7 +61,7 @@ def test_a_rise_or_a_fall_is_that_of_the_record(step):
         over = found.index[(found > 0.05).any(axis=1)]
         assert judged.passed == over.empty
         if not judged.passed:
-            assert over[0] - step <= judged.crossed_s <= over[0]
+            assert over[0] - 1 <= judged.crossed_s <= over[0]
     aisles = rises(frame(result, AISLES), 900).max().max()
     assert aisles > 5
     assert result.outcome.metrics["peak_cold_aisle_rise_k"] == pytest.approx(aisles, abs=0.01)
@@ -83,6 +82,15 @@ def test_at_every_step_of_a_random_walk_the_rise_is_exact_or_within_a_slot(perio
     least, most = (rises(pd.DataFrame(walk), period + each) for each in (-slot, slot))
     assert (least - 1e-9 <= np.array(found)).all(axis=None)
     assert (most + 1e-9 >= np.array(found)).all(axis=None)
+
+
+def test_a_long_step_misses_no_rise_that_its_record_shows():
+    periods = (5, 35, 900)
+    checks = [{"point": GPUS, "max_rise": "1 K", "within": f"{each} s"} for each in periods]
+    result = run(*EVENTS, checks=checks, set=QUICK, duration="20 min", step="5 s", record=[GPUS])
+    for period, judged in zip(periods, result.outcome.own_checks, strict=True):
+        least, most = (rises(frame(result, GPUS), period + n).max().max() for n in (0, 10))
+        assert least - 1e-4 <= judged.value <= 1.01 * most
 
 
 def test_a_period_shorter_than_the_step_takes_its_share_of_the_step():

@@ -5,6 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from plant.base.errors import InputError
@@ -185,6 +186,22 @@ def test_a_limit_that_applies_to_no_unit_is_left_out(limits, cli, absent):
     assert all(summary["metrics"][f"peak_{name}_c"] is None for name in absent)
     result = TrialResult.of(decided(**COARSE))
     assert len(result.margins) == 3 - len(absent) and result.brief["si"].startswith("passes with")
+
+
+@pytest.mark.parametrize(
+    "study",
+    [
+        ("sweep", "--vary", "tanks.volume=2 m3,9 m3"),
+        ("size", "--vary", "tanks.volume=2..9 m3"),
+        ("contingency", "--only", "A.chiller01"),
+    ],
+)
+def test_a_study_of_a_site_with_no_limit_gives_no_margin(limits, cli, study):
+    limits |= dict.fromkeys(LIMITS, np.inf)
+    Path("s.yaml").write_text(dump_yaml({"site": "row"} | COARSE))
+    assert cli(study[0], "s.yaml", *study[1:], "--workers", 1, "--out", "o").code != 2
+    assert pd.read_csv(f"o/{study[0]}.csv")["margin_k"].isna().all()
+    assert "inf K" not in Path("o/report.html").read_text("utf-8")
 
 
 def test_a_limit_may_be_of_a_kind_that_has_no_units(limits, monkeypatch):
