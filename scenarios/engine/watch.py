@@ -26,7 +26,7 @@ from plant.solver.records import Table, constant
 MOST_SLOTS = 300
 # Far from any bound, and yet safe to subtract.
 _UNWATCHED = -1e300
-_STATE = ("worst", "excess", "crossed_at", "crossed_by", "seen_at")
+_STATE = ("worst", "excess", "crossed_at", "crossed_by", "seen_at", "beyond_at")
 _OF_EXCURSIONS, _OF_RISES = ("last", "beyond_from", "longest"), ("last", "low", "slot_low", "rise")
 
 
@@ -55,10 +55,10 @@ class Watches(Table):
     offset, stride, count, first = (constant(0) for _ in range(4))
     is_flag, is_smooth, is_status = constant(False), constant(False), constant(False)
     sign, start, until, allowed = (constant() for _ in range(4))
-    seen_at = constant(-math.inf)
-    """When it last took the values."""
+    seen_at, beyond_at = constant(-math.inf), constant(-math.inf)
+    """When it last took the values, and when any of them was last beyond its limit."""
     excess = constant(_UNWATCHED)
-    """How far the worst unit was beyond its limit then."""
+    """How far the worst unit is beyond its limit."""
     crossed_at, crossed_by, longest = constant(math.inf), constant(0), constant()
     ring, slots, slot_length = constant(0), constant(0), constant()
     """For a rise: the address of its history, shaped (slot, unit)."""
@@ -170,6 +170,7 @@ def observe(watch: Watches, first_unit: Watched, step: Steps) -> None:
         early = dt * excess / max(excess - watch.excess, excess + TINY)
         watch.crossed_at, watch.crossed_by = step.now - early, by
     watch.excess, watch.seen_at = excess, step.now
+    watch.beyond_at = step.now if excess > 0 else watch.beyond_at
 
 
 class Watch:

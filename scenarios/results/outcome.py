@@ -48,6 +48,8 @@ class Judged:
     crossed_unit: str = ""
     crossed_limit: float | None = None
     """The equipment that has the point `crossed_by`, and its own limit."""
+    last_beyond_s: float = np.inf
+    """When a point was last beyond its limit. What else has been broken stays so."""
     check: Check | None = None
     """The scenario's, if it is one of those."""
     longest_s: float | None = None
@@ -73,11 +75,17 @@ class Step(NamedTuple):
     start: float
     until: float
     checks: tuple[Judged, ...]
+    breaches: tuple[Judged, ...] = ()
+    """The site's limits that were broken in its window."""
+    in_doubt: tuple[Judged, ...] = ()
+    """Those that were broken before it, and were not put right by its end."""
 
     @property
     def result(self) -> Result:
-        """It has held only if all its checks have."""
-        results = {check.result for check in self.checks}
+        """It has held only if all its checks have, and the site's limits too."""
+        results = {check.result for check in (*self.checks, *self.breaches)}
+        if self.in_doubt and results == {"held"}:
+            return "undecided"
         if len(results) == 1:
             return results.pop()
         return "failed" if "failed" in results else "undecided"
@@ -154,13 +162,24 @@ class Outcome:
     @property
     def steps(self) -> list[Step]:
         """The steps of a test, in the order in which they were written."""
-        steps: dict[str, Step] = {}
+        steps: dict[str, list[tuple[Check, Judged]]] = {}
         for judged in self.own_checks:
             if (check := judged.check) and check.step:
-                name, start, until, checks = steps.get(check.step, (check.step, np.inf, 0.0, ()))
-                window = min(start, check.start), max(until, check.until)
-                steps[name] = Step(name, *window, (*checks, judged))
-        return list(steps.values())
+                steps.setdefault(check.step, []).append((check, judged))
+        broken = [
+            (limit, limit.crossed_s, limit.last_beyond_s)
+            for limit in self.site_limits
+            if limit.result == "failed" and limit.crossed_s is not None
+        ]
+        found = []
+        for name, pairs in steps.items():
+            start, until = min(c.start for c, _ in pairs), max(c.until for c, _ in pairs)
+            within = (x for x, *times in broken if any(start <= t < until for t in times))
+            around = (x for x, first, last in broken if first < start and last >= until)
+            found.append(
+                Step(name, start, until, tuple(j for _, j in pairs), (*within,), (*around,))
+            )
+        return found
 
     @property
     def broken(self) -> list[Judged]:
@@ -441,9 +460,9 @@ def _watched(name: str, watches: Sequence[Watch], rows: slice) -> Judged:
         return judged
     building = int(times.argmin())
     unit, by, limit = about(first, building, first.of("crossed_by", rows)[building, 0])
-    return replace(
-        judged, passed=False, crossed_by=by, crossed_s=when, crossed_unit=unit, crossed_limit=limit
-    )
+    last = max(float(watch.of("beyond_at", rows).max()) for watch in watches)
+    judged = replace(judged, passed=False, crossed_s=when, last_beyond_s=max(last, when))
+    return replace(judged, crossed_by=by, crossed_unit=unit, crossed_limit=limit)
 
 
 def _measured(

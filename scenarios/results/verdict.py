@@ -399,6 +399,11 @@ def step_words(step: Step) -> str:
         first = min(failed, key=lambda check: _never_last(check.crossed_s))
         point = first.check.subject if first.check and first.longest_s else first.worst_at
         words += f" {point} {_finding(first)} ({limit_words(first)})."
+    if limits := step.breaches or step.in_doubt:
+        names = listed([limit.name for limit in limits])
+        words += (
+            f" Of the site's limits, {'it' if step.breaches else 'the run already'} broke {names}."
+        )
     return words
 
 

@@ -138,6 +138,19 @@ def test_a_step_that_a_failed_run_never_reached_has_not_passed():
     assert TrialResult.of(outcome).failed_checks == ["first"]
 
 
+def test_a_step_in_which_a_limit_of_the_site_is_broken_has_not_passed():
+    def results(*events, **changes):
+        windows = [{"from": f"{n} min", "until": f"{n + 2} min"} for n in range(0, 10, 2)]
+        checks = [AISLES | {"name": each["from"], "max": "60 degC"} | each for each in windows]
+        return [step.result for step in run(*events, checks=checks, set=changes).outcome.steps]
+
+    surge = {"at": "3 min", "do": "load", "value": "110%", "for": "3 min"}
+    hot = results(surge, **{"limits.gpu": "74 degC"})
+    assert hot == ["held", "failed", "undecided", "failed", "held"]
+    dark = results({"at": "3 min", "do": "fail", "target": "A01.panel_racks"})
+    assert dark == ["held", "failed", "undecided", "undecided", "undecided"]
+
+
 @pytest.fixture
 def limits(monkeypatch):
     """Give each unit of a building a limit of its own."""
