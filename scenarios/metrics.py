@@ -50,11 +50,14 @@ METRICS = {
     "min_dew_margin_k": Metric(DIFFERENCE, "The coldest rack coolant above the dew point"),
     "outside_model_s": Metric(TIME, "When the plant boiled or froze, which ends the run"),
     "buildings_stopped": Metric(NUMBER, "Buildings in which every rack was isolated or turned off"),
+    "breakers_tripped": Metric(NUMBER, "Switchboards, panels and busways that tripped on overload"),
+    "generators_out_of_fuel": Metric(NUMBER, "Generators that ran out of fuel"),
+    "fuel_endurance_s": Metric(TIME, "The least that a generator's fuel lasts at its peak load"),
 }
 
 # Besides keeping within the site's temperatures, a run must keep these metrics at zero.
 MUST_BE_ZERO = (
     *("racks_tripped", "racks_unpowered", "networks_lost", "start_shortfall_kw"),
     *("over_target_kw", "power_limits_missed", "generator_shortfall_kw", "ups_overloads"),
-    "buildings_stopped",
+    *("buildings_stopped", "breakers_tripped", "generators_out_of_fuel"),
 )

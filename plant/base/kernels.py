@@ -73,6 +73,8 @@ class Stage(IntEnum):
     """Generators start and trip."""
     DOWNSTREAM = auto()
     """Voltage and spare capacity are passed along the one-line, from its sources."""
+    REBALANCE = auto()
+    """If that has moved any load, the loads are added up again and the last three are repeated."""
     FEED = auto()
     """Consumers learn whether they have power."""
     SWITCH = auto()

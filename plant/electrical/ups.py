@@ -1,18 +1,18 @@
 """Uninterruptible supplies: one for the IT load and one for the cooling that must not stop.
 
-A battery holds `rating × runtime`. It makes up whatever the bus cannot give, and recharges from
-whatever the bus has to spare. When it is empty its load is dropped until the bus can carry it
+A battery gives its rating for `runtime`. It makes up whatever the bus cannot give, and recharges
+from whatever the bus has to spare. When it is empty its load is dropped until the bus can carry it
 again. One that is behind another takes all that it asks for from that, recharging included.
 
 At a load of x times its rating, above 1, it lasts
 
     overload_time × 10^((1.25 − x) / 0.25)
 
-and above `overload` not at all. It then goes to bypass, where it has no battery, until the load
-is back within the rating. One whose rating is left at auto is taken to be large enough, and is
-held only to `overload`, on battery.
+and above `overload` not at all. It then goes to bypass, where it has no battery and no loss and
+passes a sag on, until the load is back within the rating. One whose rating is left at auto is taken
+to be large enough, and is held only to `overload`, on battery.
 
-Limits: runtime is inversely proportional to load, and losses are left out.
+Limits: runtime is inversely proportional to load, and the loss is proportional to it.
 """
 
 from __future__ import annotations
@@ -25,13 +25,10 @@ from plant.base.arrays import INSTANT, TINY, Array
 from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import AUTO, Source, Spec, key, power_factor_key
 from plant.base.units import POWER, SHARE, TIME
-from plant.electrical.panel import source_of
+from plant.electrical.bus import AT_RATING, loss_key, source_of
 from plant.equipment import Equipment, measurement, status
 from plant.solver.network import DEAD, Buses, Steps, message, note, stop_at
 from plant.solver.records import state
-
-# A load within this share of the rating is at the rating: `twin check` rounds what it prints.
-_AT_RATING = 1.005
 
 _BYPASSED = message("went to bypass", "its load is {:.0%} of its rating")
 _NO_BATTERY = message("dropped its load", "it has no battery")
@@ -69,6 +66,12 @@ class CoolingUpsSpec(UpsSpec):
     runtime: float = key("15 min", "On battery, at the rating.", TIME, "0 s", "48 h")
 
 
+class UpsModuleSpec(UpsSpec):
+    """A UPS."""
+
+    loss: float = loss_key()
+
+
 class Ups(Equipment):
     kind = "ups"
     section = "power.ups"
@@ -81,20 +84,22 @@ class Ups(Equipment):
         status("live", "Its output is on"),
     )
 
-    spec = UpsSpec
+    spec = UpsModuleSpec
     derived = ("continuous", "energy")
     charge, live, on_battery, bypassed = state(1.0), state(True), state(False), state(False)
     load, drain, dropped = state(), state(), state()
     """[W]: what it supplies, what its battery gives, and the load that it last dropped."""
+    taken = state()
+    """What it takes from its supply while on battery [W]."""
     overload_used = state()
     """The share of its overload time that it has used."""
 
     def size(self, load: Array) -> None:
         """Size what is left at auto for `load` [W]."""
         p = self.p
-        p.continuous = np.where(np.isnan(p.rating), np.inf, _AT_RATING * p.rating)
+        p.continuous = np.where(np.isnan(p.rating), np.inf, AT_RATING * p.rating)
         p.fill("rating", np.maximum(load, 100.0))
-        p.energy = p.rating * p.runtime
+        p.energy = p.rating * p.runtime / (1 - p.loss)
 
     @property
     def overloaded(self) -> Array:
@@ -112,16 +117,24 @@ def _charger(ups: Any) -> float:
     return ups.p.rating * ups.p.recharge if ups.charge < 1 and not ups.failed else 0.0
 
 
+@formula
+def input_factor(ups: Any, bypassed: bool) -> float:
+    """What it needs, from its supply or its battery, for each watt that it supplies."""
+    return 1.0 if bypassed or ups.failed else 1 / (1 - ups.p.loss)
+
+
 @kernel(Stage.DOWNSTREAM)
 def switch(ups: Ups, supply: Buses, output: Buses, first_bus: Buses, step: Steps) -> None:
     """Decide how to carry the load [W] on what its source has to spare, and take that from it."""
     p, load, source = ups.p, output.load + output.charging, source_of(supply, first_bus)
     spare = 0.0 if supply.voltage == DEAD else max(source.available - source.drawn, 0.0)
+    spare /= supply.gain
     too_much = load > p.rating * p.overload * (1 + 1e-9)
     bypassed = load > p.continuous and (ups.bypassed or too_much or ups.overload_used >= 1)
     if bypassed and not ups.bypassed:
         note(step, ups, _BYPASSED, load / p.rating)
-    stored, short = 0.0 if ups.failed else ups.charge * p.energy, load - spare
+    need = load * input_factor(ups, bypassed)
+    stored, short = 0.0 if ups.failed else ups.charge * p.energy, need - spare
     overloaded = short > 0 and (too_much or bypassed)
     carries = (stored > short * 2 * INSTANT and not overloaded) or (spare > 0 and short <= 0)
     live = carries and (ups.live or spare >= max(p.rating, ups.dropped))
@@ -131,14 +144,17 @@ def switch(ups: Ups, supply: Buses, output: Buses, first_bus: Buses, step: Steps
         ups.dropped = load
         why = _NO_BATTERY if ups.failed else _TOO_MUCH if overloaded else _EMPTY
         note(step, ups, why, load / 1e3)
-    ups.drain = max(load * live - spare, -_charger(ups))
+    ups.drain = max(need * live - spare, -_charger(ups))
     if ups.drain > 0:
         stop_at(step, step.now + ups.charge * p.energy / max(ups.drain, TINY))
         if not ups.on_battery:
             note(step, ups, _ON_BATTERY)
+    step.rewired |= (bypassed, live, ups.drain > 0) != (ups.bypassed, ups.live, ups.on_battery)
     ups.bypassed, ups.live, ups.on_battery = bypassed, live, ups.drain > 0
-    source.drawn += load * live - ups.drain
-    output.voltage, output.drawn = 1.0 if live else DEAD, output.direct_load
+    ups.taken = need * live - ups.drain
+    source.drawn += ups.taken * supply.gain
+    voltage = supply.voltage if bypassed or ups.failed else 1.0
+    output.voltage, output.drawn = voltage if live else DEAD, output.direct_load
 
 
 @kernel(Stage.FINISH)
@@ -156,5 +172,7 @@ def run_battery(ups: Ups, step: Steps) -> None:
 def meter(ups: Ups, supply: Buses, output: Buses) -> None:
     """Take its load [W]. That is no direct load of its supply."""
     ups.load = output.load + output.charging if ups.live else output.direct_load
-    supply.load += output.load
-    supply.charging += output.charging + _charger(ups)
+    factor = input_factor(ups, ups.bypassed)
+    supply.load += output.load * factor
+    supply.charging += output.charging * factor + _charger(ups)
+    supply.ups_input += ups.taken if ups.on_battery else ups.load * factor * ups.live - ups.drain

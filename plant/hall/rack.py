@@ -12,6 +12,9 @@ The cold plates and the coolant in them are one mass at the outlet temperature (
 At `slow_down_temp` the GPUs shed just enough power to stay there, down to `slow_down_floor`. At
 `shutdown_temp`, or on too hot an air intake, the rack trips and stays off until it is repaired.
 
+Its power shelves can take `cord_capacity` from each live cord. Above that the GPUs slow, down to
+the same floor. If that is not enough, or it is set to drop, it is off until another cord is live.
+
 Limits: all GPUs in a rack slow together, as they do in one synchronous job. The rise does not
 grow as the flow falls, other than through the outlet temperature.
 """
@@ -19,7 +22,7 @@ grow as the flow falls, other than through the outlet temperature.
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -42,7 +45,7 @@ from plant.base.units import (
 from plant.equipment import RESETS, Feed, Trippable, command, feed_key, measurement, status
 from plant.hall.aisle import Aisles, rack_sound
 from plant.site_points import ItTotals
-from plant.solver.network import Steps, message, note, stop_at
+from plant.solver.network import Buses, Steps, message, note, stop_at
 from plant.solver.records import Port, gauge, state, subtotal
 
 # Pressure drop goes as this power of the flow, in Lenovo's table for the GB300.
@@ -55,6 +58,8 @@ LOST_POWER = message("lost power", "its feed is dead")
 POWERED_OFF = message("powered off", "it was told to")
 _BOOTING = message("booting", "power is back")
 _SLOWED = message("slowed down", "GPU at {:.1f} °C")
+_BRAKED = message("slowed down", "its live cords carry only {:,.0f} kW")
+_OVERDRAWN = message("overloaded its power shelves", "its live cords carry only {:,.0f} kW")
 
 
 class RackSpec(Spec):
@@ -134,6 +139,22 @@ class RackSpec(Spec):
     feed: Feed = feed_key("ups", "the racks")
 
 
+class ShelvedRackSpec(RackSpec):
+    """A rack, with its power shelves."""
+
+    cord_capacity: float | None = key(
+        None,
+        "What one cord can carry, against the rack's power. Without this, any load.",
+        *(SHARE, "5%", "1000%"),
+    )
+    on_overload: Literal["slows", "drops"] = key(
+        "slows", "What it does when it needs more than its live cords can carry."
+    )
+    shelf_loss: float = key(
+        "0%", "The share of its input that its shelves lose to the air.", SHARE, "0%", "30%"
+    )
+
+
 class Racks(Trippable):
     kind = "rack"
     section = "racks"
@@ -161,7 +182,7 @@ class Racks(Trippable):
         command("isolate", "Ask the leak controller to power it off and then shut its valve"),
     )
 
-    spec = RackSpec
+    spec = ShelvedRackSpec
     derived = ("gpu_power", "other_power", "full_rise", "die_mass")
     ports = {"link": Port(one_way=True)}
     load, shortfall, liquid_heat, air_heat = state(1.0), state(), state(), state()
@@ -175,13 +196,19 @@ class Racks(Trippable):
     tray_leaks, in_pan = subtotal(Stage.COLLECT), subtotal(Stage.COLLECT, saved=False)
     flow, inlet_temp, outlet_temp, gpu_rise, gpu_temp = (state() for _ in range(5))
     dp = gauge()
+    power_limit, overdrawn, braked = state(math.inf), state(False), state(False)
+    """What its live cords can carry [W], and whether that has dropped it or is slowing it."""
     warming = state()
     """The rate of change of its outlet temperature in the last step [K/s]."""
 
     def derive(self, p: Parameters) -> None:
+        # From here on, its power is what its shelves take in.
+        kept = 1 - p.shelf_loss
+        p.power, p.liquid_fraction = p.power / kept, p.liquid_fraction * kept
         p.gpu_power = p.power * p.gpu_fraction
         p.other_power = p.power - p.gpu_power
         p.full_rise = p.gpu_resistance * (1 + p.gpu_spread) * p.gpu_power / np.maximum(p.gpus, 1)
+        p.full_rise = p.full_rise * kept
         p.die_mass = p.gpu_lag * p.liquid_fraction * p.gpu_power / p.full_rise
 
     def size(self, inlet_temp: Array, rho_cp: Array) -> None:
@@ -224,6 +251,10 @@ class Racks(Trippable):
         self.inlet_temp, self.outlet_temp = inlet_temp, outlet_temp
         self.gpu_temp = outlet_temp + self.gpu_rise
 
+    def repair(self, where: Array) -> None:
+        super().repair(where)
+        self.overdrawn = self.overdrawn & ~where
+
     def stored_heat(self) -> Array:
         return self.p.thermal_mass * self.outlet_temp + self.p.die_mass * self.gpu_rise
 
@@ -254,6 +285,13 @@ def draw(rack: Racks, aisle: Aisles, it: ItTotals, step: Steps) -> None:
     load = rack.load if busy else p.idle_load * rack.powered
     # A cap of 100% is no cap: a load above the rating passes.
     gpu = min(load, rack.applied_cap) if rack.applied_cap < 1 else load
+    trays_on = min(max(1 - rack.trays_off / p.trays, 0.0), 1.0)
+    braked = (gpu * p.gpu_power + load * p.other_power) * trays_on > rack.power_limit
+    if braked:
+        gpu = max((rack.power_limit / trays_on - load * p.other_power) / p.gpu_power, 0.0)
+        if not rack.braked:
+            note(step, rack, _BRAKED, rack.power_limit / 1e3)
+    rack.braked = braked
     if changed(it.closes_for, (dt, p.gpu_lag)):
         it.closes = -math.expm1(-dt / p.gpu_lag)
     closes = it.closes
@@ -264,15 +302,15 @@ def draw(rack: Racks, aisle: Aisles, it: ItTotals, step: Steps) -> None:
         rack.slowed, gpu = held < gpu, min(held, gpu)
     if rack.slowed and not it.had_slowed:
         note(step, rack, _SLOWED, p.slow_down_temp)
+    it.slowed += rack.slowed
+    rack.slowed |= braked
     change = (gpu * p.full_rise - rise) * closes
-    trays_on = min(max(1 - rack.trays_off / p.trays, 0.0), 1.0)
     rack.power = (gpu * p.gpu_power + load * p.other_power) * trays_on
     to_liquid = rack.power * p.liquid_fraction
     rack.liquid_heat, rack.air_heat = to_liquid - p.die_mass * change / dt, rack.power - to_liquid
     rack.gpu_rise, rack.shortfall = rise + change, rack.load - gpu * trays_on * busy
     aisle.it_heat += rack.air_heat
     it.power += rack.power
-    it.slowed += rack.slowed
 
 
 @formula
@@ -288,6 +326,24 @@ def _pass_cap_on(rack: Any, now: float) -> None:
             rack.next_cap, rack.next_cap_at = rack.power_cap, rack.commanded_at + rack.p.cap_delay
 
 
+@kernel(Stage.SWITCH)
+def limit_shelves(rack: Racks, bus: Buses, step: Steps) -> None:
+    """Find what its live cords can carry [W], and drop if it cannot keep within that."""
+    p = rack.p
+    if math.isnan(p.cord_capacity):
+        return
+    limit = p.cord_capacity * p.power * max(bus.live_cords, 1.0) * (1 + 1e-9)
+    rack.overdrawn &= rack.fed and limit <= rack.power_limit
+    rack.power_limit = limit
+    load = rack.load if rack.working and not rack.idle else p.idle_load
+    gpu = min(load, rack.applied_cap) if rack.applied_cap < 1 else load
+    gpu = min(gpu, p.slow_down_floor) if p.on_overload == 0 else gpu
+    needs = (gpu * p.gpu_power + load * p.other_power) * (1 - rack.trays_off / p.trays)
+    if rack.powered and rack.fed and needs > limit:
+        rack.overdrawn, step.fed_changed_at = True, step.now
+        note(step, rack, _OVERDRAWN, limit / 1e3)
+
+
 @kernel(Stage.COMMAND)
 def switch(rack: Racks, aisle: Aisles, step: Steps) -> None:
     """Trip, power off or boot, send a new cap on its way, and land one that is due."""
@@ -301,7 +357,7 @@ def switch(rack: Racks, aisle: Aisles, step: Steps) -> None:
     told_off = rack.enable == 0 and p.accepts_power_off
     rack.off_at = min(rack.off_at, now + p.power_off_time) if told_off else math.inf
     off = rack.off_at <= now + INSTANT
-    powered = rack.fed and not (rack.failed or rack.tripped or off)
+    powered = rack.fed and not (rack.failed or rack.tripped or rack.overdrawn or off)
     if powered != rack.powered:
         if not rack.fed:
             note(step, rack, LOST_POWER)

@@ -31,6 +31,7 @@ class Location(NamedTuple):
 
 
 _IN_PLANT = Location()
+_WIRED = frozenset(("output", "onto", "other"))
 
 
 class Row(NamedTuple):
@@ -143,16 +144,24 @@ class Graph:
         return found
 
     def one_line(self) -> dict[str, int]:
-        """How far each unit that feeds a bus is from the sources. It refuses a circle.
+        """How far each unit of the one-line is from the sources. It refuses a circle.
 
-        A unit takes power from its `supply` and `standby` buses. Of two that share a source, one
-        may be told to take its share `after` the other.
+        A unit takes power from its `supply` and `standby` buses, once their feeders have acted, and
+        any cords and ties that lead `onto` them. A tie waits only for the feeders of its `one` and
+        `other`. Any unit may be told to take its turn `after` another.
         """
         feeders, before, depths = self.feeders(), dict[str, list[str]](), dict[str, int]()
-        for name in feeders.values():
-            roles = self.units[name].roles
-            inputs = (feeders.get(roles.get(role, "")) for role in ("supply", "standby"))
-            before[name] = [each for each in (*inputs, roles.get("after")) if each]
+        joined = defaultdict[str, list[str]](list)
+        wired = {n: u.roles for n, u in self.units.items() if not _WIRED.isdisjoint(u.roles)}
+        for name, roles in wired.items():
+            if "onto" in roles:
+                joined[roles["onto"]].append(name)
+        for name, roles in wired.items():
+            inputs = [roles[role] for role in ("supply", "standby") if role in roles]
+            sides = [roles[role] for role in ("one", "other") if role in roles]
+            fed_by = (*map(feeders.get, inputs + sides), roles.get("after"))
+            before[name] = [each for each in fed_by if each]
+            before[name] += [each for bus in inputs for each in joined[bus]]
         try:
             for name in TopologicalSorter(before).static_order():
                 depths[name] = 1 + max((depths[each] for each in before[name]), default=0)

@@ -46,6 +46,8 @@ class Steps(Table):
     """When a timer that must not be stepped over next runs out [s]."""
     fed_changed_at = state(-math.inf)
     """When any consumer last lost or regained its power [s]."""
+    rewired = constant(False)
+    """A load has just moved on the one-line."""
     fastest = subtotal(Stage.ACTUATE, saved=False)
     """The fastest change of a rack or an aisle in this step [K/s]."""
     pace, longest = state(), constant()
@@ -118,8 +120,12 @@ class Buses(Table):
     """As a share of the nominal, or `DEAD`."""
     load, direct_load, charging = (subtotal(Stage.LOADS, saved=False) for _ in range(3))
     """All the consumers downstream of it; those not behind a UPS; and what UPSs ask to recharge."""
-    rating = constant(math.inf)
-    """The most that its source can give, once that has taken every step of load."""
+    ups_input = subtotal(Stage.LOADS, saved=False)
+    """What the nearest UPSs downstream really take. With the direct load, it is all that flows."""
+    cords, live_cords = (subtotal(Stage.LOADS, saved=False) for _ in range(2))
+    """Of the consumers on it, if they have more than one."""
+    gain = constant(1.0)
+    """What its source gives for each watt that is taken here."""
     available, drawn = constant(math.inf), constant()
     """Of a source: what it can give now, and its direct load with what UPSs have taken."""
     source = reference()

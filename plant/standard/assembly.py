@@ -21,8 +21,9 @@ from plant.cooling.section import Sections
 from plant.cooling.tank import Tanks
 from plant.cooling.tower import Towers
 from plant.cooling.valve import CduValves, Valves
-from plant.electrical.generator import Generators, Switchgear
-from plant.electrical.power import Power, TransferSwitch
+from plant.electrical.generator import Generators
+from plant.electrical.power import Power
+from plant.electrical.switch import TransferSpec, TransferSwitch
 from plant.electrical.ups import CoolingUps, Ups
 from plant.equipment import Equipment, Fans
 from plant.hall.aisle import Aisles
@@ -85,10 +86,9 @@ class Assembly:
         self.auxiliaries = [each for each in built if isinstance(each, Auxiliary)]
         for each in self.consumers:
             each.dropout = getattr(each.p, "dropout_voltage", power.dropout_voltage)
-        for name in TransferSwitch.derived:
+        for name in TransferSpec.model_fields:
             setattr(self.transfer_switch.p, name, getattr(power, name))
-        # However quick a generator is, the bus goes dead first.
-        self.data[Switchgear].start_time = np.maximum(power.generator_start, 0.01)
+        self.generators.p.fill("start_time", power.generator_start)
         self.data[Links].rho_cp = self.primary.p.rho_cp
         self.racks.load = np.where(self.layout.is_spare(), self.racks.p.idle_load, 1.0)
         if self.secondary.names:

@@ -25,7 +25,9 @@ from plant.cooling.tower import Towers, TowerSpec
 from plant.cooling.valve import CduValves, Valves, ValveSpec
 from plant.electrical.generator import Generators
 from plant.electrical.panel import PANELS
-from plant.electrical.power import Power, PowerSpec, TransferSwitch
+from plant.electrical.power import Power, PowerSpec, Utilities
+from plant.electrical.switch import TransferSwitch
+from plant.electrical.tie import Ties
 from plant.electrical.ups import CoolingUps, Ups
 from plant.equipment import Equipment
 from plant.hall.aisle import AirSpec, Aisles
@@ -43,6 +45,7 @@ KINDS: tuple[type[Equipment], ...] = (
     *(Outdoors, Clock, Grid, Primary, ItTotals, Power, TransferSwitch, Ups, CoolingUps, Generators),
     *(Chillers, ChillerPumps, DryCoolers, Towers, AirLoop, Tanks, Pumps, Fill, Sections, Leaks),
     *(*PANELS, Aisles, NetworkRacks, RowLoops, Racks, Cdus, CduValves, CoolantFill, Valves),
+    *(Ties, Utilities),
 )
 
 
@@ -116,6 +119,8 @@ class PlantSpec(Spec):
             return Placing("row", 1 if is_fill else self.cdus.count, not is_fill)
         present = {
             **dict.fromkeys((CduValves, RowLoops), in_row),
+            Ties: False,
+            Utilities: False,
             AirLoop: self.air.loop == "own",
             Towers: chillers.kind == "water_cooled",
             DryCoolers: bool(self.dry_coolers.capacity),
@@ -126,7 +131,7 @@ class PlantSpec(Spec):
             **dict.fromkeys((ChillerPumps, DryCoolers), chillers.count),
             Sections: min(self.sections.count, self.layout.rows),
         }
-        count = counts.get(kind) or self.lookup(kind.section).count
+        count = present and (counts.get(kind) or self.lookup(kind.section).count)
         return Placing("plant", count * present, True)
 
     def count_of(self, kind: type[Equipment]) -> int:
@@ -153,7 +158,9 @@ def parameters(
 ) -> Parameters:
     """One kind's parameters, for every building of every member."""
     buildings, units = len(specs[0].buildings), specs[0].count_of(kind)
-    p = Parameters([spec.section_of(kind) for spec in specs], buildings, units)
+    full = kind.spec or Spec
+    d = {n: getattr(full(**{"power": "1 kW"} if kind is Racks else {}), n) for n in full.model_fields} if kind.__module__.startswith(("plant.elec", "plant.hall.rack")) else None
+    p = Parameters([full.model_construct(**d | vars(spec.section_of(kind))) if d else spec.section_of(kind) for spec in specs], buildings, units)
     for member, changes in enumerate(overrides):
         for change in changes:
             for name, value in change.values.items() if change.kind == kind.kind else ():

@@ -247,7 +247,7 @@ class _Building:
         graph = self.graph
         utility, main, it, cooling = (graph.add(Buses, f".{feed}_feed") for feed in FEEDS)
         standby, power = graph.add(Buses, ".generator_bus"), ".power"
-        graph.join(power, output=utility, main_bus=main, it=".it")
+        graph.join(power, output=utility, it=".it")
         gear = graph.add(Switchgear, ".switchgear", output=standby, power=power)
         for generator in self.names[Generators]:
             graph.join(generator, gear=gear)

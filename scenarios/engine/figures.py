@@ -9,9 +9,7 @@ from plant.cooling.air_loop import AirLoop
 from plant.cooling.dry_cooler import DryCoolers
 from plant.cooling.primary import Primary
 from plant.cooling.tank import Tanks
-from plant.electrical.generator import Switchgear
 from plant.electrical.power import Power
-from plant.electrical.ups import Ups
 from plant.equipment import Equipment
 from plant.hall.aisle import Aisles
 from plant.hall.network_rack import NetworkRacks
@@ -20,8 +18,9 @@ from plant.points.table import Commands, Priority, held_by, lowest_held
 from plant.site_points import ItTotals, Outdoors
 from plant.solver.graph import Graph
 from plant.solver.memory import following
-from plant.solver.network import Buses, Steps
+from plant.solver.network import Steps
 from plant.solver.records import Table, constant, reference, state, subtotal
+from scenarios.engine.power_figures import add_power_figures
 
 _OPERATOR = int(Priority.OPERATOR)
 
@@ -38,9 +37,8 @@ class Figures(Table):
     first_throttle, first_trip, first_unpowered, first_network_lost = (
         state(math.inf) for _ in range(4)
     )
-    first_stopped, first_shortfall, first_overload = (state(math.inf) for _ in range(3))
+    first_stopped = state(math.inf)
     over_promise, metered, heat_in, heat_out, first_stored = (state() for _ in range(5))
-    generator_shortfall, bus_load, least_generation = state(), state(), state(math.inf)
     outside_from = state(math.inf)
     """When it left the models' range."""
     freezing_point, can_freeze = constant(), constant(False)
@@ -71,24 +69,16 @@ class NetworkFigures(Table):
     network_lost = state(False)
 
 
-class UpsFigures(Table):
-    kind = "ups_figures"
-    saved_apart = True
-
-    overloaded = state(False)
-
-
 def add_figures(graph: Graph, kind: type[Figures]) -> None:
     """Add a plant's to its graph."""
     equipment, own = list(graph.units.items()), ".figures"
     parts = {name: f".{name}" for name in ("primary", "it", "power")}
-    graph.add(kind, own, **parts, gear=".switchgear", main_bus=".generator_feed")
+    graph.add(kind, own, **parts)
+    add_power_figures(graph)
     graph.join(own, weather=".weather" if graph.of_kind(DryCoolers) else None)
     graph.added += [RackFigures, NetworkFigures]
     for name, unit in equipment:
-        if issubclass(unit.kind, Ups):
-            graph.add(UpsFigures, f"{name}.figures", ups=name)
-        elif issubclass(unit.kind, Equipment):
+        if issubclass(unit.kind, Equipment):
             graph.join(name, outdoors=own if unit.kind.outdoors else None)
             graph.join(name, cools=own if unit.kind.removes_heat else None)
 
@@ -106,10 +96,10 @@ def observe_rack(
     if not rack.powered:
         own.off = True
         own.tripped |= rack.tripped
-        own.unpowered |= not rack.fed
+        own.unpowered |= not rack.fed or rack.overdrawn
         if rack.tripped:
             figures.first_trip = min(figures.first_trip, step.now)
-        if not rack.fed:
+        if not rack.fed or rack.overdrawn:
             figures.first_unpowered = min(figures.first_unpowered, step.now)
     figures.with_gpus += rack.p.gpus > 0
     figures.not_stopped += (rack.powered and rack.p.gpus > 0) or own.tripped or own.unpowered
@@ -124,13 +114,6 @@ def observe_network(
     if (network.tripped or not network.fed) and network.p.power > 0:
         own.network_lost = True
         figures.first_network_lost = min(figures.first_network_lost, step.now)
-
-
-@kernel(Stage.OBSERVE)
-def observe_ups(own: UpsFigures, ups: Ups, figures: Figures, step: Steps) -> None:
-    """Note a UPS that goes to bypass."""
-    if ups.bypassed:
-        own.overloaded, figures.first_overload = True, min(figures.first_overload, step.now)
 
 
 @kernel(Stage.OBSERVE)
@@ -173,22 +156,9 @@ def observe_building(
     own.least_charge = min(own.least_charge, own.charge)
     own.least_ups_charge = min(own.least_ups_charge, power.ups_charge)
     own.hottest = max(own.hottest, primary.supply_temp, primary.return_temp)
-    own.heat_in += power.power * step.dt
+    own.heat_in += (power.power - power.losses) * step.dt
     if own.with_gpus > 0 and own.not_stopped == 0:
         own.first_stopped = min(own.first_stopped, step.now)
-
-
-@kernel(Stage.OBSERVE)
-def observe_generators(
-    own: Figures, power: Power, main_bus: Buses, gear: Switchgear, step: Steps
-) -> None:
-    """Take the load [W] beyond the generators' rating: now, or when that tripped them."""
-    if power.on_generator:
-        beyond = max(main_bus.load - main_bus.rating, gear.tripped_by)
-        own.generator_shortfall = max(own.generator_shortfall, beyond)
-        own.least_generation = min(own.least_generation, main_bus.rating)
-        if own.generator_shortfall > 0:
-            own.first_shortfall = min(own.first_shortfall, step.now)
 
 
 @kernel(Stage.OBSERVE)

@@ -12,7 +12,8 @@ from plant.base import fluids, units
 from plant.base.arrays import Array, prefixed, some, total, unprefixed
 from plant.points.table import PointTable, Priority
 from scenarios.case import Case
-from scenarios.engine.figures import Figures, NetworkFigures, RackFigures, UpsFigures
+from scenarios.engine.figures import Figures, NetworkFigures, RackFigures
+from scenarios.engine.power_figures import SAVED, PowerFigures, start_power_figures
 from scenarios.engine.power_limits import PowerLimits
 from scenarios.engine.watch import Bound, Watch
 
@@ -40,13 +41,13 @@ def watched_units(case: Case) -> list[int]:
 
 
 class Monitor(Figures):
-    """Each plant's figures, with those of its `racks`, `networks` and `upss`, and its watches."""
+    """Each plant's figures, those of its `racks`, `networks` and `one_line`, and its watches."""
 
     def start(self, table: PointTable, cases: Sequence[Case]) -> None:
         """Begin from the plant as it now is."""
         self.table, plant, buildings = table, table.plant, len(table.points.buildings)
         self.racks, self.networks = self.data[RackFigures], self.data[NetworkFigures]
-        self.upss, self.power_limits = self.data[UpsFigures], PowerLimits(table, cases)
+        self.one_line, self.power_limits = self.data[PowerFigures], PowerLimits(table, cases)
         self.watches: list[Watch] = []
 
         def column(values: Sequence[float]) -> Array:
@@ -77,7 +78,7 @@ class Monitor(Figures):
             plant.tanks.usable_charge(),
             plant.power.ups_charge,
         )
-        self.first_stored, self.bus_load = plant.stored_heat(), plant.power.related("main_bus").load
+        self.first_stored = plant.stored_heat()
         self.freezing_point, self.racks.place = (
             plant.primary.p.freezing_point,
             range(plant.layout.racks),
@@ -86,9 +87,7 @@ class Monitor(Figures):
             layer = table.layer_of(table.points.blocks[key], Priority.SAFETY, Leak.kind)
             self.views[name][...], self.views[f"leak_{name}"][...] = table.places[key], layer
         self.racks.needs_network = plant.network.serves(plant.layout)
-        overloaded = plant.ups.overloaded, plant.cooling_ups.overloaded
-        self.upss.overloaded = np.concatenate(overloaded, axis=1)
-        self.first_overload = np.where(total(self.upss.overloaded) > 0, 0.0, np.inf)
+        start_power_figures(plant)
 
     def assume_capped(self, cap: Array, now: float) -> None:
         """Count from a `cap` [share] that is already in force at `now` [s]."""
@@ -125,7 +124,7 @@ class Monitor(Figures):
     def get_state(self) -> dict[str, Array]:
         """All its figures, by name."""
         state = super().get_state()
-        for table in (self.racks, self.networks, self.upss):
+        for table in (self.racks, self.networks, *(self.data[kind] for kind in SAVED)):
             state |= table.get_state()
         for name, part in self._parts().items():
             state |= prefixed(name, part.get_state())
@@ -134,7 +133,7 @@ class Monitor(Figures):
     def set_state(self, state: Mapping[str, Array], prefix: str = "") -> None:
         """Take on the state of `get_state`."""
         super().set_state(state)
-        for table in (self.racks, self.networks, self.upss):
+        for table in (self.racks, self.networks, *(self.data[kind] for kind in SAVED)):
             table.set_state(state)
         for name, part in self._parts().items():
             part.set_state(unprefixed(name, state))

@@ -28,6 +28,7 @@ from plant.points.sensors import Sensors
 from scenarios.case import Case
 from scenarios.engine.ledger import Ledger
 from scenarios.engine.monitor import Monitor
+from scenarios.engine.power_figures import power_under_way, will_break
 from scenarios.engine.start import Start
 from scenarios.engine.timeline import Timeline
 from scenarios.events.base import HORIZON
@@ -138,13 +139,12 @@ class Settling(Stateful):
     def under_way(self, now: float) -> Iterator[tuple[str, Array]]:
         """What will have an effect that the temperatures do not yet show, shaped (plant, any)."""
         monitor, sensors, plant = self.parts
-        power, chillers, primary, tanks = plant.power, plant.chillers, plant.primary, plant.tanks
+        chillers, primary, tanks = plant.chillers, plant.primary, plant.tanks
 
         def soon(times: Array) -> Array:
             return (now < times) & (times < now + HORIZON)
 
-        yield "a UPS is on battery", power.on_battery
-        yield "a UPS is overloaded", plant.ups.overloaded | plant.cooling_ups.overloaded
+        yield from power_under_way(plant)
         starting = [chillers.start_at + chillers.p.ramp_time, *(f.turning_from for f in plant.fans)]
         yield "the cooling is still restarting", soon(np.concatenate(starting, axis=1))
 
@@ -180,13 +180,7 @@ class Settling(Stateful):
             yield "a demand response is not yet due", (now < due) & (due < np.inf)
             yield "a power limit is not yet met", limits.over() & ~limits.missed
         yield "a sensor is still drifting", sensors.drifting()
-        yield OPEN_TRANSITION, self._will_break() & power.utility_ok
-
-    def _will_break(self) -> Array:
-        power = self.parts[2].power
-        return (
-            power.on_generator & (power.p.transition == 1) & ~self.parts[2].transfer_switch.failed
-        )
+        yield OPEN_TRANSITION, will_break(plant) & (plant.transfer_switch.utility_from < np.inf)
 
     def _heading(self, now: float, cases: Sequence[Case]) -> dict[str, Array]:
         """Each trend that would end badly within the HORIZON."""
@@ -251,7 +245,7 @@ class Settling(Stateful):
         heading["the load or the weather has yet to reach its worst"] = self._per_plant(worse)
         early = {"the plant has not settled": self._disturbed(now) | (self.stretches < 2)}
         lasting = {
-            OPEN_TRANSITION: self._will_break(),
+            OPEN_TRANSITION: will_break(self.parts[2]),
             "the CDUs' temperature control hunts": self.start.hunting_cdus > 0,
         }
         lasted = np.minimum(self.pending_from, now) + self._cycle(now) <= now

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from plant.base.arrays import Array
 from plant.base.errors import InputError, quoted
 from plant.base.spec import key
-from scenarios.events.base import Action, Event, Stage
+from plant.electrical.power import Utilities
+from scenarios.events.base import Action, Event, Stage, first_and_count
 from scenarios.files.document import Node
 
 if TYPE_CHECKING:
@@ -20,33 +22,44 @@ class UtilityOutage(Event):
     """The utility fails."""
 
     word = "utility_outage"
-    target: str = key("*", 'The buildings that lose it, such as "A" or "[AB]".')
+    target: str = key("*", 'The buildings that lose it, such as "A" or "[AB]", or the utilities, by name.')
 
     def bind(self, site: Site, given: Node, duration: float) -> Action:
-        pattern, letters = self.target.removesuffix(".power"), site.spec.buildings
-        hit = [letter for letter in letters if fnmatch.fnmatchcase(letter, pattern)]
-        if not hit:
-            fix = f"The buildings are: {', '.join(letters)}."
-            raise InputError(f"{quoted(self.target)} matches no building.", fix, "target")
-        return Outage(self, hit, letters)
+        pattern, points = self.target.removesuffix(".power"), site.points
+        letters, utilities = points.buildings, points.units[Utilities.kind]
+        whole = np.array([fnmatch.fnmatchcase(letter, pattern) for letter in letters])
+        named = np.isin(utilities, [n for n in utilities.flat if fnmatch.fnmatchcase(n, pattern)])
+        buildings, named = whole | (pattern == Utilities.kind), named | whole[:, None]
+        names = [*utilities[named], *points.units["power"][buildings, 0]]
+        if not names:
+            known = {"buildings": [each for each in letters if each], "utilities": utilities.ravel()}
+            known = {what: each for what, each in known.items() if len(each)}
+            fix = " ".join(f"The {what} are: {', '.join(each)}." for what, each in known.items())
+            cause = f"{quoted(self.target)} matches no {'utility' if utilities.size else 'building'}."
+            raise InputError(cause, fix or "Leave it out.", "target")
+        return Outage(self, names, buildings, named)
 
 
 class Outage(Action):
+    """`buildings` marks those that lose the feed called `utility`, and `named` the others."""
+
     channel = "utility"
 
-    def __init__(self, event: Event, hit: list[str], letters: tuple[str, ...]) -> None:
-        super().__init__(event, f"{hit[0]}.power", len(hit), "utility failed", "utility returned")
-        self.buildings = np.isin(letters, hit)
-        self.marks = [("power", self.buildings[:, None])]
+    def __init__(self, event: Event, names: list[str], buildings: Array, named: Array) -> None:
+        super().__init__(event, *first_and_count(names), "utility failed", "utility returned")
+        self.buildings, self.named = buildings, named
+        self.marks = [("power", buildings[:, None]), (Utilities.kind, named)]
 
     def clear(self, stage: Stage) -> None:
         stage.own(stage.plant.power)["utility_ok"] = True
+        stage.own(stage.plant.data[Utilities])["out"] = False
 
     def hold(self, stage: Stage, now: float) -> None:
         stage.own(stage.plant.power)["utility_ok"][self.buildings] = False
+        stage.own(stage.plant.data[Utilities])["out"][self.named] = True
 
     def end_matters(self, stage: Stage) -> bool:
         """Whether the utility's return matters. A closed transition at full power does not."""
-        power, rows = stage.plant.power, stage.rows
+        switches, rows = stage.plant.transfer_switch, stage.rows
         dark = any(not consumer.fed[rows].all() for consumer in stage.plant.consumers)
-        return dark or bool(power.p.transition[rows].any())
+        return dark or bool(switches.p.transition[rows].any())

@@ -14,6 +14,7 @@ from plant.base.log import Entry
 from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.monitor import MODEL
+from scenarios.engine.power_figures import GeneratorFigures, PanelFigures, UpsFigures
 from scenarios.engine.watch import Watch
 from scenarios.events.base import HORIZON
 from scenarios.metrics import METRICS, MUST_BE_ZERO
@@ -202,7 +203,7 @@ def outcomes(ensemble: Ensemble, horizon: float | None = None) -> list[Outcome]:
                     ].sum()
                 ),
                 racks_slowed=int(monitor.racks.slowed[rows].sum()),
-                generator_gap=float((monitor.bus_load - monitor.least_generation)[rows].max()),
+                generator_gap=float(monitor.one_line.generator_gap[rows].max()),
                 losing=losing,
                 jobs=_accounts(ensemble, member),
                 peaks={name: watch.worst[rows].copy() for name, watch in monitor.limits.items()},
@@ -225,8 +226,10 @@ def _other_limits(
         "racks_tripped": monitor.first_trip,
         "racks_unpowered": monitor.first_unpowered,
         "networks_lost": monitor.first_network_lost,
-        "generator_shortfall_kw": monitor.first_shortfall,
-        "ups_overloads": monitor.first_overload,
+        "generator_shortfall_kw": monitor.one_line.first_shortfall,
+        "ups_overloads": monitor.one_line.first_overload,
+        "breakers_tripped": monitor.one_line.first_breaker_trip,
+        "generators_out_of_fuel": monitor.one_line.first_out_of_fuel,
         "buildings_stopped": monitor.first_stopped,
     }
     for name in MUST_BE_ZERO:
@@ -279,13 +282,16 @@ def _metrics(
         "over_target_kw": float(monitor.over_promise[rows].max()) / 1e3,
         "start_shortfall_kw": float(ensemble.start.shortfall[rows].sum()) / 1e3,
         "energy_balance_error_pct": 100 * float(error.max()),
-        "generator_shortfall_kw": float(monitor.generator_shortfall[rows].max()) / 1e3,
-        "ups_overloads": int(monitor.upss.overloaded[rows].sum()),
+        "generator_shortfall_kw": float(monitor.one_line.generator_shortfall[rows].max()) / 1e3,
+        "ups_overloads": int(plant.data[UpsFigures].overloaded[rows].sum()),
         "min_dew_margin_k": round(-float(monitor.dew.worst[rows].max()), 4)
         if (plant.racks.p.liquid_fraction[rows] > 0).any()
         else None,
         "outside_model_s": _time(monitor.outside_from[rows]),
         "buildings_stopped": int((monitor.first_stopped[rows] < np.inf).sum()),
+        "breakers_tripped": int(plant.data[PanelFigures].breaker_tripped[rows].sum()),
+        "generators_out_of_fuel": int(plant.data[GeneratorFigures].ran_dry[rows].sum()),
+        "fuel_endurance_s": _time(monitor.one_line.fuel_endurance[rows]),
     }
     return {name: values[name] for name in METRICS}
 

@@ -35,6 +35,8 @@ NOUNS = {"cold_aisle": "cold aisle", "rack_inlet": "rack inlet", "gpu": "GPU"}
 # What it means to break each of the site's other limits. Of two at one time, the earlier is told.
 _BREACHES = {
     "ups_overloads": "a UPS is overloaded",
+    "breakers_tripped": "a breaker trips on overload",
+    "generators_out_of_fuel": "a generator runs out of fuel",
     "generator_shortfall_kw": "the generators cannot carry the load",
     "racks_unpowered": "racks lose power",
     "networks_lost": "network racks go down",
@@ -47,7 +49,10 @@ _BREACHES = {
     "start_shortfall_kw": "the chillers cannot carry the load",
 }
 # What equipment does to protect itself, and which is then the likely cause of a failure.
-_PROTECTIONS = ("tripped", "cannot start", "locked out", "went to bypass", "dropped its load")
+_PROTECTIONS = (
+    *("tripped", "cannot start", "locked out", "went to bypass", "dropped its load"),
+    *("ran out of fuel", "overloaded its power shelves"),
+)
 # Below this share of the design IT load, a result carries a caution.
 _PART_LOAD = 0.95
 # So it does if the design flow takes longer than this [s] to go round the pipes.
