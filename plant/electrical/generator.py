@@ -95,8 +95,8 @@ class Generators(Trippable):
         p.tank = np.where(np.isnan(p.fuel), np.inf, p.fuel)
 
     def size(self, load: Array) -> None:
-        """Size what is left at auto for `load` [W]."""
-        self.p.fill("rating", load / max(self.p.shape[1] - 1, 1))
+        """Size what is left at auto for each one's `load` [W]."""
+        self.p.fill("rating", np.maximum(load * (1 + 1e-12), 100.0))  # rounding must not trip it
         self.p.fill("fuel_use", _FUEL_PER_ENERGY * self.p.rating)
 
     def latched(self) -> Array:

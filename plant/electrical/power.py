@@ -1,9 +1,9 @@
 """Utilities, and the sum of a plant's electrical system. A short site makes this one-line:
 
-    utility ──┬──────────────────────────────────── feed `utility`
-              └─ transfer switch ── bus ─┬───────── feed `generator`
-    generators ───────┘                  ├─ UPS ─── feed `ups`
-                                         └─ UPS ─── feed `cooling_ups`
+utility ──┬──────────────────────────────────── feed `utility`
+          └─ transfer switch ── bus ─┬───────── feed `generator`
+generators ───────┘                  ├─ UPS ─── feed `ups`
+                                     └─ UPS ─── feed `cooling_ups`
 """
 
 from __future__ import annotations

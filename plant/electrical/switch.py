@@ -137,8 +137,9 @@ def await_command(switch: TransferSwitch, step: Steps) -> None:
 
 @kernel(Stage.UPSTREAM)
 def meter(switch: TransferSwitch, supply: Buses, standby: Buses, output: Buses) -> None:
-    """Pass the loads [W] back, to the side that it is on."""
-    pass_load(standby if switch.on_generator else supply, output, switch.was_closed, 1.0)
+    """Pass the loads [W] back, to the side that it is on or, in a break, to that which it left."""
+    side = standby if switch.on_generator == switch.was_closed else supply
+    pass_load(side, output, switch.was_closed, 1.0)
 
 
 @kernel(Stage.UPSTREAM)

@@ -23,6 +23,7 @@ from plant.cooling.tower import Towers
 from plant.cooling.valve import CduValves, Valves
 from plant.electrical.generator import Generators
 from plant.electrical.power import Power
+from plant.electrical.sizing import connect_one_line
 from plant.electrical.switch import TransferSpec, TransferSwitch
 from plant.electrical.ups import CoolingUps, Ups
 from plant.equipment import Equipment, Fans
@@ -88,7 +89,7 @@ class Assembly:
             each.dropout = getattr(each.p, "dropout_voltage", power.dropout_voltage)
         for name in TransferSpec.model_fields:
             setattr(self.transfer_switch.p, name, getattr(power, name))
-        self.generators.p.fill("start_time", power.generator_start)
+        connect_one_line(self.data)
         self.data[Links].rho_cp = self.primary.p.rho_cp
         self.racks.load = np.where(self.layout.is_spare(), self.racks.p.idle_load, 1.0)
         if self.secondary.names:

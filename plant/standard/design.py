@@ -13,7 +13,7 @@ import numpy as np
 
 from plant.base.arrays import Array, some, total
 from plant.base.errors import InputError
-from plant.equipment import FEEDS
+from plant.electrical.sizing import size_one_line
 from plant.standard.assembly import Assembly
 
 _SHORTEST_STEP = 0.02
@@ -101,16 +101,10 @@ def _size_chillers(plant: Assembly, rise: Array) -> None:
 
 
 def _size_power(plant: Assembly, powers: dict[str, Array]) -> None:
-    loads = np.zeros((plant.power.shape[0], len(FEEDS)))
-    for each in plant.consumers:
-        on_feed = each.p.feed[..., None] == np.arange(len(FEEDS))
-        loads += (powers.get(each.kind, each.rated_power())[..., None] * on_feed).sum(axis=1)
+    loads = {each: powers.get(each.kind, each.rated_power()) for each in plant.consumers}
     # Row CDUs draw more when one of them has to do the work of two.
-    failover = total(plant.cdus.p.pump_power - plant.cdus.power)
-    plant.ups.size(loads[:, 2:3])
-    plant.cooling_ups.size(loads[:, 3:4] + 0.5 * failover)
-    chargers = sum(ups.p.rating * ups.p.recharge for ups in (plant.ups, plant.cooling_ups))
-    plant.generators.size(total(loads[:, 1:]) + chargers)
+    failover = plant.cdus.p.pump_power - plant.cdus.power
+    size_one_line(plant.data, loads, {plant.cdus: 0.5 * failover})
 
 
 def _longest_step(plant: Assembly) -> Array:

@@ -159,8 +159,22 @@ def parameters(
     """One kind's parameters, for every building of every member."""
     buildings, units = len(specs[0].buildings), specs[0].count_of(kind)
     full = kind.spec or Spec
-    d = {n: getattr(full(**{"power": "1 kW"} if kind is Racks else {}), n) for n in full.model_fields} if kind.__module__.startswith(("plant.elec", "plant.hall.rack")) else None
-    p = Parameters([full.model_construct(**d | vars(spec.section_of(kind))) if d else spec.section_of(kind) for spec in specs], buildings, units)
+    d = (
+        {
+            n: getattr(full(**{"power": "1 kW"} if kind is Racks else {}), n)
+            for n in full.model_fields
+        }
+        if kind.__module__.startswith(("plant.elec", "plant.hall.rack"))
+        else None
+    )
+    p = Parameters(
+        [
+            full.model_construct(**d | vars(spec.section_of(kind))) if d else spec.section_of(kind)
+            for spec in specs
+        ],
+        buildings,
+        units,
+    )
     for member, changes in enumerate(overrides):
         for change in changes:
             for name, value in change.values.items() if change.kind == kind.kind else ():

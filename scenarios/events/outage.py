@@ -22,7 +22,9 @@ class UtilityOutage(Event):
     """The utility fails."""
 
     word = "utility_outage"
-    target: str = key("*", 'The buildings that lose it, such as "A" or "[AB]", or the utilities, by name.')
+    target: str = key(
+        "*", 'The buildings that lose it, such as "A" or "[AB]", or the utilities, by name.'
+    )
 
     def bind(self, site: Site, given: Node, duration: float) -> Action:
         pattern, points = self.target.removesuffix(".power"), site.points
@@ -32,10 +34,15 @@ class UtilityOutage(Event):
         buildings, named = whole | (pattern == Utilities.kind), named | whole[:, None]
         names = [*utilities[named], *points.units["power"][buildings, 0]]
         if not names:
-            known = {"buildings": [each for each in letters if each], "utilities": utilities.ravel()}
+            known = {
+                "buildings": [each for each in letters if each],
+                "utilities": utilities.ravel(),
+            }
             known = {what: each for what, each in known.items() if len(each)}
             fix = " ".join(f"The {what} are: {', '.join(each)}." for what, each in known.items())
-            cause = f"{quoted(self.target)} matches no {'utility' if utilities.size else 'building'}."
+            cause = (
+                f"{quoted(self.target)} matches no {'utility' if utilities.size else 'building'}."
+            )
             raise InputError(cause, fix or "Leave it out.", "target")
         return Outage(self, names, buildings, named)
 

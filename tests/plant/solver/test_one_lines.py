@@ -10,7 +10,8 @@ from plant.base.errors import InputError
 from plant.base.kernels import Stage
 from plant.electrical.generator import Generators, Switchgear
 from plant.electrical.panel import Breakers, PumpPanel
-from plant.electrical.power import Power, TransferSwitch
+from plant.electrical.power import Power
+from plant.electrical.switch import TransferSwitch
 from plant.electrical.ups import Ups
 from plant.equipment import Equipment
 from plant.solver.graph import Graph
@@ -61,10 +62,11 @@ class OneLine:
             for name, record in zip(names, data.records(kind).view(np.recarray)[0], strict=False)
         }
         self.demand = rng.uniform(10e3, 100e3, len(self.parts))
-        data[Consumers].dropout, data[Switchgear].start_time = DROPOUT, 1.5
+        data[Consumers].dropout = DROPOUT
         self._set(TransferSwitch, retransfer_delay=1, open_break=0.5)
         self._set(TransferSwitch, transition=rng.integers(0, 2, data[TransferSwitch].shape))
-        self._set(Generators, load_steps=2, step_time=1)
+        self._set(Generators, load_steps=2, step_time=1, start_time=1.5, tank=np.inf)
+        self._set(PumpPanel, continuous=np.inf)
         self._set(Generators, rating=rng.uniform(50e3, 400e3, data[Generators].shape))
         rating = rng.uniform(100e3, 1000e3, data[Ups].shape)
         self._set(Ups, rating=rating, continuous=rating, energy=rating * 3600, recharge=RECHARGE)
@@ -132,7 +134,10 @@ class OneLine:
             return DEAD
         if self.parts[source].kind is Power:
             return self[source].sag if self[source].utility_ok else DEAD
-        live = self[source].live if self.parts[source].kind is Ups else self.on_line(source)
+        is_ups = self.parts[source].kind is Ups
+        live = self[source].live if is_ups else self.on_line(source)
+        if live and is_ups and self[source].bypassed:
+            return self.voltage(self.parts[source].supply)
         return 1.0 if live else DEAD
 
     def direct_loads(self):
