@@ -30,7 +30,7 @@ _KINDS = ("weather", "clock", "grid", "leaks", "fill", "coolant_fill", "section"
 _POINTS = (
     *("leak", "tray_leaks", "resets", "available", "tripped", "closed", "priority"),
     *("shutoff", "isolate", "trays_off", "enable", "power_cap", "applied_cap"),
-    *("utility_ok", "humidity", "dew_margin", "voltage"),
+    *("utility_ok", "humidity", "dew_margin", "voltage", "select", "fuel", "endurance"),
 )
 # These follow from the utility, if that is known.
 _POWER_PATH = ("power", "transfer_switch", "ups", "cooling_ups", "generator")

@@ -20,6 +20,7 @@ from plant.solver.network import DEAD, Buses
 from tests.plant.solver.networks import built
 
 DROPOUT, RECHARGE = 0.7, 0.1
+NO_BREAK = "closed transition: no break"
 
 
 class Consumers(Equipment):
@@ -205,8 +206,10 @@ def trial(seed, seen):
         for second in range(30):
             ready = {gear: line.on_line(gear) for gear in line.named(Switchgear)}
             loads = line.step(upset=second == 0)
+            now = [e.reason for e in line.data.log.entries if e.time == line.data.step.now.item()]
             for gear, generators in ready.items():
-                if any(each.tripped for each in generators):
+                # A closed transition may have just added to that load.
+                if any(each.tripped for each in generators) and NO_BREAK not in now:
                     able = sum(each.p["rating"] for each in generators if not each.failed)
                     assert loads[gear] > able
         for name in line.parts:
