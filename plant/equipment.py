@@ -109,8 +109,9 @@ class Equipment(Table):
 
     section: ClassVar[str] = ""
     """The dotted name of its section of a short site file, or of a row."""
+    is_load: ClassVar[bool] = False
     load_port: ClassVar[str] = "link"
-    """The port by which it takes its `design_load`."""
+    """Whether it takes water from mains to give it heat, and by which port. See `design_load`."""
     one_per: ClassVar[str] = "count"
     """One of "site", "plant", "row", "rack", or the "count" of its section."""
     points: ClassVar[tuple[Point, ...]] = ()

@@ -63,6 +63,12 @@ class Parameters:
         given = getattr(self, name)
         setattr(self, name, np.where(np.isnan(given), size, given))
 
+    def restore_autos(self, before: Mapping[str, Any]) -> None:
+        """Undo every `fill` since `before` was copied from its attributes."""
+        for name, values in before.items():
+            if vars(self)[name] is not values and np.isnan(values).any():
+                setattr(self, name, values)
+
 
 @cache
 def _choices(kind: type[Spec], name: str) -> tuple[str, ...]:

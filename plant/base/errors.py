@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+
+_MOST_SHOWN = 40
 
 
 class InputError(ValueError):
@@ -44,6 +46,22 @@ class InputError(ValueError):
     def __str__(self) -> str:
         first = f"{self.place}: {self.cause}" if self.place else self.cause
         return f"{first}\n{self.fix}" if self.fix else first
+
+
+class Faults(InputError):  # noqa: N818
+    """Several errors that were found together. It reads as the first, followed by the others."""
+
+    def __init__(self, errors: Sequence[InputError]) -> None:
+        self.errors = [e for each in errors for e in getattr(each, "errors", [each])]
+        first, *others = self.errors
+        more = [f"There are {len(others) - _MOST_SHOWN} more."] * (len(others) > _MOST_SHOWN)
+        fix = "\n".join([first.fix, *map(str, others[:_MOST_SHOWN]), *more])
+        super().__init__(first.cause, fix, first.place)
+        self.args = (self.errors,)
+
+    def at(self, place: str) -> InputError:
+        """Each of them, inside a wider place."""
+        return Faults([each.at(place) for each in self.errors])
 
 
 @contextmanager

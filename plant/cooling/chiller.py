@@ -223,7 +223,7 @@ class Chillers(Leaders):
         *("resistance", "condenser_resistance", "condenser_rise"),
     )
     ports = {"link": Port(holds=True), "condenser": Port(holds=True)}
-    load_port = "condenser"
+    is_load, load_port = True, "condenser"
     enable, setpoint, trips = state(1.0), state(), state()
     allowed, running, available = (state(True) for _ in range(3))
     ready_at, start_at, last_start = (state(-math.inf) for _ in range(3))

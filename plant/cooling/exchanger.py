@@ -57,7 +57,7 @@ class Exchangers(Leaders):
     kind = "exchanger"
     failure = "its valve shuts"
     wear = "its plates foul"
-    load_port = "cold"
+    is_load, load_port = True, "cold"
     points = (
         status("running", "It is enabled, and has no fault"),
         command("enable", "Let its valve open"),

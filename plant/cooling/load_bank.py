@@ -34,6 +34,7 @@ class LoadBankSpec(Spec):
 class LoadBanks(Equipment):
     kind = "load_bank"
     failure = "stops heating"
+    is_load = True
     points = (
         measurement("power", POWER, "Electrical power"),
         command("load", "Share of its rating to draw", SHARE, 100),

@@ -7,6 +7,8 @@ the rows' flows fall in proportion to their position.
 
 from __future__ import annotations
 
+from plant.base.arrays import Parameters
+from plant.solver.records import constant
 import numpy as np
 
 from plant.base.arrays import Array, slew
@@ -45,6 +47,10 @@ class Sections(Equipment):
 
     spec = SectionSpec
     position, shutoff, isolate = state(1.0), state(), state()
+    ring = constant(False)
+
+    def derive(self, p: Parameters) -> None:
+        p.ring = self.ring
 
 
 @kernel(Stage.ACTUATE)

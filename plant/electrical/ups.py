@@ -72,6 +72,10 @@ class UpsModuleSpec(UpsSpec):
     loss: float = loss_key()
 
 
+class CoolingUpsModuleSpec(CoolingUpsSpec, UpsModuleSpec):
+    """A UPS that is sized for the cooling, and has first call on the generators."""
+
+
 class Ups(Equipment):
     kind = "ups"
     section = "power.ups"

@@ -22,6 +22,7 @@ from plant.solver.network import Buses
 
 UTILITY = "utility"
 """The feed that every site has."""
+NO_STANDBY = "none"
 KINDS = (Utilities, Switchboards, Panelboards, Busways, Ties)
 """Those that no short site has."""
 # Each tie of a group is tried once for every other, at every step.
@@ -72,6 +73,8 @@ class Wiring:
 
     def _find(self, name: str, key: str, patterns: Sequence[str]) -> str:
         """The one unit or group of generators that a key names, or "" with an error."""
+        if key == "standby" and tuple(patterns) == (NO_STANDBY,):
+            return self._parallel(name, key, [])
         known, found = [*self.entries, UTILITY], []
         for pattern in patterns:
             is_name = pattern in self.entries or pattern == UTILITY

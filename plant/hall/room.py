@@ -110,6 +110,7 @@ class Crahs(Fans):
     kind = "crah"
     failure = "its fans stop"
     wear = "its coil fouls"
+    is_load = True
     points = (
         status("running", "The fans are on"),
         command("enable", "Let the fans run"),

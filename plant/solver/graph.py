@@ -187,16 +187,24 @@ class Graph:
             raise InputError(cause, "Feed one of these from outside the circle.") from None
         return depths
 
-    def loops(self) -> dict[str, list[str]]:
-        """The links that each reference node is connected to. It refuses what cannot be solved."""
-        touching, onward = defaultdict(list), defaultdict(list)
+    def short_circuits(self) -> list[str]:
+        """The links that can drive water round a circuit that holds none."""
+        onward = defaultdict(list)
         for name, port in self.ports.items():
-            start, end = self._ends(name)
-            touching[start].append(end)
-            touching[end].append(start)
             if not port.holds:
+                start, end = self._ends(name)
                 onward[start].append(end)
                 onward[end] += [start] * (not port.one_way)
+        driving = {name: self._ends(name) for name, p in self.ports.items() if p.drives > p.holds}
+        beyond = {end: reached(end, onward) for end in {end for _, end in driving.values()}}
+        return [name for name, (start, end) in driving.items() if start in beyond[end]]
+
+    def loops(self) -> dict[str, list[str]]:
+        """The links that each reference node is connected to. It refuses what cannot be solved."""
+        touching = defaultdict(list)
+        for start, end in map(self._ends, self.ports):
+            touching[start].append(end)
+            touching[end].append(start)
         loop_of: dict[str, str] = {}
         for reference in self.references:
             if reference in loop_of:
@@ -204,14 +212,13 @@ class Graph:
                 raise InputError(cause, "Give each loop one reference node.")
             loop_of |= dict.fromkeys(reached(reference, touching), reference)
         loops: dict[str, list[str]] = {reference: [] for reference in self.references}
-        for name, port in self.ports.items():
-            start, end = self._ends(name)
-            if start not in loop_of:
+        for name in self.ports:
+            if (start := self._ends(name)[0]) not in loop_of:
                 raise InputError(f"nothing sets the pressure at {start}.", "Connect it to a loop.")
-            if port.drives and not port.holds and start in reached(end, onward):
-                cause = f"{name} can drive water round a circuit that holds none."
-                raise InputError(cause, "Put a pipe in that circuit.")
             loops[loop_of[start]].append(name)
+        for name in self.short_circuits():
+            cause = f"{name} can drive water round a circuit that holds none."
+            raise InputError(cause, "Put a pipe in that circuit.")
         return loops
 
     def _ends(self, link: str) -> tuple[str, str]:
