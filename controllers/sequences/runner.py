@@ -207,11 +207,11 @@ class SequenceRunner(Runner):
         """It takes over from what stands: at its start, and after a bad reading or an override."""
         memory, error, own = self.memory, self._error(frame), self.commands[LOOP]
         integral, follows = memory["integral"], np.isnan(memory["integral"])
-        if not own.is_cap:
-            follows |= own.overruled().all(axis=1, keepdims=True)
-        if some(follows):
+        waits = own.overruled().all(axis=1, keepdims=True) & (not own.is_cap)
+        if some(follows := follows | waits):
             integral = np.where(follows, self.tuning.integral_for(own.standing(), error), integral)
-        memory["integral"], output = self.tuning.step(integral, error, self.period)
+        stepped, output = self.tuning.step(integral, error, self.period)
+        memory["integral"] = np.where(waits, integral, stepped)
         kept_sign, memory["error"] = error * memory["error"] > 0, error
         memory["one_sided_from"] = np.where(kept_sign, memory["one_sided_from"], now)
         return output

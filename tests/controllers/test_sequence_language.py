@@ -170,7 +170,7 @@ def test_damaged_text_is_read_or_refused(scope):
     words = " ".join(MEANINGS).replace("(", " ( ").replace(")", " ) ").split()
     words += ["initial(", "active(other)", *"\"'[]!,.-*%\\{}²٣−\x00", "1e99", "9" * 400, "1/s", ""]
     choices, read = random.Random(18), 0
-    for _ in range(3000):
+    for _ in range(5000):
         parts = choices.choice(list(MEANINGS)).split()
         for _ in range(choices.randint(1, 2)):
             start = choices.randrange(len(parts))

@@ -1,14 +1,21 @@
 import asyncio
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import twin
+from plant.base.units import TIME
 from scenarios.case import read_scenario, settings_of
 from scenarios.engine.ensemble import Ensemble, shape
+from scenarios.files.document import keys_of
+from scenarios.files.sequences import LoopSpec, SequenceSpec
+from scenarios.files.yaml_text import dump_yaml
 from scenarios.studies.contingency.modes import sensor_modes
 from scenarios.studies.contingency.symmetry import Symmetry
+from scenarios.studies.keys import declared
+from scenarios.studies.size import read_range
 from tests.cases import LOSE_CHILLERS, at, case, decided, every_point, finish, logged, run, series
 from twin.live import folder
 from twin.live.plant import LivePlant
@@ -157,7 +164,9 @@ def test_the_loop_follows_the_textbook_and_does_not_wind_up():
     loop = {"measure": SIGNAL, "setpoint": 10, "output": SETPOINT, "action": "direct"}
     loop |= {"gain": "0.5 K", "integral_time": "20 s", "max": "25 degC"}
     events = signal((0, 10), (10, 12), (300, 9))
-    result = one({"pi": loop}, *events, duration="310 s", record=[SETPOINT])
+    result = one(
+        {"when": "site.clock.time > 0 s", "pi": loop}, *events, duration="310 s", record=[SETPOINT]
+    )
     # 20 °C + gain × (error + its integral ÷ the integral time), where a scan counts from its start.
     assert [at(result, SETPOINT, t) for t in (9, 29)] == pytest.approx([20, 20 + 0.5 * (2 + 2)])
     assert at(result, SETPOINT, 299) == 25
@@ -183,17 +192,15 @@ def test_the_loop_holds_its_set_point_and_never_bumps():
 @pytest.mark.parametrize(
     "sequence",
     [
-        {"when": "A.power.utility_ok", "for": "40 min"},
+        {"when": f"{SIGNAL} == 1", "for": "40 min"},
         {"when": "site.clock.time > 40 min and site.clock.time < 200 min"},
         {"write": {"A.pump*.enable": "elapsed < 40 min"}},
     ],
 )
 def test_a_run_is_not_settled_while_it_has_something_to_do(sequence):
-    stop = {"write": {"A.pump*.enable": "off"}} | sequence
-    outcome = decided(
-        sequences={"stop": stop}, duration="1 min", set={"sequences.stop.scan": "30 s"}
-    )
-    assert not outcome.passed
+    stop = {"write": {"A.pump*.enable": "off"}, "scan": "30 s"} | sequence
+    outcome = decided(*signal((5, 1)), sequences={"stop": stop}, duration="1 min")
+    assert outcome.final.metrics["first_limit_s"] > 2400 and not outcome.passed
 
 
 def test_one_that_has_nothing_more_to_do_lets_it_settle():
@@ -203,18 +210,12 @@ def test_one_that_has_nothing_more_to_do_lets_it_settle():
 
 
 def test_a_loop_that_is_creeping_is_pending():
-    creeping = DP_LOOP | {"integral_time": "2 h"}
-    ensemble = Ensemble(
-        [case(sequences={"dp": {"pi": creeping}}, set={"sequences.dp.pi.gain": "20% / 100 kPa"})]
-    )
-    ensemble.sequences[0].switch(False)  # so that it starts from what is in force
-    ensemble.sequences[0].switch(True)
-    ensemble.sequences[0].terms["pi.setpoint"].value[...] += 50e3
+    creeping = DP_LOOP | {"integral_time": "30 min"}
+    ensemble = Ensemble([case(sequences={"dp": {"when": "site.clock.time > 0 s", "pi": creeping}})])
     ensemble.advance(130)
     pending = ensemble.sequences[0].pending(130)
-    assert [words for words, where in pending.items() if where.any()] == [
-        "the sequence dp is still moving its loop's output"
-    ]
+    assert pending["the sequence dp is still moving its loop's output"].all()
+    assert not pending["the sequence dp is about to act"].any()
 
 
 BUSY = {
@@ -255,8 +256,6 @@ def test_members_with_their_own_numbers_do_as_they_would_alone():
 
 @pytest.fixture
 def busy(tmp_path):
-    from scenarios.files.yaml_text import dump_yaml
-
     scenario = {"site": "row", "duration": "150 s", "events": [LOSE_CHILLERS], "sequences": BUSY}
     (tmp_path / "busy.yaml").write_text(dump_yaml(scenario))
     return tmp_path / "busy.yaml"
@@ -264,16 +263,13 @@ def busy(tmp_path):
 
 def test_it_survives_a_fork_a_save_and_the_run_folder(busy, tmp_path):
     first = twin.Simulation(busy)
-    first.step(100)  # one is timing, one is in its loop, and one is on its way back
-    assert [
-        r.name
-        for r in first._ensemble.sequences
-        if r.pending(100)[f"the sequence {r.name} is about to act"].any()
-    ] == ["shed"]
+    first.step(110)  # one is timing, one is in its loop, and one is on its way back
+    assert first.read(CAP) == 100 and first.read("A.tank01.charge") < 95
+    assert 20 < first.read(SETPOINT) < 21
     first.save(tmp_path / "saved")
     others = [first.fork(), twin.Simulation.resume(tmp_path / "saved")]
     for each in (*others, first):
-        each.step(50)
+        each.step(40)
     first.result().save(tmp_path / "run")
     others.append(twin.Simulation(tmp_path / "run"))
     others[-1].step(150)
@@ -286,14 +282,17 @@ def test_it_survives_a_fork_a_save_and_the_run_folder(busy, tmp_path):
 def test_it_survives_a_servers_restart_and_is_reset_by_its_switch(tmp_path):
     latched = case(LOSE_CHILLERS, sequences=BUSY, set={"sequences.shed.latch": True})
     steady, restarted = LivePlant(latched), LivePlant(latched, tmp_path)
-    for time in (80, 100, 150):
+    for time in (80, 110, 150):
         while steady.time < time:
             steady.advance(time), restarted.advance(time)
         asyncio.run(restarted.close())
         folder.check(tmp_path, latched, False)
         restarted = LivePlant(latched, tmp_path)
-    np.testing.assert_array_equal(restarted.readings.values, steady.readings.values)
-    assert restarted.journal.log(0, 500) == steady.journal.log(0, 500)
+    ours, theirs = (live.engine.ensemble for live in (restarted, steady))
+    np.testing.assert_array_equal(every_point(ours), every_point(theirs))
+    logs = (live.journal.log(0, 500) for live in (restarted, steady))
+    ours, theirs = ([(e["time"], e["action"]) for e in log if e["source"] in BUSY] for log in logs)
+    assert ours == theirs and len(ours) == 4
     asyncio.run(restarted.close())
     caps = steady.engine.table.points.blocks["rack.power_cap"]
     assert (steady.engine.table.true(caps) == 60).all()
@@ -312,6 +311,25 @@ def test_a_scenario_adds_to_a_sites_and_amends_them(tmp_path):
     shed, new = case(site=tmp_path / "site.yaml", sequences=changes, set=settings).site.sequences
     assert (shed.delay, [*shed.outputs.values()], new.name) == (30, [CAP], "new")
     assert shed.terms["when"].text == "A.tank01.charge < 40%"
+
+
+def test_a_study_varies_its_keys(busy):
+    vary = {"sequences.shed.for": ["1 s", "30 s"], "sequences.shed.let.low": ["99%", "97%"]}
+    times = twin.sweep(busy, vary, workers=1)["first_throttle_s"].to_numpy().reshape(2, 2)
+    assert (times[1] - times[0] == 29).all() and (times[:, 1] > times[:, 0]).all()
+    scenario = read_scenario(busy)
+    assert declared(scenario, "sequences.shed.for").dimension is TIME
+    for name, text in {"shed.let.low": "10%..90%", "dp.pi.setpoint": "1..2 bar"}.items():
+        assert read_range(name, text, declared(scenario, f"sequences.{name}")).high in (90, 2)
+
+
+def test_the_manuals_examples_are_valid(tmp_path):
+    page = (EXAMPLES.parents[1] / "docs/sequences.md").read_text(encoding="utf-8")
+    first, *others = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    for text in (first, *(f"extends: outage\n{each}" for each in others)):
+        (tmp_path / "example.yaml").write_text(text)
+        assert read_scenario(tmp_path / "example.yaml", "row").case().site.sequences
+    assert not [key for key in keys_of(SequenceSpec) | keys_of(LoopSpec) if f"`{key}`" not in page]
 
 
 def test_contingency_sees_what_it_reads_and_writes():

@@ -122,7 +122,8 @@ class _Model:
         overrides = (*site.overrides, Override("rack", racks, {"accepts_cap": False}))
         self.driven = DrivenSite([replace(site, overrides=overrides)], names, first, STEP)
         self.plant = self.driven.plant
-        self._own = [each for each in self.driven.ensemble.runners if each.is_users]
+        ensemble = self.driven.ensemble
+        self._own = [*ensemble.sequences, *(each for each in ensemble.runners if each.is_users)]
         for runner in self._own:
             runner.restrict("rack.power_cap", np.ones((1, 1), bool))
         self.trims = Trims(self.driven.ensemble, read)

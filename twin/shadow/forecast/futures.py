@@ -195,7 +195,8 @@ class Futures:
         covered = by_member(self.covered)
         throttled = (np.isfinite(by_member(self.throttle)) & covered).any(axis=1)
         throttled |= (np.isfinite(by_member(self.dark)) | ~covered).all(axis=1)
-        throttled |= not (self.site.spec.controllers.throttle.enabled or self.site.own_controllers)
+        has_own = self.site.own_controllers or self.site.sequences
+        throttled |= not (self.site.spec.controllers.throttle.enabled or has_own)
         limited = (np.isfinite(by_member(self.limit)) & covered).any(axis=1)
         calm = (since - by_member(self.quiet_from) >= _QUIET) & self._flushed().reshape(
             covered.shape

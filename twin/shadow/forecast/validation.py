@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from plant.base.errors import InputError
 from scenarios.files.disk import refuse_newer
 from scenarios.files.output import OutputFile
+from scenarios.files.sequences import sequences_document
 from scenarios.files.site import Site
 from scenarios.readers.text import read_text
 from twin.shadow.forecast.result import NOT_VALIDATED
@@ -58,6 +59,8 @@ def fingerprint(site: Site, keys: Sequence[str]) -> str:
         )
         for each in site.own_controllers
     ]
+    if site.sequences:
+        values["sequences"] = sequences_document(site.given.nearest(["sequences"]))
     text = json.dumps([values, overrides, own], sort_keys=True, default=str)
     return hashlib.sha256(json.dumps(json.loads(text, parse_float=_rounded)).encode()).hexdigest()
 
