@@ -11,8 +11,8 @@ from plant.base import units
 from plant.base.arrays import Array, some
 from plant.points.table import PointTable, Priority
 
-# One step above the controllers, so that it wins while it is active; or one above an operator.
-_LEVELS = {"automatic": Priority.AUTOMATIC - 1, "safety": Priority.OPERATOR - 1}
+# Just above the controllers, so that it wins while it is active; or just below the leak controller.
+_LEVELS = {"automatic": Priority.AUTOMATIC - 1, "safety": Priority.SAFETY + 1}
 
 
 class Output:

@@ -123,7 +123,7 @@ class SequenceRunner(Runner):
         memory, frame, narrator = self.memory, self._frame(now), self.narrator
         before = memory["active"] if self._defaults is None else self._begin()
 
-        blind = ~self.enabled
+        blind: Array = np.zeros(self.enabled.shape, bool)
         for name in self.inputs:
             blind |= np.isnan(frame.readings[name].sum(axis=1, keepdims=True))
         for member in _members(blind != memory["blind"]):
