@@ -125,7 +125,7 @@ class SequenceRunner(Runner):
 
         blind: Array = np.zeros(self.enabled.shape, bool)
         for name in self.inputs:
-            blind |= np.isnan(frame.readings[name].sum(axis=1, keepdims=True))
+            blind = blind | np.isnan(frame.readings[name].sum(axis=1, keepdims=True))
         for member in _members(blind != memory["blind"]):
             narrator.readings(now, member, frame, self.inputs)
         memory["blind"] = blind
@@ -147,7 +147,7 @@ class SequenceRunner(Runner):
         for member in _members(active != before):
             (narrator.started if active[member, 0] else narrator.released)(now, member, frame)
         for name, output in self.commands.items():
-            lost = output.overruled().any(axis=1, keepdims=True)
+            lost = np.asarray(output.overruled().any(axis=1, keepdims=True))
             for member in _members((lost != memory[f"overruled.{name}"]) & memory["holding"]):
                 narrator.overruled(now, member, output)
             memory[f"overruled.{name}"] = lost
@@ -238,8 +238,11 @@ class SequenceRunner(Runner):
         self._change(changes, 0.0)
         wanted = {}
         for name, own in self.commands.items():
-            new = self._seek(frame) if name == LOOP else self.terms[name].evaluate(frame)
-            wanted[name] = np.where(np.isclose(new, own.value, 1e-8, 0), own.value, new)
+            if name == LOOP:
+                wanted[name] = self._seek(frame)
+            else:
+                new = self.terms[name].evaluate(frame)
+                wanted[name] = np.where(np.isclose(new, own.value, 1e-7, 0), own.value, new)
         return self._command(wanted, frame, math.inf) | changes
 
     def _seek(self, frame: Frame) -> Array:

@@ -106,6 +106,8 @@ DOUBLING = {"a0": "elapsed"} | {f"a{n + 1}": f"a{n} + a{n}" for n in range(40)}
         ({"when": "A.primary.supply_temp * 2 > 30 degC"}, "cannot be scaled"),
         ({"when": "A.primary.supply_temp-2 K > 9 degC"}, "matches no point.*\n.*spaces round"),
         ({"when": "A.primary.supply_temp - 9 degF > 15 degC"}, "which degrees are a difference"),
+        ({"when": "5 K - -CH-1.lift > 1 K"}, '"CH-1.lift" matches no point'),
+        ({"when": "2 * 1A-2.flow > 1 L/s"}, '"1A-2.flow" matches no point'),
         ({"when": "A.tank01.chrage < 4%"}, 'Did you mean "A.tank01.charge"'),
         ({"when": "A.tank01.charge"}, "a condition is needed"),
         ({"when": "*.rack.inlet_temp > 40 degC"}, r"each of 8 units.\nPut it in any\("),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import twin
+from controllers.sequences.loop import Search, Tuning
 from plant.base.units import TIME
 from scenarios.case import read_scenario, settings_of
 from scenarios.engine.ensemble import Ensemble, shape
@@ -384,6 +385,22 @@ def test_the_start_finds_a_loops_output_on_any_static_process():
     assert [e.action[:17] for e in ensemble.log.entries] == ["began to modulate"] * len(PROCESSES)
     runner.switch(False)
     assert (ensemble.plant.chillers.setpoint == 20).all()
+
+
+def test_two_loops_that_disturb_each_other_both_come_to_rest():
+    random = np.random.default_rng(0)
+    gains, coupling = (
+        10 ** random.uniform(-1, 1, (2, 200, 1)),
+        random.uniform(-0.5, 0.5, (2, 200, 1)),
+    )
+    wanted, outputs = random.uniform(0.1, 0.9, (2, 2, 200, 1))
+    tuning, searches = Tuning(*np.array([1.0, 0.01, 0.0, 1.0])), (Search(200), Search(200))
+    for _ in range(60):
+        errors = gains * (wanted - outputs + coupling * (wanted - outputs)[::-1])
+        with np.errstate(all="ignore"):
+            steps = zip(searches, outputs, errors, strict=True)
+            outputs = np.array([s.step(tuning, u, e, np.ones(1)) for s, u, e in steps])
+    np.testing.assert_allclose(outputs, wanted, atol=1e-4)
 
 
 def test_one_that_undoes_its_own_condition_starts_inactive():
