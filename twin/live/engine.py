@@ -120,4 +120,11 @@ class Engine:
             self.controllers[name].switch(on)
         fresh = self.ensemble.get_state().items()
         added = {name: value for name, value in fresh if not name.startswith("commands.")}
-        self.ensemble.set_state(added | dict(state))
+        # It may go on under other checks, which judge nothing here.
+        misfits = {
+            name: value
+            for name, value in fresh
+            if name.startswith(("monitor.watch_", "settling."))
+            and value.shape != state.get(name, value).shape
+        }
+        self.ensemble.set_state(added | dict(state) | misfits)

@@ -9,7 +9,8 @@ from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.watch import MOST_SLOTS, observe
 from scenarios.files.yaml_text import dump_yaml
 from scenarios.results.outcome import outcomes
-from tests.cases import OUTAGE, THREE_ROWS, case, run
+from tests.cases import OUTAGE, THREE_ROWS, case, every_point, run
+from twin.live.engine import Engine
 
 AISLES, GPUS = "*.aisle.cold_temp", "*.rack.gpu_temp"
 QUICK = THREE_ROWS | {"chillers.restart_delay": "3 min", "tanks.volume": "3 m3"}
@@ -183,6 +184,15 @@ def test_a_fork_and_a_resumed_run_remember_rises_and_excursions(tmp_path):
         other.step(529)
         for part in ("checks", "metrics"):
             assert other.result().summary[part] == unbroken.result().summary[part]
+
+
+def test_a_live_plant_goes_on_under_other_checks():
+    first, second = (Engine(case(OUTAGE, checks=c)) for c in (remembering(), remembering()[1:]))
+    first.advance(90)
+    second.restore(*first.saved())
+    for engine in (first, second):
+        engine.advance(200)
+    assert np.array_equal(every_point(first.ensemble), every_point(second.ensemble))
 
 
 def test_members_keep_their_own_times_and_histories_in_a_smaller_ensemble():
