@@ -123,9 +123,9 @@ class SequenceRunner(Runner):
         memory, frame, narrator = self.memory, self._frame(now), self.narrator
         before = memory["active"] if self._defaults is None else self._begin()
 
-        blind = ~self.enabled
+        blind: Array = np.zeros(self.enabled.shape, bool)
         for name in self.inputs:
-            blind |= np.isnan(frame.readings[name].sum(axis=1, keepdims=True))
+            blind = blind | np.isnan(frame.readings[name].sum(axis=1, keepdims=True))
         for member in _members(blind != memory["blind"]):
             narrator.readings(now, member, frame, self.inputs)
         memory["blind"] = blind
@@ -147,7 +147,7 @@ class SequenceRunner(Runner):
         for member in _members(active != before):
             (narrator.started if active[member, 0] else narrator.released)(now, member, frame)
         for name, output in self.commands.items():
-            lost = output.overruled().any(axis=1, keepdims=True)
+            lost = np.asarray(output.overruled().any(axis=1, keepdims=True))
             for member in _members((lost != memory[f"overruled.{name}"]) & memory["holding"]):
                 narrator.overruled(now, member, output)
             memory[f"overruled.{name}"] = lost
@@ -207,11 +207,11 @@ class SequenceRunner(Runner):
         """It takes over from what stands: at its start, and after a bad reading or an override."""
         memory, error, own = self.memory, self._error(frame), self.commands[LOOP]
         integral, follows = memory["integral"], np.isnan(memory["integral"])
-        if not own.is_cap:
-            follows |= own.overruled().all(axis=1, keepdims=True)
-        if some(follows):
+        waits = own.overruled().all(axis=1, keepdims=True) & (not own.is_cap)
+        if some(follows := follows | waits):
             integral = np.where(follows, self.tuning.integral_for(own.standing(), error), integral)
-        memory["integral"], output = self.tuning.step(integral, error, self.period)
+        stepped, output = self.tuning.step(integral, error, self.period)
+        memory["integral"] = np.where(waits, integral, stepped)
         kept_sign, memory["error"] = error * memory["error"] > 0, error
         memory["one_sided_from"] = np.where(kept_sign, memory["one_sided_from"], now)
         return output
@@ -238,8 +238,11 @@ class SequenceRunner(Runner):
         self._change(changes, 0.0)
         wanted = {}
         for name, own in self.commands.items():
-            new = self._seek(frame) if name == LOOP else self.terms[name].evaluate(frame)
-            wanted[name] = np.where(np.isclose(new, own.value, 1e-8, 0), own.value, new)
+            if name == LOOP:
+                wanted[name] = self._seek(frame)
+            else:
+                new = self.terms[name].evaluate(frame)
+                wanted[name] = np.where(np.isclose(new, own.value, 1e-7, 0), own.value, new)
         return self._command(wanted, frame, math.inf) | changes
 
     def _seek(self, frame: Frame) -> Array:

@@ -106,6 +106,8 @@ DOUBLING = {"a0": "elapsed"} | {f"a{n + 1}": f"a{n} + a{n}" for n in range(40)}
         ({"when": "A.primary.supply_temp * 2 > 30 degC"}, "cannot be scaled"),
         ({"when": "A.primary.supply_temp-2 K > 9 degC"}, "matches no point.*\n.*spaces round"),
         ({"when": "A.primary.supply_temp - 9 degF > 15 degC"}, "which degrees are a difference"),
+        ({"when": "5 K - -CH-1.lift > 1 K"}, '"CH-1.lift" matches no point'),
+        ({"when": "2 * 1A-2.flow > 1 L/s"}, '"1A-2.flow" matches no point'),
         ({"when": "A.tank01.chrage < 4%"}, 'Did you mean "A.tank01.charge"'),
         ({"when": "A.tank01.charge"}, "a condition is needed"),
         ({"when": "*.rack.inlet_temp > 40 degC"}, r"each of 8 units.\nPut it in any\("),
@@ -170,7 +172,7 @@ def test_damaged_text_is_read_or_refused(scope):
     words = " ".join(MEANINGS).replace("(", " ( ").replace(")", " ) ").split()
     words += ["initial(", "active(other)", *"\"'[]!,.-*%\\{}²٣−\x00", "1e99", "9" * 400, "1/s", ""]
     choices, read = random.Random(18), 0
-    for _ in range(3000):
+    for _ in range(5000):
         parts = choices.choice(list(MEANINGS)).split()
         for _ in range(choices.randint(1, 2)):
             start = choices.randrange(len(parts))
