@@ -219,9 +219,14 @@ def _read_record(folder: Path, summary: dict[str, Any], site: Site) -> FloorReco
 
 
 def _lacking(columns: dict[str, Array], site: Site, on_floor: bool) -> str:
-    """The first point without a column, of the racks and rows or else of the plant."""
-    for key, block in site.points.blocks.items():
-        if site.points.in_rows(block.kind) == on_floor:
+    """The first point without a column, of the racks and rows or else of the plant.
+
+    A release adds points at the end of their kind, so an older file is whole without those.
+    """
+    blocks = site.points.blocks
+    last = {block.kind: n for n, (key, block) in enumerate(blocks.items()) if key in columns}
+    for number, (key, block) in enumerate(blocks.items()):
+        if site.points.in_rows(block.kind) == on_floor and number <= last.get(block.kind, number):
             absent = columns.get(key, np.full(block.units.shape, -1)) < 0
             if absent.any():
                 return block.names(absent)[0]

@@ -12,6 +12,7 @@ from scenarios.results.outcome import Judged, Outcome
 _OF_THE_PLANT = {
     *("peak_primary_supply_c", "min_tank_charge_pct", "min_ups_charge_pct", "start_shortfall_kw"),
     *("generator_shortfall_kw", "ups_overloads", "over_target_kw", "power_limits_missed"),
+    *("breakers_tripped", "generators_out_of_fuel"),
 }
 
 
