@@ -246,6 +246,34 @@ def test_paralleled_generators_start_in_their_own_times_and_run_out_of_their_own
     assert line["UPS"].on_battery
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_under_random_upsets_the_sources_give_the_loads_and_the_losses(seed):
+    rng = np.random.default_rng(seed)
+    equipment = trains(3, board={"loss": "2%"}, ups={"loss": "5%", "runtime": "20 s"})
+    for n in "123":
+        equipment |= {f"U{n}": unit("utility"), f"P{n}": unit("panel", f"UPS-{n}", loss="1%")}
+        equipment[f"ATS-{n}"] |= {"feed": f"U{n}", "retransfer_delay": "3 s"}
+        equipment[f"GEN-{n}"]["rating"] = f"{rng.uniform(200, 900)} kW"
+    for ends in ("MSB-1 MSB-2", "MSB-2 MSB-3", "MSB-3 MSB-1", "P1 P2"):
+        equipment[f"T{len(equipment)}"] = unit("tie", between=ends, close_delay="2 s")
+    equipment["STS"] = unit("transfer_switch", "P1", standby="P3", retransfer_delay="1 s")
+    equipment["UPS-4"] = unit("ups", "STS", loss="3%", recharge="0%")
+    feeds = [name for name in equipment if name[0] in "MPS" or name.startswith("UPS")]
+    cords = (" ".join(rng.choice(feeds, rng.integers(1, 4), False)) for _ in range(12))
+    line = Line(equipment, {f"load{n}": (each, 100) for n, each in enumerate(cords)})
+    for _ in range(12):
+        for name, keys in equipment.items():
+            line[name].failed = rng.random() < (0.5 if keys["kind"] == "utility" else 0.1)
+            if keys["kind"] in ("tie", "transfer_switch"):
+                line[name].select = rng.choice([0, 0, 1, 2])
+        line.set()
+        line.run(15.5)
+        line.run(0.02, step=0.005)
+        given = line.kw("U1 U2 U3") + line.kw("GEN-1 GEN-2 GEN-3", "output")
+        given += line.kw(FOUR, "drain")
+        assert sum(given) == approx(line["power"].power / 1e3, abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("changes", "feeds", "place", "cause"),
     [
