@@ -34,16 +34,11 @@ class UtilityOutage(Event):
         buildings, named = whole | (pattern == Utilities.kind), named | whole[:, None]
         names = [*utilities[named], *points.units["power"][buildings, 0]]
         if not names:
-            known = {
-                "buildings": [each for each in letters if each],
-                "utilities": utilities.ravel(),
-            }
-            known = {what: each for what, each in known.items() if len(each)}
-            fix = " ".join(f"The {what} are: {', '.join(each)}." for what, each in known.items())
-            cause = (
-                f"{quoted(self.target)} matches no {'utility' if utilities.size else 'building'}."
-            )
-            raise InputError(cause, fix or "Leave it out.", "target")
+            known = ", ".join(filter(None, (*letters, *utilities.flat)))
+            what = "utility" if utilities.size else "building"
+            fix = f"The {'choices' if utilities.size else 'buildings'} are: {known}."
+            cause = f"{quoted(self.target)} matches no {what}."
+            raise InputError(cause, fix if known else "Leave it out.", "target")
         return Outage(self, names, buildings, named)
 
 
