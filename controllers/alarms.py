@@ -17,7 +17,7 @@ import numpy as np
 
 from plant.base.arrays import Array, total
 from plant.cooling.chiller import STATES
-from plant.standard.spec import KINDS
+from plant.graph.kinds import KINDS
 
 Severity = Literal["warning", "critical"]
 

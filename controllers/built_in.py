@@ -1,6 +1,6 @@
 """What a built-in controller is: tables of readings, outputs and memory, and kernels over them.
 
-It is one module. That has a `BuiltIn`, with one record in each plant, and a `Part` for each kind of
+It is one module. That has a `BuiltIn`, with one record in each plant or for each loop that it runs, and a `Part` for each kind of
 equipment that it reads or commands, with a record for each unit. A scan fills every `reading` from
 its sensor, runs the module's kernels of `Stage.SCAN` from top to bottom, and commands every
 `output`. A kernel that sets `step.skip` ends the scan, and leaves the commands as they were.
@@ -13,10 +13,10 @@ NaN gives its unit up.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -24,11 +24,13 @@ from controllers.runner import Runner, is_due
 from plant.base import units
 from plant.base.arrays import Array, Parameters, limit
 from plant.base.kernels import Stage, formula, kernel
-from plant.base.spec import Spec, key_of
+from plant.base.spec import key_of
+from plant.cooling.primary import Primary
 from plant.points import sensors as instruments
 from plant.points.point_list import PointList
 from plant.points.sensors import EXACT, SENSED, Instruments, Sensors
 from plant.points.table import Commands, resolve
+from plant.solver.graph import Graph
 from plant.solver.memory import floats, following, run_calls
 from plant.solver.network import Steps, message, note
 from plant.solver.records import Constants, Field, Table, constant
@@ -62,7 +64,7 @@ def nameplate(name: str, dimension: units.Dimension) -> Any:
 
 
 def setting(key: str) -> Any:
-    """Declare a dotted key from elsewhere in the site, in the unit inside."""
+    """Declare a dotted key from elsewhere in the site. A part has its own unit's `limits`."""
     return _Bound(math.nan, saved=False, role="setting", point=key)
 
 
@@ -72,35 +74,63 @@ class Part(Table):
     kind = "part"
     saved_apart = True
     row_cdus: ClassVar[bool | None] = None
-    """Only a site with row CDUs needs it, or only one without."""
+    """Only a site with CDUs for rows or in a gallery needs it, or only one with CDUs in racks."""
 
     @classmethod
     def suits(cls, points: PointList) -> bool:
         """Whether a site needs it."""
-        return cls.row_cdus in (None, bool(points.units["secondary"].size))
+        in_rows = points.relation("cdu", "secondary", "secondary").has
+        return cls.row_cdus is None or bool((in_rows == cls.row_cdus).any())
 
     @classmethod
     def bound(cls, role: str) -> Iterator[tuple[str, str]]:
         """The fields of one role, each with what it stands for."""
         for name, field in cls.fields().items():
             if isinstance(field, _Bound) and field.role == role:
-                yield name, f"{cls.of.kind}.{field.point or name}" if cls.of else field.point
+                yield (
+                    name,
+                    field.point
+                    if "." in field.point or not cls.of
+                    else f"{cls.of.kind}.{field.point or name}",
+                )
 
 
 class BuiltIn(Part):
-    """A controller that the site file sets up. Its `kind` is its key under `controllers`."""
+    """A controller that the site file sets up. Its `kind` is its key under `controllers`.
+
+    One that is `of` a kind, such as the loops, runs once for each of those. Its kernels' `own` is
+    then the one that a part's unit has in the role `via`.
+    """
 
     single = True
     per_building = True
     parts: ClassVar[tuple[type[Part], ...]] = ()
     priority: ClassVar[str] = "automatic"
-    shapes_start: ClassVar[str] = ""
-    """The part of the starting steady state that depends on it: "hall", "chillers" or neither."""
+    via: ClassVar[str] = "loop"
+    shapes_start: ClassVar[bool] = False
+    """The steady state from which a run starts depends on it."""
 
+    index = constant(0)
     period, enabled, mode = constant(), constant(True), constant(_WAITING)
     first_wire, first_output, stop_wire, first_call, stop_call = (constant(0) for _ in range(5))
 
     p: Constants
+
+    @classmethod
+    def suits(cls, points: PointList) -> bool:
+        """One that is `of` a kind is needed if it has any units of its first part to run."""
+        first = cls.parts[0].of
+        return not (cls.of and first) or bool(
+            points.graph.relation(first, cls.via, cls.of).has.any()
+        )
+
+    @classmethod
+    def attach(cls, graph: Graph, without: Container[str]) -> None:
+        """Give the units of its parts the role that `own` stands for, but for some instances."""
+        for kind in dict.fromkeys(part.of for part in cls.parts if cls.of and part.of):
+            for name in graph.of_kind(kind):
+                if (owner := graph.units[name].roles.get(cls.via)) not in without:
+                    graph.join(name, **{cls.kind: owner})
 
     @classmethod
     def kinds(cls, points: PointList) -> list[type[Part]]:
@@ -180,6 +210,12 @@ class BuiltIn(Part):
         return {point: getattr(table, name) for table, name, point in outputs}
 
 
+@formula
+def is_shaping(own: Any) -> bool:
+    """Whether a controller is helping to find the steady state, in which no time passes."""
+    return own.mode == _SHAPING
+
+
 def blind_messages(source: str, what: str, action: str) -> tuple[int, int]:
     """Declare what `watch_input` logs: `action` when `what` goes bad, and that it has recovered."""
     lost = message(action, f"no good reading of {what}", source)
@@ -212,7 +248,7 @@ def scan(
     own: BuiltIn, first_wire: Wires, first_sensor: Instruments, first_command: Commands, step: Steps
 ) -> None:
     """Read, run the controller's own kernels, and write, if it is due."""
-    if not (own.enabled and own.mode != _WAITING and is_due(step.now, own.period)):
+    if own.index or not (own.enabled and own.mode != _WAITING and is_due(step.now, own.period)):
         return
     wires, base = following(first_wire, own.stop_wire), step.address
     for index in range(own.first_wire, own.first_output):
@@ -233,24 +269,49 @@ def scan(
         step.stale |= resolve(command, base)
 
 
+class Settings(Protocol):
+    """What the built-in controllers need of a site."""
+
+    def lookup(self, dotted: str) -> Any:
+        """The value of a key."""
+
+    def limit(self, name: str) -> Array:
+        """Each unit's value of a key of `limits`, shaped (building, unit)."""
+
+    def of_controller(self, kind: type[BuiltIn]) -> list[Any]:
+        """The keys of each instance of a controller."""
+
+
 class BuiltInRunner(Runner):
     """Sets a built-in controller up with each member's settings. They share one scan period."""
 
     controller: BuiltIn
 
     def __init__(
-        self, kind: type[BuiltIn], sites: Sequence[Spec], sensors: Sensors, first_wire: int
+        self, kind: type[BuiltIn], sites: Sequence[Settings], sensors: Sensors, first_wire: int
     ) -> None:
         data, own = sensors.data, sensors.data[kind]
-        specs = [site.lookup(f"controllers.{kind.kind}") for site in sites]
-        super().__init__(own, kind.kind, specs[0].scan, sensors)
-        p = Parameters(specs, data.buildings, 1)
-        for name, field in type(specs[0]).model_fields.items():
-            if (declared := key_of(field)) and declared.dimension:
-                setattr(p, name, units.to_shown(getattr(p, name), declared.dimension))
-        own.p, own.enabled, own.period = Constants(own, p), p.enabled, self.period
+        settings = [site.of_controller(kind) for site in sites]
+        super().__init__(own, kind.kind, settings[0][0].scan, sensors)
+        p = Parameters([each for specs in settings for each in specs], 1, 1)
+        for name, field in type(settings[0][0]).model_fields.items():
+            if name in vars(p):
+                values = getattr(p, name).reshape(len(sites), -1).repeat(data.buildings, axis=0)
+                dimension = (declared := key_of(field)) and declared.dimension
+                setattr(p, name, units.to_shown(values, dimension) if dimension else values)
+        own.p, own.period, own.index = Constants(own, p), self.period, np.arange(own.shape[1])
+        own.enabled = p.enabled.any(axis=1, keepdims=True)
+        if own.shape[1] == 1 and kind.of is Primary and sensors.table.points.buildings[0]:
+            own.number = -1  # so that it logs under its building's name
         for table, name, key in own.fields_of("setting"):
-            setattr(table, name, np.repeat([s.lookup(key) for s in sites], data.buildings)[:, None])
+            of_units = table is not own and key.startswith("limits.")
+            values = [
+                s.limit(key.removeprefix("limits."))
+                if of_units
+                else np.full((data.buildings, 1), s.lookup(key))
+                for s in sites
+            ]
+            setattr(table, name, np.concatenate(values))
         own.first_call, own.stop_call = data.model.spans[kind.__module__]
 
         readings, outputs = own.fields_of("reading"), own.fields_of("output")
@@ -269,7 +330,7 @@ class BuiltInRunner(Runner):
     @property
     def enabled(self) -> Array:
         """In each plant."""
-        return self.controller.enabled
+        return self.controller.enabled[:, :1]
 
     @enabled.setter
     def enabled(self, where: Array) -> None:
@@ -294,12 +355,10 @@ class BuiltInRunner(Runner):
         self.controller.commission()
 
     def shape_start(self) -> None:
-        """Scan once on true values, with the constants that its equipment has by now."""
-        self._commission()
-        self.controller.mode, self.sensors.data.step.now = _SHAPING, 0.0
-        self.sensors.data.gauge()
-        self.sensors.data.run(Stage.CONTROL)
-        self.controller.mode = _WAITING
+        """Scan on true values while the steady state is sought, if that depends on it."""
+        if self.controller.shapes_start:
+            self._commission()
+            self.controller.mode = _SHAPING
 
     def begin(self) -> None:
         """From now on, scan by the clock."""

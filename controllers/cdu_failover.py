@@ -1,4 +1,4 @@
-"""Run each row's CDUs: hold the pressure across its racks, and stand in for a CDU that stops.
+"""Run the CDUs of each row or gallery: hold the pressure across its racks, and stand in for a CDU that stops.
 
 All but `standby` of them run, at one speed. When one stops the others speed up, and a standby
 starts. It stays on after the first is repaired, since a change back would only risk another dip.
@@ -37,7 +37,9 @@ class CduFailoverSpec(ControllerSpec):
     """Holds `secondary.dp_setpoint` with row CDUs, and fails over between them."""
 
     scan: float = key("1 s", "Time between its scans.", TIME, "0.1 s", "1 min")
-    standby: int = key(0, "CDUs in each row that wait, stopped. The rest share.", None, 0, 8)
+    standby: int = key(
+        0, "CDUs of each row or gallery that wait, stopped. The rest share.", None, 0, 8
+    )
     response: float = key("3 s", "Time constant of the closed loop.", TIME, "1 s", "30 min")
 
 
@@ -55,8 +57,12 @@ class _Cdu(Part):
     head, on = nameplate("pump_head", PRESSURE), state(False)
 
 
-class _Row(Part):
-    of = RowLoops
+class CduFailover(BuiltIn):
+    kind = "cdu_failover"
+    spec = CduFailoverSpec
+    parts = (_Cdu,)
+    of, single, via = RowLoops, False, "secondary"
+    shapes_start = True
 
     dp, dp_setpoint = reading(), reading()
     alone, blind = state(False), state(False)
@@ -64,43 +70,35 @@ class _Row(Part):
     fastest = subtotal(Stage.SCAN, -math.inf, saved=False)
 
 
-class CduFailover(BuiltIn):
-    kind = "cdu_failover"
-    spec = CduFailoverSpec
-    parts = (_Cdu, _Row)
-    shapes_start = "hall"
-    row_cdus = True
-
-
 @kernel(Stage.SCAN)
-def survey_cdu(cdu: _Cdu, secondary: _Row) -> None:
+def survey_cdu(cdu: _Cdu, own: CduFailover) -> None:
     """Count those that are running, and take the highest speed [%]."""
-    secondary.cdus += 1
-    secondary.counted_on += cdu.on and cdu.available == 1
-    secondary.fastest = np.maximum(secondary.fastest, cdu.in_force)
+    own.cdus += 1
+    own.counted_on += cdu.on and cdu.available == 1
+    own.fastest = np.maximum(own.fastest, cdu.in_force)
 
 
 @kernel(Stage.SCAN)
-def run_cdu(cdu: _Cdu, secondary: _Row, own: CduFailover, step: Steps) -> None:
+def run_cdu(cdu: _Cdu, own: CduFailover, step: Steps) -> None:
     """Start it if its row is short of one, and close a share of the row's error [kPa]."""
-    row, ready = secondary, cdu.available == 1
+    ready = cdu.available == 1
     if cdu.on and not (ready or math.isnan(cdu.available)):
         cdu.on = False
         note(step, cdu, _FAILED_OVER)
-    elif ready and not cdu.on and row.counted_on < max(row.cdus - own.p.standby, 1.0):
-        cdu.on, row.counted_on = True, row.counted_on + 1
+    elif ready and not cdu.on and own.counted_on < max(own.cdus - own.p.standby, 1.0):
+        cdu.on, own.counted_on = True, own.counted_on + 1
         note(step, cdu, _STARTED)
-    cdu.enable, row.running = cdu.on, row.running + cdu.on
-    error = 0.0 if math.isnan(row.dp) else row.dp_setpoint - row.dp
+    cdu.enable, own.running = cdu.on, own.running + cdu.on
+    error = 0.0 if math.isnan(own.dp) else own.dp_setpoint - own.dp
     closes = -math.expm1(-step.scan_time / own.p.response)
-    square = row.fastest**2 + 100**2 * closes * error / cdu.head
+    square = own.fastest**2 + 100**2 * closes * error / cdu.head
     cdu.speed_setpoint = math.sqrt(limit(square, 20.0**2, 100.0**2))
 
 
 @kernel(Stage.SCAN)
-def watch_row(row: _Row, step: Steps) -> None:
+def watch_row(own: CduFailover, step: Steps) -> None:
     """Log the loss of its last CDU, and of its pressure's reading."""
-    if row.running == 0 and not row.alone:
-        note(step, row, _NONE_LEFT)
-    row.alone = row.running == 0
-    watch_input(step, row, math.isnan(row.dp), _BLIND)
+    if own.cdus and own.running == 0 and not own.alone:
+        note(step, own, _NONE_LEFT)
+    own.alone = own.cdus > 0 and own.running == 0
+    watch_input(step, own, math.isnan(own.dp), _BLIND)

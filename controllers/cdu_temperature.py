@@ -38,6 +38,7 @@ from plant.base.spec import AUTO, key
 from plant.base.units import FLOW, SHARE_PER_KELVIN, TEMPERATURE, TIME
 from plant.cooling.valve import CduValves, Valves
 from plant.hall.cdu import Cdus
+from plant.points.point_list import PointList
 from plant.solver.network import Steps, message, note
 from plant.solver.records import constant, state, subtotal
 
@@ -78,19 +79,22 @@ _RECOVERED = message(
 
 class _Cdu(Part):
     of = Cdus
-    row_cdus = False
 
     supply_temp, supply_setpoint = reading(), reading()
     error, blind = state(math.nan), state(False)
     gain, integral_time = constant(), constant()
     """[L/s for each kelvin] and [s]."""
 
+    @classmethod
+    def suits(cls, points: PointList) -> bool:
+        """A site has one table of CDUs, which is `_RowCdu` if any needs that."""
+        return bool(points.units["secondary"].size) == (cls is not _Cdu)
+
 
 class _RowCdu(_Cdu):
     """One that is stopped takes no water, and one that starts begins with half its flow."""
 
-    row_cdus = True
-
+    water_temp = nameplate("water_temp", TEMPERATURE)
     running, flow, shared_flow = reading(), reading(), nameplate("shared_flow", FLOW)
     stopped = state(False)
 
@@ -115,8 +119,11 @@ class CduTemperature(BuiltIn):
     spec = CduTemperatureSpec
     parts = (_Cdu, _RowCdu, _Valve, _WaterValve)
 
-    water_temp, short = nameplate("primary.supply_temp", TEMPERATURE), state(False)
-    warm = subtotal(Stage.SCAN, saved=False)
+    short, warm = state(False), subtotal(Stage.SCAN, saved=False)
+
+    @classmethod
+    def suits(cls, points: PointList) -> bool:
+        return bool(points.units["cdu"].size)
 
     def tuning(self) -> tuple[Array, Array]:
         """Each CDU's gain [L/s for each kelvin] and integral time [s], at its latest readings."""
@@ -138,7 +145,7 @@ def tune_to_process(cdu: _RowCdu, valve: _WaterValve, own: CduTemperature) -> No
     if not math.isnan(own.p.gain):
         return
     # A shut valve shows no rise, but the first water through it will reach the coolant's heat.
-    least = np.fmax(cdu.supply_setpoint - own.water_temp, _LEAST_RISE)
+    least = np.fmax(cdu.supply_setpoint - cdu.water_temp, _LEAST_RISE)
     rise = max(_UNREAD_RISE if math.isnan(valve.delta_t) else valve.delta_t, least)
     # A meter that is dead, or reads nothing, must not stop the loop.
     flow = cdu.shared_flow if math.isnan(cdu.flow) else max(cdu.flow, 0.1 * cdu.shared_flow)

@@ -169,6 +169,9 @@ class _Section(_Sensor):
     shutoff, section_resets = output(), state()
     section_latched, section_withheld, section_told = (state(False) for _ in range(3))
     may_act, agree, doomed = constant(True), constant(False), constant(False)
+    ring = nameplate("ring", NUMBER)
+    latched_in_hall, passed = (subtotal(Stage.SCAN, saved=False) for _ in range(2))
+    """The first of a hall's counts those that are latched: in all, and so far along its mains."""
 
 
 class _Valve(Part):
@@ -229,11 +232,11 @@ class Leak(BuiltIn):
     parts = (_Rack, _Row, _Section, _Valve, _Water, _Coolant, _Cdu, _Network)
     priority = "safety"
 
-    ring, busy = nameplate("primary.ring", NUMBER), state(False)
+    busy = state(False)
     active, counted, stirring, fresh, waiting = (
         subtotal(Stage.SCAN, saved=False) for _ in range(5)
     )
-    latched_sections, passed_sections = (subtotal(Stage.SCAN, saved=False) for _ in range(2))
+    latched_sections = subtotal(Stage.SCAN, saved=False)
 
     def pending(self, now: float) -> dict[str, Array]:
         unfinished = self.busy & False
@@ -354,10 +357,22 @@ def _seconds_floor(sensor: Any) -> bool:
 
 
 @kernel(Stage.SCAN)
-def begin_row(row: _Row, section: _Section, water_fill: _Water) -> None:
-    """Clear what its racks are about to add to."""
+def begin_section(section: _Section) -> None:
+    """Clear what its rows are about to add to."""
+    section.agree = False
+
+
+@kernel(Stage.SCAN)
+def begin_row(row: _Row) -> None:
+    """Clear what its racks and its loops are about to add to."""
     row.stuck = row.stuck_apart = row.open_still = row.lately = row.not_shut = row.not_dark = False
-    row.lost, section.agree = _seconds_floor(water_fill), False
+    row.lost = False
+
+
+@kernel(Stage.SCAN)
+def count_water_loss(row: _Row, water_fill: _Water) -> None:
+    """The facility water can wet its floor."""
+    row.lost |= _seconds_floor(water_fill)
 
 
 @kernel(Stage.SCAN)
@@ -397,9 +412,7 @@ def judge_rack(rack: _Rack, own: Leak, step: Steps) -> None:
 
 
 @kernel(Stage.SCAN)
-def find_second_signal(
-    rack: _Rack, aisle: _Row, water_fill: _Water, coolant_fill: _Coolant, own: Leak, step: Steps
-) -> None:
+def find_second_signal(rack: _Rack, aisle: _Row, own: Leak, step: Steps) -> None:
     """A floor is none if it turned wet with the rack, either at first or in its present spell,
     until it has been dry for ten minutes."""
     flooded, at_first, in_spell = _seconds_rack(aisle), math.inf, math.inf
@@ -411,7 +424,19 @@ def find_second_signal(
     rack.doubted_for = max(rack.doubted_for - step.scan_time, 0.0) * (rack.withheld_for > 0)
     if flooded and (rack.doubted_for > 0 or apart <= _SAME_MOMENT):
         flooded, rack.doubted_for = False, LATELY
-    rack.seconded = flooded or _seconds_rack(water_fill) or _seconds_rack(coolant_fill)
+    rack.seconded = flooded
+
+
+@kernel(Stage.SCAN)
+def second_by_water(rack: _Rack, water_fill: _Water) -> None:
+    """A recent loss of facility water is a second signal."""
+    rack.seconded |= _seconds_rack(water_fill)
+
+
+@kernel(Stage.SCAN)
+def second_by_coolant(rack: _Rack, coolant_fill: _Coolant) -> None:
+    """So is one of its own coolant."""
+    rack.seconded |= _seconds_rack(coolant_fill)
 
 
 @formula
@@ -466,18 +491,23 @@ def latch_rack(rack: _Rack, valve: _Valve, aisle: _Row, own: Leak, step: Steps) 
 
 
 @kernel(Stage.SCAN)
-def judge_row(row: _Row, section: _Section, step: Steps) -> None:
+def watch_floor(row: _Row, step: Steps) -> None:
+    """Raise an alarm for a floor that is wet, or cannot be seen."""
+    if row.signal > 0.5 and not row.floor:
+        note(step, row, _FLOOR_WET)
+    if math.isnan(row.signal) and not row.floor_blind:
+        note(step, row, _FLOOR_BLIND)
+    row.floor, row.floor_blind = row.signal > 0.5, math.isnan(row.signal)
+
+
+@kernel(Stage.SCAN)
+def judge_row(row: _Row, section: _Section) -> None:
     """See whether two independent signals agree.
 
     A rack explains a floor that got wet before its valve had shut, for as long as the loss that it
     caused still counts as recent.
     """
-    if row.signal > 0.5 and not row.floor:
-        note(step, row, _FLOOR_WET)
-    if math.isnan(row.signal) and not row.floor_blind:
-        note(step, row, _FLOOR_BLIND)
     flooded, turned_wet = row.confirmed, not row.floor_confirmed
-    row.floor, row.floor_blind = row.signal > 0.5, math.isnan(row.signal)
     row.explained = flooded and ((turned_wet and row.open_still) or (row.explained and row.lately))
     row.floor_confirmed = flooded
     section.agree |= row.lost and (row.stuck or (flooded and not row.explained))
@@ -485,7 +515,7 @@ def judge_row(row: _Row, section: _Section, step: Steps) -> None:
 
 
 @kernel(Stage.SCAN)
-def latch_section(section: _Section, own: Leak, step: Steps) -> None:
+def latch_section(section: _Section, first: _Section, own: Leak, step: Steps) -> None:
     """Latch it on two signals, or on an operator's word."""
     was = section.section_latched
     reset = own.busy and section.reset_count > section.section_resets
@@ -502,14 +532,15 @@ def latch_section(section: _Section, own: Leak, step: Steps) -> None:
         note(step, section, _NOT_ISOLATED)
     section.section_latched, section.section_withheld = latched, request and not latched
     section.section_told, own.latched_sections = False, own.latched_sections + latched
+    first.latched_in_hall += latched
 
 
 @kernel(Stage.SCAN)
-def find_stranded(section: _Section, own: Leak) -> None:
+def find_stranded(section: _Section, first: _Section) -> None:
     """On a ring, whatever lies between two shut sections loses its water too."""
-    between = own.ring > 0 and 0 < own.passed_sections < own.latched_sections
+    between = section.ring > 0 and 0 < first.passed < first.latched_in_hall
     section.doomed = section.section_latched or between
-    own.passed_sections += section.section_latched
+    first.passed += section.section_latched
 
 
 @formula

@@ -109,7 +109,7 @@ class _Tank(storage.Tank):
 class LossWatch(storage.WithTanks):
     kind = "loss_watch"
     spec = LossWatchSpec
-    parts = (_Cdu, _Coil, _Tank, _WaterLoop, _CoolantLoop, _Rack)
+    parts = (_WaterLoop, _CoolantLoop, _Cdu, _Coil, _Tank, _Rack)
 
     supply, back = reading("primary.supply_temp"), reading("primary.return_temp")
     flow, rho_cp = reading("primary.flow"), nameplate("primary.rho_cp", NUMBER)
@@ -131,7 +131,7 @@ def count_cdu(cdu: _Cdu, fill: _CoolantLoop, own: LossWatch) -> None:
 
 @kernel(Stage.SCAN)
 def count_coil(coil: _Coil, own: LossWatch) -> None:
-    """Count its heat [kW]."""
+    """Count its heat [kW]. A row that has no coil shows a share of its CRAHs'."""
     own.heat += coil.cooling
 
 
@@ -146,9 +146,9 @@ def count_rack(rack: _Rack, fill: _CoolantLoop) -> None:
 
 
 @kernel(Stage.SCAN)
-def take_water_temps(own: LossWatch, first_loop: _WaterLoop) -> None:
+def take_water_temps(loop: _WaterLoop, own: LossWatch) -> None:
     """The return pipes change long before the sensor at their end does, but the heat shows it."""
-    temps = first_loop.temps
+    temps = loop.temps
     temps[0], temps[1], temps[2] = own.supply, own.back, storage.charge(own) / 100 * own.design_rise
     temps[3] = np.minimum(1e6 * own.heat / (own.rho_cp * np.maximum(own.flow, 1e-3)), 50.0)
 

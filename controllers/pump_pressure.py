@@ -27,6 +27,7 @@ from plant.base.arrays import limit
 from plant.base.kernels import Stage, kernel
 from plant.base.spec import key
 from plant.base.units import PRESSURE, SHARE, TIME
+from plant.cooling.primary import Primary
 from plant.cooling.pump import Pumps
 from plant.solver.network import Steps, message, note
 from plant.solver.records import state, subtotal
@@ -56,6 +57,7 @@ class PumpPressure(BuiltIn):
     kind = "pump_pressure"
     spec = PumpPressureSpec
     parts = (_Pump,)
+    of, single, via = Primary, False, "holds"
 
     dp, wanted = reading("primary.dp"), reading("primary.dp_setpoint")
     speed, blind, short = state(math.nan), state(False), state(False)
@@ -76,6 +78,8 @@ def survey_pump(pump: _Pump, own: PumpPressure) -> None:
 @kernel(Stage.SCAN)
 def find_speed(own: PumpPressure, step: Steps) -> None:
     """Close a share of the error [kPa]."""
+    if own.shutoff < 0:  # these mains have no pumps
+        return
     watch_input(step, own, math.isnan(own.dp), _BLIND)
     error = 0.0 if own.blind else own.wanted - own.dp
     closes = -math.expm1(-step.scan_time / own.p.response)

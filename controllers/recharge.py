@@ -90,8 +90,8 @@ class _Tank(storage.Tank):
 class Recharge(storage.WithTanks):
     kind = "recharge"
     spec = RechargeSpec
-    parts = (_Chiller, _DryCooler, _Pump, _Tank)
-    shapes_start = "chillers"
+    parts = (_Pump, _Chiller, _DryCooler, _Tank)
+    shapes_start = True
 
     flow, rho_cp = reading("primary.flow"), nameplate("primary.rho_cp", NUMBER)
     charging = state(False)

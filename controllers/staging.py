@@ -36,6 +36,7 @@ from plant.base.spec import key
 from plant.base.units import FLOW, NUMBER, SHARE, TIME
 from plant.cooling.chiller import Chillers
 from plant.cooling.dry_cooler import DryCoolers
+from plant.cooling.exchanger import Economizers
 from plant.solver.network import Steps, message, note
 from plant.solver.records import constant, state, subtotal
 
@@ -71,6 +72,11 @@ class _DryCooler(Part):
     running = reading()
 
 
+class _Economizer(Part):
+    of = Economizers
+    cooling = reading()
+
+
 class _Tank(storage.Tank):
     pass
 
@@ -78,12 +84,13 @@ class _Tank(storage.Tank):
 class Staging(storage.WithTanks):
     kind = "staging"
     spec = StagingSpec
-    parts = (_Chiller, _DryCooler, _Tank)
-    shapes_start = "chillers"
+    parts = (_Chiller, _DryCooler, _Economizer, _Tank)
+    shapes_start = True
 
     flow, back = reading("primary.flow"), reading("primary.return_temp")
     rho_cp, blind, load = nameplate("primary.rho_cp", NUMBER), state(False), constant()
     setpoint, dry_coolers = subtotal(Stage.SCAN, math.inf, False), subtotal(Stage.SCAN, saved=False)
+    economized = subtotal(Stage.SCAN, saved=False)
     ready, ready_flow, running, running_flow = (subtotal(Stage.SCAN, saved=False) for _ in range(4))
     """The capacity [kW] and the flow [L/s] of the chillers so far, as they could run and do."""
 
@@ -94,9 +101,15 @@ class Staging(storage.WithTanks):
 
 
 @kernel(Stage.SCAN)
-def count_dry_cooler(cooler: _DryCooler, own: Staging) -> None:
+def count_dry_cooler(cooler: _DryCooler, chiller: _Chiller, own: Staging) -> None:
     """With any, every chiller is enabled."""
     own.dry_coolers += 1
+
+
+@kernel(Stage.SCAN)
+def count_economizer(economizer: _Economizer, own: Staging) -> None:
+    """What it takes [kW] is no load on the chillers. A bad reading counts as 0."""
+    own.economized += np.fmax(economizer.cooling, 0.0)
 
 
 @kernel(Stage.SCAN)
@@ -109,7 +122,8 @@ def find_setpoint(chiller: _Chiller, own: Staging) -> None:
 def find_load(own: Staging, step: Steps) -> None:
     """What it takes [kW] to bring the return down to the set point."""
     own.load = own.flow * np.maximum(own.back - own.setpoint, 0.0) * own.rho_cp / 1e6
-    if not own.dry_coolers:
+    own.load -= min(own.economized, own.load)
+    if not own.dry_coolers and own.setpoint != math.inf:
         watch_input(step, own, math.isnan(own.load + storage.deficit(own)), _BLIND)
 
 

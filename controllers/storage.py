@@ -8,6 +8,7 @@ from controllers.built_in import BuiltIn, Part, nameplate, reading
 from plant.base.arrays import TINY
 from plant.base.kernels import Stage, formula, kernel
 from plant.base.units import VOLUME
+from plant.cooling.primary import Primary
 from plant.cooling.tank import Tanks
 from plant.solver.records import subtotal
 
@@ -22,6 +23,8 @@ class Tank(Part):
 
 class WithTanks(BuiltIn):
     """The volume [m³] of all the tanks and of those in service, and the latter times its charge."""
+
+    of, single = Primary, False
 
     volume, open_volume, charged, empty = (subtotal(Stage.SCAN, saved=False) for _ in range(4))
 

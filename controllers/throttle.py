@@ -27,6 +27,7 @@ fall on the others but cannot rise.
 from __future__ import annotations
 
 import math
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -43,15 +44,19 @@ from controllers.built_in import (
     setting,
     watch_input,
 )
-from plant.base.arrays import TINY, Array, limit, total
+from plant.base.arrays import TINY, Array, limit
 from plant.base.errors import InputError
 from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import AUTO, key
-from plant.base.units import DIFFERENCE, POWER, SHARE, SHARE_PER_TIME, TEMPERATURE, TIME
+from plant.base.units import DIFFERENCE, NUMBER, POWER, SHARE, SHARE_PER_TIME, TEMPERATURE, TIME
 from plant.cooling.chiller import Chillers
 from plant.cooling.dry_cooler import DryCoolers
+from plant.cooling.primary import Primary
 from plant.hall.aisle import Aisles
 from plant.hall.rack import Racks
+from plant.points.point_list import PointList
+from plant.site_points import ItTotals
+from plant.solver.graph import Graph
 from plant.solver.memory import following
 from plant.solver.network import Steps, message, note
 from plant.solver.records import constant, state, subtotal
@@ -158,14 +163,29 @@ class _Tank(storage.Tank):
 class _Aisle(Part):
     of = Aisles
 
-    temp, sorted = reading("cold_temp"), constant()
+    temp, limit, sorted, owner = (
+        reading("cold_temp"),
+        setting("limits.cold_aisle"),
+        constant(),
+        constant(0),
+    )
 
 
 class _Rack(Part):
     of = Racks
 
-    temp, sorted = reading("inlet_temp"), constant()
+    temp, limit, sorted, owner = (
+        reading("inlet_temp"),
+        setting("limits.rack_inlet"),
+        constant(),
+        constant(0),
+    )
     power_cap, gpu_power = output(), nameplate("gpu_power", POWER)
+
+
+class _It(Part):
+    of = ItTotals
+    power = reading()
 
 
 class Throttle(storage.WithTanks):
@@ -173,10 +193,11 @@ class Throttle(storage.WithTanks):
 
     kind = "throttle"
     spec = ThrottleSpec
-    parts = (_Chiller, _DryCooler, _Tank, _Aisle, _Rack)
+    parts = (_Rack, _Aisle, _Chiller, _DryCooler, _Tank, _It)
 
     supply, back = reading("primary.supply_temp"), reading("primary.return_temp")
-    it_power = reading("it.power")
+    it_power, chillers_alone = constant(), nameplate("primary.chillers_alone", NUMBER)
+    active, any_active = constant(False), subtotal(Stage.SCAN, saved=False)
     setpoint = nameplate("primary.supply_temp", TEMPERATURE)
     turnover, design_heat = (
         nameplate("primary.turnover", TIME),
@@ -199,9 +220,33 @@ class Throttle(storage.WithTanks):
     """The supply can be no colder than this. NaN if any source might be colder."""
     capacity, full_capacity, available = (subtotal(Stage.SCAN, saved=False) for _ in range(3))
 
+    @classmethod
+    def attach(cls, graph: Graph, without: Container[str]) -> None:
+        """A rack is also capped for the loop that cools its air."""
+        super().attach(graph, without)
+        for name in graph.of_kind(Racks):
+            if (loop := graph.units[name].roles.get("coil_loop")) not in without:
+                roles = graph.units[name].roles
+                graph.join(
+                    name,
+                    **{
+                        "for_air" if cls.kind in roles else cls.kind: loop
+                        if loop != roles.get(cls.kind)
+                        else None
+                    },
+                )
+
+    @classmethod
+    def suits(cls, points: PointList) -> bool:
+        loops = (points.relation("rack", role, "primary") for role in ("loop", "coil_loop"))
+        return any(each.has.any() for each in loops)
+
     def commission(self) -> None:
         self.start, self.full = band(self.p.start, self.p.full, self.setpoint, self.inlet_limit)
-        self.gpu_power = total(self.data[_Rack].gpu_power)
+        racks, roles = self.data[_Rack], (self.kind, "for_air")
+        self.gpu_power = sum(racks.by(role, Primary).total(racks.gpu_power) for role in roles)
+        for part in (racks, self.data[_Aisle]):
+            part.owner = part.by(self.kind, Primary).places
         self.aisles, self.racks = self.data[_Aisle].shape[1], self.data[_Rack].shape[1]
 
     def pending(self, now: float) -> dict[str, Array]:
@@ -232,20 +277,23 @@ def count_tank_bottom(tank: _Tank, own: Throttle) -> None:
 
 
 @formula
-def _any_above(units: Any, bound: float) -> bool:
+def _any_above(units: Any, owner: int) -> bool:
     found = False
     for unit in units:
-        found |= unit.temp > bound
+        found |= (unit.temp > unit.limit) & (unit.owner == owner)
     return found
 
 
 @formula
-def _median(units: Any) -> float:
-    """Of the good readings, and the lower of two. NaN if there are none. By Hoare's selection."""
+def _median(units: Any, owner: int, usual_limit: float) -> float:
+    """Of the good readings, and the lower of two. NaN if there are none. By Hoare's selection.
+
+    A unit with a limit of its own counts as being as far from the `usual_limit`.
+    """
     count = 0
     for unit in units:
-        units[count].sorted = unit.temp
-        count += not math.isnan(unit.temp)
+        units[count].sorted = unit.temp + (usual_limit - unit.limit)
+        count += unit.owner == owner and unit.limit < math.inf and not math.isnan(unit.temp)
     low, high, middle = 0, count - 1, (count - 1) // 2
     while low < high:
         pivot, up, down = units[middle].sorted, low, high
@@ -262,17 +310,28 @@ def _median(units: Any) -> float:
 
 
 @kernel(Stage.SCAN)
-def look_at_racks(own: Throttle, first_aisle: _Aisle, first_rack: _Rack, step: Steps) -> None:
-    """End the scan here if no trigger could ask for anything."""
+def look_at_racks(
+    own: Throttle, first_own: Throttle, first_aisle: _Aisle, first_rack: _Rack, first_it: _It
+) -> None:
+    """See whether any trigger could ask for anything."""
     aisles, racks = following(first_aisle, own.aisles), following(first_rack, own.racks)
-    own.coldest = np.minimum(own.coldest, own.back)
+    own.coldest, own.it_power = np.minimum(own.coldest, own.back), first_it.power
+    if not own.chillers_alone:  # what else cools the loop is not read
+        own.coldest = own.capacity = math.nan
     armed = own.p.charge_start > 0 or own.p.chiller_loss_cap < 100
     active = armed or own.blind or own.cap < 100 or not own.supply <= own.start
-    hot = _any_above(aisles, own.aisle_limit) or _any_above(racks, own.inlet_limit)
-    if active or hot or own.coldest > own.start:
-        own.medians[0], own.medians[1] = _median(aisles), _median(racks)
-    else:
-        step.skip = True
+    hot = _any_above(aisles, own.index) or _any_above(racks, own.index)
+    own.active = own.gpu_power > 0 and (active or hot or own.coldest > own.start)
+    if own.active:
+        own.medians[0] = _median(aisles, own.index, own.aisle_limit)
+        own.medians[1] = _median(racks, own.index, own.inlet_limit)
+        first_own.any_active = 1.0
+
+
+@kernel(Stage.SCAN)
+def rest(own: Throttle, first_own: Throttle, step: Steps) -> None:
+    """End the scan here if none could, on any loop."""
+    step.skip = not first_own.any_active
 
 
 @formula
@@ -341,6 +400,8 @@ def _rise(own: Any, dt: float, free: bool) -> float:
 @kernel(Stage.SCAN)
 def find_cap(own: Throttle, step: Steps) -> None:
     """Take the lowest cap that is asked for, or rise towards it, and say why."""
+    if not own.active:
+        return
     asked, charge = _asked(own, 0.0, 0.0), storage.charge(own)
     watch_input(step, own, math.isnan(asked[0] + asked[1] + asked[2]), _BLIND)
     lowest = _lowest(asked)
@@ -365,3 +426,10 @@ def find_cap(own: Throttle, step: Steps) -> None:
 def cap_rack(rack: _Rack, own: Throttle) -> None:
     """At 100% it gives the rack up."""
     rack.power_cap = own.cap if own.cap < 100 else math.nan
+
+
+@kernel(Stage.SCAN)
+def cap_rack_for_air(rack: _Rack, for_air: Throttle) -> None:
+    """Where another loop cools its air, the lower of the two caps holds."""
+    if for_air.cap < 100:
+        rack.power_cap = np.fmin(rack.power_cap, for_air.cap)

@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from plant.base.arrays import FOREVER, Array, Parameters
-from plant.base.kernels import KERNELS, Stage, kernel
+from plant.base.arrays import Array, Parameters
+from plant.base.kernels import Stage, kernel
 from plant.base.spec import AUTO, key
 from plant.base.units import NUMBER, Dimension
 from plant.solver.graph import Graph, Unit

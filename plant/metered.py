@@ -9,10 +9,12 @@ from plant.base.kernels import Stage
 from plant.base.log import Log
 from plant.cooling.boundary import Sinks, Sources, add_boundaries
 from plant.cooling.tank import Bypasses, Tanks
+from plant.graph.sizing import cdu_flows
 from plant.plant import Plant
 from plant.solver.data import Data
 from plant.solver.graph import Graph
 from plant.solver.model import Model
+from plant.steady import settle_heat
 
 # Enough pressure [Pa] for any flow that a branch is given.
 _AMPLE = 1e8
@@ -61,14 +63,10 @@ class MeteredHall:
     def __init__(
         self, plant: Plant, flow: Array, supply_temp: Array, coolant_flow: Array, running: Array
     ) -> None:
-        self.plant, hall, racks, layout = plant, plant.distribution, plant.racks, plant.layout
-        rho_cp, design = plant.primary.p.rho_cp, plant.primary.p.supply_temp
-        racks.settle()
+        self.plant, racks, layout = plant, plant.racks, plant.layout
         self._rack_shares = racks.p.flow / layout.per_rack(layout.row_total(racks.p.flow))
         power = racks.p.power * np.where(layout.is_spare(), racks.p.idle_load, 1)
-        duties = plant.coolant.duties(power * racks.p.liquid_fraction)
-        self._wants = plant.cdus.needed_flow(*duties, design, rho_cp, hall.valves.p.max_flow)
-
+        self._wants = cdu_flows(plant, power)[0]
         pumps = plant.pumps.related("link")
         pumps.shut, pumps.head, pumps.resistance = False, 0.0, 0.0
         if plant.secondary.names:
@@ -76,10 +74,7 @@ class MeteredHall:
             pumps.head, pumps.resistance = _AMPLE, 1e6
 
         self._impose(flow, supply_temp, coolant_flow, running)
-        plant.coolant.settle(hall.valves.flow, supply_temp, rho_cp)
-        if hall.coils_on_it:
-            plant.aisles.settle(plant.air_heat(), supply_temp, rho_cp, plant.aisles.full(100.0))
-        hall.settle(supply_temp, plant.auxiliaries)
+        settle_heat(plant)
 
     def step(
         self, flow: Array, supply_temp: Array, coolant_flow: Array, running: Array, dt: Array

@@ -9,11 +9,11 @@ import numpy as np
 from plant.base.arrays import Array, total
 from plant.base.kernels import Stage
 from plant.base.log import Log
+from plant.graph.assembly import Assembly, Extension
+from plant.graph.plan import Override, Plan
+from plant.graph.sizing import size_plant
 from plant.solver.network import FINEST_STEP
-from plant.standard.assembly import Assembly
-from plant.standard.design import size_plant
-from plant.standard.spec import Override, PlantSpec
-from plant.standard.template import Extension
+from plant.standard.distribution import Distribution
 
 
 class Plant(Assembly):
@@ -21,7 +21,7 @@ class Plant(Assembly):
 
     def __init__(
         self,
-        specs: Sequence[PlantSpec],
+        specs: Sequence[Plan],
         overrides: Sequence[Sequence[Override]],
         log: Log,
         hall_only: bool = False,
@@ -29,7 +29,12 @@ class Plant(Assembly):
     ) -> None:
         super().__init__(specs, overrides, log, hall_only, extend)
         self.design = size_plant(self)
-        self.data.step.pace = self.data.step.longest = self.design.longest_step
+
+    @property
+    def distribution(self) -> Distribution:
+        """Of a short site, for the code that follows a real building."""
+        valves = self.water_valves if self.water_valves.names else self.valves
+        return Distribution(valves, self.aisles, not self.air_loop.names)
 
     def switch(self, now: float) -> None:
         """Start, stop and trip whatever must at the instant `now` [s]."""

@@ -91,3 +91,10 @@ class ItTotals(Equipment):
 def remember_slowed(it: ItTotals) -> None:
     """A slow-down is logged only for the first racks of a building."""
     it.had_slowed = it.slowed > 0
+
+
+@kernel(Stage.TOTAL)
+def show_no_racks(it: ItTotals) -> None:
+    """A plant with no racks has none of their figures."""
+    if it.lowest_cap == math.inf:
+        it.lowest_cap = it.max_inlet_temp = it.max_gpu_temp = it.max_cold_temp = math.nan

@@ -1,112 +1,134 @@
-"""The steady state from which a run starts, solved so that nothing drifts."""
+"""The steady state from which a run starts, found on any graph by one search.
+
+The step's own kernels are run over and over with `Steps.steady` set. Then nothing holds heat, and
+every actuator is at its target. After each round, those of `Stage.SETTLE` move valves and pumps to
+where their controllers would have them. Once all that has nearly stopped changing, the controllers
+that start and stop equipment have their say too.
+
+What has no steady state starts from its set point, and is marked: see `Primary.shortfall`, and the
+`overheats` of racks and aisles.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from plant.base.arrays import TINY, Array, mix, some, total
-from plant.base.kernels import Stage
+from plant.base.arrays import FOREVER, Array, some
+from plant.base.errors import InputError
+from plant.base.kernels import Stage, kernel
 from plant.cooling.fill import find_pressure
-from plant.cooling.valve import temperature_rise
+from plant.cooling.fluid import Fluids
+from plant.cooling.primary import Primary, PrimaryPipes
+from plant.cooling.valve import Valves
+from plant.hall.cdu import Cdus
 from plant.hall.leak import AT_RACKS, AT_ROWS
+from plant.hall.rack import Racks
 from plant.plant import Plant
+from plant.solver.memory import following, run_stages
+from plant.solver.network import Links, Steps
+
+# Of the change in `Steps.signature` from one round to the next, which is in kelvins and L/s.
+_NEARLY, _STEADY = 1e-2, 1e-7
+# A controller's word takes this many rounds to show in that.
+_QUIET_ROUNDS, _MOST_ROUNDS = 3, 5000
+_SHORTEST_STEP = 0.02
+# With less than this to do [bytes of plant], threads would cost more than they save.
+_WORTH_THREADS = 1e6
+# What a plant's `Steps.search` asks for. The search leaves it at `_NONE` if it succeeds.
+_NONE, _HEAT_ALONE, _ALL = range(3)
 
 
-@dataclass(frozen=True)
-class Hall:
-    """The racks and rows that would overheat, and the heat [W] that the air's own loop leaves."""
-
-    hot_racks: Array
-    hot_rows: Array
-    air_shortfall: Array
-
-
-def settle_hall(plant: Plant) -> Hall:
-    """Solve everything on the load side of the tanks, with the supply at its set point."""
-    primary, layout, hall = plant.primary, plant.layout, plant.distribution
-    rho_cp, supply_temp = primary.p.rho_cp, primary.p.supply_temp
-    plant.racks.settle()
-    plant.it.power = total(plant.racks.power) + total(plant.network.power)
-    if plant.secondary.names:
-        plant.secondary.settle_flows()
-    _settle_flows(plant)
-
-    hot_racks = plant.coolant.settle(hall.valves.flow, supply_temp, rho_cp)
-    too_hot = layout.row_total(plant.racks.p.air_shutdown_temp) / layout.racks_per_row
-    hot_rows = plant.aisles.settle(plant.air_heat(), *plant.coil_water(supply_temp), too_hot)
-    hall.valves.delta_t = temperature_rise(plant.cdus.cooling, hall.valves.flow, rho_cp)
-    air_shortfall = total(plant.air_loop.settle(total(plant.aisles.cooling)))
-    hall.settle(supply_temp, plant.auxiliaries)
-    plant.tanks.settle(supply_temp, plant.design.return_temp, rho_cp)
-
-    chillers = plant.chillers
-    chillers.sense()
-    chillers.entering_temp = primary.return_temp
-    plant.chiller_pumps.flow_setpoint = np.maximum(chillers.p.design_flow, chillers.p.min_flow)
-    return Hall(hot_racks, hot_rows, air_shortfall)
-
-
-def _settle_flows(plant: Plant) -> None:
-    """Set the valves for the CDUs' set points, and the pumps for the pressure set point."""
-    hall, valves, primary = plant.distribution, plant.distribution.valves, plant.primary
-    duties = plant.coolant.duties(plant.racks.liquid_heat)
-    needed = plant.cdus.needed_flow(
-        *duties, primary.p.supply_temp, primary.p.rho_cp, valves.p.max_flow
-    )
-    valves.settle(needed)
-    row_flow = hall.by_row(needed) + hall.coil_flow()
-    active = np.ones(primary.p.shape, bool)
-    # A valve outside its range misses its set flow, and its controller then opens it further.
-    for _ in range(60):
-        plant.pumps.settle(total(row_flow), primary.p.dp_setpoint + hall.loss(row_flow))
-        plant.data.solve_flows()
-        found = hall.by_row(valves.flow) + plant.aisles.coil_flow * hall.coils_on_it
-        corrected = valves.flow_setpoint * needed / (valves.flow + TINY)
-        corrected = np.minimum(corrected, valves.p.max_flow)
-        moving = total(np.abs(corrected - valves.flow_setpoint))
-        moving += total(np.abs(found - row_flow))
-        active &= moving > 1e-6 * primary.flow
-        if not some(active):
+@kernel(None)
+def _search(step: Steps, first_link: Links) -> None:
+    quiet, step.steady, step.nearly_steady = 0, True, False
+    for _ in range(_MOST_ROUNDS if step.search else 0):
+        last, step.signature, step.now, step.dt = step.signature, 0.0, 0.0, FOREVER
+        if step.search == _ALL:
+            run_stages(step, Stage.ACTUATE, Stage.REJECT)
+            run_stages(step, Stage.SETTLE, Stage.SETTLE)
+        else:
+            run_stages(step, Stage.DRAW, Stage.REJECT)
+        weight = 1.0
+        for link in following(first_link, step.links):
+            weight = 1 + (weight + 0.618034) % 1  # so that no two changes cancel
+            leaving = min(link.leaving_temp, 200.0) if link.flow else 0.0
+            step.signature += weight * (1e3 * link.flow + min(link.entering_temp, 200.0) + leaving)
+        change = abs(step.signature - last)
+        step.nearly_steady, step.logged = change < _NEARLY, 0
+        if step.nearly_steady and step.search == _ALL:
+            run_stages(step, Stage.GAUGE, Stage.GAUGE)
+            run_stages(step, Stage.CONTROL, Stage.CONTROL)
+        quiet = quiet + 1 if change < _STEADY else 0
+        if quiet == _QUIET_ROUNDS:
+            step.search = _NONE
             break
-        valves.settle(np.where(active, corrected, valves.flow_setpoint))
-        row_flow = np.where(active, found, row_flow)
+    step.steady, step.pace, step.logged = False, step.longest, 0
 
 
-def settle_chillers(plant: Plant) -> Array:
-    """Run the chillers as they are now commanded, with the tanks full.
-
-    Returns the heat [W] that they fail to take, which the tanks will have to.
-    """
-    primary, chillers, pumps = plant.primary, plant.chillers, plant.chiller_pumps
-    chillers.settle()
-    pumps.settle()
-    surplus = np.maximum(total(pumps.flow) - primary.flow, 0.0)
-    temp = pumps.pass_water(mix(primary.return_temp, primary.flow, primary.p.supply_temp, surplus))
-    chillers.settle_water(plant.dry_coolers.pass_water(temp) if plant.dry_coolers.names else temp)
-    if plant.towers.names:
-        plant.towers.settle(total(chillers.cooling + chillers.power))
-    chillers.sense()
+def settle(plant: Plant, where: Array | bool = True) -> Array:
+    """Bring the marked plants to their steady state. Returns those that would not stop changing."""
+    data = plant.data
+    data.step.search = np.where(where, _ALL, _NONE)
+    data.run_through(_search, _search, len(data.buffer) > 1 and data.buffer.size > _WORTH_THREADS)
     plant.power.meter()
-    heat = primary.flow * primary.p.rho_cp * (primary.return_temp - primary.p.supply_temp)
-    cooling = total(chillers.cooling) + total(plant.dry_coolers.cooling)
-    return np.maximum(heat + total(pumps.power) - cooling, 0.0)
+    return data.step.search != _NONE
 
 
-def settle_fills(plant: Plant) -> None:
-    """Fill every loop to its pressure, as it now is, and say what each leak can drain."""
-    primary, valves, spots = plant.primary, plant.valves.p, plant.leaks.spots()
-    share, glycol = plant.leaks.p.drain_share, plant.cdus.p.glycol
+def settle_heat(plant: Plant) -> None:
+    """The same of the temperatures alone, at the flows that were last solved."""
+    plant.data.step.search = _HEAT_ALONE
+    plant.data.run(_search)
+
+
+def restless(plant: Plant, row: int) -> str:
+    """The equipment whose water changes most from one round to the next, in a plant that does."""
+    links = plant.data[Links]
+    before = links.flow[row] * 1e3 + links.entering_temp[row]
+    plant.data.step.steady = True
+    for stages in ((Stage.ACTUATE, Stage.REJECT), (Stage.SETTLE, Stage.SETTLE)) * 2:
+        plant.data.step.dt = FOREVER
+        plant.data.run_through(*stages)
+    plant.data.step.steady = False
+    change = np.abs(links.flow[row] * 1e3 + links.entering_temp[row] - before)
+    return plant.data.model.units[Links][change.argmax()].rpartition(".")[0]
+
+
+def fill_up(plant: Plant) -> None:
+    """Fill the tanks and the loops' expansion tanks for the state that has been found."""
+    tanks, link, mains = plant.tanks, plant.tanks.related("link", Links), plant.primary
+    loop = tanks.by("loop", Primary)
+    # One that the loads draw on is full, even where the chillers could not keep it so.
+    supply = loop.spread(mains.supply_temp, np.inf)
+    tanks.fill_with(
+        np.where(loop.has & (link.flow == 0), supply, np.minimum(link.entering_temp, supply))
+    )
     plant.data.run(Stage.SWELL)
-    volume = primary.p.volume + total(plant.tanks.p.volume) + total(plant.chillers.p.water_volume)
-    plant.fill.settle(volume, primary.p.glycol, share)
-    glycol = glycol.reshape(*plant.coolant_fill.shape, -1).max(axis=2)
-    plant.coolant_fill.settle(plant.coolant.volumes(), glycol, share)
+    share, cdus = plant.leaks.p.drain_share, plant.cdus
+    for fill in (plant.fill, plant.coolant_fill):
+        fluid, cdu = fill.related("fluid", Fluids), fill.by("cdu", Cdus)
+        glycol = cdu.spread(cdus.p.glycol, fluid.glycol)
+        fill.settle(glycol, cdu.spread(cdus.p.glycol_type, fluid.ethylene), share)
     plant.data.run(find_pressure)
-    in_rows = primary.p.volumes[:, primary.to_rows] + primary.p.volumes[:, primary.from_rows]
-    behind_valve = valves.hose_volume + plant.racks.p.volume * bool(plant.secondary.names)
+    racks, spots, pipes = plant.racks, plant.leaks.spots(), mains.pipes
+    behind_valve = racks.by("valve", Valves).spread(plant.valves.p.hose_volume)
+    behind_valve = behind_valve + racks.p.volume * racks.by("link", Links).has
     for name in AT_RACKS:
-        spots[name].trapped = behind_valve
-    for name in AT_ROWS:
-        spots[name].trapped = in_rows
+        spots[name].trapped = spots[name].by("rack", Racks).spread(behind_valve)
+    for spot in (spots[name] for name in AT_ROWS):
+        ways = ("supply_branch", "return_branch")
+        spot.trapped = sum(spot.by(way, PrimaryPipes).spread(pipes.volume) for way in ways)
+
+
+def refuse_too_little_water(plant: Plant) -> None:
+    """A pipe or a vessel that its flow would empty at once cannot be stepped."""
+    links, graph = plant.data[Links], plant.data.model.graph
+    times = np.where(links.volume > 0, links.volume / (np.abs(links.flow) + 1e-12), np.inf)
+    if some(times < _SHORTEST_STEP):
+        link = plant.data.model.units[Links][times.min(axis=0).argmin()]
+        unit = graph.units[link.rpartition(".")[0]]
+        key = {"chiller": "water_volume", "crah": "coil_lag"}.get(unit.kind.kind, "volume")
+        place = f"{unit.section}.{key}".replace("secondary.volume", "cdus.volume")
+        fix = (
+            f"Give all that it holds, which is over {_SHORTEST_STEP / times.min():.2g} times this."
+        )
+        raise InputError("so little water cannot carry this plant's flow.", fix, place)

@@ -23,7 +23,8 @@ from scenarios.files.checks import Check, read_checks, read_waivers
 from scenarios.files.document import Node, keys_of, merge, undot, validate
 from scenarios.files.jobs import Job, read_jobs
 from scenarios.files.own_controllers import OwnController
-from scenarios.files.site import Site, SiteSpec, read_site
+from scenarios.files.site import Site, read_site
+from scenarios.files.site_spec import SiteSpec
 
 MAX_STEPS = 1_000_000
 MAX_RACK_STEPS = 2_000_000_000
@@ -195,7 +196,13 @@ def _check_keys(given: Node) -> None:
     for name, node in given.section("the file").items():
         if name not in known:
             fix = suggest(name, known, "keys")
-            if name.partition(".")[0] in (*keys_of(SiteSpec), "overrides", "catalogue", "names"):
+            if name.partition(".")[0] in (
+                *keys_of(SiteSpec),
+                "overrides",
+                "catalogue",
+                "names",
+                "plant",
+            ):
                 fix = 'It is a key of a site. In a scenario, put it under "set".'
                 if not given.get("duration"):
                     fix = 'This looks like a site. To run on it: "twin run outage --site FILE".'
@@ -264,7 +271,7 @@ def _actions(site: Site, given: Node, duration: float) -> tuple[Action, ...]:
 
 def most_steps(site: Site) -> int:
     """How many steps a run on a site may have."""
-    return min(MAX_STEPS, MAX_RACK_STEPS // (len(site.spec.buildings) * site.spec.layout.racks))
+    return min(MAX_STEPS, MAX_RACK_STEPS // max(site.points.units["rack"].size, 1))
 
 
 def _check_size(run: RunSpec, site: Site, given: Node) -> None:

@@ -13,15 +13,19 @@ from scenarios.events.catalogue import EVENTS
 from scenarios.files.document import Node, keys_of, subsection
 from scenarios.files.jobs import JobSpec
 from scenarios.files.library import FORMAT
+from scenarios.files.plant_section import PlantSection
 from scenarios.files.sequences import sequences_document
-from scenarios.files.site import Site, SiteSpec
+from scenarios.files.site import Site
 
 Rename = Callable[[Path], str]
 
 
 def site_document(site: Site, rename: Rename) -> dict[str, Any]:
     """Every key of a site, defaults included. `rename` gives the new name of a data file."""
-    document = {"format": FORMAT, **_filled(SiteSpec, site.given)}
+    document = {"format": FORMAT, **_filled(type(site.spec), site.given)}
+    if site.plant:
+        document["plant"] = _plant_document(site.plant, site.given.nearest(["plant"]))
+        document = {name: each for name, each in document.items() if each != [""]}
     if file := site.given.get("weather", "file"):
         document["weather"]["file"] = file.value and rename(file.path())
     for own in site.own_controllers:
@@ -49,6 +53,22 @@ def scenario_document(case: Case, site: str, rename: Rename) -> dict[str, Any]:
         if (file := given.get("file")) and file.value:
             event["file"] = rename(file.path())
     return document
+
+
+def _plant_document(plant: PlantSection, given: Node) -> dict[str, Any]:
+    """`plant`, with each section's defaults where its own keys are."""
+    document = {"plant": given.plain()}
+    for dotted, node in plant.given.items():
+        section: Any = document
+        for name in dotted.split("."):
+            if isinstance(section, dict) and not section.get(name):
+                section[name] = {}
+            section = section[int(name) - 1 if isinstance(section, list) else name]
+        for name, value in _filled(type(plant.sections[dotted]), node).items():
+            if name in plant.open_keys[dotted]:
+                own = section.get(name)
+                section[name] = value | own if isinstance(own, dict) else value
+    return document["plant"]
 
 
 def _filled(model: type[BaseModel], given: Node | None) -> dict[str, Any]:

@@ -17,7 +17,8 @@ from scenarios.files.document import Node, keys_of, subsection
 from scenarios.files.jobs import JobSpec
 from scenarios.files.library import FORMAT, Kind
 from scenarios.files.sequences import LoopSpec, SequenceSpec
-from scenarios.files.site import Site, SiteSpec
+from scenarios.files.site import Site
+from scenarios.files.site_spec import SiteSpec
 from scenarios.files.yaml_text import dump_yaml
 from scenarios.metrics import METRICS
 

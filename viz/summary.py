@@ -21,7 +21,7 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
 
     `jobs` are the scenario's. viz/web/types.js gives the shape.
     """
-    spec, points = site.spec, site.points
+    spec, points = site.short, site.points
     plant = Plant([spec], [site.overrides], Log(spec.buildings))
     kinds = {name: kind for name, kind in points.kinds.items() if points.units[name].size}
     racks = points.labels("rack")
@@ -58,8 +58,8 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
         "faults": {
             name: {"failure": kind.failure, "wear": kind.wear} for name, kind in kinds.items()
         },
-        "spares": labels(spec.layout.is_spare()),
-        "storage": labels((plant.racks.p.gpus == 0) & ~spec.layout.is_spare()),
+        "spares": labels(points.floor.is_spare()),
+        "storage": labels((plant.racks.p.gpus == 0) & ~points.floor.is_spare()),
         "jobs": [{"name": job.spec.name, "racks": labels(job.racks)} for job in jobs],
     }
 
@@ -77,7 +77,7 @@ def _design(site: Site, plant: Plant, building: int) -> dict[str, float]:
         "flow": design.flow.item(building) * 1e3,
         "heat": design.heat.item(building) / 1e3,
         "it_power": design.it_power.item(building) / 1e3,
-        "coolant_temp": site.spec.cdus.supply_temp,
+        "coolant_temp": site.short.cdus.supply_temp,
         "rack_power": float(racks.power.max()) / 1e3,
         "rack_flow": float(racks.flow.max()) * 1e3,
     }

@@ -12,13 +12,13 @@ from typer.main import get_command
 
 from controllers.alarms import ALARMS
 from plant.base.spec import key_of
-from plant.standard.spec import KINDS
+from plant.graph.kinds import KINDS
 from scenarios.case import RunSpec
 from scenarios.events.catalogue import EVENTS
 from scenarios.files.checks import CheckSpec
 from scenarios.files.document import keys_of, subsection
 from scenarios.files.jobs import JobSpec
-from scenarios.files.site import SiteSpec
+from scenarios.files.site_spec import SiteSpec
 from scenarios.schema import describe
 from twin.api.running import load_site
 from twin.cli import app

@@ -48,7 +48,7 @@ class InputError(ValueError):
         return f"{first}\n{self.fix}" if self.fix else first
 
 
-class Faults(InputError):  # noqa: N818
+class Faults(InputError):
     """Several errors that were found together. It reads as the first, followed by the others."""
 
     def __init__(self, errors: Sequence[InputError]) -> None:

@@ -9,7 +9,7 @@ weather.
 from __future__ import annotations
 
 from plant.base import fluids
-from plant.base.arrays import Array, Parameters, limit
+from plant.base.arrays import Array, Parameters
 from plant.base.kernels import Stage, kernel
 from plant.base.spec import AUTO, Spec, key
 from plant.base.units import COOLING, NUMBER, POWER, TEMPERATURE, TIME, VOLUME

@@ -36,7 +36,9 @@ class BoundarySpec(Spec):
 class Boundaries(Equipment):
     removes_heat = True
     points = (
-        Point("flow", "measurement", FLOW, "Water flow; negative if it is the other way", -1e9, 1e9),
+        Point(
+            "flow", "measurement", FLOW, "Water flow; negative if it is the other way", -1e9, 1e9
+        ),
         measurement("temp", TEMPERATURE, "Water that passes"),
     )
 

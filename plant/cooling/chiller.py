@@ -28,21 +28,12 @@ machine is already at the edge of its envelope. There is no lowest load and no f
 
 from __future__ import annotations
 
-from plant.cooling.fill import count
-from plant.base.arrays import slew
-from plant.base.units import PRESSURE
-from plant.cooling.fluid import Fluids
-from plant.cooling.tower import Towers
-from plant.equipment import Leaders
-from plant.solver.graph import Unit
-from plant.solver.network import let_out_mixed, take_in_mixed, turnover
-from plant.solver.records import constant, subtotal
 import math
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from plant.base.arrays import INSTANT, TINY, Array, Parameters, limit
+from plant.base.arrays import INSTANT, TINY, Array, Parameters, limit, slew
 from plant.base.kernels import Real, Stage, formula, kernel
 from plant.base.spec import AUTO, REQUIRED, Source, Spec, key
 from plant.base.units import (
@@ -50,18 +41,21 @@ from plant.base.units import (
     DIFFERENCE,
     FLOW,
     POWER,
+    PRESSURE,
     SHARE,
     SHARE_PER_KELVIN,
     TEMPERATURE,
     TIME,
     VOLUME,
 )
-from plant.cooling.fill import Fill
-from plant.cooling.tower import Basins
-from plant.equipment import Equipment, Feed, command, feed_key, measurement, status
+from plant.cooling.fill import Fill, count
+from plant.cooling.fluid import Fluids
+from plant.cooling.tower import Basins, Towers
+from plant.equipment import Feed, Leaders, command, feed_key, measurement, status
 from plant.site_points import Outdoors
-from plant.solver.network import Links, Steps, message, note
-from plant.solver.records import Port, state
+from plant.solver.graph import Unit
+from plant.solver.network import Links, Steps, let_out_mixed, message, note, take_in_mixed, turnover
+from plant.solver.records import Port, constant, state, subtotal
 
 STATES = ("standby", "no power", "waiting to start", "ramping", "running", "tripped", "locked out")
 
@@ -242,7 +236,10 @@ class Chillers(Leaders):
     def size(self) -> None:
         p, towers = self.p, self.by("tower", Towers)
         wet, piped, theirs = p.kind == 1, self.related("condenser"), self.data[Towers].p
-        p.restart_wait, p.yard_rise = p.restart_delay + p.start_stagger * self.order, p.recirculation
+        p.restart_wait, p.yard_rise = (
+            p.restart_delay + p.start_stagger * self.order,
+            p.recirculation,
+        )
         p.recirculation = np.where(wet, 0.0, p.recirculation)
         p.rated_air_temp = towers.spread(theirs.rated_temp, p.rated_air_temp)
         p.max_air_temp = towers.spread(theirs.max_temp, p.max_air_temp)
@@ -501,7 +498,9 @@ def settle(chiller: Chillers, step: Steps) -> None:
     p = chiller.p
     too_hot = chiller.condenser_temp > p.max_air_temp or chiller.entering_temp > p.max_entering_temp
     # On the way there, only a limit that is still passed once all else has settled stops it.
-    chiller.available = not (chiller.failed or (too_hot and step.nearly_steady)) and chiller.available
+    chiller.available = (
+        not (chiller.failed or (too_hot and step.nearly_steady)) and chiller.available
+    )
     chiller.allowed = chiller.running = chiller.calling = chiller.available and chiller.enable > 0
     chiller.start_at = -math.inf if chiller.running else math.inf
     step.signature += chiller.running + chiller.condenser_temp

@@ -20,7 +20,6 @@ from plant.base.kernels import Stage, kernel
 from plant.base.spec import AUTO, Spec, key
 from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TIME
 from plant.cooling.chiller import VALVE_SHARE, Chillers
-from plant.cooling.pump import drive
 from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
 from plant.solver.network import Links, Steps, warm
 from plant.solver.records import Port, constant, state

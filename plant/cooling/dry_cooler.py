@@ -9,23 +9,19 @@ Limits: it holds no water and does not freeze, and it is bypassed when the air i
 
 from __future__ import annotations
 
-from plant.base import fluids
-from plant.base.spec import AUTO, REQUIRED
-from plant.base.units import FLOW, PRESSURE
-from plant.cooling.fluid import Fluids
-from plant.solver.records import constant
 from typing import Any
 
-from plant.base import heat
+from plant.base import fluids, heat
 from plant.base.arrays import Array, Parameters
 from plant.base.kernels import Stage, formula, kernel
-from plant.base.spec import Spec, key
-from plant.base.units import COOLING, DIFFERENCE, POWER, SHARE, TEMPERATURE, TIME
+from plant.base.spec import AUTO, REQUIRED, Spec, key
+from plant.base.units import COOLING, DIFFERENCE, FLOW, POWER, PRESSURE, SHARE, TEMPERATURE, TIME
 from plant.cooling.chiller import Chillers
+from plant.cooling.fluid import Fluids
 from plant.equipment import Fans, Feed, feed_key, measurement, status
 from plant.site_points import Outdoors
 from plant.solver.network import Links, Steps, warm
-from plant.solver.records import Port, state
+from plant.solver.records import Port, constant, state
 
 
 class DryCoolerSpec(Spec):

@@ -14,17 +14,15 @@ arrives sharper than it would.
 
 from __future__ import annotations
 
-from plant.cooling.fill import count
-from plant.solver.network import turnover
 from typing import Any
 
 import numpy as np
 
 from plant.base.arrays import TINY, Array
 from plant.base.kernels import Stage, formula, kernel
-from plant.cooling.fill import Fill
+from plant.cooling.fill import Fill, count
 from plant.cooling.section import Sections
-from plant.solver.network import Links, Steps
+from plant.solver.network import Links, Steps, turnover
 from plant.solver.records import Port, Table, constant, state
 
 MOST_PARCELS = 24

@@ -49,7 +49,9 @@ class PipeSpec(Spec):
     volume: float | None = key(
         AUTO, "Water in it. Auto: from its length and diameter.", VOLUME, "0.1 L", "1e5 m3"
     )
-    pressure_drop: float = key("0 kPa", "Of its fittings, at `flow`.", PRESSURE, "0 kPa", "2000 kPa")
+    pressure_drop: float = key(
+        "0 kPa", "Of its fittings, at `flow`.", PRESSURE, "0 kPa", "2000 kPa"
+    )
     flow: float | None = key(
         AUTO, "For pressure_drop. Auto: its loop's design flow.", FLOW, "0.001 L/s", "50 m3/s"
     )
@@ -67,7 +69,9 @@ class Piping(Equipment):
 
     kind = "pipe"
     points = (
-        Point("flow", "measurement", FLOW, "Water flow; negative if it is the other way", -1e9, 1e9),
+        Point(
+            "flow", "measurement", FLOW, "Water flow; negative if it is the other way", -1e9, 1e9
+        ),
         measurement("entering_temp", TEMPERATURE, "Water entering"),
         measurement("leaving_temp", TEMPERATURE, "Water leaving"),
     )
@@ -88,7 +92,10 @@ class Piping(Equipment):
         area = math.pi / 4 * diameter**2
         p.fill("volume", area * p.length)
         p.fill("flow", fluid.design_flow)
-        p.fittings, p.friction = p.pressure_drop / p.flow**2, density * p.length / diameter / 2 / area**2
+        p.fittings, p.friction = (
+            p.pressure_drop / p.flow**2,
+            density * p.length / diameter / 2 / area**2,
+        )
         p.reynolds, p.roughness = density * diameter / (area * viscosity), roughness.T / diameter
         p.prandtl = viscosity * fluids.specific_heat(*its) / fluids.conductivity(*its)
         p.film = math.pi * p.length * fluids.conductivity(*its)
@@ -98,7 +105,9 @@ class Piping(Equipment):
 
     def stored_heat(self) -> Array:
         temps, filled = self.temps, self.filled
-        water = temps[..., 1:-1].sum(axis=2) + filled * temps[..., 0] + (1 - filled) * temps[..., -1]
+        water = (
+            temps[..., 1:-1].sum(axis=2) + filled * temps[..., 0] + (1 - filled) * temps[..., -1]
+        )
         water *= self.related("column", Links).rho_cp * self.p.volume / MOST_PARCELS
         return water + self.p.wall_mass * self.wall_temps.mean(axis=2)
 

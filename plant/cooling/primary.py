@@ -11,24 +11,22 @@ flows keep their proportions.
 
 from __future__ import annotations
 
-from plant.base.spec import AUTO
-from plant.cooling.fluid import water_rho_cp
-from plant.solver.records import constant
 import math
 
 import numpy as np
 
 from plant.base import fluids
-from plant.base.arrays import Array, Parameters, total
+from plant.base.arrays import Array, Parameters
 from plant.base.kernels import Real, Stage, kernel
-from plant.base.spec import REQUIRED, Spec, key, section
+from plant.base.spec import AUTO, REQUIRED, Spec, key, section
 from plant.base.units import COOLING, FLOW, PRESSURE, SHARE, TEMPERATURE, TIME, VOLUME
 from plant.cooling.fill import FillSpec
+from plant.cooling.fluid import water_rho_cp
 from plant.cooling.pipe import Pipes
 from plant.cooling.section import Sections
 from plant.equipment import Equipment, command, measurement
 from plant.solver.network import Links, Nodes
-from plant.solver.records import Port, Table, gauge, state, subtotal
+from plant.solver.records import Port, Table, constant, gauge, state, subtotal
 
 # The order of the pipes of a site with one loop: these two, then the path to each row, then the path from each.
 SUPPLY, RETURN = 0, 1
@@ -152,6 +150,11 @@ class Primary(Equipment):
     def warmest(self) -> Array:
         """The warmest water [°C] in each pipe."""
         return self.pipes.temps.max(axis=2)
+
+    def warmest_supply(self) -> Array:
+        """For each row of a site with one loop, the warmest water [°C] on its way to it."""
+        warmest = self.warmest()
+        return np.maximum(warmest[:, SUPPLY, None], warmest[:, self.to_rows])
 
     def stored_heat(self) -> Array:
         return self.pipes.by("mains", Primary).total(self.pipes.stored_heat())

@@ -11,18 +11,17 @@ in the water. Limits: efficiency is constant, and cavitation is not modelled.
 from __future__ import annotations
 
 import math
-from plant.cooling.primary import Primary
-from plant.equipment import Leaders
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from plant.base.arrays import Array, slew, total
+from plant.base.arrays import Array, slew
 from plant.base.kernels import Stage, formula, kernel
 from plant.base.roots import bisect
 from plant.base.spec import AUTO, Spec, key
 from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TIME
-from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
+from plant.cooling.primary import Primary
+from plant.equipment import Feed, Leaders, Trippable, command, feed_key, measurement, status
 from plant.solver.network import Links, Steps, warm
 from plant.solver.records import Port, gauge, state
 
@@ -182,4 +181,6 @@ def show_status(pump: Pumps) -> None:
 @kernel(Stage.SETTLE)
 def hold_pressure(pump: Pumps, holds: Primary) -> None:
     """Go to the speed that holds its mains' set point."""
-    pump.speed_setpoint = speed_for(pump.speed_setpoint, holds.dp_setpoint - holds.dp, holds.shutoff)
+    pump.speed_setpoint = speed_for(
+        pump.speed_setpoint, holds.dp_setpoint - holds.dp, holds.shutoff
+    )

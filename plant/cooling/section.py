@@ -7,17 +7,15 @@ the rows' flows fall in proportion to their position.
 
 from __future__ import annotations
 
-from plant.base.arrays import Parameters
-from plant.solver.records import constant
 import numpy as np
 
-from plant.base.arrays import Array, slew
+from plant.base.arrays import Array, Parameters, slew
 from plant.base.kernels import Stage, kernel
 from plant.base.spec import Spec, key
 from plant.base.units import SHARE, TIME
 from plant.equipment import RESETS, Equipment, command, measurement
 from plant.solver.network import Steps
-from plant.solver.records import state
+from plant.solver.records import constant, state
 
 
 class SectionSpec(Spec):

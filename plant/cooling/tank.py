@@ -23,27 +23,22 @@ every tank shut or none built, a bypass carries the difference.
 
 from __future__ import annotations
 
-from plant.base.arrays import slew
-from plant.base.units import TIME
-from plant.cooling.fill import count
-from plant.cooling.fluid import Fluids
-from plant.cooling.primary import Primary
-from plant.equipment import command
-from plant.solver.records import constant
 from typing import Any, Literal
 
 import numpy as np
 
-from plant.base.arrays import TINY, Array, Parameters, flush, total
+from plant.base.arrays import TINY, Array, Parameters, flush, slew
 from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import REQUIRED, Source, Spec, key
-from plant.base.units import FLOW, SHARE, TEMPERATURE, VOLUME
-from plant.cooling.fill import Fill
+from plant.base.units import FLOW, SHARE, TEMPERATURE, TIME, VOLUME
+from plant.cooling.fill import Fill, count
+from plant.cooling.fluid import Fluids
 from plant.cooling.pipe import column_mean, outflow, push
-from plant.equipment import Equipment, Point, measurement, status
+from plant.cooling.primary import Primary
+from plant.equipment import Equipment, Point, command, measurement, status
 from plant.solver.flows import LEAST_RESISTANCE
 from plant.solver.network import Links, Steps
-from plant.solver.records import Port, Table, gauge, state, subtotal
+from plant.solver.records import Port, Table, constant, gauge, state, subtotal
 
 SENSORS = 10
 HEIGHTS = (np.arange(SENSORS) + 0.5) / SENSORS
@@ -162,7 +157,9 @@ class Tanks(Equipment):
     def usable_charge(self) -> Array:
         """The charge of the emptiest loop's tanks, shaped (plant, 1). A shut tank gives none."""
         loops = self.data[Primary]
-        least = np.where(loops.stores, loops.tank_charge, np.inf).min(1, keepdims=True, initial=np.inf)
+        least = np.where(loops.stores, loops.tank_charge, np.inf).min(
+            1, keepdims=True, initial=np.inf
+        )
         return np.where(least < np.inf, least, 0.0)
 
     def warmest(self) -> Array:

@@ -18,22 +18,19 @@ without fans does nothing, and make-up water never runs out.
 from __future__ import annotations
 
 import math
-import numpy as np
-from plant.base.units import PRESSURE
-from plant.equipment import command
-from plant.solver.graph import Unit
-from plant.solver.network import Links, let_out_mixed, take_in_mixed
-from plant.solver.records import Port
 from typing import Any
 
-from plant.base.arrays import FOREVER, TINY, Array, Parameters, total
+import numpy as np
+
+from plant.base.arrays import TINY, Array, Parameters
 from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import AUTO, Source, Spec, key
-from plant.base.units import COOLING, DIFFERENCE, POWER, SHARE, TEMPERATURE, TIME, VOLUME
-from plant.equipment import Fans, Feed, feed_key, measurement, status
+from plant.base.units import COOLING, DIFFERENCE, POWER, PRESSURE, SHARE, TEMPERATURE, TIME, VOLUME
+from plant.equipment import Fans, Feed, command, feed_key, measurement, status
 from plant.site_points import Outdoors
-from plant.solver.network import Steps
-from plant.solver.records import Table, constant, state, subtotal
+from plant.solver.graph import Unit
+from plant.solver.network import Links, Steps, let_out_mixed, take_in_mixed
+from plant.solver.records import Port, Table, constant, state, subtotal
 
 _WATER = 4.16e6  # J/(m³·K), at 30 °C
 # With no fan turning, the water that the towers share starts here [°C].

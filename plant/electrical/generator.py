@@ -94,7 +94,7 @@ class Generators(Trippable):
     def derive(self, p: Parameters) -> None:
         p.tank = np.where(np.isnan(p.fuel), np.inf, p.fuel)
 
-    def size(self, load: Array) -> None:
+    def size_for_duty(self, load: Array) -> None:
         """Size what is left at auto for each one's `load` [W]."""
         self.p.fill("rating", np.maximum(load * (1 + 1e-12), 100.0))  # rounding must not trip it
         self.p.fill("fuel_use", _FUEL_PER_ENERGY * self.p.rating)

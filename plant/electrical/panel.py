@@ -64,7 +64,7 @@ class Panel(Trippable):
     def derive(self, p: Parameters) -> None:
         p.continuous = np.where(np.isnan(p.rating), np.inf, AT_RATING * p.rating)
 
-    def size(self, load: Array) -> None:
+    def size_for_duty(self, load: Array) -> None:
         """Size what is left at auto for `load` [W]."""
         self.p.fill("rating", np.maximum(load, 100.0))
 

@@ -74,7 +74,7 @@ def size_one_line(
         for name, load in _Cases(data, model, plants).worst_loads(loads[:, plants]).items():
             worst[model.graph.units[name].kind][plants, model.place[name]] = load  # type: ignore[index]
     for kind, load in worst.items():
-        data[kind].size(load)
+        data[kind].size_for_duty(load)
 
 
 def _on_buses(data: Data, powers: Mapping[Equipment, Array]) -> Array:

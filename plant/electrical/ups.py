@@ -98,7 +98,7 @@ class Ups(Equipment):
     overload_used = state()
     """The share of its overload time that it has used."""
 
-    def size(self, load: Array) -> None:
+    def size_for_duty(self, load: Array) -> None:
         """Size what is left at auto for `load` [W]."""
         p = self.p
         p.continuous = np.where(np.isnan(p.rating), np.inf, AT_RATING * p.rating)

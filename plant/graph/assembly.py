@@ -102,7 +102,10 @@ def floor_of(description: Description) -> Floor:
 def _models(description: Description, feeds: Array, extend: Extension | None) -> list[Model]:
     """One for each plant. Those that are wired alike share theirs."""
     rows = [row.tobytes() for row in feeds]
-    wirings = {row: tuple(feeds[plant].tolist()) for row, plant in {r: p for p, r in enumerate(rows)}.items()}
+    wirings = {
+        row: tuple(feeds[plant].tolist())
+        for row, plant in {r: p for p, r in enumerate(rows)}.items()
+    }
     every = tuple(sorted(wirings.values()))
     models = {row: _model(description, own, every, extend) for row, own in wirings.items()}
     return [models[row] for row in rows]

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import suppress
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from plant.base.errors import Faults, quoted, suggest
+from plant.base.errors import Faults, InputError, quoted, suggest
 from plant.cooling.boundary import Boundaries, Sources
 from plant.cooling.chiller import Chillers
 from plant.cooling.chiller_pump import ChillerPumps
-from plant.cooling.load_bank import LoadBanks
 from plant.cooling.dry_cooler import DryCoolers
 from plant.cooling.exchanger import Economizers, Exchangers
+from plant.cooling.load_bank import LoadBanks
 from plant.cooling.piping import Piping
 from plant.cooling.primary import Primary, Taps
 from plant.cooling.pump import Pumps
@@ -33,7 +33,7 @@ from plant.hall.leak import Leaks
 from plant.hall.room import Crahs, Rooms
 from plant.site_points import Clock, Grid, ItTotals, Outdoors
 from plant.solver.graph import Graph, Location, reached
-from plant.solver.records import Port
+from plant.solver.records import Port, Table
 
 SHARED_TOWERS = "towers"
 """The `condenser` of a chiller whose towers are not piped."""
@@ -53,15 +53,18 @@ class _Item(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def graph_of(description: Description) -> Graph:
-    """With no consumer on its bus yet: see `one_line.py`. It is shared, so change only a copy.
-
-    It raises `Faults` with all that is wrong.
-    """
+def build(description: Description) -> tuple[Graph, list[InputError]]:
+    """A plant's graph, as far as it could be built, and all that is wrong with its piping."""
     builder = _Builder(description)
-    if builder.faults:
-        raise Faults(builder.faults)
-    return builder.graph
+    return builder.graph, builder.faults
+
+
+def graph_of(description: Description) -> Graph:
+    """With no consumer on its bus yet: see `one_line.py`. It is shared, so change only a copy."""
+    graph, faults = build(description)
+    if faults:
+        raise Faults(faults)
+    return graph
 
 
 class _Builder(Piper):
@@ -73,10 +76,11 @@ class _Builder(Piper):
             for entry in description.equipment
             for name, number in each_name(entry.name, entry.count)
         ]
+        kind: type[Table]
         for kind in (Outdoors, Clock, Grid):
             self.add(kind, f".{kind.kind}", "", Location("site"))
         for kind in (ItTotals, Power, Leaks):
-            self.add(kind, self.full(kind.kind), kind.section)
+            self.add(kind, self.full(kind.kind), getattr(kind, "section", ""))
         self.graph.join(self.full("power"), it=self.full("it"))
         with suppress(Unusable):
             self._add_loops()
@@ -154,7 +158,9 @@ class _Builder(Piper):
             self._pipe_gallery_cdu(item, ports["link"], ports["coolant"])
         elif kind is Piping and "holds_water" in joins:
             link = graph.link(f"{name}.link", *ports["link"], Port(holds=True))
-            graph.join(name, link=link, column=link, inlet=ports["link"][0], outlet=ports["link"][1])
+            graph.join(
+                name, link=link, column=link, inlet=ports["link"][0], outlet=ports["link"][1]
+            )
         else:
             graph.join(name, **ports)
         for ends in list(ports.values())[:1]:
@@ -164,7 +170,11 @@ class _Builder(Piper):
                 graph.join(name, loop=self.facility(ends[0]))
             if issubclass(kind, Pumps | ChillerPumps):
                 graph.join(name, suction=self.on_loop(ends[0])["fill"])
-        if issubclass(kind, Equipment) and kind.is_load and f"{name}.{kind.load_port}" in graph.ports:
+        if (
+            issubclass(kind, Equipment)
+            and kind.is_load
+            and f"{name}.{kind.load_port}" in graph.ports
+        ):
             self.loads.add(f"{name}.{kind.load_port}")
 
     def _ports(self, item: _Item, kind: type) -> dict[str, Ends]:
@@ -172,7 +182,8 @@ class _Builder(Piper):
         if issubclass(kind, Boundaries):
             key = "to" if kind is Sources else "from"
             node = self.node(joins[key][0], item.place(key), leaving=key == "from")
-            return {"link": (self.inner(self.loop_of[node], "outside"), node)[:: 1 if key == "to" else -1]}
+            outside = self.inner(self.loop_of[node], "outside")
+            return {"link": (outside, node) if key == "to" else (node, outside)}
         if item.entry.word == "three_way_valve":
             ways = [(start, end) for start in joins["from"] for end in joins["to"]]
             if len(ways) != 2:
@@ -186,12 +197,16 @@ class _Builder(Piper):
             if joins.get(key, (SHARED_TOWERS,)) != (SHARED_TOWERS,):
                 ports[port] = self.ends(joins[key], item.place(key), key in ("secondary", "hot"))
         if len({self.loop_of[ends[0]] for ends in ports.values()}) < len(ports):
-            raise self.fault(place, "its two sides are on one loop.", "Give each a loop of its own.")
+            raise self.fault(
+                place, "its two sides are on one loop.", "Give each a loop of its own."
+            )
         return ports
 
     def _pipe_gallery_cdu(self, item: _Item, water: Ends, coolant: Ends) -> None:
         section, loop = item.entry.section, self.mains[self.loop_of[coolant[0]]]
-        valve = self.add(CduValves, f"{item.name}.water_valve", f"{section}.valve", number=item.number)
+        valve = self.add(
+            CduValves, f"{item.name}.water_valve", f"{section}.valve", number=item.number
+        )
         pipe_cdu(self, item.name, valve, water, coolant)
         self.feeds |= {valve: item.joins["feed"]} if "feed" in item.joins else {}
         self.graph.join(item.name, plant_leak=f"{loop}.plant_leak")
@@ -230,7 +245,9 @@ class _Builder(Piper):
             if "basin:" not in graph.units:
                 self.add(Basins, "basin:", weather=WEATHER, tower=name)
             graph.join(name, basin="basin:")
-        elif kind in (Towers, DryCoolers, Economizers) or (kind is Chillers and "condenser" not in joins):
+        elif kind in (Towers, DryCoolers, Economizers) or (
+            kind is Chillers and "condenser" not in joins
+        ):
             graph.join(name, weather=WEATHER)
 
     def _load_ends(self, name: str) -> Ends | None:
@@ -250,7 +267,11 @@ class _Builder(Piper):
             graph.join(name, mains=self.serving(ends[0]))
             if self.is_coolant(loop) and kind is not Cdus:
                 graph.join(name, secondary=self.mains[loop])
-            towers = (t for t in graph.of_kind(Towers) if graph.units[t].roles.get("fluid") == self.fluid(loop))
+            towers = (
+                t
+                for t in graph.of_kind(Towers)
+                if graph.units[t].roles.get("fluid") == self.fluid(loop)
+            )
             for index, tower in enumerate(towers):
                 graph.join(name, tower=None if index else tower)
                 graph.join(tower, economizer=name if kind is Economizers else None)
@@ -298,8 +319,17 @@ class _Builder(Piper):
         graph, halls = self.graph, self.description.halls
         kinds = [k for k in (Cdus, Crahs, Exchangers, LoadBanks) for _ in graph.of_kind(k)[:1]]
         nodes = (ends[0] for k in kinds for n in graph.of_kind(k) if (ends := self._load_ends(n)))
-        named = (n for hall in halls for row in hall.rows for key, names in row.joins if key in ("water", "coolant", "air") for n in names)
-        return {self.facility(node) for node in nodes} | {self.mains.get(n.partition(".")[0]) for n in named}
+        named = (
+            n
+            for hall in halls
+            for row in hall.rows
+            for key, names in row.joins
+            if key in ("water", "coolant", "air")
+            for n in names
+        )
+        return {self.facility(node) for node in nodes} | {
+            self.mains.get(n.partition(".")[0]) for n in named
+        }
 
     def _tap_load(self, item: _Item) -> None:
         if ends := self._load_ends(item.name):
@@ -311,11 +341,13 @@ class _Builder(Piper):
         coolers = graph.of_kind(Chillers)
         chilled = {units[name].roles["fluid"] for name in coolers}
         others = (n for kind in (DryCoolers, Towers, Exchangers) for n in graph.of_kind(kind))
-        coolers += [name for name in others if units[name].roles.get("fluid") not in {*chilled, None}]
+        coolers += [
+            name for name in others if units[name].roles.get("fluid") not in {*chilled, None}
+        ]
         onward = self.onward([*self.trunks("return").values(), *self.loads])
         outlets = {units[units[n].roles.get("link") or f"{n}.hot"].roles["end"] for n in coolers}
         cold = set[str]().union(*(reached(node, onward) for node in outlets))
-        cold -= {node for node in cold if ":return" in node}
+        cold -= {node for node in cold if node.split(":")[1] == "return"}
         banks: dict[tuple[type, str, str], str] = {}
         order = Counter[str]()
         for item in items:
@@ -339,7 +371,9 @@ class _Builder(Piper):
         units, tapped = self.graph.units, self.graph.by_role(Taps, "mains")
         for name in self.graph.of_kind(Primary):
             if name not in tapped:
-                supply, back = (units[units[name].roles[f"{w}_pipe"]].roles for w in ("supply", "return"))
+                supply, back = (
+                    units[units[name].roles[f"{w}_pipe"]].roles for w in ("supply", "return")
+                )
                 self.tap(supply["end"], back["start"], name)
 
     def _number_feeds(self) -> None:

@@ -7,14 +7,15 @@ entry joins. Each part names the `section` of the site, as a dotted key, that ha
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 Names = tuple[str, ...]
 Joins = tuple[tuple[str, Names], ...]
 """Keys such as `from`, `feed` or `with`, each with the nodes or the equipment that it names."""
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True)
+class Entry:
     """One piece of equipment, or `count` that are alike. `word` is its `kind` in the file."""
 
     name: str
@@ -24,7 +25,8 @@ class Entry(NamedTuple):
     joins: Joins = ()
 
 
-class Loop(NamedTuple):
+@dataclass(frozen=True)
+class Loop:
     """`fill` is the name of its expansion tank and make-up."""
 
     name: str
@@ -33,7 +35,8 @@ class Loop(NamedTuple):
     ring: bool = False
 
 
-class RackGroup(NamedTuple):
+@dataclass(frozen=True)
+class RackGroup:
     """Racks that stand side by side in a row. Those that are not `liquid` have no coolant."""
 
     count: int
@@ -42,7 +45,8 @@ class RackGroup(NamedTuple):
     feed: Names = ()
 
 
-class RowPlan(NamedTuple):
+@dataclass(frozen=True)
+class RowPlan:
     """One row, or `count` that are alike. Each kind in it has its own section, after `prefix`.
 
     It joins `water` for its CDUs, or else the `coolant` of a loop that has its own; `air` for its
@@ -58,7 +62,8 @@ class RowPlan(NamedTuple):
     network: bool = False
 
 
-class Hall(NamedTuple):
+@dataclass(frozen=True)
+class Hall:
     """Rows that share mains and, if CRAHs serve it, air. Its last `spares` racks are idle."""
 
     name: str
@@ -69,7 +74,8 @@ class Hall(NamedTuple):
     domain: int = 1
 
 
-class Description(NamedTuple):
+@dataclass(frozen=True)
+class Description:
     """An ensemble's members share it. A site with no letters has the one building ""."""
 
     buildings: Names

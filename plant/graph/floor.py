@@ -25,7 +25,9 @@ class Floor:
         sizes = np.bincount(self.domain)
         firsts = np.cumsum(sizes) - sizes
         self._slot = np.arange(self.racks) - firsts[self.domain]
-        self._members = firsts[:, None] + np.minimum(np.arange(sizes.max(initial=1)), sizes[:, None] - 1)
+        self._members = firsts[:, None] + np.minimum(
+            np.arange(sizes.max(initial=1)), sizes[:, None] - 1
+        )
 
     def __deepcopy__(self, memo: object) -> Floor:
         return self

@@ -118,7 +118,9 @@ class HallBuilder:
         entry, wet = self.hall.sections, [row for row in self.rows if row.nodes]
         names = []
         for name, number in each_name(entry.name, min(entry.count or 1, len(wet))):
-            names.append(self.piper.add(Sections, self.piper.full(name), entry.section, number=number))
+            names.append(
+                self.piper.add(Sections, self.piper.full(name), entry.section, number=number)
+            )
             self.graph.join(names[-1], first=names[0])
         for row, place in zip(wet, section_of_rows(len(wet), len(names)), strict=True):
             row.section = names[place]
@@ -128,7 +130,10 @@ class HallBuilder:
         piper, loop, mains = self.piper, self.piper.loop_of[ends[0]], self.piper.serving(ends[0])
         shares = [row.racks / sum(each.racks for each in rows) for row in rows]
         names = [row.label + ".air" * bool(row.branches) for row in rows]
-        tees, ring = [ends[0], *(piper.inner(loop, f"{n}:tee") for n in names)], mains in piper.rings
+        tees, ring = (
+            [ends[0], *(piper.inner(loop, f"{n}:tee") for n in names)],
+            mains in piper.rings,
+        )
         roles = {"mains": mains, "ladder": f"{names[0]}.supply_pipe", "fill": piper.fills.get(loop)}
         section = self.graph.units[mains or ""].section
         for way in ("supply", "return"):
@@ -137,7 +142,9 @@ class HallBuilder:
                 length = (1 + 2 * index / max(len(rows) - 1, 1)) * row.racks
                 values = {"share": length, "loss": (way == "supply") / shares[index] ** 2}
                 link = (tees[index + 1], own) if way == "supply" else (own, ends[1])
-                pipe = piper.add(PrimaryPipes, f"{name}.{way}_pipe", section, values=values, link=link)
+                pipe = piper.add(
+                    PrimaryPipes, f"{name}.{way}_pipe", section, values=values, link=link
+                )
                 self.graph.join(pipe, **roles, section=row.section if way == "supply" else None)
                 branch = row.branches.setdefault(ends, _Branch((own, ""), {"mains": mains}))
                 branch.ends, branch.roles[f"{way}_branch"] = (branch.ends[0], own), pipe
@@ -148,7 +155,9 @@ class HallBuilder:
         for index, link in enumerate(pairwise(tees + tees[:1] * ring)):
             loss = 1 / (sum(c**2 for c in carried) if ring else len(rows) * carried[index] ** 2)
             name = f"{names[0]}.main{index + 1}"
-            piper.add(Mains, name, values={"loss": loss}, link=link, mains=mains, ladder=roles["ladder"])
+            piper.add(
+                Mains, name, values={"loss": loss}, link=link, mains=mains, ladder=roles["ladder"]
+            )
             if ring:
                 before, after = next(beside)
                 self.graph.join(name, section=before, next_section=after)
@@ -173,7 +182,7 @@ class HallBuilder:
         graph.units[aisle].values["racks"] = row.racks
         self._cool_air(row, aisle)
         shared = {"aisle": aisle, "it": self.it, "section": row.section}
-        network = self._add(row, NetworkRacks, row.at, **shared) if row.plan.network else None
+        network = self._add(row, NetworkRacks, row.at, 0, **shared) if row.plan.network else None
         coolant = self._coolant(row, aisle)
         place = 0
         for group in row.plan.racks:
@@ -221,7 +230,8 @@ class HallBuilder:
             loop = piper.loop_of[ends[0]]
             own = piper.inner(loop, f"{row.label}:coolant")
             shut_by = {"section": row.section, "next_section": row.section}
-            piper.add(Mains, f"{row.label}.isolation", link=(ends[0], own), **shut_by)
+            piper.add(Mains, f"{row.label}.isolation", link=(ends[0], own))
+            graph.join(f"{row.label}.isolation", **shut_by)
             piper.tap(ends[0], ends[1], piper.serving(ends[0]))
             fill = "coolant_fill" if piper.is_coolant(loop) else "water_fill"
             graph.join(aisle, **{fill: piper.fills.get(loop)})
@@ -241,7 +251,9 @@ class HallBuilder:
             valve, cdu = (self._add(row, kind, row.at, number) for kind in (CduValves, Cdus))
             pipe_cdu(piper, cdu, valve, branch.ends, coolant)
             graph.join(valve, section=row.section)
-            graph.join(cdu, aisle=aisle, section=row.section, header_leak=f"{row.label}.header_leak")
+            graph.join(
+                cdu, aisle=aisle, section=row.section, header_leak=f"{row.label}.header_leak"
+            )
             graph.join(cdu, **branch.roles)
         return piper.inner(loop, "supply:loads"), piper.inner(loop, "return:loads")
 
@@ -258,7 +270,9 @@ class HallBuilder:
             fill = hose_fill = own["fill"]
             if piper.is_coolant(loop):
                 roles = graph.units[piper.mains[loop]].roles
-                graph.join(rack, secondary=piper.mains[loop], coolant_fill=fill, loop=roles.get("loop"))
+                graph.join(
+                    rack, secondary=piper.mains[loop], coolant_fill=fill, loop=roles.get("loop")
+                )
             else:
                 mains = piper.serving(row.nodes["coolant"][0])
                 graph.join(rack, mains=mains, loop=piper.facility(outlet))
@@ -286,7 +300,12 @@ class HallBuilder:
         for branch in list(row.branches.values())[:1]:
             pipes = {key: branch.roles[key] for key in ("supply_branch", "return_branch")}
             fill = piper.on_loop(branch.ends[0])["fill"]
-            roles = {"fill": fill, "node": branch.ends[0], "primary": branch.roles["mains"], **pipes}
+            roles = {
+                "fill": fill,
+                "node": branch.ends[0],
+                "primary": branch.roles["mains"],
+                **pipes,
+            }
             spots = {"main": roles, "header": roles}
         if coolant:
             loop = piper.loop_of[coolant[0]]
@@ -295,7 +314,9 @@ class HallBuilder:
             spots["header"] = {"fill": piper.fills.get(loop), "node": node, **pumps}
         for where, roles in spots.items():
             if roles["fill"]:
-                spot = piper.add(SPOTS[where], f"{row.label}.{where}_leak", leaks=self.leaks, aisle=aisle)
+                spot = piper.add(
+                    SPOTS[where], f"{row.label}.{where}_leak", leaks=self.leaks, aisle=aisle
+                )
                 self.graph.join(spot, **roles)
                 self.graph.join(aisle, **{f"{where}_leak": spot})
 
@@ -319,7 +340,9 @@ def pipe_cdu(piper: Piper, cdu: str, valve: str, water: Ends, coolant: Ends | No
     """Pipe a CDU behind its valve, and into its `coolant` loop. Returns the node between them."""
     outlet = piper.inner(piper.loop_of[water[0]], f"{valve}:outlet")
     piper.graph.join(valve, link=(water[0], outlet))
-    piper.graph.join(cdu, link=(outlet, water[1]), valve=valve, fluid=piper.on_loop(outlet)["fluid"])
+    piper.graph.join(
+        cdu, link=(outlet, water[1]), valve=valve, fluid=piper.on_loop(outlet)["fluid"]
+    )
     piper.loads.add(f"{cdu}.link")
     if coolant:
         loop = piper.loop_of[coolant[0]]

@@ -23,7 +23,14 @@ from plant.cooling.tank import Bypasses, Tanks
 from plant.cooling.tower import Towers
 from plant.cooling.valve import CduValves, Valves
 from plant.electrical.generator import Generators
-from plant.electrical.panel import PANELS, Busways, ChillerPanel, Panelboards, PumpPanel, Switchboards
+from plant.electrical.panel import (
+    PANELS,
+    Busways,
+    ChillerPanel,
+    Panelboards,
+    PumpPanel,
+    Switchboards,
+)
 from plant.electrical.power import Power, Utilities
 from plant.electrical.switch import TransferSwitch
 from plant.electrical.tie import Ties
@@ -94,9 +101,11 @@ _WORDS = {
     "tie": Word(Ties, ("between",)),
     **{kind.kind: Word(kind) for kind in (Utilities, ChillerPanel, PumpPanel, AirLoop)},
 }
-_LATER = KINDS[KINDS.index(Sinks) + 1 :]
+LATER = KINDS[KINDS.index(Sinks) + 1 :]
 WORDS: Mapping[str, Word] = _WORDS | {
-    kind.kind: Word(kind, (), _PIPED if "link" in kind.ports else ()) for kind in _LATER
+    kind.kind: Word(kind, (), _PIPED if "link" in kind.ports else ())
+    for kind in LATER
+    if kind.kind not in _WORDS
 }
 """A kind that comes after those above goes by its own name, and is piped `from` and `to`."""
 ON_ONE_LINE = (Utilities, Generators, TransferSwitch, Ups, Switchboards, Ties)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from plant.base.errors import Faults, InputError
 from plant.electrical import wiring
 from plant.electrical.panel import PANELS
-from plant.graph.build import graph_of
+from plant.graph.build import build
 from plant.graph.description import Description, Names, each_name, joins_of
 from plant.graph.kinds import KINDS, ON_ONE_LINE, WORDS
 from plant.solver.graph import Graph
@@ -20,7 +20,7 @@ Feeds = tuple[int, ...]
 
 def wired(description: Description, own: Feeds, every: Sequence[Feeds]) -> Graph:
     """A plant's whole graph. It has the buses that `every` plant of its ensemble needs."""
-    graph = graph_of(description).copy()
+    graph = build(description)[0].copy()
 
     def full(names: Names) -> Names:
         kept = wiring.UTILITY, wiring.NO_STANDBY
@@ -33,6 +33,7 @@ def wired(description: Description, own: Feeds, every: Sequence[Feeds]) -> Graph
         for entry in description.equipment
         if issubclass(kind := WORDS[entry.word].kind, ON_ONE_LINE)
         for name, number in each_name(entry.name, entry.count)
+        if description.full(name) in graph.units
     }
     one_line = wiring.Wiring(graph, description.full("power"), entries)
     consumers = [name for kind in CONSUMERS for name in graph.of_kind(kind)]
@@ -52,6 +53,17 @@ def wired(description: Description, own: Feeds, every: Sequence[Feeds]) -> Graph
     return graph
 
 
+def faults_of(description: Description) -> list[InputError]:
+    """All that is wrong with a plant's piping and its one-line, as its entries join them."""
+    graph, faults = build(description)
+    feeds = tuple(int(graph.units[n].values["feed"]) for k in CONSUMERS for n in graph.of_kind(k))
+    try:
+        wired(description, feeds, ())
+    except Faults as more:
+        return [*faults, *more.errors]
+    return faults
+
+
 def _panels(graph: Graph, consumer: str) -> list[str]:
     """Those that it is behind, one for each cord: its row's or, in no row, the plant's."""
     unit = graph.units[consumer]
@@ -61,7 +73,9 @@ def _panels(graph: Graph, consumer: str) -> list[str]:
 
 def _placed(graph: Graph, error: InputError) -> InputError:
     """From a unit's name to its key in the site."""
-    name, _, key = error.place.rpartition(".") if error.place not in graph.units else (error.place, "", "")
+    name, _, key = (
+        error.place.rpartition(".") if error.place not in graph.units else (error.place, "", "")
+    )
     place = f"{graph.units[name].section}.{key}".rstrip(".")
     cause, fix = (re.sub(r'(^|[ "])\.(?=\w)', r"\1", each) for each in (error.cause, error.fix))
     return InputError(cause, fix, place)

@@ -25,7 +25,7 @@ from plant.solver.records import Table
 Ends = tuple[str, str]
 
 
-class Unusable(Exception):  # noqa: N818
+class Unusable(Exception):
     """An entry cannot be built. Its fault has been listed."""
 
 
@@ -58,18 +58,18 @@ class Piper:
         self,
         kind: type[Table],
         name: str,
-        section: str = "",
+        place: str = "",
         location: Location = Location(),  # noqa: B008
         number: int = 0,
         values: Mapping[str, float] = {},
         **roles: Any,
     ) -> str:
-        """Add a unit that the site describes under `section`."""
+        """Add a unit that the site describes under the dotted key `place`."""
         if name in self.graph.units:
             cause = f"two things are called {name.lstrip('.')}."
-            raise self.fault(section.rstrip("."), cause, "Give each a name of its own.")
+            raise self.fault(place.rstrip("."), cause, "Give each a name of its own.")
         self.graph.add(kind, name, location, number, **roles)
-        self.graph.units[name].section = section
+        self.graph.units[name].section = place
         self.graph.units[name].values.update(values)
         return name
 
@@ -160,7 +160,9 @@ class Piper:
     def add_plant_leak(self, owner: str, fill: str | None) -> None:
         """Let a loop leak where no sensor sees it."""
         if fill:
-            spot = self.add(SPOTS["plant"], f"{owner}.plant_leak", fill=fill, leaks=self.full("leaks"))
+            spot = self.add(
+                SPOTS["plant"], f"{owner}.plant_leak", fill=fill, leaks=self.full("leaks")
+            )
             self.graph.join(owner, plant_leak=spot)
 
     def add_coolant_loop(

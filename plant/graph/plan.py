@@ -67,31 +67,37 @@ def parameters(
 ) -> Parameters:
     """One kind's parameters, for every building of every member."""
     description, spec = description or plans[0].describe(), kind.spec or Spec
-    keys, places, fixed = _layout(description, kind)
+    keys, places, fixed = _layout(description, kind)  # type: ignore[arg-type]
     sections = [plan.section(key) for plan in plans for key in keys]
     buildings = len(description.buildings)
     p = Parameters([Spec()] * len(plans), buildings, len(places))
     for name, dtype in Parameters.types(spec).items():
         found = [as_number(s, name) if hasattr(s, name) else _default(spec, name) for s in sections]
-        values = np.array(found, dtype).reshape(len(plans), len(keys))[:, places]
+        values: Array = np.array(found, dtype).reshape(len(plans), len(keys))[:, places]
         setattr(p, name, values.repeat(buildings, axis=0))
     if fixed is not None:
         p.feed[...] = fixed
     for member, changes in enumerate(overrides):
         rows = slice(member * buildings, (member + 1) * buildings)
         for change in changes:
-            for name, value in change.values.items() if change.kind == kind.kind else ():
+            for name, value in (
+                change.values.items() if change.kind == kind.kind and len(places) else ()
+            ):
                 getattr(p, name)[rows][change.where] = value
     return p
 
 
 @lru_cache(maxsize=1024)
-def _layout(description: Description, kind: type[Equipment]) -> tuple[list[str], Array, Array | None]:
+def _layout(
+    description: Description, kind: type[Equipment]
+) -> tuple[list[str], Array, Array | None]:
     """The sections of a kind's units, each one's place among those, and any feeds that they join."""
     graph = graph_of(description)
     units = [graph.units[name] for name in graph.of_kind(kind)]
     places = {key: place for place, key in enumerate(dict.fromkeys(u.section for u in units))}
-    feeds = np.array([u.values["feed"] for u in units]) if units and "feed" in units[0].values else None
+    feeds = (
+        np.array([u.values["feed"] for u in units]) if units and "feed" in units[0].values else None
+    )
     return list(places), np.array([places[unit.section] for unit in units], int), feeds
 
 
@@ -101,4 +107,5 @@ def _default(spec: type[Spec], name: str) -> Any:
     field = spec.model_fields[name]
     if field.is_required():
         return 0
-    return as_number(create_model("Key", __base__=Spec, **{name: (field.annotation, field)})(), name)  # type: ignore[call-overload]
+    fields: Any = {name: (field.annotation, field)}
+    return as_number(create_model("Key", __base__=Spec, **fields)(), name)

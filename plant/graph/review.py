@@ -44,19 +44,24 @@ def _review_loop(piper: Piper, loop: str, section: str, links: list[str]) -> Non
     if not own:
         piper.fault(section, "nothing is on this loop.", "Pipe equipment into it, or remove it.")
         return
-    ends = {name: (graph.units[name].roles["start"], graph.units[name].roles["end"]) for name in links}
+    ends = {
+        name: (graph.units[name].roles["start"], graph.units[name].roles["end"]) for name in links
+    }
     into, out_of = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
     for name, (start, end) in ends.items():
         out_of[start].append(name)
         into[end].append(name)
     closed = f"{loop}:outside" not in into.keys() | out_of.keys()
     for node in dict.fromkeys((*into, *out_of)):
-        if not (into[node] and out_of[node]) and not _can_turn_round(piper, into[node] + out_of[node]):
+        if not (into[node] and out_of[node]) and not _can_turn_round(
+            piper, into[node] + out_of[node]
+        ):
             _dead_end(piper, node, section, into[node], out_of[node])
     if closed and not any(graph.ports[name].drives for name in links):
         piper.fault(section, "nothing drives its water round.", "Add a pump.")
     cooled = any(
-        graph.units[name].roles.get("coolant_fluid" if kind is Cdus else "fluid") == piper.fluid(loop)
+        graph.units[name].roles.get("coolant_fluid" if kind is Cdus else "fluid")
+        == piper.fluid(loop)
         for kind in (*_COOLERS, Cdus)
         for name in graph.of_kind(kind)
     )
@@ -88,10 +93,14 @@ def _dead_end(piper: Piper, node: str, section: str, into: list[str], out_of: li
         )
         piper.fault(section, cause, fix)
     else:
-        others = {_shown(n) for n, its in piper.loop_of.items() if its == loop and n in piper.named_at}
+        others = {
+            _shown(n) for n, its in piper.loop_of.items() if its == loop and n in piper.named_at
+        }
         only = ", ".join(dict.fromkeys(map(_owner, (into or out_of)[:3])))
         nearest = difflib.get_close_matches(_shown(node), others - {_shown(node)}, 1, 0.8)
-        fix = f"Only {only} names it. " + (f'Did you mean "{nearest[0]}"?' if nearest else "Pipe it on.")
+        fix = f"Only {only} names it. " + (
+            f'Did you mean "{nearest[0]}"?' if nearest else "Pipe it on."
+        )
         piper.fault(place, cause, fix)
 
 

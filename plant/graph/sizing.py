@@ -8,6 +8,7 @@ the site leaves at `auto`. The units that one entry describes are sized alike.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -49,9 +50,11 @@ Loads = dict[Equipment, tuple[Array, Array]]
 
 @dataclass(frozen=True)
 class Design:
-    """In SI units. `it_power` is each plant's, and the rest are shaped (plant, mains)."""
+    """In SI units. The first two are each plant's, and the rest are shaped (plant, mains)."""
 
     it_power: Array
+    scale: Array
+    """The design heat of its largest loop."""
     heat: Array
     flow: Array
     head: Array
@@ -79,7 +82,11 @@ def size_plant(plant: Assembly) -> Design:
     pumping = _size_pumps(plant, flow, head)
     heat = heat + mains.with_branches(plant.pumps.by("holds", Primary).total(pumping))
     rise = _size_for_loops(plant, flow, heat, keep=True)
-    powers = {racks: rack_power, plant.cdus: plant.cdus.power, plant.pumps: pumping}
+    powers: dict[Equipment, Array] = {
+        racks: rack_power,
+        plant.cdus: plant.cdus.power,
+        plant.pumps: pumping,
+    }
     powers[plant.secondary] = plant.secondary.p.other_load
     on_feeds = {each: powers.get(each, each.rated_power()) for each in plant.consumers}
     # Row CDUs draw more when one of them has to do the work of two.
@@ -87,7 +94,11 @@ def size_plant(plant: Assembly) -> Design:
     size_one_line(plant.data, on_feeds, {plant.cdus: 0.5 * failover})
     it_power = total(rack_power) + total(plant.network.p.power)
     _brief_controllers(plant, flow, heat, it_power)
-    return Design(it_power, heat, flow, head, mains.p.supply_temp + rise)
+    fluid = plant.data[Fluids]
+    scale = (fluid.design_flow * fluid.design_rise * fluid.rho_cp).max(
+        axis=1, keepdims=True, initial=1.0
+    )
+    return Design(it_power, scale, heat, flow, head, mains.p.supply_temp + rise)
 
 
 def alike(table: Equipment) -> Relation:
@@ -145,10 +156,16 @@ def _air_heat(plant: Assembly, rack_power: Array) -> Array:
 def _size_air(plant: Assembly) -> None:
     """Each coil is sized for its own row with its spares at work, or for the mean row if more."""
     aisles, loop, rooms = plant.aisles, plant.air_loop, plant.data[Rooms]
-    heat, rows, own = _air_heat(plant, plant.racks.p.power), alike(aisles), aisles.by("air_loop", AirLoop)
+    heat, rows, own = (
+        _air_heat(plant, plant.racks.p.power),
+        alike(aisles),
+        aisles.by("air_loop", AirLoop),
+    )
     link = aisles.related("link", Links)
     water_temp = own.spread(loop.p.supply_temp, link.entering_temp)
-    rho_cp = own.spread(loop.p.rho_cp, np.where(link.rho_cp > 0, link.rho_cp, fluids.heat_per_volume(20.0)))
+    rho_cp = own.spread(
+        loop.p.rho_cp, np.where(link.rho_cp > 0, link.rho_cp, fluids.heat_per_volume(20.0))
+    )
     aisles.size_for_heat(np.maximum(heat, rows.spread(rows.mean(heat))), water_temp, rho_cp)
     loop.size_for_coils(own.total(aisles.p.capacity), own.total(aisles.p.water_flow))
     aisles.too_hot = plant.layout.row.mean(plant.racks.p.air_shutdown_temp)
@@ -159,7 +176,7 @@ def _range_coil_valves(plant: Assembly) -> None:
     """A coil's valve holds its flow over the range of the other valves in its row."""
     aisles, link = plant.aisles, plant.aisles.related("link", Links)
     for name, usual in (("min_dp", LEAST_DP), ("max_dp", np.inf)):
-        of_cdus = plant.cdus.of_valves(lambda valves, name=name: getattr(valves.p, name))
+        of_cdus = plant.cdus.of_valves(attrgetter(f"p.{name}"))
         in_row = plant.cdus.by("supply_branch", PrimaryPipes).highest(of_cdus)
         found = aisles.by("supply_branch", PrimaryPipes).spread(in_row, -np.inf)
         setattr(link, name, np.where(found > 0, found, usual))
@@ -176,7 +193,9 @@ def cdu_duties(plant: Assembly, rack_heat: Array) -> tuple[Array, Array]:
     share = cdus.flow / own.spread(own.total(cdus.flow) + TINY, 1.0)
     carried = rack.spread(rack_heat, share * own.spread(heat))
     # A rack's own CDU has its pump after its plates.
-    return carried + cdus.power, (carried + cdus.power * own.has) / (cdus.flow * cdus.p.coolant + TINY)
+    return carried + cdus.power, (carried + cdus.power * own.has) / (
+        cdus.flow * cdus.p.coolant + TINY
+    )
 
 
 def cdu_flows(plant: Assembly, rack_power: Array) -> tuple[Array, Array]:
@@ -189,7 +208,9 @@ def cdu_flows(plant: Assembly, rack_power: Array) -> tuple[Array, Array]:
 
 def _loads(plant: Assembly, rack_power: Array) -> Loads:
     racks, aisles, crahs = plant.racks, plant.aisles, plant.data[Crahs]
-    loads = {each: each.design_load() for each in plant.equipment.values() if each.is_load and each.names}
+    loads = {
+        each: each.design_load() for each in plant.equipment.values() if each.is_load and each.names
+    }
     air, room = _air_heat(plant, rack_power), crahs.by("room", Rooms)
     loads[plant.cdus] = cdu_flows(plant, rack_power)
     loads[racks] = racks.p.flow, racks.to_liquid(rack_power)
@@ -213,12 +234,16 @@ def _size_pipes(plant: Assembly, loads: Loads) -> None:
     A ring is one size all round, and loses `main_drop` when it is fed from one end alone.
     """
     mains, pipes, stretches = plant.primary, plant.primary.pipes, plant.data[Mains]
-    to_rows = (each.by("supply_branch", PrimaryPipes).total(load[0]) for each, load in loads.items())
+    to_rows = (
+        each.by("supply_branch", PrimaryPipes).total(load[0]) for each, load in loads.items()
+    )
     ladder, own = pipes.by("ladder", PrimaryPipes), pipes.by("mains", Primary)
     ladders = np.maximum(ladder.total(sum(to_rows, pipes.zeros())), _LEAST_FLOW)
     trunks = mains.p.plant_drop / np.maximum(_on_mains(plant, loads, 0), _LEAST_FLOW) ** 2
     headers = own.spread(mains.p.header_drop) / ladder.spread(ladders, 1.0) ** 2
-    pipes.related("link", Links).resistance = pipes.loss * np.where(ladder.has, headers, own.spread(trunks))
+    pipes.related("link", Links).resistance = pipes.loss * np.where(
+        ladder.has, headers, own.spread(trunks)
+    )
     drop = stretches.loss * stretches.by("mains", Primary).spread(mains.p.main_drop)
     flow = stretches.by("ladder", PrimaryPipes).spread(ladders, 1.0)
     stretches.related("link", Links).resistance = drop / flow**2
@@ -231,7 +256,9 @@ def _fill_pipes(plant: Assembly, flow: Array) -> None:
     p.fill("volume", _TURNOVER * flow)
     in_rows = own.spread(own.total(lengths))
     trunks = np.where(in_rows > 0, 0.25, 0.5)
-    p.volumes = own.spread(p.volume) * np.where(lengths > 0, 0.5 * lengths / (in_rows + TINY), trunks)
+    p.volumes = own.spread(p.volume) * np.where(
+        lengths > 0, 0.5 * lengths / (in_rows + TINY), trunks
+    )
     pipes.hold(p.volumes)
     p.turnover = p.volume / flow
 
@@ -247,11 +274,17 @@ def _size_for_loops(plant: Assembly, flow: Array, heat: Array, keep: bool) -> Ar
     rise, own = np.maximum(heat / (flow * mains.p.rho_cp), 0.1), mains.by("fluid", Fluids)
     sources = data[Sources].by("fluid", Fluids).total(data[Sources].inflow())
     capacity = chillers.by("fluid", Fluids).total(chillers.p.capacity)
-    usual = np.where(sources * capacity > 0, capacity / (sources * fluid.rho_cp + TINY), _USUAL_RISE)
+    usual = np.where(
+        sources * capacity > 0, capacity / (sources * fluid.rho_cp + TINY), _USUAL_RISE
+    )
     has_mains = own.total(mains.full(1.0)) > 0
     fluid.design_rise = np.where(has_mains, own.total(rise * is_own), usual)
-    others = np.where(sources > 0, sources, np.maximum(capacity / (usual * fluid.rho_cp), fluid.design_flow))
-    fluid.design_flow = np.where(has_mains, own.total(flow * is_own), np.where(others > 0, others, 1e-2))
+    others = np.where(
+        sources > 0, sources, np.maximum(capacity / (usual * fluid.rho_cp), fluid.design_flow)
+    )
+    fluid.design_flow = np.where(
+        has_mains, own.total(flow * is_own), np.where(others > 0, others, 1e-2)
+    )
     sized = list(plant.equipment.values())
     given = [dict(vars(each.p)) for each in sized]
     ahead = coolers.by("chiller", Chillers).highest(coolers.p.capacity, 0.0)
@@ -273,12 +306,17 @@ def _size_towers(plant: Assembly) -> None:
     heat = fluid.design_flow * fluid.design_rise * fluid.rho_cp / 1.2
     ones = towers.full(1.0)
     each = shared.spread(of_basins / np.maximum(shared.total(ones), 1))
-    towers.size_for_duty(np.maximum(each + piped.spread(heat / np.maximum(piped.total(ones), 1)), 1e3))
+    towers.size_for_duty(
+        np.maximum(each + piped.spread(heat / np.maximum(piped.total(ones), 1)), 1e3)
+    )
 
 
 def _size_bypasses(plant: Assembly) -> None:
     valves, chillers, mains = plant.data[ControlValves], plant.chillers, plant.primary
-    loop, least = valves.by("protects", Primary), chillers.by("loop", Primary).total(chillers.p.min_flow)
+    loop, least = (
+        valves.by("protects", Primary),
+        chillers.by("loop", Primary).total(chillers.p.min_flow),
+    )
     valves.p.fill("flow", loop.spread(np.where(least > 0, 1.5 * least, np.nan), np.nan))
     valves.p.fill("pressure_drop", loop.spread(mains.p.dp_setpoint, 1e5))
 
@@ -332,7 +370,10 @@ def _size_pumps(plant: Assembly, flow: Array, head: Array) -> Array:
     most = np.maximum(head + mains.p.main_drop * mains.p.ring, 1e4)
     pumps.size_for_duty(holds.spread(flow / np.maximum(count - 1, 1)), holds.spread(most))
     mains.shutoff = holds.highest(p.shutoff, 1.0)
-    return holds.spread(flow * np.maximum(head, 0.0) / count, p.flow * p.head * p.speed**3) / p.efficiency
+    return (
+        holds.spread(flow * np.maximum(head, 0.0) / count, p.flow * p.head * p.speed**3)
+        / p.efficiency
+    )
 
 
 def _brief_controllers(plant: Assembly, flow: Array, heat: Array, it_power: Array) -> None:

@@ -18,16 +18,13 @@ the building's walls or between rows.
 
 from __future__ import annotations
 
-from plant.base.arrays import TINY, slew
-from plant.equipment import Equipment
-from plant.solver.graph import Unit
 import math
 from typing import Any, Literal
 
 import numpy as np
 
 from plant.base import heat, moist_air
-from plant.base.arrays import Array, Parameters, changed, flush, some
+from plant.base.arrays import TINY, Array, Parameters, changed, flush, slew, some
 from plant.base.errors import InputError
 from plant.base.fluids import AIR_HEAT_PER_VOLUME
 from plant.base.kernels import Real, Stage, formula, kernel
@@ -48,8 +45,9 @@ from plant.base.units import (
 )
 from plant.cooling.air_loop import AirLoop
 from plant.cooling.section import Sections
-from plant.equipment import Fans, Feed, feed_key, measurement, status
+from plant.equipment import Equipment, Fans, Feed, feed_key, measurement, status
 from plant.site_points import ItTotals
+from plant.solver.graph import Unit
 from plant.solver.network import Links, Steps, warm
 from plant.solver.records import Port, constant, gauge, state, subtotal
 
@@ -206,7 +204,9 @@ class Aisles(Fans):
         row_heat = np.maximum(row_heat, 100.0)
         p.fill("airflow", 1.1 * row_heat / (p.server_rise * AIR_HEAT_PER_VOLUME))
         p.fill("fan_pressure", np.where(p.cooler == 1, 150.0, 400.0))
-        p.fill("supply_temp", np.where(water_temp + p.approach < _COLDEST_UNHELD, USUAL_SUPPLY, np.nan))
+        p.fill(
+            "supply_temp", np.where(water_temp + p.approach < _COLDEST_UNHELD, USUAL_SUPPLY, np.nan)
+        )
         p.fan_power = p.airflow * p.fan_pressure / p.fan_efficiency * own
         # A coil that is sized here is one that just gives its supply air, with 1 K to spare.
         selected = np.fmax(p.approach, p.supply_temp - 1 - water_temp)

@@ -10,7 +10,6 @@ Limits: a stopped pump gives no flow at all. The exchanger's own metal and water
 from __future__ import annotations
 
 from collections.abc import Callable
-from plant.cooling.valve import CduValves, Valves
 from typing import Any, Literal
 
 import numpy as np
@@ -33,7 +32,7 @@ from plant.base.units import (
     parse,
 )
 from plant.cooling.fill import FillSpec
-from plant.cooling.valve import CduValveSpec
+from plant.cooling.valve import CduValves, CduValveSpec, Valves
 from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
 from plant.solver.records import Port, constant, gauge, state
 

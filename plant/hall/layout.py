@@ -4,20 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from pydantic import field_validator, model_validator
 
 from plant.base import units
-from plant.base.arrays import Array
 from plant.base.errors import InputError
 from plant.base.spec import REQUIRED, Spec, bounded, key
 
 
-class Layout(Spec):
-    """The rows of racks in each building."""
+class HallLayout(Spec):
+    """How a hall's racks work together."""
 
-    rows: int = key(REQUIRED, "Rows of racks. Row 01 is nearest the plant.", None, 1, 99)
-    racks_per_row: int = key(REQUIRED, "Liquid-cooled racks in each row.", None, 1, 32)
     spares: str = key(
         "0",
         "Warm spares, which idle at the end of the last rows: a count, or a percentage of the "
@@ -35,6 +31,19 @@ class Layout(Spec):
         if not number.is_integer():
             raise InputError(f"{number:g} is not a count.", 'Write, for example, "7" or "2%".')
         return str(int(number))
+
+    def spares_of(self, racks: int) -> int:
+        """The warm spares among so many racks."""
+        if self.spares.endswith("%"):
+            return int(float(self.spares[:-1]) / 100 * racks + 1e-9)
+        return int(self.spares)
+
+
+class Layout(HallLayout):
+    """The rows of racks in each building."""
+
+    rows: int = key(REQUIRED, "Rows of racks. Row 01 is nearest the plant.", None, 1, 99)
+    racks_per_row: int = key(REQUIRED, "Liquid-cooled racks in each row.", None, 1, 32)
 
     @model_validator(mode="after")
     def _leaves_a_working_rack(self) -> Layout:
@@ -57,27 +66,4 @@ class Layout(Spec):
     @property
     def spare_count(self) -> int:
         """Warm spares in one building."""
-        if self.spares.endswith("%"):
-            return int(float(self.spares[:-1]) / 100 * self.racks + 1e-9)
-        return int(self.spares)
-
-    def is_spare(self) -> Array:
-        """Which racks are warm spares."""
-        return np.arange(self.racks) >= self.racks - self.spare_count
-
-    def row_labels(self) -> list[str]:
-        """Each row's label, less the building's letter."""
-        return [f"{row:02d}" for row in range(1, self.rows + 1)]
-
-    def rack_labels(self) -> list[str]:
-        """Each rack's label, less the building's letter: "073" is row 07, rack 3."""
-        positions = range(1, self.racks_per_row + 1)
-        return [f"{row}{position}" for row in self.row_labels() for position in positions]
-
-    def row_total(self, per_rack: Array) -> Array:
-        """The sum over each row's racks."""
-        return per_rack.reshape(-1, self.rows, self.racks_per_row).sum(axis=2)
-
-    def per_rack(self, per_row: Array) -> Array:
-        """Each row's value, given to all its racks."""
-        return per_row.repeat(self.racks_per_row, axis=1)
+        return self.spares_of(self.racks)

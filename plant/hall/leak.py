@@ -127,9 +127,9 @@ class Leaks(Equipment):
 
     def dry(self, racks: Array, rows: Array) -> None:
         """Mop up in the marked racks and rows."""
-        for name, spot in self.spots().items():
-            if name != "plant":
-                spot.puddle = spot.puddle * ~(racks if name in AT_RACKS else rows)
+        for spot in self.spots().values():
+            dried = spot.by("rack", Racks).spread(racks, False)
+            spot.puddle = spot.puddle * ~spot.by("aisle", Aisles).spread(rows, dried)
         self.data.run(Stage.COLLECT)
 
 
@@ -226,3 +226,10 @@ def wet_floor(aisle: Aisles, leaks: Leaks) -> None:
 def gauge_pressure(fill: CoolantFill, leaks: Leaks) -> None:
     """Count a coolant loop in the lowest pressure [Pa]."""
     leaks.lowest_pressure = min(leaks.lowest_pressure, fill.pressure)
+
+
+@kernel(Stage.TOTAL)
+def show_no_coolant(leaks: Leaks) -> None:
+    """With no coolant loop there is no such pressure."""
+    if leaks.lowest_pressure == math.inf:
+        leaks.lowest_pressure = math.nan

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from plant.hall.rack import Racks
-import numpy as np
-
 from plant.base.arrays import Array, Parameters
 from plant.base.kernels import Stage, kernel
 from plant.base.spec import Spec, key
 from plant.base.units import POWER, TEMPERATURE
 from plant.equipment import Feed, Trippable, command, feed_key, measurement, status
 from plant.hall.aisle import Aisles
-from plant.hall.layout import Layout
-from plant.hall.rack import HOT_INTAKE, LOST_POWER, POWERED_OFF
+from plant.hall.rack import HOT_INTAKE, LOST_POWER, POWERED_OFF, Racks
 from plant.site_points import ItTotals
 from plant.solver.network import Steps, note
 from plant.solver.records import state

@@ -21,14 +21,12 @@ grow as the flow falls, other than through the outlet temperature.
 
 from __future__ import annotations
 
-from plant.base.arrays import TINY
-from plant.solver.records import constant
 import math
 from typing import Any, Literal
 
 import numpy as np
 
-from plant.base.arrays import INSTANT, Array, Parameters, changed, some
+from plant.base.arrays import INSTANT, TINY, Array, Parameters, changed, some
 from plant.base.errors import InputError
 from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import REQUIRED, Source, Spec, key
@@ -48,7 +46,7 @@ from plant.equipment import RESETS, Feed, Trippable, command, feed_key, measurem
 from plant.hall.aisle import Aisles, rack_sound
 from plant.site_points import ItTotals
 from plant.solver.network import Buses, Steps, message, note, stop_at
-from plant.solver.records import Port, gauge, state, subtotal
+from plant.solver.records import Port, constant, gauge, state, subtotal
 
 # Pressure drop goes as this power of the flow, in Lenovo's table for the GB300.
 _DROP_EXPONENT = 1.9
@@ -235,6 +233,10 @@ class Racks(Trippable):
         """Which are not cooled by air alone."""
         return self.by("valve").has
 
+    def to_liquid(self, power: Array) -> Array:
+        """The part of each one's `power` [W] that goes to its coolant."""
+        return power * self.p.liquid_fraction
+
     def steady(self, load: Array) -> tuple[Array, Array]:
         """The heat [W] that goes to the coolant at a steady `load`, and the GPUs' rise [K]."""
         return load * self.p.power * self.p.liquid_fraction, load * self.p.full_rise
@@ -263,7 +265,10 @@ class Racks(Trippable):
         self.overdrawn = self.overdrawn & ~where
 
     def stored_heat(self) -> Array:
-        return self.p.thermal_mass * self.outlet_temp * self.has_coolant + self.p.die_mass * self.gpu_rise
+        return (
+            self.p.thermal_mass * self.outlet_temp * self.has_coolant
+            + self.p.die_mass * self.gpu_rise
+        )
 
 
 @formula

@@ -8,19 +8,14 @@ gives the rack's set flow. The rack's valve is on the primary side of the CDU.
 from __future__ import annotations
 
 from typing import Any
-from plant.base.kernels import formula
-from plant.cooling.fill import count
-from plant.cooling.pump import can_run
-from plant.hall.cdu import settle_valve
-import numpy as np
 
 from plant.base import heat
-from plant.base.arrays import Array, changed
-from plant.base.kernels import Stage, kernel
-from plant.cooling.fill import Fill
-from plant.cooling.pump import turn
+from plant.base.arrays import changed
+from plant.base.kernels import Stage, formula, kernel
+from plant.cooling.fill import Fill, count
+from plant.cooling.pump import can_run, turn
 from plant.cooling.valve import Valves, temperature_rise
-from plant.hall.cdu import Cdus, exchanger
+from plant.hall.cdu import Cdus, exchanger, settle_valve
 from plant.hall.rack import Racks, take_coolant
 from plant.solver.network import Links, Steps, warm
 

@@ -65,7 +65,9 @@ class CrahSpec(Spec):
     water_flow: float | None = key(
         AUTO, "With its valve open. Auto: an 8 K rise at its rating.", FLOW, "0.001 L/s", "1 m3/s"
     )
-    pressure_drop: float = key("50 kPa", "Of its coil, at that flow.", PRESSURE, "0 kPa", "1000 kPa")
+    pressure_drop: float = key(
+        "50 kPa", "Of its coil, at that flow.", PRESSURE, "0 kPa", "1000 kPa"
+    )
     coil_lag: float = key(
         "20 s", "Heat capacity of its water and metal, over its flow's.", TIME, "1 s", "10 min"
     )
@@ -206,7 +208,9 @@ def cool(crah: Crahs, link: Links, room: Rooms, step: Steps) -> None:
     """Take its share of the heat [W] into its water, and move its valve, or shut it if off."""
     hot, water, before = room.mean_hot, link.entering_temp, crah.valve_position
     crah.cooling, crah.return_temp = crah.takes * (hot - water), hot
-    crah.supply_temp = hot - (crah.cooling - crah.power) / (crah.airflow * AIR_HEAT_PER_VOLUME + TINY)
+    crah.supply_temp = hot - (crah.cooling - crah.power) / (
+        crah.airflow * AIR_HEAT_PER_VOLUME + TINY
+    )
     crah.leaving_temp = take_in_mixed(link, crah.leaving_temp, crah.cooling, step)
     move_valve(crah, crah.supply_setpoint, hot, water, link.rho_cp, step.dt)
     if crah.enable == 0 or crah.failed:

@@ -11,35 +11,27 @@ Limits: every rack on a loop sees the same inlet temperature, and the same heade
 
 from __future__ import annotations
 
-from plant.base.fluids import Glycol
-from plant.base.spec import section
-from plant.base.units import SHARE, VOLUME
-from plant.cooling.fill import FillSpec, count
-from plant.cooling.fluid import Fluids
-from plant.cooling.pump import can_run, speed_for
-from plant.cooling.valve import CduValves
-from plant.hall.cdu import settle_valve
-from plant.solver.records import constant, subtotal
-from plant.solver.relation import Relation
 from typing import Any
 
 import numpy as np
 
-from plant.base.arrays import TINY, Array, Parameters, flush, total
+from plant.base.arrays import TINY, Array, Parameters, flush
+from plant.base.fluids import Glycol
 from plant.base.kernels import Real, Stage, formula, kernel
-from plant.base.roots import bisect
-from plant.base.spec import Spec, key
-from plant.base.units import FLOW, POWER, PRESSURE, TEMPERATURE, parse
-from plant.cooling.fill import Fill
+from plant.base.spec import Spec, key, section
+from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TEMPERATURE, VOLUME, parse
+from plant.cooling.fill import Fill, FillSpec, count
+from plant.cooling.fluid import Fluids
 from plant.cooling.pipe import Pipes
-from plant.cooling.pump import drive, turn
-from plant.cooling.valve import Valves, temperature_rise
+from plant.cooling.pump import can_run, drive, speed_for, turn
+from plant.cooling.valve import CduValves, Valves, temperature_rise
 from plant.equipment import Equipment, Feed, command, feed_key, measurement
-from plant.hall.cdu import Cdus, exchange
+from plant.hall.cdu import Cdus, exchange, settle_valve
 from plant.hall.rack import Racks, resistance, take_coolant
 from plant.site_points import ItTotals
 from plant.solver.network import Links, Nodes, Steps, warm
-from plant.solver.records import Port, state
+from plant.solver.records import Port, constant, state, subtotal
+from plant.solver.relation import Relation
 
 _PARCELS = 8
 # A real valve holds its flow to within 5%, so a rack with less than this is short.
@@ -111,7 +103,10 @@ class RowLoops(Equipment):
         A CDU pumps for as many racks as it can cool, and a loop's together for all of them.
         """
         p, own, theirs = self.p, cdus.by("secondary", RowLoops), racks.by("secondary", RowLoops)
-        capacity, heat = own.total(cdus.p.capacity), theirs.total(racks.p.power * racks.p.liquid_fraction)
+        capacity, heat = (
+            own.total(cdus.p.capacity),
+            theirs.total(racks.p.power * racks.p.liquid_fraction),
+        )
         asked = sized_alike.total(flow) / (sized_alike.total(heat) + TINY)
         per_watt = np.maximum(np.clip(asked, _LEAN, _THIRSTY), sized_alike.highest(flow / capacity))
         rated = cdus.p.capacity * own.spread(sized_alike.spread(per_watt))

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import fnmatch
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from plant.base.arrays import Array
 from plant.base.errors import InputError, quoted, suggest
 from plant.equipment import Equipment, Point
+from plant.graph.assembly import floor_of
+from plant.graph.build import graph_of
+from plant.graph.kinds import KINDS
+from plant.graph.plan import Plan
 from plant.hall.aisle import Aisles
 from plant.hall.rack import Racks
 from plant.solver.graph import Level, Unit
-from plant.standard.spec import KINDS, PlantSpec
-from plant.standard.template import unfed_plant
+from plant.solver.relation import Relation
 
 _LONGEST_GLOB = 200
 
@@ -81,17 +84,14 @@ class Where(NamedTuple):
 class PointList:
     """The points of one layout. It holds no values, and is shared by every run of that layout."""
 
-    def __init__(self, spec: PlantSpec) -> None:
-        self._spares = spec.layout.is_spare()
-        self.buildings, self.shape = spec.buildings, spec.shape()
-        self.graph = unfed_plant(self.shape, False)
+    def __init__(self, plan: Plan) -> None:
+        self.shape = plan.describe()
+        self.buildings, self.graph = self.shape.buildings, graph_of(self.shape)
         """Each building's. Feeds can differ between buildings, so only a plant's has those."""
+        self.floor = floor_of(self.shape)
         self.kinds: dict[str, type[Equipment]] = {kind.kind: kind for kind in KINDS}
-        self.levels: dict[str, Level] = {
-            kind.kind: placing.level
-            for kind, placing in zip(KINDS, self.shape.placings, strict=True)
-        }
-        """What each kind's units belong to."""
+        self.levels: dict[str, Level] = {name: self._level(name) for name in self.kinds}
+        """What each kind's units belong to, or the first of them where they differ."""
         self.units: dict[str, Array] = {}
         self.blocks: dict[str, Block] = {}
         self.size = 0
@@ -106,6 +106,24 @@ class PointList:
     def __deepcopy__(self, memo: object) -> PointList:
         return self
 
+    def _level(self, kind: str) -> Level:
+        usual = self.kinds[kind].one_per
+        for name in self.graph.of_kind(self.kinds[kind])[:1]:
+            return self.graph.units[name].location.level
+        return "plant" if usual == "count" else cast(Level, usual)
+
+    def relation(self, kind: str, role: str, other: str) -> Relation:
+        """Which unit of the `other` kind fills a role of each of a kind's."""
+        return self.graph.relation(self.kinds[kind], role, self.kinds[other])
+
+    def in_a_row(self, kind: str) -> Array:
+        """Which of a kind's units stand in a row, at one of its racks or not."""
+        return np.array([unit.location.row > 0 for unit in self.in_graph(kind)], bool)
+
+    def can_fail(self, kind: str) -> Array:
+        """Which of a kind's units have the part that fails or wears."""
+        return np.array([self.kinds[kind].can_fail(unit) for unit in self.in_graph(kind)], bool)
+
     def _in_each_building(self, kind: str, names: list[str]) -> Array:
         letters = ("site",) if self.levels[kind] == "site" else self.buildings
         return np.array([[letter + name for name in names] for letter in letters], object)
@@ -115,7 +133,7 @@ class PointList:
         return [self.graph.units[name] for name in self.graph.of_kind(self.kinds[kind])]
 
     def in_rows(self, kind: str) -> bool:
-        """Whether each of a kind's units stands in a row, at one of its racks or not."""
+        """Whether a kind's units stand in rows. See `in_a_row` where only some may."""
         return self.levels[kind] in ("row", "rack")
 
     def labels(self, kind: str) -> Array:
@@ -147,7 +165,7 @@ class PointList:
         blocks: Iterable[Block] = self.blocks.values()
         if "." in pattern and not re.search(r"[*?\[\]]", last):
             blocks = [block for block in blocks if block.point.name == last]
-        found = {b: self._mask(pattern, b.units, f".{b.point.name}") for b in blocks}
+        found = {b: self._mask(pattern, b.kind, f".{b.point.name}") for b in blocks}
         found = {block: mask for block, mask in found.items() if mask.any()}
         if not found:
             raise InputError(f"{quoted(pattern)} matches no point.", self.nearest(pattern))
@@ -155,24 +173,32 @@ class PointList:
 
     def nearest(self, pattern: str) -> str:
         """The fix for a glob that matches no point."""
-        return self._fix(pattern, [n for block in self.blocks.values() for n in _samples(block)])
+        blocks = self.blocks.values()
+        return self._fix(
+            pattern, [f"{n}.{b.point.name}" for b in blocks for n in self._samples(b.kind)]
+        )
+
+    def _samples(self, kind: str) -> list[str]:
+        """The first unit of each entry."""
+        entries = (unit.section for unit in self.in_graph(kind))
+        return list(dict(zip(list(entries)[::-1], self.units[kind][0, ::-1], strict=True)).values())
 
     def select_equipment(self, pattern: str) -> dict[str, Array]:
         """The equipment that a glob matches, by kind. One that fits racks' labels means those."""
-        name = pattern if "." in pattern else f"{pattern}.{Racks.kind}"
+        name = pattern if "." in pattern or pattern in self.places else f"{pattern}.{Racks.kind}"
         if place := self.places.get(name):  # so that naming every rack is not quadratic
             kind, building, unit = place
             mask = np.zeros((len(self.buildings), self.units[kind].shape[1]), bool)
             mask[slice(None) if self.levels[kind] == "site" else building, unit] = True
             return {kind: mask}
         if "." not in _short(pattern):
-            racks = self._mask(f"{pattern}.{Racks.kind}", self.units[Racks.kind])
+            racks = self._mask(f"{pattern}.{Racks.kind}", Racks.kind)
             if racks.any():
                 return {Racks.kind: racks}
-        found = {kind: self._mask(pattern, units) for kind, units in self.units.items()}
+        found = {kind: self._mask(pattern, kind) for kind in self.units}
         found = {kind: mask for kind, mask in found.items() if mask.any()}
         if not found:
-            known = [str(name) for units in self.units.values() for name in units[0, :1]]
+            known = [name for kind in self.units for name in self._samples(kind)]
             if pattern in self.labels(Aisles.kind):
                 fix = f"For all the racks of a row, write {quoted(pattern + '*')}."
             else:
@@ -198,21 +224,26 @@ class PointList:
 
     def select_compute_racks(self, pattern: str) -> Array:
         """The same, without the spares."""
-        racks = self.select_racks(pattern) & ~self._spares
+        racks = self.select_racks(pattern) & ~self.floor.is_spare()
         if not racks.any():
             raise InputError(f"{quoted(pattern)} matches no compute rack.", "Spares stay idle.")
         return racks
 
-    def _mask(self, pattern: str, units: Array, suffix: str = "") -> Array:
-        matches = re.compile(fnmatch.translate(pattern)).match
+    def _mask(self, pattern: str, kind: str, suffix: str = "") -> Array:
+        """A unit also answers to its name followed by its kind, so that "*.chiller*" finds CH-1."""
+        matches, units = re.compile(fnmatch.translate(pattern)).match, self.units[kind]
         hits = [matches(unit + suffix) is not None for unit in units.ravel()]
+        if f".{kind}" in pattern:
+            for place, unit in enumerate(units.ravel()):
+                hits[place] |= f".{kind}" not in unit and bool(matches(f"{unit}.{kind}{suffix}"))
         mask = np.array(hits, bool).reshape(units.shape)
         return np.broadcast_to(mask, (len(self.buildings), units.shape[1]))
 
     def _fix(self, pattern: str, known: list[str]) -> str:
         """The nearest name, or the range of names if that is all that is wrong."""
-        first, last = self.labels(Racks.kind).flat[[0, -1]]
-        if "." not in pattern and re.match(r"[A-Za-z]?[\d*?\[]", pattern + "*"):
+        racks = self.labels(Racks.kind)
+        if racks.size and "." not in pattern and re.match(r"[A-Za-z]?[\d*?\[]", pattern + "*"):
+            first, last = racks.flat[[0, -1]]
             return f"Names are case-sensitive, and this site's racks run from {first} to {last}."
         for units in self.units.values():
             alike = units.size > 1 and _form(pattern).startswith(_form(units[0, 0]))
@@ -231,8 +262,3 @@ def _short(pattern: str) -> str:
 
 def _form(name: str) -> str:
     return re.sub(r"^[A-Z]|\d+", "#", name)
-
-
-def _samples(block: Block) -> Iterator[str]:
-    for unit in block.units[0, :1]:
-        yield f"{unit}.{block.point.name}"

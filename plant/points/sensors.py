@@ -3,7 +3,8 @@
 Temperatures, flows and pressures lag and may carry noise, and any reading may be at fault. A
 sensor costs nothing until something reads it; its lag starts from the true value at that moment.
 A bad reading is NaN, which is how its quality travels with it. So is one whose field controller has
-no power: a plant's is on the cooling UPS, and a row's is behind the row's cooling panel too.
+no power: a plant's is on the UPS that its site names, which in the short form is the cooling UPS.
+A row's is behind the row's cooling panel too, if that has only one.
 
 Noise is a hash of the seed, the point's name and the time of the reading. It needs no generator
 state, so it is the same whatever the step, the ensemble or the order of reading.
@@ -15,6 +16,7 @@ import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,11 +25,12 @@ from plant.base import units
 from plant.base.arrays import INSTANT, Array, Parameters, some
 from plant.base.kernels import Real, Stage, formula, kernel
 from plant.base.spec import Spec, key
-from plant.points.point_list import Block
+from plant.points.point_list import Block, PointList
 from plant.points.table import PointTable
 from plant.solver.memory import flags, floats, following, integers, read_field, refresh
 from plant.solver.network import Steps
 from plant.solver.records import Table, constant
+from plant.solver.relation import Relation
 
 
 class SensorSpec(Spec):
@@ -73,8 +76,9 @@ class Instruments(Table):
     offset, stride, count, is_flag = constant(0), constant(0), constant(0), constant(False)
     is_status = constant(False)
     scale, time_constant, noise, is_relative = constant(), constant(), constant(), constant(False)
-    live, panels, panel_stride, per_panel = (constant(0) for _ in range(4))
-    """The offsets of the flags that cut its field controllers off, or 0, and how the second run."""
+    live, panels = constant(0), constant(0)
+    """The offset of the flag that its field controllers have power, and the address of the offset
+    of each one's flag that its panel has failed. Any of these may be 0, for none."""
 
 
 class Readouts(Table):
@@ -148,17 +152,24 @@ def read(sensors: Any, step: Any, what: int, now: float, to: int, stride: int) -
             value[0] = 0.0 if what == _IS_LOST else _distort(sensors, unit, value[0], now)
     if what >= SENSED and sensors.live:
         live = flags(base + sensors.live, 1)[0]
-        for panel in range(count // sensors.per_panel):
-            failed = flags(base + sensors.panels + panel * sensors.panel_stride, 1)[0]
-            if not live or (sensors.panels > 0 and failed):
-                for unit in range(panel * sensors.per_panel, (panel + 1) * sensors.per_panel):
-                    floats(to + unit * stride, 1)[0] = math.nan
+        panels = integers(sensors.panels, count if sensors.panels else 0)
+        for unit in range(count):
+            if not live or (sensors.panels and panels[unit] and flags(base + panels[unit], 1)[0]):
+                floats(to + unit * stride, 1)[0] = math.nan
 
 
 @kernel(None)
 def _read_out(asked: Readouts, first_instrument: Instruments, step: Steps) -> None:
     sensors = following(first_instrument, asked.instrument + 1)[asked.instrument]
     read(sensors, step, asked.what, asked.time, asked.address, 8)
+
+
+@lru_cache(maxsize=256)
+def _panels(points: PointList, kind: str) -> Relation:
+    """The cooling panel that the field controller of each of a kind's units is behind."""
+    rows = [unit.location.row for unit in points.in_graph("panel_cooling")]
+    only = {row: place for place, row in enumerate(rows) if rows.count(row) == 1}
+    return Relation([only.get(unit.location.row, -1) for unit in points.in_graph(kind)], len(rows))
 
 
 class Sensors:
@@ -174,27 +185,36 @@ class Sensors:
         self._lags: dict[str, Array] = {}
         self._faults: dict[str, Array] = {}
         """Of the points that have them, shaped (plant, field, unit)."""
+        points, feed = table.points, table.points.shape.controls_feed
+        self._ups = points.places[points.buildings[0] + points.shape.full(feed)] if feed else None
         rows = [self._describe(block) for block in blocks.values()]
         for name in rows[0]:
             self.data[Instruments].views[name][...] = [row[name] for row in rows]
+        failed, stride = self.data.model.address(points.kinds["panel_cooling"], "failed")
+        for place, block in enumerate(blocks.values()) if feed else ():
+            panels = _panels(points, block.kind)
+            if panels.has.any() and block.kind != "panel_cooling":
+                offsets = (failed + stride * panels.places) * panels.has
+                self.data.attach(Instruments, "panels", place, offsets[None])
 
     def _describe(self, block: Block) -> dict[str, Any]:
         """What cut a field controller off still shows: the UPS tells of its own output, and a
         row's cooling panel is wired to the plant's controller."""
         offset, stride, is_flag = self.table.address(block)
-        points, count = self.table.points, block.units.shape[1]
-        stays = not count or points.levels[block.kind] == "site" or block.point.kind == "command"
-        stays |= block.key == "cooling_ups.live"
-        in_row = count > 0 and points.in_rows(block.kind) and block.kind != "panel_cooling"
-        panels = self.table.plant.equipment["panel_cooling"]
-        failed, panel_stride = self.data.model.address(type(panels), "failed")
+        points, count, live = self.table.points, block.units.shape[1], 0
+        if (
+            self._ups
+            and count
+            and points.levels[block.kind] != "site"
+            and block.point.kind != "command"
+        ):
+            ups = points.blocks[f"{self._ups[0]}.live"]
+            first, apart, _ = self.table.address(ups)
+            live = (first + apart * self._ups[2]) * (block is not ups)
         return {
             **{"offset": offset, "stride": stride, "is_flag": is_flag, "count": count},
-            "is_status": self.table.is_status(block),
+            **{"is_status": self.table.is_status(block), "live": live},
             "scale": block.point.dimension.scale,
-            "live": 0 if stays else self.table.address(points.blocks["cooling_ups.live"])[0],
-            **{"panels": failed * in_row, "panel_stride": panel_stride},
-            "per_panel": count // panels.shape[1] if in_row else count,
         }
 
     def use(self, block: Block) -> None:
@@ -232,9 +252,12 @@ class Sensors:
 
     def dead_controllers(self) -> tuple[Array, Array] | None:
         """The plants and the rows whose field controller has no power, or None if all have."""
-        plant = self.table.plant
-        dead = ~plant.cooling_ups.live
-        rows = dead | plant.equipment["panel_cooling"].failed
+        if not self._ups:
+            return None
+        equipment, (kind, _, place) = self.table.plant.equipment, self._ups
+        dead = ~self.table.raw(self.table.points.blocks[f"{kind}.live"])[:, place, None]
+        panels = _panels(self.table.points, "aisle")
+        rows = dead | panels.spread(equipment["panel_cooling"].failed, False)
         return (dead, rows) if some(rows) else None
 
     def lost(self, block: Block) -> Array:

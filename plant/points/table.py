@@ -49,6 +49,7 @@ class Commands(Table):
     offset, stride, count = constant(0), constant(0), constant(0)
     scale, low, high = constant(), constant(), constant()
     lowest_wins, written = constant(False), constant(False)
+    shapes_start = constant(False)
 
 
 @formula
@@ -109,6 +110,16 @@ def _resolve_written(command: Commands, step: Steps) -> None:
     if command.written:
         command.written = False
         step.stale |= resolve(command, step.address)
+
+
+@kernel(Stage.SETTLE)
+def _overrule_settling(command: Commands, step: Steps) -> None:
+    """Where the search for the steady state has moved a command, that is only its default."""
+    if command.shapes_start:
+        defaults = floats(command.layers, command.count)
+        for unit in range(command.count):
+            defaults[unit] = math.nan
+        resolve(command, step.address)
 
 
 class PointTable:
@@ -210,6 +221,12 @@ class PointTable:
             np.copyto(self._layer(block, *_DEFAULT), held, where=~np.isnan(held))
         held[...] = np.nan
         self._resolve(block)
+
+    def shape_start_with(self, block: Block) -> None:
+        """Have what is commanded on a kind of point hold while the steady state is sought."""
+        self.plant.data[Commands].views["shapes_start"][:, self.places[block.key]] = not (
+            block.point.lowest_wins
+        )
 
     def adopt_defaults(self) -> None:
         """Make the present commands those that hold when every source has given them up."""

@@ -197,6 +197,7 @@ class Data:
                     )
                 source, *words = MESSAGES[code]
                 name = self.log.buildings[building] + (self.model.names[int(unit)] * (unit >= 0))
+                name = name or "site"
                 action, reason = (each.format(*values) for each in words)
                 entries.append(Entry(plant, time, source, name, action, reason, int(count)))
         step["logged"][...] = 0

@@ -56,8 +56,8 @@ class Steps(Table):
     """The longest next step [s] that all things allow, and that the pipes and vessels do."""
     steady = constant(False)
     """The steady state is being sought: whatever holds heat lets it straight through."""
-    signature, nearly_steady = constant(), constant(False)
-    """A sum over all that must stop changing in that search, and whether it nearly has."""
+    search, signature, nearly_steady = constant(0), constant(), constant(False)
+    """See `steady.py`: what is sought, a sum of all that must stop changing, and if it nearly has."""
     logged = constant(0)
     log = constant(0.0, LOG_LENGTH, 8)
     """For each entry: its message, kind, time, first unit, count of units, and three values."""

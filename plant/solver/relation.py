@@ -44,7 +44,7 @@ class Relation:
     def highest(self, values: Array, initial: Any = -np.inf) -> Array:
         """The highest of them, which is `initial` where there are none."""
         found = np.full((len(values), self.count), initial, values.dtype)
-        np.maximum.at(found, (slice(None), self.places[self.has]), self._own(values))
+        np.maximum.at(found.T, self.places[self.has], self._own(values).T)
         return found
 
     def _own(self, values: Array) -> Array:

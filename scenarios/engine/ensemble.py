@@ -10,7 +10,7 @@ from operator import attrgetter
 import numpy as np
 
 from controllers.base import Controller
-from controllers.built_in import BuiltInRunner, Wires
+from controllers.built_in import BuiltIn, BuiltInRunner, Wires
 from controllers.catalogue import BUILT_IN
 from controllers.power_cap import PowerCapRunner
 from controllers.runner import PythonRunner, Runner
@@ -44,6 +44,7 @@ def shape(case: Case) -> tuple[object, ...]:
     own = tuple(each.identity() for each in case.site.own_controllers)
     return (
         case.site.points.shape,
+        case.site.spec.attached(),
         case.run.duration,
         case.run.step,
         scans,
@@ -96,7 +97,12 @@ class Ensemble:
 
         for timeline in self.timelines:
             timeline.shape_start()
-        self.start = start.settle(self.table, built_in)
+        try:
+            self.start = start.settle(self.table, built_in, self.sequences)
+        except InputError as error:
+            for member in range(len(cases) if len(cases) > 1 else 0):
+                self.alone(member)
+            raise cases[0].site.given.locate(error) from None
         self.log.entries.clear()
         self.monitor = self.plant.data[Monitor]
         self.monitor.start(self.table, cases)
@@ -118,7 +124,7 @@ class Ensemble:
     def _built_in(self) -> list[BuiltInRunner]:
         sites, runners = [case.site.spec for case in self.cases], list[BuiltInRunner]()
         for kind in BUILT_IN:
-            if kind.suits(self.table.points):
+            if kind in self.plant.data.tables:
                 first_wire = runners[-1].stop_wire if runners else 0
                 runners.append(BuiltInRunner(kind, sites, self.sensors, first_wire))
         return runners
@@ -319,18 +325,22 @@ class _Instrumented:
 
     unnamed: tuple[tuple[type[Table], int], ...]
     added: tuple[type[Table], ...]
+    attached: tuple[tuple[type[BuiltIn], frozenset[str]], ...]
 
     @classmethod
     def of(cls, case: Case) -> _Instrumented:
         sizes, points = watched_units(case), case.site.points
-        controllers = [table for kind in BUILT_IN for table in kind.kinds(points)]
+        attached = tuple(each for each in case.site.spec.attached() if each[0].suits(points))
+        controllers = [table for kind, _ in attached for table in kind.kinds(points)]
         counts = {Instruments: len(points.blocks), Commands: len(points.commands())}
         counts |= {Wires: Wires.needed(controllers), Watches: len(sizes), Watched: sum(sizes)}
-        return cls(tuple(counts.items()), (Clocks, Records, Readouts, *controllers))
+        return cls(tuple(counts.items()), (Clocks, Records, Readouts, *controllers), attached)
 
     def __call__(self, graph: Graph) -> None:
         graph.unnamed.update(self.unnamed)
         graph.added += self.added
+        for kind, without in self.attached:
+            kind.attach(graph, without)
         add_figures(graph, Monitor)
 
 

@@ -8,7 +8,6 @@ from plant.base.kernels import Stage, kernel
 from plant.cooling.air_loop import AirLoop
 from plant.cooling.dry_cooler import DryCoolers
 from plant.cooling.primary import Primary
-from plant.cooling.tank import Tanks
 from plant.electrical.power import Power
 from plant.equipment import Equipment
 from plant.hall.aisle import Aisles
@@ -45,7 +44,7 @@ class Figures(Table):
     caps, leak_caps, shutoffs, leak_shutoffs = (constant(0) for _ in range(4))
     """The places of the racks' caps and the valves' shut-offs among the commands, and the leak
     controller's layer in each."""
-    charge, with_gpus, not_stopped = (subtotal(Stage.OBSERVE, saved=False) for _ in range(3))
+    with_gpus, not_stopped = (subtotal(Stage.OBSERVE, saved=False) for _ in range(2))
     hottest = subtotal(Stage.OBSERVE, -math.inf, saved=False)
     """Of any fluid now."""
 
@@ -58,7 +57,8 @@ class RackFigures(Table):
     saved_apart = True
 
     tripped, unpowered, cut_off, isolated, off, slowed = (state(False) for _ in range(6))
-    lost_seconds, needs_network, place = state(), constant(True), reference()
+    lost_seconds, needs_network = state(), constant(True)
+    place, valve_place = reference(), reference()
 
 
 class NetworkFigures(Table):
@@ -72,27 +72,24 @@ class NetworkFigures(Table):
 def add_figures(graph: Graph, kind: type[Figures]) -> None:
     """Add a plant's to its graph."""
     equipment, own = list(graph.units.items()), ".figures"
-    parts = {name: f".{name}" for name in ("primary", "it", "power")}
-    graph.add(kind, own, **parts)
+    graph.add(kind, own, it=graph.of_kind(ItTotals)[0], power=graph.of_kind(Power)[0])
+    loads = (graph.units[name].roles for each in (Racks, Aisles) for name in graph.of_kind(each))
+    for name in {roles.get("loop") for roles in loads} - {None} or graph.of_kind(Primary):
+        graph.join(name or "", serves=own)
     add_power_figures(graph)
     graph.join(own, weather=".weather" if graph.of_kind(DryCoolers) else None)
     graph.added += [RackFigures, NetworkFigures]
     for name, unit in equipment:
         if issubclass(unit.kind, Equipment):
-            graph.join(name, outdoors=own if unit.kind.outdoors else None)
-            graph.join(name, cools=own if unit.kind.removes_heat else None)
+            outdoors, cools = unit.kind.rejects(unit)
+            graph.join(name, outdoors=own if outdoors else None, cools=own if cools else None)
 
 
 @kernel(Stage.OBSERVE)
-def observe_rack(
-    own: RackFigures, rack: Racks, network: NetworkRacks, figures: Figures, step: Steps
-) -> None:
-    """A rack that has no network does no work, whatever it draws."""
+def observe_rack(own: RackFigures, rack: Racks, figures: Figures, step: Steps) -> None:
+    """Add up what it fails to do, and note why."""
     own.lost_seconds += max(rack.shortfall, 0.0) * step.dt
     own.slowed |= rack.slowed
-    if own.needs_network and network.power != network.p.power:
-        own.lost_seconds += (rack.load - rack.shortfall) * step.dt
-        own.cut_off = True
     if not rack.powered:
         own.off = True
         own.tripped |= rack.tripped
@@ -104,6 +101,14 @@ def observe_rack(
     figures.with_gpus += rack.p.gpus > 0
     figures.not_stopped += (rack.powered and rack.p.gpus > 0) or own.tripped or own.unpowered
     figures.hottest = max(figures.hottest, rack.inlet_temp, rack.outlet_temp)
+
+
+@kernel(Stage.OBSERVE)
+def observe_cabling(own: RackFigures, rack: Racks, network: NetworkRacks, step: Steps) -> None:
+    """A rack that has no network does no work, whatever it draws."""
+    if own.needs_network and network.power != network.p.power:
+        own.lost_seconds += (rack.load - rack.shortfall) * step.dt
+        own.cut_off = True
 
 
 @kernel(Stage.OBSERVE)
@@ -129,9 +134,17 @@ def observe_air_loop(loop: AirLoop, figures: Figures) -> None:
 
 
 @kernel(Stage.OBSERVE)
-def observe_tank(tank: Tanks, figures: Figures) -> None:
-    """Count the charge of an open tank."""
-    figures.charge += 0.0 if tank.failed else tank.charge * tank.p.weights
+def observe_mains(mains: Primary, figures: Figures) -> None:
+    """Count its water in the hottest, and its tanks in the emptiest."""
+    figures.hottest = max(figures.hottest, mains.supply_temp, mains.return_temp)
+    if mains.stores:
+        figures.least_charge = min(figures.least_charge, mains.tank_charge)
+
+
+@kernel(Stage.OBSERVE)
+def observe_supply(mains: Primary, serves: Figures) -> None:
+    """Take the peak [°C] of a loop that cools racks or their air."""
+    serves.peak_supply = max(serves.peak_supply, mains.supply_temp)
 
 
 @kernel(Stage.OBSERVE)
@@ -147,15 +160,10 @@ def count_cooling(equipment: Equipment, cools: Figures, step: Steps) -> None:
 
 
 @kernel(Stage.OBSERVE)
-def observe_building(
-    own: Figures, primary: Primary, it: ItTotals, power: Power, step: Steps
-) -> None:
+def observe_building(own: Figures, it: ItTotals, power: Power, step: Steps) -> None:
     """Take the peaks, the lows and the energy [J] of the step."""
-    own.peak_supply = max(own.peak_supply, primary.supply_temp)
     own.peak_it_power = max(own.peak_it_power, it.power)
-    own.least_charge = min(own.least_charge, own.charge)
     own.least_ups_charge = min(own.least_ups_charge, power.ups_charge)
-    own.hottest = max(own.hottest, primary.supply_temp, primary.return_temp)
     own.heat_in += (power.power - power.losses) * step.dt
     if own.with_gpus > 0 and own.not_stopped == 0:
         own.first_stopped = min(own.first_stopped, step.now)
@@ -173,7 +181,10 @@ def observe_commands(
 ) -> None:
     """Note an isolation, and a controller's cap [%]. The leak controller's is no throttle."""
     commands = following(first_command, max(figures.caps, figures.shutoffs) + 1)
-    own.isolated |= held_by(commands[figures.shutoffs], figures.leak_shutoffs, own.place) == 1
+    if own.valve_place >= 0:
+        own.isolated |= (
+            held_by(commands[figures.shutoffs], figures.leak_shutoffs, own.valve_place) == 1
+        )
     cap = lowest_held(commands[figures.caps], own.place, _OPERATOR, figures.leak_caps)
     if cap < 100:
         figures.least_cap = min(figures.least_cap, cap)

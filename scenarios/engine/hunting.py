@@ -17,6 +17,7 @@ Limits: it knows only the starting load, and nothing of actuators' speeds or of 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -24,6 +25,8 @@ from controllers.cdu_temperature import CduTemperature
 from controllers.runner import Runner
 from plant.base import units
 from plant.base.arrays import TINY, Array
+from plant.hall.rack import Racks
+from plant.hall.row_loop import RowLoops
 from plant.plant import Plant
 
 # The states. Those from the supply to the return are a chain of lags: the headers, and the racks.
@@ -36,25 +39,25 @@ _NEUTRAL = 1e-6
 
 def hunting(plant: Plant, runners: Sequence[Runner]) -> Array:
     """The CDUs whose loops are unstable, in a plant that has just been settled."""
-    runner, controller = next(
-        (each, each.controller) for each in runners if isinstance(each.controller, CduTemperature)
-    )
-    cdus, valves, primary = plant.cdus, plant.distribution.valves, plant.primary.p
+    cdus, found = plant.cdus, plant.cdus.full(False)
+    runner = next((each for each in runners if isinstance(each.controller, CduTemperature)), None)
+    if runner is None:
+        return found
+    controller, water = runner.controller, cdus.related("link")
+    position, setpoint = (cdus.of_valves(attrgetter(n)) for n in ("position", "flow_setpoint"))
     # A valve at either end of its travel is not in control.
-    acting = runner.enabled & (cdus.flow > 0) & (valves.position > 0) & (valves.position < 0.999)
-    found = cdus.full(False)
+    acting = runner.enabled & (cdus.flow > 0) & (position > 0) & (position < 0.999)
     if not acting.any():
         return found
-
     table = runner.sensors.table
     controller.take_readings(lambda point: table.true(table.points.blocks[point]))
     gain, integral_time = controller.tuning()
     rate, nudge = cdus.flow * cdus.p.coolant + TINY, 1e-3
     more, exchanger = (
-        cdus.exchanger(cdus.flow, valves.flow * share, primary.rho_cp) for share in (1 + nudge, 1)
+        cdus.exchanger(cdus.flow, water.flow * share, water.rho_cp) for share in (1 + nudge, 1)
     )
-    slope = (more - exchanger) / (nudge * valves.flow_setpoint + TINY)
-    fall = slope * (cdus.return_temp - primary.supply_temp) / rate
+    slope = (more - exchanger) / (nudge * setpoint + TINY)
+    fall = slope * (cdus.return_temp - water.entering_temp) / rate
     columns = np.broadcast_arrays(
         fall * units.from_shown(gain, units.FLOW),
         runner.period / integral_time,
@@ -71,15 +74,13 @@ def hunting(plant: Plant, runners: Sequence[Runner]) -> Array:
 
 def _lags(plant: Plant, sensor: Array) -> list[Array]:
     """The times [s] of each CDU's own coolant, its headers, its racks and its sensor."""
-    racks, cdus, rows, spread = plant.racks, plant.cdus, plant.secondary, plant.distribution.per_cdu
-    if rows.names:
-        flow = rows.flow + TINY
-        turnover = plant.layout.row_total(racks.flow**2 / racks.p.thermal_mass) / flow
-        headers = plant.distribution.by_row(cdus.p.volume) / flow
-        lags = cdus.zeros(), spread(headers), spread(1 / (turnover * rows.p.coolant + TINY))
-    else:
-        flow = cdus.flow + TINY
-        lags = cdus.p.volume / flow, cdus.zeros(), racks.p.thermal_mass / (flow * cdus.p.coolant)
+    racks, cdus, loops = plant.racks, plant.cdus, plant.secondary
+    own, rack = cdus.by("secondary", RowLoops), cdus.by("rack", Racks)
+    turnover = racks.by("secondary", RowLoops).total(racks.flow**2 / racks.p.thermal_mass)
+    turnover, flow = turnover / (loops.flow + TINY) * loops.p.coolant + TINY, cdus.flow + TINY
+    headers = (own.total(cdus.p.volume) + loops.p.volume) / (loops.flow + TINY)
+    of_rack = rack.spread(racks.p.thermal_mass) / (flow * cdus.p.coolant)
+    lags = cdus.p.volume / flow * rack.has, own.spread(headers), own.spread(1 / turnover, of_rack)
     return [np.maximum(lag, _SHORTEST) for lag in (*lags, sensor)]
 
 

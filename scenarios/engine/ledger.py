@@ -51,15 +51,13 @@ class Ledger(Stateful):
         return plant.racks.of_member(self.rows.start // plant.data.buildings)
 
     def _by_domain(self, per_rack: Array) -> Array:
-        return per_rack.reshape(-1, self.parts[0].layout.domain)
+        return self.parts[0].layout.by_domain(per_rack)
 
     def observe(self, now: float, dt: float, lost_seconds: Array) -> None:
         """Take in the last `dt` [s]. `lost_seconds` is each rack's shortfall so far."""
         plant, rows = self.parts[0], self.rows
         shortfall, self.seen = lost_seconds[rows] - self.seen, lost_seconds[rows].copy()
-        usable = (
-            plant.racks.working & (plant.racks.trays_off == 0) & plant.network.reaches(plant.layout)
-        )
+        usable = plant.racks.working & (plant.racks.trays_off == 0) & plant.network.reaches()
         up = self._by_domain(usable[rows]).min(axis=1)
         if up.all() and not self.ever_stopped.any() and not shortfall.any():
             self.losing[:] = 0.0
@@ -85,9 +83,9 @@ class Ledger(Stateful):
         racks = self._racks()
         in_job = self.owner >= 0
         idle = np.where(in_job, self.stopped[self.owner * in_job], self.owner == _SPARE)
-        racks["idle"] = idle.repeat(self.parts[0].layout.domain).reshape(self.seen.shape)
+        racks["idle"] = self.parts[0].layout.from_domains(idle[:, None])
         loads = self._by_domain(racks["load"])[self.stands_for]
-        racks["load"] = loads.reshape(self.seen.shape)
+        racks["load"] = self.parts[0].layout.from_domains(loads)
 
     def _recover(self, now: float, index: int, up: Array) -> None:
         job = self.jobs[index]

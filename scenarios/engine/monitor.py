@@ -10,6 +10,8 @@ import numpy as np
 from controllers.leak import Leak
 from plant.base import fluids, units
 from plant.base.arrays import Array, prefixed, some, total, unprefixed
+from plant.cooling.fluid import Fluids
+from plant.cooling.valve import Valves
 from plant.points.table import PointTable, Priority
 from scenarios.case import Case
 from scenarios.engine.figures import Figures, NetworkFigures, RackFigures
@@ -52,21 +54,28 @@ class Monitor(Figures):
         self.one_line, self.power_limits = self.data[PowerFigures], PowerLimits(table, cases)
         self._start_watches(cases)
 
-        self.peak_supply, self.peak_it_power = plant.primary.supply_temp, plant.it.power
+        self.peak_supply, self.peak_it_power = self.supply_temp(), plant.it.power
         self.least_charge, self.least_ups_charge = (
             plant.tanks.usable_charge(),
             plant.power.ups_charge,
         )
         self.first_stored = plant.stored_heat()
-        self.freezing_point, self.racks.place = (
-            plant.primary.p.freezing_point,
-            range(plant.layout.racks),
+        self.freezing_point = plant.dry_coolers.p.freezing_point.max(
+            1, keepdims=True, initial=-np.inf
         )
+        self.racks.place = np.arange(plant.layout.racks)
+        self.racks.valve_place = plant.racks.by("valve", Valves).places
         for name, key in (("caps", "rack.power_cap"), ("shutoffs", "valve.shutoff")):
             layer = table.layer_of(table.points.blocks[key], Priority.SAFETY, Leak.kind)
             self.views[name][...], self.views[f"leak_{name}"][...] = table.places[key], layer
-        self.racks.needs_network = plant.network.serves(plant.layout)
+        self.racks.needs_network = plant.network.serves()
         start_power_figures(plant)
+
+    def supply_temp(self) -> Array:
+        """Of the warmest loop that cools racks or their air [°C], or -inf with no loop."""
+        mains = self.table.plant.primary
+        serving = np.where(mains.by("serves", type(self)).has, mains.supply_temp, -np.inf)
+        return serving.max(axis=1, keepdims=True, initial=-np.inf)
 
     def _start_watches(self, cases: Sequence[Case]) -> None:
         """`watches` are the `limits`, the `checks` and `dew`. `aisle_rise` decides no run."""
@@ -116,13 +125,15 @@ class Monitor(Figures):
             boils = plants & (table.raw(table.points.blocks[key]) > fluids.HOTTEST)
             reason = f"its {fluid} is at {fluids.HOTTEST:g} °C, where water is about to boil"
             self._leave(now, boils, key.partition(".")[0], reason)
-        air, freezes = plant.outdoors.dry_bulb, self.freezing_point
+        air, freezes = plant.outdoors.dry_bulb, plant.dry_coolers.p.freezing_point
         reason = (
             "its coil can freeze, as the air is at {air:.1f} °C and the water freezes at "
-            "{freezes:.1f} °C (raise primary.glycol)"
+            "{freezes:.1f} °C (raise {key}.glycol)"
         )
         coils = plant.dry_coolers.full(plants & (air < freezes))
-        self._leave(now, coils, "dry_cooler", reason, air=air, freezes=freezes)
+        sections = [self.data.model.graph.units[name].section for name in self.data[Fluids].names]
+        keys = plant.dry_coolers.by("fluid", Fluids).spread(np.array([sections], object))
+        self._leave(now, coils, "dry_cooler", reason, air=air, freezes=freezes, key=keys)
 
     def _leave(self, now: Array, where: Array, kind: str, reason: str, **values: Array) -> None:
         if some(fresh := where & (self.outside_from == np.inf)):

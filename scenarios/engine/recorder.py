@@ -34,18 +34,19 @@ class Recording:
     names: tuple[str, ...]
     units: tuple[str, ...]
     values: Array
+    keys: tuple[str, ...] = ()
+    """Each column's kind of point, such as "chiller.cooling"."""
 
     def of(self, key: str) -> Array:
         """The columns of one kind of point, such as "primary.flow" or "chiller.cooling"."""
-        kind, point = key.split(".")
-        parts = (name.split(".") for name in self.names)
-        return self.values[:, [p[1].rstrip("0123456789") == kind and p[2] == point for p in parts]]
+        return self.values[:, [each == key for each in self.keys]]
 
 
 def plant_points(points: PointList, more: Iterable[str] = ()) -> Selection:
     """Every point that is not of a rack or a row, and those that the globs in `more` match."""
+    outside = {kind: ~points.in_a_row(kind) for kind in points.kinds}
     chosen = {
-        block: np.full(block.units.shape, not points.in_rows(block.kind))
+        block: np.tile(outside[block.kind], (len(block.units), 1))
         for block in points.blocks.values()
     }
     for pattern in more:
@@ -101,8 +102,8 @@ class Recorder:
                 order = (building, kinds.index(block.kind), unit, block.start)
                 name = f"{block.units[building, unit]}.{block.point.name}"
                 place = (offset + unit * stride) * (-1 if is_flag else 1)
-                found.append((order, place, name, block.point.dimension))
-        orders, places, self.names, self.dimensions = zip(*sorted(found), strict=True)
+                found.append((order, place, name, block.point.dimension, block.key))
+        orders, places, self.names, self.dimensions, self.keys = zip(*sorted(found), strict=True)
         self._counts = np.bincount([order[0] for order in orders], minlength=data.buildings)
         columns = np.zeros((data.buildings, 1 + self._counts.max()), int)
         columns[:, 1:][np.arange(self._counts.max()) < self._counts[:, None]] = places
@@ -168,7 +169,9 @@ class Recorder:
         values = np.array(rows, float)
         scale = {dimension: units.to_shown(1.0, dimension) for dimension in set(self.dimensions)}
         values *= [scale[dimension] for dimension in self.dimensions]
-        return Recording(np.array(times), self.names, tuple(d.si for d in self.dimensions), values)
+        return Recording(
+            np.array(times), self.names, tuple(d.si for d in self.dimensions), values, self.keys
+        )
 
     def get_state(self) -> dict[str, Array]:
         """Its rows, shaped (time, 1, point), and its rate."""

@@ -24,8 +24,13 @@ import numpy as np
 
 from controllers.runner import Runner
 from plant.base.arrays import INSTANT, TINY, Array, Stateful, limit, some, total
-from plant.cooling.primary import RETURN
+from plant.cooling.control_valve import ControlValves
+from plant.cooling.fill import CoolantFill
+from plant.cooling.piping import Piping
+from plant.cooling.primary import Primary, PrimaryPipes
+from plant.plant import Plant
 from plant.points.sensors import Sensors
+from plant.solver.network import Links
 from scenarios.case import Case
 from scenarios.engine.ledger import Ledger
 from scenarios.engine.monitor import Monitor
@@ -72,11 +77,12 @@ class Settling(Stateful):
     ) -> None:
         self.parts = (monitor, sensors, monitor.table.plant)
         self.runners, self.timelines, self.ledgers, self.start = runners, timelines, ledgers, start
-        zeros = self.parts[2].primary.zeros
+        zeros = monitor.zeros
         self.peak = self.last_peak = self._values()
         self.trend = np.zeros(self.peak.shape)
         # A run starts steady, unless its start could not be solved.
         steady = start.shortfall + start.hot_racks + start.hot_rows == 0
+        steady &= np.array([[not each] for each in start.restless])
         self.calm_from, self.stretch_from, self.stretches = zeros() - 1, zeros(), 2.0 * steady
         self.pending_from = zeros() + np.inf
         """Since when a controller has been about to act."""
@@ -86,13 +92,19 @@ class Settling(Stateful):
     def _values(self) -> Array:
         """Higher is worse in each."""
         monitor, _, plant = self.parts
-        water = (plant.primary, plant.tanks, plant.chillers, plant.air_loop)
+        water = (
+            plant.primary,
+            plant.tanks,
+            plant.chillers,
+            plant.air_loop,
+            plant.towers,
+            plant.data[Piping],
+        )
         heat = total(np.concatenate([each.stored_heat() for each in water], axis=1))
-        if plant.towers.names:
-            heat = heat + plant.towers.basin.mass * plant.towers.basin.temp
-        stores = heat / (plant.design.heat + 1.0), -100 * plant.tanks.usable_charge()
+        heat = heat + total(plant.towers.basin.mass * plant.towers.basin.temp)
+        stores = heat / plant.design.scale, -100 * plant.tanks.usable_charge()
         watched = (watch.values() for watch in monitor.watches)
-        return np.concatenate((*stores, plant.primary.supply_temp, *watched), axis=1)
+        return np.concatenate((*stores, np.maximum(monitor.supply_temp(), 0.0), *watched), axis=1)
 
     def _per_plant(self, per_member: Sequence[float]) -> Array:
         return np.repeat(per_member, len(self.peak) // len(self.timelines))[:, None]
@@ -147,7 +159,7 @@ class Settling(Stateful):
     def under_way(self, now: float) -> Iterator[tuple[str, Array]]:
         """What will have an effect that the temperatures do not yet show, shaped (plant, any)."""
         monitor, sensors, plant = self.parts
-        chillers, primary, tanks = plant.chillers, plant.primary, plant.tanks
+        chillers = plant.chillers
 
         def soon(times: Array) -> Array:
             return (now < times) & (times < now + HORIZON)
@@ -158,24 +170,23 @@ class Settling(Stateful):
 
         margins = [watch.of("excess") for watch in monitor.limits.values()]
         warmer = limit(_OF_MARGIN * np.abs(margins).min(axis=0), 0.01, _WARMER)
-        upstream = tanks.warmest() if tanks.in_series else primary.supply_temp
-        row_flow = plant.distribution.by_row(plant.distribution.valves.flow)
-        flowing = row_flow + plant.distribution.coil_flow() > _NO_FLOW * plant.design.flow
-        warm = np.maximum(upstream, primary.warmest_supply()) > primary.arriving() + warmer
-        yield "warm water is still on its way to the racks", flowing & warm
-        pipes = primary.warmest()
-        back = np.maximum(pipes[:, RETURN, None], pipes[:, primary.from_rows] * flowing)
-        trips = chillers.running & (back.max(axis=1, keepdims=True) > chillers.p.max_entering_temp)
-        yield "water that would trip the chillers is on its way to them", trips
+        yield "warm water is still on its way to the racks", _warm_on_its_way(plant, warmer)
+        yield "water that would trip the chillers is on its way to them", _would_trip(plant)
 
         yield "a leak is still running", plant.leaks.fed_at > now - SAMPLE_PERIOD
         emptying = plant.coolant_fill.will_empty()
-        if emptying.shape == monitor.racks.shape:  # a loop to each rack
-            emptying = emptying & ~monitor.racks.tripped
+        own_loops = plant.racks.by("coolant_fill", CoolantFill)
+        emptying = emptying & (
+            own_loops.mean(monitor.racks.tripped & plant.racks.by("cdu").has) < 1
+        )
         emptying = np.concatenate((plant.fill.will_empty(), emptying), axis=1)
         yield "a loop that has lost fluid has yet to cool and shrink", emptying
         shutting = plant.sections.position * plant.sections.shutoff * ~plant.sections.failed
         yield "a section's valves are still closing", shutting > 0
+        valves, tanks = plant.data[ControlValves], plant.tanks
+        moving = np.minimum(valves.position_setpoint, 1 - valves.shutoff) - valves.position
+        yield "a valve is still moving", (np.abs(moving) > 0.01) & valves.fed & ~valves.failed
+        yield "a tank's valves are still moving", tanks.valve_position != tanks.enable
         yield "racks are still booting", soon(plant.racks.working_from)
         if self.ledgers:
             jobs = [
@@ -279,6 +290,33 @@ class Settling(Stateful):
             reasons = tuple(dict.fromkeys([*changes, *stays, *to_come]))
             found.append(Unsettled(reasons, now if changes else min(event, check)))
         return found
+
+
+def _warm_on_its_way(plant: Plant, warmer: Array) -> Array:
+    """The pipes whose water is to be followed by some that is `warmer` [K] from further back."""
+    mains, pipes, tanks, named = plant.primary, plant.primary.pipes, plant.tanks, plant.data[Piping]
+    warmest, own, parent = mains.warmest(), pipes.by("mains", Primary), mains.by("parent", Primary)
+    in_series = np.where(tanks.after_chillers, tanks.warmest(), -np.inf)
+    in_trunks = mains.by("supply_trunk", PrimaryPipes).spread(warmest)
+    upstream = np.maximum(tanks.by("loop", Primary).highest(in_series), mains.supply_temp)
+    upstream = np.maximum(upstream, in_trunks)
+    for _ in range(int(parent.has.sum())):
+        upstream = np.maximum(upstream, parent.spread(upstream, -np.inf))
+    flows = pipes.related("link", Links).flow > _NO_FLOW * own.spread(plant.design.flow)
+    warm = np.maximum(own.spread(upstream), warmest) > pipes.temps[..., -1] + warmer
+    in_named = (named.flow != 0) & (named.temps.max(axis=2) > named.leaving_temp + warmer)
+    return np.hstack((flows & warm & (pipes.loss > 0), in_named & named.by("column", Links).has))
+
+
+def _would_trip(plant: Plant) -> Array:
+    """The running chillers whose loop's return holds water that is too hot for them."""
+    mains, pipes, chillers = plant.primary, plant.primary.pipes, plant.chillers
+    own = pipes.by("mains", Primary)
+    flows = pipes.related("link", Links).flow > _NO_FLOW * own.spread(plant.design.flow)
+    back = own.highest(np.where((pipes.loss == 0) & flows, mains.warmest(), -np.inf))
+    back = chillers.by("loop", Primary).spread(mains.by("loop", Primary).highest(back), -np.inf)
+    # What is cooled on the way, by a dry cooler or an economizer, is still counted.
+    return chillers.running & (back > chillers.p.max_entering_temp)
 
 
 def _any(found: Mapping[str, Array]) -> Array:

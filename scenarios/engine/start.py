@@ -5,22 +5,29 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from controllers.built_in import BuiltInRunner
-from plant.base.arrays import Array, total
+from controllers.sequences.runner import SequenceRunner
+from plant import steady
+from plant.base.arrays import Array, some, total
+from plant.cooling.chiller import Chillers
+from plant.cooling.primary import Primary
+from plant.hall.cdu import Cdus
+from plant.hall.row_loop import RowLoops
 from plant.plant import Plant
 from plant.points.table import PointTable
-from plant.steady import settle_chillers, settle_fills, settle_hall
 from scenarios.engine.hunting import hunting
 
-# Staging picks the chillers, the flow is shared among them, and their entering water follows.
-_ROUNDS = 8
-# Less than this share of the design heat is the rounding of those rounds.
+# The most times that sequences are asked to move towards their part of it.
+_ROUNDS = 60
+# Less than this share of the design heat is rounding.
 _HOLDS = 1e-3
 
 
 @dataclass(frozen=True)
 class Start:
-    """Each plant at the start. The first seven are nothing in one that holds its set points."""
+    """Each plant at the start. The first eight are nothing in one that holds its set points."""
 
     shortfall: Array
     """Heat [W] that the chillers cannot take."""
@@ -33,6 +40,8 @@ class Start:
     hunting_cdus: Array
     starved_racks: dict[str, Array]
     """Racks that a row's loop leaves short of coolant, by the key to raise."""
+    restless: list[str]
+    """For each plant, any equipment whose flow or temperature would not stop changing."""
     dry_bulb: Array
     wet_bulb: Array
     pue: Array
@@ -41,38 +50,56 @@ class Start:
     """Of each chiller that can run in that air."""
 
 
-def settle(table: PointTable, runners: Sequence[BuiltInRunner]) -> Start:
-    """Solve the hall, and let the controllers that run the chillers settle on it."""
-    plant = table.plant
-    _scan(runners, "hall")
-    hall = settle_hall(plant)
-    shortfall = settle_chillers(plant)
-    for _ in range(_ROUNDS):
-        for runner in runners:
-            if _scan([runner], "chillers"):
-                shortfall = settle_chillers(plant)
+def settle(
+    table: PointTable, runners: Sequence[BuiltInRunner], sequences: Sequence[SequenceRunner]
+) -> Start:
+    """Solve the plant, with the controllers and the sequences that have a say in that."""
+    plant, racks, cdus = table.plant, table.plant.racks, table.plant.cdus
+    for runner in runners:
+        runner.shape_start()
+    unsettled = steady.settle(plant)
+    steady.refuse_too_little_water(plant)
+    for wire in (wire for each in sequences for wire in each.outputs.values()):
+        table.shape_start_with(wire.block)
+    for _ in range(_ROUNDS if sequences else 0):
+        moved = np.logical_or.reduce([each.shape_start() for each in sequences])
+        if not some(moved := moved.repeat(plant.data.buildings, axis=0)):
+            break
+        unsettled = np.where(moved, steady.settle(plant, moved), unsettled)
+    restless = [steady.restless(plant, row) if each else "" for row, each in enumerate(unsettled)]
     table.adopt_defaults()
-    settle_fills(plant)
+    steady.fill_up(plant)
     for runner in runners:
         runner.begin()
-    shortfall, air = (x * (x > _HOLDS * plant.design.heat) for x in (shortfall, hall.air_shortfall))
+
+    mains, air = plant.primary, plant.air_loop
+    short = mains.shortfall * (mains.shortfall > _HOLDS * plant.design.heat)
+    air_short = (air.heat - air.cooling) * (air.heat - air.cooling > _HOLDS * plant.design.scale)
     because = [
-        (_why_short(plant, row) if shortfall[row, 0] else [])
-        + ["raise air_loop.capacity"] * bool(air[row, 0])
-        for row in range(len(air))
+        [
+            why
+            for loop in np.flatnonzero(short[row]).tolist()
+            for why in _why_short(plant, row, loop)
+        ]
+        + [
+            f"raise {air.section_of(air_short > 0)}.capacity"
+            for _ in air_short[row].nonzero()[0][:1]
+        ]
+        for row in range(len(short))
     ]
-    setpoints = plant.cdus.supply_setpoint.reshape(*plant.coolant_fill.p.shape, -1).max(axis=2)
-    setpoints = setpoints.repeat(plant.layout.racks // setpoints.shape[1], axis=1)
-    warm = hall.hot_racks | (plant.racks.inlet_temp > setpoints + 0.5)
-    starved = plant.secondary.starved() if plant.secondary.names else {}
+    of_loops = cdus.by("secondary", RowLoops).highest(cdus.supply_setpoint)
+    setpoints = racks.by("secondary", RowLoops).spread(of_loops, np.inf)
+    setpoints = racks.by("cdu", Cdus).spread(cdus.supply_setpoint, setpoints)
+    starved = plant.secondary.starved(racks, cdus, plant.valves)
     return Start(
-        shortfall + air,
+        total(short) + total(air_short),
         because,
-        hot_racks=total(hall.hot_racks),
-        hot_rows=total(hall.hot_rows),
-        warm_racks=total(warm),
+        hot_racks=total(racks.overheats),
+        hot_rows=total(plant.aisles.overheats),
+        warm_racks=total(racks.overheats | (racks.inlet_temp > setpoints + 0.5)),
         hunting_cdus=total(hunting(plant, runners)),
-        starved_racks={key: total(racks) for key, racks in starved.items()},
+        starved_racks={key: total(marked) for key, marked in starved.items()},
+        restless=restless,
         pue=plant.power.pue,
         dry_capacity=total(plant.dry_coolers.capacity),
         dry_bulb=plant.outdoors.dry_bulb.copy(),
@@ -81,30 +108,34 @@ def settle(table: PointTable, runners: Sequence[BuiltInRunner]) -> Start:
     )
 
 
-def _why_short(plant: Plant, row: int) -> list[str]:
-    """What keeps one plant's chillers from running or, if they all run, from taking the heat."""
+def _why_short(plant: Plant, row: int, loop: int) -> list[str]:
+    """What keeps one loop's chillers from running or, if they all run, from taking its heat."""
     chillers, pumps = plant.chillers, plant.chiller_pumps
-    hot_air, hot_water = (each[row] & ~chillers.failed[row] for each in chillers.too_hot())
-    air_key = "towers.max_temp" if plant.towers.names else "chillers.max_air_temp"
+    own, name = chillers.by("loop", Primary).places == loop, plant.primary.names[loop].lstrip(".")
+    if not own.any():
+        return [f"what cools {name} is too small for this weather, or has no flow"]
+    keys, failed = chillers.section_of(own[None]), chillers.failed[row] & own
+    hot_air, hot_water = (each[row] & own & ~failed for each in chillers.too_hot())
+    by_towers = (chillers.by("tower").has & own).any()
+    air_key = (
+        f"{plant.towers.section_of(plant.towers.full(True))}.max_temp"
+        if by_towers
+        else f"{keys}.max_air_temp"
+    )
     found = [
         f"{which.sum()} cannot run, as {what} at {temps[row][which].max():.1f} °C is above {key}"
         for which, what, temps, key in (
-            (hot_water, "entering water", chillers.entering_temp, "chillers.max_entering_temp"),
+            (hot_water, "entering water", chillers.entering_temp, f"{keys}.max_entering_temp"),
             (hot_air, "the condenser", chillers.condenser_temp, air_key),
         )
         if which.any()
     ]
-    found += [f"{chillers.failed[row].sum()} out of service"] * bool(chillers.failed[row].any())
-    running = chillers.running[row]
-    if running.any() and (pumps.speed[row][running] > 0.999).all():
-        found.append("their pumps are at full speed: raise chiller_pumps.flow")
-    condenser = f"with their condensers at {chillers.condenser_temp[row].max():.1f} °C"
-    return found or [f"{condenser}: raise chillers.count or chillers.capacity"]
-
-
-def _scan(runners: Sequence[BuiltInRunner], part: str) -> bool:
-    """Scan those that shape a part of the steady state. Returns whether there were any."""
-    chosen = [r for r in runners if r.controller.shapes_start == part]
-    for runner in chosen:
-        runner.shape_start()
-    return bool(chosen)
+    found += [f"{failed.sum()} out of service"] * bool(failed.any())
+    running = chillers.running[row] & own
+    theirs = pumps.by("chiller", Chillers).spread(running[None], False)
+    if theirs.any() and (pumps.speed[row][theirs[0]] > 0.999).all():
+        found.append(f"their pumps are at full speed: raise {pumps.section_of(theirs)}.flow")
+    elif running.any() and (chillers.cooling < 0.99 * chillers.capacity)[row, running].all():
+        found.append(f"they have capacity to spare, but water gets past them into {name}'s supply")
+    condenser = f"with their condensers at {chillers.condenser_temp[row, own].max():.1f} °C"
+    return found or [f"{condenser}: raise {keys}.count or {keys}.capacity"]

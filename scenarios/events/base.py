@@ -157,6 +157,9 @@ def targets(
         wider = "*.*" if pattern == "*" else row_as_aisle(site, pattern)
         found = points.select_equipment(wider if rows else pattern)
     matched = {kind: mask for kind, mask in found.items() if can(points.kinds[kind])}
+    if not rows:
+        matched = {kind: mask & points.can_fail(kind) for kind, mask in matched.items()}
+        matched = {kind: mask for kind, mask in matched.items() if mask.any()}
     if not matched:
         kinds = ", ".join(
             name for name, kind in points.kinds.items() if can(kind) and points.units[name].size

@@ -11,8 +11,9 @@ from plant.base.arrays import Array
 from plant.base.errors import InputError, quoted, within
 from plant.base.spec import REQUIRED, key
 from plant.base.wording import show
-from plant.cooling.section import section_of_rows
-from plant.hall.leak import AT_RACKS, TRAYS
+from plant.equipment import Equipment
+from plant.hall.leak import SPOTS, TRAYS
+from plant.solver.graph import Graph
 from scenarios.events.base import Action, Event, Stage, first_and_count, row_as_aisle, targets
 from scenarios.files.document import Node
 
@@ -20,11 +21,19 @@ if TYPE_CHECKING:
     from scenarios.files.site import Site
 
 
+_AT_A_RACK = "hose", "manifold", "cdu", "tray"
+# What can leak, with its places. The first of those is the default.
+_PLACES = {
+    **{"rack": _AT_A_RACK, "cdu": ("cdu",), "valve": _AT_A_RACK, "aisle": ("header", "main")},
+    **{"primary": ("plant",), "secondary": ("plant",)},
+}
+
+
 class Leak(Event):
     """Fluid leaks, until it is repaired or `for` has passed."""
 
     word = "leak"
-    target: str = key(REQUIRED, 'A rack "A073", its CDU, a row "A07", a row CDU, or "A.primary".')
+    target: str = key(REQUIRED, 'A rack "A073", its CDU, a row "A07", a row CDU, or a loop.')
     rate: float = key(
         REQUIRED,
         "The leak's flow at normal operating pressure.",
@@ -40,66 +49,71 @@ class Leak(Event):
     def bind(self, site: Site, given: Node, duration: float) -> Action:
         with within("target"):
             matched = site.points.select_equipment(row_as_aisle(site, self.target))
-        kind = next((k for k in ("rack", "cdu", "valve", "aisle", "primary") if k in matched), None)
+        kind = next((kind for kind in _PLACES if kind in matched), None)
         if kind is None:
             cause = f"{quoted(self.target)} matches nothing that can leak."
-            raise InputError(cause, "Name a rack, a CDU, a row or A.primary.", "target")
-        mask, names = matched[kind], list(site.points.units[kind][matched[kind]])
-        places = {"aisle": ("header", "main"), "primary": ("plant",), "cdu": ("cdu",)}.get(kind)
-        places = places or ("hose", "manifold", "cdu", "tray")
+            raise InputError(cause, "Name a rack, a CDU, a row or a loop.", "target")
+        points, places = site.points, _PLACES[kind]
         where = places[0] if self.where == "auto" else self.where
-        in_row = site.spec.cdus.kind == "row"
-        if where not in places or (where == "cdu" and in_row and kind != "cdu"):
+        spots = {"tray": [TRAYS[self.tray - 1]], "cdu": ["manifold", "header", "plant"]}
+        masks = {
+            spot: _spots_of(points.graph, points.kinds[kind], spot, matched[kind])
+            for spot in spots.get(where, [where])[: 3 if kind == "cdu" else 1]
+        }
+        masks = {spot: mask for spot, mask in masks.items() if mask.any()}
+        names = list(points.units[kind][matched[kind]])
+        in_row = (
+            where == "cdu" and kind != "cdu" and not points.relation("rack", "cdu", "cdu").has.any()
+        )
+        if where not in places or in_row or not masks:
             fix = f"It can leak at: {', '.join(places)}. For a header, name the row, as in A07."
+            if where in places and not in_row:
+                fix = "Name something that holds water or coolant in a closed loop."
             raise InputError(f"{names[0]} has no {where} of its own.", fix, "where")
         words = f"leak of {show(self.rate * 6e4, units.NUMBER)} L/min at its {where}"
-        if where == "cdu":
-            where = "header" if in_row else "manifold"
-            mask = (
-                mask.reshape(len(mask), site.spec.layout.rows, -1).max(axis=2) if in_row else mask
-            )
-        spot = TRAYS[self.tray - 1] if where == "tray" else where
-        leaking = Leaking(self, spot, mask, names, words)
+        leaking = Leaking(self, masks, names, words)
         leaking.marks = [(kind, matched[kind])]
         return leaking
+
+
+def _spots_of(graph: Graph, kind: type[Equipment], spot: str, marked: Array) -> Array:
+    """The spots of one name that the marked units have, shaped (building, spot)."""
+    return graph.relation(kind, f"{spot}_leak", SPOTS[spot]).total(marked) > 0
 
 
 class Leaking(Action):
     # With failures, so that a later repair ends it.
     channel = "failure"
 
-    def __init__(self, event: Leak, where: str, mask: Array, names: list[str], words: str) -> None:
+    def __init__(self, event: Leak, masks: dict[str, Array], names: list[str], words: str) -> None:
         super().__init__(event, *first_and_count(names), words, "leak ended")
-        self.where, self.mask, self.rate = where, mask, event.rate
+        self.masks, self.rate = masks, event.rate
+
+    def _set(self, stage: Stage, rate: float) -> None:
+        for spot, mask in self.masks.items():
+            stage.own(stage.plant.leaks.spots()[spot])["rate"][mask] = rate
 
     def clear(self, stage: Stage) -> None:
-        stage.own(stage.plant.leaks.spots()[self.where])["rate"][self.mask] = 0.0
+        self._set(stage, 0.0)
 
     def hold(self, stage: Stage, now: float) -> None:
-        stage.own(stage.plant.leaks.spots()[self.where])["rate"][self.mask] = self.rate
+        self._set(stage, self.rate)
 
     def is_spent(self, stage: Stage) -> bool:
-        return not stage.plant.leaks.spots()[self.where].rate[stage.rows][self.mask].any()
+        spots = stage.plant.leaks.spots()
+        return not any(
+            spots[spot].rate[stage.rows][mask].any() for spot, mask in self.masks.items()
+        )
 
 
 def stop_leaks(stage: Stage, repaired: dict[str, Array]) -> None:
-    """End the leaks at the racks, CDUs, rows or plants that are repaired."""
-    leaks, rows = stage.plant.leaks, stage.plant.layout.rows
-    for where, spot in leaks.spots().items():
-        kinds = (
-            ("rack", "valve")
-            if where in AT_RACKS
-            else ("primary",)
-            if where == "plant"
-            else ("aisle",)
-        )
-        masks = [repaired[kind] for kind in kinds if kind in repaired]
-        if "cdu" in repaired and where == ("header" if stage.plant.secondary.names else "manifold"):
-            cdus = repaired["cdu"]
-            masks.append(
-                cdus.reshape(len(cdus), rows, -1).max(axis=2) if where == "header" else cdus
+    """End the leaks at the racks, CDUs, rows or loops that are repaired."""
+    plant = stage.plant
+    for name, spot in plant.leaks.spots().items():
+        for kind in repaired.keys() & _PLACES.keys():
+            mask = _spots_of(
+                plant.data.model.graph, type(plant.equipment[kind]), name, repaired[kind]
             )
-        for mask in masks:
             stage.own(spot)["rate"][mask] = 0.0
 
 
@@ -120,20 +134,32 @@ class Reset(Event):
 
 def _with_their_loops(site: Site, matched: dict[str, Array]) -> dict[str, Array]:
     """Whoever resets a rack, a row or a pump also tops up its loop, and resets the CDUs on that."""
-    units, layout = site.points.units, site.spec.layout
-    racks = np.zeros(units["rack"].shape, bool)
-    for kind, mask in matched.items():
-        if kind == "section":
-            mask = mask[:, section_of_rows(layout.rows, mask.shape[1])]
-        if kind == "cdu" and site.spec.cdus.kind == "row":
-            mask = mask.reshape(len(mask), layout.rows, -1).max(axis=2)
-        if kind in ("rack", "cdu", "aisle", "section"):
-            racks |= mask.repeat(layout.racks // mask.shape[1], axis=1)
-    loops = racks.reshape(*units["coolant_fill"].shape, -1).max(axis=2)
-    more = {"coolant_fill": loops, "cdu": loops.repeat(units["cdu"].size // loops.size, axis=1)}
-    for kind in matched.keys() & {"section", "pump", "evap_pump", "primary"}:
-        more["fill"] = more.get("fill", False) | matched[kind].max(axis=1, keepdims=True)
-    return matched | {kind: mask | matched.get(kind, False) for kind, mask in more.items()}
+    points, found = site.points, dict(matched)
+
+    def marked(kind: str) -> Array:
+        return found.get(kind, np.zeros((len(points.buildings), points.units[kind].shape[1]), bool))
+
+    def owners(kind: str, role: str, other: str, mask: Array) -> None:
+        found[other] = marked(other) | (points.relation(kind, role, other).total(mask) > 0)
+
+    rows = marked("aisle") | points.relation("aisle", "section", "section").spread(
+        marked("section"), False
+    )
+    racks = marked("rack") | points.floor.per_rack(rows)
+    owners("rack", "coolant_fill", "coolant_fill", racks)
+    owners("cdu", "fill", "coolant_fill", marked("cdu"))
+    loops = points.relation("cdu", "fill", "coolant_fill").spread(found["coolant_fill"], False)
+    found["cdu"] = marked("cdu") | loops
+    owners(
+        "aisle",
+        "water_fill",
+        "fill",
+        points.relation("aisle", "section", "section").spread(marked("section"), False),
+    )
+    for kind in ("pump", "evap_pump"):
+        owners(kind, "suction", "fill", marked(kind))
+    found["fill"] |= points.relation("fill", "loop", "primary").spread(marked("primary"), False)
+    return found
 
 
 class ResetAction(Action):
@@ -154,9 +180,9 @@ class ResetAction(Action):
         racks = marked.get("rack", plant.racks.full(False))
         rows = marked.get("aisle", plant.aisles.full(False)) | (plant.layout.row_total(racks) > 0)
         if "section" in marked:
-            rows |= marked["section"][
-                :, section_of_rows(plant.layout.rows, plant.sections.shape[1])
-            ]
+            rows |= plant.aisles.by("section", type(plant.sections)).spread(
+                marked["section"], False
+            )
         plant.leaks.dry(racks, rows)
 
     def is_spent(self, stage: Stage) -> bool:

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from plant.base.arrays import Array
 from plant.base.errors import InputError
 from plant.base.spec import REQUIRED, key
 from plant.equipment import Equipment, Fans
+from plant.points.point_list import PointList
 from scenarios.events.base import Action, Event, Stage
 from scenarios.events.failure import Failure
 from scenarios.files.document import Node
@@ -35,6 +37,22 @@ def only_shuts(kind: type[Equipment]) -> bool:
     return can_shut(kind) and len(line_of(kind.kind)) == 1
 
 
+def _line(points: PointList, kind: str, mask: Array) -> dict[str, Array]:
+    """The marked units, with all that is isolated together with them."""
+    head, *others = line_of(kind)
+    if kind in others:
+        relation = (
+            points.relation(head, "valve", kind)
+            if head == "cdu"
+            else points.relation(kind, head, head)
+        )
+        heads = relation.spread(mask, False) if head == "cdu" else relation.total(mask) > 0
+    else:
+        heads = mask
+    line = {other: points.relation(other, head, head).spread(heads, False) for other in others}
+    return line | {head: heads, kind: mask}
+
+
 class TakeOut(Event):
     """Equipment is out of service, with its whole line. At 0 s the run starts steady without it."""
 
@@ -57,10 +75,10 @@ class OutOfService(Failure):
                 name = points.units[kind][mask][0]
                 fix = f'Shut it: "do: write, target: {name}.shutoff, value: on".'
                 raise InputError(f"{name} is a valve, which is shut, not stopped.", fix, "target")
-            for other in line_of(kind):
+            for other, marked in _line(points, kind, mask).items():
                 # A failed valve would stick open. A stopped CDU's is shut by its controller.
-                if points.units[other].size and not can_shut(points.kinds[other]):
-                    self.targets[other] = mask | self.targets.get(other, False)
+                if marked.any() and not can_shut(points.kinds[other]):
+                    self.targets[other] = marked | self.targets.get(other, False)
         self.marks = list(self.targets.items())
 
     def hold(self, stage: Stage, now: float) -> None:

@@ -6,13 +6,14 @@ keys beat it, and it beats whatever is extended.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, reduce
 from pathlib import Path
 
 from plant.base.errors import quoted, suggest
 from plant.base.spec import Source
+from plant.graph.build import SHARED_TOWERS
 from scenarios.files.document import Node, merge
 from scenarios.files.library import check_format
 from scenarios.files.named_files import read_named_yaml
@@ -62,7 +63,58 @@ def _expand_layer(layer: Node, models: Node) -> Node:
         keys["overrides"] = overrides.holding(
             {glob: _expand(node, _kinds_of(glob), models) for glob, node in overrides.value.items()}
         )
+    if "plant" in keys:
+        keys["plant"] = _expand_plant(keys["plant"], models)
     return layer.holding(keys)
+
+
+def _within(node: Node, name: str, change: Callable[[Node], Node]) -> Node:
+    """A section with each part under one of its keys changed. What is misshapen is left as it is."""
+    parts = node.get(name)
+    if not (parts and isinstance(parts.value, dict)):
+        return node
+    changed = {
+        key: change(each) if isinstance(each.value, dict) else each
+        for key, each in parts.value.items()
+    }
+    return node.holding(node.section("") | {name: parts.holding(changed)})
+
+
+def _expand_plant(plant: Node, models: Node) -> Node:
+    """A number of racks also becomes their `count`, so that a later layer can add to it."""
+
+    def in_equipment(entry: Node) -> Node:
+        if not entry.get("model"):
+            return entry
+        word = str(entry.nearest(["kind"]).value)
+        kinds = [name for name in ("cdus", "chillers") if word == SECTIONS[name]] or [
+            "chillers",
+            "cdus",
+        ]
+        keys = dict(_expand(entry.without("kind"), kinds, models).section(""))
+        if str(keys.pop("kind").value if "kind" in keys else "") == "water_cooled" and entry.get(
+            "kind"
+        ):
+            keys.setdefault("condenser", entry.holding(SHARED_TOWERS))
+        return entry.holding(
+            keys | {n: each for n, each in entry.section("").items() if n == "kind"}
+        )
+
+    def racks(node: Node) -> Node:
+        if isinstance(node.value, list):
+            return node.holding([racks(each) for each in node.value])
+        counted = node.holding({"count": node}) if isinstance(node.value, str) else node
+        return _expand(counted, ["racks"], models)
+
+    def in_row(row: Node) -> Node:
+        keys = dict(row.section(""))
+        for name in keys.keys() & {"racks", "cdus", "valves"}:
+            keys[name] = (
+                racks(keys[name]) if name == "racks" else _expand(keys[name], [name], models)
+            )
+        return _within(row.holding(keys), "rows", in_row)
+
+    return _within(_within(plant, "equipment", in_equipment), "halls", in_row)
 
 
 def _kinds_of(pattern: str) -> list[str]:

@@ -13,7 +13,8 @@ from plant.base.wording import span
 from plant.points.point_list import Selection
 from scenarios.files.document import Node, validate
 from scenarios.files.point_values import read_value
-from scenarios.files.site import Limits, Site
+from scenarios.files.site import Site
+from scenarios.files.site_spec import Limits
 from scenarios.metrics import METRICS, MUST_BE_ZERO
 
 WAIVABLE = (*Limits.model_fields, *MUST_BE_ZERO)

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from plant.base.errors import InputError, quoted, suggest, within
+from plant.base.errors import Faults, InputError, quoted, suggest, within
 from plant.base.spec import Source
 
 M = TypeVar("M", bound=BaseModel)
+_MOST_FAULTS = 20
 
 
 class SizedFor(NamedTuple):
@@ -126,6 +127,8 @@ class Node:
 
     def locate(self, error: InputError, prefix: str = "") -> InputError:
         """An error whose place begins with a dotted key of this section, at that key's line."""
+        if isinstance(error, Faults):
+            return Faults([self.locate(each, prefix) for each in error.errors])
         node = self.nearest(error.place.partition(":")[0].split("."))
         return node.error((prefix + error.place).removesuffix(": "), error.cause, error.fix)
 
@@ -172,14 +175,23 @@ def undot(node: Node, name: str = "") -> Node:
     return node.holding(result.value)
 
 
-def validate(model: type[M], node: Node, name: str = "") -> M:
-    """Check a section against its model, and report the first fault at its own line."""
+def validate(model: type[M], node: Node, name: str = "", joint: str = ": ") -> M:
+    """Check a section against its model, and report each fault at its own line.
+
+    `joint` goes between its `name` and its keys.
+    """
     node.section(name)
     try:
         return model.model_validate(node.plain() or {})
     except ValidationError as failure:
-        # A misspelt key is the cause of the missing one that comes with it.
-        fault = min(failure.errors(), key=lambda e: e["type"] != "extra_forbidden")
+        faults = sorted(failure.errors(), key=lambda e: e["type"] != "extra_forbidden")
+    # A misspelt key is the cause of the missing one that comes with it.
+    misspelt = faults[0]["type"] == "extra_forbidden"
+    faults = [each for each in faults if not (misspelt and each["type"] == "missing")]
+    raise Faults([_fault(model, node, name, joint, each) for each in faults[:_MOST_FAULTS]])
+
+
+def _fault(model: type[BaseModel], node: Node, name: str, joint: str, fault: Any) -> InputError:
     path = [str(part) for part in fault["loc"]]
     error = fault.get("ctx", {}).get("error")
     if not isinstance(error, InputError):
@@ -187,7 +199,9 @@ def validate(model: type[M], node: Node, name: str = "") -> M:
     if error.place:
         path.append(error.place)
     dotted = ".".join(part if len(part) < 60 else f"{part[:60]}..." for part in path)
-    raise node.nearest(path).error(": ".join(filter(None, (name, dotted))), error.cause, error.fix)
+    return node.nearest(path).error(
+        joint.join(filter(None, (name, dotted))), error.cause, error.fix
+    )
 
 
 def keys_of(model: type[BaseModel]) -> dict[str, Any]:

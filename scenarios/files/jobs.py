@@ -55,18 +55,17 @@ def read_jobs(items: Sequence[Node], site: Site) -> tuple[Job, ...]:
 
 
 def _racks(pattern: str, site: Site, earlier: Sequence[Job]) -> Array:
-    layout, names = site.spec.layout, site.points.units["rack"]
+    floor, names = site.points.floor, site.points.units["rack"]
     racks = site.points.select_compute_racks(pattern)
     for job in earlier:
         if (shared := racks & job.racks).any():
             cause = f"{names[shared][0]} is already in the job {quoted(job.spec.name)}."
             raise InputError(cause, "Give each rack to one job.")
-    domains = racks.reshape(-1, layout.domain)
+    domains = floor.by_domain(racks)
     if (split := domains.any(axis=1) & ~domains.all(axis=1)).any():
-        cause = (
-            f"this splits the NVLink domain of {names.ravel()[np.argmax(split) * layout.domain]}."
-        )
+        members = list(dict.fromkeys(floor.by_domain(names)[np.argmax(split)]))
+        cause = f"this splits the NVLink domain of {members[0]}."
         raise InputError(
-            cause, f"Take whole groups of {layout.domain} racks, with no spare in them."
+            cause, f"Take whole groups of {len(members)} racks, with no spare in them."
         )
     return racks

@@ -2,127 +2,34 @@
 
 from __future__ import annotations
 
+import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
-from typing import Any, Literal
 
 import numpy as np
-from pydantic import model_validator
 
-from controllers.catalogue import ControllersSpec
 from controllers.sequences.sequence import Sequence as ControlSequence
-from controllers.throttle import band
-from plant.base import units
-from plant.base.arrays import Array, as_number
-from plant.base.errors import InputError, quoted, suggest
-from plant.base.spec import AUTO, Source, Spec, key, key_of, section
+from plant.base.arrays import Array
+from plant.base.errors import Faults, InputError, quoted, suggest
+from plant.graph.one_line import faults_of
+from plant.graph.plan import Override
 from plant.points.point_list import PointList
-from plant.points.sensors import SensorSpec
-from plant.standard.spec import Override, PlantSpec
+from plant.standard.spec import PlantSpec
 from scenarios.files import library, sizes
 from scenarios.files.catalogue import with_models
 from scenarios.files.document import Node, keys_of, merge, undot, validate
+from scenarios.files.overrides import groups_of, read_override
 from scenarios.files.own_controllers import OwnController, split_own
+from scenarios.files.plant_section import PlantSection, read_plant
 from scenarios.files.sequences import read_sequences
-from scenarios.files.weather import WeatherSpec, supersede
+from scenarios.files.site_spec import CommonSpec, GraphSiteSpec, SiteSpec
+from scenarios.files.weather import supersede
 
 MAX_RACKS = 26 * 1024
-_SHARED = ("this key cannot differ from one unit to the next.", "Set it in its own section.")
 _LONGEST = 40
-
-
-class Limits(Spec):
-    """The temperatures that no run may pass."""
-
-    rack_inlet: float = key(
-        "45 degC",
-        "Coolant entering a rack.",
-        *(units.TEMPERATURE, "5 degC", "150 degC"),
-        Source("B", "GB300 NVL72; ASHRAE class W45"),
-    )
-    cold_aisle: float = key(
-        "32 degC",
-        "Air entering the racks.",
-        *(units.TEMPERATURE, "5 degC", "150 degC"),
-        Source("B", "ASHRAE class A1, allowable"),
-    )
-    gpu: float = key(
-        "87 degC",
-        "The hottest GPU.",
-        *(units.TEMPERATURE, "5 degC", "150 degC"),
-        Source("A", "maximum operating temperature in nvidia-smi captures"),
-    )
-
-
-def _uncertainty(words: str) -> Any:
-    return key(
-        AUTO,
-        f"The standard deviation of {words}. Auto: by the source of its value.",
-        units.SHARE,
-        "0%",
-        "50%",
-    )
-
-
-class UncertaintySpec(Spec):
-    """How well the sizes are known, as standard deviations. The forecast's band follows them."""
-
-    tank_volume: float | None = _uncertainty("tanks.volume")
-    pipe_volume: float | None = _uncertainty("primary.volume")
-    chiller_capacity: float | None = _uncertainty("chillers.capacity")
-    restart_delay: float | None = _uncertainty("chillers.restart_delay")
-    ups_runtime: float | None = _uncertainty("power.ups.runtime")
-
-
-class ForecastSpec(Spec):
-    """The ride-through forecast of `twin shadow`. A scenario ignores it."""
-
-    target: float | None = key(
-        AUTO,
-        "How long it must last if power fails now. Auto: until the generators are on and the "
-        "first chiller has restarted and ramped up, and it must not give out later either.",
-        *(units.TIME, "0 s", "6 h"),
-    )
-    until: Literal["limit", "throttle"] = key(
-        "limit", "The event that must not happen before the target time."
-    )
-    horizon: float = key("45 min", "How far ahead it looks.", units.TIME, "1 min", "6 h")
-    outage: float = key("20 min", "How long the utility stays out.", units.TIME, "1 s", "48 h")
-    uncertainty: UncertaintySpec = section("How well the sizes are known.")
-
-    @model_validator(mode="after")
-    def _sees_the_target(self) -> ForecastSpec:
-        if (self.target or 0) > self.horizon:
-            raise InputError("this is beyond the horizon.", "Raise forecast.horizon.", "target")
-        return self
-
-
-class SiteSpec(PlantSpec):
-    """A site file."""
-
-    description: str = key("", "What the site is, for lists and reports.")
-    weather: WeatherSpec = section("The outdoor air.")
-    limits: Limits = section("The temperatures that no run may pass.")
-    sensors: SensorSpec = section("The sensors that controllers read.")
-    controllers: ControllersSpec = section("The controllers.")
-    forecast: ForecastSpec = section("The ride-through forecast of a live building.")
-
-    def in_effect(self, **options: Any) -> dict[str, Any]:
-        """`model_dump`, with the throttle's band worked out where it is auto."""
-        values = self.model_dump(**options)
-        throttle = values["controllers"]["throttle"]
-        throttle["start"], throttle["full"] = self.throttle_band
-        return values
-
-    @property
-    def throttle_band(self) -> tuple[float, float]:
-        """The throttle's `start` and `full` [°C], whether they are given or left at auto."""
-        start, full = (as_number(self.controllers.throttle, name) for name in ("start", "full"))
-        start, full = band(start, full, self.primary.supply_temp, self.limits.rack_inlet)
-        return float(start), float(full)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +37,7 @@ class Site:
     """A checked site. Its contents are not public; pass it to `run` or `Simulation`."""
 
     name: str
-    spec: SiteSpec = field(repr=False)
+    spec: CommonSpec = field(repr=False)
     overrides: tuple[Override, ...] = field(repr=False)
     points: PointList = field(repr=False)
     own_controllers: tuple[OwnController, ...] = field(repr=False)
@@ -138,14 +45,33 @@ class Site:
     """All its layers merged, as the user wrote them."""
     names: dict[str, str] = field(repr=False)
     sequences: tuple[ControlSequence, ...] = field(default=(), repr=False)
+    plant: PlantSection | None = field(default=None, repr=False)
+    """Its `plant`, unless it is in the short form."""
 
     def __deepcopy__(self, memo: object) -> Site:
         return self
 
     def limit(self, name: str) -> Array:
         """Each unit's value [°C] of a key of `limits`, shaped (building, unit), or inf for none."""
-        units = self.points.units["aisle" if name == "cold_aisle" else "rack"]
-        return np.full(units.shape, getattr(self.spec.limits, name))
+        return self.spec.limit(name)
+
+    @property
+    def short(self) -> SiteSpec:
+        """Its keys, for what works only on a site in the short form."""
+        if not isinstance(self.spec, SiteSpec):
+            cause = 'this works only on a site in the short form so far, and this one has "plant".'
+            fix = "It can be run, checked, studied and served."
+            raise self.given.nearest(["plant"]).error("", cause, fix)
+        return self.spec
+
+    def keys_given(self, section: str) -> Node | None:
+        """What the site gives under the dotted key of one of its units' sections."""
+        if not self.plant:
+            return self.given.get(*section.split("."))
+        parent, _, name = section.rpartition(".")
+        return self.plant.given.get(section) or (self.plant.given.get(parent) or self.given).get(
+            name
+        )
 
     def with_code_allowed(self, allowed: bool = True) -> Site:
         """The same site, whose own controllers may be run wherever it is passed."""
@@ -167,13 +93,18 @@ class Site:
         covered: dict[tuple[str, str], Array] = {}
         for override in self.overrides:
             for name in override.values:
-                key = (self.points.kinds[override.kind].section, name)
-                covered[key] = override.where | covered.get(key, False)
-        for (section_name, name), where in covered.items():
-            if where.all() and (node := change.get(*section_name.split("."), name)):
-                cause = "this would have no effect, as the site's overrides set it for every unit."
-                fix = f"Set overrides.GLOB.{name} instead, or move the value out of overrides."
-                raise node.error(f"{section_name}.{name}", cause, fix)
+                covered[override.kind, name] = override.where | covered.get(
+                    (override.kind, name), False
+                )
+        for (kind, name), where in covered.items():
+            sections = np.array([unit.section for unit in self.points.in_graph(kind)])
+            for key in set(sections.tolist()):
+                if where[:, sections == key].all() and (node := change.get(*key.split("."), name)):
+                    cause = (
+                        "this would have no effect, as the site's overrides set it for every unit."
+                    )
+                    fix = f"Set overrides.GLOB.{name} instead, or move the value out of overrides."
+                    raise node.error(f"{key}.{name}", cause, fix)
 
 
 def read_site(name: Node) -> Site:
@@ -195,12 +126,23 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
     given = reduce(_over, with_models([undot(layer) for layer in layers]))
     given = sizes.fit_to_layout(sizes.remember_layout(given, extended=False))
     plain, own = split_own(given.without("overrides", "catalogue", "names", "sequences"))
-    spec = validate(SiteSpec, plain)
-    racks = len(spec.buildings) * spec.layout.racks
+    spec, plant = _read_spec(plain, given)
+    racks = sum(
+        group.count * (1 if row.count is None else row.count) * len(spec.buildings)
+        for hall in spec.describe().halls
+        for row in hall.rows
+        for group in row.racks
+    )
     if racks > MAX_RACKS:
-        cause = f"the site has {racks:,} racks, and the limit is {MAX_RACKS:,}."
-        raise given.nearest(["layout"]).error("layout", cause, "Split it into several sites.")
-    points = base.points if base and base.points.shape == spec.shape() else PointList(spec)
+        key, cause = (
+            "plant" if plant else "layout",
+            f"the site has {racks:,} racks, and the limit is {MAX_RACKS:,}.",
+        )
+        raise given.nearest([key]).error(key, cause, "Split it into several sites.")
+    is_alike = base and base.points.shape == spec.describe()
+    if plant and not is_alike:
+        _review(spec, given)
+    points = base.points if base and is_alike else PointList(spec)
     for controller, settings in spec.controllers:
         try:
             settings.check(points)
@@ -208,87 +150,67 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
             raise given.nearest(["controllers", controller]).locate(
                 error, f"controllers.{controller}."
             ) from None
-    if base and base.points is points and _overrides_unchanged(base, spec, layers[1:]):
-        overrides = base.overrides
-    else:
-        overrides = tuple(
-            override
-            for group in _override_groups(given)
-            for pattern, node in group.section("overrides").items()
-            for override in _overrides(pattern, node, given, spec, points)
-        )
     names = read_names(given.get("names"), points)
     sequences = read_sequences(given.get("sequences"), points, [each.name for each in own])
-    return Site(name, spec, overrides, points, own, given, names, sequences)
+    site = Site(name, spec, (), points, own, given, names, sequences, plant)
+    if base and is_alike and _overrides_unchanged(base, site, layers[1:]):
+        return replace(site, overrides=base.overrides)
+    return replace(site, overrides=tuple(_read_overrides(site)))
 
 
-def _overrides_unchanged(base: Site, spec: SiteSpec, changes: Sequence[Node]) -> bool:
+def _read_spec(plain: Node, given: Node) -> tuple[CommonSpec, PlantSection | None]:
+    if not plain.get("plant"):
+        return validate(SiteSpec, plain), None
+    for name in keys_of(PlantSpec).keys() - keys_of(GraphSiteSpec).keys():
+        if node := plain.get(name):
+            cause = 'this is a key of the short form, and the site has "plant".'
+            fix = 'Say it under "plant". To build on a short site, write it out with "twin expand".'
+            raise node.error(name, cause, fix)
+    spec = validate(GraphSiteSpec, plain.without("plant"))
+    entries = (node for group in groups_of(given) for node in group.section("overrides").values())
+    plant = read_plant(
+        plain, spec.buildings, [feed for each in entries if (feed := each.get("feed"))]
+    )
+    return spec.with_plant(plant.description, plant.sections), plant
+
+
+def _review(spec: CommonSpec, given: Node) -> None:
+    """Refuse a plant whose piping or one-line is wrong, with all that is wrong with both."""
+    if faults := faults_of(spec.describe()):
+        raise given.locate(Faults(faults))
+
+
+def _read_overrides(site: Site) -> Iterator[Override]:
+    """An entry of `plant.equipment` that has no kind is one too, and comes first."""
+    entries = []
+    for name, node in site.plant.amendments.items() if site.plant else ():
+        place, pattern = f"plant.equipment.{name}", "?." * bool(site.spec.buildings[0]) + name
+        if not any(fnmatch.fnmatchcase(each, pattern) for each in site.points.places):
+            fix = f'Add one, such as "kind: pump". {suggest(name, site.points.places, "units")}'
+            raise node.error(place, "it has no kind, and is no unit of another entry.", fix)
+        entries.append((pattern, node, place))
+    for group in groups_of(site.given):
+        entries += [(p, node, f"overrides: {p}") for p, node in group.section("overrides").items()]
+    for pattern, node, place in entries:
+        yield from read_override(pattern, node, place, site.spec, site.points, site.keys_given)
+
+
+def _overrides_unchanged(base: Site, site: Site, changes: Sequence[Node]) -> bool:
     """Whether changes leave a site's overrides, and the sections that those amend, as they were."""
-    kinds = {base.points.kinds[override.kind] for override in base.overrides}
-    same = all(spec.section_of(kind) == base.spec.section_of(kind) for kind in kinds)
-    return same and not any(undot(change).get("overrides") for change in changes)
+    kinds = {override.kind for override in base.overrides}
+    keys = {unit.section for kind in kinds for unit in base.points.in_graph(kind)}
+    same = all(site.spec.section(key) == base.spec.section(key) for key in keys)
+    amends = site.plant and site.plant.amendments
+    return same and not (amends or any(undot(change).get("overrides") for change in changes))
 
 
 def _over(base: Node, top: Node) -> Node:
     """Overrides are not merged but listed, so that each layer's are applied after the last's."""
     merged = merge(supersede(base, top), top)
     if later := top.get("overrides"):
-        listed = later.holding(_override_groups(base) + _override_groups(top))
+        listed = later.holding(groups_of(base) + groups_of(top))
         return merged.holding(merged.section("") | {"overrides": listed})
     return merged
-
-
-def _override_groups(layer: Node) -> list[Node]:
-    node = layer.get("overrides")
-    if node is None or node.value is None:
-        return []
-    return node.value if isinstance(node.value, list) else [node]
-
-
-def _overrides(
-    pattern: str, node: Node, given: Node, spec: SiteSpec, points: PointList
-) -> list[Override]:
-    """What one entry under `overrides` does to each kind of equipment that it matches."""
-    place = f"overrides: {pattern}"
-    with node.blamed("overrides"):
-        matched = points.select_equipment(pattern)
-    models = {kind: _model(points.kinds[kind].section) for kind in matched}
-    takes = {kind: _per_unit_keys(model) for kind, model in models.items()}
-    for name, child in node.section(place).items():
-        # A model's `kind` cannot differ from one unit to the next, but it may agree with the rest.
-        agrees = name == "kind" and {
-            spec.lookup(f"{points.kinds[k].section}.kind")
-            for k in matched
-            if "kind" in keys_of(models[k])
-        } == {child.value}
-        if not agrees and not any(name in keys for keys in takes.values()):
-            if any(name in keys_of(model) for model in models.values()):
-                raise child.error(f"{place}: {name}", *_SHARED)
-            known = [each for keys in takes.values() for each in keys]
-            fix = (
-                suggest(name, known, "keys") if known else "This equipment has no keys of its own."
-            )
-            raise child.error(f"{place}: {name}", "there is no such key.", fix)
-    found = []
-    for kind, where in matched.items():
-        own = node.holding({n: v for n, v in node.section(place).items() if n in takes[kind]})
-        if own.value:
-            common = given.get(*points.kinds[kind].section.split(".")) or node.holding({})
-            checked = validate(models[kind], merge(common, own), place)
-            found.append(Override(kind, where, {n: as_number(checked, n) for n in own.section("")}))
-    return found
-
-
-def _model(dotted: str) -> Any:
-    model: Any = SiteSpec
-    for name in dotted.split(".") if dotted else ():
-        model = model.model_fields[name].annotation
-    return model if dotted else Spec
-
-
-def _per_unit_keys(model: type[Spec]) -> list[str]:
-    declared = {name: key_of(each) for name, each in model.model_fields.items()}
-    return [name for name, each in declared.items() if each and each.per_unit]
 
 
 def read_names(given: Node | None, points: PointList) -> dict[str, str]:
@@ -298,7 +220,7 @@ def read_names(given: Node | None, points: PointList) -> dict[str, str]:
     known = {str(name) for units in points.units.values() for name in units.ravel()}
     forms, found = set(map(_form, known)), {}
     for label, node in given.section("names").items():
-        equipment = label if "." in label else f"{label}.rack"
+        equipment = label if "." in label or label in known else f"{label}.rack"
         if _form(equipment) not in forms:
             fix = suggest(label, sorted(known), "names of equipment")
             raise node.error("names", f"{quoted(label)} is not a rack's label or equipment.", fix)

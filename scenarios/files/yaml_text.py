@@ -41,9 +41,10 @@ def parse_yaml(text: str, name: str, folder: Path) -> Node:
         raise _syntax_error(error, text, name) from None
 
 
-def dump_yaml(value: Any) -> str:
-    """Plain values as YAML, in their own order."""
-    text = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+def dump_yaml(value: Any, compact: bool = False) -> str:
+    """Plain values as YAML, in their own order. If `compact`, the innermost go on one line."""
+    style: dict[str, Any] = {"default_flow_style": None if compact else False, "width": 100}
+    text = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, **style)
     return str(text)
 
 

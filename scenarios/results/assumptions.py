@@ -10,7 +10,8 @@ import numpy as np
 from plant.base.spec import ASSUMED, AUTO, key_of
 from plant.base.wording import System, listed, show
 from scenarios.files.document import dotted_keys
-from scenarios.files.site import Site, SiteSpec
+from scenarios.files.site import Site
+from scenarios.files.site_spec import SiteSpec
 from scenarios.files.sizes import origins
 
 # The defaults that move an outage's answer most; docs/validation.md has the sensitivities.
@@ -115,7 +116,7 @@ def premises(site: Site) -> list[tuple[str, str]]:
     on: dict[str, list[str]] = {"a UPS": [], "the generators": []}
     for kind, noun in _FED.items():
         if _left_at_auto(site, kind, ["feed"]):
-            feed = site.spec.section_of(site.points.kinds[kind]).lookup("feed")
+            feed = site.spec.section(site.points.kinds[kind].section).lookup("feed")
             on["the generators" if feed == "generator" else "a UPS"].append(noun)
     parts += [f"the {listed(nouns)} are on {source}" for source, nouns in on.items() if nouns]
     inherited = [f"{name} {origin}" for name, origin in origins(site.given).items()]
@@ -126,7 +127,7 @@ def premises(site: Site) -> list[tuple[str, str]]:
 
 def decisive(site: Site) -> list[str]:
     """DECISIVE, with the towers' key in place of the yard's if the chillers are water-cooled."""
-    wet = site.spec.chillers.kind == "water_cooled"
+    wet = site.short.chillers.kind == "water_cooled"
     return ["towers.approach" if wet and k == "chillers.recirculation" else k for k in DECISIVE]
 
 

@@ -30,7 +30,7 @@ def design_point(ensemble: Ensemble, system: System) -> tuple[Figure, ...]:
 
 def _figures(ensemble: Ensemble) -> tuple[Figure, ...]:
     plant, site = ensemble.plant, ensemble.cases[0].site
-    spec = site.spec
+    spec = site.short
     design, layout = plant.design, spec.layout
     tanks, pumps, air, generators = plant.tanks.p, plant.pumps.p, plant.aisles.p, plant.generators.p
     power, flow = partial(_first, units.POWER), partial(_first, units.FLOW)

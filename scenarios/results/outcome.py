@@ -400,9 +400,7 @@ def _compute(ensemble: Ensemble, member: int) -> dict[str, float]:
 
 def _losing(ensemble: Ensemble, member: int) -> float:
     plant, racks, ledger = ensemble.plant, ensemble.plant.racks, ensemble.ledgers.get(member)
-    short = np.where(
-        plant.network.reaches(plant.layout), np.maximum(racks.shortfall, 0), racks.load
-    )
+    short = np.where(plant.network.reaches(), np.maximum(racks.shortfall, 0), racks.load)
     gpus = (short * racks.p.gpus * ~plant.layout.is_spare())[ensemble.rows(member)]
     return float(gpus[~ledger.racks()].sum() + ledger.losing.sum() if ledger else gpus.sum())
 

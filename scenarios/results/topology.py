@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from plant.graph.plan import parameters
 from plant.hall.rack import Racks
-from plant.standard.spec import parameters
 from scenarios.files.site import Site
 
 
 def slurm_topology(site: Site) -> str:
     """A block for each domain, spares included. A node is a tray, named like `a073-01`."""
-    racks, domain = parameters(Racks, [site.spec], [site.overrides]), site.spec.layout.domain
+    racks, domain = parameters(Racks, [site.spec], [site.overrides]), site.short.layout.domain
     labels = site.points.labels(Racks.kind)
     trays = (racks.trays * (racks.gpus > 0)).ravel()
     lines, sizes = [], []

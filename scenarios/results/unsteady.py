@@ -6,7 +6,7 @@ import numpy as np
 
 from plant.base.wording import count
 from scenarios.engine.ensemble import Ensemble
-from scenarios.files.site import SiteSpec
+from scenarios.files.site import Site
 
 
 def unsteady(ensemble: Ensemble, rows: slice) -> tuple[str, ...]:
@@ -18,11 +18,19 @@ def unsteady(ensemble: Ensemble, rows: slice) -> tuple[str, ...]:
     whose = f" of {', '.join(letters)}" * (ensemble.buildings > 1)
     hunting = int(start.hunting_cdus[rows].sum())
     starved = {key: int(short[rows].sum()) for key, short in start.starved_racks.items()}
-    spec = ensemble.cases[rows.start // ensemble.buildings].site.spec
+    site = ensemble.cases[rows.start // ensemble.buildings].site
     plants = range(rows.start, rows.stop)
     causes = "; ".join(dict.fromkeys(c for plant in plants for c in start.short_because[plant]))
+    restless = [
+        start.restless[p] and ensemble.log.buildings[p - rows.start] + start.restless[p]
+        for p in plants
+    ]
     reasons = {
-        f"the temperature control of {count(hunting, 'CDU')} hunts ({_hunting_fix(spec)})": hunting,
+        **{
+            f"the water at {name} keeps changing (two controllers may be working against each other)": 1
+            for name in filter(None, restless)
+        },
+        f"the temperature control of {count(hunting, 'CDU')} hunts ({_hunting_fix(site)})": hunting,
         **{
             f"the coolant flow to {count(number, 'rack')} is too low (raise {key})": number
             for key, number in starved.items()
@@ -35,10 +43,10 @@ def unsteady(ensemble: Ensemble, rows: slice) -> tuple[str, ...]:
     return tuple(words for words, amount in reasons.items() if amount)
 
 
-def _hunting_fix(spec: SiteSpec) -> str:
+def _hunting_fix(site: Site) -> str:
     """What to change so that the CDUs stop hunting."""
-    name, loop = "controllers.cdu_temperature", spec.controllers.cdu_temperature
-    if spec.cdus.kind == "in_rack":
+    name, loop = "controllers.cdu_temperature", site.spec.controllers.cdu_temperature
+    if not site.points.units["secondary"].size:
         sizes = "check valves.max_flow and cdus.volume"
         return f"lower {name}.gain or raise its integral_time, and {sizes}"
     given = [key for key in ("gain", "integral_time") if getattr(loop, key) is not None]

@@ -284,7 +284,7 @@ def _moment(run: Run, clock: _Clock) -> tuple[float, float, Outdoors]:
 def _conditions(run: Run, clock: _Clock) -> str:
     load, air, source = _moment(run, clock)
     where = f" ({source.window.description})" * bool(source.window.description)
-    if run.outcome.case.site.spec.chillers.kind == "water_cooled":
+    if run.outcome.case.site.short.chillers.kind == "water_cooled":
         time = (clock.outage or 0.0) - source.start
         wet = float(np.interp(time, source.window.time, source.window.wet_bulb))
         where = f", with a wet bulb of {show(wet, units.TEMPERATURE)}{where}"
@@ -299,7 +299,7 @@ def _margin(outcome: Outcome) -> str:
     for limit in sorted(outcome.limits, key=lambda limit: limit.margin):
         amount = show(abs(limit.margin), units.DIFFERENCE)
         parts.append(f"{NOUNS[limit.name]} {amount}{'' if limit.passed else ' OVER'}")
-    tanks = outcome.case.site.spec.tanks
+    tanks = outcome.case.site.short.tanks
     charge = outcome.metrics["min_tank_charge_pct"]
     left = (
         f"the tanks fall to {charge:.0f}%" if tanks.count * tanks.volume else "there are no tanks"
@@ -479,7 +479,7 @@ def preflight_warnings(ensemble: Ensemble) -> list[str]:
     found = [f"the plant cannot hold its set point: {why}." for why in outcome.unsteady]
     if not outcome.held and (failure := first_failure(outcome)):
         found.append(f"{failure}{': ' + cause if (cause := likely_cause(outcome)) else '.'}")
-    spec = case.site.spec
+    spec = case.site.short
     if spec.controllers.throttle.enabled and spec.throttle_band[0] <= spec.primary.supply_temp:
         found.append("controllers.throttle.start is not above primary.supply_temp. Set it to auto.")
     if late := sum(action.start >= case.run.duration for action in case.actions):

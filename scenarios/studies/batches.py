@@ -23,7 +23,7 @@ _RACK_STEP, _POOL_START, _PLANT = 3e-7, 2.0, 12
 
 def racks_of(case: Case) -> int:
     """Count the racks in all of a case's buildings."""
-    return len(case.site.spec.buildings) * case.site.spec.layout.racks
+    return len(case.site.spec.buildings) * case.site.short.layout.racks
 
 
 def members_at_once(case: Case) -> int:

@@ -12,14 +12,15 @@ from plant.base.arrays import Array
 from plant.base.errors import InputError
 from plant.base.log import Log
 from plant.base.spec import Key, key_of, may_be_auto
+from plant.graph.kinds import KINDS
 from plant.plant import Plant
-from plant.standard.spec import KINDS
 from scenarios.case import Case, RunSpec, Scenario
 from scenarios.events.catalogue import EVENTS
 from scenarios.files.document import dotted_keys
 from scenarios.files.jobs import JobSpec
 from scenarios.files.sequences import sequence_field
-from scenarios.files.site import Site, SiteSpec
+from scenarios.files.site import Site
+from scenarios.files.site_spec import SiteSpec
 
 
 def declared(case: Case | Scenario, name: str) -> Key | None:
@@ -46,7 +47,7 @@ def field_of(case: Case | Scenario, name: str) -> FieldInfo | None:
             kinds = [points.kinds[kind] for kind in points.select_equipment(middle)]
         except InputError:
             return None
-        name, models = last, [type(case.site.spec.section_of(kind)) for kind in kinds]
+        name, models = last, [type(case.site.spec.section(kind.section)) for kind in kinds]
     fields = (field for model in models for key, field in dotted_keys(model) if key == name)
     return next(fields, None)
 
@@ -76,8 +77,8 @@ def sizes_of(site: Site) -> dict[tuple[str, str], Array]:
         (kind.kind, name): getattr(plant.equipment[kind.kind].p, name)
         for kind in KINDS
         if site.points.units[kind.kind].size
-        for name, field in type(site.spec.section_of(kind)).model_fields.items()
-        if may_be_auto(field) and site.spec.section_of(kind).lookup(name) is None
+        for name, field in type(site.spec.section(kind.section)).model_fields.items()
+        if may_be_auto(field) and site.spec.section(kind.section).lookup(name) is None
     }
 
 

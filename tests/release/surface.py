@@ -14,7 +14,7 @@ from typer.main import get_command
 import twin
 from controllers.alarms import ALARMS
 from plant.base.spec import choices_of, key_of
-from plant.standard.spec import KINDS
+from plant.graph.kinds import KINDS
 from scenarios.case import RunSpec
 from scenarios.events.catalogue import EVENTS
 from scenarios.files import library
@@ -22,7 +22,7 @@ from scenarios.files.catalogue import SECTIONS, bundled_models
 from scenarios.files.checks import CheckSpec
 from scenarios.files.document import keys_of, subsection
 from scenarios.files.jobs import JobSpec
-from scenarios.files.site import SiteSpec
+from scenarios.files.site_spec import SiteSpec
 from scenarios.metrics import METRICS
 from scenarios.schema import json_schema
 from scenarios.studies.risk.assumptions import AssumptionSpec

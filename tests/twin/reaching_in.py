@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 
 import twin
+from plant.graph.kinds import KINDS
 from plant.solver.records import Constants, Field
-from plant.standard.spec import KINDS
 
 FOLLOWERS = ("twin.calibration", "twin.shadow")
 INTERNALS = {"views", "data", "related", "of_member", "pipes", "basin", "_update"}

@@ -208,7 +208,7 @@ class Controls:
 
     @property
     def _same_flow(self) -> str:
-        return "valve.flow" if self.site.spec.cdus.kind == "row" else "cdu.flow"
+        return "valve.flow" if self.site.short.cdus.kind == "row" else "cdu.flow"
 
     @property
     def sees_power(self) -> Array:
@@ -343,7 +343,7 @@ class Controls:
 def coldest(site: Site, row: MapRow) -> float:
     """A temperature below this [°C] is taken for a dead transmitter's, which must lift no cap."""
     if row.declared.name == "supply_temp":
-        return max(site.spec.primary.supply_temp - _SUPPLY_BELOW, _COLDEST)
+        return max(site.short.primary.supply_temp - _SUPPLY_BELOW, _COLDEST)
     return _COLDEST if row.declared.unit == "degC" else -np.inf
 
 

@@ -85,7 +85,7 @@ def _leak(controls: Controls) -> Iterator[str]:
     seconds = (mapped(key) & ~shared[key] for key in of_racks)
     if racks.sum() > leak.p.max_racks.min() and not any(map(some, seconds)):
         yield "  No second signal is mapped, so many racks wet at once wait for an operator."
-    rows = section_of_rows(controls.site.spec.layout.rows, sections.shape[1])
+    rows = section_of_rows(controls.site.points.floor.rows, sections.shape[1])
     floors = mapped("aisle.leak") @ (rows[:, None] == np.arange(sections.shape[1]))
     loss = mapped("fill.losing") & ~shared["fill.losing"] & ~controls.with_floor["fill.losing"]
     if some(bare := ~(sections & floors & _any(loss))):
@@ -151,8 +151,8 @@ def _leak_lacks(controls: Controls) -> Iterator[InputError]:
     valve, enable, sections = (
         writable[key] for key in ("valve.shutoff", "rack.enable", "section.shutoff")
     )
-    layout = controls.site.spec.layout
-    if controls.site.spec.primary.ring:  # two shut sections strand what lies between them
+    layout = controls.site.points.floor
+    if controls.site.short.primary.ring:  # two shut sections strand what lies between them
         sections = sections | (sections.sum(axis=1, keepdims=True) > 1)
     in_section = layout.per_rack(sections[:, section_of_rows(layout.rows, sections.shape[1])])
     if some(dry := (valve | in_section) & ~enable & controls.accepts_power_off):

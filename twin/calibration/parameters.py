@@ -13,10 +13,12 @@ from plant.base import units
 from plant.base.arrays import Array
 from plant.base.log import Log
 from plant.base.spec import key_of
+from plant.graph.kinds import KINDS
+from plant.graph.plan import Override
 from plant.plant import Plant
-from plant.standard.spec import KINDS, Override
 from scenarios.files.document import dotted_keys
-from scenarios.files.site import Site, SiteSpec
+from scenarios.files.site import Site
+from scenarios.files.site_spec import SiteSpec
 
 # No key is moved by more than this factor.
 _FURTHEST = 10.0
@@ -190,13 +192,13 @@ def site_keys(
         # A curve was fitted at one rated point, which must not go on following the design.
         pumps = build([with_values(site, values)]).pumps.p
         for name, dimension in (("flow", units.FLOW), ("head", units.PRESSURE)):
-            if getattr(site.spec.pumps, name) is None:
+            if getattr(site.short.pumps, name) is None:
                 keys["pumps"].setdefault(name, written(np.median(getattr(pumps, name)), dimension))
     if (
         any(each.knob.key == "chillers.capacity" for each in changes)
-        and site.spec.chillers.rated_supply_temp is None
+        and site.short.chillers.rated_supply_temp is None
     ):
         # Nor may a capacity's rating follow the set point, which the user may yet correct.
-        rating = written(site.spec.primary.supply_temp, units.TEMPERATURE)
+        rating = written(site.short.primary.supply_temp, units.TEMPERATURE)
         keys.setdefault("chillers", {})["rated_supply_temp"] = rating
     return keys

@@ -127,7 +127,7 @@ def _note(parameter: Parameter, estimate: Estimate, study: Study) -> str:
             f"From {estimate.units:,} of {built:,}, and applied to all that have no override."
         )
     if key == "cdus.approach" and not parameter.own:
-        ua = study.site.spec.cdus.capacity / estimate.value / 1e3
+        ua = study.site.short.cdus.capacity / estimate.value / 1e3
         parts.append(f"UA is {ua:,.4g} kW/K at the rated flow.")
     return " ".join(parts)
 

@@ -42,7 +42,7 @@ def restart_delay(site: Site, logs: Logs) -> Estimates:
 
 def _restarts(site: Site, logs: Logs) -> Iterator[tuple[float, float]]:
     """For each outage that stopped the chillers: the delay, and its variance from the sampling."""
-    chillers = site.spec.chillers
+    chillers = site.short.chillers
     for name in logs.named(UTILITY) if chillers.feed in ("generator", "utility") else ():
         building = logs.places[name].building
         statuses = [n for n in logs.named("chiller.running") if logs.places[n].building == building]
@@ -50,7 +50,7 @@ def _restarts(site: Site, logs: Logs) -> Iterator[tuple[float, float]]:
         for lost, blur in zip(*_changes(logs.series[name], -1), strict=True):
             back = returns[returns > lost].min(initial=np.inf)
             if chillers.feed == "generator":
-                back = min(back, lost + site.spec.power.generator_start)
+                back = min(back, lost + site.short.power.generator_start)
             starts = []
             for each in statuses:
                 stops, widths = _changes(logs.series[each], -1)

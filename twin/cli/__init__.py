@@ -45,6 +45,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
     "list": files.list_bundled,
     "init": files.init,
+    "expand": files.expand,
     "check": check.check,
     "view": view.view,
     "export": view.export,

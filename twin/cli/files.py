@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from plant.base.errors import InputError, quoted, suggest
+from twin.cli import options
 
 
 def list_bundled() -> None:
@@ -71,3 +73,30 @@ def init(
             (staged / name).write_text(text, encoding="utf-8")
     print(f"Wrote {', '.join(texts)} in {folder}.")
     print(f"Next: twin check {folder / 'site.yaml'}, and then twin run {folder / 'scenario.yaml'}")
+
+
+def expand(
+    site: Annotated[str, typer.Argument(metavar="SITE", help="A bundled name or a path.")],
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="Without this, it is printed.")
+    ] = None,
+    settings: options.Settings = None,
+) -> None:
+    """Write any site as a graph of named equipment, to edit into your own plant.
+
+    For example: twin expand hall --out my-site.yaml
+    """
+    from scenarios.expand import expanded
+    from scenarios.files.output import OutputFile
+    from scenarios.files.yaml_text import dump_yaml
+    from twin.api.running import load_site
+
+    loaded, folder = load_site(site).changed(options.layers(settings)), (out or Path("-")).parent
+    document = expanded(loaded, lambda file: Path(os.path.relpath(file, folder)).as_posix())
+    text = dump_yaml(document, compact=True)
+    if out is None:
+        print(text, end="")
+        return
+    with OutputFile(out, "").writing() as staged:
+        staged.write_text(text, encoding="utf-8")
+    print(f"Wrote {out}. Next: twin check {out}")

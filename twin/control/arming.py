@@ -109,7 +109,7 @@ def first(reading: Reading) -> float | str:
 
 def implausible(site: Site, row: MapRow, value: float) -> InputError | None:
     """Why a sound plant would not give this first reading, if so."""
-    point, setpoint = row.declared, site.spec.primary.supply_temp
+    point, setpoint = row.declared, site.short.primary.supply_temp
     low, high = coldest(site, row), math.inf
     if point.name == "supply_temp":
         high = setpoint + _SUPPLY_ABOVE

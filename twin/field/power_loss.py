@@ -11,7 +11,7 @@ from plant.base.arrays import Array, some
 from plant.cooling.chiller import STATES
 from plant.electrical.panel import PANELS
 from plant.equipment import FEEDS
-from plant.standard.spec import parameters
+from plant.graph.plan import parameters
 from scenarios.files.site import Site
 from twin.live.directory import Directory
 from twin.live.readings import ONBOARD, Quality, Readings

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from plant.base.errors import InputError, quoted, suggest, within
 from plant.equipment import Point
-from plant.standard.spec import KINDS
+from plant.graph.kinds import KINDS
 from scenarios.files import possible
 from scenarios.files.site import Site
 from scenarios.readers.cells import EITHER_WAY

@@ -51,7 +51,7 @@ def plans(outcome: Outcome, system: System) -> list[Plan]:
 
 
 def _plan(outcome: Outcome, limit: Judged, system: System) -> Plan:
-    spec = outcome.case.site.spec
+    spec = outcome.case.site.short
     layout, building = spec.layout, int(outcome.peaks[limit.name].max(axis=1).argmax())
     letter, peaks = spec.buildings[building], outcome.peaks[limit.name][building]
     of_racks = limit.name != "cold_aisle"

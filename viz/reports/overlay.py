@@ -68,6 +68,6 @@ def overlay(names: Sequence[str], runs: Sequence[StoredRun], system: System) -> 
 
 def _level(run: StoredRun, name: str) -> float | None:
     if name == "throttle":
-        spec = run.site.spec
+        spec = run.site.short
         return spec.throttle_band[0] if spec.controllers.throttle.enabled else None
     return getattr(run.site.spec.limits, name) if name else None

@@ -93,7 +93,7 @@ def extremes(values: Array) -> Array:
 
 def plots(run: Run, system: System) -> Iterator[Plot]:
     """With several buildings: the worst temperature or charge, and the total power or flow."""
-    of, spec = run.recording.of, run.outcome.case.site.spec
+    of, spec = run.recording.of, run.outcome.case.site.short
     if run.outcome.metrics["spilled_l"]:
         yield from _leak_plots(run, system)
     for limit in run.outcome.limits:

@@ -52,8 +52,8 @@ from typing import Any
 
 import numpy as np
 
+from plant.graph.plan import parameters
 from plant.hall.rack import Racks
-from plant.standard.spec import parameters
 from scenarios.files.site import Site
 from viz.scene.hall import build_hall
 from viz.scene.parts import Parts
@@ -69,7 +69,7 @@ _VERGE, _ROAD = 5.0, 14.0
 
 def describe(site: Site) -> dict[str, Any]:
     """The site's geometry, in the form that this module's description gives."""
-    spec, graph, parts = site.spec, site.points.graph, Parts()
+    spec, graph, parts = site.short, site.points.graph, Parts()
     plan = plan_hall(graph, spec)
     for row in plan.rows:
         build_row(parts, graph, spec, row)
@@ -108,7 +108,7 @@ def _places(letters: tuple[str, ...], wide: float, deep: float) -> list[dict[str
 
 def _roles(site: Site) -> dict[str, str]:
     labels = site.points.labels(Racks.kind)
-    spares = np.broadcast_to(site.spec.layout.is_spare(), labels.shape)
+    spares = np.broadcast_to(site.points.floor.is_spare(), labels.shape)
     gpus = parameters(Racks, [site.spec], [site.overrides]).gpus
     return {
         label: "spare" if spare else "storage"

@@ -123,7 +123,7 @@ def air_kind(spec: PlantSpec) -> str:
 def plan_hall(graph: Graph, spec: PlantSpec) -> Plan:
     """Lay the rows out."""
     sides, rows = 1 if len(graph.rows) <= _MOST_ROWS_ON_ONE_SIDE else 2, []
-    for index, (label, _) in enumerate(graph.rows):
+    for index, (label, *_) in enumerate(graph.rows):
         cdus, racks = row_cdus(graph, index + 1), graph.of_kind(Racks, index + 1)
         length = len(cdus) * CDU_WIDTH + (len(racks) + 1) * RACK_WIDTH
         pair, second = divmod(index, 2)

@@ -8,7 +8,7 @@ from plant.cooling.chiller import Chillers
 from plant.cooling.chiller_pump import ChillerPumps
 from plant.cooling.dry_cooler import DryCoolers
 from plant.cooling.tank import SENSORS, Tanks
-from plant.standard.spec import parameters
+from plant.graph.plan import parameters
 from scenarios.files.site import Site
 from viz.scene.hall import RETURN, SUPPLY
 from viz.scene.parts import Parts, Vector, Water
@@ -74,7 +74,7 @@ def _length(capacity: float) -> float:
 
 def _chillers(parts: Parts, site: Site, plan: Plan, join: float) -> tuple[float, float, float]:
     """One or two lines along a header. Gives the header's z, its east end, and the north edge."""
-    spec, graph, names = site.spec, site.points.graph, _names(site, "chiller")
+    spec, graph, names = site.short, site.points.graph, _names(site, "chiller")
     capacities = parameters(Chillers, [spec], [site.overrides]).capacity[0]
     air_cooled = Arrangement.of(graph).chillers == "air_cooled"
     pumps, coolers = graph.by_role(ChillerPumps, "chiller"), graph.by_role(DryCoolers, "chiller")
@@ -123,7 +123,7 @@ def _barrels(parts: Parts, name: str, foot: Vector, length: float, facing: str) 
 
 
 def _towers(parts: Parts, site: Site, north: float) -> None:
-    names, spec = _names(site, "tower"), site.spec
+    names, spec = _names(site, "tower"), site.short
     needed = 1.2 * len(_names(site, "chiller")) * spec.chillers.capacity
     heat = spec.towers.capacity or needed / max(len(names), 1)
     side = min(max(math.sqrt(heat / 150e3), 2.4), 14.0)
@@ -203,7 +203,7 @@ def _power(parts: Parts, site: Site, plan: Plan, chillers_end: float) -> None:
         (name,) = _names(site, kind)
         parts.stand(part, name, (x, -0.05, z), size, "+x")
         parts.sign("yard_sign", name, text, (x + size[0] / 2, size[1] - 0.3, z), 0.22, "+x")
-    names, spec = _names(site, "generator"), site.spec
+    names, spec = _names(site, "generator"), site.short
     load = 1.5 * len(_names(site, "rack")) * spec.racks.power
     rating = spec.power.generators.rating or load / max(len(names) - 1, 1)
     length, lines = min(4.0 + 2.8 * rating / 1e6, 16.0), 1 if len(names) <= 6 else 2

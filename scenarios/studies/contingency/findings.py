@@ -42,7 +42,7 @@ def case_words(study: Study, row: Row) -> str:
 
 def extent(study: Study, row: Row) -> Extent:
     """How far the harm reached: one NVLink domain, one row, more, or a whole building."""
-    harm, layout = row.found.harm, study.plan.case.site.spec.layout
+    harm, layout = row.found.harm, study.plan.case.site.short.layout
     if not harm:
         return "none"
     if takes_a_building(harm, layout.racks):

@@ -114,7 +114,7 @@ class _Runs:
 
     def __init__(self, runner: Runner, condition: Condition) -> None:
         self.runner, self.condition = runner, condition
-        self._building = condition.scenario.site.spec.layout.racks
+        self._building = condition.scenario.site.short.layout.racks
         self._made: dict[_Key, Effect] = {}
         self._wanted: dict[_Key, None] = {}
         self.baseline = self.work([()], self.run, "Baseline")[0]

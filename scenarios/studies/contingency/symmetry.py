@@ -22,8 +22,8 @@ import numpy as np
 
 from plant.base.arrays import Array
 from plant.base.errors import InputError
+from plant.graph.plan import parameters
 from plant.points.point_list import PointList
-from plant.standard.spec import parameters
 from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import Marks
@@ -62,7 +62,8 @@ class Symmetry:
     def __init__(self, start: Ensemble, chosen: Marks = (), exhaustive: bool = False) -> None:
         """`chosen` marks the units that a study is narrowed to. `exhaustive` uses no symmetry."""
         case = start.cases[0]
-        self.layout, self.units = case.site.spec.layout, case.site.points.units
+        self.layout, self.units = case.site.short.layout, case.site.points.units
+        self._is_spare = case.site.points.floor.is_spare()
         self.places = {kind: self._place_all(case.site.points, kind) for kind in self.units}
         self.names = {
             (kind, place): str(name)
@@ -133,7 +134,7 @@ class Symmetry:
 
     def _spares(self) -> set[Place]:
         """Jobs take the first spare that is free, so spares and their buildings have an order."""
-        spare = np.tile(self.layout.is_spare(), len(self.units["rack"]))
+        spare = np.tile(self._is_spare, len(self.units["rack"]))
         racks = [place for place, is_so in zip(self.places["rack"], spare, strict=True) if is_so]
         return {place[:depth] for place in racks for depth in (1, len(place) - 1)}
 
@@ -236,7 +237,7 @@ def _named_by_events(case: Case) -> Marks:
 def _built(start: Ensemble) -> Iterator[tuple[str, Array]]:
     """All that tells units apart before any event."""
     case = start.cases[0]
-    spec, points, layout = case.site.spec, case.site.points, case.site.spec.layout
+    spec, points, layout = case.site.spec, case.site.points, case.site.short.layout
     for name, kind in points.kinds.items():
         for values in vars(parameters(kind, [spec], [case.site.overrides])).values():
             if isinstance(values, np.ndarray):
@@ -244,8 +245,8 @@ def _built(start: Ensemble) -> Iterator[tuple[str, Array]]:
     for block in points.blocks.values():
         if block.point.kind == "status":  # as whether a chiller runs or stands by
             yield block.kind, start.table.true(block)
-    yield "rack", layout.is_spare()[None]
-    serves = layout.per_rack(start.plant.network.p.serves)
+    yield "rack", points.floor.is_spare()[None]
+    serves = points.floor.per_rack(start.plant.network.p.serves)
     yield "rack", np.arange(layout.racks) % layout.racks_per_row < serves
     for job in case.jobs:
         yield "rack", job.racks

@@ -15,7 +15,8 @@ from plant.base.spec import ASSUMED, Key, Source, Spec, key, key_of, section
 from plant.base.wording import System
 from scenarios.files import library
 from scenarios.files.document import Node, dotted_keys, keys_of, merge, undot, validate
-from scenarios.files.site import Site, SiteSpec
+from scenarios.files.site import Site
+from scenarios.files.site_spec import SiteSpec
 from scenarios.files.yaml_text import read_yaml
 from scenarios.results.assumptions import Assumption
 from scenarios.studies.keys import sizes_of
@@ -212,7 +213,7 @@ def _defaults_for(site: Site) -> dict[str, Any]:
             site.changed([Node.of({name: _own_text(name, site)}, "")])
         except InputError:
             continue
-        if site.spec.lookup(name) and (site.spec.tanks.count or not name.startswith("tanks")):
+        if site.spec.lookup(name) and (site.short.tanks.count or not name.startswith("tanks")):
             found[name] = spread
     return found
 

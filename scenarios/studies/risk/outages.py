@@ -123,7 +123,7 @@ def as_built(site: Site, variants: Iterable[Site], drawn: Container[str]) -> dic
         kind, size = site.points.kinds[kind_name], built[kind_name, name]
         if f"{kind.section}.{name}" in drawn:
             continue
-        declared = key_of(type(site.spec.section_of(kind)).model_fields[name])
+        declared = key_of(type(site.spec.section(kind.section)).model_fields[name])
         dimension = (declared and declared.dimension) or units.NUMBER
         free = np.ones(size.shape, bool)
         for override in site.overrides:
@@ -191,11 +191,11 @@ class Outages:
     def gpus(self) -> float:
         """The number of GPUs at work in the whole site."""
         site = self.case.site
-        gpus = np.full(site.points.units["rack"].shape, float(site.spec.racks.gpus))
+        gpus = np.full(site.points.units["rack"].shape, float(site.short.racks.gpus))
         for override in site.overrides:
             if override.kind == "rack" and "gpus" in override.values:
                 gpus[override.where] = override.values["gpus"]
-        return float((gpus * ~site.spec.layout.is_spare()).sum())
+        return float((gpus * ~site.points.floor.is_spare()).sum())
 
     def draw(self, runs: int, seed: int) -> list[Outage]:
         """The first `runs` outages of a seed."""

@@ -101,7 +101,7 @@ def _with_early_return(
     longest, first = longest_run(outages), outages.case.run.duration
     if {*result.unsettled} - {EVENT_TO_COME} != {OPEN_TRANSITION} or longest <= first:
         return None
-    delay = outages.case.site.spec.power.retransfer_delay
+    delay = outages.case.site.short.power.retransfer_delay
     latest = max(longest - first - delay, first - outages.start)
     length = {outages.length_key: written(min(outage.values[LENGTH], latest), units.TIME)}
     again = Trial({**trial.settings, **length}, trial.events, trial.seed)

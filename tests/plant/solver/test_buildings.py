@@ -6,11 +6,11 @@ import pytest
 from plant.base.kernels import Stage
 from plant.base.log import Log
 from plant.electrical.power import Power
+from plant.graph.kinds import KINDS
 from plant.hall.rack import Racks
 from plant.solver.data import Data
 from plant.solver.graph import Graph
 from plant.solver.model import Model
-from plant.standard.spec import KINDS
 from scenarios.engine.ensemble import Ensemble
 from tests.cases import case
 

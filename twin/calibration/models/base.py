@@ -131,7 +131,7 @@ class Model:
     def load(self) -> tuple[Signal, Signal, Signal]:
         """The IT power, the racks' powers, and whichever of them a building's load rests on."""
         it, racks = (self.logs.signal(key, self.load_points()) for key in LOADS)
-        return it, racks, it | racks.only(~self.site.spec.layout.is_spare()).mean()
+        return it, racks, it | racks.only(~self.site.points.floor.is_spare()).mean()
 
     def rack_power(self) -> Signal:
         """Each rack's own meter, or else its share of the building's."""

@@ -26,10 +26,10 @@ class _Chiller(SteadyModel):
 
     def wire_condenser(self) -> None:
         """A sensor at the condenser already shows the yard's recirculation."""
-        logs, count = self.logs, self.site.spec.chillers.count
+        logs, count = self.logs, self.site.short.chillers.count
         own = logs.signal("chiller.condenser_temp")
         outdoors = logs.signal("weather.dry_bulb")
-        if self.site.spec.chillers.kind == "water_cooled":
+        if self.site.short.chillers.kind == "water_cooled":
             outdoors = logs.signal("tower.leaving_temp").mean()
         self.at_condenser = own | own.mean().over(count)
         self.coolant = self.at_condenser | outdoors.over(count)
@@ -57,7 +57,7 @@ class Yard(SteadyModel):
 
     def wire(self) -> None:
         self.air = self.logs.signal("weather.dry_bulb")
-        if self.site.spec.chillers.kind == "air_cooled":
+        if self.site.short.chillers.kind == "air_cooled":
             self.predicts("chiller.condenser_temp", [self.air], "chillers.recirculation")
 
     def settle(self, plant: Plant, time: Array) -> dict[str, Array]:
@@ -96,7 +96,7 @@ class ChillerLimit(_Chiller):
     def _steady(self, plant: Plant, time: Array) -> Array:
         """One that is stopped, or still ramping, says nothing of its capacity."""
         steady = np.ones((len(time), *plant.chillers.p.shape), bool)
-        for earlier in np.linspace(0, 2 * self.site.spec.chillers.ramp_time, 4):
+        for earlier in np.linspace(0, 2 * self.site.short.chillers.ramp_time, 4):
             steady &= given(self.running, time - earlier, plant) > 0.5
             steady &= given(self.flow, time - earlier, plant) > 0.05 * plant.chillers.p.design_flow
         return steady
@@ -145,7 +145,7 @@ class ChillerPower(_Chiller):
         )
         inputs = [self.cooling, self.setpoint, self.coolant, self.status]
         knobs = ["chillers.carnot_fraction", "chillers.fixed_power", "chillers.capacity"]
-        if self.site.spec.chillers.kind == "air_cooled" and not self.at_condenser.known.all():
+        if self.site.short.chillers.kind == "air_cooled" and not self.at_condenser.known.all():
             knobs.append("chillers.recirculation")
         self.predicts("chiller.power", inputs, *knobs)
 
@@ -181,7 +181,7 @@ class ChillerPower(_Chiller):
         idle = _SHOWS_RUNNING * self.nameplate.chillers.p.capacity
         by_load = Signal.of(lambda q: np.heaviside(q - idle, 0.0), self.cooling)
         status = self.logs.signal("chiller.running") | by_load
-        ages = np.linspace(0, self.site.spec.chillers.ramp_time, 4)
+        ages = np.linspace(0, self.site.short.chillers.ramp_time, 4)
         now, *earlier = (given(status, time - age, plant) for age in ages)
         return (now > 0.5) & (np.array(earlier) < 0.5).any(axis=0)
 

@@ -50,7 +50,7 @@ class HallLoop(SteppedModel):
 
         self.predicts("primary.return_temp", inputs, *_STORES, *gains)
         # Fans and coils at `auto` grow with the heat to air, so the temperatures do not show it.
-        air = self.site.spec.air
+        air = self.site.short.air
         sized = air.airflow is not None or air.capacity is not None
         for key in _AISLES if plant.distribution.coils_on_it else ():
             shown = ["racks.liquid_fraction"] * (sized or key == "aisle.cooling")

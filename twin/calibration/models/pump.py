@@ -42,9 +42,8 @@ class PumpHead(SteadyModel):
 
     def settle(self, plant: Plant, time: Array) -> dict[str, Array]:
         pumps, flow = plant.pumps, np.maximum(given(self.flow, time, plant), 0.0)
-        # The rows are taken to share the flow equally, so every loss goes as its square.
-        rows = np.ones((pumps.p.shape[0], plant.layout.rows)) / plant.layout.rows
-        lost = plant.distribution.loss(rows) * flow**2
+        # The rows are taken to share the flow as at the design point, so losses go as its square.
+        lost = (plant.design.head - plant.primary.p.dp_setpoint) * (flow / plant.design.flow) ** 2
         curve = pumps.curve(given(self.speed, time, plant))
         head = np.maximum(curve.head(flow), 0.0)
         each = curve.flows(head)

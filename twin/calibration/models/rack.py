@@ -27,7 +27,7 @@ class RackCoolant(SteadyModel):
     separable = True
 
     def wire(self) -> None:
-        in_rack = self.site.spec.cdus.kind == "in_rack"
+        in_rack = self.site.short.cdus.kind == "in_rack"
         self.power = self.rack_power()
         self.inlet = _either(self.logs, "rack.inlet_temp", "cdu.supply_temp", in_rack)
         self.flow = _either(self.logs, "rack.flow", "cdu.flow", in_rack)
@@ -53,7 +53,7 @@ class Gpus(SteadyModel):
     separable = True
 
     def wire(self) -> None:
-        signal, in_rack = self.logs.signal, self.site.spec.cdus.kind == "in_rack"
+        signal, in_rack = self.logs.signal, self.site.short.cdus.kind == "in_rack"
         self.power = self.rack_power()
         self.cap = signal("rack.applied_cap") | signal("rack.power_cap")
         self.cap |= Signal.constant(self.nameplate.racks.full(1.0))
@@ -94,7 +94,7 @@ class Exchanger(SteadyModel):
     separable = True
 
     def wire(self) -> None:
-        logs, cdus, in_rack = self.logs, self.nameplate.cdus, self.site.spec.cdus.kind == "in_rack"
+        logs, cdus, in_rack = self.logs, self.nameplate.cdus, self.site.short.cdus.kind == "in_rack"
         count = cdus.p.shape[1]
         self.valve = "valve" if in_rack else "water_valve"
         self.back = _either(logs, "cdu.return_temp", "rack.outlet_temp", in_rack)

@@ -8,9 +8,9 @@ import numpy as np
 
 from plant.base.arrays import Array, total
 from plant.cooling.tank import HEIGHTS, LAYERS, SENSORS, Tanks
+from plant.graph.plan import parameters
 from plant.metered import MeteredTanks
 from plant.plant import Plant
-from plant.standard.spec import parameters
 from scenarios.files.site import Site
 from twin.calibration.logs import Signal
 from twin.calibration.models.base import SteppedModel, each_step, given

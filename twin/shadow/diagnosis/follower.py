@@ -23,7 +23,7 @@ def _own_command(site: Site) -> str:
     The building's command makes up for fouling and for a wrong sensor, and winds to an end behind a
     stuck valve. Following it would pull the model toward those faults, or cook a rack that is well.
     """
-    valve = "valve" if site.spec.cdus.kind == "in_rack" else "water_valve"
+    valve = "valve" if site.short.cdus.kind == "in_rack" else "water_valve"
     return f"{valve}.flow_setpoint" * site.spec.controllers.cdu_temperature.enabled
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from controllers.throttle import Throttle
 from plant.base.arrays import INSTANT, Array, total
-from plant.standard.spec import Override
+from plant.graph.plan import Override
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.site import Site
 from twin.calibration.drive import LOADS, UTILITY, WEATHER, DrivenSite, places
@@ -113,7 +113,7 @@ class _Model:
 
     def __init__(self, site: Site, read: Readings, drives: list[int]) -> None:
         self.read, self._drives = read, drives
-        self._throttle_starts, self._idle_for = site.spec.throttle_band[0], 0.0
+        self._throttle_starts, self._idle_for = site.short.throttle_band[0], 0.0
         letters = site.spec.buildings
         names = [read.names[column] for column in drives] + [f"{b}.{UTILITY}" for b in letters]
         first = np.concatenate((read.values[drives], np.ones(len(letters))))

@@ -182,7 +182,7 @@ class Futures:
         plant = self.ensemble.plant
         warmest = plant.primary.warmest_supply().max(axis=1)
         if plant.tanks.in_series:
-            warmest = np.maximum(warmest, plant.tanks.warmest()[:, 0])
+            warmest = np.maximum(warmest, plant.tanks.warmest().max(axis=1, initial=-np.inf))
         return warmest < plant.chillers.setpoint.max(axis=1) + _COLD
 
     def _sift(self) -> bool:

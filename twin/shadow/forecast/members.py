@@ -11,8 +11,8 @@ from scipy.special import ndtr
 from controllers.staging import Staging
 from controllers.throttle import Throttle
 from plant.base.arrays import Array
+from plant.graph.plan import Override
 from plant.points.table import Priority
-from plant.standard.spec import Override
 from scenarios.case import Case, Scenario
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.document import Node
@@ -52,7 +52,7 @@ def cases(site: Site, draws: Mapping[str, Array], sizes: Mapping[str, float]) ->
             for key, each in values.items()
         ]
         throttle, error = controllers.throttle, uncertainty.THROTTLE_SENSOR * z["sensor"]
-        start, full = site.spec.throttle_band
+        start, full = site.short.throttle_band
         shifted = {"start": start + error, "full": full + error}
         own = controllers.model_copy(update={"throttle": throttle.model_copy(update=shifted)})
         spec = site.spec.model_copy(update={"controllers": own, "sensors": sensors})

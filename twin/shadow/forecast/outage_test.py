@@ -129,7 +129,7 @@ def replay(
             )
         elif site.spec.controllers.throttle.enabled:
             supplies = [each for name, each in courses.items() if name.endswith(".supply_temp")]
-            levels = [(each, site.spec.throttle_band[0]) for each in supplies]
+            levels = [(each, site.short.throttle_band[0]) for each in supplies]
             checks += _crossings("supply at the throttle's start", levels, futures, times, interval)
         levels = [(courses[n], getattr(site.spec.limits, n)) for n in LIMITS if n in courses]
         checks += _crossings("first limit", levels, futures, times, interval)
@@ -158,7 +158,7 @@ def replay(
     passed = all(each["passed"] for each in checks + followed)
     recovered = not chillers_held and any(each["recovered"] for each in followed)
     shown = {
-        TANKS: not (passed and site.spec.tanks.count) or rules_out_others(TANKS),
+        TANKS: not (passed and site.short.tanks.count) or rules_out_others(TANKS),
         "the throttle": any("throttle" in name for name in timed),
         "the limits": "first limit" in timed,
         RECOVERY: recovered and (not passed or _RESTART in timed or rules_out_others(RECOVERY)),

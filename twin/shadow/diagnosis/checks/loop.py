@@ -165,8 +165,8 @@ def _hall(seen: Evidence) -> Iterator[Check]:
     if not seen.has("aisle.cold_temp"):
         return
     # A row whose racks have no meters may have any share of the load.
-    unmetered = (
-        1 - plant.layout.row_total(1.0 * seen.followed("rack.power")) / plant.layout.racks_per_row
+    unmetered = 1 - plant.layout.row_total(1.0 * seen.followed("rack.power")) / (
+        plant.layout.racks / plant.layout.rows
     )
     ready = ready & ~(seen["aisle.running"].low < 1)
     cold, model_cold = seen["aisle.cold_temp"], seen.modelled("aisle.cold_temp")

@@ -17,7 +17,7 @@ _MORE_WATER = 1.3
 
 def in_rack(seen: Evidence) -> bool:
     """Whether each rack has a CDU of its own."""
-    return seen.site.spec.cdus.kind == "in_rack"
+    return seen.site.short.cdus.kind == "in_rack"
 
 
 def either(seen: Evidence, key: str, same: str) -> Traced:

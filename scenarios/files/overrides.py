@@ -1,0 +1,77 @@
+"""A site's `overrides`: values for single units, by glob."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from plant.base.arrays import as_number
+from plant.base.errors import suggest
+from plant.base.spec import Spec, key_of
+from plant.graph.plan import Override, Plan
+from plant.points.point_list import PointList
+from scenarios.files.document import Node, keys_of, merge, validate
+from scenarios.files.plant_section import names_in
+
+_SHARED = ("this key cannot differ from one unit to the next.", "Set it in its own section.")
+
+
+def groups_of(layer: Node) -> list[Node]:
+    """Its overrides, as one mapping for each layer that gave some."""
+    node = layer.get("overrides")
+    if node is None or node.value is None:
+        return []
+    return node.value if isinstance(node.value, list) else [node]
+
+
+def read_override(
+    pattern: str,
+    node: Node,
+    place: str,
+    plan: Plan,
+    points: PointList,
+    given: Callable[[str], Node | None],
+) -> list[Override]:
+    """What one entry does to each section's units. `given` finds the keys that a section has."""
+    with node.blamed(place.removesuffix(f": {pattern}")):
+        matched = points.select_equipment(pattern)
+    parts = {}
+    for kind, where in matched.items():
+        sections = np.array([unit.section for unit in points.in_graph(kind)])
+        for key in dict.fromkeys(sections[where.any(axis=0)].tolist()):
+            parts[kind, key] = where & (sections == key)
+    specs = {part: plan.section(part[1]) for part in parts}
+    takes = {part: _per_unit_keys(type(spec)) for part, spec in specs.items()}
+    for name, child in node.section(place).items():
+        # A model's `kind` cannot differ from one unit to the next, but it may agree with the rest.
+        kinds = {spec.lookup("kind") for spec in specs.values() if "kind" in keys_of(type(spec))}
+        if not (name == "kind" and kinds == {child.value}) and not any(
+            name in keys for keys in takes.values()
+        ):
+            if name in _JOINS or any(name in keys_of(type(spec)) for spec in specs.values()):
+                raise child.error(f"{place}: {name}", *_SHARED)
+            known = [each for keys in takes.values() for each in keys]
+            fix = (
+                suggest(name, known, "keys") if known else "This equipment has no keys of its own."
+            )
+            raise child.error(f"{place}: {name}", "there is no such key.", fix)
+    found = []
+    for (kind, key), where in parts.items():
+        own = {n: v for n, v in node.section(place).items() if n in takes[kind, key]}
+        feed = own.pop("feed", None) if key.startswith("plant.") else None
+        values = {"feed": points.graph.feeds.index(names_in(feed, place))} if feed else {}
+        if own:
+            common = merge(given(key) or node.holding({}), node.holding(own))
+            checked = validate(type(specs[kind, key]), common, place)
+            values |= {name: as_number(checked, name) for name in own}
+        found += [Override(kind, where, values)] * bool(values)
+    return found
+
+
+_JOINS = "count", "from", "to", "with", "holds", "serves", "condenser", "standby", "between", "feed"
+
+
+def _per_unit_keys(model: type[Spec]) -> list[str]:
+    declared = {name: key_of(each) for name, each in model.model_fields.items()}
+    return [name for name, each in declared.items() if each and each.per_unit]
