@@ -48,7 +48,7 @@ def test_a_busway_that_is_heading_for_its_trip_is_waited_for_and_fails_the_run(g
 @pytest.mark.parametrize(("litres", "runs_out"), [(100, True), (2000, False)])
 def test_fuel_is_reported_as_endurance_and_waited_for_if_it_will_run_out(given, litres, runs_out):
     given(generator={"fuel": litres / 1e3, "fuel_use": 0.1 / 3600, "idle_fuel_use": 1.0})
-    outcome = decided(OUTAGE, duration="2 min", step="10 s").final
+    outcome = decided({"at": "1 min", "do": "utility_outage"}, duration="2 min", step="10 s").final
     assert outcome.metrics["fuel_endurance_s"] == approx(36 * litres)
     empty = [check.crossed_s for check in outcome.broken if check.name == "generators_out_of_fuel"]
     assert empty == approx([90 + 3600] * runs_out)
