@@ -300,7 +300,7 @@ class HallBuilder:
                 self.graph.join(aisle, **{f"{where}_leak": spot})
 
     def _add_panels(self, row: _Row) -> None:
-        """One for each cord of the row's IT, and of its cooling."""
+        """One for the row's IT and one for its cooling, or for each feed of any with two cords."""
         section = row.plan.prefix and f"{row.plan.prefix}busway"
         for kind in (RackPanels, CoolingPanels):
             consumers = [
@@ -309,8 +309,9 @@ class HallBuilder:
                 for name in self.graph.of_kind(each, row.at.row) * (each.kind in kind.feeds)
                 if "room" not in self.graph.units[name].roles
             ]
-            cords = max((len(self.feeds.get(name, "1")) for name in consumers), default=0)
-            for cord in range(cords):
+            feeds = [self.feeds.get(name, ()) for name in consumers]
+            is_dual = any(len(each) > 1 for each in feeds)
+            for cord in range(len(set().union(*feeds)) if is_dual else bool(consumers)):
                 name = f"{row.label}.{kind.kind}" + f"_{chr(97 + cord)}" * bool(cord)
                 self.piper.add(kind, name, section, row.at, cord + bool(cord))
 

@@ -37,13 +37,14 @@ def wired(description: Description, own: Feeds, every: Sequence[Feeds]) -> Graph
     one_line = wiring.Wiring(graph, description.full("power"), entries)
     consumers = [name for kind in CONSUMERS for name in graph.of_kind(kind)]
     buses: dict[tuple[object, ...], str | None] = {}
+    taken: dict[str, dict[str, str]] = {}
     for feeds in dict.fromkeys((*every, own)):
         for name, feed in zip(consumers, feeds, strict=True):
             unit = graph.units[name]
             if (key := (unit.kind, unit.location.row, feed)) not in buses and feed >= 0:
-                cords, behind = full(graph.feeds[feed]), _panels(graph, name)
-                is_it, behind = unit.kind.kind == "rack", behind * (len(behind) >= len(cords))
-                buses[key] = one_line.bus(name, cords, behind, is_it)
+                cords = full(graph.feeds[feed])
+                behind = _panels(graph, name, cords, taken)
+                buses[key] = one_line.bus(name, cords, behind, unit.kind.kind == "rack")
             if feeds == own:
                 graph.join(name, bus=buses.get(key))
     one_line.finish()
@@ -52,16 +53,28 @@ def wired(description: Description, own: Feeds, every: Sequence[Feeds]) -> Graph
     return graph
 
 
-def _panels(graph: Graph, consumer: str) -> list[str]:
-    """Those that it is behind, one for each cord: its row's or, in no row, the plant's."""
+def _panels(
+    graph: Graph, consumer: str, cords: Names, taken: dict[str, dict[str, str]]
+) -> list[str]:
+    """The one that each of its cords goes through: its row's or, in no row, the plant's.
+
+    Where there are several, each feed has its own, in the order in which the feeds are met. `taken`
+    keeps that, under the name of the first. No two cords share one, as its loss would take both.
+    """
     unit = graph.units[consumer]
     kinds = (kind for kind in PANELS if unit.kind.kind in kind.feeds)
-    return [name for kind in kinds for name in graph.of_kind(kind, unit.location.row)]
+    panels = [name for kind in kinds for name in graph.of_kind(kind, unit.location.row)]
+    if len(panels) < len(cords):
+        return []
+    own = taken.setdefault(panels[0], {})
+    return [own.setdefault(feed, panels[len(own) % len(panels)]) for feed in cords]
 
 
 def _placed(graph: Graph, error: InputError) -> InputError:
     """From a unit's name to its key in the site."""
-    name, _, key = error.place.rpartition(".") if error.place not in graph.units else (error.place, "", "")
+    name, _, key = (
+        error.place.rpartition(".") if error.place not in graph.units else (error.place, "", "")
+    )
     place = f"{graph.units[name].section}.{key}".rstrip(".")
     cause, fix = (re.sub(r'(^|[ "])\.(?=\w)', r"\1", each) for each in (error.cause, error.fix))
     return InputError(cause, fix, place)
