@@ -21,6 +21,7 @@ from plant.electrical.panel import CoolingPanels, RackPanels
 from plant.equipment import Equipment
 from plant.graph.description import Hall, Names, RowPlan, each_name, joins_of, numbered
 from plant.graph.piping import Ends, Piper, Unusable
+from plant.hall import rack_loop  # noqa: F401 (its kernels join each rack to its own CDU)
 from plant.hall.aisle import Aisles
 from plant.hall.cdu import Cdus
 from plant.hall.leak import AT_RACKS, SPOTS
