@@ -96,7 +96,7 @@ class Staging(storage.WithTanks):
 
     def pending(self, now: float) -> dict[str, Array]:
         chillers = self.data[_Chiller]
-        spare = chillers.on & (chillers.needed_at < now - self.p.scan)
+        spare = chillers.on & (chillers.needed_at < now - self.p.scan[:, :1])
         return {"a spare chiller is about to stop": spare}
 
 

@@ -155,6 +155,8 @@ def exchange(exchanger: Exchangers, hot: Links, cold: Links, step: Steps) -> Non
     plates = _plates(own, hot, cold, cold.flow) if hot.flow and cold.flow else 0.0
     own.cooling = plates * (hot.entering_temp - cold.entering_temp)
     own.leaving_temp = take_in_mixed(hot, own.leaving_temp, -own.cooling, step)
+    if step.steady:  # only half way, as its valve acts a round late
+        own.leaving_temp = 0.5 * (own.leaving_temp + hot.leaving_temp)
     own.cold_leaving_temp = take_in_mixed(cold, own.cold_leaving_temp, own.cooling, step)
 
 

@@ -191,14 +191,15 @@ def cut_ring(main: Mains, link: Links, section: Sections, next_section: Sections
 @kernel(Stage.METER)
 def meter_tap(tap: Taps, high: Nodes, low: Nodes, mains: Primary) -> None:
     """The mains' `dp` [Pa] is the least that any tap with water has."""
-    if not high.cut_off or mains.dp == math.inf:
+    if not high.cut_off:
         mains.dp = min(mains.dp, max(high.pressure - low.pressure, 0.0))
 
 
 @kernel(Stage.METER)
 def meter(primary: Primary, supply_pipe: Links) -> None:
-    """Take the flow [m³/s] to the loads."""
+    """Take the flow [m³/s] to the loads. With all of those shut off, `dp` is the last head."""
     primary.flow = supply_pipe.flow
+    primary.dp = primary.head if primary.dp == math.inf else primary.dp
 
 
 @kernel(Stage.METER)

@@ -221,10 +221,8 @@ class Piper:
             seen.add(mains)
             roles = self.graph.units[mains].roles
             trunk = self.graph.units[roles["supply_pipe"]].roles
-            for node in (trunk["end"], high):
-                name = f"{mains}.tap {node} {low if node == high else ''}"
-                if name not in self.graph.units:
-                    self.add(Taps, name, high=node, low=low, mains=mains)
+            if (name := f"{mains}.tap {high} {low}") not in self.graph.units:
+                self.add(Taps, name, high=high, low=low, mains=mains)
             if "suction" in roles:  # it has pumps of its own, ahead of its trunk or after it
                 ahead = roles["discharge"] == trunk["start"]
                 high = roles["suction"] if ahead else trunk["start"]

@@ -341,12 +341,17 @@ def _design_head(plant: Assembly, loads: Loads) -> Array:
     plant.chiller_pumps.related("link", Links).set_flow = -1.0
     plant.chiller_pumps.related("link", Links).head = 0.0
     link.shut, link.resistance = False, 1.0
-    head = _AMPLE_HEAD * (~mains.by("parent", Primary).has * mains.full(1.0))
-    for _ in range(_ROUNDS):
-        link.head = holds.spread(head)
+    parent, trunk = mains.by("parent", Primary), mains.by("return_pipe", Links)
+    head, boost = mains.full(_AMPLE_HEAD), mains.zeros()
+    for round_ in range(_ROUNDS):
+        link.head = holds.spread(head * ~parent.has)
         data.run_through(Stage.FLOWS, Stage.METER)
         head = head + mains.p.dp_setpoint - mains.dp
-    return head * (holds.total(pumps.full(1.0)) > 0)
+        if round_ == 0:  # a branch's pumps can count on no more than its parent's set point
+            ends = (data[Links].related(end, Nodes).pressure for end in ("start", "end"))
+            given = mains.by("supply_pipe", Links).spread(next(ends)) - trunk.spread(next(ends))
+            boost = given - mains.dp + mains.p.dp_setpoint - parent.spread(mains.p.dp_setpoint)
+    return np.where(parent.has, boost, head) * (holds.total(pumps.full(1.0)) > 0)
 
 
 def _refuse_unbalanced(plant: Assembly) -> None:

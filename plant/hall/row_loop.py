@@ -270,10 +270,10 @@ def count_overheating(rack: Racks, secondary: RowLoops) -> None:
 
 
 @kernel(Stage.SETTLE)
-def hold_supply(loop: RowLoops, supply_header: Headers, step: Steps) -> None:
-    """See `RowLoops.held`."""
+def hold_supply(loop: RowLoops, supply_header: Headers, supply_pipe: Links, step: Steps) -> None:
+    """See `RowLoops.held`. The supply moves only half way, as its valves act a round late."""
     if step.nearly_steady and loop.overheats and not loop.held:
         loop.held = True
+    temp = 0.5 * (supply_pipe.entering_temp + supply_pipe.leaving_temp)
     for parcel in range(len(supply_header.temps)):
-        highest = loop.setpoint if loop.held else _HOTTEST_START
-        supply_header.temps[parcel] = min(supply_header.temps[parcel], highest)
+        supply_header.temps[parcel] = min(temp, loop.setpoint if loop.held else _HOTTEST_START)

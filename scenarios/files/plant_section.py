@@ -446,7 +446,11 @@ def _check_name(name: str, node: Node, place: str, counted: bool = True) -> None
 
 def _count(node: Node, place: str) -> int | None:
     count = node.get("count")
-    return validate(_Count, node.holding({"count": count}), place, ".").count if count else None
+    return (
+        validate(_Count, node.holding({"count": count}), place, ".").count
+        if count and count.value is not None
+        else None
+    )
 
 
 def _rack_groups(row: Node, hall: Node, place: str) -> list[tuple[str, Node]]:

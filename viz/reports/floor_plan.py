@@ -56,7 +56,10 @@ def _plan(outcome: Outcome, limit: Judged, system: System) -> Plan:
     letter, peaks = spec.buildings[building], outcome.peaks[limit.name][building]
     of_racks = limit.name != "cold_aisle"
     deep = layout.racks_per_row if of_racks else 1
-    labels, spare = [u.location.label for u in points.in_graph("rack" if of_racks else "aisle")], points.floor.is_spare()
+    labels, spare = (
+        [u.location.label for u in points.in_graph("rack" if of_racks else "aisle")],
+        points.floor.is_spare(),
+    )
 
     def degrees(value: float) -> str:
         return show(value, units.TEMPERATURE, system)
@@ -81,7 +84,10 @@ def _plan(outcome: Outcome, limit: Judged, system: System) -> Plan:
         label = f"{letter}{labels[index]}: {degrees(peak) if shown[index] else 'no GPUs'}{note}"
         colour = _colour(peak, coolest, limit.limit) if shown[index] else _BLANK
         cells.append(Cell(*box, colour, mark, label))
-    texts = [(_LEFT + r * _COLUMN + 10, 12, label) for r, label in enumerate(row.label for row in points.graph.rows)]
+    texts = [
+        (_LEFT + r * _COLUMN + 10, 12, label)
+        for r, label in enumerate(row.label for row in points.graph.rows)
+    ]
     texts += [(24, 12, "row")]
     texts += [(24, _TOP + 11 + p * _RACK, f"rack {p + 1}") for p in range(deep) if of_racks]
     steps = np.linspace(coolest, limit.limit, 6)
