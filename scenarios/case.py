@@ -15,8 +15,9 @@ from plant.base import units
 from plant.base.errors import InputError, suggest
 from plant.base.spec import REQUIRED, Spec, key
 from plant.base.wording import span
-from scenarios.events.base import HORIZON, LONGEST_RUN, Action, Event
+from scenarios.events.base import HORIZON, LONGEST_RUN, Action
 from scenarios.events.catalogue import read_event
+from scenarios.events.surroundings import Surroundings
 from scenarios.events.weather import Outdoors
 from scenarios.files import library
 from scenarios.files.checks import Check, read_checks, read_waivers
@@ -263,7 +264,7 @@ def _actions(site: Site, given: Node, duration: float) -> tuple[Action, ...]:
         window = site.spec.weather.window(weather, duration, HORIZON)
     except InputError as error:
         raise weather.locate(error, "weather.") from None
-    actions: list[Action] = [Outdoors(Event.model_validate({}), window)]
+    actions: list[Action] = [Surroundings(site, window, duration)]
     for number, event in enumerate(_items(given, "events"), 1):
         actions.append(read_event(event, f"event {number}", site, duration))
     return tuple(actions)

@@ -14,7 +14,7 @@ from scenarios.files.library import FORMAT
 from scenarios.files.overrides import groups_of
 from scenarios.files.site import Site
 from scenarios.files.site_spec import GraphSiteSpec
-from scenarios.resolved import Rename, site_document
+from scenarios.resolved import Rename, rename_logs, site_document
 
 _FEEDS = dict(zip(FEEDS, FEED_NAMES, strict=True))
 # What the graph says in place of these keys.
@@ -33,6 +33,7 @@ def expanded(site: Site, rename: Rename) -> dict[str, Any]:
     for own in site.own_controllers:
         document["controllers"][own.name] = whole["controllers"][own.name]
     if site.plant:
+        rename_logs(document, site.plant, rename)
         return document
     power = document.pop("power", None) or {}
     document |= {"buildings": list(site.spec.buildings), "plant": _Writer(site).plant()}

@@ -25,6 +25,7 @@ def site_document(site: Site, rename: Rename) -> dict[str, Any]:
     document = {"format": FORMAT, **_filled(type(site.spec), site.given)}
     if site.plant:
         document["plant"] = _plant_document(site.plant, site.given.nearest(["plant"]))
+        rename_logs(document, site.plant, rename)
         document = {name: each for name, each in document.items() if each != [""]}
     if file := site.given.get("weather", "file"):
         document["weather"]["file"] = file.value and rename(file.path())
@@ -55,9 +56,16 @@ def scenario_document(case: Case, site: str, rename: Rename) -> dict[str, Any]:
     return document
 
 
+def rename_logs(document: dict[str, Any], plant: PlantSection, rename: Rename) -> None:
+    """Give the files that a site's boundaries follow their new names."""
+    for log in plant.logs:
+        entry = document["plant"]["equipment"][log.section.rpartition(".")[2]]
+        entry[log.key]["file"] = rename(log.path)
+
+
 def _plant_document(plant: PlantSection, given: Node) -> dict[str, Any]:
     """`plant`, with each section's defaults where its own keys are."""
-    document = {"plant": given.plain()}
+    document, logged = {"plant": given.plain()}, [(log.section, log.key) for log in plant.logs]
     for dotted, node in plant.given.items():
         section: Any = document
         for name in dotted.split("."):
@@ -65,7 +73,7 @@ def _plant_document(plant: PlantSection, given: Node) -> dict[str, Any]:
                 section[name] = {}
             section = section[int(name) - 1 if isinstance(section, list) else name]
         for name, value in _filled(type(plant.sections[dotted]), node).items():
-            if name in plant.open_keys[dotted]:
+            if name in plant.open_keys[dotted] and (dotted, name) not in logged:
                 own = section.get(name)
                 section[name] = value | own if isinstance(own, dict) else value
     return document["plant"]

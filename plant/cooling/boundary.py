@@ -24,7 +24,10 @@ _OUTSIDE = ".outside"
 
 
 class BoundarySpec(Spec):
-    """Where water enters or leaves a part of a plant that is tested alone."""
+    """Where water enters or leaves a part of a plant that is tested alone.
+
+    Each key may follow a trend log instead, as in `temp: {file: run.csv, column: inlet}`.
+    """
 
     flow: float | None = key(None, "Without this, it holds its pressure.", FLOW, "0 L/s", "50 m3/s")
     pressure: float = key("0 kPa", "If it has no flow.", PRESSURE, "0 kPa", "5000 kPa")

@@ -21,7 +21,7 @@ from plant.cooling.section import Sections
 from plant.cooling.tank import Bypasses, Tanks
 from plant.cooling.tower import Basins, Towers
 from plant.cooling.valve import CduValves, Valves
-from plant.electrical.generator import Generators
+from plant.electrical.generator import Generators, Switchgear
 from plant.electrical.power import Power
 from plant.electrical.sizing import connect_one_line
 from plant.electrical.switch import TransferSwitch
@@ -46,7 +46,10 @@ from plant.solver.model import Model
 
 Extension = Callable[[Graph], None]
 """Adds to a graph, once that is complete."""
-TABLES = (*KINDS, Fluids, PrimaryPipes, Mains, Headers, Basins, Bypasses, *SPOTS.values())
+TABLES = (
+    *(*KINDS, Fluids, PrimaryPipes, Mains, Headers, Basins, Bypasses, Switchgear),
+    *SPOTS.values(),
+)
 """What a plant may ask for, even if it has none."""
 
 

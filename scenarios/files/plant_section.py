@@ -33,6 +33,7 @@ from plant.hall.layout import HallLayout
 from plant.hall.network_rack import NetworkSpec
 from plant.hall.rack import ShelvedRackSpec
 from plant.hall.row_loop import GallerySpec, SecondarySpec
+from scenarios.files.boundary_logs import BoundaryLog, with_logs_read
 from scenarios.files.document import Node, keys_of, merge, validate
 from scenarios.files.site_spec import Limits
 
@@ -70,6 +71,7 @@ class PlantSection:
     """Those of each section whose defaults can be written out without changing the plant."""
     amendments: dict[str, Node]
     """The entries that have no `kind`, and so change units that another has made."""
+    logs: list[BoundaryLog]
 
 
 def read_plant(site: Node, buildings: Names, overridden_feeds: list[Node]) -> PlantSection:
@@ -79,7 +81,7 @@ def read_plant(site: Node, buildings: Names, overridden_feeds: list[Node]) -> Pl
     if reader.faults:
         raise Faults(reader.faults)
     return PlantSection(
-        description, reader.sections, reader.given, reader.open_keys, reader.amendments
+        description, reader.sections, reader.given, reader.open_keys, reader.amendments, reader.logs
     )
 
 
@@ -103,6 +105,7 @@ class _Reader:
         self.given: dict[str, Node] = {}
         self.open_keys: dict[str, set[str]] = {}
         self.amendments: dict[str, Node] = {}
+        self.logs: list[BoundaryLog] = []
         self.loops = self._entries(self.plant, "plant", "loops")
         self.entries = self._entries(self.plant, "plant", "equipment")
         self.halls = self._entries(self.plant, "plant", "halls")
@@ -249,6 +252,9 @@ class _Reader:
         settled["kind"] = "water_cooled" if "condenser" in joins else settled["kind"]
         if word != "tank":
             del settled["position"]
+        if word in ("source", "sink"):
+            node, logs = with_logs_read(node, place)
+            self.logs += logs
         others = ["kind", "count", *keys, *["controllers"] * (word == "mains")]
         spec = self._section(model, self._with_loop(word, node, place), place, *others, **settled)
         self.open_keys[place] -= {"pump": {"speed"}, "cdu": {*_FLUID}, "mains": {*_FLUID}}.get(

@@ -137,14 +137,12 @@ def _pattern(names: list[str]) -> str:
 
 def _load(channel: Channel, samples: Samples) -> tuple[Floats, Unit]:
     """One point in W, in percent or with no unit, and NaN where it has no value."""
-    table, series, name = channel.table, samples.series, quoted(channel.heading.text)
+    table, series = channel.table, samples.series
 
     def error(where: np.ndarray, cause: str, fix: str) -> InputError:
         return table.error(int(samples.rows[where.argmax()]), channel.column, cause, fix)
 
-    missing = np.isnan(series.values)
-    if missing.all() or series.states:
-        raise InputError(f"column {name} has no numbers.", "Fill it in, or choose other columns.")
+    missing = bridgeable(channel, samples)
     if series.unit not in _UNITS:
         cause = f"is in {quoted(series.unit)}, which is not a unit of load."
         raise error(~missing, cause, "Choose columns in W, kW, MW or %.")
@@ -156,6 +154,15 @@ def _load(channel: Channel, samples: Samples) -> tuple[Floats, Unit]:
             raise error(
                 bad, cause, "Correct it, or empty the cell if it stands for a missing value."
             )
+    return values, unit
+
+
+def bridgeable(channel: Channel, samples: Samples) -> np.ndarray:
+    """The samples that have no value. It refuses more in a row than a straight line may bridge."""
+    table, series, name = channel.table, samples.series, quoted(channel.heading.text)
+    missing = np.isnan(series.values)
+    if missing.all() or series.states:
+        raise InputError(f"column {name} has no numbers.", "Fill it in, or choose other columns.")
     starts, ends = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2).T
     if (longest := (ends - starts).max(initial=0)) > MAX_GAP:
         raise InputError(
@@ -164,4 +171,4 @@ def _load(channel: Channel, samples: Samples) -> tuple[Floats, Unit]:
             "Fill them in, or delete the rows to accept a straight line across the gap.",
             f"line {table.lines[samples.rows[starts[(ends - starts).argmax()]]]}",
         )
-    return values, unit
+    return missing
