@@ -597,6 +597,17 @@ def sequence(
     own.active += stage > _NORMAL or rack.trays_off > 0 or rack.withheld_for > 0
 
 
+@kernel(Stage.SCAN)
+def stop_air_cooled(rack: _Rack, coil_section: _Section, own: Leak, step: Steps) -> None:
+    """A rack with no coolant is off for as long as its row's coil is without water."""
+    was, doomed = rack.stage > _NORMAL, coil_section.doomed
+    stops = doomed or (was and not coil_section.position > 99)
+    if stops != was:
+        note(step, rack, _SEQUENCE[2] if stops else _SEQUENCE[-1])
+    rack.stage, rack.enable = _POWERING_OFF * stops, _held(stops, 0.0)
+    own.active += stops
+
+
 @formula
 def _held(holds: bool, value: float) -> float:
     return value if holds else math.nan

@@ -16,6 +16,7 @@ import numpy as np
 from plant.base.arrays import FOREVER, Array, some
 from plant.base.errors import InputError
 from plant.base.kernels import Stage, kernel
+from plant.cooling.boundary import Sinks, Sources
 from plant.cooling.fill import find_pressure
 from plant.cooling.fluid import Fluids
 from plant.cooling.primary import Primary, PrimaryPipes
@@ -25,7 +26,7 @@ from plant.hall.leak import AT_RACKS, AT_ROWS
 from plant.hall.rack import Racks
 from plant.plant import Plant
 from plant.solver.memory import following, run_stages
-from plant.solver.network import Links, Steps
+from plant.solver.network import Links, Nodes, Steps
 
 # Of the change in `Steps.signature` from one round to the next, which is in kelvins and L/s.
 _NEARLY, _STEADY = 1e-2, 1e-7
@@ -132,3 +133,26 @@ def refuse_too_little_water(plant: Plant) -> None:
             f"Give all that it holds, which is over {_SHORTEST_STEP / times.min():.2g} times this."
         )
         raise InputError("so little water cannot carry this plant's flow.", fix, place)
+
+
+def refuse_blocked_flow(plant: Plant) -> None:
+    """A source or a sink must start with its set flow. Name what is most in its way."""
+    data = plant.data
+    links, units, names = data[Links], data.model.graph.units, data.model.units[Links]
+    for ends in (data[Sources], data[Sinks]):
+        for row, unit in np.argwhere(ends.blocked)[:1].tolist():
+            name, flow = ends.names[unit], ends.set_flow[row, unit]
+            fluid = units[name].roles["fluid"]
+            start = data[Nodes].by("fluid", Fluids).places[links.by("start", Nodes).places]
+            others = start == data.model.place[fluid]
+            for kind in (Sources, Sinks):
+                others[data[kind].by("link", Links).places] = False
+            shut = links.closed[row] & others
+            at = np.where(shut if shut.any() else others, np.abs(links.dp[row]), -1).argmax()
+            why = "is shut" if shut.any() else "holds it back"
+            cause = (
+                f"only {1e3 * ends.flow[row, unit]:.3g} of its {1e3 * flow:.3g} L/s can pass, "
+                f"as {names[at].rpartition('.')[0].lstrip('.')} {why}."
+            )
+            fix = 'Give that water a way through, or give this a "pressure" in place of its flow.'
+            raise InputError(cause, fix, f"{units[name].section}.flow")

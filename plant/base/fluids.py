@@ -25,7 +25,8 @@ HOTTEST = 95.0
 Glycol = Literal["propylene", "ethylene"]
 """As a parameter it is 0 or 1, which is `ethylene` below."""
 
-# Freezing points [°C] against the share of glycol by volume, from Melinder's fit in CoolProp.
+# Freezing points [°C] against the share of glycol by volume, from CoolProp: Melinder's fit for
+# propylene, and the ASHRAE Handbook's for ethylene.
 _GLYCOL = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
 _FREEZING = (
     (0.0, -3.0, -7.5, -13.3, -21.4, -33.5, -51.0),

@@ -1,7 +1,7 @@
 """Sources and sinks: the boundaries between which a part of a plant runs on its own.
 
 Both lead to one node outside the part, from which its pressures are counted. Each passes a set
-`flow` at whatever pressure that takes or, if it has none, holds its `pressure` at whatever flow.
+`flow`, at up to 8 MPa, or else holds its `pressure` at whatever flow.
 Whatever leaves the part is gone, and whatever enters has its boundary's `temp`.
 """
 
@@ -17,10 +17,13 @@ from plant.base.spec import AUTO, Spec, key
 from plant.base.units import FLOW, PRESSURE, TEMPERATURE
 from plant.equipment import Equipment, Point, measurement
 from plant.solver.graph import Graph
-from plant.solver.network import Links
+from plant.solver.network import Links, Steps, message, note
 from plant.solver.records import Port, constant, state
 
 _OUTSIDE = ".outside"
+# One with a set flow is a pump of this head [Pa] behind a valve that needs a fifth of it.
+_HEAD = 1e7
+_BLOCKED = message("cannot pass its flow", "something in its way is shut, or holds another flow")
 
 
 class BoundarySpec(Spec):
@@ -49,7 +52,7 @@ class Boundaries(Equipment):
     ports = {"link": Port(regulates=True, holds=True)}
 
     set_flow, pressure, outside_temp = state(math.nan), state(), state()
-    flow, temp = state(), state()
+    flow, temp, blocked = state(), state(), state(False)
     inward = constant(1.0)
     """1 if its link points into the part, and -1 if out of it."""
 
@@ -96,14 +99,17 @@ def add_boundaries(graph: Graph, inlet: str, outlet: str) -> None:
 def hold_boundary(boundary: Boundaries, link: Links) -> None:
     """Hold the flow [m³/s] or the pressure [Pa], and the temperature [°C] of what enters."""
     link.set_flow = -1.0 if math.isnan(boundary.set_flow) else boundary.set_flow
-    link.min_dp, link.max_dp = -math.inf, math.inf
-    link.head, link.leaving_temp = boundary.inward * boundary.pressure, boundary.outside_temp
+    link.min_dp, link.max_dp, link.leaving_temp = 0.2 * _HEAD, math.inf, boundary.outside_temp
+    link.head = _HEAD if link.set_flow > 0 else boundary.inward * boundary.pressure
 
 
 @kernel(Stage.INFLOW)
-def meter(boundary: Boundaries, link: Links) -> None:
+def meter(boundary: Boundaries, link: Links, step: Steps) -> None:
     """Take what passes, and count the heat [W] that it carries out, from 0 °C."""
     inflow = boundary.inward * link.flow
-    boundary.flow = link.flow
+    blocked = link.flow < 0.999 * boundary.set_flow - 1e-9
+    if blocked and not boundary.blocked:
+        note(step, boundary, _BLOCKED)
+    boundary.flow, boundary.blocked = link.flow, blocked
     boundary.temp = boundary.outside_temp if inflow > 0 else link.entering_temp
     boundary.cooling = -inflow * link.rho_cp * boundary.temp

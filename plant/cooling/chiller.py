@@ -175,7 +175,11 @@ class PipedChillerSpec(ChillerSpec):
         AUTO, "Leaving water. Auto: its loop's supply_temp.", TEMPERATURE, "-10 degC", "50 degC"
     )
     design_flow: float | None = key(
-        AUTO, "Auto: at capacity, with its loop's design rise.", FLOW, "0.01 L/s", "20 m3/s"
+        AUTO,
+        "Auto: at capacity, with its loop's design rise, which chillers in series share.",
+        FLOW,
+        "0.01 L/s",
+        "20 m3/s",
     )
     pressure_drop: float | None = key(
         AUTO,
@@ -227,6 +231,8 @@ class Chillers(Leaders):
     valve_position, condenser_water = state(1.0), state()
     order, in_bank = constant(), subtotal(Stage.ACTUATE, saved=False)
     """Its place among its loop's chillers. The first of a bank counts those in it that run."""
+    stages = constant(1.0)
+    """How many chillers its water goes through, which share the loop's rise."""
     state = state()
 
     @classmethod
@@ -262,7 +268,8 @@ class Chillers(Leaders):
     def size_for_duty(self, duty: Array) -> None:
         """Size its water side for `duty` [W] at its loop's design rise."""
         p, link = self.p, self.related("link")
-        p.fill("design_flow", duty / (p.rho_cp * self.related("fluid", Fluids).design_rise))
+        rise = self.related("fluid", Fluids).design_rise / self.stages
+        p.fill("design_flow", duty / (p.rho_cp * rise))
         p.fill("min_flow", 0.3 * p.design_flow)
         p.fill("water_volume", _TURNOVER * p.design_flow)
         p.fill("pressure_drop", 6e4 * self.by("bank", Chillers).has)

@@ -22,7 +22,7 @@ from plant.base.units import FLOW, PRESSURE, SHARE, TIME
 from plant.cooling.fluid import Fluids
 from plant.equipment import Equipment, Feed, Point, command, feed_key, measurement
 from plant.solver.network import Links, Steps
-from plant.solver.records import Port, state
+from plant.solver.records import Port, constant, state
 
 _RANGEABILITY, _SEATING = 50.0, 0.02
 _FAIL_POSITIONS = np.array([np.nan, 1.0, 0.0])
@@ -92,6 +92,7 @@ class ControlValves(Equipment):
     ports = {"link": Port(), "other_way": Port()}
 
     flow, dp, position, position_setpoint, shutoff = (state() for _ in range(5))
+    mean_position = constant()
 
     def size_for_loop(self) -> None:
         p = self.p
@@ -126,13 +127,14 @@ def move_actuator(valve: ControlValves, link: Links, step: Steps) -> None:
     if valve.failed or math.isnan(target):
         target = valve.position
     valve.position, mean = slew(valve.position, target, p.stroke_time, step.dt)
-    _set(link, p, valve.position if step.steady else mean)
+    valve.mean_position = valve.position if step.steady else mean
+    _set(link, p, valve.mean_position)
 
 
 @kernel(Stage.ACTUATE)
 def move_other_way(valve: ControlValves, other_way: Links) -> None:
     """A three-way valve's second way opens as its first shuts."""
-    _set(other_way, valve.p, 1 - valve.position)
+    _set(other_way, valve.p, 1 - valve.mean_position)
 
 
 @kernel(Stage.METER)

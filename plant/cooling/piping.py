@@ -4,8 +4,8 @@ Given a `length` and a `diameter`, it loses pressure by Darcy and Weisbach's equ
 and Jain's friction factor (1976). A `pressure_drop` at a `flow`, for fittings, adds to that.
 
 Its wall is a row of cells that the water passes. The film between them follows Gnielinski's
-correlation (1976), and never falls below that of laminar flow. With no length and no `volume` it
-holds nothing, as a decoupler or a strainer need not.
+correlation (1976), and never falls below that of laminar flow. A third of the wall's thickness is
+in series with that. With no length and no `volume` it holds nothing, as a decoupler or a strainer need not.
 
 Limits: it loses no heat to its surroundings, and its fluid's properties are those at the loop's
 supply temperature.
@@ -20,7 +20,7 @@ import numpy as np
 from pydantic import model_validator
 
 from plant.base import fluids
-from plant.base.arrays import Array
+from plant.base.arrays import TINY, Array
 from plant.base.errors import InputError
 from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import AUTO, Source, Spec, key
@@ -32,9 +32,13 @@ from plant.equipment import Equipment, Point, measurement
 from plant.solver.network import Links, Steps
 from plant.solver.records import Port, constant, state
 
-# By material: heat capacity by volume [J/(m³ K)], and roughness [m].
-_WALLS = np.array([(3.77e6, 4.5e-5), (3.95e6, 1.5e-5), (3.44e6, 1.5e-6), (1.8e6, 7e-6)])
+# By material: heat capacity by volume [J/(m³ K)], conductivity [W/(m K)] and roughness [m].
+_WALLS = np.array(
+    [(3.77e6, 50, 4.5e-5), (3.95e6, 15, 1.5e-5), (3.44e6, 390, 1.5e-6), (1.8e6, 0.3, 7e-6)]
+)
 _LAMINAR_NUSSELT = 3.66
+# The Reynolds numbers between which the flow turns turbulent.
+_LAMINAR, _TURBULENT = 2000.0, 4000.0
 
 
 class PipeSpec(Spec):
@@ -44,7 +48,7 @@ class PipeSpec(Spec):
     diameter: float | None = key(None, "Inside.", LENGTH, "5 mm", "5 m")
     wall: float = key("0 mm", "Its wall's thickness.", LENGTH, "0 mm", "200 mm")
     material: Literal["steel", "stainless", "copper", "plastic"] = key(
-        "steel", "Of its wall.", source=Source("B", "handbook heat capacities and roughnesses")
+        "steel", "Of its wall.", source=Source("B", "handbook properties")
     )
     volume: float | None = key(
         AUTO, "Water in it. Auto: from its length and diameter.", VOLUME, "0.1 L", "1e5 m3"
@@ -77,7 +81,16 @@ class Piping(Equipment):
     )
 
     spec = PipeSpec
-    derived = ("fittings", "friction", "reynolds", "prandtl", "roughness", "film", "wall_mass")
+    derived = (
+        "fittings",
+        "friction",
+        "reynolds",
+        "prandtl",
+        "roughness",
+        "film",
+        "wall_mass",
+        "in_wall",
+    )
     ports = {"link": Port()}
 
     flow, entering_temp, leaving_temp, filled = (state() for _ in range(4))
@@ -88,7 +101,8 @@ class Piping(Equipment):
         p, fluid, link = self.p, self.related("fluid", Fluids), self.related("link")
         its = fluid.supply_temp, fluid.glycol, fluid.ethylene
         density, viscosity = fluids.density(*its), fluids.viscosity(*its)
-        diameter, (wall, roughness) = np.nan_to_num(p.diameter, nan=1.0), _WALLS[p.material].T
+        diameter = np.nan_to_num(p.diameter, nan=1.0)
+        wall, conductivity, roughness = np.moveaxis(_WALLS[p.material], -1, 0)
         area = math.pi / 4 * diameter**2
         p.fill("volume", area * p.length)
         p.fill("flow", fluid.design_flow)
@@ -96,10 +110,11 @@ class Piping(Equipment):
             p.pressure_drop / p.flow**2,
             density * p.length / diameter / 2 / area**2,
         )
-        p.reynolds, p.roughness = density * diameter / (area * viscosity), roughness.T / diameter
+        p.reynolds, p.roughness = density * diameter / (area * viscosity), roughness / diameter
         p.prandtl = viscosity * fluids.specific_heat(*its) / fluids.conductivity(*its)
         p.film = math.pi * p.length * fluids.conductivity(*its)
-        p.wall_mass = wall.T * math.pi * (diameter + p.wall) * p.wall * p.length
+        p.wall_mass = wall * math.pi * (diameter + p.wall) * p.wall * p.length
+        p.in_wall = p.wall / (3 * conductivity * math.pi * (diameter + p.wall) * p.length + TINY)
         link.volume, self.flow = p.volume, p.flow
         self.temps = self.wall_temps = fluid.supply_temp[..., None]
 
@@ -114,9 +129,10 @@ class Piping(Equipment):
 
 @formula
 def friction_factor(reynolds: float, roughness: float) -> float:
-    """Darcy's, for a `roughness` against the diameter. It is never less than in laminar flow."""
-    turbulent = 0.25 / math.log10(roughness / 3.7 + 5.74 / max(reynolds, 2300.0) ** 0.9) ** 2
-    return max(turbulent, 64 / max(reynolds, 100.0))
+    """Darcy's, for a `roughness` against the diameter. It goes straight from laminar to turbulent."""
+    turbulent = 0.25 / math.log10(roughness / 3.7 + 5.74 / max(reynolds, _TURBULENT) ** 0.9) ** 2
+    way = min(max(reynolds - _LAMINAR, 0.0) / (_TURBULENT - _LAMINAR), 1.0)
+    return way * turbulent + (1 - way) * 64 / min(max(reynolds, 10.0), _LAMINAR)
 
 
 @kernel(Stage.ACTUATE)
@@ -151,7 +167,8 @@ def take_in(pipe: Piping, column: Links, step: Steps) -> None:
     nusselt = eighth * (reynolds - 1000) * p.prandtl
     nusselt /= 1 + 12.7 * math.sqrt(eighth) * (p.prandtl ** (2 / 3) - 1)
     water = column.volume * column.rho_cp
-    rate = p.film * max(nusselt, _LAMINAR_NUSSELT) * (1 / water + 1 / p.wall_mass)
+    resistance = 1 / (p.film * max(nusselt, _LAMINAR_NUSSELT)) + p.in_wall
+    rate = (1 / water + 1 / p.wall_mass) / resistance
     closes = -math.expm1(-rate * step.dt) / (water + p.wall_mass)
     ahead = temps[0]
     for cell in range(MOST_PARCELS):

@@ -23,7 +23,7 @@ from plant.base.units import FLOW, POWER, PRESSURE, SHARE, TIME
 from plant.cooling.primary import Primary
 from plant.equipment import Feed, Leaders, Trippable, command, feed_key, measurement, status
 from plant.solver.network import Links, Steps, warm
-from plant.solver.records import Port, gauge, state
+from plant.solver.records import Port, constant, gauge, state
 
 # The lowest speed at which a run starts, which is the controllers' usual lowest.
 _SLOWEST = 0.2
@@ -73,7 +73,8 @@ class Pumps(Trippable):
     ports = {"link": Port(one_way=True, drives=True)}
     running = gauge(True)
     enable, speed_setpoint, speed, flow = state(1.0), state(), state(), state()
-    called = state(True)
+    called, in_series = state(True), constant(False)
+    """It is a booster or the like, through which other pumps can drive water while it is at rest."""
 
     def size_for_duty(self, flow: Array, head: Array) -> None:
         """Size what is left at auto for each one's share of the flow [m³/s], and the head [Pa]."""
@@ -157,6 +158,7 @@ def turn_pump(pump: Pumps, link: Links, step: Steps) -> None:
     p = pump.p
     speed = turn(pump, can_run(pump) and pump.called, p.ramp_time, p.coast_time, step.dt)
     drive(link, p.shutoff * pump.health, p.conductance, speed)
+    link.shut &= not pump.in_series
 
 
 @kernel(Stage.METER)

@@ -35,6 +35,7 @@ from plant.solver.records import Port, Table, constant, state, subtotal
 _WATER = 4.16e6  # J/(m³·K), at 30 °C
 # With no fan turning, the water that the towers share starts here [°C].
 _HOTTEST_START = 75.0
+_SHARED_MIN_TEMP = 18.0
 
 
 class TowerSpec(Spec):
@@ -74,6 +75,11 @@ class TowerSpec(Spec):
 class PipedTowerSpec(TowerSpec):
     """A tower cell. With no `from` and `to`, it serves the chillers whose condenser is `towers`."""
 
+    min_temp: float | None = key(  # type: ignore[assignment]
+        AUTO,
+        "The coldest that it goes. Auto: its loop's supply_temp, or 18 °C if it is not piped.",
+        *(TEMPERATURE, "5 degC", "40 degC"),
+    )
     pressure_drop: float = key(
         "60 kPa", "Its nozzles and lift, at its rated flow.", PRESSURE, "1 kPa", "1000 kPa"
     )
@@ -104,13 +110,15 @@ class Towers(Fans):
         return True, "link" in unit.roles
 
     def derive(self, p: Parameters) -> None:
-        self.restart_time, self.setpoint = p.fan_restart, p.min_temp
+        self.restart_time = p.fan_restart
         self.basin: Basins = self.data[Basins]
 
     def size_for_duty(self, duty: Array) -> None:
         """Size what is left at auto for each one's share [W] of its chillers' capacity."""
         p, basin, shared, link = self.p, self.basin, self.by("basin", Basins), self.related("link")
         p.fill("capacity", 1.2 * duty)
+        p.fill("min_temp", np.where(shared.has, _SHARED_MIN_TEMP, link.entering_temp))
+        self.setpoint = p.min_temp
         flow = p.capacity / (p.range * _WATER)
         p.fill("volume", 300 * flow)
         p.conductance, p.pump_power = p.capacity / (p.approach + p.range), p.pump_power * shared.has

@@ -349,6 +349,7 @@ class _Builder(Piper):
         cold = set[str]().union(*(reached(node, onward) for node in outlets))
         cold -= {node for node in cold if node.split(":")[1] == "return"}
         banks: dict[tuple[type, str, str], str] = {}
+        headers = self._find_series(onward)
         order = Counter[str]()
         for item in items:
             name, unit = item.name, units[item.name]
@@ -363,8 +364,32 @@ class _Builder(Piper):
             elif unit.kind is Chillers:
                 unit.values["order"] = order[unit.roles["fluid"]]
                 order[unit.roles["fluid"]] += 1
-                bank = banks.setdefault((Chillers, "", unit.roles["outlet"]), name)
+                bank = banks.setdefault((Chillers, "", headers[name]), name)
                 graph.join(name, bank=None if "own_pump" in unit.roles else bank)
+
+    def _find_series(self, onward: dict[str, list[str]]) -> dict[str, str]:
+        """Mark pumps and chillers in series. Returns the node at which each chiller joins others."""
+        graph, units = self.graph, self.graph.units
+        chillers = {name: units[name].roles for name in graph.of_kind(Chillers)}
+        inlets, headers = {roles["inlet"] for roles in chillers.values()}, {}
+        ways_in = Counter(node for nodes in onward.values() for node in nodes)
+        for name, roles in chillers.items():
+            node, passed = roles["outlet"], set(inlets)
+            while node not in passed and ways_in[node] == len(onward.get(node, ())) == 1:
+                passed.add(node)
+                node = onward[node][0]
+            headers[name] = node
+        beyond = {node: reached(node, onward) for node in set(headers.values())}
+        for name, roles in chillers.items():
+            before = {node for node in beyond if roles["inlet"] in beyond[node]}
+            after = {headers[n] for n in chillers if chillers[n]["inlet"] in beyond[headers[name]]}
+            # Water that can come round again, as through a decoupler, is in no series.
+            units[name].values["stages"] = 1 + len(before ^ after)
+        for name in graph.of_kind(Pumps):
+            roles = units[name].roles
+            is_main = "holds" in roles and roles["holds"] == roles.get("loop")
+            units[name].values["in_series"] = not (is_main or "leader" in roles)
+        return headers
 
     def _finish_mains(self) -> None:
         """Mains that serve nothing still show a pressure."""

@@ -185,6 +185,9 @@ class HallBuilder:
         shared = {"aisle": aisle, "it": self.it, "section": row.section}
         network = self._add(row, NetworkRacks, row.at, 0, **shared) if row.plan.network else None
         coolant = self._coolant(row, aisle)
+        by_room = "room" in graph.units[aisle].roles
+        if network and by_room:  # it does without its section's water
+            graph.units[network].roles.pop("section", None)
         place = 0
         for group in row.plan.racks:
             for place in range(place + 1, place + 1 + group.count):  # noqa: B020
@@ -200,7 +203,9 @@ class HallBuilder:
                 if group.liquid:
                     self._pipe_rack(row, rack, coolant)
                 else:
-                    graph.join(rack, air=aisle)
+                    graph.join(
+                        rack, air=aisle, coil_section=row.section if "air" in row.nodes else None
+                    )
         self._place_row_leaks(row, aisle, coolant)
         self._add_panels(row)
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from plant.base.arrays import Array, prefixed
+from plant.base.errors import InputError
 from plant.base.kernels import Kernel, Stage, kernel
 from plant.base.log import Entry, Log
 from plant.solver.flows import UNSOLVED
@@ -188,13 +189,10 @@ class Data:
         step, entries = self.step.views, []
         for plant in np.flatnonzero(step["logged"]).tolist():
             rows = step["log"][plant, 0, : step["logged"][plant, 0]].tolist()
-            member, building = divmod(plant, self.buildings)
+            building = plant % self.buildings
             for code, _, time, unit, count, *values in rows:
                 if code == UNSOLVED:
-                    raise ArithmeticError(
-                        f"The flows of member {member + 1} could not be balanced at {time:g} s. "
-                        "This is a fault in ridethrough: please report it with your files."
-                    )
+                    raise self._unsolved(self.model.names[int(unit)], time)
                 source, *words = MESSAGES[code]
                 name = self.log.buildings[building] + (self.model.names[int(unit)] * (unit >= 0))
                 name = name or "site"
@@ -202,6 +200,16 @@ class Data:
                 entries.append(Entry(plant, time, source, name, action, reason, int(count)))
         step["logged"][...] = 0
         self.log.entries += entries
+
+    def _unsolved(self, link: str, time: float) -> InputError:
+        name = link.rpartition(".")[0]
+        cause = (
+            f"at {time:g} s no flow through {name.lstrip('.')} balances the rest of its loop. Its "
+            "resistance, or that of something beside it, is likely far out of scale."
+        )
+        fix = "Check each pressure_drop and head there, and the flow at which it is given."
+        unit = self.model.graph.units.get(name)
+        return InputError(cause, fix, unit.section if unit else "")
 
     def get_state(self) -> dict[str, Array]:
         """A copy of every saved field, by its kind and name."""

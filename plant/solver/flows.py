@@ -225,6 +225,17 @@ def _step_length(chains: Any, descent: float, largest: float) -> float:
 
 
 @formula
+def _worst(chains: Any) -> Any:
+    """The chain whose flow is furthest from its law."""
+    worst, most = 0, 0.0
+    for index in range(len(chains)):
+        error = abs(_law(chains[index], chains[index].drop)[0] - chains[index].predicted)
+        if error > most:
+            worst, most = index, error
+    return chains[worst]
+
+
+@formula
 def _spread(chain: Any, links: Any, nodes: Any) -> None:
     """Give a chain's flow to its links. The first that can hold pressure back holds the rest."""
     flow = chain.predicted if abs(chain.predicted) > _NO_FLOW else 0.0
@@ -281,7 +292,7 @@ def solve_flows(
         if length < 0:
             break
     if length >= 0:  # a kernel cannot raise an error, so it leaves that to whoever reads the log
-        note(step, loop, UNSOLVED)
+        note(step, links[_worst(chains).first], UNSOLVED)
     for index in range(len(chains)):
         _spread(chains[index], links, nodes)
 

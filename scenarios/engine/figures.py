@@ -83,6 +83,8 @@ def add_figures(graph: Graph, kind: type[Figures]) -> None:
         if issubclass(unit.kind, Equipment):
             outdoors, cools = unit.kind.rejects(unit)
             graph.join(name, outdoors=own if outdoors else None, cools=own if cools else None)
+            has_no_feed = unit.values.get("feed") == -1 and "bus" not in unit.roles
+            graph.join(name, unmetered=own if has_no_feed else None)
 
 
 @kernel(Stage.OBSERVE)
@@ -151,6 +153,12 @@ def observe_supply(mains: Primary, serves: Figures) -> None:
 def leave_outdoors(equipment: Equipment, outdoors: Figures, step: Steps) -> None:
     """What outdoor equipment draws is no heat [J] in the building."""
     outdoors.heat_in -= equipment.power * step.dt
+
+
+@kernel(Stage.OBSERVE)
+def count_unmetered(equipment: Equipment, unmetered: Figures, step: Steps) -> None:
+    """What has no feed is always powered, and no meter shows that energy [J]."""
+    unmetered.heat_in += equipment.power * step.dt
 
 
 @kernel(Stage.OBSERVE)

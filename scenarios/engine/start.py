@@ -67,6 +67,7 @@ def settle(
             break
         unsettled = np.where(moved, steady.settle(plant, moved), unsettled)
     restless = [steady.restless(plant, row) if each else "" for row, each in enumerate(unsettled)]
+    steady.refuse_blocked_flow(plant)
     table.adopt_defaults()
     steady.fill_up(plant)
     for runner in runners:
