@@ -34,6 +34,8 @@ from plant.solver.records import state, subtotal
 
 # Towers are never asked for water that is colder than this [°C], lest they ice up.
 _COLDEST = 5.0
+# They are asked for this much [K] less than its rating needs, which leaves its valve in control.
+_MARGIN = 1.0
 
 
 class EconomizerSpec(ControllerSpec):
@@ -107,4 +109,4 @@ def change_over(own: Economizer, weather: _Weather, step: Steps) -> None:
 @kernel(Stage.SCAN)
 def reset_tower(tower: _Tower, own: Economizer) -> None:
     """Ask for colder water while it is enabled."""
-    tower.setpoint = max(own.setpoint - own.approach, _COLDEST) if own.on else tower.usual
+    tower.setpoint = max(own.setpoint - own.approach - _MARGIN, _COLDEST) if own.on else tower.usual

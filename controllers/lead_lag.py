@@ -5,7 +5,8 @@ once the flow has been above `stage_up` of their rating, or they have been at fu
 One stops once the others could have carried the flow with room to spare for as long.
 
 A pump that is enabled and is not seen to run counts for nothing, and stays enabled. So after a loss
-of power they all start. Pumps that run `with` other equipment are left to that.
+of power they all start. Once it runs again, its standby goes on until it has had time to get up to
+speed, and `delay` more. Pumps that run `with` other equipment are left to that.
 """
 
 from __future__ import annotations
@@ -50,6 +51,7 @@ class _Pump(Part):
     of = Pumps
     running, speed, enable = reading(), reading("speed_setpoint"), output()
     flow, on, lost = nameplate("flow", FLOW), state(True), state(False)
+    ramp_time, proven_at = nameplate("ramp_time", TIME), state(-math.inf)
 
 
 class LeadLag(BuiltIn):
@@ -71,7 +73,9 @@ class LeadLag(BuiltIn):
                 roles.pop(cls.kind, None)
 
     def pending(self, now: float) -> dict[str, Array]:
-        return {"a pump is about to start or stop": self.due_since < math.inf}
+        pumps = self.data[_Pump]
+        proving = (~pumps.lost & (pumps.proven_at > now)).any(axis=1, keepdims=True)
+        return {"a pump is about to start or stop": proving | (self.due_since < math.inf)}
 
 
 @kernel(Stage.SCAN)
@@ -115,4 +119,6 @@ def run_pump(pump: _Pump, own: LeadLag, step: Steps) -> None:
     if on != pump.on:
         note(step, pump, _STARTED if on else _STOPPED, own.wanted, own.flow)
     pump.on, pump.lost, pump.enable = on, lost, 1.0 * on
-    own.counted += on and not lost
+    if lost and not is_shaping(own):
+        pump.proven_at = step.now + pump.ramp_time + own.p.delay
+    own.counted += on and not lost and step.now >= pump.proven_at

@@ -97,7 +97,7 @@ def restless(plant: Plant, row: int) -> str:
 def fill_up(plant: Plant) -> None:
     """Fill the tanks and the loops' expansion tanks for the state that has been found."""
     tanks, link, mains = plant.tanks, plant.tanks.related("link", Links), plant.primary
-    loop = tanks.by("loop", Primary)
+    loop, mains.supply_temp = tanks.by("loop", Primary), mains.supply_temp - mains.over
     # One that the loads draw on is full, even where the chillers could not keep it so.
     supply = loop.spread(mains.supply_temp, np.inf)
     tanks.fill_with(

@@ -16,7 +16,7 @@ import math
 import numpy as np
 
 from plant.base import fluids
-from plant.base.arrays import Array, Parameters
+from plant.base.arrays import TINY, Array, Parameters
 from plant.base.kernels import Real, Stage, kernel
 from plant.base.spec import AUTO, REQUIRED, Spec, key, section
 from plant.base.units import COOLING, FLOW, PRESSURE, SHARE, TEMPERATURE, TIME, VOLUME
@@ -101,6 +101,8 @@ class Primary(Equipment):
     """Whether it has tanks of cold water, and the charge of those that are open."""
     ceiling, shortfall = constant(math.inf), constant()
     """The warmest supply [°C] from which a run starts, and the heat [W] that that leaves over."""
+    over, pump_heat = constant(), subtotal(Stage.METER, saved=False)
+    """How far [K] the supply would be past that, but for the heat [W] of pumps after the chillers."""
     shutoff = constant()
     """The highest head [Pa] of the pumps that hold its pressure."""
 
@@ -208,6 +210,12 @@ def meter_head(primary: Primary, suction: Nodes, discharge: Nodes) -> None:
     primary.head = max(discharge.pressure - suction.pressure, 0.0)
 
 
+@kernel(Stage.METER)
+def count_pump_heat(pump: Equipment, warms: Primary) -> None:
+    """A pump between the chillers and the supply keeps that a little above their set point."""
+    warms.pump_heat += pump.power
+
+
 @kernel(Stage.INFLOW)
 def take_temperatures(primary: Primary, supply_pipe: Links, return_pipe: Links) -> None:
     """Take the temperatures [°C] at the plant's ends of the two trunks."""
@@ -217,9 +225,10 @@ def take_temperatures(primary: Primary, supply_pipe: Links, return_pipe: Links) 
 @kernel(Stage.SETTLE)
 def hold_ceiling(primary: Primary, supply_trunk: PrimaryPipes, supply_pipe: Links) -> None:
     """A plant that is short of cooling starts at its set point all the same, and then warms."""
-    over = max(primary.supply_temp - primary.ceiling, 0.0)
-    primary.shortfall = over * max(supply_pipe.flow, 0.0) * supply_pipe.rho_cp
-    primary.supply_temp -= over
+    capacity_rate = max(supply_pipe.flow, 0.0) * supply_pipe.rho_cp
+    ceiling = primary.ceiling + primary.pump_heat / (capacity_rate + TINY)
+    primary.over = over = max(primary.supply_temp - ceiling, 0.0)
+    primary.shortfall = over * capacity_rate
     for parcel in range(len(supply_trunk.temps)):
         supply_trunk.temps[parcel] -= over
 

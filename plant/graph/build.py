@@ -389,6 +389,14 @@ class _Builder(Piper):
             roles = units[name].roles
             is_main = "holds" in roles and roles["holds"] == roles.get("loop")
             units[name].values["in_series"] = not (is_main or "leader" in roles)
+        chilled = set[str]().union(
+            *(reached(roles["outlet"], onward) for roles in chillers.values())
+        )
+        for name in (*graph.of_kind(Pumps), *graph.of_kind(ChillerPumps)):
+            roles = units[name].roles
+            supply = f"{self.loop_of[roles['inlet']]}:supply"
+            if roles["inlet"] in chilled and supply in reached(roles["outlet"], onward):
+                graph.join(name, warms=roles.get("loop"))
         return headers
 
     def _finish_mains(self) -> None:

@@ -393,6 +393,9 @@ def _brief_controllers(plant: Assembly, flow: Array, heat: Array, it_power: Arra
         others = others + data[kind].by("loop", Primary).total(data[kind].full(1.0))
     chilled = plant.chillers.by("loop", Primary).total(plant.chillers.full(1.0)) > 0
     mains.p.chillers_alone = chilled & (others == 0)
-    ceiling = mains.p.supply_temp + _FLOATS * ~chilled
+    coldest = -plant.chillers.by("loop", Primary).highest(-plant.chillers.p.setpoint)
+    ceiling = np.where(
+        chilled, np.maximum(coldest, mains.p.supply_temp), mains.p.supply_temp + _FLOATS
+    )
     mains.ceiling = np.where(mains.by("parent", Primary).has, np.inf, ceiling)
     mains.stores = tanks.by("loop", Primary).total(tanks.p.volume) > 0

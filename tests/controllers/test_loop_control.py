@@ -6,7 +6,7 @@ from tests.plant.sites import Rig, rho_cp
 
 CHW = "chw: {supply_temp: 10 degC}"
 VARIABLE_PRIMARY = """
-P: {kind: pump, count: 2, from: chw.return, to: chw.a}
+P: {kind: pump, count: 2, head: 300 kPa, from: chw.return, to: chw.a}
 CH: {kind: chiller, capacity: 1000 kW, min_flow: 12 L/s, from: chw.a, to: chw.supply}
 BY: {kind: bypass, from: chw.supply, to: chw.return}
 LB: {kind: load_bank, power: 100 kW, flow: 3 L/s, from: chw.supply, to: chw.return}
@@ -87,7 +87,7 @@ def test_an_economizer_changes_over_after_its_delay_and_not_within_its_hysteresi
 
 
 STAGED = """
-P-#: {kind: pump, count: 3, flow: 15 L/s, from: chw.return, to: chw.a}
+P-#: {kind: pump, count: 3, flow: 15 L/s, head: 300 kPa, from: chw.return, to: chw.a}
 CH: {kind: chiller, capacity: 1000 kW, min_flow: 1 L/s, from: chw.a, to: chw.supply}
 LB: {kind: load_bank, power: 300 kW, flow: 8 L/s, from: chw.supply, to: chw.return}
 V: {kind: valve, position: %s, flow: 12 L/s, from: chw.supply, to: chw.b}
@@ -158,11 +158,12 @@ def test_each_loop_has_its_own_throttle_and_a_rack_on_both_takes_the_lower():
 
 def test_a_controller_can_be_off_on_one_loop_alone():
     rig = two_halls("{throttle: {enabled: false}, pump_pressure: {enabled: false}}")
-    rig.write("CH?.setpoint", "27 degC")
     rig.write("?.dp_setpoint", "140 kPa")
+    rig.step(100)
+    assert (rig["x.dp"], rig["y.dp"]) == pytest.approx((140, 120), abs=0.1)
+    rig.write("CH?.setpoint", "27 degC")
     rig.step(900)
     assert caps(rig)[1] == 100 > caps(rig)[0] == caps(rig)[2]
-    assert rig["x.dp"] == pytest.approx(140, abs=0.1) and rig["y.dp"] < 125
 
 
 def test_a_sequences_loop_on_a_three_way_valve_starts_steady_and_follows_the_load():

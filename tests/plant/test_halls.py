@@ -159,7 +159,6 @@ def test_a_header_leak_takes_out_only_what_its_section_cools(crahs):
     leak = {"at": "130 s", "do": "leak", "target": "R01", "rate": "10 L/min"}
     rig = gallery(crahs, events=[leak])
     rig.step(1800)
-    print(*rig._ensemble.log.entries, sep="\n")
     assert off(rig) == [f"R01{n}" for n in range(1, 5 if crahs else 7)]
     assert rig["R01.network.power"] == 10 * crahs
     assert rig.outcome.metrics["first_trip_s"] is None

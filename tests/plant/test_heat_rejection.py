@@ -235,3 +235,17 @@ def test_boosters_add_what_their_branch_needs_and_pass_water_when_they_stop():
     share = optimize.brentq(lambda x: (200 + 50 + 30 + idle) * x**2 - 120, 0, 1)
     assert rig["FAR.flow"] == pytest.approx(share * design, rel=0.02)
     rig.conserves_energy()
+
+
+@pytest.mark.parametrize("setpoint", [10, 12])
+def test_a_supply_may_start_above_its_loops_temp_by_the_chillers_set_point_and_pumps(setpoint):
+    rig = Rig(
+        "chw: {supply_temp: 10 degC}",
+        f"""
+        CH: {{kind: chiller, capacity: 1000 kW, setpoint: {setpoint} degC, from: chw.return, to: chw.a}}
+        P: {{kind: pump, count: 2, from: chw.a, to: chw.supply}}
+        LB: {{kind: load_bank, power: 800 kW, from: chw.supply, to: chw.return}}
+        """,
+    ).starts_steady()
+    pumped = 1e3 * rig["chw.head"] / 0.75 / rho_cp(18)
+    assert rig["chw.supply_temp"] == pytest.approx(setpoint + pumped, abs=1e-3)
