@@ -27,6 +27,7 @@ from plant.graph.description import (
     each_name,
 )
 from plant.graph.kinds import ON_ONE_LINE, WORDS
+from plant.graph.one_line import faults_of
 from plant.hall.aisle import AirSpec
 from plant.hall.cdu import CduSpec
 from plant.hall.layout import HallLayout
@@ -79,7 +80,8 @@ def read_plant(site: Node, buildings: Names, overridden_feeds: list[Node]) -> Pl
     reader = _Reader(site)
     description = reader.describe(buildings, overridden_feeds)
     if reader.faults:
-        raise Faults(reader.faults)
+        more = faults_of(description) if reader.is_whole else []
+        raise Faults([*reader.faults, *map(site.locate, more)])
     return PlantSection(
         description, reader.sections, reader.given, reader.open_keys, reader.amendments, reader.logs
     )
@@ -101,6 +103,8 @@ class _Reader:
     def __init__(self, site: Node) -> None:
         self.site, self.plant = site, site.nearest(["plant"])
         self.faults: list[InputError] = []
+        self.is_whole = True
+        """Only values are wrong so far, so the piping and the one-line can still be reviewed."""
         self.sections: dict[str, Spec] = {}
         self.given: dict[str, Node] = {}
         self.open_keys: dict[str, set[str]] = {}
@@ -115,11 +119,12 @@ class _Reader:
         )
 
     @contextmanager
-    def _trying(self) -> Iterator[None]:
+    def _trying(self, only_values: bool = False) -> Iterator[None]:
         """List a fault, and go on with the next part."""
         try:
             yield
         except InputError as error:
+            self.is_whole &= only_values
             if str(error) not in map(str, self.faults):
                 self.faults.append(error)
 
@@ -256,14 +261,16 @@ class _Reader:
             node, logs = with_logs_read(node, place)
             self.logs += logs
         others = ["kind", "count", *keys, *["controllers"] * (word == "mains")]
-        spec = self._section(model, self._with_loop(word, node, place), place, *others, **settled)
-        self.open_keys[place] -= {"pump": {"speed"}, "cdu": {*_FLUID}, "mains": {*_FLUID}}.get(
-            word, set()
-        )
+        _only(node, place, [*others, *(key for key in keys_of(model) if key not in settled)])
+        with self._trying(only_values=word not in ("pipe", "mains")):
+            self._section(model, self._with_loop(word, node, place), place, *others, **settled)
+            self.open_keys[place] -= _NOT_OPEN.get(word, set())
+        spec = self.sections.get(place)
         self._controllers(node, place)
         flags = {
             "ring": getattr(spec, "ring", False),
-            "holds_water": word == "pipe" and (spec.lookup("length") or spec.lookup("volume")),
+            "holds_water": word == "pipe"
+            and any(getattr(spec, k, 0) for k in ("length", "volume")),
             "fixed_speed": word == "pump" and node.get("speed"),
         }
         if flags["fixed_speed"] and "holds" in joins:
@@ -413,6 +420,7 @@ class _Reader:
 
 
 _FLUID = "supply_temp", "glycol", "glycol_type"
+_NOT_OPEN = {"pump": {"speed"}, "cdu": {*_FLUID}, "mains": {*_FLUID}}
 _MISSING = {
     "from": 'Say where its water comes from, as in "from: chw.return".',
     "to": 'Say where its water goes, as in "to: chw.supply".',
