@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,14 @@ from plant.solver.model import Model
 from plant.solver.network import Buses
 
 _UTILITY, _BATTERY, _GENERATORS = range(3)
+_RUNNING_ON = "", "on battery", "on the generators"
+
+
+class Duty(NamedTuple):
+    """For each plant, the most [W] that one unit carries, and that case in words."""
+
+    load: Array
+    case: Array
 
 
 def connect_one_line(data: Data) -> None:
@@ -65,16 +73,20 @@ def _is_protected(graph: Graph, feeders: Mapping[str, str], bus: str) -> bool:
 
 def size_one_line(
     data: Data, powers: Mapping[Equipment, Array], ups_margins: Mapping[Equipment, Array] = {}
-) -> None:
+) -> dict[str, Duty]:
     """Size for the consumers' design `powers` [W], and a UPS for their `ups_margins` [W] too."""
+    count = len(data.buffer)
+    duties = defaultdict[str, Duty](lambda: Duty(np.zeros(count), np.full(count, "", object)))
     loads = np.stack([_on_buses(data, each) for each in (powers, ups_margins)])
     kinds = [kind for kind in data.tables if issubclass(kind, Panel | Ups | Generators)]
     worst = {kind: data[kind].zeros() for kind in kinds}
     for model, plants in _wirings(data):
-        for name, load in _Cases(data, model, plants).worst_loads(loads[:, plants]).items():
+        for name, (load, case) in _Cases(data, model, plants).worst_loads(loads[:, plants]).items():
+            duties[name].load[plants], duties[name].case[plants] = load, case
             worst[model.graph.units[name].kind][plants, model.place[name]] = load  # type: ignore[index]
     for kind, load in worst.items():
         data[kind].size_for_duty(load)
+    return duties
 
 
 def _on_buses(data: Data, powers: Mapping[Equipment, Array]) -> Array:
@@ -98,15 +110,25 @@ class _Cases:
         self.order = sorted(depths, key=depths.__getitem__)
         can_be_lost = Power | Utilities | Switchgear | TransferSwitch | Ups | Switchboards
         losses = [n for n, unit in self.units.items() if issubclass(unit.kind, can_be_lost)]
-        self.cases = {name: number for number, name in enumerate(losses)}
+        self.cases = {name: number for number, name in enumerate(losses, 1)}
         self.lost = np.tile(np.arange(len(losses) + 1), 3)
         self.running_on = np.repeat([_UTILITY, _BATTERY, _GENERATORS], len(losses) + 1)
+        lost = ["", *(f" with {self._called(name)} lost" for name in losses)]
+        words = ((on + each).strip() for on in _RUNNING_ON for each in lost)
+        self.words = np.array([each or "with nothing lost" for each in words], object)
         self.live = defaultdict[str, Array](lambda: np.zeros(len(self.lost), bool))
         self.cords = defaultdict[str, Any](int)
         self.carries: dict[str, Array] = {}
         """Whether each unit takes power from its `supply`, or from the far side of a tie."""
         for name in self.order:
             self._energise(name)
+
+    def _called(self, name: str) -> str:
+        if self.units[name].kind is Switchgear:
+            graph = self.model.graph
+            own = [n for n in graph.of_kind(Generators) if self.units[n].roles["gear"] == name]
+            return " to ".join(each.lstrip(".") for each in dict.fromkeys(own[:1] + own[-1:]))
+        return "the utility" if self.units[name].kind is Power else name.lstrip(".")
 
     def _energise(self, name: str) -> None:
         kind, roles, live = self.units[name].kind, self.units[name].roles, self.live
@@ -131,7 +153,7 @@ class _Cases:
         table: Any = self.data[self.units[name].kind]
         return getattr(table.p, key)[self.plants, self.model.place[name], None]
 
-    def worst_loads(self, on_buses: Array) -> dict[str, Array]:
+    def worst_loads(self, on_buses: Array) -> dict[str, Duty]:
         """Each board's and UPS's most [W], and the share of each generator, for each plant.
 
         `on_buses` has the design loads and the UPSs' margins, each shaped (plant, bus).
@@ -165,10 +187,19 @@ class _Cases:
                 found[name] = taken[0]
             if supply:
                 loads[supply] = loads[supply] + taken
-        worst = {name: load.max(axis=1) for name, load in found.items()}
+        # Of cases that differ only by rounding, the first is named: that with nothing lost.
+        cases = {
+            name: (load >= (1 - 1e-9) * load.max(axis=1, keepdims=True)).argmax(axis=1)
+            for name, load in found.items()
+        }
+        worst = {
+            name: Duty(load.max(axis=1), self.words[cases[name]]) for name, load in found.items()
+        }
         groups = defaultdict[str, list[str]](list)
         for name in self.model.graph.of_kind(Generators):
             groups[self.units[name].roles["gear"]].append(name)
         for gear in self.model.graph.of_kind(Switchgear):
-            worst |= dict.fromkeys(groups[gear], worst.pop(gear) / max(len(groups[gear]) - 1, 1))
+            (load, case), others = worst.pop(gear), len(groups[gear]) - 1
+            share = Duty(load / max(others, 1), case + ", and one of them out" * (others > 0))
+            worst |= dict.fromkeys(groups[gear], share)
         return worst

@@ -25,7 +25,7 @@ from plant.cooling.fluid import Fluids
 from plant.cooling.primary import Mains, Primary, PrimaryPipes
 from plant.cooling.tower import Basins, Towers
 from plant.cooling.valve import LEAST_DP, Valves
-from plant.electrical.sizing import size_one_line
+from plant.electrical.sizing import Duty, size_one_line
 from plant.equipment import Equipment
 from plant.graph.assembly import Assembly
 from plant.hall.aisle import Aisles
@@ -59,6 +59,8 @@ class Design:
     flow: Array
     head: Array
     return_temp: Array
+    duties: dict[str, Duty]
+    """Of each board, UPS and generator, by its name."""
 
 
 def size_plant(plant: Assembly) -> Design:
@@ -91,14 +93,14 @@ def size_plant(plant: Assembly) -> Design:
     on_feeds = {each: powers.get(each, each.rated_power()) for each in plant.consumers}
     # Row CDUs draw more when one of them has to do the work of two.
     failover = plant.cdus.p.pump_power - plant.cdus.power
-    size_one_line(plant.data, on_feeds, {plant.cdus: 0.5 * failover})
+    duties = size_one_line(plant.data, on_feeds, {plant.cdus: 0.5 * failover})
     it_power = total(rack_power) + total(plant.network.p.power)
     _brief_controllers(plant, flow, heat, it_power)
     fluid = plant.data[Fluids]
     scale = (fluid.design_flow * fluid.design_rise * fluid.rho_cp).max(
         axis=1, keepdims=True, initial=1.0
     )
-    return Design(it_power, scale, heat, flow, head, mains.p.supply_temp + rise)
+    return Design(it_power, scale, heat, flow, head, mains.p.supply_temp + rise, duties)
 
 
 def alike(table: Equipment) -> Relation:

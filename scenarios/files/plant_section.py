@@ -49,7 +49,7 @@ ROW_SECTIONS: Mapping[str, type[Spec]] = {
 ROW_KEYS = ("count", "racks", "water", "coolant", "feed", "cooling_feed", *ROW_SECTIONS)
 HALL_KEYS = ("rows", "sections", "spares", "domain", *ROW_KEYS[1:])
 # Those of `air` that say nothing of a row's own coil.
-_OF_A_ROOM = (
+OF_A_ROOM = (
     *("containment", "recirculation", "dew_point", "server_rise", "volume_per_rack"),
     *("thermal_mass_per_rack", "mass_lag"),
 )
@@ -396,11 +396,11 @@ class _Reader:
         """A row that has its room's air has no coil, and no air of its own, to describe."""
         own, usual = self.sections[f"{place}.air"], AirSpec.model_validate({})
         for name in AirSpec.model_fields:
-            if getattr(own, name) != getattr(room if name in _OF_A_ROOM else usual, name):
+            if getattr(own, name) != getattr(room if name in OF_A_ROOM else usual, name):
                 cause = "CRAHs cool this row, so this would have no effect."
                 fix = (
                     "Set it for the whole hall."
-                    if name in _OF_A_ROOM
+                    if name in OF_A_ROOM
                     else "Set it on the CRAHs, or give the row a coil by air.water."
                 )
                 raise row.nearest(["air", name]).error(f"{place}.air.{name}", cause, fix)

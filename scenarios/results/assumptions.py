@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from plant.base.arrays import Array
 from plant.base.spec import ASSUMED, AUTO, key_of
 from plant.base.wording import System, listed, show
 from scenarios.files.document import dotted_keys
+from scenarios.files.plant_section import OF_A_ROOM
 from scenarios.files.site import Site
-from scenarios.files.site_spec import SiteSpec
 from scenarios.files.sizes import origins
+from scenarios.results.naming import given_node, keys_for, own_names, written
 
 # The defaults that move an outage's answer most; docs/validation.md has the sensitivities.
 DECISIVE = (
@@ -34,7 +36,12 @@ DECISIVE = (
     "power.ups.runtime",
     "power.transition",
 )
-FOR_LEAKS = (
+# Their counterparts in what only `plant` has, by kind.
+_DECISIVE_KINDS = (
+    *(("generator", "start_time"), ("crah", "supply_temp"), ("crah", "approach")),
+    *(("crah", "fan_restart"), ("room", "thermal_mass_per_rack")),
+)
+_FOR_LEAKS = (
     "leaks.rack_sensor",
     "leaks.floor_sensor",
     "leaks.drain_share",
@@ -57,6 +64,10 @@ _SIZED = (
     ("air_loop", "air loop", "capacity", "volume"),
     ("tower", "towers", "capacity", "volume"),
     ("water_valve", "row CDUs' valves", "max_flow"),
+    ("switchboard", "switchboards", "rating"),
+    ("panel", "panels", "rating"),
+    ("busway", "busways", "rating"),
+    ("panel_racks", "rows' busways", "rating"),
 )
 # Equipment whose feed may be left at auto.
 _FED = {
@@ -76,31 +87,38 @@ class Assumption(NamedTuple):
     description: str
 
 
-def _is_auto(site: Site, name: str) -> bool:
-    node = site.given.get(*name.split("."))
+def _is_auto(site: Site, section: str, name: str) -> bool:
+    node = given_node(site, section, name)
     return node is None or str(node.value).strip().lower() == AUTO
 
 
-def _left_at_auto(site: Site, kind: str, keys: Sequence[str]) -> bool:
-    """Whether any unit of a kind has any of those keys at auto."""
-    section, units = site.points.kinds[kind].section, site.points.units[kind]
+def _left_at_auto(site: Site, kind: str, keys: Sequence[str]) -> Array:
+    """Which of a kind's units have any of those keys at auto, in any building."""
+    points, found = site.points, np.zeros(site.points.units[kind].shape, bool)
+    # A row that has its room's air has no coil.
+    units = [u.section * (kind != "aisle" or "room" not in u.roles) for u in points.in_graph(kind)]
     for name in keys:
-        left = np.full(units.shape, _is_auto(site, f"{section}.{name}"))
+        auto = {
+            each: bool(each)
+            and hasattr(site.spec.section(each), name)
+            and _is_auto(site, each, name)
+            for each in set(units)
+        }
+        left = np.tile(np.array([auto[each] for each in units], bool), (len(found), 1))
         for override in site.overrides:
             if override.kind == kind and name in override.values:
                 left[override.where] = np.isnan(override.values[name])
-        if left.any():
-            return True
-    return False
+        found |= left
+    return found.any(axis=0)
 
 
 def _unused(site: Site) -> list[str]:
     """The keys that the user has changed, of equipment of which there is none."""
     kinds, units = site.points.kinds, site.points.units
-    absent = {kind.section for name, kind in kinds.items() if not units[name].size}
+    absent = {kind.section for name, kind in kinds.items() if not units[name].size} - {""}
     return [
         name
-        for name, field in dotted_keys(SiteSpec)
+        for name, field in dotted_keys(type(site.spec))
         if name.rpartition(".")[0] in absent
         and not name.endswith(".count")
         and (node := site.given.get(*name.split(".")))
@@ -111,36 +129,83 @@ def _unused(site: Site) -> list[str]:
 
 def premises(site: Site) -> list[tuple[str, str]]:
     """The labelled lines of any answer that say what it takes for granted."""
-    sized = [noun for kind, noun, *keys in _SIZED if _left_at_auto(site, kind, keys)]
+    points, sized = site.points, []
+    for kind, noun, *keys in _SIZED:
+        if (left := _left_at_auto(site, kind, keys)).any():
+            noun = noun.removeprefix("" if points.units["cooling_ups"].size else "IT ")
+            names = own_names(site, kind, left)
+            sized.append(f"{noun.removeprefix('row ')} ({names})" if names else noun)
     parts = [f"the size of the {listed(sized)}"] * bool(sized)
     on: dict[str, list[str]] = {"a UPS": [], "the generators": []}
     for kind, noun in _FED.items():
-        if _left_at_auto(site, kind, ["feed"]):
-            feed = site.spec.section(site.points.kinds[kind].section).lookup("feed")
+        # A feed that names its supply is no assumption.
+        units = [unit for unit in points.in_graph(kind)[:1] if "feed" not in unit.values]
+        if units and _left_at_auto(site, kind, ["feed"]).any():
+            feed = site.spec.section(units[0].section).lookup("feed")
             on["the generators" if feed == "generator" else "a UPS"].append(noun)
     parts += [f"the {listed(nouns)} are on {source}" for source, nouns in on.items() if nouns]
+    unfed = (
+        own_names(
+            site, kind, np.array([u.values.get("feed") == -1 for u in points.in_graph(kind)], bool)
+        )
+        for kind in points.kinds
+        if kind not in ("secondary", "room")
+    )
+    if names := ", ".join(filter(None, unfed)):
+        parts.append(f"the power to {names}, for which the site gives no feed")
     inherited = [f"{name} {origin}" for name, origin in origins(site.given).items()]
     lines = {"Assumed adequate, so not tested": parts, "Inherited sizes": inherited}
     lines["Not used, as the site has no such equipment"] = _unused(site)
     return [(label, "; ".join(texts) + ".") for label, texts in lines.items() if texts]
 
 
-def decisive(site: Site) -> list[str]:
-    """DECISIVE, with the towers' key in place of the yard's if the chillers are water-cooled."""
-    wet = site.short.chillers.kind == "water_cooled"
-    return ["towers.approach" if wet and k == "chillers.recirculation" else k for k in DECISIVE]
+def decisive(site: Site, leaked: bool) -> list[str]:
+    """The site's own keys for those that an outage's answer rests on most, or a leak's."""
+    points, found = site.points, []
+    kinds = {kind.section: name for name, kind in reversed(points.kinds.items())}
+    in_air = np.array(["weather" in unit.roles for unit in points.in_graph("chiller")], bool)
+    for key in _FOR_LEAKS if leaked else DECISIVE:
+        section, _, name = key.rpartition(".")
+        if key == "chillers.recirculation":
+            found += keys_for(site, "chiller", name, in_air) + keys_for(site, "tower", "approach")
+            found += keys_for(site, "dry_cooler", name)
+        else:
+            found += (section in kinds and keys_for(site, kinds[section], name)) or [key]
+    return found + [key for each in _DECISIVE_KINDS * (not leaked) for key in keys_for(site, *each)]
+
+
+def _keys(site: Site) -> Iterator[tuple[str, str, Any]]:
+    """The section, the name and the field of each key that may have an effect."""
+    yield from (("", *each) for each in dotted_keys(type(site.spec)))
+    if not site.plant:
+        return
+    for section, unit in {u.section: u for u in site.points.graph.units.values()}.items():
+        kind, sections = unit.kind.kind, [section]
+        if kind == "aisle":  # one that has its room's air has no keys for that
+            sections = sections * ("room" not in unit.roles) + [f"{section[:-3]}limits"]
+        for each in filter(site.plant.open_keys.__contains__, sections):
+            names = OF_A_ROOM if kind == "room" else site.plant.open_keys[each]
+            for name, field in dotted_keys(type(site.spec.section(each))):
+                # A row's limits are the site's, but for those that it or its hall gives.
+                is_sites = each.endswith(".limits") and given_node(
+                    site, each, name
+                ) == site.given.get("limits", name)
+                if name.partition(".")[0] in names and not (name.endswith("feed") or is_sites):
+                    yield each, name, field
 
 
 def assumptions(site: Site, system: System) -> list[Assumption]:
-    """Each key of a site that has a value."""
-    found, kinds, inherited = [], site.points.kinds, origins(site.given)
-    overridden = {f"{kinds[o.kind].section}.{name}" for o in site.overrides for name in o.values}
-    for name, field in dotted_keys(SiteSpec):
-        node, declared = site.given.get(*name.split(".")), key_of(field)
-        given = node.plain() if node else field.default
-        if given in (None, {}) or name == "description":
+    """Each key of a site that has a value. What a hall's rows share is given once."""
+    found, inherited = dict[str, Assumption](), origins(site.given)
+    overridden = {
+        key for o in site.overrides for n in o.values for key in keys_for(site, o.kind, n, o.where)
+    }
+    for section, own, field in _keys(site):
+        node, declared = given_node(site, section, own), key_of(field)
+        given, name = node.plain() if node else field.default, written(site, section, own)
+        if given in (None, {}, ("",)) or name == "description" or name in found:
             continue
-        value = site.spec.lookup(name)
+        value = (site.spec.section(section) if section else site.spec).lookup(own)
         if declared and declared.dimension and isinstance(value, float):
             text = show(value, declared.dimension, system)
         else:
@@ -155,11 +220,11 @@ def assumptions(site: Site, system: System) -> list[Assumption]:
         elif value is None:
             follows = name.startswith("controllers.")
             grade, origin = "U", "follows the design" if follows else "sized to fit the design load"
-        elif node and not node.is_bundled and not _is_auto(site, name):
+        elif node and not node.is_bundled and not _is_auto(site, section, own):
             grade, origin = "", node.place
         else:
             grade, origin = source.grade, source.text + (f"; in {node.place}" if node else "")
         if name in overridden:
             text += "; overridden in part"
-        found.append(Assumption(name, text, grade, origin, field.description or ""))
-    return found
+        found[name] = Assumption(name, text, grade, origin, field.description or "")
+    return list(found.values())

@@ -84,9 +84,7 @@ class FloorRecorder:
         self._ensemble, self._latches = ensemble, _Latches(ensemble)
         points, run = ensemble.table.points, ensemble.cases[0].run
         self._blocks = [
-            block
-            for block in points.blocks.values()
-            if points.in_rows(block.kind) and block.units.size
+            block for block in points.blocks.values() if points.in_a_row(block.kind).any()
         ]
         self._alarms = [a for a in ALARMS if points.units[a.kind].size and self._latches.decide(a)]
         self._shapes = {block.key: block.units.shape for block in self._blocks}

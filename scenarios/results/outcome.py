@@ -131,6 +131,10 @@ class Outcome:
     """Turned off or failed on purpose, rather than tripped or without a feed."""
     generator_gap: float
     """How far [W] the generators that came on line were under the load at the start."""
+    overloaded: dict[str, Array]
+    """For each kind of UPS, those that are at `end`, shaped (building, unit)."""
+    stores: bool
+    """Whether any tank holds cooled water."""
     losing: float
     """The GPUs' worth of work that is still being lost."""
     jobs: tuple[JobAccount, ...]
@@ -221,7 +225,7 @@ class Outcome:
 
 def outcomes(ensemble: Ensemble, horizon: float | None = None) -> list[Outcome]:
     """Every member's result so far. An event that ends after `horizon` [s] lasts for good."""
-    monitor, found, now = ensemble.monitor, [], ensemble.now
+    plant, monitor, found, now = ensemble.plant, ensemble.monitor, [], ensemble.now
     stored = ensemble.plant.stored_heat() - monitor.first_stored
     unsettled = ensemble.settling.unsettled(now, horizon or now + HORIZON, ensemble.cases)
     logs: list[list[Entry]] = [[] for _ in ensemble.cases]
@@ -281,6 +285,10 @@ def outcomes(ensemble: Ensemble, horizon: float | None = None) -> list[Outcome]:
                 ),
                 racks_slowed=int(monitor.racks.slowed[rows].sum()),
                 generator_gap=float(monitor.one_line.generator_gap[rows].max()),
+                overloaded={
+                    each.kind: each.overloaded[rows] for each in (plant.ups, plant.cooling_ups)
+                },
+                stores=bool(plant.primary.stores[rows].any()),
                 losing=losing,
                 jobs=_accounts(ensemble, member),
                 peaks={each.name: monitor.limits[each.name].of("worst", rows) for each in limits},

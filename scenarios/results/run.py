@@ -9,20 +9,18 @@ import numpy as np
 
 from controllers.base import Controller
 from plant.base.arrays import INSTANT, Array
-from plant.base.wording import SYSTEMS, System
 from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble, recorded
 from scenarios.engine.recorder import Recorder, Recording
 from scenarios.events.load import Loading
 from scenarios.events.outage import Outage
 from scenarios.files.document import Node
-from scenarios.results.design_point import Figure, design_point
 from scenarios.results.floor_record import FloorRecord, FloorRecorder
 from scenarios.results.look_ahead import USUAL
 from scenarios.results.outcome import Outcome, outcomes
 
 UNCAPPED, NO_CHILLERS = "without throttling", "if the chillers never return"
-_TRENDS = ("it.max_cold_temp", "it.max_inlet_temp", "it.max_gpu_temp", "primary.supply_temp")
+_TRENDS = ("it.max_cold_temp", "it.max_inlet_temp", "it.max_gpu_temp")
 
 
 @dataclass(frozen=True)
@@ -31,17 +29,18 @@ class Run:
 
     outcome: Outcome
     recording: Recording
-    design: dict[System, tuple[Figure, ...]]
     design_it_power: float
     """[W], of all the buildings."""
-    turnover: float
-    """The longest time [s] in which a building's design flow goes round its pipes."""
+    turnover: Array
+    """The time [s] in which the design flow goes round each pair of mains, in each building."""
+    condenser_limit: Array
+    """The temperature [°C] at which each chiller trips."""
     rack_power: Array
     """Each rack's rating [W]."""
     user_controllers: tuple[str, ...]
     what_ifs: dict[str, tuple[Outcome, Recording]] = field(default_factory=dict)
     floor: FloorRecord | None = None
-    """For a replay. A run that its caller stepped has none."""
+    """For a replay. A run that its caller stepped has none, nor has a site with no racks."""
 
     def asked_power(self, time: float) -> float:
         """The IT power [W] that the scenario asks for at a time, whatever the racks then drew."""
@@ -59,15 +58,16 @@ def run_case(
 ) -> Run:
     """Run a case, look ahead if it is undecided, and run the what-ifs that its verdict needs."""
     ensemble = recorded([case], controllers)
-    floor = FloorRecorder(ensemble)
+    floor = FloorRecorder(ensemble) if case.site.points.floor.racks else None
 
     def stopped(now: float) -> None:
-        floor.observe()
+        if floor:
+            floor.observe()
         if progress:
             progress(now)
 
-    ensemble.advance(case.run.duration, stopped, floor.interval, in_step=True)
-    run = replace(run_so_far(ensemble), floor=floor.finish())
+    ensemble.advance(case.run.duration, stopped, floor.interval if floor else 30.0, in_step=True)
+    run = replace(run_so_far(ensemble), floor=floor and floor.finish())
     run = replace(run, outcome=USUAL.follow(ensemble, [run.outcome], progress)[0])
     final, start = run.outcome.final, outage_start(case)
     if final.throttled:
@@ -75,7 +75,12 @@ def run_case(
         uncapped.advance(case.run.duration)
         recording = trends.recording(uncapped.now)
         run.what_ifs[UNCAPPED] = USUAL.follow(uncapped, outcomes(uncapped))[0], recording
-    if start is not None and not final.gave_out:
+    if (
+        start is not None
+        and final.limits
+        and case.site.points.units["chiller"].size
+        and not final.gave_out
+    ):
         run.what_ifs[NO_CHILLERS] = _lasts(_without_chillers(case, start), controllers, final.end)
     return run
 
@@ -111,9 +116,9 @@ def run_so_far(ensemble: Ensemble) -> Run:
     return Run(
         outcome=outcome,
         recording=ensemble.recorders[0].recording(outcome.end),
-        design={system: design_point(ensemble, system) for system in SYSTEMS},
         design_it_power=float(ensemble.plant.design.it_power[ensemble.rows(0)].sum()),
-        turnover=float(ensemble.plant.primary.p.turnover[ensemble.rows(0)].max()),
+        turnover=ensemble.plant.primary.p.turnover[ensemble.rows(0)],
+        condenser_limit=ensemble.plant.chillers.p.max_air_temp[ensemble.rows(0)],
         rack_power=ensemble.plant.racks.p.power[ensemble.rows(0)],
         user_controllers=own,
     )

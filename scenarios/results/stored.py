@@ -223,12 +223,12 @@ def _lacking(columns: dict[str, Array], site: Site, on_floor: bool) -> str:
 
     A release adds points at the end of their kind, so an older file is whole without those.
     """
-    blocks = site.points.blocks
+    blocks, in_rows = site.points.blocks, {k: site.points.in_a_row(k) for k in site.points.kinds}
     last = {block.kind: n for n, (key, block) in enumerate(blocks.items()) if key in columns}
     for number, (key, block) in enumerate(blocks.items()):
-        if site.points.in_rows(block.kind) == on_floor and number <= last.get(block.kind, number):
+        if number <= last.get(block.kind, number):
             absent = columns.get(key, np.full(block.units.shape, -1)) < 0
-            if absent.any():
+            if (absent := absent & (in_rows[block.kind] == on_floor)).any():
                 return block.names(absent)[0]
     return ""
 

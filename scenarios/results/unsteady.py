@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from plant.base.wording import count
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.site import Site
+from scenarios.results.naming import key_words
+
+_RIVALS = "two controllers may be working against each other"
 
 
 def unsteady(ensemble: Ensemble, rows: slice) -> tuple[str, ...]:
@@ -25,29 +30,60 @@ def unsteady(ensemble: Ensemble, rows: slice) -> tuple[str, ...]:
         start.restless[p] and ensemble.log.buildings[p - rows.start] + start.restless[p]
         for p in plants
     ]
+    if not (short or racks or warm > 0 or aisles or hunting or any((*starved.values(), *restless))):
+        return ()
+    plant, points = ensemble.plant, site.points
+    hot, hot_rows = plant.racks.overheats[rows], plant.aisles.overheats[rows]
+    wet, in_room = plant.racks.p.liquid_fraction[rows] > 0, points.relation("aisle", "room", "room")
+    cdus = points.relation("rack", "cdu", "cdu").total(hot) > 0
+    of_loops = points.relation("rack", "secondary", "secondary").total(hot)
+    cdus |= points.relation("cdu", "secondary", "secondary").spread(of_loops) > 0
+    crahs = points.relation("crah", "room", "room").spread(in_room.total(hot_rows)) > 0
+    for_air = [
+        key_words(site, kind, name, where)
+        for kind, where in (("aisle", hot_rows & ~in_room.has), ("crah", crahs))
+        for name in ("capacity", "airflow")
+    ]
+    for_racks = [
+        key_words(site, "cdu", "capacity", cdus),
+        key_words(site, "rack", "flow", hot & wet),
+    ]
+    for_racks = for_racks if any(for_racks) else for_air
+    setpoint = key_words(site, "cdu", "supply_temp")
+    loops = plant.primary.shortfall[rows] > 0
+    chilled = points.relation("chiller", "loop", "primary").total(np.ones((1, 1))) > 0
+    coolers = "coolers" if loops.any() and not (loops & chilled).any() else "chillers"
     reasons = {
-        **{
-            f"the water at {name} keeps changing (two controllers may be working against each other)": 1
-            for name in filter(None, restless)
-        },
+        **{f"the water at {name} keeps changing ({_RIVALS})": 1 for name in filter(None, restless)},
         f"the temperature control of {count(hunting, 'CDU')} hunts ({_hunting_fix(site)})": hunting,
         **{
-            f"the coolant flow to {count(number, 'rack')} is too low (raise {key})": number
-            for key, number in starved.items()
+            f"the coolant flow to {count(n, 'rack')} is too low (raise {_own(site, key)})": n
+            for key, n in starved.items()
         },
-        f"the chillers{whose} are {short / 1e3:,.0f} kW short of the load ({causes})": short,
-        f"{count(racks, 'rack')} would overheat (raise cdus.capacity or racks.flow)": racks,
-        f"the CDUs of {count(warm, 'rack')} cannot reach cdus.supply_temp": max(warm, 0),
-        f"{count(aisles, 'aisle')} would overheat (raise air.capacity or air.airflow)": aisles,
+        f"the {coolers}{whose} are {short / 1e3:,.0f} kW short of the load ({causes})": short,
+        f"{count(racks, 'rack')} would overheat{_raise(for_racks)}": racks,
+        f"the CDUs of {count(warm, 'rack')} cannot reach {setpoint}": max(warm, 0),
+        f"{count(aisles, 'aisle')} would overheat{_raise(for_air)}": aisles,
     }
     return tuple(words for words, amount in reasons.items() if amount)
+
+
+def _raise(keys: Sequence[str]) -> str:
+    return f" (raise {' or '.join(filter(None, keys))})" * any(keys)
+
+
+def _own(site: Site, keys: str) -> str:
+    """The site's own keys for the short form's, which "or" joins."""
+    kinds = {"valves": "valve", "cdus": "cdu", "secondary": "secondary"}
+    pairs = (key.split(".") for key in keys.split(" or "))
+    return " or ".join(key_words(site, kinds[section], name) for section, name in pairs)
 
 
 def _hunting_fix(site: Site) -> str:
     """What to change so that the CDUs stop hunting."""
     name, loop = "controllers.cdu_temperature", site.spec.controllers.cdu_temperature
     if not site.points.units["secondary"].size:
-        sizes = "check valves.max_flow and cdus.volume"
+        sizes = f"check {_own(site, 'valves.max_flow')} and {_own(site, 'cdus.volume')}"
         return f"lower {name}.gain or raise its integral_time, and {sizes}"
     given = [key for key in ("gain", "integral_time") if getattr(loop, key) is not None]
     if given:

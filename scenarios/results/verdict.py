@@ -22,14 +22,14 @@ from plant.base.wording import (
     speaking,
 )
 from scenarios.case import Kind
-from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.settling import CHECK_TO_COME, OPEN_TRANSITION
 from scenarios.events.outage import Outage
 from scenarios.events.weather import Outdoors
 from scenarios.files.checks import window_words
 from scenarios.metrics import ASHRAE_PERIOD, METRICS
 from scenarios.results.assumptions import premises
-from scenarios.results.outcome import DEW_POINT, MODEL_RANGE, Judged, Outcome, Step, outcomes
+from scenarios.results.naming import key_words, keys_for
+from scenarios.results.outcome import DEW_POINT, MODEL_RANGE, Judged, Outcome, Step
 from scenarios.results.run import NO_CHILLERS, UNCAPPED, Run
 
 NOUNS = {"cold_aisle": "cold aisle", "rack_inlet": "rack inlet", "gpu": "GPU"}
@@ -95,13 +95,15 @@ def verdict_of(run: Run, system: System = "si") -> Verdict:
             "Margin": _margin(outcome),
             "First limit": _first_limit(run, clock),
             "Rate of rise": _rate_of_rise(outcome),
+            "Fuel": _fuel(outcome),
             "Compute lost": _compute(run.outcome),
             "Fluid and alarms": _fluid(outcome),
             "Failed checks": _failed_checks(outcome),
             **dict(premises(outcome.case.site)),
             "Caution": _cautions(run, clock),
         }
-    if outcome.outside and not outcome.end:  # nothing was run, so there are no figures
+    # If nothing was run, or there are no racks, there are no such figures.
+    if (outcome.outside and not outcome.end) or not outcome.limits:
         details |= dict.fromkeys(("Margin", "First limit", "Compute lost"), "")
     preface = ""
     if outcome.unsteady:
@@ -122,6 +124,8 @@ def brief(outcome: Outcome) -> str:
     kind, headline = _headline(outcome, None)
     if kind in ("fails", "undecided", "waived"):
         return headline
+    if not outcome.limits:
+        return "passes."
     lost, later = (each.metrics["lost_gpu_hours"] for each in (outcome, outcome.final))
     compute = "losing compute after the run's end" if later else "at full power"
     compute = f"losing {figure(lost)} GPU-hours" if lost else compute
@@ -129,8 +133,6 @@ def brief(outcome: Outcome) -> str:
 
 
 def _tightest(outcome: Outcome) -> str:
-    if not outcome.limits:
-        return "with no temperature limit to keep"
     limit = min(outcome.limits, key=lambda limit: limit.margin)
     return f"with {show(limit.margin, units.DIFFERENCE)} to spare on the {NOUNS[limit.name]}"
 
@@ -210,6 +212,10 @@ def _headline(recorded: Outcome, uncapped: Outcome | None) -> tuple[Kind, str]:
         return "fails", f"FAILS: {first_failure(outcome)}."
     if breach := _earliest(outcome, outcome.site_limits):
         return "waived", f"PASSES ONLY WITH A LIMIT WAIVED: {breach}."
+    if not outcome.limits:
+        checks = len(outcome.own_checks)
+        held = f"{count(checks, 'check')} held" if checks else "nothing was checked"
+        return "full_power", f"PASSES: there are no racks, and {held}."
     if outcome.racks_off:
         return "reduced", f"RIDES THROUGH, but with {count(outcome.racks_off, 'rack')} off."
     if outcome.throttled:
@@ -238,10 +244,19 @@ def likely_cause(outcome: Outcome) -> str:
             break
     if any(check.name == "generator_shortfall_kw" for check in outcome.broken) and not found:
         short = show(1e3 * (outcome.metrics["generator_shortfall_kw"] or 0), units.POWER)
-        found.append(f"the generators on line are up to {short} short (power.generators.rating)")
+        keys = key_words(outcome.case.site, "generator", "rating")
+        found.append(f"the generators on line are up to {short} short{f' ({keys})' * bool(keys)}")
     if any(check.name == "ups_overloads" and not check.crossed_s for check in outcome.broken):
-        found.insert(0, "power.ups.rating or power.cooling_ups.rating is below the load on it")
+        found.insert(0, f"{' or '.join(_ups_ratings(outcome))} is below the load on it")
     return "; ".join(found) + "." * bool(found)
+
+
+def _ups_ratings(outcome: Outcome) -> list[str]:
+    """The keys of the UPSs' ratings. Of more than two, only those that are still overloaded."""
+    site, kinds = outcome.case.site, outcome.overloaded
+    every = [key for kind in kinds for key in keys_for(site, kind, "rating")]
+    marked = [key for kind in kinds for key in keys_for(site, kind, "rating", kinds[kind])]
+    return marked if marked and len(every) > 2 else every
 
 
 def _outside(outcome: Outcome, clock: _Clock) -> str:
@@ -284,14 +299,15 @@ def _moment(run: Run, clock: _Clock) -> tuple[float, float, Outdoors]:
 def _conditions(run: Run, clock: _Clock) -> str:
     load, air, source = _moment(run, clock)
     where = f" ({source.window.description})" * bool(source.window.description)
-    if run.outcome.case.site.short.chillers.kind == "water_cooled":
+    if run.outcome.case.site.points.units["tower"].size:
         time = (clock.outage or 0.0) - source.start
         wet = float(np.interp(time, source.window.time, source.window.wet_bulb))
         where = f", with a wet bulb of {show(wet, units.TEMPERATURE)}{where}"
-    return (
-        f"IT load {show(load, units.POWER)} ({load / run.design_it_power:.0%} of design); "
-        f"outdoor air {show(air, units.TEMPERATURE)}{where}."
-    )
+    outdoors = f"outdoor air {show(air, units.TEMPERATURE)}{where}."
+    if not run.design_it_power:
+        return outdoors
+    share = f"{load / run.design_it_power:.0%} of design"
+    return f"IT load {show(load, units.POWER)} ({share}); {outdoors}"
 
 
 def _margin(outcome: Outcome) -> str:
@@ -299,15 +315,20 @@ def _margin(outcome: Outcome) -> str:
     for limit in sorted(outcome.limits, key=lambda limit: limit.margin):
         amount = show(abs(limit.margin), units.DIFFERENCE)
         parts.append(f"{NOUNS[limit.name]} {amount}{'' if limit.passed else ' OVER'}")
-    tanks = outcome.case.site.short.tanks
-    charge = outcome.metrics["min_tank_charge_pct"]
-    left = (
-        f"the tanks fall to {charge:.0f}%" if tanks.count * tanks.volume else "there are no tanks"
-    )
-    left = "the tanks stay full" if (charge or 0) > 99.5 else left
+    charge = outcome.metrics["min_tank_charge_pct"] or 0.0
+    left = "the tanks stay full" if charge > 99.5 else f"the tanks fall to {charge:.0f}%"
+    left = left if outcome.stores else "there are no tanks"
     battery = outcome.metrics["min_ups_charge_pct"] or 0.0
-    ups = f"; a UPS falls to {battery:.0f}%" * (battery < 99.5)
-    return f"{', '.join(parts) or 'no temperature limit applies'}; {left}{ups}."
+    has_ups = any(each.size for each in outcome.overloaded.values())
+    ups = f"; a UPS falls to {battery:.0f}%" * (has_ups and battery < 99.5)
+    return f"{', '.join(parts)}; {left}{ups}."
+
+
+def _fuel(outcome: Outcome) -> str:
+    if (lasts := outcome.metrics["fuel_endurance_s"]) is None:
+        return ""
+    lasts = lasts // 60 * 60 if lasts > 3600 else lasts
+    return f"at its peak load, the first generator would empty a full tank in {span(lasts)}."
 
 
 def _rate_of_rise(outcome: Outcome) -> str:
@@ -451,7 +472,7 @@ def value_of(check: Judged, value: float | None, system: System | None = None) -
 def _cautions(run: Run, clock: _Clock) -> str:
     outcome, (_, air, source) = run.outcome.final, _moment(run, clock)
     found = []
-    if outcome.held:
+    if outcome.held and outcome.limits:
         # The first half hour is what decides an outage.
         start = clock.outage or 0.0
         times = np.linspace(start, min(start + 1800, outcome.end), 30, endpoint=False)
@@ -467,23 +488,8 @@ def _cautions(run: Run, clock: _Clock) -> str:
             found.append(
                 f"the generators were {gap} under the full load, but never had to carry it"
             )
-        if run.turnover > _LONG_TURNOVER:
-            pipes = f"primary.volume is {span(run.turnover)} of the design flow"
+        if (turnover := run.turnover.max(initial=0)) > _LONG_TURNOVER:
+            key = key_words(outcome.case.site, "primary", "volume", run.turnover == turnover)
+            pipes = f"{key} is {span(turnover)} of the design flow"
             found.append(f"{pipes}, which is unusually large, and counts as storage")
     return "; ".join(found) + "." * bool(found)
-
-
-def preflight_warnings(ensemble: Ensemble) -> list[str]:
-    """What can be seen to be wrong with an ensemble's one case, before it is stepped."""
-    case, outcome = ensemble.cases[0], outcomes(ensemble)[0]
-    found = [f"the plant cannot hold its set point: {why}." for why in outcome.unsteady]
-    if not outcome.held and (failure := first_failure(outcome)):
-        found.append(f"{failure}{': ' + cause if (cause := likely_cause(outcome)) else '.'}")
-    spec = case.site.short
-    if spec.controllers.throttle.enabled and spec.throttle_band[0] <= spec.primary.supply_temp:
-        found.append("controllers.throttle.start is not above primary.supply_temp. Set it to auto.")
-    if late := sum(action.start >= case.run.duration for action in case.actions):
-        found.append(f"the run ends before {count(late, 'event')}.")
-    if late := sum(check.start > case.run.duration for check in case.checks):
-        found.append(f"the run ends before the window of {count(late, 'check')}.")
-    return found

@@ -62,8 +62,8 @@ def _check_model(file: str, layers: list[Node], system: System, allow_code: bool
     from scenarios.engine.ensemble import Ensemble
     from scenarios.files.library import kind_of
     from scenarios.results.assumptions import premises
-    from scenarios.results.design_point import design_point
-    from scenarios.results.verdict import preflight_warnings
+    from scenarios.results.design_point import design_point, undisturbed
+    from scenarios.results.preflight import preflight_warnings
     from twin.api.running import load_site
 
     kind = kind_of(file)
@@ -72,19 +72,24 @@ def _check_model(file: str, layers: list[Node], system: System, allow_code: bool
     off = settings_of({f"controllers.{own.name}.enabled": False for own in unread}, "")
     case = scenario.case(layers + off, allow_code)
     ensemble = Ensemble([case])
+    quiet = undisturbed(case) if len(case.actions) > 1 or case.controllers else ensemble
     events = count(len(case.actions) - 1, "event")
     about = f": {events} in {span(case.run.duration)} on {case.site.name}"
     lines = [f"{file} is a valid {kind}{about * (kind == 'scenario')}.", "At 100% load:"]
-    for figure in design_point(ensemble, system):
-        marks = " (auto)" * bool(figure.auto) + " (inherited)" * bool(figure.inherited)
-        lines.append(f"  {figure.label:<15}{figure.text}{marks}")
-    lines.append("(auto) is sized to fit the load, since the site does not give it.")
+    parts = design_point(quiet, system)
+    for title, figures in parts.items():
+        lines += [title] * bool(title)
+        for figure in figures:
+            marks = " (auto)" * bool(figure.auto) + " (inherited)" * bool(figure.inherited)
+            lines.append(f"  {figure.label:<14} {figure.text}{marks}")
+    if any(figure.auto for figures in parts.values() for figure in figures):
+        lines.append("(auto) is sized to fit the load, since the site does not give it.")
     lines += [f"{label}: {text}" for label, text in premises(case.site)]
     lines += dict.fromkeys(note for action in case.actions for note in action.notes)
     lines += [
         f"{own.path} was not run, and so not checked. --allow-code runs it." for own in unread
     ]
-    lines += [f"Warning: {each}" for each in preflight_warnings(ensemble)]
+    lines += [f"Warning: {each}" for each in preflight_warnings(ensemble, quiet, system)]
     print("\n".join(lines))
 
 

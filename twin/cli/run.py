@@ -71,7 +71,8 @@ def run(
         surprise = f" (It expects {case.run.expects}.)" * (as_expected and bool(graded[-1].fault))
         if len(cases) == 1:
             print(*verdict.lines(), f"Report: {report}{surprise}", sep="\n")
-            print(f"Replay: twin view {shlex.quote(str(folder))}")
+            if not case.site.plant:  # the walkthrough cannot draw one
+                print(f"Replay: twin view {shlex.quote(str(folder))}")
         else:
             print(
                 f"{case.name:<{width}}  {verdict.headline}{surprise}",

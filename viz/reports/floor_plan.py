@@ -1,8 +1,7 @@
-"""A plan of a building's rows, with each rack or cold aisle coloured by its peak temperature."""
+"""A plan of each hall's rows, with each rack or cold aisle coloured by its peak temperature."""
 
 from __future__ import annotations
 
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +33,7 @@ class Cell(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """One limit's peaks in the building that came nearest to it."""
+    """One limit's peaks in one hall, in the building that came nearest to it."""
 
     title: str
     summary: str
@@ -46,61 +45,82 @@ class Plan(NamedTuple):
 
 
 def plans(outcome: Outcome, system: System) -> list[Plan]:
-    """A plan for each of the site's limits."""
-    return [_plan(outcome, limit, system) for limit in outcome.limits]
+    """A plan of each hall for each of the site's limits that applies in it."""
+    halls = outcome.case.site.points.shape.halls
+    found = (_plan(outcome, each, hall.name, system) for hall in halls for each in outcome.limits)
+    return [plan for plan in found if plan]
 
 
-def _plan(outcome: Outcome, limit: Judged, system: System) -> Plan:
-    spec, points = outcome.case.site.short, outcome.case.site.points
-    layout, building = spec.layout, int(outcome.peaks[limit.name].max(axis=1).argmax())
-    letter, peaks = spec.buildings[building], outcome.peaks[limit.name][building]
-    of_racks = limit.name != "cold_aisle"
-    deep = layout.racks_per_row if of_racks else 1
-    labels, spare = (
-        [u.location.label for u in points.in_graph("rack" if of_racks else "aisle")],
-        points.floor.is_spare(),
-    )
+def building_peaks(outcome: Outcome) -> list[tuple[Judged, list[tuple[float, bool]]]]:
+    """For each limit, each building's peak [°C], and whether any unit in it was over its own."""
+    found = []
+    for limit in outcome.limits:
+        peaks, own = outcome.peaks[limit.name], outcome.case.site.limit(limit.name)
+        worst = np.where(own < np.inf, peaks, -np.inf).max(axis=1)
+        found.append((limit, list(zip(worst.tolist(), (peaks > own).any(axis=1), strict=True))))
+    return found
+
+
+def _plan(outcome: Outcome, limit: Judged, hall: str, system: System) -> Plan | None:
+    site, points, of_racks = outcome.case.site, outcome.case.site.points, limit.name != "cold_aisle"
+    rows = [number for number, row in enumerate(points.graph.rows, 1) if row.hall == hall]
+    places = [unit.location for unit in points.in_graph("rack" if of_racks else "aisle")]
+    inside, limits = np.isin([at.row for at in places], rows), site.limit(limit.name)
+    over = np.where(inside, outcome.peaks[limit.name] - limits, -np.inf)
+    building = int(over.max(axis=1).argmax())
+    peaks, limits, over = outcome.peaks[limit.name][building], limits[building], over[building]
+    if not (shown := inside & (limits < np.inf)).any():
+        return None
+    letter, spare = points.buildings[building], points.floor.is_spare()
+    labels = np.array([letter + at.label for at in places])
 
     def degrees(value: float) -> str:
         return show(value, units.TEMPERATURE, system)
 
     # A rack without GPUs has only its coolant's temperature in their place.
-    shown = np.ones(len(peaks), bool)
-    if limit.name == "gpu" and outcome.has_gpus[building].any():
-        shown = outcome.has_gpus[building] | (peaks > limit.limit)
-    working = peaks[shown & ~spare] if of_racks else peaks
-    coolest = min(limit.limit - _SPAN, np.floor(working.min(initial=limit.limit)) - 3)
-    cells = []
-    for index, peak in enumerate(peaks):
-        row, place = divmod(index, deep)
-        mark, note = ("!", ", over the limit") if peak > limit.limit else ("", "")
+    if limit.name == "gpu" and outcome.has_gpus[building, inside].any():
+        shown &= outcome.has_gpus[building] | (over > 0)
+    # Colours go by each unit's margin to its own limit.
+    top, is_alike = limits[shown].max(), np.ptp(limits[shown]) == 0
+    working = top + over[shown & ~spare if of_racks else shown]
+    coolest = min(top - _SPAN, np.floor(working.min(initial=top)) - 3)
+    names = [points.graph.rows[row - 1].label for row in rows]
+    column, cells = max(_COLUMN, 7 * max(map(len, names)) + 5), []
+    for index in np.flatnonzero(inside).tolist():
+        mark, note = ("!", ", over the limit") if over[index] > 0 else ("", "")
         if of_racks and outcome.tripped[building, index]:
             mark, note = "×", f"{note}, tripped"
         elif of_racks and outcome.off[building, index]:
             mark, note = mark or "o", f"{note}, off"
         elif of_racks and spare[index]:
             mark, note = mark or "s", f"{note}, spare"
-        box = (_LEFT + row * _COLUMN, _TOP + place * _RACK, _COLUMN - 5, _RACK - 1)
-        label = f"{letter}{labels[index]}: {degrees(peak) if shown[index] else 'no GPUs'}{note}"
-        colour = _colour(peak, coolest, limit.limit) if shown[index] else _BLANK
-        cells.append(Cell(*box, colour, mark, label))
-    texts = [
-        (_LEFT + r * _COLUMN + 10, 12, label)
-        for r, label in enumerate(row.label for row in points.graph.rows)
-    ]
+        x, y = (places[index].row - rows[0]) * column, max(places[index].rack - 1, 0) * _RACK
+        value, colour = "no GPUs" if limit.name == "gpu" else "air-cooled", _BLANK
+        if shown[index]:
+            value = degrees(peaks[index]) + f" (limit {degrees(limits[index])})" * (not is_alike)
+            colour = _colour(top + over[index], coolest, top)
+        box = _LEFT + x, _TOP + y, column - 5, _RACK - 1
+        cells.append(Cell(*box, colour, mark, f"{labels[index]}: {value}{note}"))
+    deep = max(max(at.rack, 1) for at, own in zip(places, inside, strict=True) if own)
+    texts = [(_LEFT + r * column + (column - 5) // 2, 12, name) for r, name in enumerate(names)]
     texts += [(24, 12, "row")]
     texts += [(24, _TOP + 11 + p * _RACK, f"rack {p + 1}") for p in range(deep) if of_racks]
-    steps = np.linspace(coolest, limit.limit, 6)
+
+    def step(value: float) -> str:
+        under = f"{show(top - value, units.DIFFERENCE, system)} under its limit"
+        return degrees(value) if is_alike else under
+
     return Plan(
         title=f"Peak {NOUNS[limit.name]}"
-        + f" in building {letter}, the warmest" * (len(spec.buildings) > 1),
-        summary=_summary(peaks[shown], [letter + each for each in compress(labels, shown)], system),
-        width=_LEFT + layout.rows * _COLUMN,
+        + f" in {hall}" * (len(points.shape.halls) > 1)
+        + f" in building {letter}, the warmest" * (len(points.buildings) > 1),
+        summary=_summary(peaks[shown], labels[shown].tolist(), system),
+        width=_LEFT + len(rows) * column,
         height=_TOP + deep * _RACK + 2,
         cells=cells,
         texts=texts,
         scale=[
-            *((_colour(t, coolest, limit.limit), degrees(t)) for t in steps),
+            *((_colour(t, coolest, top), step(t)) for t in np.linspace(coolest, top, 6)),
             (_OVER, "over the limit"),
         ],
     )

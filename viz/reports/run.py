@@ -11,11 +11,12 @@ from plant.base.errors import quoted
 from plant.base.log import Entry
 from plant.base.wording import System, figure, restate, span
 from scenarios.files.checks import window_words
-from scenarios.results.assumptions import FOR_LEAKS, assumptions, decisive
+from scenarios.results.assumptions import assumptions, decisive
+from scenarios.results.design_point import design_point, undisturbed
 from scenarios.results.outcome import Outcome
 from scenarios.results.run import Run
 from scenarios.results.verdict import NOUNS, limit_words, value_of, verdict_of, worst_words
-from viz.reports.floor_plan import plans
+from viz.reports.floor_plan import building_peaks, plans
 from viz.reports.page import report_template
 from viz.reports.plots import plots
 
@@ -27,6 +28,7 @@ _FOLD_WITHIN = 60.0
 def render_report(run: Run, system: System = "si") -> str:
     """The whole page."""
     case, keys = run.outcome.case, assumptions(run.outcome.case.site, system)
+    start, leaked = undisturbed(case), bool(run.outcome.metrics["spilled_l"])
     by_key = {each.key: each for each in keys}
     in_jobs = sum(job.undone + job.stopped + job.slowed for job in run.outcome.jobs)
     figures = list(plots(run, system)) if run.outcome.end > 0 else []
@@ -38,7 +40,7 @@ def render_report(run: Run, system: System = "si") -> str:
         case=case,
         site_description="" if bundled else case.site.spec.description,
         verdict=verdict_of(run, system),
-        design=run.design[system],
+        design=design_point(start, system),
         outside_jobs=max(round((run.outcome.metrics["lost_gpu_hours"] or 0) - in_jobs, 4), 0),
         value_of=partial(value_of, system=system),
         worst_words=partial(worst_words, system=system),
@@ -47,12 +49,12 @@ def render_report(run: Run, system: System = "si") -> str:
         plots=figures,
         figures=[{"data": plot.data, "layout": plot.layout} for plot in figures],
         plans=plans(run.outcome, system),
+        building_peaks=building_peaks(run.outcome),
         timeline=timeline(run.outcome, system),
         most_rows=MOST_ROWS,
         notes=list(dict.fromkeys(note for action in case.actions for note in action.notes)),
         decisive=[
-            by_key[key]
-            for key in (FOR_LEAKS if run.outcome.metrics["spilled_l"] else decisive(case.site))
+            by_key[key] for key in dict.fromkeys(decisive(case.site, leaked)) if key in by_key
         ],
         keys=keys,
         overrides=_listed(overrides.plain() if overrides else None),

@@ -1,0 +1,115 @@
+"""What a site calls its equipment, its loops and its keys, whichever form it is written in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from controllers.throttle import Throttle, band
+from plant.base.arrays import Array, as_number
+from plant.base.wording import first_few
+from plant.cooling.fluid import Fluids
+from scenarios.files.document import Node
+from scenarios.files.site import Site
+
+_IN_A_ROW = re.compile(r"(plant\.halls\.[^.]+)\.rows\.[^.]+(\.\w+)(?:\.\d+)?")
+
+
+def ranged(names: Iterable[str]) -> str:
+    """Names, with each run of numbers shortened: "CH-1..3, TES"."""
+    runs: list[tuple[str, str, str, str]] = []
+    for name in dict.fromkeys(names):
+        found = re.fullmatch(r"(.*?)(\d+)(\D*)", name)
+        stem, number, tail = found.groups() if found else (name, "", "")
+        for index, (before, first, last, after) in enumerate(runs[-8:], max(len(runs) - 8, 0)):
+            if (before, after) == (stem, tail) and last and number and int(number) == int(last) + 1:
+                runs[index] = stem, first, number, tail
+                break
+        else:
+            runs.append((stem, number, number, tail))
+    return ", ".join(f"{s}{a}{f'..{b}' * (a != b)}{tail}" for s, a, b, tail in runs)
+
+
+def own_names(site: Site, kind: str, where: Array) -> str:
+    """Those of the first building's marked units that the user has named, outside the rows."""
+    units, usual = site.points.in_graph(kind), site.points.kinds[kind].section
+    named = [unit.section != usual and not unit.location.row for unit in units]
+    return ranged(site.points.units[kind][0, np.array(named, bool) & where])
+
+
+def given_node(site: Site, section: str, name: str) -> Node | None:
+    """What the site gives for one key of a section, itself or by way of its hall."""
+    node = site.keys_given(section) if section else site.given
+    return node and node.get(*name.split("."))
+
+
+def written(site: Site, section: str, name: str) -> str:
+    """The dotted key at which to change a value: a hall's, unless the row has its own."""
+    of_hall = _IN_A_ROW.sub(r"\1\2", section)
+    own, usual = given_node(site, section, name), site.given.get(*f"{of_hall}.{name}".split("."))
+    is_halls = own is None or (usual and (own.value, own.place) == (usual.value, usual.place))
+    return f"{of_hall if is_halls else section}.{name}".lstrip(".")
+
+
+def keys_for(site: Site, kind: str, name: str, where: Array | None = None) -> list[str]:
+    """The site's keys that give one value to a kind's units, or to those marked."""
+    sections = [unit.section for unit in site.points.in_graph(kind)]
+    marked = sections if where is None else compress(sections, np.atleast_2d(where).any(axis=0))
+    return list(dict.fromkeys(written(site, each, name) for each in dict.fromkeys(marked)))
+
+
+def key_words(site: Site, kind: str, name: str, where: Array | None = None) -> str:
+    """The same, for a sentence."""
+    return first_few(keys_for(site, kind, name, where), 2)
+
+
+class Loop(NamedTuple):
+    """A loop outside the rows. `kind` is that of its mains, or "" if it has none."""
+
+    name: str
+    title: str
+    fluid: str
+    kind: str
+    place: int
+    """Of its own mains, among that kind's units."""
+
+    def has(self, site: Site, kind: str, role: str = "fluid") -> Array:
+        """Which of a kind's units have their water on it."""
+        return np.array([u.roles.get(role) == self.fluid for u in site.points.in_graph(kind)], bool)
+
+    def mains(self, site: Site) -> Array:
+        """Marks its own mains among their kind's units."""
+        return np.arange(site.points.units[self.kind].shape[1]) == self.place
+
+
+def loops_of(site: Site) -> list[Loop]:
+    """In the order in which the site gives them."""
+    points, found = site.points, []
+    fluids = {points.graph.units[name].section: name for name in points.graph.of_kind(Fluids)}
+    for loop in points.shape.loops:
+        unit = points.graph.units.get(own := points.shape.full(loop.name))
+        is_mains = unit and unit.section == loop.section
+        kind, place = (
+            (unit.kind.kind, points.graph.of_kind(unit.kind).index(own))
+            if unit and is_mains
+            else ("", 0)
+        )
+        title = "Primary loop" if loop.name == "primary" else f"Loop {loop.name}"
+        found.append(Loop(loop.name, title, fluids[loop.section], kind, place))
+    return found
+
+
+def throttle_start(site: Site, loop: Loop) -> float | None:
+    """The supply temperature [°C] at which a loop's throttle begins, if it has racks to cap."""
+    roles = (site.points.relation("rack", role, "primary") for role in ("loop", "coil_loop"))
+    if loop.kind != "primary" or not any((each.places == loop.place).any() for each in roles):
+        return None
+    own = site.spec.of_controller(Throttle)[loop.place]
+    keys = site.spec.section(site.points.in_graph("primary")[loop.place].section)
+    start, full = (as_number(own, name) for name in ("start", "full"))
+    start, _ = band(start, full, keys.lookup("supply_temp"), site.spec.limits.rack_inlet)
+    return float(start) if own.enabled else None
