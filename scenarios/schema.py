@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel
 
+from controllers.catalogue import PlantControllersSpec
 from plant.base.spec import choices_of, key_of, may_be_auto
+from plant.cooling.primary import MainsSpec
+from plant.cooling.section import SectionSpec
+from plant.graph.kinds import WORDS
+from plant.hall.layout import HallLayout
+from plant.hall.rack import ShelvedRackSpec
+from plant.hall.row_loop import GallerySpec
 from scenarios.case import RunSpec
 from scenarios.events.catalogue import EVENTS
 from scenarios.files.catalogue import SECTIONS
@@ -16,6 +24,7 @@ from scenarios.files.checks import WAIVABLE, CheckSpec
 from scenarios.files.document import Node, keys_of, subsection
 from scenarios.files.jobs import JobSpec
 from scenarios.files.library import FORMAT, Kind
+from scenarios.files.plant_section import ROW_SECTIONS
 from scenarios.files.sequences import LoopSpec, SequenceSpec
 from scenarios.files.site import Site
 from scenarios.files.site_spec import SiteSpec
@@ -30,6 +39,21 @@ _OWN_CONTROLLER = {
     "properties": {"class": {"type": "string", "description": "path.py:Class"}},
 }
 _MODEL = {"type": "string", "description": "A model in the catalogue: see twin list."}
+_COUNT = {"type": "integer", "minimum": 0, "description": "How many there are."}
+_TWO_NODES = "The nodes that its water comes from and goes to, or a loop's name."
+_JOINS = {
+    "from": "The node that its water comes from, such as chw.return.",
+    "to": "The node that its water goes to, such as chw.supply.",
+    "feed": "What powers it. Two or more are its cords.",
+    "cooling_feed": "What powers the CDUs, valves and fans.",
+    "standby": "Its other supply, such as generators.",
+    "between": "The two boards that it joins.",
+    "serves": "The hall whose air it cools.",
+    "with": "The chiller or the exchanger that it runs with.",
+    "holds": "The loop or the mains whose pressure it holds.",
+    **dict.fromkeys(("primary", "secondary", "hot", "cold", "condenser"), _TWO_NODES),
+    **dict.fromkeys(("supply", "return", "water", "coolant"), _TWO_NODES),
+}
 _NUMBER_AND_UNIT = r"^\s*[-+]?[0-9.][0-9., ]*([eE][-+]?[0-9]+)?\s*[^0-9., ].*$"
 
 
@@ -45,6 +69,7 @@ def json_schema(kind: Kind) -> dict[str, Any]:
         shared | schema["properties"] | (_site() if kind == "site" else _scenario())
     )
     if kind == "site":
+        schema["properties"]["controllers"] |= _section(PlantControllersSpec)
         schema["properties"]["controllers"]["additionalProperties"] = _OWN_CONTROLLER
         for name in SECTIONS:
             schema["properties"][name]["properties"]["model"] = _MODEL
@@ -66,6 +91,7 @@ def _site() -> dict[str, Any]:
     globs = {"type": "object", "additionalProperties": {"type": "object"}}
     return {
         "buildings": {"type": "array", "items": {"type": "string", "pattern": "^[A-Z]$"}},
+        "plant": _plant(),
         "catalogue": {"type": ["string", "object"], "description": "Models of your own."},
         "names": {"type": "object", "description": "Your names to show: A.chiller01: CH-1"},
         "overrides": {
@@ -73,6 +99,66 @@ def _site() -> dict[str, Any]:
             "anyOf": [globs, {"type": "array", "items": globs}],
         },
     }
+
+
+def _part(model: type[BaseModel] | None, /, *without: str, **more: Any) -> dict[str, Any]:
+    """A model's keys, but for some, and with more."""
+    keys = _section(model)["properties"] if model else {}
+    keys = {name: each for name, each in keys.items() if name not in without} | more
+    return {"type": ["object", "null"], "properties": keys, "additionalProperties": False}
+
+
+def _by_name(description: str, each: dict[str, Any]) -> dict[str, Any]:
+    return {"description": description, "type": ["object", "null"], "additionalProperties": each}
+
+
+def _joins(*keys: str) -> dict[str, Any]:
+    names = {"type": ["string", "array"], "items": {"type": "string"}}
+    return {key: names | {"description": _JOINS[key]} for key in keys}
+
+
+def _plant() -> dict[str, Any]:
+    controllers = {"type": "object", "description": "Its own settings of the built-in controllers."}
+    loop = _part(GallerySpec, "other_load", "feed")
+    loop["properties"] |= _part(MainsSpec, "meter_correction", "meter_delay")["properties"]
+    loop["properties"]["controllers"] = controllers
+    loop["properties"]["fill"]["properties"]["name"] = {"type": "string"}
+    kinds = []
+    for word, kind in WORDS.items():
+        joins = [*kind.needs, *kind.may_have, *["feed"] * ("feed" in keys_of(kind.spec))]
+        more = {"kind": {}, "count": _COUNT, **_joins(*joins)}
+        more |= {"model": _MODEL} if word in SECTIONS.values() else {}
+        more |= {"controllers": controllers} if word == "mains" else {}
+        keys = _part(kind.spec, *["position"] * (word == "tank"), **more)
+        for name in ("temp", "flow") if word in ("source", "sink") else ():
+            keys["properties"][name] |= {"type": ["string", "object"]}
+        asked = {"required": ["kind"], "properties": {"kind": {"const": word}}}
+        kinds.append({"if": asked, "then": keys})
+    entry = {"type": "object", "properties": {"kind": {"enum": list(WORDS)}}, "allOf": kinds}
+    return {"description": "Any plant, as a graph, in place of the short form's sections."} | _part(
+        None,
+        loops=_by_name("Each loop of water or coolant. A node is LOOP.NAME.", loop),
+        equipment=_by_name("By name, in which # stands for each unit's number.", entry),
+        halls=_by_name("Each hall. Its keys are its rows' defaults.", _hall()),
+        controls_feed={"type": "string", "description": "The UPS of the field controllers."},
+    )
+
+
+def _hall() -> dict[str, Any]:
+    racks = _part(ShelvedRackSpec, count=_COUNT, model=_MODEL, **_joins("feed"))
+    keys = _joins("water", "coolant", "feed", "cooling_feed")
+    keys["racks"] = {"anyOf": [_COUNT, racks, {"type": "array", "items": racks}]}
+    for name, model in ROW_SECTIONS.items():
+        more = _joins(*["feed"] * ("feed" in keys_of(model)), *["water"] * (name == "air"))
+        more |= {"model": _MODEL} if name in SECTIONS else {}
+        keys[name] = _part(model, *["loop"] * (name == "air"), **more)
+    keys["cdus"]["properties"]["valve"]["properties"] |= _joins("feed")
+    return _part(
+        HallLayout,
+        rows=_by_name("Each row, from the plant outward.", _part(None, count=_COUNT, **keys)),
+        sections=_part(SectionSpec, name={"type": "string"}),
+        **keys,
+    )
 
 
 def _scenario() -> dict[str, Any]:
@@ -148,8 +234,16 @@ def describe(field: Any) -> str:
     return text
 
 
-def commented_site(site: Site) -> str:
-    """Every key with what it means. Those that `site` does not set are commented out."""
+def commented_site(site: Site, text: str = "") -> str:
+    """Every key with what it means. Those that `site` does not set are commented out.
+
+    Its `plant`, if it has one, is taken from its file's `text`, with the comments there.
+    """
+    plant, points = re.search(r"(?ms)^plant:.*?(?=^\w|\Z)", text), site.points
+    rack, chiller, tank = (
+        next(iter(points.units[kind][0]), f"A.{kind}01") for kind in ("rack", "chiller", "tank")
+    )
+    row, racks = points.where(rack).row, f"{points.buildings[0]}*.rack.power_cap"
     head = [
         "# yaml-language-server: $schema=site.schema.json",
         "# Values carry units, SI or US: 250 m3, 66000 gal, 68 degF, 600 ton.",
@@ -161,19 +255,21 @@ def commented_site(site: Site) -> str:
         "",
         "# Values for single units, by glob.",
         "# overrides:",
-        '#   "A01*.rack": {power: 120 kW}',
+        f'#   "{row}*.rack": {{power: 120 kW}}',
         "",
         "# Your own names for equipment, which the console and the walkthrough show.",
-        "# names: {A011: R1-C1, A.chiller01: CH-1}",
+        f"# names: {{{points.where(rack).rack}: R1-C1, {chiller}: CH-1}}",
         "",
         "# Your sequence of operations: conditions, delays, latches and PI loops.",
         "# sequences:",
         "#   shed:",
-        "#     when: A.tank01.charge < 40%",
-        '#     write: {"A*.rack.power_cap": 60%}',
-        "#     until: A.tank01.charge > 70%",
+        f"#     when: {tank}.charge < 40%",
+        f'#     write: {{"{racks}": 60%}}',
+        f"#     until: {tank}.charge > 70%",
     ]
-    return "\n".join([*head, *_commented(SiteSpec, site.given, ""), *tail, ""])
+    if plant:
+        head += ["", "# Your editor shows each kind's keys, from the schema.", plant[0]]
+    return "\n".join([*head, *_commented(type(site.spec), site.given, ""), *tail, ""])
 
 
 def _commented(model: type[BaseModel], given: Node | None, indent: str) -> Iterator[str]:
@@ -187,6 +283,7 @@ def _commented(model: type[BaseModel], given: Node | None, indent: str) -> Itera
         if declared and not node and declared.source.text != "assumed":
             text += f" ({declared.source.grade}: {declared.source.text})"
         value = node.plain() if node else field.default
+        value = ("A", "B") if value == ("",) else value  # no letters cannot be written
         listed = isinstance(value, list | tuple)
         line = f"{name}: [{', '.join(value)}]" if listed else dump_yaml({name: value}).strip()
         yield from textwrap.wrap(

@@ -37,6 +37,8 @@ class Duty(NamedTuple):
 
     load: Array
     case: Array
+    sized_for: Array
+    """The same load, but for a generator that of its group's worst case with one of them out."""
 
 
 def connect_one_line(data: Data) -> None:
@@ -76,13 +78,17 @@ def size_one_line(
 ) -> dict[str, Duty]:
     """Size for the consumers' design `powers` [W], and a UPS for their `ups_margins` [W] too."""
     count = len(data.buffer)
-    duties = defaultdict[str, Duty](lambda: Duty(np.zeros(count), np.full(count, "", object)))
+    duties = defaultdict[str, Duty](
+        lambda: Duty(np.zeros(count), np.full(count, "", object), np.zeros(count))
+    )
     loads = np.stack([_on_buses(data, each) for each in (powers, ups_margins)])
     kinds = [kind for kind in data.tables if issubclass(kind, Panel | Ups | Generators)]
     worst = {kind: data[kind].zeros() for kind in kinds}
     for model, plants in _wirings(data):
-        for name, (load, case) in _Cases(data, model, plants).worst_loads(loads[:, plants]).items():
-            duties[name].load[plants], duties[name].case[plants] = load, case
+        for name, duty in _Cases(data, model, plants).worst_loads(loads[:, plants]).items():
+            for whole, part in zip(duties[name], duty, strict=True):
+                whole[plants] = part
+            load = duty.sized_for
             worst[model.graph.units[name].kind][plants, model.place[name]] = load  # type: ignore[index]
     for kind, load in worst.items():
         data[kind].size_for_duty(load)
@@ -116,12 +122,20 @@ class _Cases:
         lost = ["", *(f" with {self._called(name)} lost" for name in losses)]
         words = ((on + each).strip() for on in _RUNNING_ON for each in lost)
         self.words = np.array([each or "with nothing lost" for each in words], object)
+        utilities = [issubclass(self.units[name].kind, Power | Utilities) for name in losses]
+        self.outage_alone = np.tile([True, *utilities], 3)
         self.live = defaultdict[str, Array](lambda: np.zeros(len(self.lost), bool))
         self.cords = defaultdict[str, Any](int)
         self.carries: dict[str, Array] = {}
         """Whether each unit takes power from its `supply`, or from the far side of a tie."""
         for name in self.order:
             self._energise(name)
+
+    @staticmethod
+    def _duty(loads: Array, words: Array) -> Duty:
+        """Of cases that differ only by rounding, the first is named: that with nothing lost."""
+        most = loads.max(axis=1)
+        return Duty(most, words[(loads >= (1 - 1e-9) * most[:, None]).argmax(axis=1)], most)
 
     def _called(self, name: str) -> str:
         if self.units[name].kind is Switchgear:
@@ -187,19 +201,15 @@ class _Cases:
                 found[name] = taken[0]
             if supply:
                 loads[supply] = loads[supply] + taken
-        # Of cases that differ only by rounding, the first is named: that with nothing lost.
-        cases = {
-            name: (load >= (1 - 1e-9) * load.max(axis=1, keepdims=True)).argmax(axis=1)
-            for name, load in found.items()
-        }
-        worst = {
-            name: Duty(load.max(axis=1), self.words[cases[name]]) for name, load in found.items()
-        }
+        worst = {name: self._duty(load, self.words) for name, load in found.items()}
         groups = defaultdict[str, list[str]](list)
         for name in self.model.graph.of_kind(Generators):
             groups[self.units[name].roles["gear"]].append(name)
         for gear in self.model.graph.of_kind(Switchgear):
-            (load, case), others = worst.pop(gear), len(groups[gear]) - 1
-            share = Duty(load / max(others, 1), case + ", and one of them out" * (others > 0))
-            worst |= dict.fromkeys(groups[gear], share)
+            count, most = len(groups[gear]), worst.pop(gear).load
+            # Where nothing but a utility is lost, the one loss is that of a generator.
+            one_out = self.outage_alone & (count > 1)
+            words = np.where(one_out, "with one of them out", self.words)
+            duty = self._duty(found[gear] / (count - one_out) if count else found[gear], words)
+            worst |= dict.fromkeys(groups[gear], duty._replace(sized_for=most / max(count - 1, 1)))
         return worst

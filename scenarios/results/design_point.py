@@ -18,7 +18,14 @@ from scenarios.engine.ensemble import Ensemble
 from scenarios.events.load import Loading
 from scenarios.events.weather import Outdoors
 from scenarios.files.sizes import origins
-from scenarios.results.naming import Loop, loops_of, own_names, ranged, written
+from scenarios.results.naming import Loop, loops_of, own_names, ranged, rows_called, written
+from scenarios.results.one_line_diagram import one_line_diagram
+from scenarios.results.piping_diagram import piping_diagram
+
+WORST_LOAD = (
+    "A worst load has the racks at 100%, all other equipment at its rating, spares included, the "
+    "chillers at 125% of their rated power, and the UPSs recharging."
+)
 
 
 class Figure(NamedTuple):
@@ -48,6 +55,13 @@ def design_point(ensemble: Ensemble, system: System) -> dict[str, list[Figure]]:
             "Sequences": own.sequences(),
         }
         return {title: figures for title, part in parts.items() if (figures := list(part))}
+
+
+def diagrams(ensemble: Ensemble) -> dict[str, list[str]]:
+    """The lines of each loop's piping and of the one-line, under their titles."""
+    site = ensemble.cases[0].site
+    found = piping_diagram(site) | {"One-line": one_line_diagram(site, ensemble.plant)}
+    return {title: lines for title, lines in found.items() if lines}
 
 
 def _hall_title(name: str) -> str:
@@ -285,8 +299,8 @@ class _Figures:
         in_row = np.array([unit.location.level == "row" for unit in points.in_graph("cdu")], bool)
         for cdus in self.by_entry("cdu", inside("cdu") & in_row):
             number = str(max(unit.number for unit in cdus.units))
-            rows_of = ranged(points.buildings[0] + unit.location.label for unit in cdus.units)
-            which = f" (rows {rows_of})" * (cdus.count < int(number) * len(rows))
+            rows_of = rows_called(self.site, (unit.location.row for unit in cdus.units))
+            which = f" ({rows_of})" * (cdus.count < int(number) * len(rows))
             yield self._cdus(cdus, "CDUs, each row", number, which)
         for coils in self.some(
             "aisle", aisles.where & ~points.relation("aisle", "room", "room").has

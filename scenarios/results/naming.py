@@ -11,7 +11,7 @@ import numpy as np
 
 from controllers.throttle import Throttle, band
 from plant.base.arrays import Array, as_number
-from plant.base.wording import first_few
+from plant.base.wording import first_few, listed
 from plant.cooling.fluid import Fluids
 from scenarios.files.document import Node
 from scenarios.files.site import Site
@@ -25,10 +25,9 @@ def ranged(names: Iterable[str]) -> str:
     for name in dict.fromkeys(names):
         found = re.fullmatch(r"(.*?)(\d+)(\D*)", name)
         stem, number, tail = found.groups() if found else (name, "", "")
-        for index, (before, first, last, after) in enumerate(runs[-8:], max(len(runs) - 8, 0)):
-            if (before, after) == (stem, tail) and last and number and int(number) == int(last) + 1:
-                runs[index] = stem, first, number, tail
-                break
+        before, first, last, after = runs[-1] if runs else ("",) * 4
+        if (before, after) == (stem, tail) and last and number and int(number) == int(last) + 1:
+            runs[-1] = stem, first, number, tail
         else:
             runs.append((stem, number, number, tail))
     return ", ".join(f"{s}{a}{f'..{b}' * (a != b)}{tail}" for s, a, b, tail in runs)
@@ -39,6 +38,19 @@ def own_names(site: Site, kind: str, where: Array) -> str:
     units, usual = site.points.in_graph(kind), site.points.kinds[kind].section
     named = [unit.section != usual and not unit.location.row for unit in units]
     return ranged(site.points.units[kind][0, np.array(named, bool) & where])
+
+
+def rows_called(site: Site, numbers: Iterable[int]) -> str:
+    """Rows, counted from 1, by their hall's name where they are all of it."""
+    rows, letter, marked = site.points.graph.rows, site.points.buildings[0], set(numbers)
+    if len(marked) == len(rows) > 1:
+        return "every row"
+    parts = {row.hall for number, row in enumerate(rows, 1) if number not in marked}
+    own = [rows[number - 1] for number in sorted(marked)]
+    halls = [f"hall {row.hall}" for row in own if row.hall not in parts and len(rows) > 1]
+    labels = [letter + row.label for row in own if row.hall in parts or len(rows) == 1]
+    some = [f"row{'s' * (len(labels) > 1)} {ranged(labels)}"] * bool(labels)
+    return listed([*dict.fromkeys(halls), *some])
 
 
 def given_node(site: Site, section: str, name: str) -> Node | None:

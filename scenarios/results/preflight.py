@@ -99,6 +99,6 @@ def _ratings(ensemble: Ensemble) -> Iterator[str]:
             others = ranged(names[at[1:3]] for at in over if at[1:3] != (row, place))
             yield (
                 f"{names[row, place]} is rated {show(rating[row, place], units.POWER)}, and "
-                f"{'carries' if is_now else 'its design load is'} {show(load, units.POWER)} {case}"
+                f"{'carries' if is_now else 'its worst load is'} {show(load, units.POWER)} {case}"
                 f"{f'; so too {others}' * bool(others)}. Raise {key}."
             )

@@ -189,7 +189,8 @@ def _earliest(outcome: Outcome, limits: Sequence[Judged]) -> str:
 def _place(outcome: Outcome, equipment: str) -> str:
     """The label of a unit's rack or row, or its name if it stands in none."""
     where = outcome.case.site.points.where(equipment)
-    return where.rack or where.row or equipment
+    row = where.row and "row " * (not where.building) + where.row
+    return where.rack or row or equipment
 
 
 def _never_last(time: float | None) -> float:
@@ -336,7 +337,7 @@ def _rate_of_rise(outcome: Outcome) -> str:
         return ""
     return (
         f"a cold aisle rises by {value_of(rise, rise.value)} within {span(ASHRAE_PERIOD)}. "
-        f"{_place(outcome, rise.crossed_unit)} is the first past ASHRAE's "
+        f"{_place(outcome, rise.crossed_unit).replace('row ', 'Row ')} is the first past ASHRAE's "
         f"{value_of(rise, rise.limit)}, at {span(rise.crossed_s)}. That alone is no failure."
     )
 

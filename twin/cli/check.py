@@ -36,7 +36,7 @@ def check(
     *,
     reading: TrendOptions,
 ) -> None:
-    """Check a site or scenario and print its design point, or check a point map.
+    """Check a site or scenario and print its design point and drawings, or check a point map.
 
     For example: twin check site.yaml, or twin check map.csv --site hall --trends exports/
     """
@@ -62,7 +62,7 @@ def _check_model(file: str, layers: list[Node], system: System, allow_code: bool
     from scenarios.engine.ensemble import Ensemble
     from scenarios.files.library import kind_of
     from scenarios.results.assumptions import premises
-    from scenarios.results.design_point import design_point, undisturbed
+    from scenarios.results.design_point import WORST_LOAD, design_point, diagrams, undisturbed
     from scenarios.results.preflight import preflight_warnings
     from twin.api.running import load_site
 
@@ -84,13 +84,21 @@ def _check_model(file: str, layers: list[Node], system: System, allow_code: bool
             lines.append(f"  {figure.label:<14} {figure.text}{marks}")
     if any(figure.auto for figures in parts.values() for figure in figures):
         lines.append("(auto) is sized to fit the load, since the site does not give it.")
+    lines += [WORST_LOAD] * any("at worst" in figure.text for figure in parts.get("Power", ()))
+    for title, drawn in diagrams(quiet).items():
+        lines += [
+            "",
+            title if title == "One-line" else f"{title}: piping",
+            *(f"  {line}" for line in drawn),
+        ]
+    lines.append("")
     lines += [f"{label}: {text}" for label, text in premises(case.site)]
     lines += dict.fromkeys(note for action in case.actions for note in action.notes)
     lines += [
         f"{own.path} was not run, and so not checked. --allow-code runs it." for own in unread
     ]
     lines += [f"Warning: {each}" for each in preflight_warnings(ensemble, quiet, system)]
-    print("\n".join(lines))
+    print("\n".join(lines).rstrip())
 
 
 def _check_map(

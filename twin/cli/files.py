@@ -63,7 +63,7 @@ def init(
     if site not in (sites := library.bundled("site")):
         raise InputError(f"{quoted(site)} is not bundled.", suggest(site, sites, "sites"), "--site")
     texts = {
-        "site.yaml": schema.commented_site(load_site(site)),
+        "site.yaml": schema.commented_site(load_site(site), sites[site].read_text("utf-8")),
         "scenario.yaml": library.starter_scenario(),
         "site.schema.json": json.dumps(schema.json_schema("site"), indent=1) + "\n",
         "scenario.schema.json": json.dumps(schema.json_schema("scenario"), indent=1) + "\n",

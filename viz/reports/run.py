@@ -12,7 +12,7 @@ from plant.base.log import Entry
 from plant.base.wording import System, figure, restate, span
 from scenarios.files.checks import window_words
 from scenarios.results.assumptions import assumptions, decisive
-from scenarios.results.design_point import design_point, undisturbed
+from scenarios.results.design_point import WORST_LOAD, design_point, diagrams, undisturbed
 from scenarios.results.outcome import Outcome
 from scenarios.results.run import Run
 from scenarios.results.verdict import NOUNS, limit_words, value_of, verdict_of, worst_words
@@ -41,6 +41,8 @@ def render_report(run: Run, system: System = "si") -> str:
         site_description="" if bundled else case.site.spec.description,
         verdict=verdict_of(run, system),
         design=design_point(start, system),
+        worst_load=WORST_LOAD,
+        diagrams=diagrams(start),
         outside_jobs=max(round((run.outcome.metrics["lost_gpu_hours"] or 0) - in_jobs, 4), 0),
         value_of=partial(value_of, system=system),
         worst_words=partial(worst_words, system=system),

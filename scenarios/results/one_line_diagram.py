@@ -1,0 +1,125 @@
+"""The one-line as a tree of text, drawn from the wiring that is solved in the first building."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from plant.base.wording import listed
+from plant.electrical.bus import Cords
+from plant.electrical.generator import Generators, Switchgear
+from plant.electrical.panel import Breakers, Switchboards
+from plant.electrical.power import Power
+from plant.graph.description import each_name, joins_of
+from plant.plant import Plant
+from scenarios.files.site import Site
+from scenarios.results.naming import ranged, rows_called
+
+_IN_ROWS = {
+    **{"rack": "racks", "network": "network racks", "cdu": "CDUs", "aisle": "fans"},
+    **{"valve": "valves", "water_valve": "valves", "secondary": "other loads"},
+}
+_KINDS = {"ups": "UPS", "cooling_ups": "UPS", "transfer_switch": "transfer switch"}
+
+
+def one_line_diagram(site: Site, plant: Plant) -> list[str]:
+    """Each supply, with what it feeds beneath it. With nothing on it, there are no lines."""
+    tree = _Tree(site, plant)
+    roots = [name for name in tree.fed if name not in tree.notes]
+    return [line for name in roots for line in (tree.called(name), *tree.beneath(name))]
+
+
+class _Tree:
+    def __init__(self, site: Site, plant: Plant) -> None:
+        self.site, self.graph = site, plant.data.models[0].graph
+        graph, self.feeders = self.graph, self.graph.feeders()
+        self.cords = defaultdict[str, list[str]](list)
+        for name in graph.of_kind(Cords):
+            self.cords[graph.units[name].roles["onto"]].append(graph.units[name].roles["supply"])
+        self.fed = defaultdict[str, list[str]](list)
+        """The units of the one-line that each one feeds."""
+        self.notes: dict[str, str] = {}
+        self.loads = defaultdict[str, list[str]](list)
+        self._add_supplies()
+        self._add_loads(plant)
+
+    def called(self, name: str) -> str:
+        graph = self.graph
+        if graph.units[name].kind is Switchgear:
+            own = (n for n in graph.of_kind(Generators) if graph.units[n].roles["gear"] == name)
+            return ranged(map(self.called, own)) or "none"
+        return "utility" if graph.units[name].kind is Power else name.lstrip(".")
+
+    def _sources(self, bus: str) -> tuple[str, ...]:
+        """The units that supply a bus, past any cords and any row's own panels."""
+        if bus in self.cords:
+            return tuple(name for each in self.cords[bus] for name in self._sources(each))
+        unit = self.graph.units[name := self.feeders[bus]]
+        if unit.kind is not Breakers:
+            return (name,)
+        is_board = issubclass(self.graph.units[unit.roles["panel"]].kind, Switchboards)
+        return (unit.roles["panel"],) if is_board else self._sources(unit.roles["supply"])
+
+    def _add_supplies(self) -> None:
+        shape, ties = self.site.points.shape, defaultdict[str, list[str]](list)
+        for entry in (entry for entry in shape.equipment if entry.word == "tie"):
+            for tie, number in each_name(entry.name, entry.count):
+                boards = list(map(shape.full, joins_of(entry.joins, number)["between"]))
+                for board, other in (boards, boards[::-1]):
+                    ties[board].append(f"{self.called(shape.full(tie))} to {self.called(other)}")
+        for bus, feeder in self.feeders.items():
+            roles = self.graph.units[feeder].roles
+            if (name := roles.get("panel", feeder)) in self._sources(bus) and "supply" in roles:
+                kind = self.graph.units[name].kind.kind
+                notes = [_KINDS.get(kind, kind), *ties[name]]
+                if "standby" in roles:
+                    notes.append(f"standby: {self.called(*self._sources(roles['standby']))}")
+                self.fed[self._sources(roles["supply"])[0]].append(name)
+                self.notes[name] = "; ".join(notes)
+
+    def _add_loads(self, plant: Plant) -> None:
+        """Consumers that have the same supplies share a line, and so do rows that are alike."""
+        named = defaultdict[tuple[str, ...], list[str]](list)
+        in_rows = defaultdict[tuple[str, int], dict[tuple[str, ...], list[str]]](dict)
+        for table in plant.consumers:
+            for index, name in enumerate(table.names):
+                unit = self.graph.units[name]
+                is_nothing = table is plant.secondary and not table.p.other_load[0, index]
+                if "bus" not in unit.roles or is_nothing:
+                    continue
+                sources = self._sources(unit.roles["bus"])
+                if unit.location.row:
+                    in_rows[_IN_ROWS[table.kind], unit.location.row].setdefault(sources, []).append(
+                        name
+                    )
+                else:
+                    named[sources].append(name)
+        rows = defaultdict[tuple[tuple[str, ...], str], list[int]](list)
+        for (noun, row), groups in in_rows.items():
+            # Those that differ from most of their row go by their own names.
+            *odd, usual = sorted(groups, key=lambda sources: len(groups[sources]))
+            rows[usual, noun + f" but for {sum(len(groups[s]) for s in odd)}" * bool(odd)].append(
+                row
+            )
+            for sources in odd:
+                named[sources] += groups[sources]
+        nouns = defaultdict[tuple[tuple[str, ...], str], list[str]](list)
+        for (sources, noun), own in rows.items():
+            nouns[sources, rows_called(self.site, own)].append(noun)
+        lines = [(sources, ranged(map(self.called, names))) for sources, names in named.items()]
+        lines += [
+            (sources, f"{listed(each)} of {where}") for (sources, where), each in nouns.items()
+        ]
+        for sources, words in lines:
+            for source in sources:
+                others = [self.called(each) for each in sources if each != source]
+                self.loads[source].append(words + f" (also on {listed(others)})" * bool(others))
+                self.fed.setdefault(source, [])
+
+    def beneath(self, name: str) -> Iterator[str]:
+        branches: list[tuple[str, list[str]]] = [(words, []) for words in self.loads[name]]
+        for each in self.fed.get(name, ()):
+            branches.append((f"{self.called(each)} ({self.notes[each]})", [*self.beneath(each)]))
+        for number, (words, lines) in enumerate(branches, 1):
+            yield ("└─ " if number == len(branches) else "├─ ") + words
+            yield from (("   " if number == len(branches) else "│  ") + line for line in lines)
