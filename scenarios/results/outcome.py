@@ -342,11 +342,12 @@ def _metrics(
     # The worst building's, so that one's error cannot cancel another's. A kilojoule is nothing.
     error = np.abs(heat_in - heat_out - stored) / np.maximum(np.maximum(heat_in, heat_out), 1e3)
     crossings = [np.inf if limit.crossed_s is None else limit.crossed_s for limit in limits]
+    supply = float(monitor.peak_supply[rows].max())
     values = {
         "first_throttle_s": _time(monitor.first_throttle[rows]),
         "first_limit_s": _time([np.inf, *crossings]),
         "first_trip_s": _time(monitor.first_trip[rows]),
-        "peak_primary_supply_c": float(monitor.peak_supply[rows].max()),
+        "peak_primary_supply_c": supply if supply > -np.inf else None,
         **{f"peak_{name}_c": _peak(watch, rows) for name, watch in monitor.limits.items()},
         "peak_it_power_kw": float(monitor.peak_it_power[rows].max()) / 1e3,
         "min_tank_charge_pct": 100 * float(monitor.least_charge[rows].min()),
