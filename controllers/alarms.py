@@ -1,8 +1,9 @@
 """What calls for an operator, judged on sensed values and on what the controllers have latched.
 
 Each alarm is a point of its equipment, such as `A073.rack.alarm_leak`. One whose reading is bad
-stays on if it was, and is otherwise unknown. What merely follows from a dead bus is not raised for
-each chiller and fan.
+stays on if it was, and is otherwise unknown. What merely follows from a dead feed is not raised
+for each chiller, pump and fan. One that does not apply to a unit, as a limit on coolant does not to an
+air-cooled rack, is always off.
 
 Addresses follow the order of each kind's alarms, so add a new one after the others of its kind.
 """
@@ -15,6 +16,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from controllers.design import Design
 from plant.base.arrays import Array, total
 from plant.cooling.chiller import STATES
 from plant.graph.kinds import KINDS
@@ -28,8 +30,8 @@ class Seen(Protocol):
     def __getitem__(self, key: str) -> Array:
         """A point such as "rack.leak", which is NaN where its reading is bad."""
 
-    def setting(self, key: str) -> float:
-        """A dotted key of the site."""
+    def design(self) -> Design:
+        """What the site's file says."""
 
     def latched(self, controller: str, state: str) -> Array:
         """Where a controller that is running has some state set."""
@@ -63,23 +65,34 @@ def _off(key: str, name: str, severity: Severity, message: str, delay: float = 0
     return Alarm(key.split(".")[0], name, severity, message, lambda s: 1 - s[key], delay=delay)
 
 
+def _only(where: Array, excess: Array) -> Array:
+    """For an alarm that applies only to some units."""
+    return np.where(where, excess, -np.inf)
+
+
+def _fed(s: Seen, kind: str) -> Array:
+    return s.design().fed(s.__getitem__, kind)
+
+
 def _over(key: str, limit: str, name: str, message: str) -> Alarm:
     def excess(s: Seen) -> Array:
-        return s[key] - s.setting(f"limits.{limit}")
+        most = s.design().limit(limit)
+        return _only(most < np.inf, s[key] - most)
 
     return Alarm(key.split(".")[0], name, "critical", message, excess, band=0.5)
 
 
 def _stopped_outside(kind: str) -> Alarm:
     def excess(s: Seen) -> Array:
-        return s["power.bus_live"] - s[f"{kind}.running"]
+        return _fed(s, kind) - s[f"{kind}.running"]
 
     return Alarm(kind, "stopped", "warning", "It has stopped", excess, delay=10)
 
 
 def _short_of_pressure(kind: str) -> Alarm:
     def excess(s: Seen) -> Array:
-        return 0.7 * s[f"{kind}.dp_setpoint"] - s[f"{kind}.dp"]
+        short = 0.7 * s[f"{kind}.dp_setpoint"] - s[f"{kind}.dp"]
+        return _only(s.design().has(kind, "pump"), short) if kind == "primary" else short
 
     message = "The pressure is under 70% of its set point"
     return Alarm(kind, "low_pressure", "warning", message, excess, band=5, delay=30)
@@ -87,8 +100,41 @@ def _short_of_pressure(kind: str) -> Alarm:
 
 def _chiller_fault(s: Seen) -> Array:
     state = s["chiller.state"]
-    unfed = (state == STATES.index("no power")) * s["power.bus_live"]
+    unfed = (state == STATES.index("no power")) * _fed(s, "chiller")
     return np.maximum(state - STATES.index("running"), unfed)
+
+
+def _pump_stopped(s: Seen) -> Array:
+    """One that runs with other equipment is wanted only while that runs."""
+    wanted, points = s["pump.enable"], s.design().points
+    for kind in ("chiller", "exchanger", "economizer"):
+        if (leader := points.relation("pump", "leader", kind)).has.any():
+            wanted = np.where(leader.has, wanted * s[f"{kind}.running"][..., leader.places], wanted)
+    stopped = wanted - s["pump.running"]
+    try:
+        return _only(_fed(s, "pump") != 0, stopped)
+    except LookupError:  # a run need not have recorded its feed
+        return stopped
+
+
+def _enabled_and_stopped(kind: str, message: str) -> Alarm:
+    def excess(s: Seen) -> Array:
+        fed = _fed(s, kind) if kind == "crah" else 1
+        return s[f"{kind}.enable"] * fed - s[f"{kind}.running"]
+
+    return Alarm(kind, "stopped", "warning", message, excess, delay=_DIP)
+
+
+def _warm_air(s: Seen) -> Array:
+    over = s["crah.supply_temp"] - s["crah.supply_setpoint"] - 3
+    return _only((s["crah.running"] != 0) & (s["crah.enable"] != 0), over)
+
+
+def _valve_astray(s: Seen) -> Array:
+    """It is not judged where the valve takes longer than the alarm's delay to get there."""
+    wanted = s["control_valve.position_setpoint"] * (1 - s["control_valve.shutoff"])
+    is_quick = s.design().keys("control_valve").stroke_time < _TRAVEL
+    return _only(is_quick, np.abs(s["control_valve.position"] - wanted) - 10)
 
 
 def _not_isolated(s: Seen) -> Array:
@@ -97,6 +143,9 @@ def _not_isolated(s: Seen) -> Array:
 
 # A chiller, a pump or a fan is given this long [s] to come back after a dip in the voltage.
 _DIP = 3.0
+# A valve is given this long [s] to get to its position.
+_TRAVEL = 300.0
+_BOARDS = ("switchboard", "panel", "busway")
 
 _OF_CONDITIONS = (
     _on("clock.heartbeat_lost", "heartbeat", "critical", "The outside controller has stopped"),
@@ -108,7 +157,7 @@ _OF_CONDITIONS = (
         lambda s: 30 - s["power.ups_charge"],
         band=2,
     ),
-    _off("ups.live", "off", "critical", "The IT load has lost power"),
+    _off("ups.live", "off", "critical", "Its output is off"),
     _off("cooling_ups.live", "off", "critical", "The pumps, CDUs and fans have lost power"),
     *(
         _off(f"panel_{fed}.closed", "open", "critical", "Its breaker is open")
@@ -122,16 +171,16 @@ _OF_CONDITIONS = (
         "chiller", "fault", "warning", "It has tripped or lost power", _chiller_fault, delay=_DIP
     ),
     *map(_stopped_outside, ("dry_cooler", "tower", "air_loop")),
-    Alarm("tank", "low", "warning", "Under half charged", lambda s: 50 - s["tank.charge"], band=3),
-    _off("tank.in_service", "shut", "warning", "Its valves are shut"),
     Alarm(
-        *("pump", "stopped", "warning", "It has stopped"),
-        lambda s: s["pump.enable"] - s["pump.running"],
-        delay=_DIP,
+        *("tank", "low", "warning", "Under half charged"),
+        lambda s: _only(s.design().has("tank", "loop"), 50 - s["tank.charge"]),
+        band=3,
     ),
+    _off("tank.in_service", "shut", "warning", "Its valves are shut"),
+    Alarm("pump", "stopped", "warning", "It has stopped", _pump_stopped, delay=_DIP),
     Alarm(
         *("primary", "warm", "warning", "The supply is over 3 K above design"),
-        lambda s: s["primary.supply_temp"] - s.setting("primary.supply_temp") - 3,
+        lambda s: s["primary.supply_temp"] - s.design().keys("primary").supply_temp - 3,
         band=0.5,
     ),
     *map(_short_of_pressure, ("primary", "secondary")),
@@ -150,7 +199,11 @@ _OF_CONDITIONS = (
     ),
     _on("aisle.leak", "leak", "critical", "The floor is wet"),
     _over("aisle.cold_temp", "cold_aisle", "hot", "The cold aisle is over its limit"),
-    _off("aisle.running", "stopped", "warning", "Its fans have stopped", _DIP),
+    Alarm(
+        *("aisle", "stopped", "warning", "Its fans have stopped"),
+        lambda s: _only(~s.design().has("aisle", "room"), 1 - s["aisle.running"]),
+        delay=_DIP,
+    ),
     _off("network.powered", "off", "critical", "The network rack is off"),
     _off("cdu.available", "fault", "warning", "It has failed or lost power"),
     _on("rack.leak", "leak", "critical", "Leak in the rack"),
@@ -174,6 +227,37 @@ _OF_CONDITIONS = (
     Alarm(
         *("rack", "suspect", "critical", "Many racks are wet at once: a faulty panel, or a flood"),
         lambda s: s.latched("leak", "suspect"),
+    ),
+    Alarm(
+        *("generator", "low_fuel", "warning", "Under a quarter of its fuel is left"),
+        lambda s: 25 - s["generator.fuel"],
+        band=2,
+    ),
+    _off("utility.present", "lost", "critical", "The utility has failed"),
+    *(_off(f"{kind}.live", "dead", "critical", "Its bus is dead") for kind in _BOARDS),
+    *(
+        _on(f"{kind}.tripped", "tripped", "critical", "It has tripped on overload")
+        for kind in _BOARDS
+    ),
+    *(_off(f"{kind}.closed", "open", "warning", "Its main breaker is open") for kind in _BOARDS),
+    _on("tie.closed", "closed", "warning", "It is closed, so one supply carries both boards"),
+    Alarm(
+        *("room", "no_airflow", "critical", "No CRAH is moving air"),
+        lambda s: 1 - s["room.airflow"],
+        delay=_DIP,
+    ),
+    _enabled_and_stopped("crah", "Its fans have stopped"),
+    Alarm(
+        *("crah", "warm", "warning", "Its supply air is over 3 K above its set point", _warm_air),
+        band=0.5,
+        delay=60,
+    ),
+    *(_enabled_and_stopped(kind, "It has failed") for kind in ("exchanger", "economizer")),
+    Alarm(
+        *("control_valve", "position", "warning", "It is over 10% from where it is told to be"),
+        _valve_astray,
+        band=2,
+        delay=_TRAVEL,
     ),
 )
 

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from controllers.alarms import ALARMS, Alarm, Seen
+from controllers.design import Design
 from plant.base.arrays import INSTANT, Array
 from scenarios.results.floor_record import alarm_key
 from scenarios.results.stored import StoredRun
@@ -84,8 +85,9 @@ class _RecordedPoints:
             self.time = time
         return values[np.searchsorted(time, self.time + INSTANT) - 1]
 
-    def setting(self, key: str) -> float:
-        return self._run.site.spec.lookup(key)
+    def design(self) -> Design:
+        site = self._run.site
+        return Design(site.points, site.spec, site.overrides, site.limit)
 
     def latched(self, controller: str, state: str) -> Array:
         raise LookupError(controller)
@@ -109,7 +111,7 @@ def _building_level_alarms(run: StoredRun) -> Iterator[Alarm]:
 
     def over(key: str, limit: str, subject: str) -> Alarm:
         def excess(seen: Seen) -> Array:
-            return seen[f"it.max_{key.partition('.')[2]}"] - seen.setting(f"limits.{limit}")
+            return seen[f"it.max_{key.partition('.')[2]}"] - getattr(run.site.spec.limits, limit)
 
         return Alarm("it", limit, "critical", f"{subject} is over its limit", excess, band=0.5)
 

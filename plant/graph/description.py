@@ -86,6 +86,8 @@ class Description:
     """The UPS of the field controllers, whose readings are lost with it."""
     feeds: tuple[Names, ...] = ()
     """Those that a consumer may be given by a value, and not by its entry's joins."""
+    addresses: tuple[tuple[str, int], ...] = ()
+    """The names that the site gives a block of BACnet and Modbus addresses, each with its block."""
 
     def full(self, name: str) -> str:
         """A name as the graph has it, to go after its building's letter."""

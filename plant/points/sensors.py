@@ -54,6 +54,7 @@ class Fault(IntEnum):
     DEAD = 4
 
 
+_OPEN = "failed", "tripped"
 _OF_LAG, _OF_FAULT = ("true", "behind"), ("kind", "size", "since")
 # What to read: the truth, what a sensor gives, what reaches a controller, and whether that is lost.
 EXACT, _MEASURED, SENSED, _IS_LOST = range(4)
@@ -77,8 +78,8 @@ class Instruments(Table):
     is_status = constant(False)
     scale, time_constant, noise, is_relative = constant(), constant(), constant(), constant(False)
     live, panels = constant(0), constant(0)
-    """The offset of the flag that its field controllers have power, and the address of the offset
-    of each one's flag that its panel has failed. Any of these may be 0, for none."""
+    """The offset of the flag that its field controllers have power, and the address of the offsets
+    of the flags that each one's panel has failed, and then has tripped. Each may be 0, for none."""
 
 
 class Readouts(Table):
@@ -151,11 +152,13 @@ def read(sensors: Any, step: Any, what: int, now: float, to: int, stride: int) -
             value = floats(to + unit * stride, 1)
             value[0] = 0.0 if what == _IS_LOST else _distort(sensors, unit, value[0], now)
     if what >= SENSED and sensors.live:
-        live = flags(base + sensors.live, 1)[0]
-        panels = integers(sensors.panels, count if sensors.panels else 0)
-        for unit in range(count):
-            if not live or (sensors.panels and panels[unit] and flags(base + panels[unit], 1)[0]):
-                floats(to + unit * stride, 1)[0] = math.nan
+        for unit in range(0 if flags(base + sensors.live, 1)[0] else count):
+            floats(to + unit * stride, 1)[0] = math.nan
+    if what >= SENSED and sensors.panels:
+        panels = integers(sensors.panels, 2 * count)
+        for place in range(2 * count):
+            if panels[place] and flags(base + panels[place], 1)[0]:
+                floats(to + place % count * stride, 1)[0] = math.nan
 
 
 @kernel(None)
@@ -190,11 +193,13 @@ class Sensors:
         rows = [self._describe(block) for block in blocks.values()]
         for name in rows[0]:
             self.data[Instruments].views[name][...] = [row[name] for row in rows]
-        failed, stride = self.data.model.address(points.kinds["panel_cooling"], "failed")
+        fields = [self.data.model.address(points.kinds["panel_cooling"], f) for f in _OPEN]
         for place, block in enumerate(blocks.values()) if feed else ():
             panels = _panels(points, block.kind)
-            if panels.has.any() and block.kind != "panel_cooling":
-                offsets = (failed + stride * panels.places) * panels.has
+            if panels.has.any() and block.kind != "panel_cooling" and block.point.kind != "command":
+                offsets = np.hstack(
+                    [(at + apart * panels.places) * panels.has for at, apart in fields]
+                )
                 self.data.attach(Instruments, "panels", place, offsets[None])
 
     def _describe(self, block: Block) -> dict[str, Any]:
@@ -257,8 +262,9 @@ class Sensors:
         equipment, (kind, _, place) = self.table.plant.equipment, self._ups
         dead = ~self.table.raw(self.table.points.blocks[f"{kind}.live"])[:, place, None]
         panels = _panels(self.table.points, "aisle")
-        rows = dead | panels.spread(equipment["panel_cooling"].failed, False)
-        return (dead, rows) if some(rows) else None
+        busways = equipment["panel_cooling"]
+        rows = dead | panels.spread(busways.failed | busways.latched(), False)
+        return (dead, rows) if some(dead) or some(rows) else None
 
     def lost(self, block: Block) -> Array:
         """Which of these readings are lost with their field controller."""

@@ -130,7 +130,9 @@ class _Reader:
 
     def describe(self, buildings: Names, overridden_feeds: list[Node]) -> Description:
         with self._trying():
-            _only(self.plant, "plant", ("loops", "equipment", "halls", "controls_feed"))
+            _only(
+                self.plant, "plant", ("loops", "equipment", "halls", "controls_feed", "addresses")
+            )
             if not self.loops:
                 raise self.plant.error("plant", "it has no loops.", 'Add "loops: {chw: {}}".')
         parts: list[list[Any]] = [[], [], []]
@@ -154,9 +156,22 @@ class _Reader:
                 feeds.append(names_in(node, "feed"))
         with self._trying():
             controls = self._controls_feed(equipment)
+        pins = tuple(self._pins(self.plant.get("addresses"), "plant.addresses"))
         return Description(
-            buildings, loops, equipment, halls, controls, tuple(dict.fromkeys(feeds))
+            buildings, loops, equipment, halls, controls, tuple(dict.fromkeys(feeds)), pins
         )
+
+    def _pins(self, node: Node | None, place: str) -> Iterator[tuple[str, int]]:
+        """A name that has dots in it has been read as sections."""
+        with self._trying():
+            for name, each in node.section(place).items() if node else ():
+                if isinstance(each.value, dict):
+                    yield from ((f"{name}.{n}", b) for n, b in self._pins(each, f"{place}.{name}"))
+                elif re.fullmatch("[0-9]{1,9}", text := each.text(f"{place}.{name}")):
+                    yield name, int(text)
+                else:
+                    cause = f"{quoted(text)} is not a block of addresses."
+                    raise each.error(f"{place}.{name}", cause, "Give a whole number, from 0.")
 
     def _controls_feed(self, equipment: tuple[Entry, ...]) -> str:
         if not (node := self.plant.get("controls_feed")):

@@ -63,10 +63,10 @@ class _Latches:
         runner = self._runners[controller]
         return runner.recall(state) & runner.is_on
 
-    def _refuse(self, key: str) -> Any:
+    def _refuse(self, *key: str) -> Any:
         raise LookupError(key)
 
-    __getitem__ = setting = blind = _refuse
+    __getitem__ = design = blind = _refuse
 
     def decide(self, alarm: Alarm) -> bool:
         """Whether an alarm depends on the controllers' latches alone."""

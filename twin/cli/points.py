@@ -43,9 +43,8 @@ def points(
     For example: twin points hall --out points.csv
     """
     from twin.api.running import load_site
-    from twin.live.directory import Directory
     from twin.wire import point_list
-    from twin.wire.addresses import Addresses, Numbering
+    from twin.wire.addresses import Numbering, addresses_of
 
     if server and ede:
         raise InputError("a point map is not an EDE file.", "Give --as-map or --ede.", "--as-map")
@@ -53,7 +52,7 @@ def points(
         flag = "--match" if match else "--poll"
         raise InputError("this is for a point map.", "Give --as-map too, or drop it.", flag)
     loaded = load_site(site).changed(options.layers(settings))
-    addresses = Addresses(Directory(loaded.points), Numbering(bacnet_base, bacnet_network))
+    addresses = addresses_of(loaded, Numbering(bacnet_base, bacnet_network))
     if server:
         point_list.write_map(addresses, server, out, match or (), poll or "")
     else:

@@ -97,7 +97,7 @@ def serve(
     from twin.live import folder
     from twin.live.access import Writers
     from twin.live.clock import FASTEST
-    from twin.wire.addresses import Numbering
+    from twin.wire.addresses import Numbering, addresses_of
     from twin.wire.mqtt import Broker
 
     if not 0 <= speed <= FASTEST:
@@ -108,6 +108,7 @@ def serve(
     case = _case(site, scenario, options.layers(settings, step=step, seed=seed), allow_code)
     ports = {"http": http, "bacnet": bacnet, "modbus": modbus}
     numbering = Numbering(bacnet_base, bacnet_network)
+    addresses_of(case.site, numbering)  # refuse a clash before anything is opened or written
     with outlets.read_only(host, ports, numbering, allow_host or []) as bound:
         password = os.environ.get("TWIN_MQTT_PASSWORD")
         where = replace(

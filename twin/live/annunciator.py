@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from controllers.alarms import Alarm
+from controllers.design import Design
 from controllers.runner import Runner
 from plant.base.arrays import INSTANT, Array, some
 from plant.base.log import Entry
@@ -45,15 +46,16 @@ class _Seen:
     def __init__(
         self, site: Site, directory: Directory, readings: Readings, runners: Mapping[str, Runner]
     ) -> None:
-        self.site, self.directory, self.readings, self.runners = site, directory, readings, runners
+        self.directory, self.readings, self.runners = directory, readings, runners
+        self._design = Design(site.points, site.spec, site.overrides, site.limit)
         self.any_fault, self.reads = False, 0
 
     def __getitem__(self, key: str) -> Array:
         self.reads += 1
         return self.readings[key]
 
-    def setting(self, key: str) -> float:
-        return self.site.spec.lookup(key)
+    def design(self) -> Design:
+        return self._design
 
     def latched(self, controller: str, state: str) -> Array:
         if (runner := self.runners.get(controller)) is None:  # a real building's are not seen
@@ -74,10 +76,11 @@ class _Probe:
     """As `_Seen`, with 0 for whatever is measured and NaN for the rest."""
 
     def __init__(self, site: Site, directory: Directory, mapped: Array) -> None:
-        self.site, self.directory, self.mapped = site, directory, mapped
+        self.directory, self.mapped = directory, mapped
+        self._design = Design(site.points, site.spec, site.overrides, site.limit)
 
-    def setting(self, key: str) -> float:
-        return self.site.spec.lookup(key)
+    def design(self) -> Design:
+        return self._design
 
     def __getitem__(self, key: str) -> Array:
         block = self.directory.blocks[key]

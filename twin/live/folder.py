@@ -79,6 +79,7 @@ def _compare(folder: Path, stored: Case, case: Case) -> None:
     then, now = (dict(_keys(_documents(each))) for each in (stored, case))
     differing = [key for key in then | now if str(then.get(key)) != str(now.get(key))]
     differing = [key for key in differing if key.partition(".")[0] not in _UNUSED]
+    differing = [key for key in differing if not key.startswith("plant.addresses")]
     # What one spells out, the other may leave at auto.
     was, is_now = _in_effect(stored), _in_effect(case)
     differing = [

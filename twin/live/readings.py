@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from itertools import compress
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Quality(IntEnum):
     """Why a value is bad: its sensor has failed, or what reports it has no power or is silent.
 
     A real building's may also be too old, not read yet, or known from nowhere, as is an alarm that
-    lacks a reading.
+    lacks a reading, and a point of something that the site does not have.
     """
 
     GOOD = 0
@@ -44,8 +45,8 @@ class Quality(IntEnum):
 class Readings:
     """`values` is NaN where the quality is not good, and `last_good` holds what it was before.
 
-    `silent` holds the labels ("A", "A07") of the controllers that have no power. The arrays are
-    changed in place.
+    `silent` holds the labels of the controllers that have no power: buildings' letters, which may be
+    empty, and rows' names. The arrays are changed in place.
     """
 
     def __init__(self, directory: Directory) -> None:
@@ -82,6 +83,10 @@ class Sensed(Readings):
             self.last_good[directory.span(block)] = engine.table.true(block)[
                 : len(block.units)
             ].ravel()
+        # What has no true value, as the hottest GPU of a site without any, has no sensor to fail.
+        absent = np.isnan(self.last_good[: directory.points.size])
+        self._if_bad = np.where(absent, Quality.UNKNOWN, Quality.FAULT).astype(np.uint8)
+        np.nan_to_num(self.last_good, copy=False)
         self.refresh()
 
     def refresh(self) -> None:
@@ -95,7 +100,7 @@ class Sensed(Readings):
                     self._views[block.key][:] = np.nan
         self.values.round(_DECIMALS, self.values)
         size = self._directory.points.size
-        self.quality[:size] = np.isnan(self.values[:size])
+        self.quality[:size] = np.isnan(self.values[:size]) * self._if_bad
         equipment, blocks = self._engine.table.plant.equipment, self._directory.blocks
         for kind, names in ONBOARD.items():
             if some(dark := ~equipment[kind].fed):
@@ -107,11 +112,11 @@ class Sensed(Readings):
         self._find_silent()
 
     def _find_silent(self) -> None:
-        sensors, units = self._engine.ensemble.sensors, self._directory.points.units
+        sensors, points = self._engine.ensemble.sensors, self._directory.points
         self.silent = frozenset()
         if dead := sensors.dead_controllers():
-            dark = (*units["cooling_ups"][dead[0]], *units["panel_cooling"][dead[1]])
-            self.silent = frozenset(self._directory.points.where(name).label for name in dark)
+            rows = (points.where(name).row for name in points.units["aisle"][dead[1]])
+            self.silent = frozenset((*compress(points.buildings, dead[0].ravel()), *rows))
             for block in self._sensed:
                 lost = sensors.lost(block)[: len(block.units)]
                 self.quality[self._directory.span(block)][lost.ravel()] = Quality.OFFLINE

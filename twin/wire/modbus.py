@@ -35,7 +35,7 @@ from plant.base.errors import InputError
 from plant.points.table import Priority
 from twin.live.access import WITH_HEARTBEAT, Denied, NotWritable, Origin, OutOfRange, Writers
 from twin.live.monitored import Monitored
-from twin.wire.addresses import TABLES, Addresses, Device
+from twin.wire.addresses import TABLES, Addresses
 from twin.wire.connection_limit import ConnectionLimit
 
 _HEADER = struct.Struct(">HHHB")  # transaction, protocol, length, unit
@@ -90,8 +90,8 @@ class _Client:
 
     def is_silent(self, slots: Array) -> bool:
         silent = self.live.readings.silent
-        devices = set(self.registers.addresses.device[slots].tolist()) if silent else ()
-        return any(Device(number).label in silent for number in devices)
+        holders = map(self.registers.addresses.holder, slots.tolist() if silent else ())
+        return any(device.label in silent for device in holders)
 
     async def async_getValues(
         self, unit: int, function: int, address: int, count: int = 1

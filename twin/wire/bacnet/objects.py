@@ -164,12 +164,11 @@ class Objects:
         return _properties(named)
 
     def _object_list(self, number: int) -> Value:
-        return _Identifiers(
-            self.device_id(Device(number)), self.identifiers[self.devices[Device(number)]]
-        )
+        device = self.addresses.controllers[number]
+        return _Identifiers(self.device_id(device), self.identifiers[self.devices[device]])
 
     def _device_properties(self) -> Properties:
-        release = text(version("ridethrough"))
+        release, devices = text(version("ridethrough")), self.addresses.controllers
         services = [getattr(ServicesSupported, name) for name in _SERVICES]
         numbers = {
             "vendorIdentifier": VENDOR,
@@ -184,11 +183,11 @@ class Objects:
             "databaseRevision": self.live.directory.size,
         }
         named: dict[str, bytes | Getter] = {
-            "objectIdentifier": lambda n: application(OBJECT, self.device_id(Device(n))),
-            "objectName": lambda n: text(Device(n).name),
+            "objectIdentifier": lambda n: application(OBJECT, self.device_id(devices[n])),
+            "objectName": lambda n: text(devices[n].name),
             "objectType": application(ENUMERATED, DEVICE),
             "systemStatus": _ZERO,
-            "description": lambda n: text(Device(n).description(self.live.mode)),
+            "description": lambda n: text(devices[n].description(self.live.mode)),
             "location": text(self.live.site.name[:200].encode(errors="replace").decode()),
             "vendorName": text("ridethrough"),
             "modelName": text("twin"),
@@ -199,7 +198,7 @@ class Objects:
             "objectList": self._object_list,
             "segmentationSupported": SEGMENTATION,
             "deviceAddressBinding": b"",
-            "activeCovSubscriptions": lambda n: self._subscriptions(Device(n)),
+            "activeCovSubscriptions": lambda n: self._subscriptions(devices[n]),
         }
         return _properties(named | {name: application(UNSIGNED, n) for name, n in numbers.items()})
 

@@ -122,7 +122,7 @@ class BacnetServer:
         objects = self._objects
         if (slot := self._live.directory.slot(name)) is None:
             return [(device, objects.device_id(device)) for device in asked if device.name == name]
-        holder = Device(objects.addresses.device.item(slot))
+        holder = objects.addresses.holder(slot)
         return [(holder, objects.identifiers.item(slot))] * (holder in asked)
 
     def _i_have(self, candidates: list[tuple[Device, int]], station: Station) -> None:
