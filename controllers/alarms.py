@@ -2,8 +2,8 @@
 
 Each alarm is a point of its equipment, such as `A073.rack.alarm_leak`. One whose reading is bad
 stays on if it was, and is otherwise unknown. What merely follows from a dead feed is not raised
-for each chiller, pump and fan. One that does not apply to a unit, as a limit on coolant does not to an
-air-cooled rack, is always off.
+for each chiller, pump and fan. One that does not apply to a unit, as a limit on coolant does not
+to an air-cooled rack, is always off.
 
 Addresses follow the order of each kind's alarms, so add a new one after the others of its kind.
 """

@@ -58,7 +58,7 @@ class Design:
         return [n for each in patterns if each != NO_STANDBY for n in fnmatch.filter(known, each)]
 
     def fed(self, read: Read, kind: str) -> Array:
-        """1 where the readings show that the feed of any of a unit's cords is live, else 0 or NaN."""
+        """1 where the feed of any of a unit's cords reads as live, and otherwise 0 or NaN."""
         found = np.ones((1, 1))
         for cords, where in self._feeds(kind):
             found = np.where(where, self._any_live(read, cords), found)

@@ -62,6 +62,11 @@ def served_page(feed: str) -> str:
     return _template().render(feed=feed, units="si", styles=_styles(), packed=None)
 
 
+def page_without_console(site: str) -> str:
+    """What a server gives in its place for a site that has `plant`."""
+    return _template("no_console.html").render(site=site)
+
+
 def packed_page(resources: Mapping[str, bytes], system: System = "si") -> str:
     """The page with its code and these resources inside it, for opening from a disk."""
     texts = {name: path.read_text("utf-8") for name, path in assets().items()}
@@ -101,8 +106,8 @@ def _data_url(name: str, text: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(text.encode()).decode()}"
 
 
-def _template() -> jinja2.Template:
+def _template(name: str = "console.html") -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("viz"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    return environment.get_template("console.html")
+    return environment.get_template(name)

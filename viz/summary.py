@@ -17,11 +17,12 @@ from viz.scene.plan import Arrangement
 
 
 def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
-    """The site's equipment, kinds of point, limits and design, in the units of points.csv.
+    """The site's equipment, kinds of point and limits, in the units of points.csv.
 
-    `jobs` are the scenario's. viz/web/types.js gives the shape.
+    `jobs` are the scenario's. A site in the short form also has its layout and its design, which
+    the console draws from. viz/web/types.js gives the shape.
     """
-    spec, points = site.short, site.points
+    spec, points = site.spec, site.points
     plant = Plant([spec], [site.overrides], Log(spec.buildings))
     kinds = {name: kind for name, kind in points.kinds.items() if points.units[name].size}
     racks = points.labels("rack")
@@ -29,12 +30,11 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
     def labels(marked: Array) -> list[str]:
         return list(racks[np.broadcast_to(marked, racks.shape)])
 
-    return {
+    return ({} if site.plant else _standard(site, plant)) | {
         "name": site.name,
         "description": spec.description,
         "buildings": list(spec.buildings),
         "rows": len(points.graph.rows),
-        "racks_per_row": spec.layout.racks_per_row,
         "limits": dict(spec.limits),
         "equipment": {name: points.units[name][0].tolist() for name in kinds},
         "names": site.names,
@@ -50,17 +50,24 @@ def summarise(site: Site, jobs: Sequence[Job] = ()) -> dict[str, Any]:
             for key, block in points.blocks.items()
             if block.kind in kinds
         },
-        "design": _design(site, plant, 0),
-        "designs": {name: _design(site, plant, i) for i, name in enumerate(spec.buildings)},
-        "tank_volumes": dict(zip(spec.buildings, plant.tanks.p.volume.tolist(), strict=True)),
-        "arrangement": Arrangement.of(points.graph)._asdict(),
-        "feeds": {each.kind: FEEDS[_commonest(each.p.feed)] for each in plant.consumers},
         "faults": {
             name: {"failure": kind.failure, "wear": kind.wear} for name, kind in kinds.items()
         },
         "spares": labels(points.floor.is_spare()),
         "storage": labels((plant.racks.p.gpus == 0) & ~points.floor.is_spare()),
         "jobs": [{"name": job.spec.name, "racks": labels(job.racks)} for job in jobs],
+    }
+
+
+def _standard(site: Site, plant: Plant) -> dict[str, Any]:
+    buildings = site.spec.buildings
+    return {
+        "racks_per_row": site.short.layout.racks_per_row,
+        "design": _design(site, plant, 0),
+        "designs": {name: _design(site, plant, i) for i, name in enumerate(buildings)},
+        "tank_volumes": dict(zip(buildings, plant.tanks.p.volume.tolist(), strict=True)),
+        "arrangement": Arrangement.of(site.points.graph)._asdict(),
+        "feeds": {each.kind: FEEDS[_commonest(each.p.feed)] for each in plant.consumers},
     }
 
 

@@ -50,7 +50,12 @@ def on_any_site(point: Point) -> Bounds:
 
 
 def on_site(site: Site) -> dict[str, Bounds]:
-    """The same, by name, for the points that a site's sizes or its fluid narrow further."""
+    """The same, by name, for the points that a site's sizes or its fluid narrow further.
+
+    They are of the standard plant, where one loop's flow and the racks' power bound the rest.
+    """
+    if site.plant:
+        return {}
     try:
         plant = Plant([site.spec], [site.overrides], Log(site.points.buildings))
     except InputError as error:

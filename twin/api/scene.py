@@ -14,6 +14,7 @@ from scenarios.results.files import write_run
 from scenarios.results.stored import read_run
 from twin.api.result import Result
 from twin.api.running import load_site
+from twin.api.short_form import short_only
 from twin.api.simulation import Simulation
 from viz.pictures.extras import require
 from viz.pictures.paint import Painter
@@ -64,17 +65,25 @@ def scene(
     return blocks_of(Painter(subject, scale), moment)
 
 
-def subject_of(source: Site | Result | Simulation | str | Path) -> Subject:
+def subject_of(
+    source: Site | Result | Simulation | str | Path, command: str = "twin.scene"
+) -> Subject:
     """What to draw of any source. A bundled name wins over a folder that holds no run."""
+
+    def of_folder(folder: Path) -> Subject:
+        run = read_run(folder)
+        short_only(run.site, command)
+        return Subject.of_run(run)
+
     if isinstance(source, Result):
         with tempfile.TemporaryDirectory() as folder:
             write_run(source._run, Path(folder))
-            return Subject.of_run(read_run(Path(folder)))
+            return of_folder(Path(folder))
     if isinstance(source, str | Path):
         # These tests, unlike Path's own, do not raise on a name that is too long.
         path = Path(source, "summary.json") if source in library.bundled("site") else source
         if os.path.exists(path) and not os.path.isfile(source):  # noqa: PTH110, PTH113
-            return Subject.of_run(read_run(Path(source)))
+            return of_folder(Path(source))
         if Path(source).name in _RUN_FILES and os.path.isfile(source):  # noqa: PTH113
             fix = f"Name the folder: {Path(source).parent}"
             raise InputError("this is a file in a run folder.", fix, str(source))
@@ -82,8 +91,10 @@ def subject_of(source: Site | Result | Simulation | str | Path) -> Subject:
             cause = f"{quoted(source)} is a scenario, and a site or a run folder is needed."
             raise InputError(cause, f'Run it first, with "twin run {source}", and name its folder.')
         source = load_site(source)
-    ensemble = (Simulation(source) if isinstance(source, Site) else source)._ensemble
-    case = ensemble.cases[0]
+    if isinstance(source, Site):
+        source = Simulation(short_only(source, command))
+    ensemble, case = source._ensemble, source._ensemble.cases[0]
+    short_only(case.site, command)
     return Subject.of_table(case.site, case.jobs, ensemble.table, ensemble.now)
 
 

@@ -82,11 +82,13 @@ def _study(
     from scenarios.readers.trends import read_trends
     from twin.api.result import unit_system
     from twin.api.running import load_site
+    from twin.api.short_form import short_only
     from twin.calibration import folder, logs, record, study
     from twin.mapping.point_map import read_point_map
     from viz.reports.fit_wording import summary
 
-    system, site = unit_system(units), load_site(name)
+    system = unit_system(units)
+    site = short_only(load_site(name), "twin calibrate" if holdout < 1 else "twin backtest")
     kind = "calibration" if holdout < 1 else "backtest"
     out = out or Path("runs") / kind
     folder.check_target(out, kind, name)

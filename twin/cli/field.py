@@ -51,6 +51,7 @@ def discover(
     from plant.base.wording import count
     from scenarios.files.output import OutputFile
     from twin.api.running import load_site
+    from twin.api.short_form import short_only
     from twin.cli.point_maps import write_draft
     from twin.field import bacnet_poller, discovery
     from twin.mapping.draft import Candidate
@@ -59,7 +60,8 @@ def discover(
         fix = "Name a device, a router or a network, as in: twin discover 192.0.2.0/24"
         raise InputError("there is nowhere to look, and nothing is broadcast unasked.", fix)
     seconds = options.wall_seconds(wait, "--wait", "0.5 s", "10 min")
-    targets, plant = [discovery.Target.of(text) for text in where or ()], load_site(site)
+    plant = short_only(load_site(site), "twin discover")
+    targets = [discovery.Target.of(text) for text in where or ()]
     OutputFile(out).check()
 
     def tell(device: Listing) -> None:

@@ -94,7 +94,7 @@ def render(
         if word not in known:
             raise InputError(f"{quoted(word)} is not a {flag}.", suggest(word, known), f"--{flag}")
     pixels, system, seconds = _pixels(size, moving), unit_system(units), _seconds(length, moving)
-    subject = subject_of(source)
+    subject = subject_of(source, "twin render")
     with within("--colour"):
         painter = Painter(subject, scale_for(colour, subject))
     with within("--at"):

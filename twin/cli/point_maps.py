@@ -44,6 +44,7 @@ def draft_map(
     from scenarios.readers.records import MAX_BYTES, read_ede
     from scenarios.readers.trends import read_trends
     from twin.api.running import load_site
+    from twin.api.short_form import short_only
     from twin.mapping import draft
     from twin.mapping.sources import NO_ADDRESS, parse_source
 
@@ -51,7 +52,7 @@ def draft_map(
         with within("--address"):
             parse_source(f"bacnet://{address}/1/analog-input,1")
     OutputFile(out).check()
-    plant, candidates, logs = load_site(site), [], []
+    plant, candidates, logs = short_only(load_site(site), "twin map"), [], []
     for file in files:
         with accessing(file, "read"):
             small = file.is_file() and file.stat().st_size < MAX_BYTES

@@ -13,6 +13,8 @@ from plant.base.errors import InputError
 if TYPE_CHECKING:
     import socket
 
+    from scenarios.results.stored import StoredRun
+
 _HOST, _USUAL_PORT = "127.0.0.1", 8090
 _PAGES = (".html", ".htm")
 
@@ -43,8 +45,9 @@ def view(
     from twin.http.console import replay_app
     from twin.http.guard import Guard
 
+    run = _read(folder, "twin view")
     with _bind(http) as bound, contextlib.suppress(KeyboardInterrupt):
-        app = Guard(replay_app(_resources(folder)))
+        app = Guard(replay_app(_resources(run)))
         url = f"http://{_HOST}:{bound.getsockname()[1]}/"
         print(f"Playing {folder}.", f"Console: {url}", "Ctrl-C stops it.", sep="\n", flush=True)
         asyncio.run(listener.serve(app, bound))
@@ -62,11 +65,18 @@ def _bind(port: int | None) -> socket.socket:
         raise InputError(cause, "Give another, or leave this out.", "--http") from None
 
 
-def _resources(folder: Path) -> dict[str, bytes]:
+def _read(folder: Path, command: str) -> StoredRun:
     from scenarios.results.stored import read_run
-    from viz.page import replay_resources
+    from twin.api.short_form import short_only
 
     run = read_run(folder)
+    short_only(run.site, command)
+    return run
+
+
+def _resources(run: StoredRun) -> dict[str, bytes]:
+    from viz.page import replay_resources
+
     for note in run.notes:
         print(f"Note: {note}", file=sys.stderr)
     return replay_resources(run)
@@ -104,6 +114,7 @@ def export(
     from scenarios.files.output import OutputFile
     from twin.api.result import unit_system
     from twin.api.running import load_site
+    from twin.api.short_form import short_only
     from viz.page import packed_page
     from viz.pictures import SCENE_SUFFIXES, write_scene
 
@@ -111,14 +122,18 @@ def export(
     is_site = path.is_file() or (source in bundled("site") and not (path / "summary.json").exists())
     out = out or Path(f"{path.stem}.glb" if is_site else f"{path.resolve().name}.html")
     if out.suffix.lower() in SCENE_SUFFIXES:
-        write_scene(path if path.is_dir() and not is_site else load_site(source), out)
+        is_run = path.is_dir() and not is_site
+        site = _read(path, "twin export").site if is_run else load_site(source)
+        write_scene(short_only(site, "twin export"), out)
     elif out.suffix.lower() not in _PAGES:
         fix = f"End its name with .html, or for the scene with {', '.join(SCENE_SUFFIXES)}."
         raise InputError("this is not a kind of file that can be exported.", fix, str(out))
     elif is_site:
+        short_only(load_site(source), "twin export")
         fix = f'Make one with "twin run outage --site {source}", and export its folder.'
         raise InputError("a replay needs a run folder, and this is not one.", fix, source)
     else:
+        run = _read(path, "twin export")
         with OutputFile(out, "replay").writing() as staged:
-            staged.write_text(packed_page(_resources(path), system), encoding="utf-8")
+            staged.write_text(packed_page(_resources(run), system), encoding="utf-8")
     print(f"Wrote {out} ({max(out.stat().st_size / 1e6, 0.1):.1f} MB)")

@@ -16,24 +16,29 @@ from viz.scene import describe
 
 def add_console(app: FastAPI, site: Site) -> None:
     """Serve the console of a live plant, whose API the app must have."""
+
+    def resource(path: str) -> bytes | None:
+        return page.as_json(describe(site)) if path == "console/scene" and not site.plant else None
+
+    name = site.name.encode(errors="replace").decode()
     _add_page(
-        app, "live", lambda path: page.as_json(describe(site)) if path == "console/scene" else None
+        app, page.page_without_console(name) if site.plant else page.served_page("live"), resource
     )
 
 
 def replay_app(resources: Mapping[str, bytes]) -> FastAPI:
     """An app that plays what `viz.page.replay_resources` gave. Put a `Guard` in front of it."""
     app = FastAPI(openapi_url=None)
-    _add_page(app, "replay", resources.get, "/api/{name}")
+    _add_page(app, page.served_page("replay"), resources.get, "/api/{name}")
     return app
 
 
-def _add_page(app: FastAPI, feed: str, resource: Callable[[str], bytes | None], *more: str) -> None:
+def _add_page(app: FastAPI, html: str, resource: Callable[[str], bytes | None], *more: str) -> None:
     @cache
     def prepared(path: str) -> tuple[bytes, str, str]:
         """A body, compressed, with its media type and its tag. Only what exists is cached."""
         if path in ("", "walk"):
-            body, media_type = page.served_page(feed).encode(), "text/html"
+            body, media_type = html.encode(), "text/html"
         elif file := page.assets().get(path.removeprefix("static/")):
             body, media_type = file.read_bytes(), page.MEDIA_TYPES[file.suffix]
         elif found := resource(path):

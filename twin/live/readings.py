@@ -45,8 +45,8 @@ class Quality(IntEnum):
 class Readings:
     """`values` is NaN where the quality is not good, and `last_good` holds what it was before.
 
-    `silent` holds the labels of the controllers that have no power: buildings' letters, which may be
-    empty, and rows' names. The arrays are changed in place.
+    `silent` holds the labels of the controllers that have no power: buildings' letters, which may
+    be empty, and rows' names. The arrays are changed in place.
     """
 
     def __init__(self, directory: Directory) -> None:

@@ -11,7 +11,8 @@ equipment's instances begin at 1,000,000 + 30 × its block.
 
 A point's place is its index among its kind's `points`, and an alarm's is 50 (in a block, 20) plus
 its index among its kind's alarms. The offset is twice a point's place, and an alarm's index. So
-the homes, each kind's `points` and its alarms may be added to at the end, and change in no other way.
+the homes, each kind's `points` and its alarms may be added to at the end, and may change in no
+other way.
 
 An input and a holding register never share an address, so a client that is set to the wrong table
 gets an error and not some other point.
@@ -122,7 +123,7 @@ _OF_SITE = {
     "forecast": _Home(95, 500, 100),
     "control": _Home(96, 600, 100),
 }
-# A kind that is registered later takes the next free home. Once those run out, its units have blocks.
+# A kind that is registered later takes the next free home, or blocks if none is left.
 _IN_PLANT |= {
     kind.kind: _Home(60 + n, 43000 + 3000 * n, 30)
     for n, kind in enumerate([each for each in LATER if each.one_per not in ("row", "rack")][:7])
@@ -232,7 +233,7 @@ class _Placer:
         return _Place(device, instance, modbus, start, home.room)
 
     def _row(self, letter: str, row: int, beyond: bool) -> tuple[int, int, int]:
-        """A row's device, and the Modbus unit and start of its first 32 racks or of those beyond."""
+        """A row's device, and the Modbus unit and start of its first 32 racks or of the rest."""
         if found := self._rows.get((letter, row, beyond)):
             return found
         label, blocks, building = (

@@ -129,8 +129,8 @@ class Blocks:
         choices = []
         for claim in (one, other):
             if (block := self._free(claim.space)) is None:
-                fix = f"All {claim.space.blocks:,} blocks for {claim.space.noun} are taken. Split the site."
-                return InputError(cause, fix, _PLACE)
+                taken = f"All {claim.space.blocks:,} blocks for {claim.space.noun} are taken."
+                return InputError(cause, f"{taken} Split the site.", _PLACE)
             self.claim("", claim.space, *claim.space.start(block))
             family = _NUMBERED.sub(lambda m: m[1] + "#" * len(m[2]) + m[3], claim.name, 1)
             choices.append(f'"{family if pairs[1:] else claim.name}: {block}"')

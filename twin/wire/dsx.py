@@ -19,6 +19,8 @@ _UNITS = {"degC": ("C", 1.0), "L/s": ("LPM", 60.0)}
 _ISOLATED, _LEAK = ("NotIsolated", "Isolated"), ("NoLeak", "Leak")
 _RUNNING, _AVAILABLE = ("NotOperating", "Operating"), ("NotAvailable", "Available")
 _REQUESTED = ("NoIsolationRequested", "IsolationRequested")
+# One of these roles is filled where a row has a coil of its own.
+_COIL = ("link", "air_loop")
 # A valve that is open less than this is shut [%].
 _SEATED = 0.5
 
@@ -28,7 +30,7 @@ class Channel:
     """One point type of every unit of one kind. Its value is the point `key`, or `derive`d.
 
     If it has `asks`, an integration publishes it. That gives the command that a value asks for,
-    which is None to give the point up.
+    which is None to give the point up. If it `needs` roles, it is only of the units that have one.
     """
 
     object_type: str
@@ -38,6 +40,14 @@ class Channel:
     states: tuple[str, ...] = ()
     derive: Callable[[Readings], Array] | None = None
     asks: Callable[[float], float | None] | None = None
+    needs: tuple[str, ...] = ()
+
+    def published(self, directory: Directory) -> Array:
+        """Which of its block's slots, counted from the first."""
+        points, block = directory.points, directory.blocks[self.key]
+        units = points.in_graph(block.kind)
+        has = [not self.needs or any(role in each.roles for role in self.needs) for each in units]
+        return np.flatnonzero(np.broadcast_to(has, block.units.shape))
 
     def values(self, readings: Readings, directory: Directory) -> Array:
         """In the contract's unit. A bad one is NaN."""
@@ -84,6 +94,11 @@ def _rack(name: str, key: str, **more: Any) -> Channel:
     return Channel("Rack", f"Rack{name}", key, **more)
 
 
+def _liquid(name: str, key: str, **more: Any) -> Channel:
+    """Of the racks that have coolant."""
+    return _rack(f"Liquid{name}", key, needs=("valve",), **more)
+
+
 def _temperature(object_type: str, key: str, *area: str) -> Channel:
     return Channel(object_type, "LiquidTemperature", key, area)
 
@@ -92,10 +107,10 @@ def _temperature(object_type: str, key: str, *area: str) -> Channel:
 TRAY_LEAK = _rack("LeakDetectTray", "rack.tray_leaks", states=_LEAK, asks=lambda _: None)
 
 CHANNELS = (
-    _rack("LiquidSupplyTemperature", "rack.inlet_temp"),
-    _rack("LiquidReturnTemperature", "rack.outlet_temp"),
-    _rack("LiquidFlow", "rack.flow"),
-    _rack("LiquidDifferentialPressure", "rack.dp"),
+    _liquid("SupplyTemperature", "rack.inlet_temp"),
+    _liquid("ReturnTemperature", "rack.outlet_temp"),
+    _liquid("Flow", "rack.flow"),
+    _liquid("DifferentialPressure", "rack.dp"),
     _rack("ControlValvePosition", "valve.position"),
     _rack("Power", "rack.power"),
     _rack("LeakDetect", "rack.leak", states=_LEAK),
@@ -110,7 +125,7 @@ CHANNELS = (
         states=_ISOLATED,
         derive=lambda r: (1 - r["rack.enable"]) * (1 - r["rack.powered"]),
     ),
-    _rack("LiquidIsolationRequest", "rack.isolate", states=_REQUESTED, asks=lambda on: on or None),
+    _liquid("IsolationRequest", "rack.isolate", states=_REQUESTED, asks=lambda on: on or None),
     _rack(
         *("ElectricalIsolationRequest", "rack.enable"),
         states=_REQUESTED,
@@ -122,9 +137,14 @@ CHANNELS = (
     Channel("CDU", "LiquidFlow", "cdu.flow", ("Secondary",)),
     Channel("CDU", "Status", "cdu.running", states=_RUNNING),
     Channel("CDU", "Available", "cdu.available", states=_AVAILABLE),
-    Channel("CRAH", "AirTemperature", "aisle.cold_temp", ("Supply",)),
-    Channel("CRAH", "AirTemperature", "aisle.hot_temp", ("Return",)),
-    Channel("CRAH", "Status", "aisle.running", states=_RUNNING),
+    Channel("CRAH", "AirTemperature", "aisle.cold_temp", ("Supply",), needs=_COIL),
+    Channel("CRAH", "AirTemperature", "aisle.hot_temp", ("Return",), needs=_COIL),
+    Channel("CRAH", "Status", "aisle.running", states=_RUNNING, needs=_COIL),
+    Channel("Sensor", "AirTemperature", "aisle.cold_temp", ("Cold Aisle",), needs=("room",)),
+    Channel("Sensor", "AirTemperature", "aisle.hot_temp", ("Hot Aisle",), needs=("room",)),
+    Channel("CRAH", "AirTemperature", "crah.supply_temp", ("Supply",)),
+    Channel("CRAH", "AirTemperature", "crah.return_temp", ("Return",)),
+    Channel("CRAH", "Status", "crah.running", states=_RUNNING),
     Channel("CRAH", "LeakDetect", "aisle.leak", ("Floor",), _LEAK),
     _temperature("Chiller", "chiller.entering_temp", "Evaporator", "Inlet"),
     _temperature("Chiller", "chiller.leaving_temp", "Evaporator", "Outlet"),
@@ -165,7 +185,8 @@ def channels(directory: Directory) -> list[Channel]:
     """A site's. Each point of a kind that is not named above is the contract's generic one."""
     blocks = [block for block in directory.points.blocks.values() if block.units.size]
     named = _LEFT_OUT | {each.key.partition(".")[0] for each in CHANNELS}
-    return [each for each in CHANNELS if each.key in directory.blocks] + [
+    own = [each for each in CHANNELS if each.key in directory.blocks]
+    return [each for each in own if each.published(directory).size] + [
         Channel("GenericObject", "GenericPoint", block.key, (block.point.description,))
         for block in blocks
         if block.kind not in named

@@ -63,7 +63,8 @@ class _Published:
 
     def __init__(self, channel: Channel, live: LivePlant, site: str) -> None:
         self.channel, self.block = channel, live.directory.blocks[channel.key]
-        self.equipment = self.block.units.ravel().tolist()
+        self.places = channel.published(live.directory)
+        self.equipment = self.block.units.ravel()[self.places].tolist()
         self.paths = [channel.path(live.directory, site, name) for name in self.equipment]
         self.devices = [w.row or w.building for w in map(live.site.points.where, self.equipment)]
         self.step = least_change(self.block.point) * channel.unit(live.directory)[1]
@@ -82,7 +83,7 @@ class MqttLink:
             path: (each.channel, each.block.start + index)
             for each in self._all
             if each.channel.asks and each.channel is not TRAY_LEAK
-            for index, path in enumerate(each.paths)
+            for index, path in zip(each.places.tolist(), each.paths, strict=True)
         }
         self._obeyed = {path: stamp for *_, path, stamp in live.journal.latest("request", "*")}
         """By path, the timestamp of the last request for isolation, until that is withdrawn."""
@@ -165,7 +166,7 @@ class MqttLink:
 
     async def _say(self, client: aiomqtt.Client, each: _Published) -> None:
         readings, stamp, now = self._live.readings, _milliseconds(), time.monotonic()
-        values = each.channel.values(readings, self._live.directory)
+        values = each.channel.values(readings, self._live.directory)[each.places]
         if readings.silent:
             values[[device in readings.silent for device in each.devices]] = np.nan
         due = (np.abs(values - each.said) >= each.step) | (np.isnan(values) != np.isnan(each.said))

@@ -52,15 +52,15 @@ def modbus_raw(server, unit, pdu):
             return stream.read(struct.unpack(">4xHx", stream.read(7))[0] - 1)
 
 
-def object_of(name):
-    kind, instance = point_list()[name]["bacnet_object"].split(",")
+def object_of(name, site="row"):
+    kind, instance = point_list(site)[name]["bacnet_object"].split(",")
     return rb.ObjectIdentifier(
         getattr(rb.ObjectType, kind.upper().replace("-", "_")), int(instance)
     )
 
 
-def device_of(name):
-    return int(point_list()[name]["bacnet_device"])
+def device_of(name, site="row"):
+    return int(point_list(site)[name]["bacnet_device"])
 
 
 def device_object(instance):
@@ -70,11 +70,11 @@ def device_object(instance):
 class Bacnet:
     """A client that has found every device, and reaches each through the router."""
 
-    def __init__(self, client):
-        self.client = client
+    def __init__(self, client, site):
+        self.client, self.site = client, site
 
     async def read(self, name, what=P.PRESENT_VALUE, index=None):
-        asked = device_of(name), object_of(name), what, index
+        asked = device_of(name, self.site), object_of(name, self.site), what, index
         return (await self.client.read_property_from_device(*asked)).value
 
     async def write(self, name, value, priority=8, what=P.PRESENT_VALUE):
@@ -83,19 +83,19 @@ class Bacnet:
             value = rb.PropertyValue.null()
         value = kinds[type(value)](value) if type(value) in kinds else value
         await self.client.write_property_to_device(
-            device_of(name), object_of(name), what, value, priority
+            device_of(name, self.site), object_of(name, self.site), what, value, priority
         )
 
 
 @asynccontextmanager
-async def bacnet(server, devices=3, timeout=20_000, **options):
+async def bacnet(server, devices=3, timeout=20_000, site="row", **options):
     """Its broadcast address is the loopback's own, so nothing leaves this machine."""
     async with rb.BACnetClient("127.0.0.1", 0, "127.0.0.1", timeout, **options) as client:
         await client.who_is_directed(f"127.0.0.1:{server.ports['bacnet']}")
         async with asyncio.timeout(60):
             while len(await client.discovered_devices()) < devices:
                 await asyncio.sleep(0.02)
-        yield Bacnet(client)
+        yield Bacnet(client, site)
 
 
 @asynccontextmanager
