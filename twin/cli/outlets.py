@@ -48,7 +48,7 @@ DeviceBase = Annotated[
         metavar="N",
         min=0,
         max=4_190_000,
-        help="The router's device number. A row's adds 100 for each building, and its own number.",
+        help="The router's device number. The others follow it, by up to 4,299.",
     ),
 ]
 Network = Annotated[

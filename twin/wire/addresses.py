@@ -28,7 +28,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plant.base.arrays import Array
-from plant.base.errors import Faults, InputError
+from plant.base.errors import Faults
 from plant.base.units import NUMBER
 from plant.equipment import Point
 from plant.graph.kinds import LATER
@@ -52,8 +52,8 @@ _UNITS = {
     "": "noUnits",
 }
 _ROWS_IN_UNIT, _RACKS_IN_BLOCK, _RACK_REGISTERS = 16, 32, 100
-# The device of the row in block 0, the instance of the equipment there, and the last device.
-_FIRST_ROW, _FIRST_INSTANCE, _LAST_DEVICE = 2700, 1_000_000, 4_194_302
+# The device of the row in block 0, and the first instance of the equipment in block 0.
+_FIRST_ROW, _FIRST_INSTANCE = 2700, 1_000_000
 
 
 class Numbering(NamedTuple):
@@ -283,9 +283,6 @@ class Addresses:
         placer.blocks.check()
         self.controllers = placer.devices
         """By their numbers in `device`."""
-        if (highest := max(self.controllers)) > _LAST_DEVICE - numbering.base:
-            cause = f"this site's devices would be numbered past {_LAST_DEVICE}, the last."
-            raise InputError(cause, f"Give at most {_LAST_DEVICE - highest}.", "--bacnet-base")
         used: Counter[tuple[str, bool]] = Counter()
         for block in directory.blocks.values():
             self._assign(block, places[block.kind], used)

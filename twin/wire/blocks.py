@@ -122,22 +122,32 @@ class Blocks:
             raise Faults(faults)
 
     def _clash(self, pairs: list[tuple[_Claim, _Claim]]) -> InputError:
-        """Its fix names the middle of the longest run of free blocks, and keeps that for it."""
-        one, other = pairs[0]
+        """Its fix has free blocks for either side, which are then kept from later fixes."""
+        (one, other), several = pairs[0], len(pairs) > 1
         cause = f"{one.name} and {other.name} would have the same BACnet or Modbus addresses"
-        cause += f", as would {len(pairs) - 1} more of their families." if pairs[1:] else "."
+        cause += f", as would {len(pairs) - 1} more of each family." if several else "."
         choices = []
         for claim in (one, other):
-            if (block := self._free(claim.space)) is None:
-                taken = f"All {claim.space.blocks:,} blocks for {claim.space.noun} are taken."
-                return InputError(cause, f"{taken} Split the site.", _PLACE)
-            self.claim("", claim.space, *claim.space.start(block))
-            family = _NUMBERED.sub(lambda m: m[1] + "#" * len(m[2]) + m[3], claim.name, 1)
-            choices.append(f'"{family if pairs[1:] else claim.name}: {block}"')
-        fix = f"Under {_PLACE}, give the newer a block of its own: {' or '.join(choices)}."
-        return InputError(cause, f"{fix} Nothing else will move.", _PLACE)
+            name, size, (stem, _) = claim.name, 1, _split(claim.name)
+            if several:
+                name = re.sub(r"\d+(?=\D*$)", lambda digits: "#" * len(digits[0]), name)
+                size = max(n for each, n in (_split(c.name) for c in self._claims) if each == stem)
+            if (block := self._free(claim.space, size)) is not None:
+                choices.append(f'"{name}: {block}"')
+        if not choices:
+            taken = f"Too few of the {one.space.blocks:,} blocks for {one.space.noun} are free."
+            return InputError(
+                cause, f"{taken} Pin them closer together, or split the site.", _PLACE
+            )
+        fix = f"Under {_PLACE}, move the one that is new: {' or '.join(choices)}."
+        fix += (
+            " That moves its whole family: to keep some of it, name the others one by one."
+            * several
+        )
+        return InputError(cause, fix, _PLACE)
 
-    def _free(self, space: Space) -> int | None:
+    def _free(self, space: Space, size: int) -> int | None:
+        """Claim that many blocks in the middle of the longest run of free ones. Gives the first."""
         places = {unit: place for place, unit in enumerate(space.units)}
         taken = {
             (places[claim.unit] * _REGISTERS + register) // space.size
@@ -146,7 +156,12 @@ class Blocks:
             for register in range(claim.start, claim.end, space.size)
         }
         low, high = max(pairwise([-1, *sorted(taken), space.blocks]), key=lambda g: g[1] - g[0])
-        return (low + high) // 2 if high - low > 1 else None
+        if high - low <= size:
+            return None
+        first = (low + high - size + 1) // 2
+        for block in range(first, first + size):
+            self.claim("", space, *space.start(block))
+        return first
 
 
 def _split(name: str) -> tuple[str, int]:

@@ -70,7 +70,7 @@ def device_object(instance):
 class Bacnet:
     """A client that has found every device, and reaches each through the router."""
 
-    def __init__(self, client, site):
+    def __init__(self, client, site="row"):
         self.client, self.site = client, site
 
     async def read(self, name, what=P.PRESENT_VALUE, index=None):

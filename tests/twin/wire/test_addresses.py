@@ -25,7 +25,11 @@ MOST = {
     **{f"{kind}.count": 99 for kind in ("chillers", "tanks", "pumps", "sections", "towers")},
     "power.generators.count": 99,
 }
-SITES = [("hall", MOST | {"chillers.kind": "water_cooled"}), ("pod", MOST | {"cdus.count": 9})]
+SITES = [
+    ("hall", MOST | {"chillers.kind": "water_cooled"}),
+    ("pod", MOST | {"cdus.count": 9}),
+    (PINNED.with_name("every_kind.yaml"), {}),
+]
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +73,8 @@ def test_no_two_points_share_an_address_on_the_largest_site(largest):
 
 
 def test_no_standard_kind_is_a_generic_object_on_mqtt(largest):
-    assert {channel for each in largest for channel in channels(each.directory)} == set(CHANNELS)
+    found = [set(channels(each.directory)) for each in largest]
+    assert found[0] | found[1] <= set(CHANNELS) <= set().union(*found)
 
 
 def test_an_address_depends_on_the_name_alone():
