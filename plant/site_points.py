@@ -95,6 +95,10 @@ def remember_slowed(it: ItTotals) -> None:
 
 @kernel(Stage.TOTAL)
 def show_no_racks(it: ItTotals) -> None:
-    """A plant with no racks has none of their figures."""
+    """A plant with no racks, or none with coolant or with GPUs, has none of those figures."""
     if it.lowest_cap == math.inf:
-        it.lowest_cap = it.max_inlet_temp = it.max_gpu_temp = it.max_cold_temp = math.nan
+        it.lowest_cap = it.max_cold_temp = math.nan
+    if it.max_inlet_temp == -math.inf:
+        it.max_inlet_temp = math.nan
+    if it.max_gpu_temp == -math.inf:
+        it.max_gpu_temp = math.nan

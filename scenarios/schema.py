@@ -258,7 +258,7 @@ def commented_site(site: Site, text: str = "") -> str:
         f'#   "{row}*.rack": {{power: 120 kW}}',
         "",
         "# Your own names for equipment, which the console and the walkthrough show.",
-        f"# names: {{{points.where(rack).rack}: R1-C1, {chiller}: CH-1}}",
+        f"# names: {{{points.where(rack).rack}: R1-C1, {chiller}: Chiller 1}}",
         "",
         "# Your sequence of operations: conditions, delays, latches and PI loops.",
         "# sequences:",

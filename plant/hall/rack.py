@@ -42,7 +42,16 @@ from plant.base.units import (
     TIME,
     VOLUME,
 )
-from plant.equipment import RESETS, Feed, Trippable, command, feed_key, measurement, status
+from plant.equipment import (
+    Equipment,
+    RESETS,
+    Feed,
+    Trippable,
+    command,
+    feed_key,
+    measurement,
+    status,
+)
 from plant.hall.aisle import Aisles, rack_sound
 from plant.site_points import ItTotals
 from plant.solver.network import Buses, Steps, message, note, stop_at
@@ -390,11 +399,18 @@ def switch(rack: Racks, aisle: Aisles, step: Steps) -> None:
 
 
 @kernel(Stage.STATUS)
+def gauge_coolant(rack: Racks, valve: Equipment, it: ItTotals) -> None:
+    """Only a rack that has coolant counts for the warmest inlet [°C]. The others' is their air."""
+    it.max_inlet_temp = max(it.max_inlet_temp, rack.inlet_temp)
+    it.max_gpu_temp = max(it.max_gpu_temp, rack.gpu_temp)
+
+
+@kernel(Stage.STATUS)
 def gauge_rack(rack: Racks, aisle: Aisles, it: ItTotals) -> None:
     """Find its pressure drop [Pa], and count it in its row and its building."""
     rack.dp = resistance(rack.p, rack.flow, it) * rack.flow**2
-    it.max_inlet_temp = max(it.max_inlet_temp, rack.inlet_temp)
-    it.max_gpu_temp = max(it.max_gpu_temp, rack.gpu_temp)
+    if rack.p.gpus > 0:
+        it.max_gpu_temp = max(it.max_gpu_temp, rack.gpu_temp)
     aisle.dew_margin = min(aisle.dew_margin, rack.inlet_temp - aisle.p.dew_point)
     # A cap that helps to power it off is no throttle.
     it.lowest_cap = min(it.lowest_cap, rack.power_cap if rack.powered and rack.enable > 0 else 1.0)

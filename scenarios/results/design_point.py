@@ -17,6 +17,7 @@ from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.load import Loading
 from scenarios.events.weather import Outdoors
+from scenarios.files.sequences import sequences_document
 from scenarios.files.sizes import origins
 from scenarios.results.naming import Loop, loops_of, own_names, ranged, rows_called, written
 from scenarios.results.one_line_diagram import one_line_diagram
@@ -364,7 +365,7 @@ class _Figures:
 
     def sequences(self) -> Iterator[Figure]:
         for sequence in self.site.sequences:
-            keys = self.site.given.nearest(["sequences", sequence.name]).plain()
+            keys = sequences_document(self.site.given.nearest(["sequences"]))[sequence.name]
             loop, does = keys.get("pi"), []
             does += [f"write {value} to {to}" for to, value in (keys.get("write") or {}).items()]
             does += (
@@ -372,7 +373,7 @@ class _Figures:
                 if loop
                 else []
             )
-            when = f"when {keys['when']}" if keys.get("when") else "always"
+            when = "always" if keys["when"] == "true" else f"when {keys['when']}"
             when += f" for {span(sequence.delay)}" * (sequence.delay > 0)
             until = f", until {keys['until']}" if keys.get("until") else ""
             yield Figure(sequence.name, f"{when}, {listed(does) or 'be active'}{until}")

@@ -329,7 +329,9 @@ def _fuel(outcome: Outcome) -> str:
     if (lasts := outcome.metrics["fuel_endurance_s"]) is None:
         return ""
     lasts = lasts // 60 * 60 if lasts > 3600 else lasts
-    return f"at its peak load, the first generator would empty a full tank in {span(lasts)}."
+    return (
+        f"the least that any generator's lasts, from full and at its peak load, is {span(lasts)}."
+    )
 
 
 def _rate_of_rise(outcome: Outcome) -> str:

@@ -83,3 +83,16 @@ def test_it_speaks_only_of_what_the_site_has(tmp_path):
     assert page.count("A018: no GPUs") == 1 and "A017: no GPUs" not in page
     assert re.search(r"give [\d,]+ tons at a wet bulb of .*4 of [\d.]+ tons", page, re.DOTALL)
     assert (page.count("<td>towers.approach"), page.count("<td>chillers.recirculation")) == (2, 1)
+
+
+def test_a_site_with_plant_has_its_halls_and_its_drawings_and_no_link(visit, tmp_path):  # noqa: F811
+    result = twin.run("outage", "colo", step=10, set={"duration": "10 min"})
+    page = visit(result.save(tmp_path).as_uri(), 400, offline=True)
+    page.wait_for_selector("body[data-drawn]")
+    assert page.locator(".plot:has(.scatterlayer path)").count() == page.locator(".plot").count()
+    assert {"Loop chw", "Loop cw", "Loop tcs"} <= set(page.locator("#plots h3").all_inner_texts())
+    assert page.locator(".plan").nth(1).locator("rect").count() == 164
+    assert "BUFFER ─► supply" in page.locator(".diagram").first.inner_text()
+    assert "no 3D replay" in page.inner_text("#floor")
+    assert not page.locator("a[href]").count()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400

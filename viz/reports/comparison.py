@@ -5,6 +5,7 @@ from __future__ import annotations
 from plant.base import units
 from plant.base.wording import System, count, show, span
 from scenarios.metrics import METRICS
+from scenarios.results.stored import StoredRun
 from scenarios.results.verdict import NOUNS
 from scenarios.studies.comparison import Comparison, Difference
 from viz.reports.categories import verdict_lines
@@ -91,9 +92,15 @@ def _said(difference: Difference) -> str:
     return f"{key} is {a} in A and {b} in B"
 
 
+def _does(run: StoredRun) -> str:
+    if run.summary["outcome"] == "full_power" and not run.site.points.floor.racks:
+        return "passes"
+    return _DOES.get(run.summary["outcome"], "has a verdict")
+
+
 def _answer(comparison: Comparison, system: System) -> str:
     a, b = (f"{letter} ({name})" for letter, name in zip("AB", comparison.names, strict=True))
-    first, second = (_DOES.get(run.summary["outcome"], "has a verdict") for run in comparison.runs)
+    first, second = map(_does, comparison.runs)
     tails = [_margin(comparison, side, system) for side in (0, 1)]
     if first != second:
         return f"{a} {first}{tails[0]}; {b} {second}{tails[1]}."
