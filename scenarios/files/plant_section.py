@@ -51,7 +51,7 @@ ROW_SECTIONS: Mapping[str, type[Spec]] = {
 ROW_KEYS = ("count", "racks", "water", "coolant", "feed", "cooling_feed", *ROW_SECTIONS)
 HALL_KEYS = ("rows", "sections", "spares", "domain", *ROW_KEYS[1:])
 # Those of `air` that say nothing of a row's own coil.
-_OF_A_ROOM = (
+OF_A_ROOM = (
     *("containment", "recirculation", "dew_point", "server_rise", "volume_per_rack"),
     *("thermal_mass_per_rack", "mass_lag"),
 )
@@ -138,7 +138,9 @@ class _Reader:
 
     def describe(self, buildings: Names, overridden_feeds: list[Node]) -> Description:
         with self._trying():
-            _only(self.plant, "plant", ("loops", "equipment", "halls", "controls_feed"))
+            _only(
+                self.plant, "plant", ("loops", "equipment", "halls", "controls_feed", "addresses")
+            )
             if not self.loops:
                 raise self.plant.error("plant", "it has no loops.", 'Add "loops: {chw: {}}".')
         parts: list[list[Any]] = [[], [], []]
@@ -162,9 +164,22 @@ class _Reader:
                 feeds.append(names_in(node, "feed"))
         with self._trying():
             controls = self._controls_feed(equipment)
+        pins = tuple(self._pins(self.plant.get("addresses"), "plant.addresses"))
         return Description(
-            buildings, loops, equipment, halls, controls, tuple(dict.fromkeys(feeds))
+            buildings, loops, equipment, halls, controls, tuple(dict.fromkeys(feeds)), pins
         )
+
+    def _pins(self, node: Node | None, place: str) -> Iterator[tuple[str, int]]:
+        """A name that has dots in it has been read as sections."""
+        with self._trying():
+            for name, each in node.section(place).items() if node else ():
+                if isinstance(each.value, dict):
+                    yield from ((f"{name}.{n}", b) for n, b in self._pins(each, f"{place}.{name}"))
+                elif re.fullmatch("[0-9]{1,9}", text := each.text(f"{place}.{name}")):
+                    yield name, int(text)
+                else:
+                    cause = f"{quoted(text)} is not a block of addresses."
+                    raise each.error(f"{place}.{name}", cause, "Give a whole number, from 0.")
 
     def _controls_feed(self, equipment: tuple[Entry, ...]) -> str:
         if not (node := self.plant.get("controls_feed")):
@@ -409,11 +424,11 @@ class _Reader:
         """A row that has its room's air has no coil, and no air of its own, to describe."""
         own, usual = self.sections[f"{place}.air"], AirSpec.model_validate({})
         for name in AirSpec.model_fields:
-            if getattr(own, name) != getattr(room if name in _OF_A_ROOM else usual, name):
+            if getattr(own, name) != getattr(room if name in OF_A_ROOM else usual, name):
                 cause = "CRAHs cool this row, so this would have no effect."
                 fix = (
                     "Set it for the whole hall."
-                    if name in _OF_A_ROOM
+                    if name in OF_A_ROOM
                     else "Set it on the CRAHs, or give the row a coil by air.water."
                 )
                 raise row.nearest(["air", name]).error(f"{place}.air.{name}", cause, fix)
