@@ -30,6 +30,8 @@ from plant.solver.network import Links, Nodes, Steps
 
 # Of the change in `Steps.signature` from one round to the next, which is in kelvins and L/s.
 _NEARLY, _STEADY = 1e-2, 1e-7
+# This will do after the last round, as where a valve or a pump has next to no effect.
+_CREEPING = 1e-4
 # A controller's word takes this many rounds to show in that.
 _QUIET_ROUNDS, _MOST_ROUNDS = 3, 5000
 _SHORTEST_STEP = 0.02
@@ -41,7 +43,7 @@ _NONE, _HEAT_ALONE, _ALL = range(3)
 
 @kernel(None)
 def _search(step: Steps, first_link: Links) -> None:
-    quiet, step.steady, step.nearly_steady = 0, True, False
+    quiet, change, step.steady, step.nearly_steady = 0, 0.0, True, False
     for _ in range(_MOST_ROUNDS if step.search else 0):
         last, step.signature, step.now, step.dt = step.signature, 0.0, 0.0, FOREVER
         if step.search == _ALL:
@@ -61,8 +63,9 @@ def _search(step: Steps, first_link: Links) -> None:
             run_stages(step, Stage.CONTROL, Stage.CONTROL)
         quiet = quiet + 1 if change < _STEADY else 0
         if quiet == _QUIET_ROUNDS:
-            step.search = _NONE
             break
+    if change < _CREEPING:
+        step.search = _NONE
     step.steady, step.pace, step.logged = False, step.longest, 0
 
 
@@ -99,10 +102,9 @@ def fill_up(plant: Plant) -> None:
     tanks, link, mains = plant.tanks, plant.tanks.related("link", Links), plant.primary
     loop, mains.supply_temp = tanks.by("loop", Primary), mains.supply_temp - mains.over
     # One that the loads draw on is full, even where the chillers could not keep it so.
-    supply = loop.spread(mains.supply_temp, np.inf)
-    tanks.fill_with(
-        np.where(loop.has & (link.flow == 0), supply, np.minimum(link.entering_temp, supply))
-    )
+    supply, is_short = loop.spread(mains.supply_temp, np.inf), loop.spread(mains.over) > _NEARLY
+    passing = np.where(is_short, np.minimum(link.entering_temp, supply), link.entering_temp)
+    tanks.fill_with(np.where(loop.has & (link.flow == 0), supply, passing))
     plant.data.run(Stage.SWELL)
     share, cdus = plant.leaks.p.drain_share, plant.cdus
     for fill in (plant.fill, plant.coolant_fill):

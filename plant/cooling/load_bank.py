@@ -56,6 +56,10 @@ class LoadBanks(Equipment):
     def design_load(self) -> tuple[Array, Array]:
         return self.p.flow, self.p.power
 
+    def least_flow(self) -> Array:
+        """Below this [m³/s] each cuts back."""
+        return _LEAST_FLOW * self.p.flow
+
     def rated_power(self) -> Array:
         return self.p.power
 

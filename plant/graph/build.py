@@ -191,6 +191,8 @@ class _Builder(Piper):
                 raise self.fault(place, "a three-way valve joins three nodes.", fix)
             return {"link": self.ends(ways[0], place), "other_way": self.ends(ways[1], place)}
         ports = {}
+        if kind is Bypasses and joins["from"][0].endswith(".supply"):  # it has no direction
+            joins = {"from": joins["to"], "to": joins["from"]}
         if "from" in joins or "to" in joins:
             ports["link"] = self.ends((*joins.get("from", ()), *joins.get("to", ())), place)
         for key, port in _PAIRS.items():
@@ -345,7 +347,10 @@ class _Builder(Piper):
             name for name in others if units[name].roles.get("fluid") not in {*chilled, None}
         ]
         onward = self.onward([*self.trunks("return").values(), *self.loads])
-        outlets = {units[units[n].roles.get("link") or f"{n}.hot"].roles["end"] for n in coolers}
+        cooling = [units[n].roles.get("link") or f"{n}.hot" for n in coolers]
+        inlets, outlets = ({units[n].roles[end] for n in cooling} for end in ("start", "end"))
+        either = (units[n].roles["link"] for k in (Tanks, Bypasses) for n in graph.of_kind(k))
+        uncooled = self.onward([*self.trunks("return").values(), *self.loads, *cooling, *either])
         cold = set[str]().union(*(reached(node, onward) for node in outlets))
         cold -= {node for node in cold if node.split(":")[1] == "return"}
         banks: dict[tuple[type, str, str], str] = {}
@@ -358,7 +363,10 @@ class _Builder(Piper):
                 if (Tanks, *ends) not in banks:
                     banks[Tanks, *ends] = self.add(Bypasses, f"{name}.bypass", link=ends)
                 graph.join(name, bypass=banks[Tanks, *ends])
-                stores = ends[1] in cold or not coolers
+                # A bypass can bring cold water to one that is on the coolers' warm side.
+                beyond = reached(ends[1], uncooled)
+                is_warm = beyond & inlets and f"{self.loop_of[ends[1]]}:supply" not in beyond
+                stores = (ends[1] in cold and not is_warm) or not coolers
                 graph.join(name, loop=self.facility(ends[0]) if stores else None)
                 unit.values["after_chillers"] = stores and ends[0] in cold
             elif unit.kind is Chillers:

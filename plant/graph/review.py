@@ -7,10 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from plant.base.wording import first_few
 from plant.cooling.boundary import Boundaries
 from plant.cooling.chiller import Chillers
+from plant.cooling.control_valve import CheckValves, ControlValves
 from plant.cooling.dry_cooler import DryCoolers
 from plant.cooling.exchanger import Exchangers
+from plant.cooling.piping import Piping
 from plant.cooling.tank import Bypasses, Tanks
 from plant.cooling.tower import Towers
 from plant.graph.piping import Piper
@@ -26,6 +29,7 @@ _COOLERS = {
     Exchangers: "hot",
     Cdus: "coolant",
 }
+_MINOR = Piping, ControlValves, CheckValves
 _SWAP = "Swap the node that its water comes from and the one that it goes to."
 _MOST_NAMES = 4
 
@@ -81,9 +85,7 @@ def review(piper: Piper, incomplete: set[str]) -> None:
 
 
 def _names(links: Iterable[_Link]) -> str:
-    names = list(dict.fromkeys(link.owner for link in links))
-    more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
-    return ", ".join(names[:_MOST_NAMES]) + more
+    return first_few(list(dict.fromkeys(link.owner for link in links)), _MOST_NAMES)
 
 
 def _onward(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
@@ -187,7 +189,8 @@ class _LoopReview:
         cause = f"it seems to be piped backwards, from {link.start} to {link.end}{why}."
         if ":" in link.start + link.end:
             cause = f"it seems to be piped backwards in {self.loop}{why}."
-        self.fault(link.place, cause, _SWAP)
+        sides = ' Or "hot" and "cold" may be mixed up.' * issubclass(link.unit.kind, Exchangers)
+        self.fault(link.place, cause, _SWAP + sides)
 
     def _review_sides(self) -> None:
         """Loads and bypasses take water from the supply, and the plant gives water to it."""
@@ -222,15 +225,18 @@ class _LoopReview:
         driven = {k.name for k in self.links if self.ports[k.name].drives}
         driven |= {k.name for k in self.links if issubclass(k.unit.kind, Boundaries)}
         suctions = {link.start for link in self.links if link.name in driven}
-        # What is piped across the mains says nothing of which way its water goes.
-        idle = [k for k in self.links if k.name not in driven and k.start not in suctions]
+        # A pipe or a valve may be a small one across other things, and its water may go either way.
+        idle = [k for k in self.links if k.name not in driven and k.unit.kind not in _MINOR]
         onward = _onward((link.start, link.end) for link in idle)
         for link in self.links:
-            if not (link.decouples or link.cools) or link.name in driven:
+            if (
+                not (link.decouples or (link.cools and link.start in suctions))
+                or link.name in driven
+            ):
                 continue
-            beyond = reached(link.end, onward) if link.start in suctions else set()
-            loads = [load for load in self.loads if load.start in beyond]
-            if loads and link.start in beyond:
+            beyond = reached(link.end, onward)
+            returns = {load.end for load in self.loads if load.start in beyond}
+            if any(link.start in reached(node, onward) for node in returns):
                 cause = f"no pump drives water through {link.owner} and the loads beyond it."
                 fix = "Pipe it after the pumps, or give it a pump of its own."
                 if link.decouples:

@@ -12,6 +12,7 @@ from controllers.sequences.runner import SequenceRunner
 from plant import steady
 from plant.base.arrays import Array, some, total
 from plant.cooling.chiller import Chillers
+from plant.cooling.load_bank import LoadBanks
 from plant.cooling.primary import Primary
 from plant.hall.cdu import Cdus
 from plant.hall.row_loop import RowLoops
@@ -23,11 +24,12 @@ from scenarios.engine.hunting import hunting
 _ROUNDS = 60
 # Less than this share of the design heat is rounding.
 _HOLDS = 1e-3
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
 class Start:
-    """Each plant at the start. The first eight are nothing in one that holds its set points."""
+    """Each plant at the start. The first nine are nothing in one that holds its set points."""
 
     shortfall: Array
     """Heat [W] that the chillers cannot take."""
@@ -42,6 +44,8 @@ class Start:
     """Racks that a row's loop leaves short of coolant, by the key to raise."""
     restless: list[str]
     """For each plant, any equipment whose flow or temperature would not stop changing."""
+    short_of_water: list[list[str]]
+    """For each plant, what has so little water that it will trip or cut back."""
     dry_bulb: Array
     wet_bulb: Array
     pue: Array
@@ -101,12 +105,28 @@ def settle(
         hunting_cdus=total(hunting(plant, runners)),
         starved_racks={key: total(marked) for key, marked in starved.items()},
         restless=restless,
+        short_of_water=_short_of_water(plant),
         pue=plant.power.pue,
         dry_capacity=total(plant.dry_coolers.capacity),
         dry_bulb=plant.outdoors.dry_bulb.copy(),
         wet_bulb=plant.outdoors.wet_bulb.copy(),
         chiller_capacity=plant.chillers.full_capacity * plant.chillers.available,
     )
+
+
+def _short_of_water(plant: Plant) -> list[list[str]]:
+    chillers, banks = plant.chillers, plant.data[LoadBanks]
+    found: list[list[str]] = [[] for _ in chillers.flow]
+    causes = "look for a shut valve, a path round it, or pumps that are too small"
+    for units, least, fix in (
+        (chillers, chillers.p.switch_flow * chillers.running, "add a bypass, lower min_flow, or "),
+        (banks, banks.least_flow() * (banks.load > 0), ""),
+    ):
+        for row, unit in np.argwhere((units.flow < least) & (least > 0)).tolist():
+            name, flow = units.names[unit].lstrip("."), 1e3 * units.flow[row, unit]
+            needs = f"needs {1e3 * least[row, unit]:.3g} L/s to keep running"
+            found[row].append(f"{name} {needs}, and gets {flow:.1f} ({fix}{causes})")
+    return [each[:_MOST_NAMED] for each in found]
 
 
 def _why_short(plant: Plant, row: int, loop: int) -> list[str]:

@@ -30,8 +30,9 @@ def unsteady(ensemble: Ensemble, rows: slice) -> tuple[str, ...]:
         start.restless[p] and ensemble.log.buildings[p - rows.start] + start.restless[p]
         for p in plants
     ]
+    dry = tuple(dict.fromkeys(words for p in plants for words in start.short_of_water[p]))
     if not (short or racks or warm > 0 or aisles or hunting or any((*starved.values(), *restless))):
-        return ()
+        return dry
     plant, points = ensemble.plant, site.points
     hot, hot_rows = plant.racks.overheats[rows], plant.aisles.overheats[rows]
     wet, in_room = plant.racks.p.liquid_fraction[rows] > 0, points.relation("aisle", "room", "room")
@@ -65,7 +66,7 @@ def unsteady(ensemble: Ensemble, rows: slice) -> tuple[str, ...]:
         f"the CDUs of {count(warm, 'rack')} cannot reach {setpoint}": max(warm, 0),
         f"{count(aisles, 'aisle')} would overheat{_raise(for_air)}": aisles,
     }
-    return tuple(words for words, amount in reasons.items() if amount)
+    return (*dry, *(words for words, amount in reasons.items() if amount))
 
 
 def _raise(keys: Sequence[str]) -> str:

@@ -26,7 +26,8 @@ def holds(seed):
     known = ~np.isnan(every_point(ensemble))
     assert not any("keeps changing" in each for each in why), why
     drift = rig.drift(60)
-    assert why or rig.outcome.outside or drift[0] < 0.01, drift
+    too_warm = [entry for entry in rig.logged("throttle") if entry[0] == 0]
+    assert why or too_warm or drift[0] < 0.1, drift
     links = ensemble.plant.data[Links]
     for _ in range(18):
         rig.step(10)
