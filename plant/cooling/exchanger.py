@@ -30,7 +30,7 @@ from plant.solver.records import Port, gauge, state
 _CHANGE, _TURNOVER = 6.0, 15.0
 # The cold side's valve passes up to this many times the rated flow.
 _VALVE_MARGIN = 1.2
-_TRICKLE = 0.02
+_TRICKLE, _RELAXATION = 0.02, 0.25
 
 
 class ExchangerSpec(Spec):
@@ -134,6 +134,8 @@ def move_valve(exchanger: Exchangers, hot: Links, cold: Links, step: Steps) -> N
         target = _TRICKLE
         if drive > 0:
             target = heat.opening(position, cold.flow, passed, nudged, wanted / drive)
+            if step.steady:  # only part of the way, as the cold loop answers some rounds later
+                target = position + _RELAXATION * (target - position)
     exchanger.valve_position, mean = slew(position, target, p.valve_stroke_time, step.dt)
     cold.set_flow = most * (exchanger.valve_position if step.steady else mean)
     cold.min_dp, cold.max_dp = LEAST_DP, math.inf

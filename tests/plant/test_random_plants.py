@@ -25,9 +25,12 @@ def holds(seed):
     ensemble, why = rig._ensemble, rig.outcome.unsteady
     known = ~np.isnan(every_point(ensemble))
     assert not any("keeps changing" in each for each in why), why
+    mains = ensemble.plant.primary
+    recharges = (mains.stores & (mains.tank_charge < 0.9999)).any()
     drift = rig.drift(60)
+    # Controllers act at once on a start that is too warm for the racks, or for the tanks to be full.
     too_warm = [entry for entry in rig.logged("throttle") if entry[0] == 0]
-    assert why or too_warm or drift[0] < 0.1, drift
+    assert why or too_warm or recharges or drift[0] < 0.01, drift
     links = ensemble.plant.data[Links]
     for _ in range(18):
         rig.step(10)
