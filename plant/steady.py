@@ -34,7 +34,7 @@ _NEARLY, _STEADY = 1e-2, 1e-7
 _CREEPING = 1e-4
 # A controller's word takes this many rounds to show in that.
 _QUIET_ROUNDS, _MOST_ROUNDS = 3, 5000
-_SHORTEST_STEP = 0.02
+_SHORTEST_STEP, _MOST_FLOW = 0.02, 100.0
 # With less than this to do [bytes of plant], threads would cost more than they save.
 _WORTH_THREADS = 1e6
 # What a plant's `Steps.search` asks for. The search leaves it at `_NONE` if it succeeds.
@@ -142,6 +142,10 @@ def refuse_blocked_flow(plant: Plant) -> None:
     data = plant.data
     links, units, names = data[Links], data.model.graph.units, data.model.units[Links]
     for ends in (data[Sources], data[Sinks]):
+        if some(free := np.abs(ends.flow) > _MOST_FLOW):
+            cause = "next to nothing resists its water, so its pressure sets no flow."
+            fix = "Give it a flow, or give what is in its way a pressure_drop or a size."
+            raise InputError(cause, fix, ends.section_of(free))
         for row, unit in np.argwhere(ends.blocked)[:1].tolist():
             name, flow = ends.names[unit], ends.set_flow[row, unit]
             fluid = units[name].roles["fluid"]

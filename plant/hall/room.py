@@ -189,6 +189,8 @@ def offer_coil(crah: Crahs, link: Links, room: Rooms, step: Steps) -> None:
     if step.steady and crah.valve_position < 1 and crah.airflow:
         takes = crah.airflow * AIR_HEAT_PER_VOLUME
         towards = crah.supply_setpoint - crah.power / takes
+        if crah.valve_position == 0:  # it cannot warm the air that others keep colder
+            towards = min(towards, crah.return_temp)
     room.airflow, room.fan_heat = room.airflow + crah.airflow, room.fan_heat + crah.power
     room.coils, room.coils_times_temp = room.coils + takes, room.coils_times_temp + takes * towards
 
@@ -230,6 +232,13 @@ def share_air(aisle: Aisles, room: Rooms) -> None:
 def show_fans(aisle: Aisles, room: Rooms) -> None:
     """A row's fans are on while any of its room's are."""
     aisle.running = room.airflow > 0
+
+
+@kernel(Stage.COMMAND)
+def switch_off(crah: Crahs) -> None:
+    """One that is not enabled is stopped, and starts again as after a loss of power."""
+    if crah.enable == 0:
+        crah.running, crah.turning_from = False, math.inf
 
 
 @kernel(Stage.SWELL)

@@ -7,6 +7,7 @@ import math
 from plant.base.kernels import Stage, kernel
 from plant.cooling.air_loop import AirLoop
 from plant.cooling.dry_cooler import DryCoolers
+from plant.cooling.load_bank import LoadBanks
 from plant.cooling.primary import Primary
 from plant.electrical.power import Power
 from plant.equipment import Equipment
@@ -141,6 +142,12 @@ def observe_mains(mains: Primary, figures: Figures) -> None:
     figures.hottest = max(figures.hottest, mains.supply_temp, mains.return_temp)
     if mains.stores:
         figures.least_charge = min(figures.least_charge, mains.tank_charge)
+
+
+@kernel(Stage.OBSERVE)
+def observe_load_bank(bank: LoadBanks, figures: Figures) -> None:
+    """Count its water in the hottest."""
+    figures.hottest = max(figures.hottest, bank.leaving_temp)
 
 
 @kernel(Stage.OBSERVE)

@@ -31,6 +31,7 @@ _FLUIDS = {
     "primary.return_temp": "water",
     "primary.supply_temp": "water",
     "air_loop.supply_temp": "water",
+    "load_bank.leaving_temp": "water",
 }
 MODEL = "model"
 """The source of the log entry which says that a plant has left the models' range."""

@@ -171,3 +171,19 @@ def test_a_header_leak_takes_out_only_what_its_section_cools(crahs):
     rig.step(600)
     assert off(rig) == [] and rig["R01.network.power"] == 10
     rig.conserves_energy()
+
+
+def test_a_crah_that_is_set_warmer_than_the_return_air_starts_with_its_valve_shut():
+    warm = CRAHS.replace("C-#", "D").replace("count: 3", "supply_temp: 33 degC")
+    halls = f"H: {{feed: UPS, {STORAGE}, rows: {{A: {{racks: 12}}}}}}"
+    rig = Rig("chw: {supply_temp: 12 degC}", PLANT + CRAHS + warm, halls).starts_steady()
+    assert rig["D.cooling"] == 0
+    assert rig["C-*.cooling"].sum() == pytest.approx(120 + 4 * 8 * 0.4 / 0.6, rel=1e-5)
+
+
+def test_a_crah_that_is_disabled_shows_as_stopped_until_it_is_enabled():
+    rig = room()
+    for enable in (0, 1):
+        rig.write("C-1.enable", enable)
+        rig.step(70)
+        assert (rig["C-1.running"], rig["C-1.airflow"]) == (enable, 8000 * enable)

@@ -249,3 +249,10 @@ def test_a_supply_may_start_above_its_loops_temp_by_the_chillers_set_point_and_p
     ).starts_steady()
     pumped = 1e3 * rig["chw.head"] / 0.75 / rho_cp(18)
     assert rig["chw.supply_temp"] == pytest.approx(setpoint + pumped, abs=1e-3)
+
+
+def test_a_load_bank_that_boils_its_water_stops_the_run():
+    rig = line("flow: 0.3 L/s", "kind: load_bank, power: 200 kW, flow: 0.3 L/s, load: 10%")
+    rig.write("X1.load", "100%")
+    rig.step(5)
+    assert [entry[1] for entry in rig.logged("model")] == ["X1"] and rig.outcome.outside

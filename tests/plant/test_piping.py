@@ -10,6 +10,7 @@ from scipy import integrate, optimize, special
 
 import twin
 from plant.base.errors import InputError
+from plant.cooling.control_valve import ControlValves
 from scenarios.results.files import write_inputs
 from tests.cases import shared
 from tests.plant.sites import Rig, line, properties
@@ -280,3 +281,16 @@ def test_a_log_that_cannot_be_followed_is_refused(tmp_path, text, words):
     (tmp_path / "run.csv").write_text(text)
     with pytest.raises(InputError, match=f"line 6: plant.equipment.inlet.temp: .*{words}"):
         twin.load_site(tmp_path / "site.yaml")
+
+
+def test_a_pressure_that_nothing_resists_is_refused():
+    with pytest.raises(InputError, match="equipment.IN: next to nothing resists its water"):
+        line("pressure: 100 kPa", "kind: pipe")
+
+
+def test_a_network_with_no_solution_names_equipment_in_it():
+    """No site can bring this about, so a law is spoilt by hand."""
+    rig = line("pressure: 100 kPa", VALVE, f"kind: pipe, {LIEGE}")
+    rig._ensemble.plant.data[ControlValves].p.resistance = np.full((1, 1), np.nan)
+    with pytest.raises(InputError, match=r"no flow through \w+ balances the rest of its loop"):
+        rig.step(1)
