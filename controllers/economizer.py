@@ -2,8 +2,8 @@
 
 It is enabled once the outdoor air has been `advantage` below the water that reaches it for `delay`,
 and is disabled once that has fallen by `hysteresis` for as long. The air is the wet bulb if towers
-cool it, and otherwise the dry bulb. While it is enabled, those towers make water that is cold enough
-for it to carry the whole load. With no good reading it stays as it is.
+cool it, and otherwise the dry bulb. While it is enabled, those towers make water that is cold
+enough for it to carry the whole load. With no good reading it stays as it is.
 """
 
 from __future__ import annotations

@@ -1,8 +1,8 @@
 """Run as few of a loop's pumps as will do, and start a standby when one stops.
 
-They are taken in order, and at least `duty` of them run. Where they hold a pressure, one more starts
-once the flow has been above `stage_up` of their rating, or they have been at full speed, for `delay`.
-One stops once the others could have carried the flow with room to spare for as long.
+They are taken in order, and at least `duty` of them run. Where they hold a pressure, one more
+starts once the flow has been above `stage_up` of their rating, or they have been at full speed, for
+`delay`. One stops once the others could have carried the flow with room to spare for as long.
 
 A pump that is enabled and is not seen to run counts for nothing, and stays enabled. So after a loss
 of power they all start. Once it runs again, its standby goes on until it has had time to get up to

@@ -1,8 +1,9 @@
 """Dry coolers: on their own, or each `with` a chiller that then only trims what it leaves.
 
-Each is a counterflow coil in the yard's air. At its rating it takes `capacity` from its
-design flow and leaves the water `approach` above the air. Its fans slow so as not to cool below its
-set point, which is its chiller's if it has one, and their power goes as the cube of the share of its ability that is used.
+Each is a counterflow coil in the yard's air. At its rating it takes `capacity` from its design flow
+and leaves the water `approach` above the air. Its fans slow so as not to cool below its set point,
+which is its chiller's if it has one, and their power goes as the cube of the share of its ability
+that is used.
 
 Limits: it holds no water and does not freeze, and it is bypassed when the air is the warmer.
 """

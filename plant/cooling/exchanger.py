@@ -3,7 +3,8 @@
 It is counterflow. At its rating it passes `capacity`, and the hot side leaves `approach` above the
 water that enters the cold side. Its UA falls with either flow, and with fouling. The hot side is
 always open. A pressure-independent valve on the cold side passes just enough to hold the hot side
-at its set point, and shuts while it is not enabled. While it could only warm the hot side, it passes 2%.
+at its set point, and shuts while it is not enabled. While it could only warm the hot side, it
+passes 2%.
 
 Each side's water is one mixed volume at its leaving temperature. Limits: the valve always has
 power, and the plates' own metal holds no heat.

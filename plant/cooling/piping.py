@@ -5,7 +5,8 @@ and Jain's friction factor (1976). A `pressure_drop` at a `flow`, for fittings, 
 
 Its wall is a row of cells that the water passes. The film between them follows Gnielinski's
 correlation (1976), and never falls below that of laminar flow. A third of the wall's thickness is
-in series with that. With no length and no `volume` it holds nothing, as a decoupler or a strainer need not.
+in series with that. With no length and no `volume` it holds nothing, as a decoupler or a strainer
+need not.
 
 Limits: it loses no heat to its surroundings, and its fluid's properties are those at the loop's
 supply temperature.
@@ -129,7 +130,7 @@ class Piping(Equipment):
 
 @formula
 def friction_factor(reynolds: float, roughness: float) -> float:
-    """Darcy's, for a `roughness` against the diameter. It goes straight from laminar to turbulent."""
+    """Darcy's, for a `roughness` against the diameter. It is linear in the transition."""
     turbulent = 0.25 / math.log10(roughness / 3.7 + 5.74 / max(reynolds, _TURBULENT) ** 0.9) ** 2
     way = min(max(reynolds - _LAMINAR, 0.0) / (_TURBULENT - _LAMINAR), 1.0)
     return way * turbulent + (1 - way) * 64 / min(max(reynolds, 10.0), _LAMINAR)

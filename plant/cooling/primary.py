@@ -28,7 +28,7 @@ from plant.equipment import Equipment, command, measurement
 from plant.solver.network import Links, Nodes
 from plant.solver.records import Port, Table, constant, gauge, state, subtotal
 
-# The order of the pipes of a site with one loop: these two, then the path to each row, then the path from each.
+# The pipes of a site with one loop: these two, the path to each row, and the path from each.
 SUPPLY, RETURN = 0, 1
 
 
@@ -67,7 +67,7 @@ class PrimarySpec(Spec):
 
 
 class MainsSpec(PrimarySpec):
-    """A loop, or a pair of mains within one. Pressure drops are out and back, at the design flow."""
+    """A loop, or a pair of mains within one. Drops are out and back, at the design flow."""
 
     supply_temp: float = key("20 degC", "Its set point.", TEMPERATURE, "2 degC", "70 degC")
     volume: float | None = key(  # type: ignore[assignment]
@@ -102,7 +102,7 @@ class Primary(Equipment):
     ceiling, shortfall = constant(math.inf), constant()
     """The warmest supply [°C] from which a run starts, and the heat [W] that that leaves over."""
     over, pump_heat = constant(), subtotal(Stage.METER, saved=False)
-    """How far [K] the supply would be past that, but for the heat [W] of pumps after the chillers."""
+    """How far [K] the supply would be past that, and the heat [W] of pumps after the chillers."""
     shutoff = constant()
     """The highest head [Pa] of the pumps that hold its pressure."""
 

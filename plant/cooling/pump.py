@@ -1,4 +1,4 @@
-"""Pumps, each with a check valve. One `holds` a pressure, runs `with` other equipment, or just runs.
+"""Pumps with check valves. One `holds` a pressure, runs `with` other equipment, or just runs.
 
 Each follows a parabola through its rated point, scaled by the affinity laws:
 
@@ -74,7 +74,7 @@ class Pumps(Trippable):
     running = gauge(True)
     enable, speed_setpoint, speed, flow = state(1.0), state(), state(), state()
     called, in_series = state(True), constant(False)
-    """It is a booster or the like, through which other pumps can drive water while it is at rest."""
+    """Other pumps can drive water through it while it is at rest, as through a booster."""
 
     def size_for_duty(self, flow: Array, head: Array) -> None:
         """Size what is left at auto for each one's share of the flow [m³/s], and the head [Pa]."""

@@ -376,7 +376,7 @@ class _Builder(Piper):
                 graph.join(name, bank=None if "own_pump" in unit.roles else bank)
 
     def _find_series(self, onward: dict[str, list[str]]) -> dict[str, str]:
-        """Mark pumps and chillers in series. Returns the node at which each chiller joins others."""
+        """Mark pumps and chillers in series. Returns the node where each chiller joins others."""
         graph, units = self.graph, self.graph.units
         chillers = {name: units[name].roles for name in graph.of_kind(Chillers)}
         inlets, headers = {roles["inlet"] for roles in chillers.values()}, {}

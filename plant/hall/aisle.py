@@ -76,7 +76,7 @@ class AirSpec(Spec):
     )
     recirculation: float | None = key(
         AUTO,
-        "How far the intakes are from the supply air towards the return. Auto: 25% if open, else 0.",
+        "How far the intakes are from the supply air to the return. Auto: 25% if open, else 0.",
         *(SHARE, "0%", "80%"),
     )
     supply_temp: float | None = key(

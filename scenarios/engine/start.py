@@ -120,7 +120,8 @@ def _short_of_water(plant: Plant) -> list[list[str]]:
     causes = "look for a shut valve, a path round it, or pumps that are too small"
     for units, least, fix in (
         (chillers, chillers.p.switch_flow * chillers.running, "add a bypass, lower min_flow, or "),
-        (banks, banks.least_flow() * (banks.load > 0), ""),
+        # One that is valved off is meant to be idle.
+        (banks, banks.least_flow() * (banks.load * banks.flow > 0), ""),
     ):
         for row, unit in np.argwhere((units.flow < least) & (least > 0)).tolist():
             name, flow = units.names[unit].lstrip("."), 1e3 * units.flow[row, unit]

@@ -1,4 +1,4 @@
-"""The controllers of a site with `plant`: bypass, economizer, lead and lag, and one for each loop."""
+"""The controllers of a site with `plant`: bypass, economizer, lead and lag, and each loop's."""
 
 import pytest
 

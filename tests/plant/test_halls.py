@@ -16,6 +16,7 @@ CRAHS = """
 C-#: {kind: crah, count: 3, capacity: 100 kW, approach: 9 K, airflow: 8 m3/s, water_flow: 3 L/s,
       serves: H, from: chw.supply, to: chw.return, feed: UPS}
 """
+FEEDS = "feed: UPS, cooling_feed: UPS"
 STORAGE = "racks: {model: storage, power: 10 kW}"
 
 
@@ -70,7 +71,7 @@ def test_a_room_with_no_fans_warms_as_its_air_and_steel_allow(containment, volum
 @pytest.mark.parametrize("containment", ["aisle", "open"])
 def test_a_rows_own_coil_holds_its_supply_temp_at_any_load(containment):
     air = f"air: {{supply_temp: 22 degC, containment: {containment}}}"
-    halls = f"H: {{feed: UPS, cooling_feed: UPS, water: chw, {STORAGE}, {air}, rows: {{A: {{racks: 9}}}}}}"
+    halls = f"H: {{{FEEDS}, water: chw, {STORAGE}, {air}, rows: {{A: {{racks: 9}}}}}}"
     rig = Rig("chw: {supply_temp: 12 degC}", PLANT, halls).starts_steady()
     flows = []
     for load in (1, 0.4):
@@ -127,7 +128,7 @@ def test_gallery_cdus_share_the_racks_heat_and_carry_on_without_one():
 
 
 def test_racks_straight_on_facility_water_have_its_temperature():
-    halls = f"H: {{feed: UPS, cooling_feed: UPS, coolant: chw, air: {{water: chw}}, rows: {{A: {{{MIXED}}}}}}}"
+    halls = f"H: {{{FEEDS}, coolant: chw, air: {{water: chw}}, rows: {{A: {{{MIXED}}}}}}}"
     rig = Rig("chw: {supply_temp: 24 degC}", PLANT, halls).starts_steady()
     rise = 0.87 * 132e3 / (130 / 6e4 * rho_cp(32))
     found = rig["A-1.rack.inlet_temp"], rig["A-4.rack.outlet_temp"], rig["A-2.rack.flow"]

@@ -242,7 +242,8 @@ def test_a_supply_may_start_above_its_loops_temp_by_the_chillers_set_point_and_p
     rig = Rig(
         "chw: {supply_temp: 10 degC}",
         f"""
-        CH: {{kind: chiller, capacity: 1000 kW, setpoint: {setpoint} degC, from: chw.return, to: chw.a}}
+        CH: {{kind: chiller, capacity: 1000 kW, setpoint: {setpoint} degC,
+              from: chw.return, to: chw.a}}
         P: {{kind: pump, count: 2, from: chw.a, to: chw.supply}}
         LB: {{kind: load_bank, power: 800 kW, from: chw.supply, to: chw.return}}
         """,

@@ -284,7 +284,7 @@ def test_a_log_that_cannot_be_followed_is_refused(tmp_path, text, words):
 
 
 def test_a_pressure_that_nothing_resists_is_refused():
-    with pytest.raises(InputError, match="equipment.IN: next to nothing resists its water"):
+    with pytest.raises(InputError, match="IN: next to nothing resists its water"):
         line("pressure: 100 kPa", "kind: pipe")
 
 

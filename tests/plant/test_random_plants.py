@@ -28,7 +28,7 @@ def holds(seed):
     mains = ensemble.plant.primary
     recharges = (mains.stores & (mains.tank_charge < 0.9999)).any()
     drift = rig.drift(60)
-    # Controllers act at once on a start that is too warm for the racks, or for the tanks to be full.
+    # Controllers act at once on a start that is too warm for the racks, or for full tanks.
     too_warm = [entry for entry in rig.logged("throttle") if entry[0] == 0]
     assert why or too_warm or recharges or drift[0] < 0.1, drift  # a start may be 0.1% short
     links = ensemble.plant.data[Links]
