@@ -21,7 +21,12 @@ QUICK = {"chillers.restart_delay": "20 s", "tanks.volume": "0.2 m3", "chillers.r
 def test_it_keeps_the_water_flowing_and_isolates_nothing(name, site):
     runner = next((r for r in Ensemble([case(site=site)]).runners if r.name == name), None)
     if runner is None:
-        assert (name, site) == ("cdu_failover", "row")
+        # The last three need a site with `plant`: see test_loop_control.py.
+        assert (name, site) == ("cdu_failover", "row") or name in (
+            "bypass",
+            "economizer",
+            "lead_lag",
+        )
         return
     points = [wire.block for wire in runner.inputs.values() if wire.names]
     sensors = [

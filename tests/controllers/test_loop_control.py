@@ -38,8 +38,7 @@ def test_a_bypass_keeps_a_chiller_from_tripping_when_the_load_goes(enabled, runn
 
 
 def test_a_bypass_stays_where_it_is_without_a_reading():
-    dead = {"at": "10 s", "do": "sensor_fault", "target": "CH.flow", "kind": "dead"}
-    rig = Rig(CHW, VARIABLE_PRIMARY % "0%", events=[dead])
+    rig = Rig(CHW, VARIABLE_PRIMARY % "0%", events=[dead("CH.flow")])
     before = rig["BY.position"]
     rig.step(200)
     assert rig["BY.position"] == pytest.approx(before, abs=1e-3) and actions(rig, "bypass")
@@ -187,3 +186,21 @@ def test_a_sequences_loop_on_a_three_way_valve_starts_steady_and_follows_the_loa
         found = rig["w.supply_temp"], rig["CH.flow"]
         assert found == pytest.approx((15, 10 * rise / (rise + 8)), abs=0.02)
     rig.conserves_energy()
+
+
+def dead(point):
+    return {"at": "130 s", "do": "sensor_fault", "target": point, "kind": "dead"}
+
+
+def test_an_economizer_stays_as_it_is_without_a_reading():
+    rig = economized(2, events=[dead("site.weather.wet_bulb")])
+    rig.step(900)
+    assert rig["WSE.running"] == 1 and rig["CH.cooling"] < 1
+    assert len(actions(rig, "economizer")) == 1
+
+
+@pytest.mark.parametrize(("point", "running"), [("chw.flow", 3), ("P-1.running", 2)])
+def test_lead_and_lag_start_more_pumps_without_a_reading(point, running):
+    rig = Rig(LEAD_LAG, STAGED % "0%", events=[dead(point)])
+    assert rig.trace("LB.flow", 400, 5) == pytest.approx(8)
+    assert rig["P-*.running"].sum() == running

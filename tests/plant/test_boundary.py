@@ -7,7 +7,7 @@ import twin
 from plant.base.arrays import Parameters
 from plant.cooling.boundary import Sinks, Sources
 from plant.cooling.pipe import Pipes
-from plant.cooling.tank import TankSpec
+from plant.cooling.tank import PipedTankSpec
 from plant.metered import MeteredTanks
 from tests.plant.solver.networks import between_boundaries, step
 from twin.calibration.parameters import build
@@ -27,7 +27,8 @@ ONE = np.ones((1, 1))
 def test_a_pipe_carries_the_set_flow_or_that_of_its_pressure_drop(source, sink, flow):
     data = between_boundaries(Pipes, 0.0)
     pipe = data[Pipes]
-    pipe.volume, pipe.related("link").resistance = 0.6, 1e8
+    pipe.hold(0.6 * ONE)
+    pipe.related("link").resistance = 1e8
     data[Sources].impose(10.0, **source)
     data[Sinks].impose(30.0, **sink)
     outlet, temp = (data[Sinks], 10.0) if flow > 0 else (data[Sources], 30.0)
@@ -41,7 +42,7 @@ def test_a_pipe_carries_the_set_flow_or_that_of_its_pressure_drop(source, sink, 
 
 
 def test_metered_tanks_share_a_discharge_by_volume():
-    p = Parameters([TankSpec(count=2, volume="100 m3")], 1, 2)
+    p = Parameters([PipedTankSpec(count=2, volume="100 m3")], 1, 2)
     p.volume[0, 1] = 300.0
     part = MeteredTanks(p, 20 * ONE, 40 * ONE, 4.18e6 * ONE)
     part.step(0.4 * ONE, 40 * ONE, 20 * ONE, 500 * ONE)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import wntr
 
+from plant.cooling.primary import Mains
 from scenarios.engine.ensemble import Ensemble
 from tests.cases import case
 
@@ -24,7 +25,8 @@ def minor_loss(resistance):
 
 
 def epanet(plant, folder, shut=frozenset()):
-    ladder, pumps = plant.distribution, plant.pumps
+    pumps, mains = plant.pumps, plant.data[Mains].related("link").resistance[0]
+    trunk, _, header = plant.primary.pipes.related("link").resistance[0, :3]
     network = wntr.network.WaterNetworkModel()
     network.options.hydraulic.accuracy = 1e-6
     network.options.hydraulic.trials = 500
@@ -35,11 +37,11 @@ def epanet(plant, folder, shut=frozenset()):
             network.add_junction(node)
         network.add_pipe(f"{start}-{end}", start, end, 0.01, DIAMETER, 150, minor_loss(resistance))
 
-    pipe("head", "s0", ladder.trunk.item() / 2)
-    pipe("r0", "tanks", ladder.trunk.item() / 2)
+    pipe("head", "s0", trunk / 2)
+    pipe("r0", "tanks", trunk / 2)
     if plant.primary.p.ring.any() and (last := plant.layout.rows) not in shut:
-        pipe("s0", f"s{last}", ladder.mains[0, -1] / 2)
-        pipe(f"r{last}", "r0", ladder.mains[0, -1] / 2)
+        pipe("s0", f"s{last}", mains[-1] / 2)
+        pipe(f"r{last}", "r0", mains[-1] / 2)
     for index in np.flatnonzero(pumps.speed[0]):
         flow, head = pumps.p.flow[0, index], pumps.p.head[0, index] / RHO_G
         network.add_curve(
@@ -54,12 +56,12 @@ def epanet(plant, folder, shut=frozenset()):
     resistances = branches(plant.cdus.p.resistance, plant.aisles.p.resistance)
     for row, flows in enumerate(set_flows, 1):
         if not {row - 1, row} & shut:
-            pipe(f"s{row - 1}", f"s{row}", ladder.mains[0, row - 1] / 2)
-            pipe(f"r{row}", f"r{row - 1}", ladder.mains[0, row - 1] / 2)
+            pipe(f"s{row - 1}", f"s{row}", mains[row - 1] / 2)
+            pipe(f"r{row}", f"r{row - 1}", mains[row - 1] / 2)
         if row in shut:
             continue
-        pipe(f"s{row}", f"in{row}", ladder.header.item() / 2)
-        pipe(f"out{row}", f"r{row}", ladder.header.item() / 2)
+        pipe(f"s{row}", f"in{row}", header / 2)
+        pipe(f"out{row}", f"r{row}", header / 2)
         for branch in np.flatnonzero(flows):
             name = f"{row}.{branch}"
             pipe(f"in{row}", f"a{name}", 0.0)

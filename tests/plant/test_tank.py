@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from plant.base.arrays import Parameters
-from plant.cooling.tank import TankSpec
+from plant.cooling.tank import PipedTankSpec
 from plant.metered import MeteredTanks
 from tests.cases import LOSE_CHILLERS, at, first_time, run, series
 
@@ -10,7 +10,7 @@ ONE = np.ones((1, 1))
 
 
 def tank(merit=0.9):
-    spec = TankSpec(count=1, volume="100 m3", figure_of_merit=merit)
+    spec = PipedTankSpec(count=1, volume="100 m3", figure_of_merit=merit)
     return MeteredTanks(Parameters([spec], 1, 1), 20 * ONE, 40 * ONE, 4.18e6 * ONE)
 
 

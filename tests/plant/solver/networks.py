@@ -39,7 +39,7 @@ def between_boundaries(kind, flow):
     add_boundaries(graph, "in", "out")
     graph.add(kind, "unit", link=("in", "out"))
     data = built(graph)
-    data[Sources].flow = flow
+    data[Sources].set_flow = flow
     return data
 
 
@@ -83,7 +83,7 @@ def ours(links, from_source=False):
         graph.link(f"{index}.law", start, f"{index}.middle", port)
         graph.add(Pipes, f"{index}.pipe", link=(f"{index}.middle", str(link.end)))
     data = built(graph)
-    data[Pipes].volume = [link.volume for link in links]
+    data[Pipes].hold(np.array([[link.volume for link in links]]))
     set_laws(data, links)
     return data
 

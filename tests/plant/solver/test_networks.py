@@ -53,7 +53,7 @@ def mean_arrival(shares):
 def test_a_front_arrives_when_epanets_tracer_does(seed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data, seconds = ours(links := random_links(seed), from_source=True), 1500
-    data[Sources].temp = 1.0
+    data[Sources].outside_temp = 1.0
     places = [data.model.place[name] for name in networks.node_names(links)]
     shares = []
     for _ in range(seconds):
@@ -92,9 +92,10 @@ def test_heat_and_water_are_conserved_as_valves_and_pumps_change(seed):
 
 def test_a_pipes_delay_follows_a_changing_flow():
     data, passed = between_boundaries(Pipes, 0.0), 0.0
-    data[Pipes].volume, data[Sources].temp = 1.0, 1.0
+    data[Pipes].hold(np.ones((1, 1)))
+    data[Sources].outside_temp = 1.0
     for share in np.random.default_rng(1).choice([0.0, 0.003, 0.02, 0.11], 60):
-        data[Sources].flow = share
+        data[Sources].set_flow = share
         step(data)
         if share and (passed + share < 1 or passed > 1):
             leaving = data[Pipes].related("link").leaving_temp.item()
