@@ -135,7 +135,7 @@ def holds(site, events, step):
     try:
         result = run(*events, set=site, duration="150 s", step=step, record=["*"])
     except InputError as error:
-        assert error.place.endswith(("volume", ": air")), error
+        assert error.place.endswith(("volume", ": air", "set: weather.dry_bulb")), error
         reject()
     of = result.recording.of
     assert np.isfinite(result.recording.values).all()
