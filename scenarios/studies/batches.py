@@ -23,12 +23,12 @@ _RACK_STEP, _POOL_START, _PLANT = 3e-7, 2.0, 12
 
 def racks_of(case: Case) -> int:
     """Count the racks in all of a case's buildings."""
-    return len(case.site.spec.buildings) * case.site.short.layout.racks
+    return len(case.site.spec.buildings) * case.site.points.floor.racks
 
 
 def members_at_once(case: Case) -> int:
     """The largest ensemble of such cases that is worth making."""
-    return min(max(_RACKS_AT_ONCE // racks_of(case), 1), _MEMBERS_AT_ONCE)
+    return min(max(_RACKS_AT_ONCE // (racks_of(case) or 1), 1), _MEMBERS_AT_ONCE)
 
 
 def run_cases(
