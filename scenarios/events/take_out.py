@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plant.base.arrays import Array
 from plant.base.errors import InputError
 from plant.base.spec import REQUIRED, key
+from plant.cooling.pump import Pumps
+from plant.cooling.valve import CduValves
 from plant.equipment import Equipment, Fans
+from plant.hall.cdu import Cdus
 from plant.points.point_list import PointList
+from plant.solver.graph import Graph
 from scenarios.events.base import Action, Event, Stage
 from scenarios.events.failure import Failure
 from scenarios.files.document import Node
@@ -18,13 +22,16 @@ from scenarios.files.document import Node
 if TYPE_CHECKING:
     from scenarios.files.site import Site
 
-# Kinds whose units of one number are piped in series, between one pair of isolation valves.
-_LINES = (("chiller", "evap_pump", "dry_cooler"), ("cdu", "water_valve"))
 
-
-def line_of(kind: str) -> tuple[str, ...]:
-    """The kinds that are isolated together with this one, itself among them."""
-    return next((line for line in _LINES if kind in line), (kind,))
+def heads_of_lines(graph: Graph) -> dict[str, str]:
+    """Each unit that is piped in another's line, with that other: a chiller, an exchanger or a CDU."""
+    heads = {
+        name: head
+        for name, unit in graph.units.items()
+        if (head := unit.roles.get("chiller") or unit.roles.get("leader"))
+    }
+    valves = graph.by_role(Cdus, "valve")
+    return heads | {name: valves[name] for name in graph.of_kind(CduValves)}
 
 
 def can_shut(kind: type[Equipment]) -> bool:
@@ -34,23 +41,19 @@ def can_shut(kind: type[Equipment]) -> bool:
 
 def only_shuts(kind: type[Equipment]) -> bool:
     """Whether it is a valve with nothing in its line that could be stopped in its place."""
-    return can_shut(kind) and len(line_of(kind.kind)) == 1
+    return can_shut(kind) and kind is not CduValves
 
 
-def _line(points: PointList, kind: str, mask: Array) -> dict[str, Array]:
-    """The marked units, with all that is isolated together with them."""
-    head, *others = line_of(kind)
-    if kind in others:
-        relation = (
-            points.relation(head, "valve", kind)
-            if head == "cdu"
-            else points.relation(kind, head, head)
-        )
-        heads = relation.spread(mask, False) if head == "cdu" else relation.total(mask) > 0
-    else:
-        heads = mask
-    line = {other: points.relation(other, head, head).spread(heads, False) for other in others}
-    return line | {head: heads, kind: mask}
+def _with_lines(graph: Graph, names: set[str]) -> set[str]:
+    """Those units, and all that is isolated with them. A line runs while it has a pump to spare."""
+    heads, units = heads_of_lines(graph), graph.units
+
+    def duty(name: str) -> tuple[str, str]:
+        return heads[name], units[name].roles["fluid"] if units[name].kind is Pumps else name
+
+    left = Counter(duty(name) for name in heads.keys() - names)
+    out = names | {heads[name] for name in names & heads.keys() if not left[duty(name)]}
+    return out | {name for name, head in heads.items() if head in out}
 
 
 class TakeOut(Event):
@@ -69,17 +72,25 @@ class OutOfService(Failure):
     def __init__(self, event: TakeOut, site: Site) -> None:
         super().__init__(event, site, event.target, failed=True)
         self.words, points = ("taken out of service", "back in service"), site.points
-        named, self.targets = self.targets, {}
-        for kind, mask in named.items():
+        for kind, mask in self.targets.items():
             if only_shuts(points.kinds[kind]):
                 name = points.units[kind][mask][0]
                 fix = f'Shut it: "do: write, target: {name}.shutoff, value: on".'
                 raise InputError(f"{name} is a valve, which is shut, not stopped.", fix, "target")
-            for other, marked in _line(points, kind, mask).items():
-                # A failed valve would stick open. A stopped CDU's is shut by its controller.
-                if marked.any() and not can_shut(points.kinds[other]):
-                    self.targets[other] = marked | self.targets.get(other, False)
+        named, self.targets = self.targets, {}
+        for building, letter in enumerate(points.buildings):
+            own = (n for kind, mask in named.items() for n in points.units[kind][0, mask[building]])
+            names = {name.removeprefix(points.buildings[0]) for name in own}
+            for name in sorted(_with_lines(points.graph, names)):
+                self._mark(points, letter + name)
         self.marks = list(self.targets.items())
+
+    def _mark(self, points: PointList, name: str) -> None:
+        kind, building, unit = points.places[name]
+        # A failed valve would stick open. A stopped CDU's is shut by its controller.
+        if not can_shut(points.kinds[kind]):
+            mask = self.targets.setdefault(kind, np.zeros(points.units[kind].shape, bool))
+            mask[building, unit] = True
 
     def hold(self, stage: Stage, now: float) -> None:
         super().hold(stage, now)

@@ -122,4 +122,5 @@ def judge(effect: Effect, base: Effect, own: int, building: int) -> Verdict:
 def takes_a_building(racks: int, building: int) -> bool:
     """Whether they include every rack of a building that has that many."""
     whole = 2**building - 1
-    return any(racks >> first & whole == whole for first in range(0, racks.bit_length(), building))
+    firsts = range(0, racks.bit_length(), building or 1)
+    return any(racks >> first & whole == whole for first in firsts)

@@ -42,15 +42,16 @@ def case_words(study: Study, row: Row) -> str:
 
 def extent(study: Study, row: Row) -> Extent:
     """How far the harm reached: one NVLink domain, one row, more, or a whole building."""
-    harm, layout = row.found.harm, study.plan.case.site.short.layout
+    harm, floor = row.found.harm, study.plan.case.site.points.floor
     if not harm:
         return "none"
-    if takes_a_building(harm, layout.racks):
+    if takes_a_building(harm, floor.racks):
         return "building"
     first, last = (harm & -harm).bit_length() - 1, harm.bit_length() - 1
-    if first // layout.domain == last // layout.domain:
-        return "rack"
-    return "row" if first // layout.racks_per_row == last // layout.racks_per_row else "rows"
+    (building, first), (other, last) = divmod(first, floor.racks), divmod(last, floor.racks)
+    if building != other or floor.row.places[first] != floor.row.places[last]:
+        return "rows"
+    return "rack" if floor.domain[first] == floor.domain[last] else "row"
 
 
 def harm_words(study: Study, row: Row) -> str:

@@ -23,7 +23,8 @@ def _margins(outcome: Outcome) -> Array:
         # With the same allowance for rounding as the limit's own watch.
         limits = outcome.case.site.limit(limit.name)
         own = limits + 1e-9 * np.abs(limits) - outcome.peaks[limit.name]
-        margins = np.minimum(margins, own.repeat(margins.shape[1] // own.shape[1], axis=1))
+        of_rows = limit.name == "cold_aisle"
+        margins = np.fmin(margins, outcome.case.site.points.floor.per_rack(own) if of_rows else own)
     return margins
 
 

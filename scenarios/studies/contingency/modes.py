@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from controllers.built_in import BuiltIn
 from controllers.wiring import Wire
 from plant.base import units
 from plant.equipment import RESETS
@@ -66,14 +67,30 @@ def maintenance_modes(points: PointList) -> Iterator[Mode]:
 
 def wires(start: Ensemble, outputs: bool = False) -> Iterator[tuple[Block, list[str]]]:
     """What each controller that runs reads, or also commands: a block, and the units in it."""
-    points = start.table.points
-    for runner in start.runners:
-        controller = runner.controller
+    points, left_out = start.table.points, dict(start.cases[0].site.spec.attached())
+    for controller in (runner.controller for runner in start.runners if runner.is_on):
+        idle = set[str]()
+        if isinstance(controller, BuiltIn) and controller.of:
+            idle = _out_of_reach(points, type(controller), left_out[type(controller)])
         patterns = [*controller.inputs.values(), *(controller.outputs.values() if outputs else ())]
-        for pattern in patterns if runner.is_on else ():
+        for pattern in patterns:
             wire = Wire(pattern, points, per_building=False)
-            if wire.names:
-                yield wire.block, wire.names
+            if names := [name for name in wire.names if name not in idle]:
+                yield wire.block, names
+
+
+def _out_of_reach(points: PointList, kind: type[BuiltIn], without: frozenset[str]) -> set[str]:
+    """The units that no instance of a controller is attached to, and the instances with none."""
+    graph, reached = points.graph.copy(), set[str]()
+    kind.attach(graph, without)
+    for name, unit in graph.units.items():
+        for role in unit.roles.keys() - points.graph.units[name].roles.keys():
+            reached |= {name, unit.roles[role]}
+    if kind.of and any(kind.bound("output")):
+        reached |= set(graph.of_kind(kind.of)) - without
+    kinds = (each for each in points.kinds.values() if each is kind.of or each.one_per != "plant")
+    names = (name for each in kinds if each.one_per != "site" for name in graph.of_kind(each))
+    return {letter + name for name in {*names} - reached for letter in points.buildings}
 
 
 def sensor_modes(start: Ensemble) -> dict[Mode, set[str]]:

@@ -20,7 +20,8 @@ from scenarios.studies.contingency.modes import (
     maintenance_modes,
     sensor_modes,
 )
-from scenarios.studies.contingency.symmetry import EquivalenceClass, Orbit, Place, Symmetry, mask_of
+from scenarios.studies.contingency.places import Place
+from scenarios.studies.contingency.symmetry import EquivalenceClass, Orbit, Symmetry, mask_of
 
 Question = Literal["single", "pair", "maintenance"]
 
@@ -86,7 +87,7 @@ class Plan:
         """The racks' power [W] and the outdoor air at the start, which the answer is for."""
 
         def every(modes: Iterable[Mode]) -> dict[Mode, set[str]]:
-            return {mode: set(points.units[mode.kind].ravel()) for mode in modes}
+            return {m: {*points.units[m.kind][:, points.can_fail(m.kind)].flat} for m in modes}
 
         failures = every(equipment_modes(points)) | (sensor_modes(start) if options.sensors else {})
         failures = _narrowed(failures, options.only)

@@ -114,7 +114,7 @@ class _Runs:
 
     def __init__(self, runner: Runner, condition: Condition) -> None:
         self.runner, self.condition = runner, condition
-        self._building = condition.scenario.site.short.layout.racks
+        self._building = condition.scenario.site.points.floor.racks
         self._made: dict[_Key, Effect] = {}
         self._wanted: dict[_Key, None] = {}
         self.baseline = self.work([()], self.run, "Baseline")[0]
@@ -216,9 +216,8 @@ class _Search:
             return []
         if plan.case.site.sequences:  # they too may compare one unit with another
             return []
-        points = plan.case.site.points
-        numbered = points.in_graph(mode.kind)[0].number > 0
-        if not points.in_rows(mode.kind) or numbered or self.sizes[mode] < 3:
+        units = plan.case.site.points.in_graph(mode.kind)
+        if any(unit.number or not unit.location.row for unit in units) or self.sizes[mode] < 3:
             return []
         return [mode.event(f"*.{mode.kind}", plan.time(family, self.runs.condition))]
 

@@ -1,9 +1,8 @@
 """Which failures are the same as others, and which differ only by their place in an order.
 
-A site is a tree: buildings hold plant and sections, sections rows, and rows NVLink domains of
-racks. Each place is marked with all that could tell it from its neighbours: its parameters and
-feed, its state at the start, the events, checks, jobs and controllers that name it, and the marks
-of what it holds.
+Each place of the site's tree is marked with all that could tell it from its neighbours: its joins,
+parameters, feeds and limits, its state at the start, the events, checks, jobs and controllers that
+name it, and the marks of what it holds.
 
 Places with equal marks, inside places with equal marks, are an *equivalence class*. Where they also
 work in parallel, swapping them changes nothing, and one run stands exactly for all: they are one
@@ -17,21 +16,19 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress, cycle
 
 import numpy as np
 
 from plant.base.arrays import Array
 from plant.base.errors import InputError
 from plant.graph.plan import parameters
-from plant.points.point_list import PointList
 from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.base import Marks
-from scenarios.events.take_out import line_of
+from scenarios.files.site_spec import Limits
 from scenarios.studies.contingency.modes import wires
-
-Place = tuple[tuple[str, int], ...]
-"""The way down the tree, as in (("building", 0), ("pump", 2))."""
+from scenarios.studies.contingency.places import Joins, Place, places_in_building
 
 # No equation tells these apart by their number. Any other kind is taken to have an order.
 _PARALLEL = {"building", "domain", "rack", "generator", "pump", "tank", "tower"}
@@ -62,9 +59,21 @@ class Symmetry:
     def __init__(self, start: Ensemble, chosen: Marks = (), exhaustive: bool = False) -> None:
         """`chosen` marks the units that a study is narrowed to. `exhaustive` uses no symmetry."""
         case = start.cases[0]
-        self.layout, self.units = case.site.short.layout, case.site.points.units
-        self._is_spare = case.site.points.floor.is_spare()
-        self.places = {kind: self._place_all(case.site.points, kind) for kind in self.units}
+        points, graph = case.site.points, start.plant.data.model.graph
+        self.units, self._is_spare = points.units, points.floor.is_spare()
+        within = places_in_building(points)
+        self.places: dict[str, list[Place]] = {
+            word: [
+                () if points.levels[word] == "site" else (("building", n), *within[name])
+                for n in range(len(self.units[word]))
+                for name in graph.of_kind(kind)
+            ]
+            for word, kind in points.kinds.items()
+        }
+        self._racks: dict[Place, int] = defaultdict(int)
+        for bit, place in enumerate(self.places["rack"]):
+            for around in (place[:-1], place[:-2]):
+                self._racks[around] |= 1 << bit
         self.names = {
             (kind, place): str(name)
             for kind, places in self.places.items()
@@ -72,7 +81,8 @@ class Symmetry:
         }
         self._numbers: dict[Hashable, int] = {}
         named = self._marked(_named_by_events(case))
-        own = self._marked([*_built(start), *_named_by_events(case), *chosen])
+        joins = Joins(points, graph, within).marks()
+        own = self._marked([*joins, *_built(start), *_named_by_events(case), *chosen])
         self._whole, events = self._with_contents(own), self._with_contents(named)
         # A section is only a pair of valves. It ties its rows together only if it may be shut.
         self._colour = {
@@ -81,25 +91,12 @@ class Symmetry:
         }
         self._all_ordered = exhaustive or _has_noise(case) or bool(case.controllers)
         self._taken_in_order = self._spares() if case.jobs else set()
+        staged = ["lead_lag" in graph.units[n].roles for n in graph.of_kind(points.kinds["pump"])]
+        self._taken_in_order |= {*compress(self.places["pump"], cycle(staged))}
         self._classes: dict[Hashable, EquivalenceClass] = {}
         self._pairs: dict[Hashable, dict[int, tuple[Orbit, ...]]] = {}
         self._orbit_of = {place: self._number(self._orbit_key(place)) for place in self._whole}
         self._orbit_of[()] = -1
-
-    def _place_all(self, points: PointList, kind: str) -> list[Place]:
-        """From the units' locations, so that a new kind needs no entry here."""
-        graph, within = points.graph, []
-        for unit in points.in_graph(kind):
-            row, rack, place = unit.location.row - 1, unit.location.rack - 1, []
-            if row >= 0:
-                section = graph.units[graph.rows[row].section]
-                place += [("section", section.number - 1), ("row", row)]
-            if rack >= 0:
-                place += [("domain", rack // self.layout.domain), ("rack", rack)]
-            within.append(place + [(line_of(kind)[0], unit.number - 1)] * (unit.number > 0))
-        if points.levels[kind] == "site":
-            return [()] * len(within)
-        return [(("building", n), *place) for n in range(len(points.buildings)) for place in within]
 
     def _number(self, key: Hashable) -> int:
         return self._numbers.setdefault(key, len(self._numbers))
@@ -207,12 +204,8 @@ class Symmetry:
 
     def racks_in(self, place: Place) -> int:
         """A bit for each rack that is a place's own: those of its domain or its row, or none."""
-        at, layout = dict(place), self.layout
-        if "row" not in at:
-            return 0
-        size = layout.domain if "domain" in at else layout.racks_per_row
-        row = at["building"] * layout.rows + at["row"]
-        return (2**size - 1) << (row * layout.racks_per_row + at.get("domain", 0) * size)
+        around = (place[:depth] for depth in range(len(place), 0, -1))
+        return next((self._racks[each] for each in around if each in self._racks), 0)
 
 
 def _shared(one: Place, other: Place) -> int:
@@ -237,7 +230,7 @@ def _named_by_events(case: Case) -> Marks:
 def _built(start: Ensemble) -> Iterator[tuple[str, Array]]:
     """All that tells units apart before any event."""
     case = start.cases[0]
-    spec, points, layout = case.site.spec, case.site.points, case.site.short.layout
+    spec, points = case.site.spec, case.site.points
     for name, kind in points.kinds.items():
         for values in vars(parameters(kind, [spec], [case.site.overrides])).values():
             if isinstance(values, np.ndarray):
@@ -246,8 +239,10 @@ def _built(start: Ensemble) -> Iterator[tuple[str, Array]]:
         if block.point.kind == "status":  # as whether a chiller runs or stands by
             yield block.kind, start.table.true(block)
     yield "rack", points.floor.is_spare()[None]
-    serves = points.floor.per_rack(start.plant.network.p.serves)
-    yield "rack", np.arange(layout.racks) % layout.racks_per_row < serves
+    serves = points.relation("rack", "network", "network").spread(start.plant.network.p.serves)
+    yield "rack", np.array([unit.location.rack for unit in points.in_graph("rack")]) <= serves
+    for name in Limits.model_fields:
+        yield "aisle" if name == "cold_aisle" else "rack", case.site.limit(name)
     for job in case.jobs:
         yield "rack", job.racks
     for zone in spec.controllers.power_cap.zones:
