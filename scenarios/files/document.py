@@ -138,7 +138,14 @@ class Node:
 
 
 def merge(base: Node, top: Node) -> Node:
-    """`top` over `base`: sections are merged key by key, and anything else is replaced."""
+    """`top` over `base`: sections are merged key by key, and anything else is replaced.
+
+    Keys that are all numbers, from 1, amend those items of a list.
+    """
+    if isinstance(base.value, list) and isinstance(top.value, dict):
+        items = base.holding({str(n): item for n, item in enumerate(base.value, 1)})
+        if top.value and top.value.keys() <= items.section("").keys():
+            return base.holding(list(merge(items, top).section("").values()))
     if isinstance(base.value, dict) and top.value is None:
         return base
     if not (isinstance(base.value, dict) and isinstance(top.value, dict)):

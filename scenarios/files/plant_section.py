@@ -55,7 +55,9 @@ _OF_A_ROOM = (
 )
 
 
-class _Count(Spec):
+class Count(Spec):
+    """The one key of whatever is counted."""
+
     count: int = declare(1, "How many there are.", None, 0, 999)
 
 
@@ -447,7 +449,7 @@ def _check_name(name: str, node: Node, place: str, counted: bool = True) -> None
 def _count(node: Node, place: str) -> int | None:
     count = node.get("count")
     return (
-        validate(_Count, node.holding({"count": count}), place, ".").count
+        validate(Count, node.holding({"count": count}), place, ".").count
         if count and count.value is not None
         else None
     )

@@ -85,12 +85,12 @@ class Site:
         site = build_site(self.name, [self.given, *changes], self)
         if site.points is self.points:
             for change in changes:
-                self._refuse_masked(undot(change))
+                self.refuse_masked(change)
         return site
 
-    def _refuse_masked(self, change: Node) -> None:
+    def refuse_masked(self, change: Node) -> None:
         """Refuse a change that the overrides mask on every unit: it would seem to have effect."""
-        covered: dict[tuple[str, str], Array] = {}
+        change, covered = undot(change), dict[tuple[str, str], Array]()
         for override in self.overrides:
             for name in override.values:
                 covered[override.kind, name] = override.where | covered.get(

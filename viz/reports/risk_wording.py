@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import compress
 
 from plant.base import units
 from plant.base.wording import count, figure, show, span
@@ -17,9 +18,9 @@ from scenarios.studies.risk.runs import longest_run
 LEAST_SHARE = 0.02
 _FAILURES = {
     "failures.generators": "generators failing singly",
-    "failures.transfer_switch": "the transfer switch failing",
-    "failures.ups": "the UPS failing",
-    "failures.cooling_ups": "the cooling UPS failing",
+    "failures.transfer_switch": "a transfer switch failing",
+    "failures.ups": "a UPS failing",
+    "failures.cooling_ups": "a cooling UPS failing",
     "failures.chillers": "chillers failing singly",
     "failures.pumps": "pumps failing singly",
     "failures.power_cap": "the power cap failing",
@@ -190,12 +191,12 @@ def limits(risk: Risk) -> list[str]:
         "voltage sags, which stop chillers too.",
         f"Each outage is run for {span(case.run.duration)}, and up to {span(longest_run(outages))} "
         "until it has settled. A plant that has settled on its generators is taken to "
-        "carry the rest: fuel never runs out, no generator fails while running, and the weather "
+        "carry the rest: fuel is delivered, no generator fails while running, and the weather "
         "and the load stay as they were.",
         "The inputs are independent, although real outages come more often in storms and heat.",
         "Nobody intervenes, and nothing that fails is repaired within a run.",
-        "A building has one transfer switch and one UPS in the model. If it has redundant ones, "
-        "give the chance that the whole arrangement fails.",
+        "Each transfer switch and UPS of the site fails as a whole. Where one stands for several "
+        "that are redundant, give the chance that the whole arrangement fails.",
         "An uncertain key is drawn afresh for each outage, although a real plant has one value.",
     ]
     if not case.jobs:
@@ -206,8 +207,12 @@ def limits(risk: Risk) -> list[str]:
         found.append("An outcome in any one building counts for the site.")
     if held := [name for name in outages.held if not name.startswith("overrides")]:
         found.append(f"Left at auto, and held at the size that was built: {', '.join(held)}.")
-    kinds = case.site.points.kinds
-    overridden = {f"{kinds[o.kind].section}.{n}" for o in case.site.overrides for n in o.values}
-    if fixed := sorted(overridden & outages.assumptions.uncertain.keys()):
+    overridden = {
+        f"{unit.section}.{name}"
+        for each in case.site.overrides
+        for unit in compress(case.site.points.in_graph(each.kind), each.where.any(axis=0))
+        for name in each.values
+    }
+    if fixed := sorted(overridden & outages.drawn):
         found.append(f"Not varied in the units that overrides set: {', '.join(fixed)}.")
     return found

@@ -19,20 +19,12 @@ from scenarios.files.site import Site
 from scenarios.files.site_spec import SiteSpec
 from scenarios.files.yaml_text import read_yaml
 from scenarios.results.assumptions import Assumption
-from scenarios.studies.keys import sizes_of
 from scenarios.studies.risk.distributions import Distribution, read_distribution, shown_as
+from scenarios.studies.risk.uncertain import DEFAULTS, Uncertain, defaults_for, read_uncertain
 
 _INL = Source("B", "Idaho National Laboratory's failures per demand")
 _LENGTH = Key(units.TIME, "1 s", "30 d", ASSUMED, False)
 _LOAD = Key(units.SHARE, "0%", "150%", ASSUMED, False)
-# As multiples of the site's own values, so that they fit any site.
-_UNCERTAIN: dict[str, Any] = {
-    "chillers.restart_delay": {"low": "0.8x", "likely": "1x", "high": "1.2x"},
-    "chillers.capacity": {"low": "0.95x", "likely": "1x", "high": "1.05x"},
-    "tanks.figure_of_merit": {"low": "0.95x", "likely": "1x", "high": "1.05x"},
-    "air.thermal_mass_per_rack": {"median": "1x", "p95": "2x"},
-    "racks.thermal_mass": {"median": "1x", "p95": "2x"},
-}
 
 
 def _share(default: str, description: str, source: Source = ASSUMED) -> Any:
@@ -63,11 +55,11 @@ class Failures(Spec):
         "A generator does not start, or is out for maintenance.",
         Source("B", "defaults of NREL's REopt: 0.94% fail to start, and 0.5% are unavailable"),
     )
-    transfer_switch: float = _share("0.13%", "A building does not move to its generators.", _INL)
-    ups: float = _share("0.1%", "A building's IT UPS, as a whole, does not take the load.")
-    cooling_ups: float = _share("0.1%", "The same, for the UPS of its pumps and fans.")
+    transfer_switch: float = _share("0.13%", "A transfer switch does not move.", _INL)
+    ups: float = _share("0.1%", "A UPS, as a whole, does not take the load.")
+    cooling_ups: float = _share("0.1%", "The same, for a cooling_ups, of pumps and fans.")
     chillers: float = _share("0.51%", "A chiller does not restart.", _INL)
-    pumps: float = _share("0.1%", "A distribution pump stops as the power changes over.")
+    pumps: float = _share("0.1%", "A pump stops as the power changes over.")
     power_cap: float = _share("1%", "Power caps fail to apply, on every rack.")
 
 
@@ -110,7 +102,7 @@ class Assumptions:
     spec: AssumptionSpec
     length: Distribution
     load: Distribution
-    uncertain: dict[str, Distribution]
+    uncertain: dict[str, Uncertain]
     given: Node
     """With `uncertain`, whose keys are still dotted."""
 
@@ -121,15 +113,14 @@ class Assumptions:
             text = node.plain() if node else field.default
             source = declared.source if declared and text == field.default else None
             yield name, text, field.description, source
-        fields = dict(dotted_keys(SiteSpec))
         for name, node in self.given.nearest(["uncertain"]).section("").items():
-            source = ASSUMED if node.plain() == _UNCERTAIN.get(name) else None
-            yield f"uncertain.{name}", node.plain(), fields[name].description, source
+            source = ASSUMED if node.plain() == DEFAULTS.get(name) else None
+            yield f"uncertain.{name}", node.plain(), self.uncertain[name].meaning, source
 
     def listed(self, system: System) -> list[Assumption]:
         """Every assumption, with where it came from."""
         spread = {"outages.length": self.length, "load": self.load}
-        spread |= {f"uncertain.{name}": each for name, each in self.uncertain.items()}
+        spread |= {f"uncertain.{name}": each.spread for name, each in self.uncertain.items()}
         fields, found = dict(dotted_keys(AssumptionSpec)), []
         for name, _, meaning, source in self._entries():
             if name in spread:
@@ -187,15 +178,15 @@ def assume(given: Node, site: Site) -> Assumptions:
     for name, node in given.section("the file").items():
         if name.partition(".")[0] not in known or name.startswith("uncertain."):
             fix = suggest(name, known, "keys")
-            if name.removeprefix("uncertain.").partition(".")[0] in keys_of(SiteSpec):
+            if name.removeprefix("uncertain.").partition(".")[0] in (*keys_of(SiteSpec), "plant"):
                 fix = 'To vary a key of the site, put it on a line of its own under "uncertain:".'
             raise node.error(name[:60], "a file of assumptions has no such key.", fix)
     plain = undot(given.without("format", "uncertain"))
     spec = validate(AssumptionSpec, plain)
     length = plain.get("outages", "length") or Node.of(spec.outages.length, "")
     load = plain.get("load") or Node.of(spec.load, "")
-    section = given.get("uncertain") or Node.of(_defaults_for(site), "")
-    uncertain = {n: _uncertain(n, node, site) for n, node in section.section("uncertain").items()}
+    section = given.get("uncertain") or Node.of(defaults_for(site), "")
+    uncertain = {n: read_uncertain(n, e, site) for n, e in section.section("uncertain").items()}
     return Assumptions(
         spec,
         read_distribution(length, "outages.length", _LENGTH),
@@ -203,45 +194,3 @@ def assume(given: Node, site: Site) -> Assumptions:
         uncertain,
         merge(plain, given.holding({"uncertain": section})),
     )
-
-
-def _defaults_for(site: Site) -> dict[str, Any]:
-    """The default uncertain keys, less those that the site lacks or overrides for every unit."""
-    found = {}
-    for name, spread in _UNCERTAIN.items():
-        try:
-            site.changed([Node.of({name: _own_text(name, site)}, "")])
-        except InputError:
-            continue
-        if site.spec.lookup(name) and (site.short.tanks.count or not name.startswith("tanks")):
-            found[name] = spread
-    return found
-
-
-def _own_text(name: str, site: Site) -> Any:
-    node = site.given.get(*name.split("."))
-    return node.plain() if node else dict(dotted_keys(SiteSpec))[name].default
-
-
-def _uncertain(name: str, node: Node, site: Site) -> Distribution:
-    place = f"uncertain: {name[:60]}"
-    numeric = {
-        dotted: declared
-        for dotted, field in dotted_keys(SiteSpec)
-        if (declared := key_of(field)) and (declared.dimension or field.annotation is int)
-    }
-    if name not in numeric:
-        fix = suggest(name, numeric, "keys")
-        if name in keys_of(SiteSpec):
-            fix = 'Write the whole key, with its dots, as in "tanks.volume: {low: ..., high: ...}".'
-        raise node.error(place, "a site has no such key that holds a number.", fix)
-    if name.startswith("layout.") or name.endswith(".count"):
-        raise node.error(place, "this says what is built.", 'Compare designs with "--set".')
-    if name.startswith("weather."):
-        fix = "Give the site a weather.file, and each outage will have one of its hours."
-        raise node.error(place, "the weather is not drawn here.", fix)
-    own = site.spec.lookup(name)
-    for (kind, each), size in sizes_of(site).items() if own is None else ():
-        if f"{site.points.kinds[kind].section}.{each}" == name:
-            own = float(size.mean())
-    return read_distribution(node, place, numeric[name], own)

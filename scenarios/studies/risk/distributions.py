@@ -115,6 +115,14 @@ def written(value: float, dimension: units.Dimension) -> str:
     return f"{units.to_shown(value, dimension):.12g}{' ' * (unit not in ('%', ''))}{unit}"
 
 
+def has_multiples(node: Node) -> bool:
+    """Whether a value, or any within a distribution, is written as in "0.9x"."""
+    if isinstance(node.value, dict | list):
+        parts = node.value.values() if isinstance(node.value, dict) else node.value
+        return any(isinstance(part.value, str) and has_multiples(part) for part in parts)
+    return str(node.value).strip().lower().endswith(("x", "×"))
+
+
 def read_distribution(node: Node, name: str, key: Key, own: float | None = None) -> Distribution:
     """`own` is the site's value, if values may be given as multiples of it, such as "0.9x"."""
     dimension = key.dimension or units.NUMBER
@@ -126,7 +134,7 @@ def read_distribution(node: Node, name: str, key: Key, own: float | None = None)
     def number(item: Node, part: str = "") -> float:
         text = item.plain()
         with item.blamed(f"{name}.{part}".removesuffix(".")):
-            if isinstance(text, str) and text.strip().lower().endswith(("x", "×")):
+            if isinstance(text, str) and has_multiples(item):
                 value = _multiple(text.strip(), dimension, own)
                 return value if part in ("sd", "p95") else min(max(value, least), most)
             if units.is_apparent(text):

@@ -6,6 +6,7 @@ hotter racks would draw larger pumps and generators with them.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,13 +18,15 @@ from plant.base.arrays import Array
 from plant.base.errors import InputError
 from plant.base.spec import key_of
 from plant.base.wording import show
+from plant.graph.plan import parameters
+from plant.hall.rack import Racks
 from scenarios.case import Case
 from scenarios.events.outage import Outage as OutageAction
 from scenarios.files.document import Node
 from scenarios.files.site import Site
 from scenarios.readers.logged_weather import LoggedWeather
 from scenarios.readers.weather import DAY, WeatherYear
-from scenarios.studies.keys import sizes_of
+from scenarios.studies.keys import sizes_of, values_set_by
 from scenarios.studies.risk.assumptions import Assumptions, CommonCause
 from scenarios.studies.risk.distributions import Distribution, written
 from scenarios.studies.risk.failures import Group
@@ -111,29 +114,28 @@ def as_built(site: Site, variants: Iterable[Site], drawn: Container[str]) -> dic
     """Settings that hold every size which would differ in any of the variants, unless `drawn`."""
     built, settings = sizes_of(site), {}
     moved = {
-        each
+        key
         for variant in variants
-        for each, size in sizes_of(variant).items()
+        for key, sizes in sizes_of(variant).items()
         # A UPS that was held at just its design load would be overloaded by any hotter draw.
-        if each in built
-        and not each[0].endswith("ups")
-        and not np.allclose(size, built[each], 1e-9, 0, equal_nan=True)
+        if key in built
+        and not sizes.kind.endswith("ups")
+        and not np.allclose(sizes.values, built[key].values, 1e-9, 0, equal_nan=True)
     }
-    for kind_name, name in sorted(moved):
-        kind, size = site.points.kinds[kind_name], built[kind_name, name]
-        if f"{kind.section}.{name}" in drawn:
-            continue
-        declared = key_of(type(site.spec.section(kind.section)).model_fields[name])
+    for key in sorted(moved, key=lambda key: (*built[key][:2], key)):
+        (kind, name, where, size), declared = built[key], key_of(values_set_by(site, key)[0].field)
         dimension = (declared and declared.dimension) or units.NUMBER
-        free = np.ones(size.shape, bool)
+        free = np.isfinite(size) & (key not in drawn)
         for override in site.overrides:
-            if override.kind == kind_name and np.isfinite(override.values.get(name, np.nan)):
-                free &= ~override.where
+            if override.kind == kind and np.isfinite(override.values.get(name, np.nan)):
+                free &= ~override.where[:, where]
+        if not free.any():
+            continue
         values, counts = np.unique(size[free], return_counts=True)
         usual = values[counts.argmax()]
-        settings[f"{kind.section}.{name}"] = written(usual, dimension)
+        settings[key] = written(usual, dimension)
         odd = free & ~np.isclose(size, usual, 1e-9, 0)
-        for unit, value in zip(site.points.units[kind_name][odd], size[odd], strict=True):
+        for unit, value in zip(site.points.units[kind][:, where][odd], size[odd], strict=True):
             settings[f"overrides.{unit}.{name}"] = written(value, dimension)
     return settings
 
@@ -159,16 +161,21 @@ class Outages:
 
     def __init__(self, case: Case, assumptions: Assumptions) -> None:
         self.case, self.assumptions = case, assumptions
+        if not case.site.points.floor.racks:
+            cause = "the risk is that of racks stopping, and this site has none."
+            raise InputError(cause, 'Add a hall, or use "twin sweep".', case.site.name)
         self.event, self.start = _first_outage(case)
         channels = {action.channel for action in case.actions[1:]}
         self.own_weather, self.own_load = "weather" in channels, "load" in channels
         self.climate: Climate | None = None if self.own_weather else climate_of(case.site)
         self.spreads: dict[str, Distribution] = {LENGTH: assumptions.length}
         self.spreads |= {} if self.own_load else {LOAD: assumptions.load}
-        self.spreads |= assumptions.uncertain
+        self.spreads |= {name: each.spread for name, each in assumptions.uncertain.items()}
         self.groups = list(_groups(case.site, assumptions))
         self.strata: list[Stratum] = stratify(list(self._rare_events()))
-        self.held = as_built(case.site, self._extremes(), assumptions.uncertain)
+        self.drawn = {key for each in assumptions.uncertain.values() for key in each.covers}
+        """The keys of the site that are uncertain."""
+        self.held = as_built(case.site, self._extremes(), self.drawn)
         """Settings that keep the sizes at `auto` from following the uncertain keys."""
 
     def _rare_events(self) -> Iterator[RareEvent]:
@@ -181,20 +188,17 @@ class Outages:
 
     def _extremes(self) -> Iterator[Site]:
         """The site at each end of each uncertain key, which also checks them before any run."""
-        for name, spread in self.assumptions.uncertain.items():
+        for name, each in self.assumptions.uncertain.items():
             place = self.assumptions.given.nearest(["uncertain", name]).place
             for below in (1e-4, 1 - 1e-4):
-                setting = {name: written(spread.at(below), spread.dimension)}
+                setting = each.settings(each.spread.at(below))
                 yield self.case.site.changed([Node.of(setting, place)])
 
     @cached_property
     def gpus(self) -> float:
         """The number of GPUs at work in the whole site."""
         site = self.case.site
-        gpus = np.full(site.points.units["rack"].shape, float(site.short.racks.gpus))
-        for override in site.overrides:
-            if override.kind == "rack" and "gpus" in override.values:
-                gpus[override.where] = override.values["gpus"]
+        gpus = parameters(Racks, [site.spec], [site.overrides]).gpus
         return float((gpus * ~site.points.floor.is_spare()).sum())
 
     def draw(self, runs: int, seed: int) -> list[Outage]:
@@ -224,8 +228,8 @@ class Outages:
     def settings(self, outage: Outage) -> dict[str, str]:
         """What it changes in the scenario and the site."""
         settings = dict(self.held)
-        for name, spread in self.assumptions.uncertain.items():
-            settings[name] = written(outage.values[name], spread.dimension)
+        for name, each in self.assumptions.uncertain.items():
+            settings |= each.settings(outage.values[name])
         settings[self.length_key] = written(outage.values[LENGTH], units.TIME)
         if self.climate and outage.hour is not None:
             settings["weather.dry_bulb"] = f"{self.climate.dry_bulb[outage.hour]:.2f} degC"
@@ -253,12 +257,16 @@ class Outages:
         return events
 
     def targets(self, outage: Outage, group: Group) -> list[str]:
-        """A group's failed units, with a glob for a building that has lost them all."""
+        """A group's failed units, with a glob, if one fits, where a building has lost them all."""
         targets: list[str] = []
         for units_of_one in group.units:
             failed = [unit for unit in units_of_one if unit in outage.failed[group.name]]
-            every = len(failed) == len(units_of_one) > 1
-            targets += [f"{failed[0][:-2]}[0-9][0-9]"] if every else failed
+            if len(failed) == len(units_of_one) > 1:
+                glob, points = re.sub(r"\d", "[0-9]", failed[0]), self.case.site.points
+                matched = points.select_equipment(glob).items()
+                if [name for kind, at in matched for name in points.units[kind][at]] == failed:
+                    failed = [glob]
+            targets += failed
         return targets
 
 

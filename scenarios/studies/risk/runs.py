@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from plant.base import units
+from plant.electrical.switch import TransferSwitch
+from plant.graph.plan import parameters
 from scenarios.engine.settling import EVENT_TO_COME, OPEN_TRANSITION
 from scenarios.results.look_ahead import LookAhead
 from scenarios.results.outcome import Outcome
@@ -101,7 +103,8 @@ def _with_early_return(
     longest, first = longest_run(outages), outages.case.run.duration
     if {*result.unsettled} - {EVENT_TO_COME} != {OPEN_TRANSITION} or longest <= first:
         return None
-    delay = outages.case.site.short.power.retransfer_delay
+    site = outages.case.site
+    delay = parameters(TransferSwitch, [site.spec], [site.overrides]).retransfer_delay.max()
     latest = max(longest - first - delay, first - outages.start)
     length = {outages.length_key: written(min(outage.values[LENGTH], latest), units.TIME)}
     again = Trial({**trial.settings, **length}, trial.events, trial.seed)
