@@ -18,7 +18,8 @@ from plant.base.spec import AUTO, REQUIRED, Spec, key
 from plant.base.units import COOLING, DIFFERENCE, FLOW, POWER, PRESSURE, SHARE, TEMPERATURE, TIME
 from plant.cooling.chiller import Chillers
 from plant.cooling.fluid import Fluids
-from plant.equipment import Fans, Feed, feed_key, measurement, status
+from plant.cooling.outdoor_cooler import OutdoorCoolers
+from plant.equipment import Feed, feed_key, measurement, status
 from plant.site_points import Outdoors
 from plant.solver.network import Links, Steps, warm
 from plant.solver.records import Port, constant, state
@@ -50,7 +51,7 @@ class PipedDryCoolerSpec(DryCoolerSpec):
     recirculation: float = key("3 K", "Yard air above outdoor air.", DIFFERENCE, "0 K", "20 K")
 
 
-class DryCoolers(Fans):
+class DryCoolers(OutdoorCoolers):
     kind = "dry_cooler"
     section = "dry_coolers"
     outdoors = removes_heat = True

@@ -26,7 +26,8 @@ from plant.base.arrays import TINY, Array, Parameters
 from plant.base.kernels import Stage, formula, kernel
 from plant.base.spec import AUTO, Source, Spec, key
 from plant.base.units import COOLING, DIFFERENCE, POWER, PRESSURE, SHARE, TEMPERATURE, TIME, VOLUME
-from plant.equipment import Fans, Feed, command, feed_key, measurement, status
+from plant.cooling.outdoor_cooler import OutdoorCoolers
+from plant.equipment import Feed, command, feed_key, measurement, status
 from plant.site_points import Outdoors
 from plant.solver.graph import Unit
 from plant.solver.network import Links, Steps, let_out_mixed, take_in_mixed
@@ -79,7 +80,7 @@ class PipedTowerSpec(TowerSpec):
     )
 
 
-class Towers(Fans):
+class Towers(OutdoorCoolers):
     kind = "tower"
     section = "towers"
     outdoors = True

@@ -9,6 +9,7 @@ import numpy as np
 
 from plant.base.errors import InputError
 from plant.base.spec import REQUIRED, key
+from plant.cooling.outdoor_cooler import OutdoorCoolers
 from plant.cooling.pump import Pumps
 from plant.cooling.valve import CduValves
 from plant.equipment import Equipment, Fans
@@ -84,6 +85,12 @@ class OutOfService(Failure):
             for name in sorted(_with_lines(points.graph, names)):
                 self._mark(points, letter + name)
         self.marks = list(self.targets.items())
+        self.isolates = {
+            kind: mask & ~points.relation(kind, "chiller", "chiller").has
+            for kind, mask in self.targets.items()
+            if issubclass(points.kinds[kind], OutdoorCoolers)
+        }
+        """The coolers with valves of their own. Water stops in the others with their chiller's."""
 
     def _mark(self, points: PointList, name: str) -> None:
         kind, building, unit = points.places[name]
@@ -92,8 +99,15 @@ class OutOfService(Failure):
             mask = self.targets.setdefault(kind, np.zeros(points.units[kind].shape, bool))
             mask[building, unit] = True
 
+    def clear(self, stage: Stage) -> None:
+        super().clear(stage)
+        for kind, mask in self.isolates.items():
+            stage.own(stage.plant.equipment[kind])["isolated"][mask] = False
+
     def hold(self, stage: Stage, now: float) -> None:
         super().hold(stage, now)
+        for kind, mask in self.isolates.items():
+            stage.own(stage.plant.equipment[kind])["isolated"][mask] = True
         # Fans otherwise learn of it only after the steady state has been solved.
         for kind, mask in self.targets.items():
             if isinstance(fans := stage.plant.equipment[kind], Fans):

@@ -6,10 +6,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+import numpy as np
+
 from plant.base import units
 from plant.base.wording import System, count, figure, show, span
+from plant.equipment import Equipment
+from plant.graph.kinds import ON_ONE_LINE
+from plant.graph.one_line import CONSUMERS
+from plant.graph.plan import parameters
+from plant.hall.rack import Racks
 from scenarios.results.assumptions import premises
 from scenarios.studies.contingency.effect import takes_a_building
+from scenarios.studies.contingency.places import Place
 from scenarios.studies.contingency.study import MARGIN_TOLERANCE, Row, Study
 
 Extent = Literal["none", "rack", "row", "rows", "building"]
@@ -166,6 +174,7 @@ def _singles(study: Study) -> Iterator[tuple[str, str]]:
                 _listing(study, own, earlier),
             )
         earlier += rows
+    yield "On one cord", _single_corded(study, earlier)
     if local := set(items(study, study.where("single", None, "local"))) - {*items(study, earlier)}:
         yield "By design", f"{count(len(local), 'item')} can take out only their own rack or row"
     yield "Throttles", _listing(study, study.where("single", None, "throttles"), earlier)
@@ -179,6 +188,28 @@ def _singles(study: Study) -> Iterator[tuple[str, str]]:
             "Closest call",
             f"{case_words(study, row)} {row.condition.words}, with {margin} to spare",
         )
+
+
+def _single_corded(study: Study, rows: Sequence[Row]) -> str:
+    """What has one cord, at dual-corded racks that are lost with one part of the one-line."""
+    site, harm, found = study.plan.case.site, 0, defaultdict(list)
+    points, symmetry = site.points, study.plan.symmetry
+    for row in rows:
+        mode = row.family.modes[0]
+        if issubclass(points.kinds[mode.kind], ON_ONE_LINE) and not mode.sensor:
+            harm |= row.found.harm if extent(study, row) != "building" else 0
+    cords = np.array([*map(len, points.graph.feeds), 0])
+
+    def with_cords(kind: type[Equipment]) -> Iterator[tuple[Place, int]]:
+        feeds = parameters(kind, [site.spec], [site.overrides]).feed.ravel()
+        return zip(symmetry.places[kind.kind], cords[feeds.astype(int)], strict=True)
+
+    lost = harm & sum(1 << bit for bit, (_, number) in enumerate(with_cords(Racks)) if number > 1)
+    for kind in CONSUMERS:
+        for place, number in with_cords(kind):
+            if number == 1 and symmetry.racks_in(place) & lost:
+                found[kind].append(symmetry.names[kind.kind, place])
+    return "; ".join(map(from_to, found.values()))
 
 
 def _maintenance(study: Study) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from plant.base import units
-from plant.base.errors import InputError, suggest
+from plant.base.errors import suggest
 from plant.base.spec import ASSUMED, Key, Source, Spec, key, key_of, section
 from plant.base.wording import System
 from scenarios.files import library
