@@ -43,8 +43,8 @@ from plant.base.units import (
     VOLUME,
 )
 from plant.equipment import (
-    Equipment,
     RESETS,
+    Equipment,
     Feed,
     Trippable,
     command,

@@ -109,7 +109,7 @@ def _left_at_auto(site: Site, kind: str, keys: Sequence[str]) -> Array:
             if override.kind == kind and name in override.values:
                 left[override.where] = np.isnan(override.values[name])
         found |= left
-    return found.any(axis=0)
+    return np.logical_or.reduce(found)
 
 
 def _unused(site: Site) -> list[str]:

@@ -70,7 +70,7 @@ def written(site: Site, section: str, name: str) -> str:
 def keys_for(site: Site, kind: str, name: str, where: Array | None = None) -> list[str]:
     """The site's keys that give one value to a kind's units, or to those marked."""
     sections = [unit.section for unit in site.points.in_graph(kind)]
-    marked = sections if where is None else compress(sections, np.atleast_2d(where).any(axis=0))
+    marked = sections if where is None else compress(sections, map(any, np.atleast_2d(where).T))
     return list(dict.fromkeys(written(site, each, name) for each in dict.fromkeys(marked)))
 
 

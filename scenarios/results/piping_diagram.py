@@ -135,7 +135,7 @@ def _joined(paths: list[_Path]) -> list[_Path]:
     for path in (path for path in paths if path.start not in plain):
         while then := onward.pop(path.end, None):
             nodes = (*path.nodes, path.end)
-            path = _Path(path.start, then.end, path.units + then.units, nodes)  # noqa: PLW2901
+            path = _Path(path.start, then.end, path.units + then.units, nodes)
         found.append(path)
     return found + list(onward.values())
 

@@ -103,7 +103,7 @@ def verdict_of(run: Run, system: System = "si") -> Verdict:
             "Caution": _cautions(run, clock),
         }
     # If nothing was run, or there are no racks, there are no such figures.
-    if (outcome.outside and not outcome.end) or not outcome.limits:
+    if (outcome.outside and not outcome.end) or not _has_racks(outcome):
         details |= dict.fromkeys(("Margin", "First limit", "Compute lost"), "")
     preface = ""
     if outcome.unsteady:
@@ -124,7 +124,7 @@ def brief(outcome: Outcome) -> str:
     kind, headline = _headline(outcome, None)
     if kind in ("fails", "undecided", "waived"):
         return headline
-    if not outcome.limits:
+    if not _has_racks(outcome):
         return "passes."
     lost, later = (each.metrics["lost_gpu_hours"] for each in (outcome, outcome.final))
     compute = "losing compute after the run's end" if later else "at full power"
@@ -132,7 +132,13 @@ def brief(outcome: Outcome) -> str:
     return f"passes {_tightest(outcome.final)}, {compute}."
 
 
+def _has_racks(outcome: Outcome) -> bool:
+    return outcome.case.site.points.floor.racks > 0
+
+
 def _tightest(outcome: Outcome) -> str:
+    if not outcome.limits:
+        return "with no temperature limit to keep"
     limit = min(outcome.limits, key=lambda limit: limit.margin)
     return f"with {show(limit.margin, units.DIFFERENCE)} to spare on the {NOUNS[limit.name]}"
 
@@ -213,7 +219,7 @@ def _headline(recorded: Outcome, uncapped: Outcome | None) -> tuple[Kind, str]:
         return "fails", f"FAILS: {first_failure(outcome)}."
     if breach := _earliest(outcome, outcome.site_limits):
         return "waived", f"PASSES ONLY WITH A LIMIT WAIVED: {breach}."
-    if not outcome.limits:
+    if not _has_racks(outcome):
         checks = len(outcome.own_checks)
         held = f"{count(checks, 'check')} held" if checks else "nothing was checked"
         return "full_power", f"PASSES: there are no racks, and {held}."
@@ -322,7 +328,7 @@ def _margin(outcome: Outcome) -> str:
     battery = outcome.metrics["min_ups_charge_pct"] or 0.0
     has_ups = any(each.size for each in outcome.overloaded.values())
     ups = f"; a UPS falls to {battery:.0f}%" * (has_ups and battery < 99.5)
-    return f"{', '.join(parts)}; {left}{ups}."
+    return f"{', '.join(parts) or 'no temperature limit applies'}; {left}{ups}."
 
 
 def _fuel(outcome: Outcome) -> str:
@@ -475,7 +481,7 @@ def value_of(check: Judged, value: float | None, system: System | None = None) -
 def _cautions(run: Run, clock: _Clock) -> str:
     outcome, (_, air, source) = run.outcome.final, _moment(run, clock)
     found = []
-    if outcome.held and outcome.limits:
+    if outcome.held and _has_racks(outcome):
         # The first half hour is what decides an outage.
         start = clock.outage or 0.0
         times = np.linspace(start, min(start + 1800, outcome.end), 30, endpoint=False)

@@ -88,7 +88,7 @@ def test_the_order_and_the_number_of_changes_make_no_difference(site):
 def test_check_the_verdict_and_the_report_say_what_is_inherited(site, cli):
     small = site("extends: hall\nlayout: {rows: 2}\nchillers: {count: 3, capacity: 1200 kW}")
     origin = "12.5 m3, scaled from 250 m3 in hall.yaml for 320 racks"
-    lines = {line.split()[0]: line for line in cli("check", "site.yaml").out.splitlines()}
+    lines = {line.split()[0]: line for line in cli("check", "site.yaml").out.splitlines() if line}
     assert "12.5 m³" in lines["Pipes"] and lines["Pipes"].endswith("(inherited)")
     assert "inherited" not in lines["Chillers"] and origin in lines["Inherited"]
     assert origin in twin.Simulation(small).result().verdict
