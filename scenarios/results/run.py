@@ -67,7 +67,7 @@ def run_case(
             progress(now)
 
     ensemble.advance(case.run.duration, stopped, floor.interval if floor else 30.0, in_step=True)
-    run = replace(run_so_far(ensemble), floor=floor and floor.finish())
+    run = replace(run_so_far(ensemble), floor=floor.finish() if floor else None)
     run = replace(run, outcome=USUAL.follow(ensemble, [run.outcome], progress)[0])
     final, start = run.outcome.final, outage_start(case)
     if final.throttled:
@@ -75,12 +75,8 @@ def run_case(
         uncapped.advance(case.run.duration)
         recording = trends.recording(uncapped.now)
         run.what_ifs[UNCAPPED] = USUAL.follow(uncapped, outcomes(uncapped))[0], recording
-    if (
-        start is not None
-        and final.limits
-        and case.site.points.units["chiller"].size
-        and not final.gave_out
-    ):
+    cooled_by_chillers = floor and case.site.points.units["chiller"].size
+    if start is not None and cooled_by_chillers and not final.gave_out:
         run.what_ifs[NO_CHILLERS] = _lasts(_without_chillers(case, start), controllers, final.end)
     return run
 

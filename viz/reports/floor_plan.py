@@ -57,7 +57,7 @@ def building_peaks(outcome: Outcome) -> list[tuple[Judged, list[tuple[float, boo
     for limit in outcome.limits:
         peaks, own = outcome.peaks[limit.name], outcome.case.site.limit(limit.name)
         worst = np.where(own < np.inf, peaks, -np.inf).max(axis=1)
-        found.append((limit, list(zip(worst.tolist(), (peaks > own).any(axis=1), strict=True))))
+        found.append((limit, list(zip(worst.tolist(), map(any, peaks > own), strict=True))))
     return found
 
 
