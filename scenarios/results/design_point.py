@@ -197,7 +197,10 @@ class _Figures:
                 text += f"; they hold {mains('volume', units.VOLUME)}"
                 yield mains.figure("Branch mains", text, "volume")
                 continue
-            yield Figure("Design point", text)
+            kinds = ("chiller", "exchanger", "economizer")
+            rated = any(place in self.points.relation(k, "mains", "primary").places for k in kinds)
+            full = ", with every condenser and exchanger on it at capacity" * rated
+            yield Figure("Design point", text + full)
             yield self._at_start(mains, mains.key("rho_cp").item())
             text = (
                 f"{mains('volume', units.VOLUME)}, which the design flow goes round in "

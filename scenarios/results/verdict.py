@@ -336,7 +336,7 @@ def _fuel(outcome: Outcome) -> str:
         return ""
     lasts = lasts // 60 * 60 if lasts > 3600 else lasts
     return (
-        f"the least that any generator's lasts, from full and at its peak load, is {span(lasts)}."
+        f"the shortest endurance of any generator, at its peak load, is {span(lasts)}."
     )
 
 

@@ -131,7 +131,7 @@ def _summary(peaks: Array, labels: list[str], system: System) -> str:
         f"{show(peaks[i], units.TEMPERATURE, system)} ({labels[i]})"
         for i in (peaks.argmin(), peaks.argmax())
     )
-    return f"from {low} to {high}" if len(peaks) > 1 else high
+    return f"from {low} to {high}" if low != high else high
 
 
 def _colour(value: float, coolest: float, limit: float) -> str:
