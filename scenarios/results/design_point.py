@@ -251,7 +251,8 @@ class _Figures:
             text = (
                 f"{chillers.count}{', with their dry coolers,' * chillers.of(helped).any().item()}"
             )
-            text += f" give {show(capacity.sum(), units.COOLING)} at {listed(air)}"
+            text += f" give{'s' * (chillers.count == 1)} "
+            text += f"{show(capacity.sum(), units.COOLING)} at {listed(air)}"
             yield chillers.figure("Chillers", text + _needed(capacity, heat), "count", "capacity")
         for coolers in self.some("dry_cooler", on("dry_cooler") & ~ahead.has):
             text = f"{coolers.count} of {coolers('capacity', units.COOLING)} at an approach of "
@@ -345,9 +346,10 @@ class _Figures:
     def _rated(self, group: _Units, label: str) -> Figure:
         """A rating, with the load at the start and the worst that sizing found."""
         rating, factor = group.key("rating"), group.key("power_factor")
+        kva = " to ".join(dict.fromkeys(figure(end(rating / factor) / 1e3) for end in (min, max)))
         text = f"{group.count} of " * (group.count > 1 or group.kind == "generator")
-        text += f"{group('rating', units.POWER)} ({figure(rating[0] / factor[0] / 1e3)} kVA "
-        text += f"at a power factor of {factor[0]:g})"
+        text += f"{group('rating', units.POWER)} ({kva} kVA "
+        text += f"at a power factor of {_range(units.NUMBER, factor)})"
         if group.kind.endswith("ups"):
             text += f" for {group('runtime', units.TIME)}"
         duties = [

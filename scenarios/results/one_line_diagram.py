@@ -98,9 +98,7 @@ class _Tree:
         for (noun, row), groups in in_rows.items():
             # Those that differ from most of their row go by their own names.
             *odd, usual = sorted(groups, key=lambda sources: len(groups[sources]))
-            rows[usual, noun + f" but for {sum(len(groups[s]) for s in odd)}" * bool(odd)].append(
-                row
-            )
+            rows[usual, "the other " * bool(odd) + noun].append(row)
             for sources in odd:
                 named[sources] += groups[sources]
         nouns = defaultdict[tuple[tuple[str, ...], str], list[str]](list)

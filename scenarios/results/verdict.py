@@ -335,9 +335,7 @@ def _fuel(outcome: Outcome) -> str:
     if (lasts := outcome.metrics["fuel_endurance_s"]) is None:
         return ""
     lasts = lasts // 60 * 60 if lasts > 3600 else lasts
-    return (
-        f"the shortest endurance of any generator, at its peak load, is {span(lasts)}."
-    )
+    return f"the shortest endurance of any generator, at its peak load, is {span(lasts)}."
 
 
 def _rate_of_rise(outcome: Outcome) -> str:

@@ -100,7 +100,9 @@ class Joins:
         # Its `feed`, which may differ from one building to the next, is among its parameters.
         roles = {role: other for role, other in unit.roles.items() if role != "bus"}
         named = tuple((role, self._seen_from(place, role, other)) for role, other in roles.items())
-        serves = any(self.places.get(other, ())[:1] != place[:1] for _, other in self._named_by[name])
+        serves = any(
+            self.places.get(other, ())[:1] != place[:1] for _, other in self._named_by[name]
+        )
         return name if serves else (named, self._holds(place[:1]))
 
     def _in_a_row(self, name: str, unit: Unit, place: Place) -> Hashable:
