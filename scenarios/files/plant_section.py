@@ -27,12 +27,14 @@ from plant.graph.description import (
     each_name,
 )
 from plant.graph.kinds import ON_ONE_LINE, WORDS
+from plant.graph.one_line import faults_of
 from plant.hall.aisle import AirSpec
 from plant.hall.cdu import CduSpec
 from plant.hall.layout import HallLayout
 from plant.hall.network_rack import NetworkSpec
 from plant.hall.rack import ShelvedRackSpec
 from plant.hall.row_loop import GallerySpec, SecondarySpec
+from scenarios.files.boundary_logs import BoundaryLog, with_logs_read
 from scenarios.files.document import Node, keys_of, merge, validate
 from scenarios.files.site_spec import Limits
 
@@ -49,7 +51,7 @@ ROW_SECTIONS: Mapping[str, type[Spec]] = {
 ROW_KEYS = ("count", "racks", "water", "coolant", "feed", "cooling_feed", *ROW_SECTIONS)
 HALL_KEYS = ("rows", "sections", "spares", "domain", *ROW_KEYS[1:])
 # Those of `air` that say nothing of a row's own coil.
-_OF_A_ROOM = (
+OF_A_ROOM = (
     *("containment", "recirculation", "dew_point", "server_rise", "volume_per_rack"),
     *("thermal_mass_per_rack", "mass_lag"),
 )
@@ -72,6 +74,7 @@ class PlantSection:
     """Those of each section whose defaults can be written out without changing the plant."""
     amendments: dict[str, Node]
     """The entries that have no `kind`, and so change units that another has made."""
+    logs: list[BoundaryLog]
 
 
 def read_plant(site: Node, buildings: Names, overridden_feeds: list[Node]) -> PlantSection:
@@ -79,9 +82,10 @@ def read_plant(site: Node, buildings: Names, overridden_feeds: list[Node]) -> Pl
     reader = _Reader(site)
     description = reader.describe(buildings, overridden_feeds)
     if reader.faults:
-        raise Faults(reader.faults)
+        more = faults_of(description) if reader.is_whole else []
+        raise Faults([*reader.faults, *map(site.locate, more)])
     return PlantSection(
-        description, reader.sections, reader.given, reader.open_keys, reader.amendments
+        description, reader.sections, reader.given, reader.open_keys, reader.amendments, reader.logs
     )
 
 
@@ -101,10 +105,13 @@ class _Reader:
     def __init__(self, site: Node) -> None:
         self.site, self.plant = site, site.nearest(["plant"])
         self.faults: list[InputError] = []
+        self.is_whole = True
+        """Only values are wrong so far, so the piping and the one-line can still be reviewed."""
         self.sections: dict[str, Spec] = {}
         self.given: dict[str, Node] = {}
         self.open_keys: dict[str, set[str]] = {}
         self.amendments: dict[str, Node] = {}
+        self.logs: list[BoundaryLog] = []
         self.loops = self._entries(self.plant, "plant", "loops")
         self.entries = self._entries(self.plant, "plant", "equipment")
         self.halls = self._entries(self.plant, "plant", "halls")
@@ -114,11 +121,12 @@ class _Reader:
         )
 
     @contextmanager
-    def _trying(self) -> Iterator[None]:
+    def _trying(self, only_values: bool = False) -> Iterator[None]:
         """List a fault, and go on with the next part."""
         try:
             yield
         except InputError as error:
+            self.is_whole &= only_values
             if str(error) not in map(str, self.faults):
                 self.faults.append(error)
 
@@ -132,7 +140,9 @@ class _Reader:
 
     def describe(self, buildings: Names, overridden_feeds: list[Node]) -> Description:
         with self._trying():
-            _only(self.plant, "plant", ("loops", "equipment", "halls", "controls_feed"))
+            _only(
+                self.plant, "plant", ("loops", "equipment", "halls", "controls_feed", "addresses")
+            )
             if not self.loops:
                 raise self.plant.error("plant", "it has no loops.", 'Add "loops: {chw: {}}".')
         parts: list[list[Any]] = [[], [], []]
@@ -156,9 +166,22 @@ class _Reader:
                 feeds.append(names_in(node, "feed"))
         with self._trying():
             controls = self._controls_feed(equipment)
+        pins = tuple(self._pins(self.plant.get("addresses"), "plant.addresses"))
         return Description(
-            buildings, loops, equipment, halls, controls, tuple(dict.fromkeys(feeds))
+            buildings, loops, equipment, halls, controls, tuple(dict.fromkeys(feeds)), pins
         )
+
+    def _pins(self, node: Node | None, place: str) -> Iterator[tuple[str, int]]:
+        """A name that has dots in it has been read as sections."""
+        with self._trying():
+            for name, each in node.section(place).items() if node else ():
+                if isinstance(each.value, dict):
+                    yield from ((f"{name}.{n}", b) for n, b in self._pins(each, f"{place}.{name}"))
+                elif re.fullmatch("[0-9]{1,9}", text := each.text(f"{place}.{name}")):
+                    yield name, int(text)
+                else:
+                    cause = f"{quoted(text)} is not a block of addresses."
+                    raise each.error(f"{place}.{name}", cause, "Give a whole number, from 0.")
 
     def _controls_feed(self, equipment: tuple[Entry, ...]) -> str:
         if not (node := self.plant.get("controls_feed")):
@@ -251,15 +274,20 @@ class _Reader:
         settled["kind"] = "water_cooled" if "condenser" in joins else settled["kind"]
         if word != "tank":
             del settled["position"]
+        if word in ("source", "sink"):
+            node, logs = with_logs_read(node, place)
+            self.logs += logs
         others = ["kind", "count", *keys, *["controllers"] * (word == "mains")]
-        spec = self._section(model, self._with_loop(word, node, place), place, *others, **settled)
-        self.open_keys[place] -= {"pump": {"speed"}, "cdu": {*_FLUID}, "mains": {*_FLUID}}.get(
-            word, set()
-        )
+        _only(node, place, [*others, *(key for key in keys_of(model) if key not in settled)])
+        with self._trying(only_values=word not in ("pipe", "mains")):
+            self._section(model, self._with_loop(word, node, place), place, *others, **settled)
+            self.open_keys[place] -= _NOT_OPEN.get(word, set())
+        spec = self.sections.get(place)
         self._controllers(node, place)
         flags = {
             "ring": getattr(spec, "ring", False),
-            "holds_water": word == "pipe" and (spec.lookup("length") or spec.lookup("volume")),
+            "holds_water": word == "pipe"
+            and any(getattr(spec, k, 0) for k in ("length", "volume")),
             "fixed_speed": word == "pump" and node.get("speed"),
         }
         if flags["fixed_speed"] and "holds" in joins:
@@ -398,17 +426,18 @@ class _Reader:
         """A row that has its room's air has no coil, and no air of its own, to describe."""
         own, usual = self.sections[f"{place}.air"], AirSpec.model_validate({})
         for name in AirSpec.model_fields:
-            if getattr(own, name) != getattr(room if name in _OF_A_ROOM else usual, name):
+            if getattr(own, name) != getattr(room if name in OF_A_ROOM else usual, name):
                 cause = "CRAHs cool this row, so this would have no effect."
                 fix = (
                     "Set it for the whole hall."
-                    if name in _OF_A_ROOM
+                    if name in OF_A_ROOM
                     else "Set it on the CRAHs, or give the row a coil by air.water."
                 )
                 raise row.nearest(["air", name]).error(f"{place}.air.{name}", cause, fix)
 
 
 _FLUID = "supply_temp", "glycol", "glycol_type"
+_NOT_OPEN = {"pump": {"speed"}, "cdu": {*_FLUID}, "mains": {*_FLUID}}
 _MISSING = {
     "from": 'Say where its water comes from, as in "from: chw.return".',
     "to": 'Say where its water goes, as in "to: chw.supply".',

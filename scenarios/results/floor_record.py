@@ -63,10 +63,10 @@ class _Latches:
         runner = self._runners[controller]
         return runner.recall(state) & runner.is_on
 
-    def _refuse(self, key: str) -> Any:
+    def _refuse(self, *key: str) -> Any:
         raise LookupError(key)
 
-    __getitem__ = setting = blind = _refuse
+    __getitem__ = design = blind = _refuse
 
     def decide(self, alarm: Alarm) -> bool:
         """Whether an alarm depends on the controllers' latches alone."""
@@ -84,9 +84,7 @@ class FloorRecorder:
         self._ensemble, self._latches = ensemble, _Latches(ensemble)
         points, run = ensemble.table.points, ensemble.cases[0].run
         self._blocks = [
-            block
-            for block in points.blocks.values()
-            if points.in_rows(block.kind) and block.units.size
+            block for block in points.blocks.values() if points.in_a_row(block.kind).any()
         ]
         self._alarms = [a for a in ALARMS if points.units[a.kind].size and self._latches.decide(a)]
         self._shapes = {block.key: block.units.shape for block in self._blocks}

@@ -131,6 +131,10 @@ class Outcome:
     """Turned off or failed on purpose, rather than tripped or without a feed."""
     generator_gap: float
     """How far [W] the generators that came on line were under the load at the start."""
+    overloaded: dict[str, Array]
+    """For each kind of UPS, those that are at `end`, shaped (building, unit)."""
+    stores: bool
+    """Whether any tank holds cooled water."""
     losing: float
     """The GPUs' worth of work that is still being lost."""
     jobs: tuple[JobAccount, ...]
@@ -221,7 +225,7 @@ class Outcome:
 
 def outcomes(ensemble: Ensemble, horizon: float | None = None) -> list[Outcome]:
     """Every member's result so far. An event that ends after `horizon` [s] lasts for good."""
-    monitor, found, now = ensemble.monitor, [], ensemble.now
+    plant, monitor, found, now = ensemble.plant, ensemble.monitor, [], ensemble.now
     stored = ensemble.plant.stored_heat() - monitor.first_stored
     unsettled = ensemble.settling.unsettled(now, horizon or now + HORIZON, ensemble.cases)
     logs: list[list[Entry]] = [[] for _ in ensemble.cases]
@@ -281,6 +285,10 @@ def outcomes(ensemble: Ensemble, horizon: float | None = None) -> list[Outcome]:
                 ),
                 racks_slowed=int(monitor.racks.slowed[rows].sum()),
                 generator_gap=float(monitor.one_line.generator_gap[rows].max()),
+                overloaded={
+                    each.kind: each.overloaded[rows] for each in (plant.ups, plant.cooling_ups)
+                },
+                stores=bool(plant.primary.stores[rows].any()),
                 losing=losing,
                 jobs=_accounts(ensemble, member),
                 peaks={each.name: monitor.limits[each.name].of("worst", rows) for each in limits},
@@ -334,11 +342,12 @@ def _metrics(
     # The worst building's, so that one's error cannot cancel another's. A kilojoule is nothing.
     error = np.abs(heat_in - heat_out - stored) / np.maximum(np.maximum(heat_in, heat_out), 1e3)
     crossings = [np.inf if limit.crossed_s is None else limit.crossed_s for limit in limits]
+    supply = float(monitor.peak_supply[rows].max())
     values = {
         "first_throttle_s": _time(monitor.first_throttle[rows]),
         "first_limit_s": _time([np.inf, *crossings]),
         "first_trip_s": _time(monitor.first_trip[rows]),
-        "peak_primary_supply_c": float(monitor.peak_supply[rows].max()),
+        "peak_primary_supply_c": supply if supply > -np.inf else None,
         **{f"peak_{name}_c": _peak(watch, rows) for name, watch in monitor.limits.items()},
         "peak_it_power_kw": float(monitor.peak_it_power[rows].max()) / 1e3,
         "min_tank_charge_pct": 100 * float(monitor.least_charge[rows].min()),
