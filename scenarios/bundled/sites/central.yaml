@@ -32,12 +32,12 @@ plant:
     # Two services, each with its generators, and a tie between their boards.
     UTIL-A: {kind: utility}
     UTIL-B: {kind: utility}
-    GEN-A#: &generators {kind: generator, count: 5, rating: 3000 kW, start_time: 20 s, fuel: 30 m3}
+    GEN-A#: &generators {kind: generator, count: 5, rating: 3250 kW, start_time: 20 s, fuel: 30 m3}
     GEN-B#: *generators
     ATS-A: {kind: transfer_switch, feed: UTIL-A, standby: GEN-A*}
     ATS-B: {kind: transfer_switch, feed: UTIL-B, standby: GEN-B*}
-    MSB-A: {kind: switchboard, feed: ATS-A, rating: 15000 kW}
-    MSB-B: {kind: switchboard, feed: ATS-B, rating: 15000 kW}
+    MSB-A: {kind: switchboard, feed: ATS-A, rating: 16000 kW}
+    MSB-B: {kind: switchboard, feed: ATS-B, rating: 16000 kW}
     TIE: {kind: tie, between: [MSB-A, MSB-B], close_delay: 30 s}
     UPS-A: {kind: ups, feed: MSB-A, rating: 10500 kW, loss: 3%}
     UPS-B: {kind: ups, feed: MSB-B, rating: 10500 kW, loss: 3%}

@@ -48,3 +48,20 @@ def test_it_ends():
 def test_a_valve_is_shut_instead():
     with pytest.raises(InputError, match=r"(?s)is a valve.*A011.valve.shutoff"):
         case(out("A011.valve"))
+
+
+@pytest.mark.parametrize("target", ["DC-A1", "CT-1"])
+def test_no_water_goes_through_a_cooler_that_is_out(target):
+    """One that has only failed lets its share through uncooled."""
+    site, loop = ("colo", "cw") if "CT" in target else ("two-loops", "warm")
+    keys = {"site": site, "duration": "20 min", "step": "10 s"}
+    planned, sudden = run(out(target), **keys), run({"do": "fail", "target": target}, **keys)
+    assert np.ptp(series(planned, f"{loop}.supply_temp")) < 0.01
+    assert at(planned, f"{loop}.supply_temp", 1200) < at(sudden, f"{loop}.supply_temp", 1200) - 0.2
+
+
+def test_a_chiller_goes_out_with_its_only_condenser_pump():
+    (action,) = case(out("CWP-1"), site="central").actions[1:]
+    units = case(site="central").site.points.units
+    names = {name for kind, mask in action.targets.items() for name in units[kind][mask]}
+    assert names == {"CWP-1", "WCH-1", "WP-1"}

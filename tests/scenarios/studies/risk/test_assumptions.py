@@ -35,7 +35,7 @@ def read(tmp_path, site):
     ],
 )
 def test_each_distribution_agrees_with_scipy(read, text, peer):
-    (spread,) = read(f"uncertain:\n  {text}").uncertain.values()
+    (spread,) = (each.spread for each in read(f"uncertain:\n  {text}").uncertain.values())
     shares = [0.001, 0.2, 0.45, 0.8, 0.999]
     assert [spread.at(share) for share in shares] == pytest.approx(peer.ppf(shares), rel=1e-4)
 

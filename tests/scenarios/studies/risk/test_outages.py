@@ -64,9 +64,40 @@ def test_equipment_at_auto_keeps_the_size_that_was_built(site, keys):
     plant = Plant([drawn.spec], [drawn.overrides], Log(drawn.spec.buildings))
     # A UPS at auto stays large enough, since one that starts overloaded fails every run.
     for kind in ("ups", "cooling_ups"):
-        assert plant.equipment[kind].p.rating > built.pop((kind, "rating"))
-    for (kind, name), size in built.items():
-        assert getattr(plant.equipment[kind].p, name) == pytest.approx(size, nan_ok=True), name
+        assert plant.equipment[kind].p.rating > built.pop(f"power.{kind}.rating").values
+    for key, (kind, name, where, size) in built.items():
+        held = getattr(plant.equipment[kind].p, name)[:, where]
+        assert held == pytest.approx(size, nan_ok=True), key
+
+
+def test_a_default_uncertain_key_scales_every_unit_of_its_kind():
+    outages = outages_of(case(OUTAGE, site="colo"))
+    outage = outages.draw(80, seed=0)[0]
+    drawn = case_of(outages, outage).site
+    plant = Plant([drawn.spec], [drawn.overrides], Log(drawn.spec.buildings))
+    factor = outage.values["chillers.capacity"]
+    assert 0.95 < factor < 1.05 and factor != 1
+    rated = np.array([2300e3, 2300e3, 1400e3])
+    assert plant.chillers.p.capacity[0] == pytest.approx(factor * rated, rel=1e-4)
+    assert plant.racks.p.thermal_mass == pytest.approx(outage.values["racks.thermal_mass"])
+    built = sizes_of(outages.case.site)["plant.equipment.CHWP-#.head"]
+    assert plant.pumps.p.head[:, built.where] == pytest.approx(built.values)
+
+
+@pytest.mark.parametrize(
+    ("key", "own"),
+    [
+        ("plant.equipment.CH-3.capacity", 1400e3),
+        ("plant.equipment.CT-2.capacity", 2400e3),
+        ("plant.halls.DH.racks.power", 8e3),
+        ("plant.halls.DH.rows.G.racks.2.power", 15e3),
+    ],
+)
+def test_a_sites_own_key_may_be_uncertain(key, own):
+    outages = outages_of(case(OUTAGE, site="colo"), uncertain={key: "0.9x"})
+    outage = outages.draw(80, seed=0)[0]
+    assert outage.values[key] == pytest.approx(0.9 * own)
+    assert case_of(outages, outage).site.given.plain() != outages.case.site.given.plain()
 
 
 def test_two_designs_meet_the_same_outages():
