@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def heads_of_lines(graph: Graph) -> dict[str, str]:
-    """Each unit that is piped in another's line, with that other: a chiller, an exchanger or a CDU."""
+    """The chiller, exchanger or CDU in whose line each of some units is piped."""
     heads = {
         name: head
         for name, unit in graph.units.items()

@@ -108,7 +108,7 @@ def values_set_by(site: Site, key: str) -> list[Value]:
 
 
 def values_of_kind(site: Site, key: str) -> list[Value]:
-    """What a key of the short form, as "chillers.capacity", stands for in every unit of its kind."""
+    """What a short-form key, as "chillers.capacity", stands for in every unit of its kind."""
     outer, _, name = key.rpartition(".")
     kinds = [word for word, kind in site.points.kinds.items() if kind.section == outer]
     sections = dict.fromkeys(unit.section for kind in kinds for unit in site.points.in_graph(kind))
@@ -142,7 +142,9 @@ def sizes_of(site: Site) -> dict[str, Sizes]:
 
 def _sizes(site: Site, plant: Plant) -> Iterator[tuple[str, Sizes]]:
     for kind, equipment in plant.equipment.items():
-        sections = [unit.section for unit in site.points.in_graph(kind)]
+        # A row that CRAHs cool has no coil to size.
+        units = zip(site.points.in_graph(kind), site.points.can_fail(kind), strict=True)
+        sections = [unit.section if has_part else "" for unit, has_part in units]
         for section in filter(None, dict.fromkeys(sections)):
             spec, where = site.spec.section(section), np.array(sections) == section
             for name, field in type(spec).model_fields.items():

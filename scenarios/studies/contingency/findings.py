@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -93,13 +94,25 @@ def grouped(rows: Sequence[Row]) -> list[list[Row]]:
     return list(groups.values())
 
 
+def _by_entry(study: Study, names: Sequence[str]) -> str:
+    """Items of one kind. A range of names never spans two entries of the plant, or two halls."""
+    points, entries = study.plan.case.site.points, defaultdict(list)
+    units_of = cache(points.in_graph)
+    for name in names:
+        kind, _, number = points.places.get(name) or points.places[name.rpartition(".")[0]]
+        unit = units_of(kind)[number]
+        row = unit.location.row
+        entries[points.graph.rows[row - 1].hall if row else unit.section].append(name)
+    return ", ".join(map(from_to, entries.values()))
+
+
 def _listing(study: Study, rows: Sequence[Row], but: Sequence[Row] = ()) -> str:
     """Their items by kind, the worst first, less those of `but`."""
     known, kinds = set(items(study, but)), defaultdict(list)
     for row in rows:
         kinds[row.family.modes[0].kind, row.family.modes[0].sensor].append(row)
     names = ([name for name in items(study, each) if name not in known] for each in kinds.values())
-    said = [from_to(each) for each in names if each]
+    said = [_by_entry(study, each) for each in names if each]
     more = f"; and {len(said) - _MOST_NAMED} more kinds" if len(said) > _MOST_NAMED + 1 else ""
     return "; ".join(said[:_MOST_NAMED] if more else said) + more
 

@@ -111,7 +111,7 @@ def test_two_loops_loses_any_switchboard_in_an_outage_and_no_rack(lost):
     fault = {"at": "60 s", "do": "fail", "target": f"MSB-{lost}"}
     keys = {"duration": "20 min", "step": "5 s", "record": ["UPS-?.*", "GEN-?.*", "it.*"]}
     result = run(OUTAGE, fault, site="two-loops", **keys)
-    assert result.outcome.passed and not result.outcome.racks_off
+    assert result.outcome.held and not result.outcome.racks_off
     assert np.ptp(series(result, "it.power")) < 0.01 * at(result, "it.power", 0)
     assert at(result, f"UPS-{lost}.charge", 1100) == at(result, f"UPS-{lost}.load", 1100) == 0
     # 96 racks of 135 kW and 12 of 20 kW, over three trains, with 3% to 12% more for their cooling.
