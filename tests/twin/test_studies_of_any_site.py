@@ -31,6 +31,7 @@ def test_a_sweep_varies_the_sites_own_keys(cli):
     assert "CRAH-#" in Path("s/report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.long
 def test_a_count_is_sized_in_whole_units(cli):
     vary = "plant.equipment.CRAH-#.count=2..8"
     cli("size", "outage", "--site", "colo", "--vary", vary, *QUICK, "--workers", "1", "--out", "s")

@@ -19,9 +19,11 @@ format: 1
 plant:
   loops: {east: {supply_temp: 18 degC}, west: {supply_temp: 18 degC}}
   equipment:
-    EP-#: {kind: pump, count: 3, from: east.return, to: east.pumped, feed: U-1}
+    EP-#: &pumps
+      {kind: pump, count: 3, flow: 15 L/s, head: 300 kPa, feed: U-1,
+       from: east.return, to: east.pumped}
     EP-3: {feed: U-2}
-    WP-#: {kind: pump, count: 3, from: west.return, to: west.pumped, feed: U-1}
+    WP-#: {<<: *pumps, from: west.return, to: west.pumped}
     EC-#: &chillers
       {kind: chiller, count: 2, capacity: 900 kW, restart_delay: 1 min, feed: MSB-#,
        from: east.pumped, to: east.chilled}
@@ -30,7 +32,9 @@ plant:
     WT: {kind: tank, stratified: false, volume: 20 m3, from: west.chilled, to: west.supply}
     EB: {kind: bypass, from: east.supply, to: east.return}
     WB: {kind: bypass, from: west.supply, to: west.return}
-    CRAH-#: {kind: crah, count: 3, capacity: 60 kW, serves: W, feed: U-2, from: west.supply, to: west.return}
+    CRAH-#:
+      {kind: crah, count: 3, capacity: 60 kW, serves: W, feed: U-2,
+       from: west.supply, to: west.return}
     G-#: {kind: generator, count: 2, rating: 3000 kW}
     ATS-#: {kind: transfer_switch, count: 2, feed: utility, standby: G-#}
     MSB-#: {kind: switchboard, count: 2, feed: ATS-#}
