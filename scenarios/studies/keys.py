@@ -72,7 +72,7 @@ def field_of(case: Case | Scenario, name: str) -> FieldInfo | None:
             matched = points.select_equipment(middle).items()
         except InputError:
             return None
-        units = (u for kind, at in matched for u in compress(points.in_graph(kind), at.any(axis=0)))
+        units = (u for kind, at in matched for u in compress(points.in_graph(kind), at.max(axis=0)))
         sections = dict.fromkeys(unit.section for unit in units)
         name, models = last, [type(case.site.spec.section(each)) for each in sections]
     elif first == "plant":

@@ -210,7 +210,7 @@ def limits(risk: Risk) -> list[str]:
     overridden = {
         f"{unit.section}.{name}"
         for each in case.site.overrides
-        for unit in compress(case.site.points.in_graph(each.kind), each.where.any(axis=0))
+        for unit in compress(case.site.points.in_graph(each.kind), each.where.max(axis=0))
         for name in each.values
     }
     if fixed := sorted(overridden & outages.drawn):

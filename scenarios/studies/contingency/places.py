@@ -126,7 +126,7 @@ class Joins:
         if role in _FOR_ALL:
             return name
         if name in self.places:
-            return unit.kind if place and self.places[name][:1] == place[:1] else name
+            return unit.kind.kind if place and self.places[name][:1] == place[:1] else name
         links = [(end, link) for end, link in self._named_by[name] if link in self.graph.ports]
         owners = [(end, *owner) for end, link in links for owner in self._named_by[link]]
         if not links or any(self.places.get(o, ())[:1] != place[:1] for _, _, o in owners):
