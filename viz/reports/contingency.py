@@ -98,7 +98,7 @@ class _Page:
         ]
 
     def table(self, rows: Sequence[Row]) -> Table:
-        groups = findings.grouped(sorted(rows, key=lambda row: row.condition.name))
+        groups = findings.grouped(self.study, sorted(rows, key=lambda row: row.condition.name))
         columns = ("What", "Cases", "When", "Result", "Margin", "GPU-hours lost", "Run for", "Row")
         marked = [group[0].found.verdict == "fails" for group in groups]
         is_mixed = any(marked) and not all(marked)
@@ -131,7 +131,7 @@ class _Page:
             and row.found.effect.margin < base.margin - 0.1
         ]
         rows.sort(key=lambda row: row.found.effect.margin)
-        rows = [group[0] for group in findings.grouped(rows)][:_MOST_BARS]
+        rows = [group[0] for group in findings.grouped(self.study, rows)][:_MOST_BARS]
         if not rows:
             return None
         kelvin = units.DIFFERENCE

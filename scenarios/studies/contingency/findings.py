@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from plant.graph.kinds import ON_ONE_LINE
 from plant.graph.one_line import CONSUMERS
 from plant.graph.plan import parameters
 from plant.hall.rack import Racks
+from plant.points.point_list import PointList
 from scenarios.results.assumptions import premises
 from scenarios.studies.contingency.effect import takes_a_building
 from scenarios.studies.contingency.places import Place
@@ -84,26 +85,34 @@ def harm_words(study: Study, row: Row) -> str:
     return " and ".join(done) or ("throttles" if verdict == "throttles" else "passes")
 
 
-def grouped(rows: Sequence[Row]) -> list[list[Row]]:
-    """Rows of the same faults with the same verdict, in the order of the worst of each."""
-    groups = defaultdict(list)
+def grouped(study: Study, rows: Sequence[Row]) -> list[list[Row]]:
+    """Rows of the same faults of the same entries with one verdict, in the order of their worst."""
+    groups, entries = defaultdict(list), _entries(study.plan.case.site.points)
     for row in rows:
-        family = row.family
+        family, of = row.family, map(entries.get, study.plan.units(row.family, row.orbit))
         key = (family.question, row.condition.name, family.modes, family.shares, row.found.verdict)
-        groups[key].append(row)
+        groups[(*key, *of)].append(row)
     return list(groups.values())
 
 
+@lru_cache(maxsize=1)
+def _entries(points: PointList) -> dict[str, str]:
+    """For each unit, the entry of the site that describes it, or its hall if it is in a row."""
+    rows = points.graph.rows
+    return {
+        name: rows[unit.location.row - 1].hall if unit.location.row else unit.section
+        for kind, names in points.units.items()
+        for unit, in_each_building in zip(points.in_graph(kind), names.T, strict=True)
+        for name in in_each_building
+    }
+
+
 def _by_entry(study: Study, names: Sequence[str]) -> str:
-    """Items of one kind. A range of names never spans two entries of the plant, or two halls."""
-    points, entries = study.plan.case.site.points, defaultdict(list)
-    units_of = cache(points.in_graph)
+    """Items of one kind. A range of names never spans two entries, or two halls."""
+    groups, entries = defaultdict(list), _entries(study.plan.case.site.points)
     for name in names:
-        kind, _, number = points.places.get(name) or points.places[name.rpartition(".")[0]]
-        unit = units_of(kind)[number]
-        row = unit.location.row
-        entries[points.graph.rows[row - 1].hall if row else unit.section].append(name)
-    return ", ".join(map(from_to, entries.values()))
+        groups[entries[name if name in entries else name.rpartition(".")[0]]].append(name)
+    return ", ".join(map(from_to, groups.values()))
 
 
 def _listing(study: Study, rows: Sequence[Row], but: Sequence[Row] = ()) -> str:

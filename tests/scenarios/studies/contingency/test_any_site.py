@@ -144,3 +144,9 @@ def test_colo_loses_any_gallery_cdu_and_slows_no_gpu():
     found = study(case(site="colo", step="5 s"), only=["CDU-?"])
     assert verdicts(found) == {(f"CDU-{n}", "its pump stops"): "passes" for n in "123"}
     assert not any(r.found.effect.held_back or r.found.effect.lost_gpu_hours for r in found.rows)
+
+
+def test_no_entry_is_shown_under_the_name_of_another():
+    found = study(case(site="two-loops", duration="1 min", step="10 s"), only=["TES", "BUFFER"])
+    groups = findings.grouped(found, found.where("single"))
+    assert sorted(findings.items(found, rows) for rows in groups) == [["BUFFER"], ["TES"]]
