@@ -57,7 +57,7 @@ def building_peaks(outcome: Outcome) -> list[tuple[Judged, list[tuple[float, boo
     for limit in outcome.limits:
         peaks, own = outcome.peaks[limit.name], outcome.case.site.limit(limit.name)
         worst = np.where(own < np.inf, peaks, -np.inf).max(axis=1)
-        found.append((limit, list(zip(worst.tolist(), (peaks > own).any(axis=1), strict=True))))
+        found.append((limit, list(zip(worst.tolist(), map(any, peaks > own), strict=True))))
     return found
 
 
@@ -131,7 +131,7 @@ def _summary(peaks: Array, labels: list[str], system: System) -> str:
         f"{show(peaks[i], units.TEMPERATURE, system)} ({labels[i]})"
         for i in (peaks.argmin(), peaks.argmax())
     )
-    return f"from {low} to {high}" if len(peaks) > 1 else high
+    return f"from {low} to {high}" if low != high else high
 
 
 def _colour(value: float, coolest: float, limit: float) -> str:

@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Literal
+
+import numpy as np
 
 from plant.base import units
 from plant.base.wording import System, count, figure, show, span
+from plant.equipment import Equipment
+from plant.graph.kinds import ON_ONE_LINE
+from plant.graph.one_line import CONSUMERS
+from plant.graph.plan import parameters
+from plant.hall.rack import Racks
+from plant.points.point_list import PointList
 from scenarios.results.assumptions import premises
 from scenarios.studies.contingency.effect import takes_a_building
+from scenarios.studies.contingency.places import Place
 from scenarios.studies.contingency.study import MARGIN_TOLERANCE, Row, Study
 
 Extent = Literal["none", "rack", "row", "rows", "building"]
@@ -42,15 +52,16 @@ def case_words(study: Study, row: Row) -> str:
 
 def extent(study: Study, row: Row) -> Extent:
     """How far the harm reached: one NVLink domain, one row, more, or a whole building."""
-    harm, layout = row.found.harm, study.plan.case.site.short.layout
+    harm, floor = row.found.harm, study.plan.case.site.points.floor
     if not harm:
         return "none"
-    if takes_a_building(harm, layout.racks):
+    if takes_a_building(harm, floor.racks):
         return "building"
     first, last = (harm & -harm).bit_length() - 1, harm.bit_length() - 1
-    if first // layout.domain == last // layout.domain:
-        return "rack"
-    return "row" if first // layout.racks_per_row == last // layout.racks_per_row else "rows"
+    (building, first), (other, last) = divmod(first, floor.racks), divmod(last, floor.racks)
+    if building != other or floor.row.places[first] != floor.row.places[last]:
+        return "rows"
+    return "rack" if floor.domain[first] == floor.domain[last] else "row"
 
 
 def harm_words(study: Study, row: Row) -> str:
@@ -74,14 +85,34 @@ def harm_words(study: Study, row: Row) -> str:
     return " and ".join(done) or ("throttles" if verdict == "throttles" else "passes")
 
 
-def grouped(rows: Sequence[Row]) -> list[list[Row]]:
-    """Rows of the same faults with the same verdict, in the order of the worst of each."""
-    groups = defaultdict(list)
+def grouped(study: Study, rows: Sequence[Row]) -> list[list[Row]]:
+    """Rows of the same faults of the same entries with one verdict, in the order of their worst."""
+    groups, entries = defaultdict(list), _entries(study.plan.case.site.points)
     for row in rows:
-        family = row.family
+        family, of = row.family, map(entries.get, study.plan.units(row.family, row.orbit))
         key = (family.question, row.condition.name, family.modes, family.shares, row.found.verdict)
-        groups[key].append(row)
+        groups[(*key, *of)].append(row)
     return list(groups.values())
+
+
+@lru_cache(maxsize=1)
+def _entries(points: PointList) -> dict[str, str]:
+    """For each unit, the entry of the site that describes it, or its hall if it is in a row."""
+    rows = points.graph.rows
+    return {
+        name: rows[unit.location.row - 1].hall if unit.location.row else unit.section
+        for kind, names in points.units.items()
+        for unit, in_each_building in zip(points.in_graph(kind), names.T, strict=True)
+        for name in in_each_building
+    }
+
+
+def _by_entry(study: Study, names: Sequence[str]) -> str:
+    """Items of one kind. A range of names never spans two entries, or two halls."""
+    groups, entries = defaultdict(list), _entries(study.plan.case.site.points)
+    for name in names:
+        groups[entries[name if name in entries else name.rpartition(".")[0]]].append(name)
+    return ", ".join(map(from_to, groups.values()))
 
 
 def _listing(study: Study, rows: Sequence[Row], but: Sequence[Row] = ()) -> str:
@@ -90,7 +121,7 @@ def _listing(study: Study, rows: Sequence[Row], but: Sequence[Row] = ()) -> str:
     for row in rows:
         kinds[row.family.modes[0].kind, row.family.modes[0].sensor].append(row)
     names = ([name for name in items(study, each) if name not in known] for each in kinds.values())
-    said = [from_to(each) for each in names if each]
+    said = [_by_entry(study, each) for each in names if each]
     more = f"; and {len(said) - _MOST_NAMED} more kinds" if len(said) > _MOST_NAMED + 1 else ""
     return "; ".join(said[:_MOST_NAMED] if more else said) + more
 
@@ -165,6 +196,7 @@ def _singles(study: Study) -> Iterator[tuple[str, str]]:
                 _listing(study, own, earlier),
             )
         earlier += rows
+    yield "On one cord", _single_corded(study, earlier)
     if local := set(items(study, study.where("single", None, "local"))) - {*items(study, earlier)}:
         yield "By design", f"{count(len(local), 'item')} can take out only their own rack or row"
     yield "Throttles", _listing(study, study.where("single", None, "throttles"), earlier)
@@ -178,6 +210,28 @@ def _singles(study: Study) -> Iterator[tuple[str, str]]:
             "Closest call",
             f"{case_words(study, row)} {row.condition.words}, with {margin} to spare",
         )
+
+
+def _single_corded(study: Study, rows: Sequence[Row]) -> str:
+    """What has one cord, at dual-corded racks that are lost with one part of the one-line."""
+    site, harm, found = study.plan.case.site, 0, defaultdict(list)
+    points, symmetry = site.points, study.plan.symmetry
+    for row in rows:
+        mode = row.family.modes[0]
+        if issubclass(points.kinds[mode.kind], ON_ONE_LINE) and not mode.sensor:
+            harm |= row.found.harm if extent(study, row) != "building" else 0
+    cords = np.array([*map(len, points.graph.feeds), 0])
+
+    def with_cords(kind: type[Equipment]) -> Iterator[tuple[Place, int]]:
+        feeds = parameters(kind, [site.spec], [site.overrides]).feed.ravel()
+        return zip(symmetry.places[kind.kind], cords[feeds.astype(int)], strict=True)
+
+    lost = harm & sum(1 << bit for bit, (_, number) in enumerate(with_cords(Racks)) if number > 1)
+    for kind in CONSUMERS:
+        for place, number in with_cords(kind):
+            if number == 1 and symmetry.racks_in(place) & lost:
+                found[kind].append(symmetry.names[kind.kind, place])
+    return "; ".join(map(from_to, found.values()))
 
 
 def _maintenance(study: Study) -> Iterator[tuple[str, str]]:
