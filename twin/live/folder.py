@@ -14,6 +14,7 @@ import io
 import json
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +88,9 @@ def _compare(folder: Path, stored: Case, case: Case) -> None:
         for key in differing
         if AUTO not in (then.get(key), now.get(key)) or key not in was or was[key] != is_now[key]
     ]
+    shapes = {replace(each.site.points.shape, addresses=()) for each in (stored, case)}
+    if not differing and len(shapes) > 1:  # its state is stored in that order
+        differing = ["the order of its entries"]
     if differing:
         cause = f"it holds a plant that differs in {', '.join(differing[:3])}. Nothing was changed."
         fix = f'Name another folder, or go on with that plant: twin serve "{folder}"'
@@ -111,6 +115,8 @@ def _keys(document: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 def _as_text(value: Any) -> Any:
     """A default is a number or a flag where a file has text."""
+    if isinstance(value, dict):
+        return sorted(_keys(value))
     return [_as_text(each) for each in value] if isinstance(value, list) else str(value).lower()
 
 

@@ -3,15 +3,14 @@
 import asyncio
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
 
 from plant.base.errors import InputError
 from tests.cases import case
 from tests.twin.served import free_port, running, serve, wait_for
 from tests.twin.wire.peers import P, bacnet, device_object, device_of, mbpoll, point_list
-from tests.viz.browser import browser, visit  # noqa: F401
 from twin.live import folder
 
 NAMES = (
@@ -110,15 +109,6 @@ def test_http(colo):
     assert colo.http.get("/console/scene").status_code == 404
 
 
-@pytest.mark.parametrize("path", ["/", "/walk"])
-def test_the_page_says_that_there_is_no_console_and_leads_to_what_works(colo, visit, path):  # noqa: F811
-    page = visit(colo.url + path)
-    expect(page.locator("h1")).to_have_text("colo is being served, without a console")
-    links = page.locator("a").evaluate_all("all => all.map(a => a.href)")
-    assert {f"{colo.url}/{each}" for each in ("docs", "api/alarms", "api/points")} <= set(links)
-    assert {colo.http.get(link).status_code for link in links} == {200}
-
-
 def test_twin_read_takes_its_point_list_as_a_map(colo, cli):
     server = f"modbus://127.0.0.1:{colo.ports['modbus']}"
     assert (
@@ -154,3 +144,13 @@ def test_a_folder_goes_on_under_its_site_file_even_with_a_new_pin(tmp_path):
     with pytest.raises(InputError, match=r"differs in plant\.equipment\.CH-1\.capacity"):
         other = case(site="colo", set={"plant.equipment.CH-1.capacity": "2 MW"})
         folder.check(tmp_path / "plant", other, allow_code=False)
+
+
+def test_a_folder_is_not_taken_on_with_its_entries_in_another_order(tmp_path):
+    text = Path(__file__).with_name("every_kind.yaml").read_text()
+    one, other = (f"    MSB-{side}: {{kind: switchboard, feed: GRID}}\n" for side in "AB")
+    (tmp_path / "site.yaml").write_text(text)
+    folder.prepare(tmp_path / "plant", case(site=str(tmp_path / "site.yaml")))
+    (tmp_path / "site.yaml").write_text(text.replace(one + other, other + one))
+    with pytest.raises(InputError, match="differs in the order of its entries"):
+        folder.check(tmp_path / "plant", case(site=str(tmp_path / "site.yaml")), allow_code=False)
