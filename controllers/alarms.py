@@ -65,7 +65,7 @@ def _off(key: str, name: str, severity: Severity, message: str, delay: float = 0
     return Alarm(key.split(".")[0], name, severity, message, lambda s: 1 - s[key], delay=delay)
 
 
-def _only(where: Array, excess: Array) -> Array:
+def _only(where: Array | bool, excess: Array) -> Array:
     """For an alarm that applies only to some units."""
     return np.where(where, excess, -np.inf)
 
@@ -195,7 +195,9 @@ _OF_CONDITIONS = (
         lambda s: s.latched("leak", "section_latched"),
     ),
     Alarm(
-        "it", "capped", "warning", "GPUs are capped", lambda s: 100 - s["it.lowest_cap"], delay=8
+        *("it", "capped", "warning", "GPUs are capped"),
+        lambda s: _only(s.design().points.floor.racks > 0, 100 - s["it.lowest_cap"]),
+        delay=8,
     ),
     _on("aisle.leak", "leak", "critical", "The floor is wet"),
     _over("aisle.cold_temp", "cold_aisle", "hot", "The cold aisle is over its limit"),

@@ -141,6 +141,10 @@ def _plant() -> dict[str, Any]:
         equipment=_by_name("By name, in which # stands for each unit's number.", entry),
         halls=_by_name("Each hall. Its keys are its rows' defaults.", _hall()),
         controls_feed={"type": "string", "description": "The UPS of the field controllers."},
+        addresses={
+            "type": "object",
+            "description": "Blocks of BACnet and Modbus addresses, by name.",
+        },
     )
 
 

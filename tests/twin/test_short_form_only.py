@@ -15,7 +15,7 @@ LOGS = ("--map", "map.csv", "--trends", "log.csv")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     (folder / "calm.yaml").write_text("site: colo\nduration: 10 s\n")
-    twin.run(folder / "calm.yaml").write(folder / "calm")
+    twin.run(folder / "calm.yaml").save(folder / "calm")
     return folder / "calm"
 
 

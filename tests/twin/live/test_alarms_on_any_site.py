@@ -63,7 +63,7 @@ def test_what_a_site_does_not_have_is_unknown_and_is_no_failed_sensor(tmp_path):
     bad = {plant.directory.name(slot) for slot in np.flatnonzero(plant.readings.quality)}
     assert bad == {
         *(f"it.max_{each}_temp" for each in ("inlet", "gpu", "cold")),
-        "leaks.lowest_pressure",
+        *("it.lowest_cap", "leaks.lowest_pressure"),
     }
     assert set(plant.readings.quality.tolist()) == {Quality.GOOD, Quality.UNKNOWN}
 
@@ -91,12 +91,14 @@ def test_a_lost_utility_and_low_fuel_are_raised():
 
 
 def test_a_tie_that_closes_is_raised():
-    plant = live("central", {"do": "write", "point": "MSB-A.breaker", "value": 0})
+    writes = {"MSB-A.breaker": 0, "TIE.select": 2}
+    plant = live("central", *({"do": "write", "target": n, "value": v} for n, v in writes.items()))
     assert {"MSB-A.alarm_open", "TIE.alarm_closed"} <= raised(plant, 60)
+    assert plant.readings.values[plant.directory.slot("MSB-A.alarm_dead")] == 0
 
 
 def test_a_pump_that_waits_on_its_chiller_or_its_turn_is_not_raised():
-    plant = live("central", {"do": "write", "point": "WCH-2.enable", "value": 0}, fail("SP-1"))
+    plant = live("central", {"do": "write", "target": "WCH-2.enable", "value": 0}, fail("SP-1"))
     assert named(raised(plant, 60), ".alarm_stopped") == {"SP-1"}
     assert plant.readings.values[plant.directory.slot("CWP-2.running")] == 0
     plant = live("colo")
