@@ -141,9 +141,6 @@ def _banner(served: Served, outlets: Outlets) -> list[str]:
     if "http" in where:
         url = f"http://{where['http'].replace('0.0.0.0', '127.0.0.1')}/"
         lines += [f"Console:     {url}{_token_hint(outlets)}"]
-        lines[-1] += '  (only links: it cannot yet draw a site with "plant")' * bool(
-            served.live.site.plant
-        )
         lines += [f"API:         {url}docs"]
     if "bacnet" in where:
         lines += [f"BACnet/IP:   {where['bacnet']}{access}"]
