@@ -223,4 +223,4 @@ def test_the_blocks_do_not_overlap_each_other_or_the_first_building():
 def test_the_largest_sites_can_be_addressed(rows):
     boards = [("panel", f"PDU-{letter}#", 999) for letter in "ABCD"]
     parts = [*boards, ("panel", "PDU-E#", 990), ("row", "A###", (*rows, "H"))]
-    assert len(listed(site_of(parts))) > 50_000
+    assert len(listed(site_of(parts, {"UPS": 9222}))) > 50_000  # which PDU-C812 would meet
