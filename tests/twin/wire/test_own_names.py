@@ -118,6 +118,7 @@ def test_twin_read_takes_its_point_list_as_a_map(colo, cli):
     assert done.code == 0 and "CH-1.leaving_temp" in done.out
 
 
+@pytest.mark.long
 def test_it_goes_on_after_a_restart(tmp_path):
     with serve("central", "--data", tmp_path / "plant") as first:
         first.inject(do="fail", target="MSB-B")
