@@ -15,7 +15,7 @@ LOGS = ("--map", "map.csv", "--trends", "log.csv")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     (folder / "calm.yaml").write_text("site: colo\nduration: 10 s\n")
-    twin.run(folder / "calm.yaml").write(folder / "calm")
+    twin.run(folder / "calm.yaml").save(folder / "calm")
     return folder / "calm"
 
 
@@ -29,11 +29,11 @@ def run(tmp_path_factory):
         ("export", "colo", "--out", "page.html"),
         ("render", "RUN"),
         ("render", "colo"),
-        ("map", "log.csv", "--site", "colo"),
+        ("map", "colo", "log.csv"),
         ("discover", "127.0.0.1", "--site", "colo"),
         ("calibrate", "colo", *LOGS),
         ("backtest", "colo", *LOGS),
-        ("validate", "colo", *LOGS),
+        ("validate", "colo", *LOGS, "--out", "validation.json"),
         ("shadow", "colo", *LOGS),
         ("shadow", "colo", "--map", "map.csv", "--data", "kept"),
         ("control", "colo", "--map", "map.csv", "--data", "kept"),
