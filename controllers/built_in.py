@@ -1,7 +1,9 @@
 """What a built-in controller is: tables of readings, outputs and memory, and kernels over them.
 
-It is one module. That has a `BuiltIn`, with one record in each plant or for each loop that it runs, and a `Part` for each kind of
-equipment that it reads or commands, with a record for each unit. A scan fills every `reading` from
+It is one module. That has a `BuiltIn`, with one record in each plant or for each loop that it runs,
+and a `Part` for each kind of equipment that it reads or commands, with a record for each unit.
+
+A scan fills every `reading` from
 its sensor, runs the module's kernels of `Stage.SCAN` from top to bottom, and commands every
 `output`. A kernel that sets `step.skip` ends the scan, and leaves the commands as they were.
 

@@ -1,4 +1,4 @@
-"""Run the CDUs of each row or gallery: hold the pressure across its racks, and stand in for a CDU that stops.
+"""Run the CDUs of each row or gallery: hold the racks' pressure, and stand in for one that stops.
 
 All but `standby` of them run, at one speed. When one stops the others speed up, and a standby
 starts. It stays on after the first is repaired, since a change back would only risk another dip.

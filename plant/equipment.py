@@ -156,7 +156,7 @@ class Equipment(Table):
         """Size what is left at auto, now that its links have their fluid and its temperature."""
 
     def design_load(self) -> tuple[Array, Array]:
-        """The flow [m³/s] that each takes from its `mains` at the design point, and its heat [W]."""
+        """The flow [m³/s] and heat [W] that each has on its `mains` at the design point."""
         return self.zeros(), self.zeros()
 
     def size_for_loop(self) -> None:

@@ -33,7 +33,7 @@ from plant.solver.graph import Location, Row
 
 @dataclass
 class _Branch:
-    """A row's pipes on one ladder: the nodes that they give it, and the roles of what is on them."""
+    """A row's pipes on one ladder: the nodes that they give it, and the roles of what they hold."""
 
     ends: Ends
     roles: dict[str, str | None]

@@ -74,7 +74,7 @@ class Piper:
         return name
 
     def node(self, text: str, place: str, leaving: bool) -> str:
-        """The graph's node for one that a site names, for water that is `leaving` it or arriving."""
+        """The graph's node for one in a site file, for water that is `leaving` it or arriving."""
         loop, dot, name = text.partition(".")
         if not (dot and name) or "." in name or ":" in name:
             raise self.fault(place, f"{quoted(text)} is not a node.", 'Write, as in "chw.supply".')

@@ -91,7 +91,7 @@ def parameters(
 def _layout(
     description: Description, kind: type[Equipment]
 ) -> tuple[list[str], Array, Array | None]:
-    """The sections of a kind's units, each one's place among those, and any feeds that they join."""
+    """The sections of a kind's units, each one's place among them, and the feeds that they join."""
     graph = graph_of(description)
     units = [graph.units[name] for name in graph.of_kind(kind)]
     places = {key: place for place, key in enumerate(dict.fromkeys(u.section for u in units))}

@@ -15,8 +15,9 @@ Behind a shut valve and its check valve a leak drains only what is trapped there
 weight, and only `drain_share` of that, since no air gets in to replace it.
 
 A tray's sensor is wet once `tray_sensor` has spilled in it. Its pan overflows to the rack's sensor,
-and the rack's pan to the sensor on the row's floor. They stay wet until a reset dries them. A gallery's
-loop is as a row's. Nothing senses a leak in the plant. Limits: a leak is too small to change the flows or carry heat away.
+and the rack's pan to the sensor on the row's floor. They stay wet until a reset dries them.
+A gallery's loop is as a row's. Nothing senses a leak in the plant.
+Limits: a leak is too small to change the flows or carry heat away.
 """
 
 from __future__ import annotations

@@ -57,7 +57,7 @@ class Steps(Table):
     steady = constant(False)
     """The steady state is being sought: whatever holds heat lets it straight through."""
     search, signature, nearly_steady = constant(0), constant(), constant(False)
-    """See `steady.py`: what is sought, a sum of all that must stop changing, and if it nearly has."""
+    """See `steady.py`: what is sought, a sum of all that must settle, and if it nearly has."""
     logged = constant(0)
     log = constant(0.0, LOG_LENGTH, 8)
     """For each entry: its message, kind, time, first unit, count of units, and three values."""

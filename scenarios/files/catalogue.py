@@ -69,7 +69,7 @@ def _expand_layer(layer: Node, models: Node) -> Node:
 
 
 def _within(node: Node, name: str, change: Callable[[Node], Node]) -> Node:
-    """A section with each part under one of its keys changed. What is misshapen is left as it is."""
+    """A section with each part under one of its keys changed. What is misshapen is left alone."""
     parts = node.get(name)
     if not (parts and isinstance(parts.value, dict)):
         return node

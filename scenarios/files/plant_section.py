@@ -65,7 +65,7 @@ class Count(Spec):
 
 @dataclass
 class PlantSection:
-    """`given` has the keys from which each of the `sections` was read, layers and defaults merged."""
+    """`given` has the keys that each of the `sections` was read from, with its defaults merged."""
 
     description: Description
     sections: dict[str, Spec]
@@ -155,7 +155,8 @@ class _Reader:
         rows = [row for hall in halls for row in hall.rows]
         for noun, each in (("equipment", equipment), ("rows", rows)):
             if (count := sum(1 if e.count is None else e.count for e in each)) > MOST[noun]:
-                cause = f"it has {count:,} {'pieces of ' * (noun == 'equipment')}{noun}, and the limit is {MOST[noun]:,}."
+                what = "pieces of equipment" if noun == "equipment" else noun
+                cause = f"it has {count:,} {what}, and the limit is {MOST[noun]:,}."
                 raise self.plant.error("plant", cause, "Split it into several sites.")
         feeds, controls = [], ""
         for node in (
@@ -405,7 +406,8 @@ class _Reader:
                 node = row.get("feed") or row.get("racks", "feed")
             if node is None and key not in ("valves", "secondary"):
                 noun = "fans" if key == "air" else key.partition(".")[0]
-                fix = f'Give the row or its hall a "{"feed" if key == "network" else "cooling_feed"}".'
+                feed = "feed" if key == "network" else "cooling_feed"
+                fix = f'Give the row or its hall a "{feed}".'
                 raise row.error(place, f"nothing feeds its {noun.replace('cdus', 'CDUs')}.", fix)
             if node:
                 found["fans" if key == "air" else key] = names_in(node, f"{place}.{key}.feed")

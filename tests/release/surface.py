@@ -154,7 +154,7 @@ def routes():
                 for model in re.findall(r"schemas/(\w+)", str(about.get("requestBody"))):
                     fields = described["components"]["schemas"][model].get("properties", ())
                     yield from (f"{name} takes {field}" for field in fields)
-    add_console(pages := FastAPI(openapi_url=None), None)
+    add_console(pages := FastAPI(openapi_url=None), twin.load_site("row"))
     yield from (f"route GET {each.path}" for each in pages.routes if "{" not in each.path)
 
 

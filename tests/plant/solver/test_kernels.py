@@ -16,12 +16,12 @@ import pytest
 from plant.base import kernels
 from plant.base.kernels import KERNELS
 from plant.cooling.pump import Pumps
+from plant.graph import assembly
 from plant.solver import machine_code, model
 from plant.solver.compiler import object_file
 from plant.solver.graph import Graph
 from plant.solver.network import tick
 from plant.solver.records import state
-from plant.standard import assembly
 from scenarios.engine import loop
 from scenarios.engine.ensemble import Ensemble, recorded, shape
 from tests.cases import OUTAGE, THREE_ROWS, case, every_point
