@@ -11,19 +11,27 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from controllers.alarms import ALARMS
+from controllers.catalogue import PlantControllersSpec
 from plant.base.spec import key_of
-from plant.graph.kinds import KINDS
+from plant.cooling.primary import MainsSpec
+from plant.cooling.section import SectionSpec
+from plant.graph.kinds import KINDS, WORDS
+from plant.hall.layout import HallLayout
+from plant.hall.rack import ShelvedRackSpec
+from plant.hall.row_loop import GallerySpec
 from scenarios.case import RunSpec
 from scenarios.events.catalogue import EVENTS
 from scenarios.files.checks import CheckSpec
 from scenarios.files.document import keys_of, subsection
 from scenarios.files.jobs import JobSpec
+from scenarios.files.plant_section import ROW_SECTIONS
 from scenarios.files.site_spec import SiteSpec
-from scenarios.schema import describe
+from scenarios.schema import describe, json_schema
 from twin.api.running import load_site
 from twin.cli import app
 
 _MADE = "<!-- Written by docs/reference/make.py. Change the code, not this page. -->"
+_OF_ITS_LOOP = {"cdu": ("glycol", "glycol_type"), "mains": ("supply_temp", "glycol", "glycol_type")}
 
 
 def _plain(text: object) -> str:
@@ -58,6 +66,66 @@ def _key_table(rows: Iterable[list[str]]) -> Iterator[str]:
     return _table(("Key", "Default", "Meaning", "Source")[:width], (row[:width] for row in rows))
 
 
+def _part(
+    keys: dict[str, Any], model: type[BaseModel] | None, shown: dict[Any, str], title: str = ""
+) -> Iterator[str]:
+    """The `keys` that the schema gives a part of `plant`. It links to a model already `shown`."""
+    rows = list(_key_rows(model)) if model else []
+    of_model = keys_of(model) if model else {}
+    joins = {name for name, each in keys.items() if "array" in each.get("type", ())}
+    own = {name for name in of_model if name in keys} - joins - {"count"}
+    if own and (base := next((each for each in model.__mro__ if each in shown), None)):
+        but = ", ".join(f"`{name}`" for name in keys_of(base) if name not in keys)
+        link = f"[{shown[base]}](#{shown[base].lower().replace(' ', '-')})"
+        yield f"\nIt has the keys of {link}{f', but for {but}' * bool(but)}."
+        rows = [row for row in rows if row not in list(_key_rows(base))]
+    elif own and title:
+        shown[model] = title
+    rows = [row for row in rows if row[0].strip("`").partition(".")[0] in own]
+    more = [
+        [f"`{name}`", "", _plain(each["description"]), ""]
+        for name, each in keys.items()
+        if name not in own and "description" in each
+    ]
+    if more or rows:
+        yield from _key_table([*more, *rows])
+
+
+def _plant(shown: dict[Any, str]) -> Iterator[str]:
+    site = json_schema("site")["properties"]
+    plant = site["plant"]["properties"]
+    loop, entry, hall = (plant[n]["additionalProperties"] for n in ("loops", "equipment", "halls"))
+    loop, hall = loop["properties"], hall["properties"]
+    row = hall["rows"]["additionalProperties"]["properties"]
+    yield "\n## Plant\n\nThe keys of `plant`, which [Any plant](../plant.md) explains."
+    yield from _part(plant, None, shown)
+    yield "\n### Controllers of a plant"
+    yield from _part(site["controllers"]["properties"], PlantControllersSpec, shown)
+    for title, model in (("A loop", MainsSpec), ("A loop that CDUs drive", GallerySpec)):
+        yield f"\n### {title}"
+        names = [*keys_of(model), "controllers"]
+        yield from _part({n: loop[n] for n in names if n in loop}, model, {})
+    yield "\n### A hall\n\nIt also takes [a row](#a-row)'s keys but `count`, as its rows' defaults."
+    yield from _part({n: each for n, each in hall.items() if n not in row}, HallLayout, shown)
+    yield "\n#### A hall's sections\n\n`name` names them, with `#` for each one's number."
+    yield from _part(hall["sections"]["properties"], SectionSpec, shown)
+    yield "\n### A row"
+    yield from _part(row, None, shown)
+    yield "\n#### A row's racks\n\nA count, these keys, or a list of groups that each have them."
+    yield from _part(row["racks"]["anyOf"][1]["properties"], ShelvedRackSpec, shown)
+    for name, model in ROW_SECTIONS.items():
+        yield f"\n#### A row's {name}"
+        yield from _part(row[name]["properties"], model, shown)
+    for (word, kind), schema in zip(WORDS.items(), entry["allOf"], strict=True):
+        yield f"\n### Kind {word}"
+        for verb, joins in (("needs", kind.needs), ("may have", kind.may_have)):
+            if joins:
+                yield f"\nIt {verb} {', '.join(f'`{each}`' for each in joins)}."
+        refused = ("kind", *_OF_ITS_LOOP.get(word, ()))
+        own = {n: each for n, each in schema["then"]["properties"].items() if n not in refused}
+        yield from _part(own, kind.spec, shown, f"Kind {word}")
+
+
 def keys() -> Iterator[str]:
     yield "# Keys\n"
     yield "[Sites and scenarios](../files.md) says how these are written. A source's grade is A for"
@@ -69,6 +137,7 @@ def keys() -> Iterator[str]:
     for name, field in sections.items():
         yield f"\n### {name}\n\n{field.description}"
         yield from _key_table(_key_rows(subsection(field), f"{name}."))
+    yield from _plant({subsection(field): name for name, field in sections.items()})
     for title, model in (("Scenario", RunSpec), ("A check", CheckSpec), ("A job", JobSpec)):
         yield f"\n## {title}"
         yield from _key_table(_key_rows(model))
