@@ -4,8 +4,9 @@ Each takes an equal share of the return, and cools it toward the neighbour's wat
 
     q = min(capacity, effectiveness × rho_cp × flow × (T − sink_temp))
 
-To try it, copy it to `plant/cooling/`. In `plant/standard/spec.py`, add `HeatReuse` at the end of
-`KINDS`, and a section to `PlantSpec`: `heat_reuse: HeatReuseSpec = section("Sell heat.")`.
+To try it, copy it to `plant/cooling/`. In `plant/graph/kinds.py`, add `HeatReuse` at the end of
+`KINDS`. For short sites, add a section to `PlantSpec` in `plant/standard/spec.py`:
+`heat_reuse: HeatReuseSpec = section("Sell heat.")`.
 """
 
 from __future__ import annotations

@@ -10,11 +10,14 @@ import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[2]
-REGISTRATION = {
-    "# In the": "from plant.cooling.heat_reuse import HeatReuse, HeatReuseSpec\n# In the",
-    "CoolantFill, Valves),\n": "CoolantFill, Valves),\n    HeatReuse,\n",
-    "    leaks: LeakSpec": '    heat_reuse: HeatReuseSpec = section("")\n    leaks: LeakSpec',
-}
+KINDS, SHORT_FORM = "plant/graph/kinds.py", "plant/standard/spec.py"
+IMPORT = "from plant.cooling.heat_reuse import HeatReuse, HeatReuseSpec\n"
+REGISTRATION = [
+    (KINDS, "# In the", f"{IMPORT}# In the"),
+    (KINDS, "Sources, Sinks),\n", "Sources, Sinks),\n    HeatReuse,\n"),
+    (SHORT_FORM, "class PlantSpec", f"{IMPORT}class PlantSpec"),
+    (SHORT_FORM, "    leaks: Leak", '    heat_reuse: HeatReuseSpec = section("")\n    leaks: Leak'),
+]
 SCENARIO = """
 site: row
 duration: 4 min
@@ -38,8 +41,8 @@ def test_the_example_needs_only_its_registration(tmp_path):
     for package in ("plant", "controllers", "scenarios", "viz", "twin"):
         shutil.copytree(ROOT / package, tmp_path / package)
     shutil.copy(ROOT / "examples/new-equipment/heat_reuse.py", tmp_path / "plant/cooling")
-    registry = tmp_path / "plant/standard/spec.py"
-    for old, new in REGISTRATION.items():
+    for name, old, new in REGISTRATION:
+        registry = tmp_path / name
         assert registry.read_text().count(old) == 1
         registry.write_text(registry.read_text().replace(old, new))
     (tmp_path / "sold.yaml").write_text(SCENARIO)
