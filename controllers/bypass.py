@@ -43,6 +43,8 @@ class BypassControlSpec(ControllerSpec):
     response: float = key("15 s", "Time constant of the closed loop.", TIME, "1 s", "30 min")
 
 
+_VALVED_OFF = 0.25
+"""Of its lowest flow. A chiller with less would have tripped on its flow switch."""
 _BLIND = blind_messages("bypass", "a chiller's flow", "holding the bypass")
 _OPENED = message("began to open", "the chillers are {0:.1f} L/s short of flow", "bypass")
 _SHUT = message("shut", "the chillers have enough flow without it", "bypass")
@@ -85,8 +87,9 @@ class Bypass(BuiltIn):
 
 @kernel(Stage.SCAN)
 def count_chiller(chiller: _Chiller, own: Bypass) -> None:
-    """One that may be running counts."""
-    if chiller.running != 0:
+    """One whose status is lost counts unless its flow shows that it is valved off."""
+    valved_off = math.isnan(chiller.running) and chiller.flow < _VALVED_OFF * chiller.min_flow
+    if chiller.running != 0 and not valved_off:
         own.running += 1
         own.short = np.maximum(
             own.short, chiller.min_flow * (1 + own.p.margin / 100) - chiller.flow

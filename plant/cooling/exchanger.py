@@ -31,7 +31,7 @@ from plant.solver.records import Port, gauge, state
 _CHANGE, _TURNOVER = 6.0, 15.0
 # The cold side's valve passes up to this many times the rated flow.
 _VALVE_MARGIN = 1.2
-_TRICKLE, _RELAXATION = 0.02, 0.25
+_TRICKLE, _RELAXATION, _WIDE_OPEN = 0.02, 0.25, 0.999
 
 
 class ExchangerSpec(Spec):
@@ -158,8 +158,13 @@ def exchange(exchanger: Exchangers, hot: Links, cold: Links, step: Steps) -> Non
     plates = _plates(own, hot, cold, cold.flow) if hot.flow and cold.flow else 0.0
     own.cooling = plates * (hot.entering_temp - cold.entering_temp)
     own.leaving_temp = take_in_mixed(hot, own.leaving_temp, -own.cooling, step)
-    if step.steady:  # only half way, as its valve acts a round late
-        own.leaving_temp = 0.5 * (own.leaving_temp + hot.leaving_temp)
+    if step.steady:
+        # While its valve has room, the loads get the set point that the valve is heading for.
+        needed = min(hot.entering_temp - own.setpoint, hot.entering_temp - cold.entering_temp) > 0
+        if own.calling and hot.flow and needed and own.valve_position < _WIDE_OPEN:
+            own.leaving_temp = own.setpoint
+        own.leaving_temp = 0.5 * (own.leaving_temp + hot.leaving_temp)  # it acts a round late
+        step.signature += 100 * own.valve_position
     own.cold_leaving_temp = take_in_mixed(cold, own.cold_leaving_temp, own.cooling, step)
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from plant.base.errors import Faults, InputError, quoted, suggest
@@ -76,6 +77,7 @@ class _Builder(Piper):
             for entry in description.equipment
             for name, number in each_name(entry.name, entry.count)
         ]
+        self._find_sides()
         kind: type[Table]
         for kind in (Outdoors, Clock, Grid):
             self.add(kind, f".{kind.kind}", "", Location("site"))
@@ -104,6 +106,23 @@ class _Builder(Piper):
         rows = (row for hall in description.halls for row in hall.rows)
         failed += [dict(row.joins).values() for row in rows if self._has_fault(row.prefix[:-1])]
         review(self, {n.partition(".")[0] for each in failed for names in each for n in names})
+
+    def _find_sides(self) -> None:
+        """Water in the plant is on its way to a supply, and at the loads it has come from one."""
+        down: dict[str, list[str]] = {}
+        up: dict[str, list[str]] = {}
+        for joins in (item.joins for item in self.items if item.entry.word != "decoupler"):
+            ways = [joins.get(key, ()) for key in (*_PAIRS, "supply", "return")]
+            ways += product(joins.get("from", ()), joins.get("to", ()))
+            for way in ways:
+                if len(way) == 2 and not any(name.endswith(".return") for name in way):
+                    down.setdefault(way[0], []).append(way[1])
+                    up.setdefault(way[1], []).append(way[0])
+        plant, loads = (
+            {node for loop in self.loops for node in reached(f"{loop}.supply", onward)}
+            for onward in (up, down)
+        )
+        self.in_plant = {node: node in plant for node in plant ^ loads}
 
     def _has_fault(self, section: str) -> bool:
         return any(fault.place.startswith(section) for fault in self.faults)

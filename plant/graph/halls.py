@@ -180,7 +180,7 @@ class HallBuilder:
     def _fit_out(self, row: _Row) -> None:
         piper, graph = self.piper, self.graph
         aisle = self._add(row, Aisles, row.at, it=self.it, leaks=self.leaks, section=row.section)
-        graph.units[aisle].values["racks"] = row.racks
+        graph.units[aisle].values["rack_count"] = row.racks
         self._cool_air(row, aisle)
         shared = {"aisle": aisle, "it": self.it, "section": row.section}
         network = self._add(row, NetworkRacks, row.at, 0, **shared) if row.plan.network else None
@@ -221,7 +221,7 @@ class HallBuilder:
             loop = next((roles.get("loop") for roles in crahs if roles["room"] == self.room), None)
             graph.join(aisle, room=self.room, loop=loop)
             values = graph.units[self.room or ""].values
-            values["racks"] = values.get("racks", 0) + row.racks
+            values["rack_count"] = values.get("rack_count", 0) + row.racks
         if "room" not in graph.units[aisle].roles and "fans" in row.joins:
             self.feeds[aisle] = row.joins["fans"]
         for ends in list(row.branches)[:1]:

@@ -46,6 +46,8 @@ class Piper:
         self.rings: set[str] = set()
         self.loads: set[str] = set()
         """The links by which water goes through a load."""
+        self.in_plant: dict[str, bool] = {}
+        """Of a site's nodes that are on one side of the mains only, whether that is the plant's."""
         self._headers: list[tuple[str, str, Ends, Ends]] = []
 
     def fault(self, place: str, cause: str, fix: str) -> Unusable:
@@ -98,7 +100,11 @@ class Piper:
         if len(names) != 2:
             fix = "Write where the water comes from and goes to, as in [chw.supply, chw.return]."
             raise self.fault(place, "two nodes are needed.", fix)
-        start, end = self.node(names[0], place, True), self.node(names[1], place, False)
+        # What bridges into the return joins it on its own side, and so does not pass the meters.
+        start, end = (
+            self.node(n, place, self.in_plant.get(other, out) if n.endswith(".return") else out)
+            for n, other, out in ((*names, True), (*names[::-1], False))
+        )
         if self.loop_of[start] != self.loop_of[end]:
             cause = f"the fluids of {self.loop_of[start]} and {self.loop_of[end]} would meet in it."
             raise self.fault(place, cause, "Join two loops by an exchanger, a CDU or a chiller.")

@@ -174,7 +174,7 @@ class Aisles(Fans):
     ports = {"link": Port(one_way=True, regulates=True)}
     hot_temp, cold_temp, mass_temp, coil_temp = (state() for _ in range(4))
     airflow, coil_flow, to_water = state(), state(), state()
-    valve_position, racks = state(1.0), constant()
+    valve_position, rack_count = state(1.0), constant()
     too_hot, overheats = constant(), constant(False)
     """The cold aisle [°C] that trips its racks, and whether its steady state would be past that."""
     leak, on_floor = state(False), subtotal(Stage.COLLECT, saved=False)
@@ -213,7 +213,7 @@ class Aisles(Fans):
         approach = np.where(np.isnan(p.capacity), selected, p.approach)
         p.fill("capacity", row_heat + p.fan_power)
         rate_coil(self, approach, rho_cp)
-        size_air(p, self.racks * own)
+        size_air(p, self.rack_count * own)
         p.coil_mass = p.coil_mass * own
         self.coil_flow = p.water_flow * self.by("air_loop").has
         self.hot_temp = self.cold_temp = self.coil_temp = water_temp

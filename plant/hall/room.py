@@ -97,10 +97,10 @@ class Rooms(Equipment):
     airflow, it_heat, fan_heat = (subtotal(Stage.INFLOW) for _ in range(3))
     coils, coils_times_temp = (subtotal(Stage.INFLOW, saved=False) for _ in range(2))
     """What its CRAHs take for each kelvin [W/K], and the same times what they cool towards [°C]."""
-    mean_hot, racks, too_hot, overheats = constant(), constant(), constant(), constant(False)
+    mean_hot, rack_count, too_hot, overheats = constant(), constant(), constant(), constant(False)
 
     def size(self) -> None:
-        size_air(self.p, self.racks)
+        size_air(self.p, self.rack_count)
 
     def stored_heat(self) -> Array:
         p = self.p

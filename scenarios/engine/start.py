@@ -154,6 +154,8 @@ def _why_short(plant: Plant, row: int, loop: int) -> list[str]:
     ]
     found += [f"{failed.sum()} out of service"] * bool(failed.any())
     running = chillers.running[row] & own
+    if not found and (own & ~chillers.available[row]).any():
+        return ["they trip once they take the load, so what cools their condensers is too small"]
     theirs = pumps.by("chiller", Chillers).spread(running[None], False)
     if theirs.any() and (pumps.speed[row][theirs[0]] > 0.999).all():
         found.append(f"their pumps are at full speed: raise {pumps.section_of(theirs)}.flow")

@@ -44,6 +44,14 @@ def test_a_bypass_stays_where_it_is_without_a_reading():
     assert rig["BY.position"] == pytest.approx(before, abs=1e-3) and actions(rig, "bypass")
 
 
+def test_a_bypass_does_not_open_for_a_stopped_chiller_whose_status_is_lost():
+    spare = "CH2: {kind: chiller, capacity: 1000 kW, from: chw.a, to: chw.supply}\n"
+    rig = Rig(CHW, VARIABLE_PRIMARY % "100%" + spare, events=[dead("CH2.running")])
+    rig.write("CH2.enable", 0)
+    rig.step(600)
+    assert (rig["CH.flow"], rig["BY.flow"]) == pytest.approx((23, 0), abs=1e-3)
+
+
 ECONOMIZED = """
 P: {kind: pump, count: 2, from: chw.return, to: chw.a}
 WSE: {kind: economizer, hot: [chw.a, chw.b], cold: cw, capacity: 800 kW, hot_flow: 20 L/s}

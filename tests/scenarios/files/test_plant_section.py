@@ -81,3 +81,46 @@ def test_too_much_equipment_is_refused(tmp_path):
     more = "".join(f"    G{n}-#: {{kind: generator, count: 900}}\n" for n in range(6))
     with pytest.raises(twin.InputError, match="the limit is 5,000"):
         twin.load_site(written(tmp_path, SITE.replace("  halls:", f"{more}  halls:")))
+
+
+TWO_STAGES = """
+format: 1
+plant:
+  loops: {chw: {supply_temp: 12 degC}, tcs: {supply_temp: 25 degC, glycol: 25%}}
+  equipment:
+    CP: {kind: chiller_pump, with: CH, from: chw.return, to: chw.a, feed: utility}
+    CH: {kind: chiller, capacity: 1800 kW, from: chw.a, to: chw.primary, feed: utility}
+    BRIDGE: BRIDGED
+    SP: {kind: pump, from: chw.primary, to: chw.supply, feed: utility}
+    TP: {kind: pump, from: tcs.return, to: tcs.a, feed: utility}
+    HX: {kind: exchanger, capacity: 1000 kW, approach: APPROACH, hot: [tcs.a, tcs.supply], cold: chw}
+  halls:
+    H: {feed: utility, cooling_feed: utility, water: tcs, rows: {R: {racks: {count: 8, model: gb200}}}}
+"""
+
+
+@pytest.mark.parametrize("approach", ["0.5 K", "2 K", "8 K"])
+@pytest.mark.parametrize(
+    "bridge",
+    [
+        "{kind: decoupler, from: chw.primary, to: chw.return}",
+        "{kind: decoupler, from: chw.return, to: chw.primary}",
+        "{kind: pipe, from: chw.primary, to: chw.return, flow: 50 L/s, pressure_drop: 5 kPa}",
+    ],
+)
+def test_an_exchanger_starts_steady_and_a_bridge_stays_out_of_the_meters(
+    approach, bridge, tmp_path
+):
+    text = TWO_STAGES.replace("BRIDGED", bridge).replace("APPROACH", approach)
+    (quiet := tmp_path / "quiet.yaml").write_text("duration: 10 min\nstep: 5 s\n")
+    result = twin.run(quiet, written(tmp_path, text))
+    points = result.points
+    assert points["HX.leaving_temp"].to_numpy() == pytest.approx(25, abs=0.01)
+    assert points["HX.cooling"].to_numpy() == pytest.approx(8 * 132, rel=0.03)
+    assert points["chw.heat"].to_numpy() == pytest.approx(points["HX.cooling"].to_numpy(), rel=0.01)
+    assert points["CH.flow"].iloc[0] > 1.015 * points["chw.flow"].iloc[0]  # the bridge flows
+
+
+def test_small_towers_are_blamed_for_chillers_that_trip():
+    result = twin.run("outage", "colo", step=5, set={"plant.equipment.CT-#.capacity": "300 kW"})
+    assert "what cools their condensers is too small" in result.verdict
