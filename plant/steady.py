@@ -100,9 +100,9 @@ def restless(plant: Plant, row: int) -> str:
 def fill_up(plant: Plant) -> None:
     """Fill the tanks and the loops' expansion tanks for the state that has been found."""
     tanks, link, mains = plant.tanks, plant.tanks.related("link", Links), plant.primary
-    loop, mains.supply_temp = tanks.by("loop", Primary), mains.supply_temp - mains.over
+    loop, mains.supply_temp = tanks.by("loop", Primary), mains.supply_temp - mains.excess
     # One that the loads draw on is full, even where the chillers could not keep it so.
-    supply, is_short = loop.spread(mains.supply_temp, np.inf), loop.spread(mains.over) > _NEARLY
+    supply, is_short = loop.spread(mains.supply_temp, np.inf), loop.spread(mains.excess) > _NEARLY
     passing = np.where(is_short, np.minimum(link.entering_temp, supply), link.entering_temp)
     tanks.fill_with(np.where(loop.has & (link.flow == 0), supply, passing))
     plant.data.run(Stage.SWELL)

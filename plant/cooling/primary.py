@@ -101,7 +101,7 @@ class Primary(Equipment):
     """Whether it has tanks of cold water, and the charge of those that are open."""
     ceiling, shortfall = constant(math.inf), constant()
     """The warmest supply [°C] from which a run starts, and the heat [W] that that leaves over."""
-    over, pump_heat = constant(), subtotal(Stage.METER, saved=False)
+    excess, pump_heat = constant(), subtotal(Stage.METER, saved=False)
     """How far [K] the supply would be past that, and the heat [W] of pumps after the chillers."""
     shutoff = constant()
     """The highest head [Pa] of the pumps that hold its pressure."""
@@ -227,7 +227,7 @@ def hold_ceiling(primary: Primary, supply_trunk: PrimaryPipes, supply_pipe: Link
     """A plant that is short of cooling starts at its set point all the same, and then warms."""
     capacity_rate = max(supply_pipe.flow, 0.0) * supply_pipe.rho_cp
     ceiling = primary.ceiling + primary.pump_heat / (capacity_rate + TINY)
-    primary.over = over = max(primary.supply_temp - ceiling, 0.0)
+    primary.excess = over = max(primary.supply_temp - ceiling, 0.0)
     primary.shortfall = over * capacity_rate
     for parcel in range(len(supply_trunk.temps)):
         supply_trunk.temps[parcel] -= over

@@ -73,7 +73,7 @@ class Pumps(Trippable):
     ports = {"link": Port(one_way=True, drives=True)}
     running = gauge(True)
     enable, speed_setpoint, speed, flow = state(1.0), state(), state(), state()
-    called, in_series = state(True), constant(False)
+    called, is_booster = state(True), constant(False)
     """Other pumps can drive water through it while it is at rest, as through a booster."""
 
     def size_for_duty(self, flow: Array, head: Array) -> None:
@@ -158,7 +158,7 @@ def turn_pump(pump: Pumps, link: Links, step: Steps) -> None:
     p = pump.p
     speed = turn(pump, can_run(pump) and pump.called, p.ramp_time, p.coast_time, step.dt)
     drive(link, p.shutoff * pump.health, p.conductance, speed)
-    link.shut &= not pump.in_series
+    link.shut &= not pump.is_booster
 
 
 @kernel(Stage.METER)

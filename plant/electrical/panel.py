@@ -162,7 +162,7 @@ def carry(panel: Any, supply: Any, output: Any, power: Any) -> None:
     factor, load = 1 / (1 - panel.p.loss), output.direct_load + output.ups_input
     pass_load(supply, output, True, factor)
     panel.load += load
-    power.losses += load * (factor - 1)
+    power.power_loss += load * (factor - 1)
     power.power += output.ups_input * (factor - 1)  # the rest is in its source's direct load
 
 

@@ -70,7 +70,7 @@ class Power(Equipment):
     voltage, pue = gauge(), gauge()
     utility_ok, sag, bus_live, ups_charge = state(True), state(1.0), state(True), state(1.0)
     on_generator, on_battery, generators_running = state(False), state(False), state()
-    losses = subtotal(Stage.LOADS)
+    power_loss = subtotal(Stage.LOADS)
     """The part of its power that no consumer has [W]."""
     switches, only_named = subtotal(Stage.FEED, saved=False), constant(False)
     """`only_named` is true if nothing is on its own feed."""
@@ -180,7 +180,7 @@ def meter_ups(ups: Ups, output: Buses, power: Power) -> None:
     """Count its direct load and its loss [W], and its charge [share] if it is the emptiest."""
     loss = (output.load + output.charging) * (input_factor(ups, ups.bypassed) - 1) * ups.live
     power.power += output.direct_load + loss
-    power.losses += loss
+    power.power_loss += loss
     power.ups_charge = min(power.ups_charge, ups.charge)
 
 

@@ -92,7 +92,7 @@ def size_one_line(
             worst[model.graph.units[name].kind][plants, model.place[name]] = load  # type: ignore[index]
     for kind, load in worst.items():
         data[kind].size_for_duty(load)
-    return duties
+    return dict(duties)
 
 
 def _on_buses(data: Data, powers: Mapping[Equipment, Array]) -> Array:

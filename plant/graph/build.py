@@ -415,7 +415,7 @@ class _Builder(Piper):
         for name in graph.of_kind(Pumps):
             roles = units[name].roles
             is_main = "holds" in roles and roles["holds"] == roles.get("loop")
-            units[name].values["in_series"] = not (is_main or "leader" in roles)
+            units[name].values["is_booster"] = not (is_main or "leader" in roles)
         chilled = set[str]().union(
             *(reached(roles["outlet"], onward) for roles in chillers.values())
         )

@@ -90,8 +90,8 @@ class RowLoops(Equipment):
     derived = ("least_flow",)
     ports = {"link": Port()}
     supply_temp, return_temp, flow, dp, dp_setpoint = (state() for _ in range(5))
-    setpoint, overheats, held = constant(), subtotal(Stage.SETTLE, saved=False), constant(False)
-    """A loop that would overheat its racks is `held` at its set point for the start."""
+    setpoint, overheats, pinned = constant(), subtotal(Stage.SETTLE, saved=False), constant(False)
+    """A loop that would overheat its racks is `pinned` at its set point for the start."""
 
     def derive(self, p: Parameters) -> None:
         self.dp_setpoint = p.dp_setpoint
@@ -271,9 +271,9 @@ def count_overheating(rack: Racks, secondary: RowLoops) -> None:
 
 @kernel(Stage.SETTLE)
 def hold_supply(loop: RowLoops, supply_header: Headers, supply_pipe: Links, step: Steps) -> None:
-    """See `RowLoops.held`. The supply moves only half way, as its valves act a round late."""
-    if step.nearly_steady and loop.overheats and not loop.held:
-        loop.held = True
+    """See `RowLoops.pinned`. The supply moves only half way, as its valves act a round late."""
+    if step.nearly_steady and loop.overheats and not loop.pinned:
+        loop.pinned = True
     temp = 0.5 * (supply_pipe.entering_temp + supply_pipe.leaving_temp)
     for parcel in range(len(supply_header.temps)):
-        supply_header.temps[parcel] = min(temp, loop.setpoint if loop.held else _HOTTEST_START)
+        supply_header.temps[parcel] = min(temp, loop.setpoint if loop.pinned else _HOTTEST_START)

@@ -179,7 +179,7 @@ def observe_building(own: Figures, it: ItTotals, power: Power, step: Steps) -> N
     """Take the peaks, the lows and the energy [J] of the step."""
     own.peak_it_power = max(own.peak_it_power, it.power)
     own.least_ups_charge = min(own.least_ups_charge, power.ups_charge)
-    own.heat_in += (power.power - power.losses) * step.dt
+    own.heat_in += (power.power - power.power_loss) * step.dt
     if own.with_gpus > 0 and own.not_stopped == 0:
         own.first_stopped = min(own.first_stopped, step.now)
 

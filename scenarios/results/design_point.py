@@ -141,7 +141,7 @@ class _Figures:
         each = f", in each of {len(letters)} buildings; these figures are for {letters[0]}"
         yield Figure("Racks", text + each * (len(letters) > 1))
         yield Figure("Load", f"{_range(units.POWER, design.it_power[0])} of IT")
-        losses = "with" if self.plant.power.losses.item(0) else "without"
+        losses = "with" if self.plant.power.power_loss.item(0) else "without"
         pue = f"{self.start.pue.item(0):.2f} at the starting load, {losses} electrical losses"
         yield Figure("PUE", pue)
 

@@ -83,7 +83,7 @@ class Line:
             data.run(Stage.FINISH, Stage.LOADS, Stage.UPSTREAM, dt=dt)
             self.now += dt
             self.set()
-            assert abs(self["power"].power - self["power"].losses - drawn.sum()) < 1e-6
+            assert abs(self["power"].power - self["power"].power_loss - drawn.sum()) < 1e-6
 
     def kw(self, names, field="load"):
         return [round(self[name][field] / 1e3, 6) for name in names.split()]

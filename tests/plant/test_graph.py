@@ -32,7 +32,7 @@ def test_sites_of_one_shape_share_a_graph_that_no_run_changes():
     assert {name: unit.roles for name, unit in graph.units.items()} == before
     breakers = [each.feeders()[each.units[".pump01"].roles["bus"]] for each in plants]
     feeds = [each.units[name].roles["supply"] for each, name in zip(plants, breakers, strict=True)]
-    assert feeds == [".cooling_ups_feed", ".generator_feed"]
+    assert feeds == [".cooling_ups.bus", ".transfer_switch.bus"]
 
 
 def test_the_summary_gives_the_feed_that_overrides_have_chosen():

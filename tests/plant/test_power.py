@@ -107,7 +107,8 @@ def test_the_power_factor_can_be_set_reaches_overrides_and_is_stated(cli):
         "overrides: {A.generator02: {rating: 1000 kVA}}"
     )
     assert twin.load_site("s.yaml").overrides[0].values == {"rating": pytest.approx(900e3)}
-    assert "2 of 2,700 kW (3,000 kVA at a power factor of 0.9)" in cli("check", "s.yaml").out
+    stated = "2 of 900 kW to 2,700 kW (1,000 to 3,000 kVA at a power factor of 0.9)"
+    assert stated in cli("check", "s.yaml").out
 
 
 @pytest.mark.parametrize(("load", "lasts"), [(1.1, 2388), (1.25, 600), (1.45, 95), (1.5, 0)])

@@ -48,6 +48,7 @@ RESULTS = {
 # What these write is the user's from the start.
 DRAFTS = {
     "init o --site row": "o/site.yaml",
+    "expand site.yaml --out o/plant.yaml": "o/plant.yaml",
     "map site.yaml load.csv --out o/map.csv": "o/map.csv",
     "discover 127.0.0.1:9 --site site.yaml --out o/map.csv": "o/map.csv",
     "points site.yaml --as-map modbus://127.0.0.1:9 --out o/map.csv": "o/map.csv",

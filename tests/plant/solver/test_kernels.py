@@ -33,13 +33,28 @@ LAYOUTS = [
 ]
 
 
-def test_every_kernel_has_units_to_work_on_in_some_plant():
+RIG = """
+format: 1
+plant:
+  loops: {w: {}}
+  equipment:
+    IN: {kind: source, to: w.a, flow: 2 L/s, temp: 12 degC}
+    P: {kind: pipe, from: w.a, to: w.b, length: 39 m, diameter: 50 mm, wall: 4 mm}
+    C: {kind: check_valve, from: w.b, to: w.c, flow: 2 L/s}
+    V: {kind: three_way_valve, from: w.c, to: [w.d, w.e], flow: 2 L/s}
+    LB: {kind: load_bank, power: 10 kW, flow: 2 L/s, from: w.d, to: w.e}
+    OUT: {kind: sink, from: w.e}
+"""
+
+
+def test_every_kernel_has_units_to_work_on_in_some_plant(tmp_path):
     """A role that is misspelt would leave its kernel out without a word."""
-    used = set()
-    for layout in LAYOUTS:
-        used |= Ensemble([case(set=THREE_ROWS | layout)]).plant.data.model.spans.keys()
-    unused = [each.function.__name__ for each in KERNELS if each.stage and each not in used]
-    assert unused == ["hold_boundary"]  # a whole plant has no source
+    (rig := tmp_path / "rig.yaml").write_text(RIG)
+    cases = [case(set=THREE_ROWS | layout) for layout in LAYOUTS]
+    cases += [case(site=site) for site in ("colo", "two-loops", "central", str(rig))]
+    used = {kernel for each in cases for kernel in Ensemble([each]).plant.data.model.spans}
+    unused = [each.function for each in KERNELS if each.stage and each not in used]
+    assert [f"{each.__module__}.{each.__name__}" for each in unused] == []
 
 
 def test_every_point_is_a_field_at_its_address():

@@ -93,9 +93,11 @@ plant:
     BRIDGE: BRIDGED
     SP: {kind: pump, from: chw.primary, to: chw.supply, feed: utility}
     TP: {kind: pump, from: tcs.return, to: tcs.a, feed: utility}
-    HX: {kind: exchanger, capacity: 1000 kW, approach: APPROACH, hot: [tcs.a, tcs.supply], cold: chw}
+    HX: {kind: exchanger, capacity: 1000 kW, approach: APPROACH,
+         hot: [tcs.a, tcs.supply], cold: chw}
   halls:
-    H: {feed: utility, cooling_feed: utility, water: tcs, rows: {R: {racks: {count: 8, model: gb200}}}}
+    H: {feed: utility, cooling_feed: utility, water: tcs,
+        rows: {R: {racks: {count: 8, model: gb200}}}}
 """
 
 
