@@ -36,7 +36,7 @@ LAYOUTS = [
 RIG = """
 format: 1
 plant:
-  loops: {w: {}}
+  loops: {w: {}, chw: {}}
   equipment:
     IN: {kind: source, to: w.a, flow: 2 L/s, temp: 12 degC}
     P: {kind: pipe, from: w.a, to: w.b, length: 39 m, diameter: 50 mm, wall: 4 mm}
@@ -44,6 +44,10 @@ plant:
     V: {kind: three_way_valve, from: w.c, to: [w.d, w.e], flow: 2 L/s}
     LB: {kind: load_bank, power: 10 kW, flow: 2 L/s, from: w.d, to: w.e}
     OUT: {kind: sink, from: w.e}
+    CH: {kind: chiller, capacity: 200 kW, from: chw.return, to: chw.a}
+    PUMP: {kind: pump, from: chw.a, to: chw.supply}
+    RISER: {kind: pipe, from: chw.supply, to: chw.b, length: 20 m, diameter: 100 mm}
+    LOAD: {kind: load_bank, power: 150 kW, from: chw.b, to: chw.return}
 """
 
 
