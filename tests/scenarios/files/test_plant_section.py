@@ -44,6 +44,17 @@ def test_a_bundled_plant_starts_steady_and_rides_through(site):
     assert result.passed
 
 
+def test_the_tanks_give_what_a_hand_sum_says():
+    """The chillers are out for the generators' start, their restart and half their ramp."""
+    colo, two = (twin.run("outage", site, step=5).points for site in ("colo", "two-loops"))
+    start, gap = colo.iloc[0], 15 + 240 + 0.5 * 180 * 3440 / 6000
+    mixed_in = -np.expm1(-start["chw.flow"] / 1e3 * gap / 80)
+    rise = (start["chw.return_temp"] - 14) * mixed_in
+    assert colo["chw.supply_temp"].max() - 14 == pytest.approx(rise, rel=0.05)
+    drawn = two["chw.flow"].iloc[0] / 1e3 * (15 + 600 + 0.5 * 180 * 1680 / 2800)
+    assert 100 - two["TES.charge"].min() == pytest.approx(100 * drawn / 70, rel=0.05)
+
+
 def test_the_manuals_site_has_its_own_names_and_load(tmp_path):
     result = twin.run("outage", written(tmp_path, SITE), step=5)
     assert result.points["it.power"].iloc[0] == pytest.approx(12 * 10 + 8 * 132)
