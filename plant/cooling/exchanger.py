@@ -160,8 +160,8 @@ def exchange(exchanger: Exchangers, hot: Links, cold: Links, step: Steps) -> Non
     own.leaving_temp = take_in_mixed(hot, own.leaving_temp, -own.cooling, step)
     if step.steady:
         # While its valve has room, the loads get the set point that the valve is heading for.
-        needed = min(hot.entering_temp - own.setpoint, hot.entering_temp - cold.entering_temp) > 0
-        if own.calling and hot.flow and needed and own.valve_position < _WIDE_OPEN:
+        in_reach = hot.entering_temp > own.setpoint > cold.entering_temp
+        if own.calling and hot.flow and in_reach and own.valve_position < _WIDE_OPEN:
             own.leaving_temp = own.setpoint
         own.leaving_temp = 0.5 * (own.leaving_temp + hot.leaving_temp)  # it acts a round late
         step.signature += 100 * own.valve_position

@@ -16,7 +16,11 @@ class RandomPlant:
             self._closed_loop("w", pick.uniform(7, 28), 500)
         for _ in range(pick.randint(0, 4)):
             loop = pick.choice(list(self.nodes))
-            self._passive(*pick.sample(self.nodes[loop], 2), across=True)
+            start, end = pick.sample(self.nodes[loop], 2)
+            if end.endswith(".return"):  # it may miss the mains, and so needs water of its own
+                end, back = f"{loop}.bridge{len(self.equipment)}", end
+                self._add("pipe", end, back, length="5 m", diameter="50 mm")
+            self._passive(start, end, across=True)
         wet_bulb = pick.uniform(3, 25)
         self.weather = {"dry_bulb": f"{wet_bulb + 7:.1f} degC", "wet_bulb": f"{wet_bulb:.1f} degC"}
         self.step = pick.choice(["0.1 s", "0.5 s", "1 s", "3 s", "10 s"])

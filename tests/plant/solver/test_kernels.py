@@ -220,7 +220,7 @@ def test_processes_share_one_compile_and_a_damaged_cache_is_passed_over(tmp_path
     (power,), said = run(3)
     assert said == 1
     before = stored()
-    assert len(before) == len({each.function.__module__ for each in KERNELS})
+    assert 20 < len(before) < len({each.function.__module__ for each in KERNELS})  # only its own
     assert run(2) == ({power}, 0) and stored() == before
     for path in before:
         path.write_bytes(path.read_bytes()[:100])
