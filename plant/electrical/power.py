@@ -188,4 +188,4 @@ def meter_ups(ups: Ups, output: Buses, power: Power) -> None:
 def show_status(power: Power, it: ItTotals) -> None:
     """The utility's voltage, and the PUE."""
     power.voltage = power.sag * power.utility_ok
-    power.pue = power.power / it.power if it.power > 0 else 0.0
+    power.pue = power.power / it.power if it.power >= 1 else 0.0  # under 1 W is no IT
