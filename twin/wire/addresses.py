@@ -123,6 +123,8 @@ _OF_SITE = {
     "findings": _Home(94, 400, 100),
     "forecast": _Home(95, 500, 100),
     "control": _Home(96, 600, 100),
+    # Of a plant that is on DSX Exchange.
+    "dsx": _Home(99, 900, 100),
 }
 # A kind that is registered later takes the next free home, or blocks if none is left.
 _IN_PLANT |= {
@@ -145,10 +147,9 @@ class Device:
     number: int
     label: str
 
-    @property
-    def name(self) -> str:
-        """Its BACnet object's name."""
-        return f"ridethrough.{self.label or 'site.plant'}"
+    def name(self, base: int) -> str:
+        """Its BACnet object's name, which is as unique on a network as its number is."""
+        return f"ridethrough.{self.label or 'site.plant'}.{base + self.number}"
 
     def description(self, mode: str = "plant") -> str:
         """What it is the controller of."""

@@ -57,7 +57,8 @@ def test_bacnet(colo):
             read = peer.client.read_property_from_device
             return [(await read(n, device_object(n), P.OBJECT_NAME)).value for n in numbers]
 
-    assert asyncio.run(ask()) == ["ridethrough.site.plant", "ridethrough.A"]
+    row = device_of("A-1.rack.power", "colo")
+    assert asyncio.run(ask()) == ["ridethrough.site.plant.100100", f"ridethrough.A.{row}"]
     assert colo.read("CH-3.setpoint") == 13.5
 
 
@@ -95,7 +96,8 @@ def test_mqtt(colo):
 
 
 def test_http(colo):
-    assert colo.get("/api/points").keys() == point_list("colo").keys()
+    of_mqtt = {"site.dsx.integration_lost", "site.dsx.alarm_integration"}
+    assert colo.get("/api/points").keys() == point_list("colo").keys() | of_mqtt
     about = colo.get("/api/site")
     assert about["equipment"]["chiller"] == ["CH-1", "CH-2", "CH-3"]
     assert about["design"]["it_power"] == pytest.approx(3324, abs=1)
