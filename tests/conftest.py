@@ -20,6 +20,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would every program that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+os.environ.pop("TWIN_NOTIFY", None)  # or the tests would page someone
 
 
 def pytest_sessionstart():

@@ -22,8 +22,11 @@ from tests.weather_files import write_epw
 
 pytestmark = pytest.mark.long
 
-# These install or test the project, need a cluster, or need something to have been latched.
-NOT_RUN = re.compile(r"python3 |bash |pip |(\w+=1 )?pytest |uv |dask |twin .*--(scheduler|reset)")
+# These install or test the project, need a cluster or a pager, or need something to be latched.
+NOT_RUN = re.compile(
+    r"python3 |bash |pip |(\w+=1 )?pytest |uv |dask |twin .*--(scheduler|reset)"
+    r"|export TWIN_NOTIFY|twin notify"
+)
 SERVES = re.compile(r"twin (serve|view|control|shadow(?!.*--trends))")
 # Added to keep them short, and to have curl fail. The last of two alike flags counts.
 BRIEF = {

@@ -19,16 +19,18 @@ from fastapi import APIRouter
 from plant.base.errors import InputError, quoted
 from plant.base.wording import span
 from scenarios.case import Case
+from twin.field.mirror import Mirror
 from twin.http import listener
 from twin.http.app import build_app
 from twin.http.drills import Simulated
 from twin.http.guard import Guard
 from twin.http.request import Served
-from twin.live.access import Writers
+from twin.live.access import Writers, is_loopback
 from twin.live.clock import Clock
 from twin.live.plant import LivePlant
 from twin.live.terminal import printer
 from twin.live.watchdog import Watchdog
+from twin.paging.pager import Paging, page
 from twin.wire.addresses import Addresses, Numbering
 from twin.wire.bacnet.server import BacnetServer
 from twin.wire.modbus import ModbusServer
@@ -51,6 +53,7 @@ class Outlets:
     exchange: Exchange | None = None
     token_is_generated: bool = False
     recipients: Sequence[tuple[str, int]] = ()
+    paging: Paging = field(default_factory=Paging)
 
 
 def bind(host: str, port: int, protocol: str) -> socket.socket:
@@ -108,6 +111,9 @@ async def run(
         with contextlib.suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this instead
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
     jobs = [*_protocols(served, outlets, routers), *jobs, _report(served)]
+    if isinstance(live := served.live, Mirror):
+        paging = outlets.paging
+        jobs += [page(live, each, paging.repeat, _link(outlets)) for each in paging.notifiers]
     tasks = [asyncio.create_task(job) for job in (*jobs, stop.wait())]
     print(headline, *_banner(served, outlets), sep="\n", flush=True)
     try:
@@ -158,7 +164,19 @@ def _banner(served: Served, outlets: Outlets) -> list[str]:
         lines += [
             f"MQTT:        to {broker.host}:{broker.port}, requests from {exchange.integration}"
         ]
+    if notifiers := outlets.paging.notifiers:
+        lines += [f"Paging:      {', '.join(each.name for each in notifiers)}"]
     return [*lines, "Ctrl-C stops it."]
+
+
+def _link(outlets: Outlets) -> str:
+    """The console's address, for someone who is elsewhere. It never holds the token."""
+    if outlets.paging.link or "http" not in outlets.sockets:
+        return outlets.paging.link
+    host, port = outlets.sockets["http"].getsockname()
+    if not is_loopback(host):
+        host = next(iter(outlets.names), socket.gethostname() if host == "0.0.0.0" else host)
+    return f"http://{host}:{port}/"
 
 
 def _token_hint(outlets: Outlets) -> str:

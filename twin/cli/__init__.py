@@ -18,6 +18,7 @@ from twin.cli import (
     control,
     field,
     files,
+    notify,
     pictures,
     point_maps,
     points,
@@ -67,6 +68,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "read": field.read,
     "shadow": shadow.shadow,
     "control": control.control,
+    "notify": notify.notify,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)

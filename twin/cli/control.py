@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from plant.base.errors import InputError
-from twin.cli import options, outlets
+from twin.cli import notify, options, outlets
 
 
 def control(
@@ -68,7 +69,14 @@ def control(
             help="Stop keeping track of this held command, which has been released by hand.",
         ),
     ] = None,
-    http: outlets.Http = "off",
+    http: Annotated[
+        str | None,
+        Option(
+            "--http",
+            metavar="PORT",
+            help="Serve the console, API and metrics; off by default, or 8082 with --notify.",
+        ),
+    ] = None,
     bacnet: outlets.ReadOnlyBacnet = None,
     modbus: outlets.ReadOnlyModbus = None,
     host: outlets.Host = outlets.LOOPBACK,
@@ -77,6 +85,9 @@ def control(
     bacnet_base: outlets.DeviceBase = 300_000,
     bacnet_network: outlets.Network = 3000,
     bacnet_recipient: outlets.Recipients = None,
+    urls: notify.Urls = None,
+    repeat: notify.Repeat = "10 min",
+    link: notify.Link = None,
     settings: options.Settings = None,
 ) -> None:
     """Run the leak and throttle controllers on a real building. Without --arm, a dry run.
@@ -110,8 +121,11 @@ def control(
 
     plant = load_site(site).changed(options.layers(settings))
     mapped = read_point_map(point_map, plant)
+    paging = notify.paging(urls, repeat, link)
+    http = http or ("8082" if paging.notifiers else "off")  # where a page is acknowledged
     ports = {"http": http, "bacnet": bacnet or "off", "modbus": modbus or "off"}
     numbering = Numbering(bacnet_base, bacnet_network)
     with outlets.read_only(host, ports, numbering, allow_host or [], bacnet_recipient) as where:
         confirmed = Confirmations(wet or (), forget or (), no_watchdog) if arm else None
+        where = replace(where, paging=paging)
         return asyncio.run(process.run(plant, mapped, folder, confirmed, priority, rate, where))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from typer import Option
 
 from plant.base.errors import InputError, within
 from scenarios.readers.options import TrendOptions
-from twin.cli import options, outlets
+from twin.cli import notify, options, outlets
 from twin.cli.log_flags import MoreLogs, reads_logs
 
 
@@ -56,6 +57,9 @@ def shadow(
     bacnet_base: outlets.DeviceBase = 200_000,
     bacnet_network: outlets.Network = 2000,
     bacnet_recipient: outlets.Recipients = None,
+    urls: notify.Urls = None,
+    repeat: notify.Repeat = "10 min",
+    link: notify.Link = None,
     settings: options.Settings = None,
     allow_code: options.AllowCode = False,
     *,
@@ -74,8 +78,14 @@ def shadow(
     from twin.shadow.forecast.uncertainty import as_calibrated
 
     if logs:
-        live = {"--http": http, "--bacnet": bacnet, "--modbus": modbus, "--data": data}
-        _refuse(live | {"--rate": rate}, "this is for a live building.", "Drop it, or --trends.")
+        live: dict[str, object] = {
+            "--http": http,
+            "--bacnet": bacnet,
+            "--modbus": modbus,
+            "--data": data,
+        }
+        live |= {"--rate": rate, "--notify": urls}
+        _refuse(live, "this is for a live building.", "Drop it, or --trends.")
     else:
         logged = {"--out": out, "--forecast-every": every, "FILE": more_logs or None}
         _refuse(logged, "this is for a run from logs.", "Name the logs with --trends, or drop it.")
@@ -99,7 +109,9 @@ def shadow(
 
     ports = {"http": http or "8081", "bacnet": bacnet or "off", "modbus": modbus or "off"}
     numbering = Numbering(bacnet_base, bacnet_network)
+    paging = notify.paging(urls, repeat, link)
     with outlets.read_only(host, ports, numbering, allow_host or [], bacnet_recipient) as where:
+        where = replace(where, paging=paging)
         return asyncio.run(process.run(plant, mapped, rate, data, validation, where))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 from time import monotonic
@@ -38,6 +38,7 @@ FIELD = OwnKind(
         status("points_bad", "Mapped points that have no good value", 10**6),
         measurement("blind_for", TIME, "How long it has been blind, or 0"),
         status("units_silent", "Equipment whose instruments are all silent, unexplained", 10**6),
+        status("notifiers_dead", "Notifiers that did not deliver the last page", 10**6),
     ),
     (
         Alarm(
@@ -49,6 +50,10 @@ FIELD = OwnKind(
             *("field", "silent", "warning", "Its instruments are silent, as if it had lost power"),
             lambda s: s["field.units_silent"],
             delay=10,
+        ),
+        Alarm(
+            *("field", "notifier", "warning", "Pages are not being delivered"),
+            lambda s: s["field.notifiers_dead"],
         ),
     ),
 )
@@ -93,6 +98,8 @@ class Mirror(Monitored):
         self.devices: list[DeviceState] = []
         self.standstill: Standstill | None = None
         """While this is set, it is blind."""
+        self.dead_notifiers: dict[str, str] = {}
+        """What is wrong with each, as whoever pages finds it."""
         self._failing_for: dict[str, float] = {}
         self._lost: dict[str, str] = {}
         self._silent: list[str] = []
@@ -154,7 +161,12 @@ class Mirror(Monitored):
             "site.field.alarm_device": list(self._lost),
             "site.field.alarm_blind": [self.blind] * bool(self.blind),
             "site.field.alarm_silent": self._silent,
+            "site.field.alarm_notifier": list(self.dead_notifiers),
         }
+
+    def context(self, alarms: Collection[str]) -> list[str]:
+        """What to add to a page about these alarms, the most urgent first."""
+        return []
 
     def log(self, entries: Iterable[Entry]) -> None:
         """Keep what happened."""
@@ -196,6 +208,7 @@ class Mirror(Monitored):
         self._follow_devices(passed)
         self._update_blindness(good, passed)
         self.put("site.field.devices_lost", len(self._lost))
+        self.put("site.field.notifiers_dead", len(self.dead_notifiers))
         self.put("site.field.points_bad", int((readings.quality[slots] != Quality.GOOD).sum()))
 
     def _follow_power(self) -> None:
@@ -247,7 +260,7 @@ class Mirror(Monitored):
 
     def problems(self) -> dict[str, str]:
         """The server's problems, with each lost device, and the loss of all readings."""
-        return super().problems() | {"building": self.blind} | self._lost
+        return super().problems() | {"building": self.blind} | self._lost | self.dead_notifiers
 
     def provenance(self, slots: Array) -> dict[str, Array]:
         """Where each value comes from, what the model says, its age [s], and why there is none."""

@@ -69,7 +69,8 @@ class TcpClient(ModbusClientMixin[Awaitable[ModbusPDU]], asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         """Nothing is believed until all is whole frames, or a short one would take on the next."""
         self._received += data
-        frames, start = [], 0
+        frames: list[tuple[int, int, bytes]] = []
+        start = 0
         while len(self._received) >= start + _HEADER.size:
             number, protocol, length, unit = _HEADER.unpack_from(self._received, start)
             if protocol or not 2 <= length <= _LONGEST_FRAME or len(frames) > _MOST_FRAMES:

@@ -7,7 +7,7 @@ import contextlib
 import gc
 import math
 from collections import deque
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import Callable, Collection, Coroutine, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -30,7 +30,7 @@ from twin.mapping.row import MapRow
 from twin.shadow import points
 from twin.shadow.forecast import Event, Forecaster, Snapshot
 from twin.shadow.models import Models, Outcome
-from twin.shadow.news import News, identity, last_seen, of_cover, when
+from twin.shadow.news import News, identity, last_seen, of_cover, outlook, when
 from twin.shadow.rounds import Frame, Rounds
 from twin.shadow.worker import Stopped, worker
 
@@ -242,6 +242,11 @@ class Shadow(Mirror):
         """The equipment that has findings, too."""
         named = [each["equipment"] for each in self.reports["findings"]]
         return super().causes() | {"site.findings.alarm_finding": named}
+
+    def context(self, alarms: Collection[str]) -> list[str]:
+        """The time left, and the first findings."""
+        findings = self.reports["findings"][:5] * ("site.findings.alarm_finding" in alarms)
+        return [outlook(self.reports["forecast"]), *(each["message"] for each in findings)]
 
     def problems(self) -> dict[str, str]:
         """A worker that has died is one, too."""

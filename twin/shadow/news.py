@@ -107,6 +107,13 @@ def sentence(forecast: Json) -> str:
     return f"I{'; '.join(parts)[1:]}.{below}" + " Not validated." * (not forecast["validated"])
 
 
+def outlook(forecast: Json) -> str:
+    """The time left in the event, or else if power fails."""
+    if forecast["event"]:
+        return sentence(forecast)
+    return f"If power fails now: {_time(forecast['what_ifs']['power_fails'], forecast)}."
+
+
 def _time(case: Json, forecast: Json) -> str:
     if "unknown" in case:
         return f"not known ({case['unknown'].rstrip('.')})"

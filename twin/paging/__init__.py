@@ -1,0 +1,1 @@
+"""Tells people of alarms, wherever Apprise can reach them."""

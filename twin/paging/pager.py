@@ -1,0 +1,82 @@
+"""Watches a building's alarms, and pages. Each notifier goes at its own pace."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from time import monotonic
+
+from plant.base.log import Entry
+from plant.base.wording import count, first_few, printable
+from twin.field.mirror import Mirror
+from twin.paging.notifier import Notifier, Page
+from twin.paging.schedule import Listed, Schedule, is_critical
+
+_LOOK, _MOST_LINES = 0.5, 8
+
+
+@dataclass(frozen=True)
+class Paging:
+    """Whom to page, how often to repeat [s], and the console's address if it is given."""
+
+    notifiers: Sequence[Notifier] = ()
+    repeat: float = 600.0
+    link: str = ""
+
+
+async def page(live: Mirror, notifier: Notifier, repeat: float, link: str) -> None:
+    """Page through one notifier until cancelled."""
+    schedule, version, listed = Schedule(repeat), -1, []
+    while True:
+        await asyncio.sleep(_LOOK)
+        if version != live.alarms.version:
+            version, listed = live.alarms.version, live.alarms.listed()
+        if (alarms := schedule.due(listed, monotonic())) is None:
+            continue
+        context = live.context({each["point"] for each in alarms if each["active"]})
+        message = compose(live.site.name, alarms, context, link)
+        why = await notifier.send(message)
+        schedule.tried(alarms, monotonic(), delivered=not why)
+        if not why or why != live.dead_notifiers.get(notifier.name):
+            action, reason = ("not paged", why) if why else ("paged", message.title)
+            words = f"{notifier.name}: {reason}"
+            live.log([Entry(0, live.time, "paging", "site.field", action, words)])
+        if why:
+            live.dead_notifiers[notifier.name] = why
+        else:
+            live.dead_notifiers.pop(notifier.name, None)
+
+
+def compose(site: str, alarms: Sequence[Listed], context: Sequence[str], link: str) -> Page:
+    """A page with a line for each kind of alarm, in their order.
+
+    The time left and the link follow the first, since some services cut a message short.
+    """
+    kinds: dict[tuple[str, str], list[str]] = {}
+    for each in alarms:
+        state = each["severity"].capitalize() if each["active"] else "Cleared"
+        kinds.setdefault((state, each["message"]), []).append(each["equipment"])
+    lines = [f"{state}: {_about(names)}{words}." for (state, words), names in kinds.items()]
+    active = [each for each in alarms if each["active"]]
+    if not alarms:
+        lines = ["Pages reach you again. No alarm is waiting."]
+    first, rest = lines[0], lines[1:_MOST_LINES]
+    if more := lines[_MOST_LINES:]:
+        rest.append(f"And {count(len(more), 'other kind')} of alarm.")
+    others = f" (+{len(alarms) - 1:,} more)" * (len(alarms) > 1)
+    sent = f"{datetime.now().astimezone():%F %T %Z}."
+    sent += " This is repeated until it is acknowledged." * bool(active)
+    body = [first, *context[:1], *filter(None, [link]), *rest, *context[1:], sent]
+    kind = "failure" if is_critical(active) else "warning" if active else "success"
+    title = f"{site}: {first.removesuffix('.')[:150]}{others}"
+    return Page(_line(title), "\n".join(map(_line, body)), kind)
+
+
+def _line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def _about(names: Sequence[str]) -> str:
+    return "" if names[0].startswith("site.") else f"{first_few(names, 4)}: "
