@@ -18,7 +18,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,10 +29,17 @@ import rusty_bacnet as rb
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.twin.served import free_port, running, serve, wait_for
 from tests.twin.wire.peers import P, bacnet, modbus_frame, point_list
+from twin import load_site
+from twin.live.directory import Directory
 
 # With noise no value stands still, which is the most work for the history.
 NOISY = [f"--set=sensors.{key}" for key in ("temperature_noise=0.1 K", "flow_noise=1%")]
 BACNET_RATE, IN_A_REQUEST, STOCK_OBJECTS = 2000, 20, 480
+UPGRADE = (
+    b"GET /api/stream?match=* HTTP/1.1\r\nHost: 127.0.0.1\r\nUpgrade: websocket\r\n"
+    b"Connection: Upgrade\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n"
+    b"Sec-WebSocket-Version: 13\r\n\r\n"
+)
 STOCK = """
 import asyncio, sys
 from bacpypes3.app import Application
@@ -206,6 +213,30 @@ def hall(folder: str, seconds: int) -> Iterator[tuple[str, bool]]:
             yield f"BACnet points {what}: {figures}, {ratio:.1f} times", ratio >= 5
 
 
+def greedy_clients(folder: str, seconds: int) -> Iterator[tuple[str, bool]]:
+    globs = [f"*{a}*{b}*" for a in "aeilmnoprst0123456789" for b in "aeiloprst_"][:200]
+    with serve("hall", "--data", folder, *NOISY, speed=10) as server, ExitStack() as stack:
+
+        def missed() -> int:
+            return server.get("/api/clock")["missed_ticks"]
+
+        directory = Directory(load_site("hall").points)
+        globs = [each for each in globs if directory.select([each], required=False).size]
+        before, began = missed(), time.monotonic()
+        server.get("/api/points", match=globs)
+        took, count = time.monotonic() - began, missed() - before
+        yield f"{len(globs)} globs take {took:.1f} s at speed 10, and cost {count} ticks", not count
+        before = missed()
+        for _ in range(60):
+            stream = stack.enter_context(
+                socket.create_connection(("127.0.0.1", server.ports["http"]))
+            )
+            stream.sendall(UPGRADE)
+        time.sleep(seconds)
+        count = missed() - before
+        yield f"60 stalled streams of every point cost {count} ticks", not count
+
+
 def campus(folder: str, seconds: int) -> Iterator[tuple[str, bool]]:
     with serve("campus", "--data", folder, *NOISY, speed=1, bacnet=0, modbus=0) as server:
         server.inject(do="utility_outage")
@@ -225,7 +256,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seconds", type=int, default=30)
     seconds, all_met = parser.parse_args().seconds, True
-    for case in (hall, campus):
+    for case in (hall, greedy_clients, campus):
         with tempfile.TemporaryDirectory() as folder:
             for line, met in case(folder, seconds):
                 print(line + "  MISSED" * (not met), flush=True)

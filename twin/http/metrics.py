@@ -18,7 +18,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from plant.base import units
 from plant.base.arrays import Array
 from plant.points.point_list import Block, PointList
-from twin.http.request import Globs, Plant, Served, yielding_between
+from twin.http.request import Globs, Plant, Served
 from twin.live.directory import Directory
 
 router = APIRouter(tags=["monitoring"])
@@ -113,11 +113,11 @@ async def metrics(plant: Plant, match: Globs = ["*"]) -> Response:  # noqa: B006
     live, registry = plant.live, CollectorRegistry()
     ProcessCollector(registry=registry)
     registry.register(_Server(plant))
-    own, slots = generate_latest(registry).decode(), live.directory.select(match)
+    own, slots = generate_latest(registry).decode(), await plant.select(match)
     values = live.readings.values[slots]
 
     def parts() -> Iterator[str]:
         yield own
         yield from _points(live.directory, slots, values)
 
-    return StreamingResponse(yielding_between(parts()), media_type="text/plain; version=0.0.4")
+    return StreamingResponse(plant.turns.each(parts()), media_type="text/plain; version=0.0.4")

@@ -16,7 +16,7 @@ from plant.base.arrays import Array
 from plant.base.errors import InputError, quoted
 from plant.points.table import Priority
 from scenarios.files.point_values import read_command
-from twin.http.request import Body, Caller, Globs, Plant, Served, numbers, yielding_between
+from twin.http.request import Body, Caller, Globs, Plant, Served, numbers
 from twin.live.access import Unknown
 from twin.live.directory import Directory
 from twin.live.monitored import Monitored
@@ -50,11 +50,11 @@ async def read_points(plant: Plant, match: Globs = ["*"]) -> Response:  # noqa: 
     `unknown`, and have `origin`, `modelled`, `age` and `why`.
     """
     live = plant.live
-    slots = live.directory.select(match)
+    slots = await plant.select(match)
     parts = _as_json(live.directory, slots, _columns(live, slots))
     if len(slots) <= _AT_ONCE:
         return Response("".join(parts), media_type="application/json")
-    return StreamingResponse(yielding_between(parts), media_type="application/json")
+    return StreamingResponse(plant.turns.each(parts), media_type="application/json")
 
 
 def _columns(live: Monitored, slots: Array) -> dict[str, Array]:
@@ -137,7 +137,7 @@ async def read_history(
     Beside a real building, `mapped` is false for a point whose values are not measurements.
     """
     live = plant.live
-    slots = live.directory.select(match)
+    slots = await plant.select(match)
     if len(slots) > _MOST_TRENDS:
         cause = f"this is {len(slots):,} points, and the limit is {_MOST_TRENDS}."
         raise InputError(cause, "Ask for fewer at a time.", "match")
@@ -154,4 +154,4 @@ async def read_history(
             yield f',"mapped":{json.dumps(mapped)}'
         yield "}"
 
-    return StreamingResponse(yielding_between(parts()), media_type=JSONResponse.media_type)
+    return StreamingResponse(plant.turns.each(parts()), media_type=JSONResponse.media_type)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import asyncio
 import math
-from collections.abc import AsyncIterator, Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Annotated
 
+import numpy as np
 from fastapi import Depends, Query
 from pydantic import BaseModel, ConfigDict
 from starlette.requests import HTTPConnection
 
 from plant.base.arrays import Array
+from twin.http.turns import Turns
 from twin.live.access import Origin
 from twin.live.monitored import Monitored, Timekeeper
 from twin.wire.addresses import Addresses
@@ -26,6 +27,17 @@ class Served:
     clock: Timekeeper
     addresses: Addresses
     links: dict[str, str]
+    turns: Turns = field(default_factory=Turns, kw_only=True)
+
+    async def select(self, globs: Sequence[str], required: bool = True) -> Array:
+        """As `Directory.select`, with a turn for each glob. A point's own name needs none."""
+        directory = self.live.directory
+        if len(globs) == 1 and (slot := directory.slot(globs[0])) is not None:
+            return np.array([slot])
+        chosen = np.zeros(directory.size, bool)
+        async for slots in self.turns.each(directory.matches(globs, required)):
+            chosen[slots] = True
+        return np.flatnonzero(chosen)
 
     def note_refusal(self, request: HTTPConnection, why: str) -> None:
         """Audit a request that never reached the plant, unless it only meant to read."""
@@ -67,10 +79,3 @@ class Body(BaseModel):
 def numbers(values: Array, digits: int = 8) -> list[float | None]:
     """Round values for JSON, with null for NaN and infinity."""
     return [float(f"{v:.{digits}g}") if math.isfinite(v) else None for v in values.tolist()]
-
-
-async def yielding_between(parts: Iterable[str]) -> AsyncIterator[str]:
-    """A long answer, between whose parts the clock and other clients are served."""
-    for part in parts:
-        yield part
-        await asyncio.sleep(0)

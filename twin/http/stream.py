@@ -17,7 +17,7 @@ router = APIRouter(prefix="/api")
 MOST_STREAMS, _MOST_POINTS, _MOST_AS_TEXT = 50, 200_000, 25_000
 # Seconds between ticks, at least and at most, and for which a reader may take none.
 _SOONEST, _LATEST, _TIMEOUT = 0.2, 1.0, 30.0
-_TRY_LATER = 1013
+_TRY_LATER, _AT_ONCE = 1013, 5000
 
 
 class _Stream:
@@ -42,8 +42,7 @@ class _Stream:
         with contextlib.suppress(TimeoutError, WebSocketDisconnect, OSError, RuntimeError):
             while True:
                 changed = self.plant.live.changed()
-                async with asyncio.timeout(_TIMEOUT):
-                    await self._send()
+                await self._send()
                 await asyncio.sleep(_SOONEST)
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(0 if self.asked is not None else _LATEST - _SOONEST):
@@ -52,7 +51,18 @@ class _Stream:
     async def _send(self) -> None:
         if self.asked is not None:
             asked, self.asked = self.asked, None
-            await self.socket.send_json(self._choose(asked))
+            await self._deliver(await self._choose(asked))
+        async with self.plant.turns.take():
+            messages = self._tick()
+        for message in messages:
+            await self._deliver(message)
+
+    async def _deliver(self, message: str | bytes) -> None:
+        async with asyncio.timeout(_TIMEOUT):
+            key = "text" if isinstance(message, str) else "bytes"
+            await self.socket.send({"type": "websocket.send", key: message})
+
+    def _tick(self) -> list[str | bytes]:
         live = self.plant.live
         tick: dict[str, Any] = {"type": "tick", "clock": self.plant.clock.state()}
         tick["log"] = live.journal.log(self.log_sent, 500)
@@ -66,26 +76,34 @@ class _Stream:
         both = {"values": live.values, "modelled": live.modelled}
         arrays = {key: each[self.slots] for key, each in both.items() if each is not None}
         if self.binary:
-            await self.socket.send_json(tick)
-            await self.socket.send_bytes(b"".join(a.astype("<f4").data for a in arrays.values()))
-        else:
-            await self.socket.send_json(tick | {key: numbers(a) for key, a in arrays.items()})
+            return [_json(tick), b"".join(a.astype("<f4").data for a in arrays.values())]
+        return [_json(tick | {key: numbers(a) for key, a in arrays.items()})]
 
-    def _choose(self, asked: object) -> dict[str, Any]:
-        directory, most = self.plant.live.directory, _MOST_POINTS if self.binary else _MOST_AS_TEXT
+    async def _choose(self, asked: object) -> str:
+        live, most = self.plant.live, _MOST_POINTS if self.binary else _MOST_AS_TEXT
         try:
             if not (isinstance(asked, list) and all(isinstance(each, str) for each in asked)):
                 raise InputError("that is not a choice of points.", 'Send {"match": ["A.it.*"]}.')
-            slots = directory.select(asked, required=False)
+            slots = await self.plant.select(asked, required=False)
             if len(slots) > most:
                 raise InputError(f"that is over {most:,} points.", "Ask for fewer.")
         except InputError as error:
-            return {"type": "error", "detail": str(error)}
-        self.slots, chosen = slots, slots.tolist()
-        units = [directory.block(slot).point.unit for slot in chosen]
-        told = {"type": "points", "names": list(map(directory.name, chosen)), "units": units}
-        mapped = self.plant.live.mapped
-        return told if mapped is None else told | {"mapped": mapped[slots].tolist()}
+            return _json({"type": "error", "detail": str(error)})
+        names: list[str] = []
+        units: list[str] = []
+        async for first in self.plant.turns.each(range(0, len(slots), _AT_ONCE)):
+            some = slots[first : first + _AT_ONCE].tolist()
+            names += map(live.directory.name, some)
+            units += [live.directory.block(slot).point.unit for slot in some]
+        self.slots, told = slots, {"type": "points", "names": names, "units": units}
+        async with self.plant.turns.take():
+            return _json(
+                told if live.mapped is None else told | {"mapped": live.mapped[slots].tolist()}
+            )
+
+
+def _json(message: dict[str, Any]) -> str:
+    return json.dumps(message, separators=(",", ":"))
 
 
 @router.websocket("/stream")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import bisect
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -96,40 +96,39 @@ class Directory:
 
     def select(self, patterns: Sequence[str], required: bool = True) -> Array:
         """The slots, in order, that any of the globs match. If `required`, each must match."""
+        return np.unique(np.concatenate([np.zeros(0, int), *self.matches(patterns, required)]))
+
+    def matches(self, patterns: Sequence[str], required: bool) -> Iterator[Array]:
+        """The slots of each glob in turn."""
         if len(patterns) > _MOST_GLOBS or any(len(each) > _LONGEST_GLOB for each in patterns):
             fix = f"Give up to {_MOST_GLOBS}, each of up to {_LONGEST_GLOB} characters."
             raise InputError("there are too many globs, or one is too long.", fix)
-        chosen = np.zeros(self.size, bool)
         for pattern in patterns:
             slots = self._matching(pattern)
             if required and not slots.size:
                 raise Unknown(f"{quoted(pattern)} matches no point.", self.points.nearest(pattern))
-            chosen[slots] = True
-        return np.flatnonzero(chosen)
+            yield slots
 
     def _match(self, pattern: str) -> Array:
-        """The glob's plain ends narrow the search, since a campus has half a million names.
+        """A campus has half a million names, so units and points are matched apart.
 
-        As in a scenario, a unit also answers to its name followed by its kind.
+        The glob is cut at each place where a unit's name could end. As in a scenario, a unit also
+        answers to its name followed by its kind.
         """
-        if pattern == "*":
-            return np.arange(self.size, dtype=np.int32)
-        head, *rest = re.split(r"[*?\[\]]", pattern)
-        tail = rest[-1] if rest else head
-        matches = re.compile(fnmatch.translate(pattern)).match
-        near: dict[str, list[tuple[int, str]]] = {}
-        found: list[int] = []
-        for block in self._in_order:
-            suffix = f".{block.point.name}"
-            if suffix.endswith(tail) or tail.endswith(suffix):
-                if block.kind not in near:
-                    units = enumerate(block.units.ravel().tolist())
-                    near[block.kind] = [(i, u) for i, u in units if u.startswith(head[: len(u)])]
-                kind = f".{block.kind}" * (f".{block.kind}" in pattern)
-                found += [
-                    block.start + i
-                    for i, unit in near[block.kind]
-                    if matches(unit + suffix)
-                    or (kind not in unit and matches(unit + kind + suffix))
-                ]
-        return np.array(found, np.int32)
+        tokens = re.findall(r"\[!?+\]?+[^\]]*\]|.", re.sub(r"\*+", "*", pattern), re.DOTALL)
+        chosen = np.zeros(self.size, bool)
+        for cut, token in enumerate(tokens):
+            if not fnmatch.fnmatchcase(".", token):
+                continue
+            of_unit = re.compile(fnmatch.translate("".join(tokens[: cut + (token == "*")]))).match
+            of_point = re.compile(fnmatch.translate("".join(tokens[cut:]))).match
+            units: dict[str, list[bool]] = {}
+            for block in (each for each in self._in_order if of_point(f".{each.point.name}")):
+                if block.kind not in units:
+                    kind = f".{block.kind}" * (f".{block.kind}" in pattern)
+                    units[block.kind] = [
+                        bool(of_unit(unit) or (kind not in unit and of_unit(unit + kind)))
+                        for unit in block.units.ravel().tolist()
+                    ]
+                chosen[self.span(block)] |= units[block.kind]
+        return np.flatnonzero(chosen).astype(np.int32)
