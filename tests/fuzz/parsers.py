@@ -2,12 +2,13 @@
 
     python -m tests.fuzz.parsers PARSER FIRST_SEED COUNT FOLDER
 
-A file must be read, or refused with an InputError. One of each other outcome is printed, and kept
-in the folder.
+A file must be read, or refused with an InputError that names it and gives a fix. One of each other
+outcome is printed, and kept in the folder.
 """
 
 import contextlib
 import io
+import json
 import os
 import random
 import re
@@ -26,15 +27,18 @@ from scenarios import schema
 from scenarios.files import library
 from scenarios.readers.options import TrendOptions
 from tests.fuzz.mutations import mutated, mutated_workbook
+from tests.scenarios.readers.test_chillers import rs0001
 from tests.scenarios.readers.test_shapes import SHAPES, TEMP, TIMES
 from tests.twin.test_trend_commands import EDE
 from tests.weather_files import write_epw
 from twin.api.running import load_site
 from twin.cli import options, point_maps, trends
 from twin.cli.check import _check_map, _check_model
+from twin.wire.rack_ids import read_rack_ids
 
 MOST_BYTES, MOST_SECONDS = 3 * 2**30, 15
 DOCS = Path(__file__).parents[2] / "docs"
+EXAMPLES = DOCS.parent / "examples"
 MAP = """\
 point,source,unit,role,type,word_order,scale,offset,invalid,states,invert,min,max,poll,format
 A.primary.dp,"bacnet://192.0.2.1:47808/7/analog-input,3?network=2&mac=0c",psi,,,,,,,,,0,90,cov,1
@@ -49,6 +53,49 @@ TRACES = (
     "timestamp, index, power.draw [W]\n"
     + "".join(f"2025/07/21 12:00:0{s}.120, {gpu}, 6{s}1.5 W\n" for s in range(4) for gpu in (0, 1)),
 )
+PLANT = """\
+weather: {dry_bulb: 30 degC, wet_bulb: 22 degC}
+plant:
+  loops:
+    chw: {supply_temp: 16 degC, volume: 12 m3}
+    tcs: {supply_temp: 30 degC, glycol: 25%}
+  equipment:
+    P-#:
+      {kind: pump, count: 2, from: chw.return, to: chw.pumped, feed: UPS-#,
+       curve: [{flow: 0 L/s, head: 450 kPa}, {flow: 40 L/s, head: 380 kPa, efficiency: 74%}]}
+    CH-#: {kind: chiller, count: 2, capacity: 900 kW, from: chw.pumped, to: chw.cold, feed: MSB-#}
+    TES: {kind: tank, volume: 30 m3, from: chw.cold, to: chw.supply}
+    CRAH:
+      {kind: crah, capacity: 200 kW, approach: 7 K, serves: DH, feed: STS,
+       from: chw.supply, to: chw.return}
+    CDU: {kind: cdu, capacity: 600 kW, primary: chw, secondary: tcs, feed: [UPS-1, UPS-2]}
+    GEN-#: {kind: generator, count: 2, rating: 2500 kW, start_time: 10 s, fuel: 20 m3}
+    ATS-#: {kind: transfer_switch, count: 2, feed: utility, standby: GEN-#}
+    MSB-#: {kind: switchboard, count: 2, feed: ATS-#, rating: 3000 kW, loss: 0.5%}
+    UPS-#: {kind: ups, count: 2, feed: MSB-#, rating: 1500 kW, runtime: 5 min, loss: 3%}
+    TIE: {kind: tie, between: [MSB-1, MSB-2], close_delay: 5 s}
+    STS: {kind: transfer_switch, feed: UPS-1, standby: UPS-2}
+  halls:
+    DH:
+      feed: [UPS-1, UPS-2]
+      cooling_feed: STS
+      rows:
+        L#: {count: 2, racks: {count: 2, model: gb200}, water: chw}
+        M: {racks: [{count: 2, model: gb200}, {count: 1, model: storage}], coolant: tcs}
+"""
+CATALOGUE = """\
+Selection for the hall;;;;
+;Ambient 95 °F;;Ambient 115 °F;
+LWT (°F);Capacity (tons);EER;Capacity (tons);EER
+44;150,5;10,1;128;7,4
+60;190;12,2;-;-
+"""
+POINTS = """\
+Point Name,Description,Units,BACnet Object Type,Index,Device ID
+CHWS Temp,Chilled water supply,degreesFahrenheit,analogInput,1,1200
+CH-2.S,,,binaryInput,2,1200
+IT kW,,48,0,3,1201
+"""
 
 
 def examples(*pages):
@@ -64,7 +111,7 @@ def sites():
     every_key = schema.commented_site(load_site("row"))
     every_key = re.sub(r"(?m)^ *##.*\n|^#.*\n", "", every_key)
     sections = re.sub(r"(?m)^( +)# ", r"\1", every_key).split("\n\n")
-    found = [path.read_text() for name, path in library.bundled("site").items() if name != "campus"]
+    found = [library.bundled("site")[name].read_text() for name in ("row", "hall")]
     found += [each for each in examples("files.md", "leaks.md") if "duration" not in each]
     return [*map(small, found), *(f"extends: row\n{each}\n" for each in sections[1:])]
 
@@ -73,6 +120,19 @@ def scenarios():
     found = [path.read_text() for path in library.bundled("scenario").values()]
     found += [each for each in examples("files.md", "leaks.md", "jobs.md") if "events" in each]
     return [small(each) for each in found]
+
+
+def plants():
+    found = [library.bundled("site")[name].read_text() for name in ("central", "colo", "pod")]
+    found = [re.sub(r"(?m)^ *#.*\n", "", each) for each in found]
+    return [*found, *(each for each in examples("plant.md") if "plant:" in each), *[PLANT] * 8]
+
+
+def sequences():
+    found = [(EXAMPLES / "own-controller/small-tanks-sequence.yaml").read_text()]
+    found += examples("sequences.md")
+    found = [each[each.index("\nsequences:") :] for each in map("\n{}".format, found)]
+    return [f"extends: row{each}" for each in found]
 
 
 def workbook():
@@ -108,6 +168,19 @@ def read_weather(path, rng):
     check("row", f"weather.file={path}", f"weather.start={start}")
 
 
+def read_chiller(path, rng):
+    name = [f"chillers.performance.name={rng.choice(('Screw', 'Centrifugal'))}"]
+    check("row", f"chillers.performance.file={path}", *name * (path.suffix == ".idf"))
+
+
+def read_racks(path, _):
+    read_rack_ids(path, ["A011", "A012", "A013"])
+
+
+def chillers(name):
+    return (EXAMPLES / "chillers" / name).read_text(encoding="utf-8")
+
+
 def read_trace(path, _):
     event = f"{{do: load, target: 'A*', file: {path}, column: 'power*'}}"
     Path("traced.yaml").write_text(f"site: row\nduration: 1 min\nevents: [{event}]\n")
@@ -124,6 +197,13 @@ PARSERS = {
     "ede": (".csv", lambda: [EDE], read_ede),
     "epw": (".epw", lambda: [write_epw(Path("sound.epw")).read_text()], read_weather),
     "trace": (".csv", lambda: TRACES, read_trace),
+    "plant": (".yaml", plants, lambda path, _: check(path)),
+    "sequence": (".yaml", sequences, lambda path, _: check(path)),
+    "selection": (".csv", lambda: [chillers("selection.csv"), CATALOGUE], read_chiller),
+    "idf": (".idf", lambda: [re.sub(" *!.*", "", chillers("invented.idf"))], read_chiller),
+    "a205": (".json", lambda: [json.dumps(rs0001(), indent=0)], read_chiller),
+    "points": (".csv", lambda: [POINTS], read_ede),
+    "racks": (".csv", lambda: ["rack,id\nA011,pod1-r05\nA012,pod1-r06\n"], read_racks),
 }
 
 
@@ -151,7 +231,11 @@ def fuzz(parser, seeds):
                 use(path, rng)
             read += 1
         except InputError as error:
-            assert error.fix or "\n" in error.cause, (path, error)
+            if not (path.name in str(error) and (error.fix or "\n" in error.cause)):
+                kind = re.sub(r"\d", "", error.cause)[:30]
+                if kind not in faults:
+                    faults[kind] = f"{path}: no file or no fix: {str(error)[:300]!a}"
+                    continue
         except (Exception, TooSlow) as error:
             frames = traceback.extract_tb(error.__traceback__)
             ours = [f for f in frames if not re.search(r"lib.python|tests.fuzz", f.filename)]
