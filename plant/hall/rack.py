@@ -151,6 +151,15 @@ class RackSpec(Spec):
     idle_load: float = key(
         "15%", "Load of a spare, or of a rack that boots or waits for its job.", SHARE, "0%", "100%"
     )
+    load_gain: float = key(
+        "100%",
+        "Where only the building's IT power is metered, how far their load follows that of the "
+        "other racks. A scenario ignores it.",
+        *(SHARE, "0%", "1000%"),
+    )
+    load_offset: float = key(
+        "0%", "The load that they draw besides. A scenario ignores it too.", SHARE, "-500%", "200%"
+    )
     boot_time: float = key("10 min", "From power on to useful work.", TIME, "0 s", "24 h")
     feed: Feed = feed_key("ups", "the racks")
 

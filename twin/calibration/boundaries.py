@@ -16,7 +16,7 @@ from plant.base.arrays import TINY, Array
 from plant.plant import Plant
 from plant.points.point_list import PointList
 from twin.calibration.logs import Logs
-from twin.calibration.signals import UNKNOWN, Signal, mean, total
+from twin.calibration.signals import ONE, UNKNOWN, Signal, mean, total
 
 _PLATES = {"hot": ("flow", "entering_temp", "leaving_temp")}
 _PLATES["cold"] = ("cold_flow", "cold_entering_temp", "cold_leaving_temp")
@@ -197,7 +197,8 @@ class Building:
         unit = _owner(link)
         match self.kind(unit):
             case "tank":
-                return Signal.constant(self.key(unit, "volume"))
+                volume, is_open = self.key(unit, "volume"), self.point(unit, "in_service") or ONE
+                return Signal.of(lambda on: volume * (on > 0.5), is_open)
             case "cdu" if link == self.role(unit, "coolant"):
                 rated = self.key(unit, "rated_flow")
                 return Signal.of(lambda on: rated * (on > 0.5), self.point(unit, "running"))

@@ -42,6 +42,7 @@ _STEERS = {
     "water_valve.flow": "water_valve.flow_setpoint",
     **{f"{kind}.running": f"{kind}.enable" for kind in ("crah", "exchanger", "economizer")},
 }
+TANKS = "tank.in_service"
 _MOST_LOAD = 2.0
 _SOURCE = "the building"
 
@@ -66,17 +67,22 @@ def places(points: PointList, names: Iterable[str]) -> dict[str, Place]:
 
 def can_drive(block: Block) -> bool:
     """Whether a whole site can follow a point of this kind."""
-    return block.point.kind == "command" or block.key in (*LOADS, *WEATHER, *UTILITIES, *_STEERS)
+    imposed = (*LOADS, *WEATHER, *UTILITIES, TANKS)
+    return block.point.kind == "command" or block.key in (*imposed, *_STEERS)
 
 
 def rack_loads(
-    plant: Plant, it_power: Array, rack_power: Array, correction: float | None = None
+    plant: Plant,
+    it_power: Array,
+    rack_power: Array,
+    correction: float | None = None,
+    split: Sequence[Array] = (),
 ) -> Array:
     """Each rack's load, from whichever powers [W] are known. Leading axes pass through.
 
     Spares idle. Compute racks without a meter share what is left of the building's IT power, or
-    without that, run at the mean load of those that have one. The meters' `correction` is
-    that of the site's first loop, unless it is given.
+    without that, run at the mean load of those that have one. Unless they are given, the meters'
+    `correction` is that of the site's first loop, and the `split` is the racks' gain and offset.
     """
     p, given = plant.racks.p, plant.primary.p.meter_correction[:, :1]
     gain = (given if given.size else 1.0) if correction is None else correction
@@ -87,10 +93,11 @@ def rack_loads(
         return values.sum(axis=-1, keepdims=True)
 
     left = it_power * gain - total(plant.network.p.power) - over(known)
-    shared = left / (over(p.power * ~(metered | spare)) + TINY)
+    free, (follows, besides) = p.power * ~(metered | spare), split or (p.load_gain, p.load_offset)
+    shared = (left - over(free * besides)) / (over(free * follows) + TINY)
     rated = over(p.power * (metered & ~spare))
     mean = np.where(rated > 0, over(known * ~spare) / (rated + TINY), np.nan)
-    rest = np.where(np.isnan(shared), mean, shared)
+    rest = besides + follows * np.where(np.isnan(shared), mean, shared)
     return limit(np.where(metered | spare, known / p.power, rest), 0.0, _MOST_LOAD)
 
 
@@ -187,9 +194,12 @@ class DrivenSite:
         plant.outdoors.set_measured(dry_bulb=dry_bulb, wet_bulb=wet_bulb)
 
     def _supply(self, plant: Plant) -> bool:
-        """Impose the utilities. Returns whether any has changed."""
+        """Impose the utilities, and which tanks are shut. Returns whether any has changed."""
         every, each = map(self._given, UTILITIES)
         changed = plant.power.set_measured(utility_ok=every)
+        if not np.isnan(is_open := self._given(TANKS)).all():
+            shut = np.where(np.isnan(is_open), plant.tanks.condition().failed, is_open < 0.5)
+            changed |= plant.tanks.set_condition(failed=shut)
         if each.size:
             named = plant.equipment["utility"]
             # If none is logged by its name, the building's status stands for them all.

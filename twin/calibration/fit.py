@@ -85,7 +85,7 @@ def fit(
     together = [p for key in model.scanned_together for p in unknown if p.knob.key == key]
     if together and tuple(p.knob.key for p in together) == model.scanned_together:
         problem.scan(*together)
-    for each in (p for key in model.scanned for p in unknown if p.knob.key == key):
+    for each in (scanned := [p for key in model.scanned for p in unknown if p.knob.key == key]):
         problem.scan(each)
     if free:
         joint = problem.trial(free)
@@ -95,6 +95,8 @@ def fit(
     found = {each: _estimate(problem, each) for each in problem.priors}
     if free:
         problem.solve(free)
+        if sum(problem.look_again(each) for each in scanned if each in free):
+            problem.solve(free)
         sigmas = {p: e.belief.sigma for p, e in known.items() if e.belief and not p.own}
         loose = {p: e.uncertainty for p, e in known.items() if e.uncertainty and not p.own}
         shifts = problem.shifts({p: size for p, size in (loose | sigmas).items() if p not in free})

@@ -87,6 +87,9 @@ _DRAWN = "the tanks being drawn down or recharged"
 _STEPS = "quick changes of load or of supply temperature"
 _HOT_AND_MILD = "a chiller at its limit in hot and mild air"
 _PLATES = "both flows of the exchanger, and its temperatures"
+_UNLIKE = "the heat of each kind of rack, or their power, at several loads"
+SPLIT = ("racks.load_gain", "racks.load_offset")
+"""The keys that share one meter's reading among unlike racks."""
 KNOBS = {
     knob.key: knob
     for knob in (
@@ -110,6 +113,8 @@ KNOBS = {
         Knob("pumps.efficiency", 0.2, needs="the pumps' power"),
         Knob("racks.gpu_resistance", 0.3, needs="a rack's power, coolant and GPU temperatures"),
         Knob("racks.liquid_fraction", 0.08, 0.015, True, "a rack's power, flow and temperatures"),
+        Knob("racks.load_gain", 0.7, 0.1, True, _UNLIKE),
+        Knob("racks.load_offset", 0.5, 0.05, True, _UNLIKE),
         Knob("racks.flow", 0.05, 0.02, needs="a rack's flow"),
         Knob("racks.thermal_mass", 0.5, 0.08, needs=_STEPS),
         Knob("air.approach", 0.4, needs="an aisle's temperatures"),
@@ -180,6 +185,8 @@ def parameters_of(site: Site, plant: Plant, knob: Knob) -> list[Parameter]:
     for value in np.unique(values[usable & overridden]):
         where = usable & overridden & (values == value)
         found.append(Parameter(knob, where, float(value), tuple(map(str, names[where]))))
+    if knob.key in SPLIT:  # the others' loads are stated against that of the largest group
+        found = sorted(found, key=lambda each: -plant.racks.p.power[each.where].sum())[1:]
     if knob.holds:
         held = getattr(plant.equipment[knob.kind].p, knob.holds)
         found = [replace(each, held=float(held[each.where].min())) for each in found]
@@ -195,7 +202,7 @@ def _have(site: Site, plant: Plant, knob: Knob) -> Array:
     }
     have = np.array([knob.name in keys[unit.section] for unit in units], bool)
     match knob.key.split("."):
-        case ["racks", _]:
+        case ["racks", _] if knob.key not in SPLIT:
             return have & (p.liquid_fraction > 0)
         case ["air", _]:
             return have & ["room" not in unit.roles for unit in units]

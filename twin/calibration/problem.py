@@ -98,20 +98,37 @@ class Problem:
         self.tell(1.0)
         return errors.averaged(raw, self.time, self.model.smoothing)
 
-    def scan(self, *parameters: Parameter) -> None:
-        """Move parameters to the best of a grid of values, which is coarser for more of them."""
+    def scan(self, *parameters: Parameter, again: bool = False) -> None:
+        """Move parameters to the best of a grid of values, which is coarser for more of them.
+
+        The grid is about their present values or, scanned `again`, about their priors.
+        """
         axes = []
         for each in parameters:
-            factors = np.exp(
-                _SCAN[len(parameters) - 1 :: len(parameters)] * self.priors[each].sigma
-            )
-            axes.append(np.unique(np.clip(self.values[each] * factors, *np.exp(self.bounds(each)))))
+            prior, now = self.priors[each], self.values[each]
+            factors = np.exp(_SCAN[len(parameters) - 1 :: len(parameters)] * prior.sigma)
+            grid = np.append(prior.value * factors, now) if again else now * factors
+            axes.append(np.unique(np.clip(grid, *np.exp(self.bounds(each)))))
         options = [dict(zip(parameters, map(float, at), strict=True)) for at in product(*axes)]
         found = self._errors([self.values | option for option in options])
         squares = np.nan_to_num(found**2).sum(axis=1)
         costs = (squares / (squares.min(axis=0) + 1e-9 * len(self.time))).sum(axis=1)
         far = np.array([sum(abs(np.log(at[p] / self.values[p])) for p in at) for at in options])
         self.values |= options[np.argmin(costs * (1 + 0.02 * far))]
+
+    def look_again(self, parameter: Parameter) -> bool:
+        """Whether one that has strayed far is better elsewhere, now that the others are fitted.
+
+        A load that repeats fits nearly as well through a pipe that delays it by one more cycle.
+        """
+        prior, before = self.priors[parameter], self.values[parameter]
+        if abs(np.log(before / prior.value)) > prior.sigma:
+            self.scan(parameter, again=True)
+        if moved := abs(np.log(self.values[parameter] / before)) > 0.5 * prior.sigma:
+            self.runs_left, self.unfinished = self.model.most_runs, {}
+        else:
+            self.values[parameter] = before
+        return bool(moved)
 
     def trial(self, free: Sequence[Parameter], values: Values | None = None) -> Trial:
         """Run the model at some values, or at the present ones."""

@@ -22,7 +22,7 @@ from scenarios.files.site import Site
 from twin.calibration.boundaries import Building
 from twin.calibration.drive import LOADS
 from twin.calibration.logs import Logs
-from twin.calibration.parameters import KNOBS, Knob, build
+from twin.calibration.parameters import KNOBS, SPLIT, Knob, build
 from twin.calibration.signals import ONE, Sampler, Signal, mean, sources_of
 
 Tell = Callable[[float], object]
@@ -228,6 +228,12 @@ class Model:
         if self.logs.named(LOADS[0]) and not driving:
             return self.logs.named(LOADS[0])
         return driving or names
+
+    def shares_load(self, at: Building) -> None:
+        """Add the keys that share the IT power among the racks that have no meter."""
+        metered = set(self.load_points())
+        racks = (each for each in at.of_kind("rack") if at.name(each, "power") not in metered)
+        self.shaped_by(at, racks, *SPLIT)
 
     def load(self, at: Building) -> Signal:
         """Whichever of the IT power and the racks' powers a building's load rests on."""

@@ -98,6 +98,8 @@ class HallLoop(SteppedModel):
             predicts([*_ROW, *_COOLANT], "cdus.approach", *_STORES, *gains, of=wet)
         for key in shaping:  # the building's meter has the keys of its first loop
             self.shaped_by(at, at.of_kind("primary")[:1] if key in _METER else units, key)
+        if shaping:
+            self.shares_load(at)
 
     def _is_auto(self, at: Building, aisle: str) -> bool:
         air = self.site.spec.section(at.units[aisle].section)
@@ -118,24 +120,26 @@ class HallLoop(SteppedModel):
         return max(step, 1.0)
 
     def player(self, plant: Plant, part: Part) -> tuple[Rig, Callable[[Array], Array]]:
-        """Each member has the racks' loads as its own meter's correction and delay make them."""
+        """Each member has the racks' loads as its own meter's keys and its split make them."""
         racks, p = self._racks[part.building], plant.primary.p
         members = slice(part.building, None, len(self.site.points.buildings))
-        meters = np.column_stack((p.meter_correction[members, 0], p.meter_delay[members, 0]))
+        split = plant.racks.p.load_gain, plant.racks.p.load_offset
+        keys = p.meter_correction[:, :1], p.meter_delay[:, :1], *split
+        meters = np.hstack([each[members] for each in keys])
         meters, which = np.unique(meters, axis=0, return_inverse=True)
 
         def inputs(time: Array) -> Array:
             table = Sampler(self.logs, time).table(part.given.values())
             loads = (
-                self._loads(time, *each)[:, part.building, [*racks.values()]] for each in meters
+                self._loads(time, each)[:, part.building, [*racks.values()]] for each in meters
             )
             return np.array([np.hstack((table, each)) for each in loads])[which.ravel()]
 
         return part.rig(plant, *((each, "load") for each in racks)), inputs
 
-    def _loads(self, time: Array, correction: float, delay: float) -> Array:
-        """Shaped (time, building, rack)."""
-        blocks = self.site.points.blocks
+    def _loads(self, time: Array, meter: Array) -> Array:
+        """Shaped (time, building, rack). `meter` is its correction and delay, then the split."""
+        blocks, (correction, delay), split = self.site.points.blocks, meter[:2], meter[2:]
         powers = {key: np.full((len(time), *blocks[key].units.shape), np.nan) for key in LOADS}
         for name in self.load_points():
             (block, building, unit), log = self.logs.places[name], self.logs.series[name]
@@ -143,7 +147,8 @@ class HallLoop(SteppedModel):
             powers[block.key][:, building, unit] = np.where(
                 np.isnan(shifted), log.at(time), shifted
             )
-        return rack_loads(self.nameplate, powers["it.power"], powers["rack.power"], correction)
+        it, racks = powers.values()
+        return rack_loads(self.nameplate, it, racks, correction, np.split(split, 2))
 
 
 def _give_coolant(at: Building, part: Part, loop: str) -> None:

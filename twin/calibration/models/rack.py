@@ -11,6 +11,7 @@ from plant.rig.cut import flow_in, temp_in
 from twin.calibration.boundaries import Building
 from twin.calibration.drive import rack_loads
 from twin.calibration.models.base import STANDING, Part, SteadyModel
+from twin.calibration.parameters import KNOBS, SPLIT, parameters_of
 from twin.calibration.signals import ONE, Sampler, Signal, above
 
 _POWER = "its power or the building's it.power"
@@ -33,12 +34,17 @@ class _Rack(SteadyModel):
         ]
 
     def share(self, at: Building, rack: str) -> Signal:
-        """Its load, by its own meter or else by the building's."""
+        """Its load, by its own meter or else, if all racks are alike, by the building's."""
         rated, (building, unit) = at.key(rack, "power"), at.place(rack)
+        own = Signal.of(lambda power: power / rated, at.point(rack, "power"))
+        if own or self._are_unlike:
+            return own
         it = at.point(at.of_kind("it")[0], "power")
-        return Signal.of(lambda power: power / rated, at.point(rack, "power")) or Signal(
-            it.sources, lambda sample: sample(self._shares)[:, building, unit]
-        )
+        return Signal(it.sources, lambda sample: sample(self._shares)[:, building, unit])
+
+    @cached_property
+    def _are_unlike(self) -> bool:
+        return bool(parameters_of(self.site, self.nameplate, KNOBS[SPLIT[0]]))
 
     @cached_property
     def _shares(self) -> Signal:

@@ -104,6 +104,8 @@ class WholeSite(SteppedModel):
             if outage or key != "chillers.restart_delay":
                 on_it = (n for n in units if not loop or at.role(n, "loop") in ("", loop))
                 self.shaped_by(at, on_it, key)
+        if shown:
+            self.shares_load(at)
 
     def stretch(self, sites: Sequence[Site], edges: Array, sampled: Array, tell: Tell) -> Array:
         middles, reader = 0.5 * (edges[1:] + edges[:-1]), Reader(self.site.points, self.names)
