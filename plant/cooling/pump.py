@@ -125,11 +125,15 @@ class Pumps(Centrifugal, PipedPumps):
         self.best_efficiency = np.maximum(self.best_efficiency, p.efficiency)
         self.speed_setpoint = p.speed
 
+    def _segments_last_first(self) -> Array:
+        """Those that any curve uses, shaped (segment, column, plant, unit)."""
+        table = self.views["segments"]
+        return table.transpose(2, 3, 0, 1)[np.isfinite(table[..., END]).sum(axis=2).max() :: -1]
+
     def flows(self, head: Array, speed: Array) -> Array:
         """Each one's flow [m³/s] against `head` [Pa] at `speed`, a share of full speed."""
-        table, flow = self.views["segments"], np.array(np.nan)
-        used = np.isfinite(table[..., END]).sum(axis=2).max() + 1
-        for end, intercept, resistance, _, _ in table.transpose(2, 3, 0, 1)[used - 1 :: -1]:
+        flow = np.array(np.nan)
+        for end, intercept, resistance, _, _ in self._segments_last_first():
             spare = np.maximum(self.health * intercept * speed**2 - head, 0.0)
             own = np.sqrt(spare / resistance)
             flow = np.where(own / end > speed, flow, own)
@@ -137,9 +141,8 @@ class Pumps(Centrifugal, PipedPumps):
 
     def head_at(self, flow: Array, speed: Array, health: Array) -> Array:
         """Each one's head [Pa] at `flow` [m³/s] and `speed`, with `health` of its curve's."""
-        table, head = self.views["segments"], self.full(np.nan)
-        used = np.isfinite(table[..., END]).sum(axis=2).max() + 1
-        for end, intercept, resistance, _, _ in table.transpose(2, 3, 0, 1)[used - 1 :: -1]:
+        head = self.full(np.nan)
+        for end, intercept, resistance, _, _ in self._segments_last_first():
             own = health * intercept * speed**2 - resistance * flow**2
             head = np.where(flow / end > speed, head, own)
         return np.asarray(head)
@@ -163,7 +166,7 @@ class Pumps(Centrifugal, PipedPumps):
         return curve.draw(idle, slope, self.best_efficiency, flow, head, speed)
 
     def power_for(self, flow: Array, head: Array) -> Array:
-        """The same, at whatever speed that takes."""
+        """The power [W] to give `flow` [m³/s] at `head` [Pa], at whatever speed that takes."""
         speed = self.full(1.0)
         if any(curve.each_curve(self.p.curve)):  # otherwise its efficiency is that at any speed
             speed = bisect(lambda n: self.flows(head, n) - flow, self.zeros(), speed, 30)
