@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from plant.base.errors import InputError
 from twin.cli import notify, options, outlets
 
 
 def control(
+    context: Context,
     site: options.SiteArgument,
     point_map: options.Map,
     arm: Annotated[
@@ -69,14 +70,7 @@ def control(
             help="Stop keeping track of this held command, which has been released by hand.",
         ),
     ] = None,
-    http: Annotated[
-        str | None,
-        Option(
-            "--http",
-            metavar="PORT",
-            help="Serve the console, API and metrics; off by default, or 8082 with --notify.",
-        ),
-    ] = None,
+    http: outlets.Http = "off",
     bacnet: outlets.ReadOnlyBacnet = None,
     modbus: outlets.ReadOnlyModbus = None,
     host: outlets.Host = outlets.LOOPBACK,
@@ -122,7 +116,9 @@ def control(
     plant = load_site(site).changed(options.layers(settings))
     mapped = read_point_map(point_map, plant)
     paging = notify.paging(urls, repeat, link)
-    http = http or ("8082" if paging.notifiers else "off")  # where a page is acknowledged
+    source = context.get_parameter_source("http")
+    if paging.notifiers and source and source.name == "DEFAULT":
+        http = "8082"  # a page must lead to where it can be acknowledged
     ports = {"http": http, "bacnet": bacnet or "off", "modbus": modbus or "off"}
     numbering = Numbering(bacnet_base, bacnet_network)
     with outlets.read_only(host, ports, numbering, allow_host or [], bacnet_recipient) as where:
