@@ -74,7 +74,7 @@ def parse(text: str, scope: Scope) -> Meanings:
     if comma := re.search(r"(?<![\w.])[0-9]+,[0-9]+", text):
         fix = "Write numbers like 1234.5, and put a space after a comma between values."
         raise InputError(f"the comma in {quoted(comma[0])} could mean several things.", fix)
-    parser = _Parser(" ".join(text.split()), scope)
+    parser = _Parser(" ".join(units.plain_text(text).split()), scope)
     found = parser.chain(0, 0)
     if parser.next:
         raise parser.unexpected("a sign, or the end,")

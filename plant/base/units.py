@@ -108,7 +108,8 @@ _SPELLINGS = {
     }.items()
     for spelling in spellings.split()
 }
-_QUANTITY = re.compile(r"([-+]?(?:\d[\d, ]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*(.*)", re.DOTALL)
+_LOOKALIKES = str.maketrans("º˚−–’【】", "°°--'[]")
+_QUANTITY = re.compile(r"([-+]?\.?\d(?:[\d,.']| (?=\d\d))*(?:[eE][-+]?\d{1,3})?)\s*(.*)", re.DOTALL)
 # pint evaluates arithmetic, so it only ever sees one word, or one word over another.
 _UNIT = re.compile(r"(?:[A-Za-z%][A-Za-z0-9_]{0,23}|1)(?:/[A-Za-z][A-Za-z0-9_]{0,23})?")
 
@@ -162,6 +163,11 @@ def from_shown(value: Any, dimension: Dimension) -> Any:
     return value / dimension.scale
 
 
+def plain_text(text: str) -> str:
+    """Text with the usual digits, signs and brackets in place of those that look like them."""
+    return unicodedata.normalize("NFKC", text.translate(_LOOKALIKES))
+
+
 def parse(value: object, dimension: Dimension) -> float:
     """Read a quantity as a user wrote it, and return it in the unit inside."""
     return (_parse_text if isinstance(value, str) else _parse)(value, dimension)
@@ -169,7 +175,7 @@ def parse(value: object, dimension: Dimension) -> float:
 
 def is_apparent(value: object) -> bool:
     """Whether a power is written in volt-amperes, and so still needs its power factor."""
-    return bool(re.search(r"(?i)(va|volt_amperes?)\W*$", unicodedata.normalize("NFKC", str(value))))
+    return bool(re.search(r"(?i)(va|volt_amperes?)\W*$", plain_text(str(value))))
 
 
 def _parse(value: object, dimension: Dimension) -> float:
@@ -178,7 +184,7 @@ def _parse(value: object, dimension: Dimension) -> float:
         found = "has no value" if value is None else "holds a list or a section"
         raise InputError(f"this {found}, and {dimension.noun} is needed.", fix)
     shown = quoted(value)
-    text = unicodedata.normalize("NFKC", str(value).replace("º", "°")).replace("−", "-").strip()
+    text = plain_text(str(value)).strip()
     match = _QUANTITY.fullmatch(text) if len(text) < 80 else None
     if not match:
         raise InputError(f"{shown} is not a number, and {dimension.noun} is needed.", fix)
@@ -218,8 +224,9 @@ def _number(text: str) -> float:
             f"the comma in {quoted(text)} could mark thousands or decimals.",
             f"Write {text.replace(',', '')} or {text.replace(',', '.')}.",
         )
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2}([, ]\d{3})+(\.\d*)?", text):
-        text = re.sub("[, ]", "", text)
+    grouped = re.fullmatch(r"[-+]?[1-9]\d{0,2}([,.' ])\d{3}(\1\d{3})*((?!\1)[.,]\d*)?", text)
+    if grouped and (grouped[1] != "." or grouped[2] or grouped[3]):  # 1.500 is one and a half
+        text = text.replace(grouped[1], "")
     try:
         return float(text.replace(",", "."))
     except ValueError:

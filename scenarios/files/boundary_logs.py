@@ -21,9 +21,9 @@ from scenarios.files.document import Node, validate
 from scenarios.files.named_files import reading_named_log
 from scenarios.readers.options import TrendOptions
 from scenarios.readers.samples import read_samples
-from scenarios.readers.text import stamp
+from scenarios.readers.text import in_file, stamp
 from scenarios.readers.trace import bridgeable, select
-from scenarios.readers.trends import in_file, open_log
+from scenarios.readers.trends import open_log
 from scenarios.readers.unit_names import unit_name
 from scenarios.readers.values import conversion
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from plant.base.units import plain_text
 from scenarios.readers.dates import MONTH_PATTERN
 
 # The commonest spellings of what `_MISSING` matches, for reading in bulk.
@@ -37,7 +37,7 @@ _NUMBER = {
 Rows = NDArray[np.intp]
 _SAMPLE = 200
 _VALUE = re.compile(
-    r"(?!\d+ (rows?|records?|samples?))([-+−]?[.,]?\d"
+    r"(?!\d+ (rows?|records?|samples?))([-+−–]?[.,]?\d"
     rf"|((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (\d+ )?)?({MONTH_PATTERN})[a-z]*\.?[ /-]\d)",
     re.IGNORECASE,
 )
@@ -46,7 +46,7 @@ _VALUE = re.compile(
 def split_number(cell: str) -> tuple[str | None, str]:
     """The digits of a cell and its unit. They are None if it is missing, and empty for a word."""
     if not cell.isascii():
-        cell = unicodedata.normalize("NFKC", re.sub("[º˚]", "°", cell)).replace("−", "-")
+        cell = plain_text(cell)
     if len(cell) < 100 and (found := _CELL.fullmatch(cell)):
         return found[1], found[2] or ""
     if found := re.fullmatch(r"'(-[\d.,]+)|\(([\d.,]+)\)", cell):  # as spreadsheets write negatives
@@ -122,8 +122,12 @@ class Cells:
 
     def __getitem__(self, row: int) -> str:
         if self.numbers is not None and not np.isnan(number := self.numbers[row]):
-            return f"{number:.15g}".replace(".", self.mark)
+            return self._written(number)
         return self.texts[self.codes[row]]
+
+    def _written(self, number: float) -> str:
+        """Unix microseconds keep their digits, or they would look rounded by a spreadsheet."""
+        return format(number, ".0f" if 1e15 <= number < 1e20 else ".15g").replace(".", self.mark)
 
     def take(self, rows: Rows | slice) -> Cells:
         """Some of the rows, without the texts that only the others had."""
@@ -158,7 +162,7 @@ class Cells:
         distinct, which = np.unique(self.numbers[plain], return_inverse=True)
         codes = self.codes.copy()
         codes[plain] = which + len(self.texts)
-        texts = [f"{number:.15g}".replace(".", self.mark) for number in distinct.tolist()]
+        texts = list(map(self._written, distinct.tolist()))
         return Cells(self.texts + texts, codes).take(slice(None))
 
     @cached_property

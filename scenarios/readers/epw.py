@@ -14,15 +14,21 @@ from numpy.typing import NDArray
 from plant.base import moist_air
 from plant.base.errors import InputError, quoted
 from scenarios.readers.dates import MONTHS
-from scenarios.readers.text import read_text
-from scenarios.readers.weather import PERCENTILES, RETURN_PERIODS, WeatherWindow, WeatherYear
+from scenarios.readers.text import in_file, read_text
+from scenarios.readers.weather import (
+    PERCENTILES,
+    RETURN_PERIODS,
+    WeatherWindow,
+    WeatherYear,
+    dew_point_of,
+)
 
 __all__ = ["WeatherWindow", "WeatherYear", "is_epw", "read_epw"]
 
 MAX_BYTES = 30_000_000  # a year of 5-minute records is about 20 MB
 MAX_RECORDS_PER_HOUR = 12
 
-_MONTH, _DAY, _HOUR, _MINUTE, _DRY_BULB, _DEW_POINT, _PRESSURE = 1, 2, 3, 4, 6, 7, 9
+_MONTH, _DAY, _HOUR, _MINUTE, _DRY_BULB, _DEW_POINT, _HUMIDITY, _PRESSURE = 1, 2, 3, 4, 6, 7, 8, 9
 _FIELDS_USED = _PRESSURE + 1
 _FETCH_AGAIN = "Download the file again, or restore the missing part."
 
@@ -40,11 +46,8 @@ def is_epw(path: Path) -> bool:
 def read_epw(path: Path) -> WeatherYear:
     """Read and check a whole year of weather."""
     text = read_text(path, MAX_BYTES)
-    try:
+    with in_file(str(path)):
         return _parse(text, path)
-    except InputError as error:
-        place = f"{path}, {error.place}" if error.place else str(path)
-        raise InputError(error.cause, error.fix, place) from None
 
 
 def _parse(text: str, path: Path) -> WeatherYear:
@@ -72,9 +75,15 @@ def _parse(text: str, path: Path) -> WeatherYear:
 
     records = _Records(list(rows))
     records.check_complete()
-    records.check_calendar(per_hour)
-    dry_bulb = records.temperature(_DRY_BULB, "dry bulb", -90, 60)
-    dew_point = records.temperature(_DEW_POINT, "dew point", -100, 40)
+    first = records.check_calendar(per_hour)
+    dry_bulb = records.column(_DRY_BULB)
+    records.check_temperature(dry_bulb, _DRY_BULB, "dry bulb", -90, 60)
+    dew_point, humidity = records.column(_DEW_POINT), records.column(_HUMIDITY)
+    # Converters that have no dew point write its mark for missing, nothing, or zero all year.
+    absent = (dew_point == 99.9) | np.isnan(dew_point) | (not dew_point.any())
+    absent &= (humidity > 0) & (humidity <= 110)
+    dew_point[absent] = dew_point_of(dry_bulb[absent], humidity[absent])
+    records.check_temperature(dew_point, _DEW_POINT, "dew point", -100, 40)
     # Published files do put the dew point a little above the dry bulb, which is read as saturated.
     records.require(
         dew_point <= dry_bulb + 5,
@@ -92,9 +101,9 @@ def _parse(text: str, path: Path) -> WeatherYear:
         location=location[0] if location and location[0] else path.stem,
         design=_design(header.get("DESIGN CONDITIONS", [])),
         step=3600 / per_hour,
-        dry_bulb=dry_bulb,
-        dew_point=dew_point,
-        pressure=pressure,
+        dry_bulb=np.roll(dry_bulb, first),
+        dew_point=np.roll(dew_point, first),
+        pressure=np.roll(pressure, first),
         elevation=elevation,
     )
 
@@ -209,11 +218,16 @@ class _Records:
         if widths[-1] < usual or not self.rows[-1][-1].strip()[-1:].isdigit():
             raise self.error(-1, "the file is cut short, in the middle of this line.", _FETCH_AGAIN)
 
-    def check_calendar(self, per_hour: int) -> None:
-        """Every hour of one year must be there, once and in order. The year field is ignored."""
+    def check_calendar(self, per_hour: int) -> int:
+        """Every hour of a year must be there, in order from any day. The year field is ignored.
+
+        It gives the number of records from 1 January to the first in the file.
+        """
         found = np.column_stack([self.column(field) for field in (_MONTH, _DAY, _HOUR)])
         leap = bool(((found[:, 0] == 2) & (found[:, 1] == 29)).any())
         expected = np.repeat(_calendar(leap), per_hour, axis=0)
+        first = int((expected[:, :2] == found[0, :2]).all(axis=1).argmax())
+        expected = np.roll(expected, -first, axis=0)
         shared = min(len(found), len(expected))
         wrong = np.flatnonzero((found[:shared] != expected[:shared]).any(axis=1))
         if wrong.size:
@@ -236,7 +250,7 @@ class _Records:
             cause = f"the file is cut short: it ends at {last}, and a whole year is needed."
             raise self.error(-1, cause, _FETCH_AGAIN)
         if len(found) > len(expected):
-            raise self.error(shared, "the records go on past 31 December.", "Keep one year.")
+            raise self.error(shared, "the records go on past a year.", "Keep one year.")
         if per_hour > 1:
             # Writers number the minutes from the start or the end of a step; both must rise.
             minutes = self.column(_MINUTE).reshape(-1, per_hour)
@@ -246,14 +260,15 @@ class _Records:
                 "minute {} is repeated or out of order.",
                 "Put the records of each hour in order.",
             )
+        return first
 
-    def temperature(self, field: int, name: str, low: float, high: float) -> NDArray[np.float64]:
-        values = self.column(field)
+    def check_temperature(
+        self, values: NDArray[np.float64], field: int, name: str, low: float, high: float
+    ) -> None:
         fix = f"Write the {name} in °C in field {field + 1}, or use another weather file."
         self.require(values != 99.9, field, f"the {name} is {{}}, which means missing.", fix)
         cause = f"the {name}, {{}}, is not a number from {low} to {high} °C."
         self.require((values >= low) & (values <= high), field, cause, fix)
-        return values
 
     def pressure(self, elevation: float) -> NDArray[np.float64]:
         values = self.column(_PRESSURE)

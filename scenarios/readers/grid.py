@@ -6,7 +6,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -20,6 +20,10 @@ MAX_CELLS = 30_000_000  # of a table too irregular to be read in bulk
 # No name or value is longer, and matching patterns against a cell can take its length squared.
 LONGEST_CELL = 1000
 _SEPARATORS = "\t;|,"  # the comma is last because decimal commas imitate it
+_STAMPED = re.compile(
+    r"(?m)^(?:\[?((?:\d{4}[-/]\d\d[-/]\d\d[T ]|\w{3} [ \d]\d )\d\d:\d\d:\d\d[\d.:+Z-]*)\]? +)?(.*)"
+)
+_WORD = re.compile(rf"[^\s{_SEPARATORS}]+")
 
 
 class Grid(NamedTuple):
@@ -51,6 +55,22 @@ def spread_lines(text: str, count: int = 100) -> list[str]:
 
 def separated(text: str) -> tuple[str, str]:
     """A text's separator, and the text: with tabs put in if its columns were only lined up."""
+    first = _STAMPED.match(text)
+    if not (first and first[1]) or len(_WORD.findall(first[2])) < 2 or _has_number(first[2]):
+        return _separated(text)
+    # A tool's output with the time put in front of every line, its headings included.
+    lines = _STAMPED.findall(text)
+    separator, text = _separated("".join(f"{rest}\n" for _, rest in lines))
+    times = ("time" if rest == first[2] else time * _has_number(rest) for time, rest in lines)
+    rows = zip(times, text.split("\n"), strict=False)
+    return separator, "\n".join(separator.join(row) if any(row) else "" for row in rows) + "\n"
+
+
+def _has_number(line: str) -> bool:
+    return any(map(looks_like_value, _WORD.findall(line)))
+
+
+def _separated(text: str) -> tuple[str, str]:
     if declared := re.match(r'"?sep=([^\w"\n])[^\n]*', text, re.IGNORECASE):
         return declared[1], text[declared.end() :]
     lines = [line[:2000] for line in spread_lines(text)]
@@ -76,7 +96,9 @@ def separated(text: str) -> tuple[str, str]:
     return next((separator for separator, score in scores.items() if 2 * score > best), ","), text
 
 
-def split_rows(text: str, separator: str, first_line: int = 1) -> Iterator[Row]:
+def split_rows(
+    text: str, separator: str, first_line: int = 1, tidy: Callable[[str], str] = clipped
+) -> Iterator[Row]:
     """The rows that are not blank. A quoted cell may span lines."""
     ended = False
 
@@ -92,7 +114,7 @@ def split_rows(text: str, separator: str, first_line: int = 1) -> Iterator[Row]:
         for cells in reader:
             if ended:
                 raise csv.Error
-            cells = list(map(clipped, cells))
+            cells = list(map(tidy, cells))
             if any(cells):
                 yield Row(line, cells)
             line = first_line + reader.line_num

@@ -7,6 +7,7 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
+from plant.base.units import plain_text
 from scenarios.readers.unit_names import TIME_UNITS, UNIT, is_known, unit_name
 
 _BRACKETS = re.compile(r"\s*[\[(]\s*(?:in )?([^\[\]()]*?)\s*[\])]")
@@ -14,7 +15,9 @@ _WORD = re.compile(
     rf"(?:^|[\s_/,.\[(]|(?=[%°℃℉]))(?:in[ _](?!w|h))?({UNIT.pattern})(?![^\s_/,.\])])", re.I
 )
 _DIVISOR = re.compile(rf"(?: ?/ ?|[ _]per[ _])(?:{UNIT.pattern}|rt|tr|m2|sq ?ft)(?![^\W_])", re.I)
-_CAMEL_CASE = re.compile(r"(?<=[a-z])(KW|Kw|MW|Watts|Ms|Sec|Seconds|Min|Minutes|Hours)$")
+_CAMEL_CASE = re.compile(
+    r"(?<=[a-z])(KW|Kw|MW|Watts|[MUN]s(ec)?|Millis|Micros|Nanos|Sec|Seconds|Min|Minutes|Hours)$"
+)
 _LETTER = re.compile(r"(?i:temp|bulb|dew|^ts?\d*(?= ?\(.\)$)).*?([ _]\(?([CFcfK])\)?|\(([CFK])\))$")
 _ALSO_WORDS = ("bar", "Pa", "VA", "hp", "MiB", "GiB")  # a lobby's bar, a heat pump
 _TIME_NAME = re.compile(
@@ -67,11 +70,15 @@ def parse_heading(text: str, below: str = "") -> Heading:
     """Read "power [kW]", "power_kw" and the like. `below` is the cell in the units row."""
     text, below = tidy_name(text), tidy_name(below)
     name, unit = split_unit(text[:200])
+    plain = plain_text(text)
+    if not unit and plain != text and (found := split_unit(plain[:200]))[1]:
+        name, unit = found  # it is typed in full-width characters
     name = (name + text[200:]).strip(" _")
-    words = re.sub(r"[\s_/.,#<>&-]", "", _TIME_FORMAT.sub("", _BRACKETS.sub("", name[:200])))
+    bare = plain_text(name[:200])
+    words = re.sub(r"[\s_/.,#<>&-]", "", _TIME_FORMAT.sub("", _BRACKETS.sub("", bare)))
     is_time = _TIME_NAME.fullmatch(words.lower()) is not None
     worded = unit.isalpha() and not re.search(
-        rf"[\[(]\s*(in )?{unit}\s*[\])]|(, | in ){unit}$", text
+        rf"[\[(]\s*(in )?{unit}\s*[\])]|(, | in ){unit}$", plain
     )
     if unit_name(unit) in TIME_UNITS and not is_time:
         # "seconds" is a clock, but "Row D", "power_min" and "Pump Sec" are only names.
@@ -82,7 +89,7 @@ def parse_heading(text: str, below: str = "") -> Heading:
         is_time = False  # "T [°C]"
     if (stated := below.strip("[]() -–")) and (not unit or is_unit(stated)):
         unit, worded = stated, False
-    hint = f"{text} {below}".lower()
+    hint = f"{plain} {below}".lower()
     return Heading(text, name or text, unit_name(unit), hint, is_time, worded and bool(unit))
 
 

@@ -27,10 +27,11 @@ from scenarios.readers.layout import Channel
 from scenarios.readers.options import TrendOptions
 from scenarios.readers.samples import read_samples
 from scenarios.readers.series import Floats, Series
+from scenarios.readers.text import in_file
 from scenarios.readers.trace import select
-from scenarios.readers.trends import in_file, open_log
+from scenarios.readers.trends import open_log
 from scenarios.readers.unit_names import unit_name
-from scenarios.readers.weather import USUAL_DEW_POINT, WeatherWindow
+from scenarios.readers.weather import USUAL_DEW_POINT, WeatherWindow, dew_point_of
 
 MAX_GAP = 3 * 3600.0  # [s] that a straight line may bridge
 
@@ -97,9 +98,7 @@ class LoggedWeather:
         if moisture:
             values = np.interp(times, moisture.time, moisture.values)
         if moisture and moisture.unit == "%":
-            vapour = values / 100 * moist_air.saturation_pressure(dry_bulb)
-            table = np.linspace(-100, 70, 3401)
-            values = np.interp(vapour, moist_air.saturation_pressure(table), table)
+            values = dew_point_of(dry_bulb, values)
         elif moisture and not _DEW_POINT.search(moisture.name):
             return np.minimum(values, dry_bulb)
         return moist_air.wet_bulb(dry_bulb, moist_air.humidity_ratio(values, pressure), pressure)

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from plant.base.errors import InputError
+from scenarios.readers.cells import Row
+from scenarios.readers.grid import split_rows
 from scenarios.readers.sheets import Sheet, read_sheets
+from scenarios.readers.text import in_file
 
 MAX_BYTES = 100_000_000
 _MAX_TITLE_ROWS = 100
-_LONGEST_CELL = 32_767  # as in Excel
 
 
 class Records(NamedTuple):
     place: str
     columns: list[str]  # as `column_key` gives them
-    rows: list[tuple[int, list[str]]]  # each with its line, without blank rows and comments
+    rows: list[Row]  # without blank rows and comments
     separator: str
 
 
@@ -35,8 +37,14 @@ def read_records(path: Path, *headers: set[str]) -> Records | None:
         if found:
             # A lone cell above a wider header is a title.
             index, separator, columns = max(found, key=lambda each: sum(map(bool, each[2])) > 1)
-            rows = _rows(sheet, index + 1, separator)
-            rows = [row for row in rows if list(map(column_key, row[1])) != columns]
+            below = "".join(sheet.text.split("\n", index + 1)[index + 1 :])
+            with in_file(sheet.place):
+                rows = [
+                    row
+                    for row in split_rows(below, separator, index + 2, _tidy)
+                    if not row.cells[0].startswith(("#", "```"))
+                    and list(map(column_key, row.cells)) != columns
+                ]
             return Records(sheet.place, columns, rows, separator)
     return None
 
@@ -49,22 +57,7 @@ def _lines(sheet: Sheet) -> Iterator[tuple[int, str, list[str]]]:
             yield index, separator, list(map(column_key, cells))
 
 
-def _rows(sheet: Sheet, skipped: int, separator: str) -> list[tuple[int, list[str]]]:
-    lines = [line + "\n" for line in [*sheet.text.split("\n")[skipped:], ""]]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, line = [], skipped + 1
-    try:
-        for cells in reader:
-            if cells and (reader.line_num == len(lines) or max(map(len, cells)) > _LONGEST_CELL):
-                raise csv.Error
-            # The apostrophe is what keeps a cell such as "-a + b" from being run as a formula.
-            cells = [re.sub(r"^'(?=[=+@-])", "", cell.strip()) for cell in cells]
-            if any(cells) and not cells[0].startswith("#"):
-                rows.append((line, cells))
-            line = skipped + reader.line_num + 1
-    except csv.Error:
-        cause = "a quotation mark is never closed, or a cell is far too long."
-        raise InputError(
-            cause, "Close it, or shorten the cell.", f"{sheet.place}, line {line}"
-        ) from None
-    return rows
+def _tidy(cell: str) -> str:
+    """The apostrophe is what keeps a cell such as "-a + b" from being run as a formula."""
+    cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
+    return re.sub(r"^'(?=[=+@-])", "", cell)

@@ -163,7 +163,10 @@ def _deduplicate_times(
             )
         cause = f"is also the time on line {table.lines[earlier]}, which has a different value."
         error = table.error(later, channel.clock.times.column, cause, fix)
-        if not wanted and clash.sum() > max(10, 0.2 * len(starts)):
+        lost = known & (values != np.repeat(chosen, np.diff(starts, append=len(time))))
+        if not wanted and (
+            clash.sum() > max(10, 0.2 * len(starts)) or 2 * lost.sum() >= known.sum()
+        ):
             raise error
         what = (
             "mean"

@@ -284,7 +284,7 @@ def _left_out(
         filled |= cells.take(untimed).where(bool)
     untimed, end = untimed[filled], np.flatnonzero(timed)[-1]
     summary, within = untimed[untimed > end], untimed[untimed < end]
-    if len(summary) > MAX_SUMMARY_ROWS and options.in_scenario:
+    if len(summary) > MAX_SUMMARY_ROWS and (options.in_scenario or len(summary) > timed.sum()):
         summary, within = summary[:0], untimed
     known = [row.filled for row in (header.names, *header.below, *header.titles) if row]
     rows = [grid.row(index) for index in within[:10_000].tolist()]
@@ -294,7 +294,8 @@ def _left_out(
         notes.append(
             f"Comments and repeated headers were skipped: {len(rows) - len(stray)} in all."
         )
-    if stray and options.in_scenario:
+    valued = sum(any(map(looks_like_value, row.cells)) for row in stray)
+    if stray and (options.in_scenario or valued * len(within) > timed.sum() * len(rows)):
         cause = f"{quoted(stray[0].cell(header.keys[0]))} is not a time."
         raise InputError(cause, TIME_FIX, f"line {stray[0].line}")
     if stray:

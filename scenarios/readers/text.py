@@ -6,6 +6,8 @@ import codecs
 import io
 import re
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from plant.base.errors import InputError
@@ -33,6 +35,16 @@ def read_text(path: Path, max_bytes: int) -> str:
         return decode(read_bytes(path, max_bytes))
     except InputError as error:
         raise error.at(str(path)) from None
+
+
+@contextmanager
+def in_file(place: str) -> Iterator[None]:
+    """Put the file in front of the line that an error names."""
+    try:
+        yield
+    except InputError as error:
+        whole = f"{place}, {error.place}" if error.place else place
+        raise type(error)(error.cause, error.fix, whole) from None
 
 
 def stamp(path: Path) -> tuple[int, int, int] | None:

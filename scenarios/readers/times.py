@@ -28,7 +28,7 @@ from scenarios.readers.dates import (
 from scenarios.readers.headings import split_unit
 from scenarios.readers.series import Floats
 from scenarios.readers.table import TIME_FIX, Table
-from scenarios.readers.unit_names import unit_name
+from scenarios.readers.unit_names import TIME_UNITS, unit_name
 from scenarios.readers.values import read_values
 
 PARTS = ("year", "month", "day", "hour", "minute", "second")
@@ -36,7 +36,6 @@ _HOUR = re.compile(r"(hour|hr)(end(ing)?|begin(ning)?|start(ing)?|ofday)|he|hb|s
 _ZONE = re.compile(r"(time)?zone|tz|(utc|gmt|tz)offset.*")
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _CLOCK = re.compile(r"[ T]\d\d?:\d\d[\d:.]*( ?[AP]M)?(Z|[+-][\d:]+| [A-Z]{3,4})?")
-_SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": DAY}
 _NUMBER = re.compile(r"[-+−]?[\d.,\s'’]+([eE][-+]?\d+)?\s?[a-zA-Z]*")
 _DURATION = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
 _PACKED = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)?([0-5]\d)?)?")
@@ -294,7 +293,7 @@ def read_times(table: Table, clock: dict[str, int]) -> Times:
     unread = np.isnan(seconds) & table.columns[times.column].where(bool)
     if unread.any() or np.isnan(seconds).all():
         error = table.error(int(unread.argmax()), times.column, "is not a time.", TIME_FIX)
-        if unread.sum() > max(3, 0.02 * len(seconds)) or np.isnan(seconds).all():
+        if unread.sum() > max(3, 0.02 * len(seconds)) or unread.sum() >= np.isfinite(seconds).sum():
             raise error
         example = quoted(table.columns[times.column][int(unread.argmax())], 30)
         note = f"Rows whose time cannot be read were skipped: {unread.sum():,} in all, "
@@ -389,8 +388,8 @@ def _part(table: Table, column: int, part: str) -> Floats:
 
 def _numeric_time_of_day(table: Table, column: int) -> Floats:
     values, unit = read_values(table, column, table.headings[column].unit)[:2]
-    if unit in _SECONDS:
-        return values * _SECONDS[unit]
+    if unit in TIME_UNITS:
+        return values * TIME_UNITS[unit]
     if np.nanmax(values) <= 1 and np.nansum(values % 1):
         return np.round(values * DAY)
     if 100 <= np.nanmax(values) <= 2400 and not (values % 100 >= 60).any():
@@ -418,7 +417,7 @@ def _counts(table: Table, column: int) -> Times:
     table.notes.extend(notes if table.options.in_scenario else ())
     name_it = f'Put the unit in the header, as in "{heading.name} [s]": ms, s, min, h or d.'
     unknown = re.search(r"\((?!utc|unix|epoch|elapsed|local)", heading.hint) and heading.is_time
-    if unit not in _SECONDS and (unit or unknown):
+    if unit not in TIME_UNITS and (unit or unknown):
         raise table.error(0, column, "is in a unit that is not known.", name_it)
     distinct = np.unique(values[~np.isnan(values)])
     if not distinct.size:
@@ -437,8 +436,8 @@ def _counts(table: Table, column: int) -> Times:
             raise table.error(0, column, "could be a spreadsheet's date or seconds.", fix)
     per_second = next((n for n in (1e9, 1e6, 1e3) if usual >= 1e8 * n and not unit), 1.0)
     with np.errstate(over="ignore"):
-        seconds = values * _SECONDS.get(unit, 1.0) / per_second
-    if usual * _SECONDS.get(unit, 1.0) / per_second >= 3e8:  # as elapsed time, ten years
+        seconds = values * TIME_UNITS.get(unit, 1.0) / per_second
+    if usual * TIME_UNITS.get(unit, 1.0) / per_second >= 3e8:  # as elapsed time, ten years
         if len(distinct) < len(values) / 2 and re.search(r"\d[eE]\+", table.columns[column][0]):
             fix = "A spreadsheet rounded them. Use the file as it was first exported."
             raise table.error(0, column, "has lost its last digits.", fix)

@@ -18,7 +18,8 @@ from scenarios.readers.layout import Channel
 from scenarios.readers.options import TrendOptions
 from scenarios.readers.samples import Samples, Timelines, read_samples
 from scenarios.readers.series import Floats, all_times
-from scenarios.readers.trends import in_file, open_log
+from scenarios.readers.text import in_file
+from scenarios.readers.trends import open_log
 
 MAX_GAP = 10  # consecutive samples with no value
 

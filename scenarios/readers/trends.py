@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -19,6 +18,7 @@ from scenarios.readers.samples import Timelines, read_samples
 from scenarios.readers.series import Series
 from scenarios.readers.sheets import read_sheets
 from scenarios.readers.table import NoTableError, find_tables
+from scenarios.readers.text import in_file
 from scenarios.readers.values import conversion
 
 __all__ = ["Series", "TrendOptions", "Trends", "read_trends"]
@@ -103,16 +103,6 @@ def open_log(path: Path, options: TrendOptions) -> tuple[list[Channel], list[str
     if not channels:
         raise refusals[0]
     return channels, notes
-
-
-@contextmanager
-def in_file(place: str) -> Iterator[None]:
-    """Put the file in front of the line that an error names."""
-    try:
-        yield
-    except InputError as error:
-        whole = f"{place}, {error.place}" if error.place else place
-        raise type(error)(error.cause, error.fix, whole) from None
 
 
 def log_files(paths: Sequence[Path]) -> dict[Path, bool]:

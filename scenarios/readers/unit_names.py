@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from functools import lru_cache
+
+from plant.base.units import plain_text
 
 # With what the degree sign becomes in a file that has been through the wrong encoding.
 _DEGREES = r"(?:[°º˚?¡ø\ufffd]|Â°|deg(?:rees?)?\.?|grad)[ _-]?"
@@ -75,9 +76,11 @@ _SPELLINGS = {
     "ppm": r"ppm",
     "MiB": r"mib",
     "GiB": r"gib",
+    "us": r"(?-i:[uUμ]s)|[uμ]secs?|micros(?:econds?)?",  # uS is a conductance, and US a country
+    "ns": r"(?-i:[nN]s)|nsecs?|nanos(?:econds?)?",
 }
 UNIT = re.compile("|".join(_SPELLINGS.values()), re.IGNORECASE)
-TIME_UNITS = ("ms", "s", "min", "h", "d")
+TIME_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 # Units only where a unit is expected: in a heading they may as well name a hall or a phase.
 _SHORT = {"c": "degC", "f": "degF", "k": "K", "a": "A", "v": "V", "tr": "ton", "rt": "ton"}
 _NONE = re.compile(
@@ -89,7 +92,7 @@ _NONE = re.compile(
 @lru_cache(maxsize=1024)
 def unit_name(text: str) -> str:
     """The one name for a unit. Text that is no known unit is unchanged."""
-    plain = unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°")).strip()
+    plain = plain_text(text).strip()
     if _NONE.fullmatch(plain):
         return ""
     known = (name for name, spelt in _SPELLINGS.items() if re.fullmatch(spelt, plain, re.I))

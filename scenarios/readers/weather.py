@@ -21,6 +21,17 @@ DAY = 86400
 USUAL_DEW_POINT = 15.0  # [degC], where only a dry bulb is given
 
 
+def dew_point_of(
+    dry_bulb: NDArray[np.float64], humidity: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """The dew point [degC] of air at `dry_bulb` [degC] and a relative `humidity` [%]."""
+    vapour, table = (
+        humidity / 100 * moist_air.saturation_pressure(dry_bulb),
+        np.linspace(-100, 70, 3401),
+    )
+    return np.interp(vapour, moist_air.saturation_pressure(table), table)
+
+
 @dataclass(frozen=True, eq=False)
 class WeatherWindow:
     """Samples to interpolate linearly. The first may be before the start of the run."""

@@ -18,6 +18,18 @@ WORDS = (
 )
 MARKS = (*",;\t \"'\n\r\x00:-+./*()[]{}#|&!<>@=%^~\ufeff\u2028\x85\x0c", "\n\n", ": ", "\n  ")
 _NUMBER, _WORD = re.compile(r"\d+(?:\.\d+)?"), re.compile(r"[^\W\d][\w.*]*")
+_PAIR = re.compile(r"(\w+): (\[[^\[\]{}]*\]|[^\s{\[&*][^,{}\n]*)(,? ?)")
+_FAMILIES = ("from", "to"), ("feed", "cooling_feed", "standby", "between"), ("water", "coolant")
+_FACTORS = 0, 0.001, 0.1, 0.5, 2, 3, 10, 1000
+_LEAVES = (
+    *("0%", "40%", "60%", "0", "2", "1e99", "5 K", "9 degF", "1 min", "elapsed", "true"),
+    *("A.tank01.charge", "A.tank*.charge", "A*.rack.power_cap", "A.primary.supply_temp"),
+)
+_FORMS = (
+    *("({} + {})", "({} - {})", "{} * {}", "{} / {}", "-{}", "({} < {})", "({} and {})", "not {}"),
+    *("min({})", "mean({})", "max({}, {})", "count({})", "any({})", "abs({})", "bad({})"),
+    *("initial({})", "clamp({}, {}, {})", "if({} > 0%, {}, {})"),
+)
 
 
 def _swap(pattern, text, rng, choices):
@@ -58,6 +70,31 @@ def _once(text, rng, others):
         case _:
             return _swap(_NUMBER, text, rng, [str(rng.randrange(10 ** rng.randint(1, 5)))])
     return "\n".join(lines)
+
+
+def rewired(text, rng):
+    """A slip that leaves the YAML whole, so that it reaches the piping, the sizes and the start."""
+    for _ in range(rng.choice((1, 1, 2, 3))):
+        pairs = list(_PAIR.finditer(text))
+        if not pairs:
+            break
+        one = rng.choice(pairs)
+        family = next((each for each in _FAMILIES if one[1] in each), [one[1]])
+        value = rng.choice([each[2] for each in pairs if each[1] in family])
+        if re.match(r"\d", value):
+            value = _NUMBER.sub(
+                f"{float(_NUMBER.match(value)[0]) * rng.choice(_FACTORS):g}", value, 1
+            )
+        new = f"{one[1]}: {value}{one[3]}" * (rng.random() < 0.9)
+        text = text[: one.start()] + new + text[one.end() :]
+    return text.encode()
+
+
+def expression(rng, depth=3):
+    """Sound in its grammar, and by chance in its units."""
+    if not depth or rng.random() < 0.3:
+        return rng.choice(_LEAVES)
+    return rng.choice(_FORMS).format(*(expression(rng, depth - 1) for _ in range(3)))
 
 
 def mutated(text, rng, others):

@@ -26,7 +26,7 @@ from plant.base.errors import InputError
 from scenarios import schema
 from scenarios.files import library
 from scenarios.readers.options import TrendOptions
-from tests.fuzz.mutations import mutated, mutated_workbook
+from tests.fuzz.mutations import expression, mutated, mutated_workbook, rewired
 from tests.scenarios.readers.test_chillers import rs0001
 from tests.scenarios.readers.test_shapes import SHAPES, TEMP, TIMES
 from tests.twin.test_trend_commands import EDE
@@ -215,6 +215,19 @@ def _too_slow(*_):
     raise TooSlow
 
 
+def damaged(parser, one, rng, sound):
+    if parser == "workbook":
+        return mutated_workbook(one, rng)
+    if parser == "plant" and rng.random() < 0.7:
+        return rewired(one, rng)
+    if parser == "sequence" and rng.random() < 0.5:
+        slots = re.finditer(r"(?:when|until|measure|setpoint|min): (.*)", one)
+        start, end = rng.choice(list(slots)).span(1)
+        new = expression(rng) + " > 50%" * (one[:start].endswith(("when: ", "until: ")))
+        return f'{one[:start]}"{new}"{one[end:]}'.encode()
+    return mutated(one, rng, sound)
+
+
 def fuzz(parser, seeds):
     """Gives how many files were read, and a report of each kind of fault."""
     suffix, make, use = PARSERS[parser]
@@ -222,16 +235,16 @@ def fuzz(parser, seeds):
     for seed in seeds:
         rng, path = random.Random(seed), Path(f"{parser}-{seed}{suffix}")
         one = rng.choice(sound)
-        path.write_bytes(
-            mutated_workbook(one, rng) if suffix == ".xlsx" else mutated(one, rng, sound)
-        )
+        path.write_bytes(damaged(parser, one, rng, sound))
         signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)
         try:
             with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(typer.Exit):
                 use(path, rng)
             read += 1
         except InputError as error:
-            if not (path.name in str(error) and (error.fix or "\n" in error.cause)):
+            if not (
+                re.search(f"{path.name}|^--set", str(error)) and (error.fix or "\n" in error.cause)
+            ):
                 kind = re.sub(r"\d", "", error.cause)[:30]
                 if kind not in faults:
                     faults[kind] = f"{path}: no file or no fix: {str(error)[:300]!a}"

@@ -16,7 +16,10 @@ def read_rack_ids(path: Path, racks: Sequence[str]) -> dict[str, str]:
         raise InputError("it has no columns called rack and id.", fix, str(path))
     found: dict[str, str] = {}
     for line, row in records.rows:
-        cells, place = dict(zip(records.columns, row, strict=False)), f"{records.place}:{line}"
+        cells, place = (
+            dict(zip(records.columns, row, strict=False)),
+            f"{records.place}, line {line}",
+        )
         rack, name = cells.get("rack", ""), cells.get("id", "")
         if rack not in racks:
             cause = f"{quoted(rack)} is not a rack of this site."

@@ -172,6 +172,9 @@ def _by_leaving_water(
         return cooling, power, temp - (cooling + rejected * power) / rate
 
     coldest, warmest = (at(np.full((1, 1, 1), end))[2] for end in (low, high))
+    if not (coldest.min() > -60 and warmest.max() < 80 and coldest.min() < warmest.max()):
+        cause = "its curves give a condenser water temperature that no chiller has."
+        raise found.error(cause, "Check their coefficients, and the heat that it rejects.")
     entering = _grid(coldest.min(), warmest.max())
     least = np.broadcast_to(entering[:, None], (len(leaving), len(entering), len(loads)))
     span = 4 * heat / rate

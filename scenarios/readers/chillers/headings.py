@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from typing import NamedTuple
 
+from plant.base.units import plain_text
 from scenarios.readers.unit_names import is_known, unit_name
 
 _NOT_ENTERING = (
@@ -49,7 +49,7 @@ class Heading(NamedTuple):
 
 def heading_of(text: str) -> Heading:
     """Its role is empty if it is of no use."""
-    text = unicodedata.normalize("NFKC", text.replace("º", "°")).replace("_", " ")
+    text = plain_text(text).replace("_", " ")
     temp = temperature_in(text)
     rest = _TEMPERATURE.sub(" ", text) if temp else text
     bracketed = re.findall(r"[(\[]([^)\]]*)", rest)
@@ -68,7 +68,7 @@ def heading_of(text: str) -> Heading:
 
 def temperature_in(text: str) -> tuple[str, str] | None:
     """The digits of a temperature within some text, and its unit if it has one."""
-    found = _TEMPERATURE.search(text)
+    found = _TEMPERATURE.search(plain_text(text))
     return (found[1], unit_name(found[2] or "")) if found else None
 
 

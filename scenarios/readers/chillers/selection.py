@@ -31,7 +31,7 @@ from scenarios.readers.grid import separated, split_rows
 from scenarios.readers.sheets import Sheet
 from scenarios.readers.unit_names import is_known, unit_name
 
-_MOST_ROWS, _MOST_TEMPERATURES, _FULL = 5000, 60, 0.995
+_MOST_ROWS, _MOST_COLUMNS, _MOST_TEMPERATURES, _FULL = 5000, 200, 60, 0.995
 _CONDENSERS = "air", "water", "condenser"
 # The compressors' own power comes last, as each of the others has the fans' in it.
 _POWERS = "power", "kw_per_ton", "cop", "eer", "compressor"
@@ -100,11 +100,12 @@ class _Table:
         separator, text = ("\t", sheet.text) if sheet.typed else separated(sheet.text)
         rows = list(islice(split_rows(text, separator), _MOST_ROWS + 1))
         for at, row in enumerate(rows[:50]):
-            roles = [heading_of(cell).role for cell in row.cells[:200]]
+            roles = [heading_of(cell).role for cell in row.cells[:_MOST_COLUMNS]]
             is_prose = any(len(cell) > 80 for cell in row.cells)
             if "capacity" in roles and {*roles} & {*_POWERS, "leaving"} and not is_prose:
-                if len(rows) > _MOST_ROWS:
-                    raise InputError(f"it has over {_MOST_ROWS:,} rows.", "Give one chiller's.")
+                if len(rows) > _MOST_ROWS or max(len(each.filled) for each in rows) > _MOST_COLUMNS:
+                    cause = f"it has over {_MOST_ROWS:,} rows or {_MOST_COLUMNS} columns."
+                    raise InputError(cause, "Give one chiller's.")
                 return cls(sheet, rows, at, separator)
         return None
 

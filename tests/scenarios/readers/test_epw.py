@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -124,6 +125,28 @@ def test_a_leap_year(tmp_path):
     assert year.window("29 Feb 1:00", 60).dry_bulb[0] == year.dry_bulb[59 * 24]
 
 
+def test_a_year_that_starts_in_july(year, text, read):
+    lines = text.splitlines()
+    july = 8 + 181 * 24
+    again = read("\n".join([*lines[:8], *lines[july:], *lines[8:july]]))
+    assert np.array_equal(again.dry_bulb, year.dry_bulb)
+    assert np.array_equal(again.dew_point, year.dew_point)
+    with pytest.raises(InputError, match="ends at hour 24 of 31 December, and a whole year"):
+        read("\n".join([*lines[:8], *lines[july:]]))
+
+
+@pytest.mark.parametrize("missing", ["99.9", "", "0"])
+def test_a_missing_dew_point_comes_from_the_humidity(text, read, missing):
+    text = re.sub(r"[^,]+(?=,30,99000)", missing, text)
+    expected = psychrolib.GetTDewPointFromRelHum(40, 0.3)
+    assert read(text).dew_point[PEAK_LINE - 9] == pytest.approx(expected, abs=0.002)
+
+
+def test_neither_dew_point_nor_humidity(text, read):
+    with pytest.raises(InputError, match=r"line 20: the dew point .* missing"):
+        read(edit(edit(text, 20, 8, "99.9"), 20, 9, "999"))
+
+
 def test_a_sub_hourly_year(tmp_path, read):
     path = write_epw(tmp_path / "a.epw", per_hour=2)
     window = read_epw(path).window("7 Aug 15:30", 3600)
@@ -173,7 +196,6 @@ def test_a_missing_pressure_comes_from_the_elevation(text, read, missing):
         (7, "104", "from -90 to 60"),
         (7, "nan", "not a number"),
         (7, "", "not a number"),
-        (8, "99.9", "dew point .* missing"),
         (8, "39", "above the dry bulb"),
         (10, "990", "pressure"),
         (4, "{}", "hour 12 of 1 January is missing"),

@@ -173,3 +173,67 @@ def test_a_historian_with_a_column_for_each_type(logs):
     read = logs("tagpath,t_stamp,floatvalue,intvalue,dataintegrity\n" + rows)
     assert values(read) == {"temp": [44, None, None], "run": [1, 1, 1]}
     np.testing.assert_array_equal(read.columns["run"].time - 1720958400, [0, 60, 120])
+
+
+def polled(heading, per_second, start=1762020000):
+    """Three GPUs, one below another, with four samples each."""
+    rows = (f"{g},{(start + s) * per_second},{100 * s + g}\n" for g in range(3) for s in range(4))
+    return f"Gpu_Id,{heading},Watts\n" + "".join(rows)
+
+
+@pytest.mark.parametrize("start", [1762020000, 0])
+@pytest.mark.parametrize(
+    ("heading", "per_second"),
+    [("TimestampUsec", 10**6), ("time [µs]", 10**6), ("ts_ns", 10**9), ("timeMillis", 1000)],
+)
+def test_a_devices_number_is_not_the_time(logs, heading, per_second, start):
+    read = logs(polled(heading, per_second, start))
+    assert values(read) == {f"Watts (Gpu_Id {g})": [g, 100 + g, 200 + g, 300 + g] for g in range(3)}
+    assert all(s.time.tolist() == [*range(start, start + 4)] for s in read.columns.values())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (polled("Czas", 1), 'line 5: "0" in column "Gpu_Id" is also the time on line 2'),
+        (log("p", 1) + "2024-07-14 25:00,2\n2024-07-14 26:00,3\n", "line 3: .* not a time"),
+        (
+            "Time,p\n" + "".join(f"2024-07-14 12:0{i},1\n,2\n,3\n,4\n" for i in range(4)),
+            "line 3: .* not a time",
+        ),
+        (log("p", 1, 2, 3) + ",4\n" * 20, "line 5: .* not a time"),
+    ],
+    ids=range(4),
+)
+def test_a_reading_that_drops_most_rows_is_refused(logs, text, message):
+    with pytest.raises(InputError, match=message):
+        logs(text)
+
+
+@pytest.mark.parametrize(
+    "stamp", ["2025-06-01T10:00:0{}", "[2025-06-01 10:00:0{}]", "Jun  1 10:00:0{}"]
+)
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        (["#Entity   POWER    TMPTR", "ID        W        C"], "GPU {}     {:.3f}  60"),
+        (["index, power.draw [W], temperature.gpu"], "{}, {:.2f} W, 60"),
+    ],
+    ids=["dcgmi", "nvidia-smi"],
+)
+def test_a_tools_output_with_the_time_before_each_line(logs, stamp, header, row):
+    lines = (
+        f"{stamp.format(s)} {line}\n"
+        for s in range(4)
+        for line in (*header * (s % 2 == 0), *(row.format(g, 600.5 + 10 * g + s) for g in (0, 1)))
+    )
+    read = logs("".join(lines), timezone="UTC", start="2025-01-01")
+    powers = [each for each in read.columns.values() if each.unit == "W"]
+    assert [each.values.tolist() for each in powers] == [
+        [600.5 + 10 * g + s for s in range(4)] for g in (0, 1)
+    ]
+    assert all(each.time.tolist() == [*range(1748772000, 1748772004)] for each in powers)
+
+
+def test_a_dash_is_a_minus(logs):
+    assert values(logs(log("p", "–3.5", "−2", "1"))) == {"p": [-3.5, -2, 1]}

@@ -16,6 +16,8 @@ from scenarios.readers.headings import parse_heading
         ("Heat MWt", "MW"),
         ("CH-1/kW/Total", "kW"),
         ("Flow m3/h", "m3/h"),
+        ("Flow us gpm", "gpm"),
+        ("Pressure_us", ""),
     ],
 )
 def test_a_ratio_is_not_its_numerator(heading, unit):

@@ -30,6 +30,7 @@ WIDE = rows("{iso},{a},{b}")
 NAMES, UNITS = ("Temp", "Flow"), ("degF", "gpm")
 SHAPES = {
     "units in headings": ("Time,Temp (°F),Flow [gal/min]\n" + WIDE, NAMES, UNITS),
+    "full-width units": ("Time,Temp \uff08°F\uff09,Flow【gpm】\n" + WIDE, NAMES, UNITS),
     "units in cells": ("Time,Temp,Flow\n" + rows("{iso},{a} deg F,{b}GPM"), NAMES, UNITS),
     "names over units": (",Temp,Flow\nTime,°F,gpm\n" + WIDE, NAMES, UNITS),
     "unnamed time": ("Plant\n,Temp,Flow\n,°F,gpm\n" + WIDE, NAMES, UNITS),
