@@ -29,6 +29,13 @@ _TIME_NAME = re.compile(
     r"|recordedat|valid|when|tstamp|stamp)"
     r"(utc|gmt|local|elapsed|unix|epoch|[ecmp][sd]t|ces?t)?[\d+:]*"
 )
+_THING = (
+    r"gpu|point|tag|host|device|node|rack|sensor|object|entity|equipment|asset|meter|channel|var"
+    r"|variable|signal|metric|series|trend|log|datapoint|datasource|source|parameter|field|item"
+)
+_KEY = re.compile(
+    rf"({_THING})?(index|id|uuid|name|path|serial|namepathreference)|{_THING}|pcibusid|datenpunkt"
+)
 _TIME_FORMAT = re.compile(
     r"[dmy]{1,4}([-/.][dmy]{1,4}){2}|[hm]{1,2}:[ms]{2}(:ss)?|yyyymmdd", re.IGNORECASE
 )
@@ -46,6 +53,11 @@ class Heading(NamedTuple):
     def key(self) -> str:
         """Its name in lower case, with nothing but letters and digits."""
         return re.sub(r"[\W_]", "", self.name.lower())
+
+    @property
+    def is_key(self) -> bool:
+        """Whether it says that its column tells points apart, as "GPU ID" and "Tag" do."""
+        return _KEY.fullmatch(self.key) is not None
 
     @property
     def may_be_temperature(self) -> bool:

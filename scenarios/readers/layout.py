@@ -20,13 +20,6 @@ from scenarios.readers.times import find_clocks, read_times
 from scenarios.readers.unit_names import is_known
 from scenarios.readers.values import MAX_STATES
 
-_THING = (
-    r"gpu|point|tag|host|device|node|rack|sensor|object|entity|equipment|asset|meter|channel|var"
-    r"|variable|signal|metric|series|trend|log|datapoint|datasource|source|parameter|field|item"
-)
-_KEY = re.compile(
-    rf"({_THING})?(index|id|uuid|name|path|serial|namepathreference)|{_THING}|pcibusid|datenpunkt"
-)
 _HOURS = 23  # in the shortest day
 _OF_DAY = re.compile(r"hour|time|interval|period|minute|slot|stunde|zeit|heure|hora")
 _REMARK = re.compile(
@@ -73,7 +66,7 @@ def check_not_hours(table: Table, time: Floats, keys: list[int], values: list[in
     for key in keys:
         name, cells = table.headings[key].key, table.columns[key]
         counts = len(set(cells.sample)) >= _HOURS and cells.mostly(looks_like_value)
-        if (counts or _OF_DAY.search(name)) and not (name.endswith("id") or _KEY.fullmatch(name)):
+        if (counts or _OF_DAY.search(name)) and not (name.endswith("id") or table.headings[key].is_key):
             suspects.append(key)
     if suspects and np.nanmax(time) > 3e8 and not (np.diff(np.unique(time)) < _HOURS * 3600).any():
         name = table.headings[suspects[0]].text
@@ -130,7 +123,7 @@ def _candidates(
     """The columns that their headings mark as keys, and others whose cells could be."""
     named, possible = [], []
     for index in columns if len(columns) > 1 else ():
-        sample, is_key = table.columns[index].sample, _KEY.fullmatch(table.headings[index].key)
+        sample, is_key = table.columns[index].sample, table.headings[index].is_key
         if not sample or index in generic:
             continue
         words = index not in numeric and not all(cell.lower() in ON_OFF for cell in sample)

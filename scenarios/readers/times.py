@@ -443,6 +443,9 @@ def _counts(table: Table, column: int) -> Times:
             raise table.error(0, column, "has lost its last digits.", fix)
         return Times(np.where(seconds > 1e8, seconds, np.nan), "utc", column)
     if not (heading.is_time or unit):
+        if heading.is_key and 2 * len(distinct) <= len(values):
+            cause = "is the number of a device, and no column is named as the time."
+            raise table.error(0, column, cause, 'Name the column of times "time".')
         name = quoted(heading.text)
         table.notes.append(f"The first column, {name}, was taken as the time in seconds.")
     return Times(seconds, "elapsed", column)

@@ -25,10 +25,8 @@ def dew_point_of(
     dry_bulb: NDArray[np.float64], humidity: NDArray[np.float64]
 ) -> NDArray[np.float64]:
     """The dew point [degC] of air at `dry_bulb` [degC] and a relative `humidity` [%]."""
-    vapour, table = (
-        humidity / 100 * moist_air.saturation_pressure(dry_bulb),
-        np.linspace(-100, 70, 3401),
-    )
+    vapour = humidity / 100 * moist_air.saturation_pressure(dry_bulb)
+    table = np.linspace(-100, 70, 3401)
     return np.interp(vapour, moist_air.saturation_pressure(table), table)
 
 

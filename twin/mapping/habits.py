@@ -111,7 +111,8 @@ def _drop_titles(names: list[list[Word]], most: float) -> None:
     Any does that leads to a machine, as in "Boiler House/CH-1/kW", unless it may be said of one.
     """
     for place in range(max(map(len, names), default=0)):
-        text, count = Counter(w[place].text for w in names if w[place:]).most_common(1)[0]
+        counts = Counter(w[place].text for w in names if w[place:])
+        text, count = next(iter(counts.most_common(1)), ("", 0))
         if count <= most:
             return
         names = [words for words in names if words[place:] and words[place].text == text]

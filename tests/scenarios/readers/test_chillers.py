@@ -14,6 +14,7 @@ from scenarios.readers.chillers import read_performance
 from tests.chiller_maps import Duty, rig
 
 IDF = (Path(__file__).parents[3] / "examples" / "chillers" / "invented.idf").read_text()
+ABSURD = "Curve:Biquadratic, Absurd, 1e9, 0, 0, 0, 0, 0, 5, 15, 20, 45;"
 TON = 3.516853
 HEAD = "Leaving water (°C),Ambient (°C),Capacity (kW),Power (kW)\n"
 # The same four points in each: 10 and 20 °C water, 30 and 40 °C air, and a COP of 4.
@@ -157,12 +158,13 @@ def test_a_faulty_table_gets_its_cause(read, text, cause):
         ("AirCooled", "EvaporativelyCooled", "Air screw", "cannot be modelled"),
         ("Electric:EIR,", "ConstantCOP,", "Air screw", 'this is a "Chiller:ConstantCOP"'),
         ("0.085, 0.1,", "0.085, 0.001,", "Centrifugal", "its condenser flow is far too small"),
+        ("Water EIR, Leaving", "Absurd, Leaving", "Centrifugal", "that no chiller has"),
         ("0, 0.3;", "0", "Variable speed", "the file ends within this curve"),
     ],
 )
 def test_a_faulty_idf_gets_its_cause(read, old, new, name, cause):
     with pytest.raises(InputError, match=re.escape(cause)):
-        read(IDF.replace(old, new), "data.idf", name)
+        read(ABSURD + IDF.replace(old, new), "data.idf", name)
 
 
 def test_a_curve_that_falls_to_no_power_is_held_at_carnots(read):

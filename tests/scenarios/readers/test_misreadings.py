@@ -195,7 +195,8 @@ def test_a_devices_number_is_not_the_time(logs, heading, per_second, start):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (polled("Czas", 1), 'line 5: "0" in column "Gpu_Id" is also the time on line 2'),
+        (polled("Czas", 1), 'line 2: "0" in column "Gpu_Id" is the number of a device'),
+        (polled("Czas", 0).replace("Gpu_Id", "Slot"), "line 3: .* is also the time on line 2"),
         (log("p", 1) + "2024-07-14 25:00,2\n2024-07-14 26:00,3\n", "line 3: .* not a time"),
         (
             "Time,p\n" + "".join(f"2024-07-14 12:0{i},1\n,2\n,3\n,4\n" for i in range(4)),
@@ -203,7 +204,7 @@ def test_a_devices_number_is_not_the_time(logs, heading, per_second, start):
         ),
         (log("p", 1, 2, 3) + ",4\n" * 20, "line 5: .* not a time"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_reading_that_drops_most_rows_is_refused(logs, text, message):
     with pytest.raises(InputError, match=message):

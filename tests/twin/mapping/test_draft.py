@@ -226,6 +226,17 @@ def test_a_part_is_not_taken_for_the_whole():
     assert drafted("colo", "CH-1 Comp 1 kW", "CH-1 Comp 2 kW") == ["", ""]
 
 
+def test_a_plants_terse_names():
+    names = "CH3.CHST", "CH3.CHRT", "CH3.CWST", "CH-3.S", "CHS1.WT", "CHR1.WT"
+    of_chiller = "leaving_temp", "entering_temp", "condenser_temp", "running"
+    wanted = [*(f"CH-3.{each}" for each in of_chiller), "chw.supply_temp", "chw.return_temp"]
+    assert drafted("colo", *names) == wanted
+
+
+def test_a_short_name_that_fills_most_of_a_list():
+    assert drafted("colo", "CH-1 Evap Leaving Temp", *["IT kW"] * 30)[0] == "CH-1.leaving_temp"
+
+
 def test_what_the_forecast_lacks_comes_in_order():
     def lacking(*mapped):
         return [each.points for each in missing(load("colo").points, mapped)]

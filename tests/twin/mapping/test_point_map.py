@@ -153,6 +153,11 @@ def test_wrong_rows(read, cells, message):
     assert "map.csv" in caught.value.place
 
 
+def test_a_row_from_a_european_spreadsheet(read):
+    (row,) = read("point;source;unit;scale;max\nA.it.power;trend:IT\xa0kW;kW;0,9;2.400,5\n").rows
+    assert (row.source.text, row.scale, row.high) == ("trend:IT kW", 0.9, 2400.5)
+
+
 def test_all_wrong_rows_are_named_at_once(read):
     with pytest.raises(InputError, match=r"(?s)line 3: A\.it\.power is also.*line 4: source"):
         read("point,source\nA.it.power,trend:a\nA.it.power,trend:b\nA.primary.flow,\n")
