@@ -1,11 +1,13 @@
-"""Write docs/measured.md from the measured data: python benchmarks/measured.py [DATA_FOLDER]
+"""Update docs/accuracy.md from the measured data: python benchmarks/measured.py [DATA_FOLDER]
 
-Every figure on the page comes from `twin calibrate` or `twin backtest`, run here as a user would.
+Each figure comes from `twin calibrate` or `twin backtest`, run here as a user would. It replaces
+what the page has between `<!-- NAME -->` and `<!-- end -->`.
 """
 
 from __future__ import annotations
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -15,6 +17,7 @@ from typing import Any
 from viz.reports import fit_wording as wording
 
 ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "docs" / "accuracy.md"
 EXAMPLES = ROOT / "examples" / "calibration"
 MONTHS = {"2023-12": "December 2023", "2024-03": "March 2024", "2024-08": "August 2024"}
 LAYERS = {"top": "temp_10", "middle": "temp_06", "bottom": "temp_01"}
@@ -40,7 +43,7 @@ def errors(scores: dict[str, Record], first: str) -> str:
     """A row for each, with a temperature's mean error in place of an NMBE."""
     rows = [wording.score_row(label, score, "si") for label, score in scores.items()]
     for row, score in zip(rows, scores.values(), strict=True):
-        if score["unit"] != "K":  # two of these are close to their targets
+        if score["unit"] != "K":
             row[2:4] = f"{score['cv_rmse_pct']:.2f}%", f"{score['nmbe_pct']:+.2f}%"
     columns = [first, *wording.SCORE_COLUMNS[1:]]
     columns[3] = "Mean error" if all(s["unit"] == "K" for s in scores.values()) else columns[3]
@@ -60,7 +63,7 @@ def parameters(fit: Record) -> str:
 
 
 def figures(data: Path, work: Path) -> dict[str, str]:
-    """What the template leaves open."""
+    """The text for each of the page's markers."""
 
     def calibrate(site: str, point_map: str, *logs: str, out: str = "") -> Record:
         files = [data / each for each in logs]
@@ -69,10 +72,8 @@ def figures(data: Path, work: Path) -> dict[str, str]:
     logs = "frontier/plant.csv", "frontier/cdu-heat.csv"
     frontier = calibrate("frontier.yaml", "frontier-map.csv", *logs)
     names = {"Supply": "A01.cdu01.supply_temp", "Return": "A01.secondary.return_temp"}
-    found = {
-        "frontier": errors({k: frontier["holdout"][v] for k, v in names.items()}, "Temperature"),
-        "frontier_parameters": parameters(frontier),
-    }
+    scores = errors({k: frontier["holdout"][v] for k, v in names.items()}, "Temperature")
+    found = {"frontier": f"{scores}\n\n{parameters(frontier)}"}
 
     power, files = "A.chiller01.power", {month: f"chiller-plant/{month}.csv" for month in MONTHS}
     months = {m: calibrate("chiller.yaml", "chiller-map.csv", files[m], out=m) for m in MONTHS}
@@ -82,11 +83,10 @@ def figures(data: Path, work: Path) -> dict[str, str]:
         for month in MONTHS
         if month != "2024-03"
     }
+    scores = errors({MONTHS[m]: fit["holdout"][power] for m, fit in months.items()}, "Month")
+    fits = "\n".join(f"- {MONTHS[m]}. {parameters(fit)}" for m, fit in months.items())
     found |= {
-        "chiller": errors({MONTHS[m]: fit["holdout"][power] for m, fit in months.items()}, "Month"),
-        "chiller_parameters": "\n".join(
-            f"- {MONTHS[m]}. {parameters(f)}" for m, f in months.items()
-        ),
+        "chiller": f"{scores}\n\n{fits}",
         "march": errors({MONTHS[m]: r["compared"][power] for m, r in others.items()}, "Month"),
     }
 
@@ -94,9 +94,9 @@ def figures(data: Path, work: Path) -> dict[str, str]:
         "exchanger.yaml", "exchanger-map.csv", "exchanger/solarmed-2023-11-06.csv"
     )
     hot, cold = (exchanger["holdout"][f"A011.{n}"] for n in ("cdu.supply_temp", "valve.delta_t"))
+    scores = errors({"Hot side": hot, "Cold side, above its inlet": cold}, "Outlet")
     found |= {
-        "exchanger": errors({"Hot side": hot, "Cold side, above its inlet": cold}, "Outlet"),
-        "exchanger_parameters": parameters(exchanger),
+        "exchanger": f"{scores}\n\n{parameters(exchanger)}",
         "standing": f"{hot['samples_without_inputs']:,}",
     }
 
@@ -109,21 +109,25 @@ def figures(data: Path, work: Path) -> dict[str, str]:
         for name, fit in tanks.items()
         for layer, point in LAYERS.items()
     }
-    return found | {
-        "tanks": errors(layers, "Layer"),
-        "tank_parameters": "\n".join(
-            f"- {name} tank. {parameters(f)}" for name, f in tanks.items()
-        ),
-    }
+    fits = "\n".join(f"- {name} tank. {parameters(fit)}" for name, fit in tanks.items())
+    return found | {"tanks": f"{errors(layers, 'Layer')}\n\n{fits}"}
+
+
+def filled(text: str, found: dict[str, str]) -> str:
+    """The page, with each table and its fitted parameters between their markers."""
+    for name, figure in found.items():
+        marked = rf"(?s)(<!-- {name} -->\s*).*?(\s*<!-- end -->)"
+        before, opening, closing, after = re.split(marked, text)
+        text = before + opening + figure + closing + after
+    return text
 
 
 def page(data: Path) -> str:
-    """The whole of docs/measured.md."""
+    """The whole of docs/accuracy.md, with today's figures."""
     with tempfile.TemporaryDirectory() as work:
-        template = Path(__file__).with_name("measured-template.md").read_text(encoding="utf-8")
-        return template.format(**figures(data, Path(work)))
+        return filled(PAGE.read_text(encoding="utf-8"), figures(data, Path(work)))
 
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else ROOT.parent / "shared" / "data"
-    (ROOT / "docs" / "measured.md").write_text(page(folder), encoding="utf-8")
+    PAGE.write_text(page(folder), encoding="utf-8")
