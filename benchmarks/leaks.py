@@ -1,4 +1,4 @@
-"""Print the table of docs/leaks.md: python benchmarks/leaks.py"""
+"""Print the leak table of docs/accuracy.md: python benchmarks/leaks.py"""
 
 from __future__ import annotations
 

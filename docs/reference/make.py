@@ -96,7 +96,7 @@ def _plant(shown: dict[Any, str]) -> Iterator[str]:
     loop, entry, hall = (plant[n]["additionalProperties"] for n in ("loops", "equipment", "halls"))
     loop, hall = loop["properties"], hall["properties"]
     row = hall["rows"]["additionalProperties"]["properties"]
-    yield "\n## Plant\n\nThe keys of `plant`, which [Any plant](../plant.md) explains."
+    yield "\n## Plant\n\nThe keys of `plant`, which [Your own plant](../plant.md) explains."
     yield from _part(plant, None, shown)
     yield "\n### Controllers of a plant"
     yield from _part(site["controllers"]["properties"], PlantControllersSpec, shown)
@@ -126,7 +126,7 @@ def _plant(shown: dict[Any, str]) -> Iterator[str]:
 
 def keys() -> Iterator[str]:
     yield "# Keys\n"
-    yield "[Sites and scenarios](../files.md) says how these are written. A source's grade is A for"
+    yield "[Sites](../sites.md) says how these are written. A source's grade is A for"
     yield "a maker's own figure, B for a specification, and C for the press. A default with no"
     yield "source is assumed. A bundled site may set another value: `twin init` shows those."
     yield "\n## Site"
