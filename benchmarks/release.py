@@ -66,8 +66,9 @@ def main() -> int:
             shutil.copytree(ROOT / name, new / name, ignore=shutil.ignore_patterns("__pycache__"))
 
         run = ("-m", "twin", "run", "outage")
-        met = [judge("The first run", *(python(tree, *run)[1] for tree in trees), 2)]
-        (_, *then), (_, *now) = (python(tree, *run) for tree in trees)
+        runs = (old, *run), (new, *run, "--no-sensitivity")  # the release has no such trials
+        met = [judge("The first run", *(python(*each)[1] for each in runs), 2)]
+        (_, *then), (_, *now) = (python(*each) for each in runs)
         met.append(judge("twin run outage", then[0], now[0], 0.5))
         met.append(judge("Its memory", then[1], now[1], 1, "MB"))
         for site, members, most in (("row", 1, 1 / 8), ("campus", 1, 1.5), ("hall", 256, 1.5)):

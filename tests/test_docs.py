@@ -34,6 +34,14 @@ def test_the_readme_shows_what_the_first_command_prints(cli):
     assert Path("runs/outage/report.html").stat().st_size > 1e6
 
 
+def test_the_readme_shows_the_drawings_of_its_own_site(cli):
+    Path("site.yaml").write_text(blocks("README.md", "yaml")[0])
+    done = cli("check", "site.yaml")
+    assert (done.code, done.err) == (0, "")
+    assert f"\n\n{blocks('README.md', 'text')[1]}\n" in done.out
+    assert "Warning" not in done.out
+
+
 def commands(block):
     """The arguments of each `twin` command, with its comment."""
     lines = re.findall(r"(?m)^twin (.*?)(?: +&$| +&& .*| +> .*| +(#.*))?$", block)
@@ -71,9 +79,7 @@ def test_the_python_examples_run(tmp_path, monkeypatch, capsys):
     assert "RIDES THROUGH, but throttles" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    "page", ["docs/files.md", "docs/data-files.md", "docs/leaks.md", "docs/jobs.md"]
-)
+@pytest.mark.parametrize("page", ["docs/sites.md", "docs/scenarios.md", "docs/leaks.md"])
 def test_the_yaml_examples_are_valid(page, cli, tmp_path):
     write_epw(tmp_path / "my-city.epw")
     Path("my-load.csv").write_text("time,power1 [kW],power2 [kW]\n0,5,6\n60,7,8\n")
@@ -85,7 +91,7 @@ def test_the_yaml_examples_are_valid(page, cli, tmp_path):
 
 
 def test_every_event_and_metric_is_described():
-    assert not [name for name in EVENTS if f"`{name}`" not in text("docs/files.md")]
+    assert not [name for name in EVENTS if f"`{name}`" not in text("docs/scenarios.md")]
     assert not [name for name in METRICS if f"`{name}`" not in text("docs/results.md")]
 
 

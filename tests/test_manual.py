@@ -88,6 +88,7 @@ def prepare(page, cli):
     if page in ("calibration", "forecast"):
         shutil.copy("logged.csv", "map.csv")
     if page == "README":
+        Path("site.yaml").write_text(blocks("README.md", "yaml")[0])
         assert cli("run", "outage", "--step", "10s").code == 0
         Path("exports/a.csv").write_text(exported("hall")[1])
     if page == "control":

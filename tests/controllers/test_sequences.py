@@ -325,7 +325,7 @@ def test_a_study_varies_its_keys(busy):
 
 
 def test_the_manuals_examples_are_valid(tmp_path):
-    page = (EXAMPLES.parents[1] / "docs/sequences.md").read_text(encoding="utf-8")
+    page = (EXAMPLES.parents[1] / "docs/controllers.md").read_text(encoding="utf-8")
     first, *others = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     for text in (first, *(f"extends: outage\n{each}" for each in others)):
         (tmp_path / "example.yaml").write_text(text)

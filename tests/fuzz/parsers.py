@@ -65,13 +65,14 @@ def sites():
     every_key = re.sub(r"(?m)^ *##.*\n|^#.*\n", "", every_key)
     sections = re.sub(r"(?m)^( +)# ", r"\1", every_key).split("\n\n")
     found = [path.read_text() for name, path in library.bundled("site").items() if name != "campus"]
-    found += [each for each in examples("files.md", "leaks.md") if "duration" not in each]
+    found += [each for each in examples("sites.md", "scenarios.md") if "events" not in each]
     return [*map(small, found), *(f"extends: row\n{each}\n" for each in sections[1:])]
 
 
 def scenarios():
     found = [path.read_text() for path in library.bundled("scenario").values()]
-    found += [each for each in examples("files.md", "leaks.md", "jobs.md") if "events" in each]
+    shown = examples("scenarios.md", "leaks.md")
+    found += [each for each in shown if "events" in each and "file:" not in each]
     return [small(each) for each in found]
 
 

@@ -66,7 +66,7 @@ def test_frontier(cli):
 @pytest.mark.long
 def test_the_page_is_what_its_script_writes_today():
     page = runpy.run_path(str(ROOT / "benchmarks" / "measured.py"))["page"](shared(""))
-    assert page == (ROOT / "docs" / "measured.md").read_text(encoding="utf-8")
+    assert page == (ROOT / "docs" / "accuracy.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("site", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
