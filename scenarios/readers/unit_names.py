@@ -50,7 +50,7 @@ _SPELLINGS = {
     "inH2O": rf"in(?:ch(?:es)?)?(?:{_WATER})",
     "ftH2O": rf"f(?:ee)?t(?:{_WATER})",
     "inHg": r"in ?hg",
-    "ton": r"tons?(?:[ _-]?(?:of )?refrigeration)?|tonref",
+    "ton": r"tons?(?:[ _-]?(?:of )?refrigeration)?|tonref|usrt",
     "Btu/h": rf"btus?{_PER}{_HOUR}|btuh",
     "kBtu/h": rf"(?:k|kilo[ _-]?)btus?{_PER}{_HOUR}|kbtuh|mbh",
     "MMBtu/h": rf"mmbtu{_PER}{_HOUR}",
@@ -80,8 +80,10 @@ UNIT = re.compile("|".join(_SPELLINGS.values()), re.IGNORECASE)
 TIME_UNITS = ("ms", "s", "min", "h", "d")
 # Units only where a unit is expected: in a heading they may as well name a hall or a phase.
 _SHORT = {"c": "degC", "f": "degF", "k": "K", "a": "A", "v": "V", "tr": "ton", "rt": "ton"}
+_SHORT |= {"oc": "degC", "of": "degF", "kwr": "kW"}
 _NONE = re.compile(
-    r"[-–—]*|no[ _-]?units?|none|n/?a|null|unitless|on ?/ ?off|off ?/ ?on|bool(?:ean)?|binary",
+    r"[-–—]*|no[ _-]?units?|none|n/?a|null|unitless|on ?/ ?off|off ?/ ?on|bool(?:ean)?|binary"
+    r"|/|0/1|enum|status|state",
     re.IGNORECASE,
 )
 

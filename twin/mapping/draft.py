@@ -19,7 +19,12 @@ from twin.mapping.row import check_unit, usual_role
 from twin.mapping.sources import NO_DEVICE, bacnet_type
 from twin.mapping.standard import place
 
-_HERTZ = "make the unit %, with a scale of 2 if full speed is 50 Hz, or 1.667 if it is 60 Hz"
+_SCALES = {
+    "Hz": "make the unit %, with a scale of 2 if full speed is 50 Hz, or 1.667 if it is 60 Hz",
+    "rpm": "make the unit %, with a scale of 100 divided by the full speed",
+    "kg/s": "make the unit L/s, with a scale of 1 for water",
+    "t/h": "make the unit m3/h, with a scale of 1 for water",
+}
 _SOUND = dict.fromkeys(("normal", "ok", "available", "present"), 1.0) | {"alarm": 0.0}
 
 
@@ -74,7 +79,7 @@ def _mapped(candidate: Candidate, guess: Guess, name: str, point: Point) -> dict
     try:
         check_unit(unit := candidate.unit or guess.unit, name, point)
     except InputError:
-        doubts.append(_HERTZ if unit == "Hz" else "the unit does not suit the point")
+        doubts.append(_SCALES.get(unit, "the unit does not suit the point"))
     if not candidate.unit and point.dimension is not units.NUMBER:
         if guess.unit:
             row["unit"] = guess.unit

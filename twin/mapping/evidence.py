@@ -15,9 +15,11 @@ from plant.equipment import Point
 from scenarios.readers.series import Floats, Series
 from twin.mapping.check import working_range
 from twin.mapping.row import check_unit
-from twin.mapping.vocabulary import QUANTITIES, SIDES
 
-_BY_UNIT = {"temp": units.TEMPERATURE, "flow": units.FLOW, "power": units.POWER}
+RESCALED = {"Hz": "speed", "rpm": "speed", "kg/s": "flow", "t/h": "flow"}
+"""Units in which buildings give these quantities, and which a map must scale."""
+_BY_UNIT = {"TEMP": units.TEMPERATURE, "FLOW": units.FLOW, "POWER": units.POWER}
+_BY_UNIT |= {"PRESSURE": units.PRESSURE}
 _THERMAL_UNITS = ("ton", "Btu/h", "kBtu/h", "MMBtu/h")
 # Water or air that reads above this with no unit is taken to be in °F.
 _WARMEST_CELSIUS = 40.0
@@ -87,44 +89,26 @@ class Candidate:
         except InputError:
             return np.nan
 
-    def completed(self, tags: frozenset[str], unit: str, cw: str) -> frozenset[str]:
-        """A name's tags, with what the name leaves to the unit, the type and the values.
+    def facts(self, unit: str) -> set[str]:
+        """What its unit, its type and its values show, for the rules in `defaults.py`."""
+        is_state = self.can_be == {"state"}
+        shown = {name: _measures(unit, dimension) for name, dimension in _BY_UNIT.items()}
+        shown |= {"UNIT": bool(unit), "TONS": unit in _THERMAL_UNITS, "PERCENT": unit == "%"}
+        shown |= {"HERTZ": unit == "Hz", "OUTPUT": self.type.endswith("-output"), "STATE": is_state}
+        shown["FLOW"] |= RESCALED.get(unit, "") == "flow"
+        shown["ON_OFF"] = is_state or (bool(self.values.size) and "state" in self.can_be)
+        return {name for name, is_so in shown.items() if is_so}
 
-        `cw` is the water that the building means by "CW", if its other names show that.
-        """
-        if unit in _THERMAL_UNITS:
-            tags |= {"cooling"}
-        if "q" in tags and (unit or "chiller" in tags):
-            tags = tags - {"q"} | {"flow" if _measures(unit, units.FLOW) else "cooling"}
-        if "flow" in tags and ("temp" in tags or _measures(unit, units.TEMPERATURE)):
-            # The British "flow temperature" is the supply's.
-            tags = tags - {"flow"} | {"temp"} | (set() if tags & SIDES else {"supply"})
-        if unit and len(tags & QUANTITIES) > 1:
-            tags -= {"status", "running"}  # a state has no unit
-        if not tags & QUANTITIES:
-            tags |= {tag for tag, dimension in _BY_UNIT.items() if _measures(unit, dimension)}
-        if unit in ("%", "Hz") and "pump" in tags and not tags & QUANTITIES:
-            tags |= {"speed"}
-        if unit == "%" and "battery" in tags and not tags & QUANTITIES:
-            tags |= {"charge"}
-        if self.type.endswith("-output") and not tags & {"setpoint", "enable"}:
-            tags |= {"command"}
-        if not tags & (QUANTITIES | {"command", "setpoint", "valve"}) and not unit:
-            if self.can_be == {"state"} or (self.values.size and "state" in self.can_be):
-                tags |= {"status"}
-            elif tags & SIDES and len(tags) > 1:
-                tags |= {"temp"}
-        if "cw" in tags:
-            if tags & {"tower", "condenser"}:
-                cw = "condenser"
-            elif tags & {"evaporator", "chilled", "crah"} or tags >= {"leaving", "setpoint"}:
-                cw = "chilled"  # as in Carrier's "LCW Setpoint"
-            elif not cw:
-                is_cold = tags & {"temp", "setpoint"} and self.celsius(unit) < _COLDEST_CONDENSER
-                is_pumped_twice = tags & {"primary", "secondary"} and "exchanger" not in tags
-                cw = "chilled" if is_cold or is_pumped_twice else "condenser"
-            tags = tags - {"cw"} | {cw}
-        return tags
+    def water(self, tags: frozenset[str], unit: str, usual: str) -> str:
+        """Which water "CW" is. `usual` is what the building's other names show, if they do."""
+        if tags & {"tower", "condenser"}:
+            return "condenser"
+        if tags & {"evaporator", "chilled", "crah"} or tags >= {"leaving", "setpoint"}:
+            return "chilled"  # as in Carrier's "LCW Setpoint"
+        if tags & {"primary", "secondary"} and "exchanger" not in tags:
+            return "chilled"  # which alone is pumped twice
+        is_cold = tags & {"temp", "setpoint"} and self.celsius(unit) < _COLDEST_CONDENSER
+        return usual or ("chilled" if is_cold else "condenser")
 
     def suits(self, name: str, point: Point, unit: str) -> bool:
         """Whether nothing that is known of it rules that point out."""
@@ -134,7 +118,7 @@ class Candidate:
         try:
             check_unit(unit, name, point)
         except InputError:
-            return unit == "Hz" and point.name.startswith("speed")
+            return RESCALED.get(unit) in point.name.split("_")
         if unit in _THERMAL_UNITS and point.name not in ("heat", "cooling"):
             return False
         if point.dimension is not units.TEMPERATURE or ("gpu" in name and not unit):

@@ -10,7 +10,8 @@ import numpy as np
 
 from plant.equipment import Point
 from plant.points.point_list import PointList
-from twin.mapping.evidence import Candidate
+from twin.mapping.defaults import complete
+from twin.mapping.evidence import RESCALED, Candidate
 from twin.mapping.habits import Habits
 from twin.mapping.phrase import Phrase
 from twin.mapping.tank_sensors import Sensor, place_sensors
@@ -25,7 +26,8 @@ _WEAK = frozenset(("header", "facility", "mechanical"))
 # What a tank's thermometers are called, besides their numbers.
 _HEIGHTS = {"level", "lvl", "layer", "zone", "node", "probe", "rtd", "height", "elev", "strat"}
 # What shows that a name with no equipment is from a machine of each kind.
-_SIGNS = {"chiller": FLUIDS, "crah": {"air", "fan"}, "cdu": {"primary", "secondary", "coolant"}}
+_SIGNS = {"chiller": FLUIDS | {"compressor"}, "cdu": {"primary", "secondary", "coolant"}}
+_SIGNS |= {"crah": {"air", "fan"}, "ups": {"battery"}, "generator": {"fuel"}}
 
 
 class Guess(NamedTuple):
@@ -102,7 +104,7 @@ class _Matcher:
             return [Guess((candidate.name,), (0,))], ""
         # What either text says of an alarm, a set point or other equipment goes for both.
         said = frozenset().union(*(each.tags for each in phrases))
-        if "other" in said:
+        if any("other" in self._completed(candidate, each).tags for each in phrases):
             return [], ""
         # The text that says more is read: one with equipment, or else one with a fluid.
         phrases = (
@@ -118,6 +120,7 @@ class _Matcher:
             if "weather" in phrase.tags and phrase.subject in ("chiller", "tower", "dry_cooler"):
                 tags = phrase.tags - {phrase.subject, "named"}  # its own thermometer for the air
                 phrase = phrase._replace(subject="weather", own="", tags=tags, extra_ids=("1",))
+            phrase = self._completed(candidate, phrase)
             matches = sorted(self._matches(candidate, phrase), key=lambda each: each.rank)
             if not matches:
                 continue
@@ -151,11 +154,20 @@ class _Matcher:
         qualifiers = [text for text in phrase.qualifiers if text not in self.habits.plant_words]
         return [*qualifiers, *([] if is_plain else self._elsewhere(phrase))]
 
-    def _matches(self, candidate: Candidate, phrase: Phrase) -> Iterator[Guess]:
+    def _completed(self, candidate: Candidate, phrase: Phrase) -> Phrase:
         unit = candidate.unit or phrase.unit
-        tags = candidate.completed(phrase.tags, unit, self.cw)
-        if tags <= {"total", "power"} and "total" in tags and self.habits.tags & {"it", "pue"}:
-            tags |= {"facility"}
+        facts = self.habits.facts | candidate.facts(unit)
+        if not (phrase.own or phrase.ids):
+            facts |= {"UNNUMBERED"}
+        strange = {*phrase.unknown, *(() if phrase.subject else phrase.path)}
+        if not all(map(str.isdigit, strange - self.habits.plant_words)):
+            facts |= {"UNKNOWN"}
+        phrase = complete(phrase, facts)
+        water = {candidate.water(phrase.tags, unit, self.cw)} if "cw" in phrase.tags else set()
+        return phrase._replace(tags=phrase.tags - {"cw"} | water)
+
+    def _matches(self, candidate: Candidate, phrase: Phrase) -> Iterator[Guess]:
+        unit, tags = candidate.unit or phrase.unit, phrase.tags
         elsewhere = bool(self._elsewhere(phrase))
         strange = [text for text in phrase.unknown if text not in self.habits.plant_words]
         doubt = f'"{strange[0]}" is not understood' if strange else ""
@@ -179,7 +191,7 @@ class _Matcher:
                         target.kind != "weather" and (elsewhere or bool(phrase.ids))
                     )
                 # A name that is wholly understood comes before any that is not.
-                loose = (bool(spare), len(strange), unit == "Hz")
+                loose = (bool(spare), len(strange), unit in RESCALED, phrase.assumed)
                 fit = (distance, place, len(phrase.extra_ids), -("header" in tags))
                 rank = (1, elsewhere, *loose, *fit, len(phrase.unknown))
                 for each in [names] if target.shared else [[name] for name in names[:3]]:
@@ -227,7 +239,7 @@ class _Matcher:
         if kind == "room" and (phrase.ids or phrase.label):
             return None
         if kind in ("ups", "utility", "aisle", "tower") and not (phrase.ids or target.shared):
-            return 3 * (len(target.members) > 1 or kind == "ups")
+            return 3 * (len(target.members) > 1 or kind in ("ups", "aisle"))
         return 2 * (target.shared or (kind == "it" and bool(phrase.subject)))
 
     def _members(self, target: Target, phrase: Phrase) -> list[Member]:
@@ -268,6 +280,7 @@ class _Matcher:
                 middle = phrase._replace(
                     ids=tuple(ids), extra_ids=(), tags=phrase.tags - {"buffer"} | {"middle"}
                 )
+                middle = self._completed(candidate, middle)
                 found = {each.points[0] for each in self._matches(candidate, middle)}
                 if len(found) == 1:
                     tank = found.pop().rpartition(".")[0]

@@ -4,16 +4,33 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 
 from twin.mapping.evidence import Candidate
-from twin.mapping.phrase import MACHINES, Phrase, read_phrase
+from twin.mapping.patterns import Pattern
+from twin.mapping.phrase import EQUIPMENT, MACHINES, PARTS, Phrase, read_phrase
 from twin.mapping.vocabulary import FLUIDS, QUANTITIES, SIDES, TITLES
 from twin.mapping.words import Word, plain, split
 
 # The tags of a word that may be the building's own for a kind of machine.
 _STEMS = (set[str](), {"id"}, {"air_handler", "other"})
-_SAID_OF_MACHINES = FLUIDS | QUANTITIES | SIDES | {"id", "setpoint", "command", "pump", "valve"}
+# A list with several of these is of more than one machine.
+_TOPICS = [{"weather"}, {"it", "pue"}, {"chilled", "warm"}, {"condenser", "cw"}, {"pump"}]
+_TOPICS += [{"chiller"}, {"tower"}]
+_FILLER = frozenset(["filler"])
+# What a list shows if any of its names fits.
+_SHOWN_BY = {
+    "HAS_PLANT": "chiller/chilled/condenser/cw/tower",
+    "HAS_CHILLERS": "chiller/chilled",
+    "HAS_CHILLED": "chilled/evaporator/cold",
+    "HAS_IT": "it/pue",
+    "HAS_INDOORS": "crah/aisle/rack/air_handler",
+    "HAS_CHILLER_POWER": "chiller power !load",
+    "HAS_CONDENSER_OUT": "chiller condenser/cw leaving !return",
+    "HAS_CONDENSER_IN": "chiller condenser/cw entering",
+    "HAS_BARE_INLET": "entering !chiller !chilled !condenser !cw !tower",
+}
+_FACTS = {name: Pattern.of(text) for name, text in _SHOWN_BY.items()}
 
 
 class Habits:
@@ -31,9 +48,12 @@ class Habits:
             for each in candidates
         ]
         most = max(2, len(candidates) / 2)
-        _drop_titles([each[0] for each in words if each], most)
+        names = [each[0] for each in words if each and each[0]]
+        _drop_titles(names, most)
+        _drop_endings(names)
         _name_machines([text for each in words for text in each], counts)
         self.phrases = [[read_phrase(each, buildings) for each in texts] for texts in words]
+        _drop_lone_ones(self.phrases)
         first = [each[0] for each in self.phrases if each]
         uses = Counter(text for each in first for text in {*each.unknown, *each.path})
         self.plant_words = {text for text, count in uses.items() if count > most}
@@ -60,6 +80,12 @@ class Habits:
         others = {each.subject for each in every} - {"", "chiller", "weather"}
         self.is_one_chiller = bool(self.tags & {"evaporator", "compressor"}) and not others
         """It is an export from one machine, and so need not name it."""
+        shown = {name: any(each.holds(p.tags) for p in every) for name, each in _FACTS.items()}
+        shown["SEVERAL"] = counts["chiller"] > 1
+        is_of_one = len(self.chillers) == 1 or self.is_one_chiller
+        shown["OF_SEVERAL"] = shown["SEVERAL"] and not is_of_one
+        self.facts = frozenset(name for name, is_so in shown.items() if is_so)
+        """For `defaults.py`. The site has SEVERAL chillers, or the list is OF_SEVERAL."""
 
 
 def _is_plant(phrase: Phrase) -> bool:
@@ -76,10 +102,26 @@ def _labels(phrases: list[Phrase]) -> set[str]:
     return {text for text, count in Counter(use[0] for use in uses).items() if count > 2}
 
 
+def _drop_lone_ones(phrases: list[list[Phrase]]) -> None:
+    """A further number tells parts apart, but "CH-2 Power 1" is the whole if there is no other."""
+    kinds = Counter((p.own, p.ids, p.tags) for texts in phrases for p in texts[:1])
+    counted = {p.subject for texts in phrases for p in texts if p.extra_ids == ("2",)}
+    for texts in phrases:
+        for place, each in enumerate(texts):
+            is_lone = kinds[each.own, each.ids, each.tags] == 1 and not each.tags & PARTS
+            if (
+                is_lone
+                and each.extra_ids == ("1",)
+                and not each.unknown
+                and each.subject not in counted
+            ):
+                texts[place] = each._replace(extra_ids=())
+
+
 def _name_machines(names: list[list[Word]], counts: Mapping[str, int]) -> None:
     """Know a kind by what is said of it, as in "GF1 Evap Flow" and "AHU-1 Supply Air".
 
-    The list must number just as many as the site has, and call nothing else by that kind's name.
+    The list must number no more than the site has, and call nothing else by that kind's name.
     """
     stems = defaultdict[str, list[tuple[list[Word], int]]](list)
     named = set[str]()
@@ -87,16 +129,22 @@ def _name_machines(names: list[list[Word]], counts: Mapping[str, int]) -> None:
         for place, (word, after) in enumerate(pairwise(words)):
             if _is_machine(words, place):
                 named |= word.tags
-            elif _is_id(after) and word.text.isalpha() and word.tags in _STEMS:
+            elif (
+                _is_id(after)
+                and word.text.isalpha()
+                and (word.tags in _STEMS or word.text == "unit")
+            ):
                 stems[word.text].append((words, place))
-    for found in stems.values():
+    for stem, found in stems.items():
         numbers = {tuple(takewhile(_is_id, words[at + 1 :])) for words, at in found}
         said = {tag for words, at in found for word in words[at:] for tag in word.tags}
-        has_both = "chilled" in said and said & {"condenser", "cw"}
+        has_both = "chilled" in said and (said & {"condenser", "cw"} or stem == "c")
         kind = "chiller" if has_both or "evaporator" in said else ""
         kind = "crah" if said & {"air", "air_handler"} else kind
         is_place = said & {"pump", "tower", "weather"}
-        if kind and kind not in named and len(numbers) == counts[kind] > 1 and not is_place:
+        # Only a chiller has an evaporator and two waters, but an air handler may be an office's.
+        fits = len(numbers) <= counts[kind] if kind == "chiller" else len(numbers) == counts["crah"]
+        if kind and kind not in named and fits and len(numbers) > 1 and not is_place:
             for words, at in found:
                 words[at] = plain(kind)
 
@@ -105,24 +153,56 @@ def _is_id(word: Word) -> bool:
     return "id" in word.tags
 
 
-def _drop_titles(names: list[list[Word]], most: float) -> None:
-    """Take the meaning from the words that begin most names, where they only title the list.
+def _said(words: list[Word]) -> frozenset[str]:
+    return frozenset().union(*(word.tags for word in words))
 
-    Any does that leads to a machine, as in "Boiler House/CH-1/kW", unless it may be said of one.
+
+def _drop_titles(names: list[list[Word]], most: float) -> None:
+    """Take the meaning from the words that begin most names, where the rest does without them.
+
+    So "Boiler House/CH-1/kW" is a chiller's, and "AHU-1/CHWS Temp" is still an air handler's.
     """
+    was_title = False
     for place in range(max(map(len, names), default=0)):
         text, count = Counter(w[place].text for w in names if w[place:]).most_common(1)[0]
-        if count <= most:
-            return
         names = [words for words in names if words[place:] and words[place].text == text]
-        is_title = text in TITLES or (
-            not names[0][place].tags & _SAID_OF_MACHINES
-            and not any(words[place].own or _is_machine(words, place) for words in names)
-            and any(_is_machine(words, at) for words in names for at in range(place, len(words)))
-        )
-        for words in names if is_title else ():
-            if text not in TITLES or any(word.tags & QUANTITIES for word in words[place + 1 :]):
-                words[place] = Word(text)
+        word, rests = names[0][place], [words[place + 1 :] for words in names]
+        numbers = {rest[0].text for rest in rests if rest and _is_id(rest[0])}
+        is_equipment = word.tags & {*EQUIPMENT, "air_handler"} or (numbers and "other" in word.tags)
+        is_named = len(numbers) > 1 or (numbers and word.tags & {"chiller", "crah", "cdu"})
+        if count <= most or (is_equipment and (word.own or is_named)):
+            return
+        said = [*map(_said, rests)]
+        has_machine = any(_is_machine(rest, at) for rest in rests for at in range(len(rest)))
+        topics = sum(any(tags & each - word.tags for tags in said) for each in _TOPICS)
+        if word.tags & QUANTITIES or text in TITLES:
+            is_title = sum(bool(tags & QUANTITIES) for tags in said) > len(said) / 2
+        elif _is_id(word):
+            is_title = was_title and text.isdigit()
+        else:
+            is_title = has_machine or topics > (2 if is_equipment and len(text) > 1 else 1)
+            is_title &= bool(word.tags - _FILLER) and not word.tags & {
+                *SIDES,
+                "setpoint",
+                "command",
+            }
+        for words, tags in zip(names, said, strict=True) if is_title else ():
+            if not word.tags & FLUIDS or tags & {*FLUIDS, *EQUIPMENT, "it", "pue"} - {"pump"}:
+                words[place] = Word(text, _FILLER)
+        was_title = is_title
+
+
+def _drop_endings(names: list[list[Word]]) -> None:
+    """Leave out what ends all the names of unlike quantities, such as Niagara's "/out"."""
+    while len({words[-1].text if words[1:] else "" for words in names}) == 1:
+        last, rests = names[0][-1], [words[:-1] for words in names]
+        is_numbered = any(_is_machine(rest, at) for rest in rests for at in range(len(rest)))
+        is_needed = last.tags & {"other", "setpoint", "command"}
+        is_needed = is_needed or (last.text.isdigit() and not is_numbered)
+        if is_needed or len(QUANTITIES & _said([*chain(*rests)])) < 3 or not all(rests):
+            return
+        for words in names:
+            words.pop()
 
 
 def _is_machine(words: list[Word], at: int) -> bool:

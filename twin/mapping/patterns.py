@@ -1,7 +1,7 @@
 """The tags by which each kind of point is known.
 
-A pattern lists the tags that a name must have. `a/b` is either, `?a` may be there, and `|` parts
-alternatives, of which the first is the best. A name with any further tag is some other point.
+A pattern lists the tags that a name must have. `a/b` is either, `?a` may be there, `!a` may not,
+and `|` parts alternatives, of which the first is the best. Any further tag makes it another point.
 A point with no entry here is known by the words of its own name, so a new kind needs none.
 """
 
@@ -59,11 +59,11 @@ _PATTERNS = {
     "secondary.supply_temp": "supply temp",
     "secondary.return_temp": "return temp",
     "primary.heat": "cooling ?load ?power ?output ?capacity "
-    "| load chilled/warm/primary/secondary/header",
-    "fill.pressure": "",
+    "| load chilled/warm/condenser/primary/secondary/header",
+    "fill.pressure": "fill pressure",
     "chiller.cooling": "cooling ?load ?power ?output ?capacity | load evaporator",
     "chiller.leaving_temp": f"{_LEAVING} | chilled temp",
-    "chiller.power": "power ?compressor",
+    "chiller.power": "power ?compressor | power output ?compressor",
     "chiller.condenser_temp": "condenser entering temp ?supply ?return | condenser supply temp",
     "evap_pump.valve_position": "",
     "tower.cooling": "",
@@ -72,12 +72,12 @@ _PATTERNS = {
     "tank.temp_01": "bottom temp",
     "tank.flow": "flow",
     "tank.enable": "",
-    "ups.on_bypass": "bypass running/status",
-    "ups.on_battery": "battery running/status",
+    "ups.on_bypass": "bypass running/status ?load",
+    "ups.on_battery": "battery running ?status ?load",
     "utility.present": "available ?status",
     "generator.output": "power ?output ?load",
     "generator.fuel": "fuel",
-    "transfer_switch.on_generator": "emergency/generator running/position/closed ?status",
+    "transfer_switch.on_generator": "emergency/generator running/position/closed ?status ?load",
     "crah.running": "running/status ?fan ?supply ?leaving",
     "crah.speed_setpoint": "speed setpoint/command ?fan ?supply ?leaving ?output "
     "| speed ?fan ?supply ?leaving ?output",
@@ -103,7 +103,7 @@ _PATTERNS = {
     "room.hot_temp": "hot temp ?air",
     # These are known by other equipment than their own.
     "chiller:evap_pump.valve_position": "valve ?position",
-    "ups:it.power": "output power/load",
+    "ups:it.power": "output power/load | total power/load",
     "utility:power.utility_ok": "available ?status ?power | status ?power",
     "transfer_switch:power.utility_ok": "normal/utility available ?status ?power",
     "expansion:fill.pressure": "pressure",
@@ -129,20 +129,30 @@ class Pattern(NamedTuple):
     needs: tuple[frozenset[str], ...]
     """One tag of each."""
     allows: frozenset[str]
+    forbids: frozenset[str]
 
     @classmethod
     def of(cls, text: str) -> Pattern:
         """Parse one alternative."""
-        needs = tuple(frozenset(term.split("/")) for term in text.split() if term[0] != "?")
-        return cls(needs, frozenset(text.replace("?", " ").replace("/", " ").split()))
+        terms = [(term[0], frozenset(term.lstrip("?!").split("/"))) for term in text.split()]
+        return cls(
+            tuple(tags for sign, tags in terms if sign not in "?!"),
+            frozenset(tag for sign, tags in terms if sign != "!" for tag in tags),
+            frozenset(tag for sign, tags in terms if sign == "!" for tag in tags),
+        )
 
     def join(self, other: Pattern) -> Pattern:
         """What both ask for."""
-        return Pattern(self.needs + other.needs, self.allows | other.allows)
+        needs = self.needs + other.needs
+        return Pattern(needs, self.allows | other.allows, self.forbids | other.forbids)
+
+    def holds(self, tags: frozenset[str]) -> bool:
+        """Whether a name has all that it needs, and nothing that it forbids."""
+        return not tags & self.forbids and all(tags & each for each in self.needs)
 
     def fits(self, tags: frozenset[str]) -> bool:
-        """Whether a name has all that it needs, and nothing that it does not allow."""
-        return tags <= self.allows and all(tags & each for each in self.needs)
+        """Whether it holds, and the name has nothing that it does not allow."""
+        return tags <= self.allows and self.holds(tags)
 
 
 @cache

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from twin.mapping.vocabulary import FLUIDS, QUANTITIES, SIDES, TAGS, TITLES
 from twin.mapping.words import Word, plain
 
-_EQUIPMENT = (
-    *("pump", "cdu", "crah", "tank", "tower", "chiller", "exchanger", "economizer", "dry_cooler"),
-    *("transfer_switch", "ups", "generator", "switchboard", "rack", "aisle", "utility", "weather"),
-    "expansion",
+EQUIPMENT = (
+    *("pump", "cdu", "crah", "tank", "expansion", "tower", "chiller", "exchanger", "economizer"),
+    *("dry_cooler", "transfer_switch", "ups", "generator", "switchboard", "rack", "aisle"),
+    *("utility", "weather"),
 )
 # Buildings have many of these that are not in the cooling plant, such as a "Jockey Pump".
 _GENERIC = ("pump", "tank", "exchanger")
@@ -25,10 +25,10 @@ _FOLDERS = frozenset(
 _DUTIES = frozenset(("condenser", "cw", "primary", "secondary", "booster"))
 _LABELS = frozenset(("rack_label", "row_label"))
 # A number after one of these is that of a part, and not of the equipment.
-_PARTS = frozenset(("compressor", "fan", "valve", "battery", "gpu"))
+PARTS = frozenset(("compressor", "fan", "valve", "battery", "gpu", "pump"))
 _HEADS = QUANTITIES | {"setpoint", "command"}
 # Few things have these, so an unknown word beside one seldom makes it another point.
-_TELLING = SIDES | {"power", "wet", "pue", "speed", "running"}
+_TELLING = SIDES | {"power", "wet", "pue", "speed", "running", "dp"}
 _MEANINGLESS = frozenset(("id", "filler", "header", "facility", "place"))
 
 
@@ -51,6 +51,9 @@ class Phrase(NamedTuple):
     qualifiers: tuple[str, ...]
     """Those that may make it something else, as in "Jockey Pump" and "Purge Status"."""
     unit: str
+    texts: frozenset[str]
+    assumed: bool = False
+    """It was completed by a usual meaning."""
 
     @property
     def family(self) -> tuple[str, frozenset[str]]:
@@ -60,7 +63,7 @@ class Phrase(NamedTuple):
 
 def read_phrase(words: list[Word], buildings: Collection[str]) -> Phrase:
     """`buildings` has the letters of the site's, if it has several."""
-    words = _one_fluid(_without_common_names(words))
+    words = _one_fluid(_without_common_names(_without_legend(words)))
     at, subject = _subject(words)
     words = _without_folders(words, at, subject)
     start = _path_length(words, at if subject else -1)
@@ -109,7 +112,8 @@ def read_phrase(words: list[Word], buildings: Collection[str]) -> Phrase:
     tags |= {"named"} if own else set()
     unit = next((word.unit for word in reversed(words) if word.unit), "")
     rest = (tuple(extra), tuple(path), tuple(unknown), tuple(qualifiers))
-    return Phrase(subject, own, tuple(ids), label.own, building, frozenset(tags), *rest, unit)
+    about = (subject, own, tuple(ids), label.own, building)
+    return Phrase(*about, frozenset(tags), *rest, unit, frozenset(w.text for w in words))
 
 
 def _without_folders(words: list[Word], at: int, subject: str) -> list[Word]:
@@ -126,9 +130,9 @@ def _without_folders(words: list[Word], at: int, subject: str) -> list[Word]:
             is_folder = bool(said & (QUANTITIES if leads else {"temp", "flow", "dp"}))
             is_folder &= leads or is_loop
         elif not (leads and is_one) or word.own:
-            is_folder = False
+            is_folder = leads and word.tags == {"chiller"} and subject == "expansion"
         elif is_numbered:
-            is_folder = word.text == "p"  # a plant's number
+            is_folder = word.text == "p" or word.tags == {"switchboard"}  # its plant or its supply
         elif word.tags == {"chilled"}:
             is_folder = subject == "tower" or (subject == "pump" and bool(words[at].own))
         elif subject in _GENERIC:
@@ -138,6 +142,15 @@ def _without_folders(words: list[Word], at: int, subject: str) -> list[Word]:
         if is_folder:
             found[place] = Word(word.text)
     return found
+
+
+def _without_legend(words: list[Word]) -> list[Word]:
+    """Leave out what its states mean, as in "Run Status (0=Off, 1=On)"."""
+    for place, (word, after) in enumerate(pairwise(words), 1):
+        is_legend = after.text in ("0", "1") and sum(w.text.isdigit() for w in words[place:]) > 1
+        if is_legend and word.tags & {"status", "running", "enable"}:
+            return words[:place]
+    return words
 
 
 def _without_common_names(words: list[Word]) -> list[Word]:
@@ -184,7 +197,8 @@ def _subject(words: list[Word]) -> tuple[int, str]:
 def _equipment(words: list[Word]) -> Iterator[tuple[int, str]]:
     """The places and tags of the words for equipment, with the most specific first."""
     said = frozenset().union(*(word.tags for word in words))
-    for tag in filter(said.__contains__, _EQUIPMENT):
+    said -= {"pump"} if "cdu" in said else set()  # it has its own
+    for tag in filter(said.__contains__, EQUIPMENT):
         for place, (word, after) in enumerate(zip(words, [*words[1:], Word("")], strict=False)):
             is_loop = tag == "tower" and after.text in ("water", "loop")
             if tag in word.tags and not word.own and not is_loop:
@@ -204,9 +218,11 @@ def _numbered(words: list[Word]) -> list[tuple[int, str]]:
 def _is_numbered_first(words: list[Word], subject: int) -> bool:
     """As in "2# Chilled Water Pump", which is the rule in Chinese."""
     start = subject
-    while start and words[start - 1].tags & {"filler", *FLUIDS, *_DUTIES}:
+    while start and (
+        words[start - 1].tags & {"filler", *FLUIDS, *_DUTIES} or not words[start - 1].text.isascii()
+    ):
         start -= 1
-    is_custom = start == 1 or not words[subject].text.isascii()
+    is_custom = start == 1 or words[start - 2].text == "no" or not words[subject].text.isascii()
     return bool(start) and words[start - 1].text.isdigit() and is_custom and not words[subject].own
 
 
@@ -220,10 +236,11 @@ def _is_its_number(words: list[Word], subject: int, place: int, has_one: bool) -
     if words[place].text.isdigit() and not any(word.tags for word in between):
         return True  # "CH-RF-2"
     is_last = words[place].text.isdigit() and all(
-        word.unit or word.tags == {"filler"} for word in words[place + 1 :]
+        word.unit or word.tags <= {"filler", "drive"} for word in words[place + 1 :]
     )
     is_tank = "tank" in words[subject].tags and any("temp" in word.tags for word in words)
-    is_next = all(word.tags <= {"filler", *FLUIDS} and word.tags for word in between)
+    is_part = bool(words[place - 1].tags & PARTS - words[subject].tags)
+    is_next = all(word.tags <= {"filler", "drive", *FLUIDS} and word.tags for word in between)
     if "tower" in words[subject].tags and place == subject + 2 and "fan" in between[0].tags:
         return not has_one  # "CT Fan 2" is the second tower
-    return (is_last or is_next) and not (has_one or is_tank or words[place - 1].tags & _PARTS)
+    return (is_last or is_next) and not (has_one or is_tank or is_part)

@@ -99,10 +99,10 @@ class Targets:
                 self.own["".join(chunks(me.label))] = Word(me.label, frozenset([tag]), own=me.label)
             if _is_users_name(full, unit):
                 tag = subject or "header"
-                tags = TAGS.get(full.lower(), frozenset()) & {"buffer"} | {tag}
+                tags = TAGS.get(full.lower(), frozenset()) & {"buffer", "bypass"} | {tag}
                 self.own[spelling(chunks(full))] = Word(full, tags, own=full, subject=tag)
             self._add(subject, kind, self._qualifiers(kind, unit), me)
-            for other, via, qualifiers, called in self._other_ways(kind, unit):
+            for other, via, qualifiers, called in self._other_ways(kind, unit, me.ids):
                 alias = me
                 if called:
                     named = building + called
@@ -129,7 +129,7 @@ class Targets:
             f"?{tag}" for tag in ("header", *self._duties(kind, unit), *sorted(fluids))
         )
         words += " ?coolant" * (not self.points.units["secondary"].size)
-        words += " ?facility" * (kind == "primary")
+        words += " ?facility !condenser" * (kind == "primary")
         words += " ?evaporator ?chiller" * (kind == "pump" and "?primary" in words and chilled)
         words += " ?buffer" * (kind == "tank")
         words += " ?bypass" * (kind == "control_valve")
@@ -146,13 +146,18 @@ class Targets:
             return "primary", "secondary"
         return ("secondary",) if "holds" in unit.roles or len(holding) < 2 else ("primary",)
 
-    def _other_ways(self, kind: str, unit: Unit) -> Iterator[tuple[str, str, str, str]]:
+    def _other_ways(
+        self, kind: str, unit: Unit, ids: tuple[str, ...]
+    ) -> Iterator[tuple[str, str, str, str]]:
         """The subject, the prefix of the patterns' keys, the qualifiers, and the unit named."""
         if kind == "evap_pump":
             yield "chiller", "", "pump ?evaporator ?chilled ?primary", unit.roles["chiller"]
             yield "chiller", "chiller:", _QUALIFIERS["chiller"], unit.roles["chiller"]
-        elif kind == "pump" and unit.roles["loop"] in self.condensers and "leader" in unit.roles:
-            yield "chiller", "", "pump condenser", unit.roles["leader"]
+        elif kind == "pump" and (chiller := self._chiller_of(unit, ids)):
+            if unit.roles["loop"] in self.condensers:
+                yield "chiller", "", "pump condenser", chiller
+            elif "primary" in self._duties(kind, unit):
+                yield "chiller", "", "pump ?evaporator ?chilled ?primary", chiller
         elif kind == "chiller":
             yield "", "loop:", "chilled ?header ?primary", ""
         elif kind == "tower":
@@ -177,6 +182,18 @@ class Targets:
             yield "utility", "utility:", "", ""
             if self.points.units["transfer_switch"].shape[1] < 2:
                 yield "transfer_switch", "transfer_switch:", "", ""
+
+    def _chiller_of(self, pump: Unit, ids: tuple[str, ...]) -> str:
+        """The one that a pump follows, or else the one with its number, as in "CH2 CHWP"."""
+        names = [
+            name
+            for name, unit in self.units.items()
+            if unit.kind is self.points.kinds["chiller"] and _ids(name, unit) == ids
+        ]
+        is_alone = (
+            len(names) == 1 and pump.roles["loop"] in self._loops["chiller"] | self.condensers
+        )
+        return pump.roles.get("leader", names[0] if is_alone else "")
 
     def _only(self, kind: str, loop: str) -> str:
         """The name of the unit of a kind that takes a loop's whole flow, if there is just one."""
@@ -215,7 +232,7 @@ def numbered(
     if len(own) < len(members):  # as with WCH-1 and ACH-1
         return members if ids in own else []
     if own == {()}:
-        return members if ids == ("1",) else []
+        return members if ids == ("1",) or (len(listed) == 1 and ids == ("a",)) else []
     alike = {each[:-1] for each in listed if len(each) == len(ids)}
     if ids not in own and len(ids) > 1 == len(alike) and {len(each) for each in own} == {1}:
         # What all the numbers begin with is a floor or a plant, as in "CH-L1-02".

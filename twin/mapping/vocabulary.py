@@ -11,7 +11,7 @@ from twin.mapping.languages import TRANSLATIONS
 _SPELLINGS = {
     # Equipment.
     "chiller": "ch chl chlr chll chllr chil chill chiller chi acc wcc acch wcch ach wch chlrs "
-    "chller aircooledchiller watercooledchiller wcu acwc",
+    "chller aircooledchiller watercooledchiller wcu acwc chillers",
     "chiller evaporator": "evap evaporator evaporater evp ev eva",
     "chiller compressor": "starter",
     "pump": "pump pmp pu pum",
@@ -28,7 +28,7 @@ _SPELLINGS = {
     "aisle cold": "coldaisle",
     "aisle hot": "hotaisle",
     "ups": "ups",
-    "generator": "gen genset generator dg edg",
+    "generator": "gen genset generator dg edg eg dieselgenerator",
     "transfer_switch": "ats transferswitch automatictransferswitch",
     "utility": "utility util grid",
     "switchboard": "switchboard switchgear swbd swgr msb",
@@ -36,34 +36,41 @@ _SPELLINGS = {
     "economizer": "wse economizer economiser watersideeconomizer freecooling",
     "dry_cooler": "drycooler fluidcooler",
     "weather": "oa osa outdoor outdoors outside ambient amb weather wx meteo exterior ext external "
-    "outair oda outsideair outdoorair wea",
+    "outair oda outsideair outdoorair wea outdr weasta weabus weatherstation",
     "weather temp": "oat osat odt oadb drybulb dbt tamb tdb toa tdry drybul dryball",
     "weather wet": "wb wbt wetbulb twb twet owb wetbul wetball",
     "it": "it ite ict critical compute computing servers hpc totalrack",
+    "it load": "datahallload",
     "facility": "facility site dc datacenter datacentre",
     # Parts of it.
-    "fan": "fan fans supplyfan cell",
+    "fan": "fan fans supplyfan cell blower",
     "compressor": "comp compr compressor cmp",
     "valve": "valve vlv controlvalve ccv coolingcoilvalve coilvalve",
     "battery": "battery batt bat",
-    "breaker": "breaker brkr bkr cb",
+    "breaker": "breaker brkr bkr cb acb mccb vcb",
     "gpu": "gpu",
     # Fluids and circuits.
     "chilled": "chw chilled chilledwater chwater chwtr chillwater chilledliquid frozenwater "
-    "freezingwater chillingwater chilledfluid chwat",
+    "freezingwater chillingwater chilledfluid chwat freeze frozen freezing districtcooling chiwat",
     "chilled header": "chillerheader",
     "chilled supply": "chs",
     "chilled pump": "chp",
+    "chilled supply temp": "chst chsts",
+    "chilled return temp": "chrt chrts",
+    "chilled entering temp": "chwit",
+    "chilled primary pump": "chwpp",
+    "chilled secondary pump": "zp zchp zchwp",
     "condenser": "cd cdw cdwl cnd cndw cond condw condenser condensor ctw towerwater coolingwater "
-    "con condensing cow cnw",
-    "condenser pump": "cdp",
+    "con condensing cow cnw clw conwat",
+    "condenser pump": "cdp ctp clp towerpump",
     "cw": "cw cwl",  # chilled water to some, and condenser water to most
     "cw pump": "coolingpump",
+    "cw entering temp": "cwit",
     "warm": "fw facilitywater warmwater htw mtw ltw",
     "coolant": "coolant tcs technology",
-    "air": "air",
+    "air": "air env environment environmental",
     "air supply": "sa da",
-    "air supply temp": "sat dat",
+    "air supply temp": "sat dat lat offcoil",
     "air return": "ra",
     "primary": "pri prim primary",
     "secondary": "sec scnd second secondary distribution dist",
@@ -72,20 +79,20 @@ _SPELLINGS = {
     "mechanical": "mech mechanical",
     "makeup": "makeup mu",
     "expansion": "expansiontank exptank",
-    "bypass": "bypass byp bpv",
+    "bypass": "bypass byp bpv decoupler",
     # Sides and heights.
-    "supply": "supply sup supp sply spl sw tobuilding toload",
-    "return": "return ret rtn retn rtrn rw frombuilding fromload",
-    "entering": "entering enter ent entr etr inlet incoming",
-    "leaving": "leaving leave lvg lvng lv lev outlet exit exiting outgoing",
+    "supply": "supply sup supp sply spl sw tobuilding toload send",
+    "return": "return ret rtn retn rtrn rw frombuilding fromload back",
+    "entering": "entering enter ent entr etr inlet incoming intake",
+    "leaving": "leaving leave lvg lvng lv lev outlet exit exiting outgoing leav",
     "entering temp": "tin evt",
     "leaving temp": "lvt",
-    "supply temp": "tfl tsu",
+    "supply temp": "tfl tsu tsup",
     "return temp": "trt",
     "chiller entering": "tochiller",
     "chiller leaving": "fromchiller",
-    "condenser supply": "fromtower fromcoolingtower",
-    "condenser return": "totower tocoolingtower",
+    "condenser supply": "fromtower fromcoolingtower fromct",
+    "condenser return": "totower tocoolingtower toct",
     "condenser entering": "returncondenserliquid",
     "top": "top upper",
     "middle": "mid middle",
@@ -96,34 +103,38 @@ _SPELLINGS = {
     "chiller evaporator leaving temp": "elwt teo tweo lchlt",
     "chiller evaporator entering temp": "eewt tei twei echlt rchlt",
     "chiller evaporator flow": "fwe",
-    "condenser entering temp": "cewt tci twci",
+    "condenser entering temp": "cewt tci twci tcin",
     "condenser leaving temp": "clwt tco twco",
+    "condenser cooling": "rejection rejected heatrejection qrej qcond",
+    "condenser flow": "fwc",
     # Quantities.
     "temp": "temp tmp tem temps temperature tt te tit",
     "flow": "flow flw flo fl flowrate fr fwr vdot mdot massflow volumeflow flowmeter fm fit flowrt",
     "air flow": "airflow",
+    "air return temp": "eat oncoil",
     "pressure": "pressure press pres prs",
     "dp": "dp dpt pdt dps diffpress diffpres diffpressure differentialpressure deltap pressurediff "
     "pressuredifference pressuredifferential pressdiff deltapressure δp dpr pressuredrop diffp "
-    "pdit dpit",
+    "pdit dpit pd",
     "power": "power pwr pow pel electricityrate electricdemand threephasepower electricalload "
-    "electricload",
-    "cooling": "thermal heat wasteheat refrigeration btu qdot qe",
+    "electricload ap pact pin actp",
+    "cooling": "thermal wasteheat refrigeration btu qdot qe duty sensible coo",
     "cooling load": "plantload systemload sysload loadsys",
     "load": "load",
     "total": "total tot ttl overall sum",
-    "speed": "speed spd vfdfeedback vsdfeedback",
+    "speed": "speed spd vfdfeedback vsdfeedback ramp",
     "speed command": "vfdsignal vsdsignal",
     "position": "position pos posn opening openposition",
-    "charge": "charge charged soc stateofcharge batterylevel",
-    "fuel": "fuel fuellevel fueltanklevel",
+    "charge": "charge charged soc stateofcharge batterylevel bcharge",
+    "fuel": "fuel fuellevel fueltanklevel daytank diesellevel",
     "humidity": "humidity hum rh relativehumidity",
     "pue": "pue powerusageeffectiveness",
     "leak": "leak",
     "q": "q",  # heat to some, and flow to others
     # States and functions.
-    "status": "status sts stat sta stts state proof startstopstatus",
-    "running": "run running onoff on operating operation working runstop runsignal",
+    "status": "status sts stat sta stts state proof startstopstatus stt workstatus workstate",
+    "running": "run running onoff on operating operation working runstop runsignal opr started rs "
+    "inoperation runfb runfbk",
     "enable": "enable enabled ena enb enab enbl en start startstop ss enabledisable",
     "available": "avail available ok present healthy ready",
     "normal": "normal normalsource source1",
@@ -131,37 +142,43 @@ _SPELLINGS = {
     "closed": "closed connected",
     "tripped": "trip tripped",
     "setpoint": "sp spt stp stpt setp setpt setpoint set setting target controlpoint ctrlpnt stpnt "
-    "setpnt sptn",
+    "setpnt sptn sv",
     "temp setpoint": "tsp tset tspt",
     "supply temp setpoint": "stsp",
     "return temp setpoint": "rtsp",
     "command": "cmd command ctrl ctl control ao bo do",
     # Words that say nothing of which point it is.
     "filler": "w plant chillerplant coolingplant cup cep central system sys sensor sens actual act "
-    "active effective value val pv presentvalue avg average mean meter dpm feedback fb fbk fdbk "
-    "real elec electric electrical consumption usage draw of the is no num unit trend log tl ai av "
-    "bi bv hall datahall dh data point points iso isolation equipment read reading measured meas "
-    "instantaneous inst calc calculated remaining removed volumetric station bas bms plc ddc scada "
-    "hvac bacnet modbus analoginput binaryinput ec engine instant approx approximate estimated "
-    "electricity interval hourly global nvo nvi di ind indication indicator centrifugal screw "
-    "endofline filtered readback monitor history chillersystem supplied delivered produced degrees "
-    "em pipe york trane carrier daikin mcquay liebert vertiv stulz utilityplant utilitybuilding "
-    "chpl chillerroom plantroom coolingsystem flag use",
+    "effective value val pv presentvalue avg average mean meter dpm feedback fb fbk fdbk real elec "
+    "electric electrical draw of the is no num unit trend log tl ai av bi bv hall datahall dh data "
+    "point points iso isolation equipment read reading measured meas instantaneous inst calc "
+    "calculated remaining removed volumetric station bas bms plc ddc scada hvac bacnet modbus "
+    "analoginput binaryinput ec engine instant approx approximate estimated electricity interval "
+    "hourly global nvo nvi di ind indication indicator centrifugal screw endofline filtered "
+    "readback monitor history chillersystem supplied delivered produced degrees em pipe york trane "
+    "carrier daikin mcquay liebert vertiv stulz utilityplant utilitybuilding chpl chillerroom "
+    "plantroom coolingsystem flag use realtime now side master district group all whole highprec "
+    "to last latest wat rea supplyside demandside circulation circulating circ",
     # Where it is. Only equipment that is named after one of these is taken.
-    "place": "floor flr level lvl riser wing roof chillers pumps towers tanks",
+    "place": "floor flr riser wing roof pumps towers tanks lowzone highzone level lvl",
     "row": "row",
+    "fill": "fill",
+    "output power": "pout",
     # Other systems, and other things that are measured or said about ours.
     "other": "alarm alm alrm fault flt fail failed failure warn warning not loss lost min minimum "
     "high hi low lo limit lim dt approach reset offset deadband amps amp volt volts voltage "
-    "reactive apparent difference code comm comms communication rejection rpm hours hrs hour "
-    "runtime starts count kwh mwh kva kvar pf factor powerfactor per ratio cop efficiency eff "
-    "kwton kwperton kwrt kwtr tonhours tonhrs dew dewpoint enthalpy auto manual hand hoa mode "
-    "override lead lag request req lockout maint maintenance switch oil refrigerant refrig suction "
-    "saturation saturated bearing winding vane filter heater heating hw hhw hws hwr hwst hwrt hwp "
-    "hotwater dhw domestic boiler blr steam vav fcu rtu mau coil beam fire sewage condensate gas "
-    "lighting pdu phase peak daily predicted forecast design rated nominal test default heatpump "
-    "exhaust indoor inside process solar purge recovery deviation dev error err timer delay "
-    "previous prev lmt cutout static circuit ckt stage",
+    "reactive apparent difference code comm comms communication hours hrs hour runtime starts "
+    "count kwh mwh kva kvar pf factor powerfactor per cop efficiency eff kwton kwperton kwrt kwtr "
+    "tonhours tonhrs dew dewpoint enthalpy auto manual hand hoa override lead lag lockout maint "
+    "maintenance oil refrigerant refrig suction saturation saturated bearing winding vane filter "
+    "heater heating hw hhw hws hwr hwst hwrt hwp hotwater dhw domestic boiler blr steam vav fcu "
+    "rtu mau coil beam fire sewage condensate gas lighting pdu phase peak daily predicted forecast "
+    "design rated nominal test default heatpump exhaust indoor inside process solar purge recovery "
+    "deviation dev error err timer delay previous prev lmt cutout circuit ckt stage pred baseline "
+    "saving savings expected yesterday today month monthly yearly std optimal recommended "
+    "cumulative accumulated totalizer dehumidify humidifier reheat pcw setback backup balance "
+    "price comfort shed partload baseload plug cpu aux auxiliary misc rs485 outdoorunit mixedair "
+    "freezestat",
 }
 # A unit in a name gives both the quantity and the unit.
 _UNITS = {
@@ -169,16 +186,17 @@ _UNITS = {
     "cooling kW": "kwth kwt kwr",
     "power MW": "mw",
     "power W": "watt watts",
-    "cooling ton": "ton tons tonnage tr",
+    "cooling ton": "ton tons tonnage tr usrt tonr 冷吨 冷噸 冷凍噸",
     "cooling kBtu/h": "mbh kbtuh",
     "flow gpm": "gpm usgpm galmin",
     "flow L/s": "lps",
-    "flow L/min": "lpm lmin",
+    "flow L/min": "lpm lmin litersperminute",
     "flow m3/h": "cmh m3h m3hr",
     "flow cfm": "cfm",
+    "flow kg/s": "kgs",
     "temp degC": "degc degreesc celsius",
     "temp degF": "degf degreesf fahrenheit",
-    "speed Hz": "hz hertz freq frequency frequenz fréquence frecuencia frequenza 频率 頻率 "
+    "speed Hz": "hz hertz fq frq freq frequency frequenz fréquence frecuencia frequenza 频率 頻率 "
     "周波数 주파수",
     "filler psi": "psi psid psig",
     "filler kPa": "kpa",
@@ -188,44 +206,61 @@ _UNITS = {
 # before the colon, and else the last.
 _SENSES = {
     "chr": "power/chilled/condenser/status/running/cooling: chiller | chilled return",
-    "rate": "flow/cooling/power: filler | chilled/condenser/cw: flow | other",
-    "discharge disch": "chilled/condenser/cw: leaving | chiller/tank: other | leaving",
+    "rate": "flow/cooling/power/energy: filler | chilled/condenser/cw: flow | other",
+    "discharge disch": "chilled/condenser/cw: leaving | chiller/tank/battery: other | leaving",
+    "discharging 供电 供電": "battery/bypass: running | other",
+    "mode 模式": "battery/bypass/economizer: running | other",
+    "active": "power/setpoint: filler | battery/bypass/economizer: running | filler",
+    "switch": "flow/pressure/dp/valve/temp: other | status/running: filler | other",
+    "request req call": "speed/running/valve: command | other",
+    "write": "status/running/speed: command | filler",
+    "signal": "speed/drive/valve: command | filler",
+    "rpm": "pump/fan: speed | other",
+    "ratio": "speed: filler | other",
+    "consumption usage": "fuel: other | filler",
+    "static": "bypass: filler | chilled: fill | other",
+    "chwsp": "speed/status/running/power: chilled secondary pump | chilled setpoint",
+    "cv": "crah/cdu: valve | other",
+    "heat": "setpoint/temp/flow/pump: other | cooling",
+    "coolheat heatcool": "filler",
     "input": "ups: other | temp: entering | filler",
     "output": "temp: leaving | valve: command | output",
     "water wtr liquid fluid": "crah: chilled | filler",
     "pm": "chilled/condenser/cw/primary/secondary: pump | power: filler | pump",  # a power meter
     "btumeter energymeter heatmeter": "temp/flow/power: filler | cooling",
     "open": "valve: position | other",
-    "vfd vsd drive inverter motor mtr": "temp: other | filler",
+    "vfd vsd asd vvvf drive inverter inv 变频 變頻 变频器 變頻器 인버터": "temp: other | drive",
+    "motor mtr": "temp: other | filler",
     "coolingdemand": "chiller/crah: other | cooling load",
-    "wet": "weather: wet | other",
-    "dry": "weather: filler | other",
+    "wet": "weather/temp: weather wet | other",
+    "dry": "weather/temp: weather | other",
     "cooler": "chiller: evaporator | other",
-    "coldwater": "tower: leaving | chiller: chilled | other",
+    "coldwater": "tower: leaving | chiller/supply/return: chilled | other",
     "chwl": "supply/return/entering/leaving: chilled | temp: chilled leaving | chilled",
-    "energy": "power: filler | other",
-    "energyrate": "chilled/condenser/cw: cooling | power",
+    "energy 电量 電量 耗电量 耗電量 用电量 用電量 能耗 电耗 전력량 電力量": "power: filler "
+    "| energy",
+    "energyrate": "chilled/condenser/cw/cooling: cooling | power",
     "max maximum": "gpu: max | other",
     "minflow minimumflow": "bypass: filler | valve: bypass | other",
-    "capacity cap": "battery: charge | capacity",
+    "capacity cap 容量": "battery: charge | capacity",
     "sf": "chilled/condenser/cw/warm: supply flow | fan",
-    "ref reference": "pump/fan/speed: speed setpoint | other",
-    "current": "power/cooling/flow/temp/speed/pue: filler | other",
-    "delta diff differential": "pressure: dp | other",
+    "ref reference": "pump/fan/speed: speed setpoint | cooling: filler | other",
+    "current": "power/cooling/flow/temp/speed/pue/chilled: filler | other",
+    "delta diff differential": "pressure: dp | difference",
     "basin sump": "tower: leaving | other",
     "in": "emergency/normal/bypass/running: filler | entering",
     # "Cooling kW" is as often what the cooling draws as what it gives.
-    "cooling cool clg": "load/output/chilled/chiller/crah/cdu/ups: cooling "
-    "| power: other | cooling",
+    "cooling cool clg": "load/output/chilled/chiller/pump/crah/cdu/ups: cooling "
+    "| power: cooling_power | cooling",
     "ft": "tank: filler | flow",
-    "out": "temp: leaving | speed/ups: output | valve: command | status/power: filler | leaving",
-    "mains": "available: utility | header",
+    "out": "temp: leaving | speed/ups/drive: output | valve: command | status/power: filler "
+    "| leaving",
+    "mains": "available/status: utility | header",
     "local remote": "status/running: other | filler",
-    "demand": "power: filler | chiller: other | cooling: load | power",
-    "zone zn room rm": "weather: other | place",
+    "demand": "power: filler | speed/fan/valve: command | chiller: other | cooling: load | power",
+    "zone zn room rm 机房 機房": "weather: other | place",
     "db": "weather/temp: weather temp | other",
-    "write": "status/running: command | filler",
-    "server": "power/load: it | filler",
+    "server cluster": "power/load: it | filler",
 }
 
 TAGS = {

@@ -16,6 +16,10 @@ _CHANGE_OF_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _WATERS = FLUIDS | {"evaporator"}
 # Letters that mean something only by what stands next to them.
 _BEFORE_A_FLUID = {"p": "primary", "s": "secondary", "e": "entering", "l": "leaving"}
+_FLOWS = ("m", "v", "f", "g")
+_CIRCUITS = ("primary", "secondary")
+_POWERED = {"chiller", "pump", "tower", "it", "total", "fan", "compressor"}
+_AFTER_TEMP = {"s": "supply", "r": "return", "i": "entering", "o": "leaving"}
 _AFTER_A_FLUID = {"s": "supply", "r": "return", "p": "pump", "f": "flow", "t": "temp"}
 _AFTER_A_FLUID |= {"st": "supply temp", "rt": "return temp", "v": "valve"}
 _AFTER_A_FLUID |= {"e": "entering", "i": "entering", "o": "leaving"}
@@ -26,13 +30,18 @@ _LONG = [word for word in TAGS if len(word) > 5 and word.isascii()]
 # Short words that are enough to show an abbreviation: anywhere in it, and before one more word.
 _SOLID = ("cw", "cd", "fw", "kw", "dp")
 _LEADING = ("ch", "ct", "cd", "oa", "sa", "da", "ra", "wb")
-_LETTERS = {*_BEFORE_A_FLUID, *_AFTER_A_FLUID}
+_LETTERS = {*_BEFORE_A_FLUID, *_AFTER_A_FLUID, *_FLOWS}
 # Two letters that say nothing would spell too much: ECHWT is not EC, HW and T.
 _PIECES = _LETTERS | {w for w in TAGS if len(w) != 2 or not w.isascii() or TAGS[w] != {"filler"}}
+_PIECES -= {"ap", "bm", "cv", "eat", "eg", "lat", "pcw", "pd", "pin", "ramp", "rs"}  # likewise
 _WAYS_TRIED = 4
+_NUMERALS = "一二三四五六七八九十"
 # What is picked out of letters that are otherwise unknown. East Asian scripts have no spaces.
 _ASIAN = sorted((word for word in TAGS if word[0] > "\u2e80"), key=len, reverse=True)
-_STEMS = re.compile(f"(chw|cdw|chiller|pump|temp|flow|status|alarm|alm|{'|'.join(_ASIAN)})")
+_INSIDE = [word for word in _LONG if len(word) < 12 and "filler" not in TAGS[word]]
+_INSIDE.sort(key=len, reverse=True)
+_INSIDE += ["outdr", "power", "speed", "alarm", "pump", "temp", "flow", "evap", "chw", "cdw", "alm"]
+_STEMS = re.compile(f"({'|'.join(_INSIDE + _ASIAN)})")
 
 
 class Word(NamedTuple):
@@ -50,13 +59,15 @@ class Word(NamedTuple):
 def chunks(name: str) -> list[str]:
     """Split at punctuation, at changes of case and around numbers."""
     name = unicodedata.normalize("NFKC", name[:_LONGEST_NAME])
+    name = re.sub(f"[{_NUMERALS}](?=[号號#])", lambda at: str(_NUMERALS.index(at[0]) + 1), name)
     # Niagara's and URLs' escapes, an OPC UA namespace, and "No."
-    name = re.sub(r"\$[0-9a-f]{2}|%20|^ns=\d+;s=|[号號]", " ", name)
+    name = re.sub(r"\$[0-9a-f]{2}|%20|^ns=\d+;s=|[号號]|호기", " ", name)
     name = re.sub(r"(?<![^\W_])[AB][IV][ _:-]?\d+", " ", name)  # a BACnet object's number
+    name = re.sub(r"(?i)trend ?\d+|\.F_CV$|(?<![^\W_])\d+ ?min(ute)?s?\W*$", " ", name)  # its log's
     name = re.sub(r"(?i)(chiller|pump|tower)s(?=[\W_]*\d)", r"\1", name).replace("%", " pct ")
-    name = re.sub(r"(?i)\bl/s(ec)?\b", "lps", name)
-    name = re.sub(r"(?i)(?<![a-z])(s[/_]s|[osr]/a)(?![a-z])", lambda found: found[0][::2], name)
-    name = re.sub(r"(?i)(?<![^\W_])(3|three)[ _-]?ph(ase)?(?![a-z])", " ", name)
+    name = re.sub(r"(?i)(?<![a-z])l(/s(ec)?\b|_s$)", " lps", name)
+    name = re.sub(r"(?i)(?<![a-z])(s[/_]s|[osr]/a|[wd]/b)(?![a-z])", lambda at: at[0][::2], name)
+    name = re.sub(r"(?i)(?<![^\W_])(3p|(3|three)[ _-]?(ph(ase)?|way))(?![a-z])", " ", name)
     name = re.sub(r"[kK]Wh?(?![a-z])|kW(?=h)", lambda found: f" {found[0].lower()} ", name)
     parts = []
     for run in re.findall(r"[一-鿿]+|[^\W\d_一-鿿]+|[0-9]+", name):
@@ -79,7 +90,7 @@ def split(name: str, own: Mapping[str, Word]) -> list[Word]:
                 found.append(word)
                 break
             phrase = "".join(run)
-            if size > 1 and phrase in TAGS and (phrase in UNITS or _may_join(run)):
+            if size > 1 and phrase in TAGS and _may_join(run):
                 found.append(plain(phrase))
                 break
         else:
@@ -111,6 +122,8 @@ def _after_own(text: str, own: Mapping[str, Word]) -> tuple[Word, ...]:
 
 def _may_join(run: list[str]) -> bool:
     """A lone letter is a word of its own, as in "TES T", unless it ends a stub, as in "ChW"."""
+    if "".join(run) in UNITS:
+        return run[0] != "kw" or len(run[1]) > 1  # "kW T" is a total, and "kW R" a phase
     return min(map(len, run[:-1])) > 1 and (
         run[-1].isdigit() or len(run[-1]) > 1 or len(run[0]) < 3
     )
@@ -197,6 +210,8 @@ def _in_context(words: list[Word]) -> list[Word]:
             done.append(word)
             continue
         water = after.tags & FLUIDS or after.text in ("w", "chp")
+        ends_temp = before.tags & {"temp", *_CIRCUITS} and any("temp" in w.tags for w in done[-2:])
+        ends_name = not after.text or after.unit or after.text == "active"
         follows = before.tags & (_WATERS | SIDES) or {before.subject} & {"header"}
         is_fan = "fan" in before.tags
         if follows & SIDES and text in _AFTER_A_SIDE:
@@ -207,14 +222,20 @@ def _in_context(words: list[Word]) -> list[Word]:
             tags = _AFTER_A_FLUID[text]
         elif water and text in _BEFORE_A_FLUID:
             tags = _BEFORE_A_FLUID[text]
-        elif text in ("s", "r") and before.text == "t":
-            tags = _AFTER_A_FLUID[text]
+        elif text in _FLOWS and after.tags & {*_WATERS, *_CIRCUITS}:
+            tags = "maybe_flow"
+        elif ends_temp and text in _AFTER_TEMP:
+            tags = _AFTER_TEMP[text]
+        elif text in ("t", "rt") and "power" in before.tags:
+            tags = "total" if text == "t" else "other"
         elif text in ("c", "f") and "temp" in before.tags:
             done.append(Word(text, before.tags, f"deg{text.upper()}"))
             continue
-        elif text == "p" and after.tags & {"chiller", "pump", "tower", "it", "total"}:
+        elif text == "p" and "difference" in before.tags:
+            tags = "pressure"
+        elif text == "p" and after.tags & _POWERED:
             tags = "power"  # as in "P_chiller"
-        elif text == "p" and not after.text and before.tags & {"chiller", "id"}:
+        elif text == "p" and ends_name and (before.subject or before.tags & {"chiller", "id"}):
             tags = "pump" if any(each.tags & QUANTITIES for each in done) else "power"
         elif text in _SUFFIXES and not after.text and (before.text[-1:].isdigit() or is_fan):
             tags = _SUFFIXES[text]

@@ -14,6 +14,7 @@ from scenarios.readers.series import Series
 from twin.mapping.draft import draft
 from twin.mapping.evidence import Candidate
 from twin.mapping.point_map import site_points
+from twin.mapping.targets import Targets
 from twin.mapping.wanted import missing
 from twin.mapping.words import split
 
@@ -71,7 +72,9 @@ def test_guesses(name, unit, point, description):
     assert row.get("point") == point
 
 
-def test_many_makers_names():
+def test_many_makers_names(monkeypatch):
+    targets = Targets(load("colo").points)  # made once, for speed
+    monkeypatch.setattr("twin.mapping.guess.Targets", lambda _: targets)
     lines = Path(__file__).with_name("names.txt").read_text(encoding="utf-8").splitlines()
     wrong = {}
     for line in lines[1:]:
@@ -175,9 +178,52 @@ def test_the_rest_of_the_list_decides_too():
 def test_a_title_that_most_names_have_means_nothing():
     names = ("CH-1/kW", "CHWS Temp", "OAT")
     points = ["CH-1.power", "chw.supply_temp", "site.weather.dry_bulb"]
-    for title in ("Boiler House/", "Chiller_", "Cold Store."):
-        assert drafted("colo", *(title + name for name in names)) == points
+    titles = ("Boiler House/{}", "Chiller_{}", "Cold Store.{}", "Tower B {}", "P2_{}", "T3_{}")
+    for title in (*titles, "CHW Plant.{}", "Process Cooling/{}"):
+        assert drafted("colo", *map(title.format, names)) == points, title
+    assert drafted("colo", "T_CHWS", "T_CH1_CHW", "T_OA")[1] == "CH-1.leaving_temp"
+    assert drafted("colo", "CW/CT-1/kW", "CW/Pump 1/kW", "CW/Flow")[1:] == [
+        "CWP-1.power",
+        "cw.flow",
+    ]
     assert drafted("colo", "AHU1/CHWS Temp", "AHU1/CHWR Temp", "AHU1/CHW Flow") == [""] * 3
+
+
+def test_an_ending_that_all_names_have_means_nothing():
+    names = ("CH-1 kW", "CHWR Temp", "CHW Flow")
+    points = ["CH-1.power", "chw.return_temp", "chw.flow"]
+    for ending in ("/out", "_2", " Ext", "#Status"):
+        assert drafted("colo", *(name + ending for name in names)) == points, ending
+    assert not any(drafted("colo", *(f"{name} Alarm" for name in names)))
+
+
+@pytest.mark.parametrize(
+    ("name", "beside", "point"),
+    [
+        ("Total Load", "CH-1 Status", "chw.heat"),
+        ("Cooling kW", "CH-1 kW", "chw.heat"),
+        ("CH-2 Load", "CH-2 kW", "CH-2.cooling"),
+        ("Air Temp", "CH-1 kW", "site.weather.dry_bulb"),
+        ("Outlet Water Temp", "CHW Flow", "chw.supply_temp"),
+        ("Supply Temp SP", "CH-1 kW", "CH-1.setpoint"),
+        ("Cool Pump 2 kW", "Chilled Pump 2 kW", "CWP-2.power"),
+        ("CH-1 CW Return Temp", "CH-1 CW Outlet Temp", "CH-1.condenser_temp"),
+    ],
+)
+def test_what_a_name_leaves_unsaid_is_what_the_list_is_about(name, beside, point):
+    source = logged(name, unit="kW" * name.endswith("Load"))
+    assert drafted("colo", source, beside)[0] == point
+    assert drafted("colo", source, "UPS-A Output")[0] == ""
+
+
+def test_a_description_does_not_outweigh_a_name_of_something_else():
+    for name, description in (("CH1_Energy", "Chiller 1 power"), ("CHW_Delta_T", "CHW temp")):
+        assert drafted("colo", Candidate(name, name, "", description)) == [""]
+
+
+def test_a_usual_meaning_loses_to_a_plain_name():
+    assert drafted("colo", "T_out", "OAT") == ["", "site.weather.dry_bulb"]
+    assert drafted("colo", "T_out", "T_in") == ["", ""]
 
 
 def test_an_unknown_word_is_told_of_and_loses_to_a_name_without_it():
@@ -193,22 +239,25 @@ def test_a_word_that_goes_with_many_kinds_of_point_means_nothing():
     assert drafted("colo", "CH-1 YK Status", "CH-1 YK kW", "CH-1 YK Tons", *others)[0]
 
 
-def test_a_speed_in_hertz_keeps_its_unit_and_asks_for_a_scale():
+def test_a_speed_in_hertz_or_a_mass_flow_keeps_its_unit_and_asks_for_a_scale():
     hertz = logged("CHWP-1 VFD", unit="Hz")
     (row,) = draft([hertz], load("colo"))
     assert (row["point"], row["unit"]) == ("CHWP-1.speed", "Hz") and "scale" in row["guess"]
+    (row,) = draft([logged("CHW Flow", unit="kg/s")], load("colo"))
+    assert (row["point"], row["unit"]) == ("chw.flow", "kg/s") and "scale" in row["guess"]
     assert drafted("colo", hertz, logged("CHWP-1 Speed", unit="%")) == ["", "CHWP-1.speed"]
 
 
 @pytest.mark.parametrize(
-    ("name", "count", "point"),
-    [("GF-{} Evap Flow", 3, "CH-{}.flow"), ("AHU-{} SAT", 8, "CRAH-{}.supply_temp")],
+    ("name", "count", "misfit", "point"),
+    [("XR-{} Evap Flow", 2, 4, "CH-{}.flow"), ("AHU-{} SAT", 8, 7, "CRAH-{}.supply_temp")],
 )
-def test_machines_are_known_by_what_is_said_of_them_if_they_are_as_many(name, count, point):
-    numbers = range(1, count + 1)
-    names = [name.format(number) for number in numbers]
-    assert drafted("colo", *names) == [point.format(number) for number in numbers]
-    assert not any(drafted("colo", *names[:-1]))
+def test_machines_are_known_by_what_is_said_of_them_if_their_count_fits(name, count, misfit, point):
+    def numbered(text, last):
+        return [text.format(number) for number in range(1, last + 1)]
+
+    assert drafted("colo", *numbered(name, count)) == numbered(point, count)
+    assert not any(drafted("colo", *numbered(name, misfit)))
 
 
 def test_a_sites_own_loops_and_numbers_in_parts(tmp_path):
@@ -223,6 +272,7 @@ def test_a_sites_own_loops_and_numbers_in_parts(tmp_path):
 
 def test_a_part_is_not_taken_for_the_whole():
     assert drafted("colo", "Hall1 IT Load", "Hall2 IT Load") == ["", ""]
+    assert drafted("colo", "CH-1 kW 1", "CH-1 kW 2") == ["", ""]
     assert drafted("colo", "CH-1 Comp 1 kW", "CH-1 Comp 2 kW") == ["", ""]
 
 
