@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from plant.base.errors import InputError
-from twin.cli import options, outlets
+from twin.cli import notify, options, outlets
 
 
 def control(
+    context: Context,
     site: options.SiteArgument,
     point_map: options.Map,
     arm: Annotated[
@@ -77,6 +79,9 @@ def control(
     bacnet_base: outlets.DeviceBase = 300_000,
     bacnet_network: outlets.Network = 3000,
     bacnet_recipient: outlets.Recipients = None,
+    urls: notify.Urls = None,
+    repeat: notify.Repeat = "10 min",
+    link: notify.Link = None,
     settings: options.Settings = None,
 ) -> None:
     """Run the leak and throttle controllers on a real building. Without --arm, a dry run.
@@ -110,8 +115,13 @@ def control(
 
     plant = load_site(site).changed(options.layers(settings))
     mapped = read_point_map(point_map, plant)
+    paging = notify.paging(urls, repeat, link)
+    source = context.get_parameter_source("http")
+    if paging.notifiers and source and source.name == "DEFAULT":
+        http = "8082"  # a page must lead to where it can be acknowledged
     ports = {"http": http, "bacnet": bacnet or "off", "modbus": modbus or "off"}
     numbering = Numbering(bacnet_base, bacnet_network)
     with outlets.read_only(host, ports, numbering, allow_host or [], bacnet_recipient) as where:
         confirmed = Confirmations(wet or (), forget or (), no_watchdog) if arm else None
+        where = replace(where, paging=paging)
         return asyncio.run(process.run(plant, mapped, folder, confirmed, priority, rate, where))
