@@ -80,10 +80,8 @@ UNIT = re.compile("|".join(_SPELLINGS.values()), re.IGNORECASE)
 TIME_UNITS = ("ms", "s", "min", "h", "d")
 # Units only where a unit is expected: in a heading they may as well name a hall or a phase.
 _SHORT = {"c": "degC", "f": "degF", "k": "K", "a": "A", "v": "V", "tr": "ton", "rt": "ton"}
-_SHORT |= {"oc": "degC", "of": "degF", "kwr": "kW"}
 _NONE = re.compile(
-    r"[-–—]*|no[ _-]?units?|none|n/?a|null|unitless|on ?/ ?off|off ?/ ?on|bool(?:ean)?|binary"
-    r"|/|0/1|enum|status|state",
+    r"[-–—]*|no[ _-]?units?|none|n/?a|null|unitless|on ?/ ?off|off ?/ ?on|bool(?:ean)?|binary",
     re.IGNORECASE,
 )
 

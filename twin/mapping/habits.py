@@ -17,6 +17,7 @@ _STEMS = (set[str](), {"id"}, {"air_handler", "other"})
 # A list with several of these is of more than one machine.
 _TOPICS = [{"weather"}, {"it", "pue"}, {"chilled", "warm"}, {"condenser", "cw"}, {"pump"}]
 _TOPICS += [{"chiller"}, {"tower"}]
+_NO_TITLES = SIDES | {"setpoint", "command", "pump", "valve", "primary", "secondary", "evaporator"}
 _FILLER = frozenset(["filler"])
 # What a list shows if any of its names fits.
 _SHOWN_BY = {
@@ -164,30 +165,31 @@ def _drop_titles(names: list[list[Word]], most: float) -> None:
     """
     was_title = False
     for place in range(max(map(len, names), default=0)):
-        text, count = Counter(w[place].text for w in names if w[place:]).most_common(1)[0]
+        texts = Counter(words[place].text for words in names if words[place:])
+        if max(texts.values(), default=0) <= most:
+            return
+        text = texts.most_common(1)[0][0]
         names = [words for words in names if words[place:] and words[place].text == text]
         word, rests = names[0][place], [words[place + 1 :] for words in names]
         numbers = {rest[0].text for rest in rests if rest and _is_id(rest[0])}
         is_equipment = word.tags & {*EQUIPMENT, "air_handler"} or (numbers and "other" in word.tags)
         is_named = len(numbers) > 1 or (numbers and word.tags & {"chiller", "crah", "cdu"})
-        if count <= most or (is_equipment and (word.own or is_named)):
+        if is_equipment and (word.own or is_named):
             return
         said = [*map(_said, rests)]
         has_machine = any(_is_machine(rest, at) for rest in rests for at in range(len(rest)))
         topics = sum(any(tags & each - word.tags for tags in said) for each in _TOPICS)
+        are_whole = sum(bool(tags & QUANTITIES) for tags in said) > len(said) / 2
         if word.tags & QUANTITIES or text in TITLES:
-            is_title = sum(bool(tags & QUANTITIES) for tags in said) > len(said) / 2
+            is_title = are_whole
         elif _is_id(word):
             is_title = was_title and text.isdigit()
         else:
             is_title = has_machine or topics > (2 if is_equipment and len(text) > 1 else 1)
-            is_title &= bool(word.tags - _FILLER) and not word.tags & {
-                *SIDES,
-                "setpoint",
-                "command",
-            }
+            is_title &= bool(word.tags - _FILLER) and (text == "p" or not word.tags & _NO_TITLES)
+            is_title &= are_whole or "other" not in word.tags
         for words, tags in zip(names, said, strict=True) if is_title else ():
-            if not word.tags & FLUIDS or tags & {*FLUIDS, *EQUIPMENT, "it", "pue"} - {"pump"}:
+            if not word.tags & FLUIDS or tags & {*FLUIDS, "weather", "tower", "it", "pue"}:
                 words[place] = Word(text, _FILLER)
         was_title = is_title
 
@@ -197,7 +199,7 @@ def _drop_endings(names: list[list[Word]]) -> None:
     while len({words[-1].text if words[1:] else "" for words in names}) == 1:
         last, rests = names[0][-1], [words[:-1] for words in names]
         is_numbered = any(_is_machine(rest, at) for rest in rests for at in range(len(rest)))
-        is_needed = last.tags & {"other", "setpoint", "command"}
+        is_needed = bool(last.tags & {"other", "energy", "setpoint", "command"})
         is_needed = is_needed or (last.text.isdigit() and not is_numbered)
         if is_needed or len(QUANTITIES & _said([*chain(*rests)])) < 3 or not all(rests):
             return

@@ -186,6 +186,11 @@ def test_a_title_that_most_names_have_means_nothing():
         "CWP-1.power",
         "cw.flow",
     ]
+    for part in ("Pump_CH{}_kW", "Cond_CH{}_Outlet_Temp", "Alarm_CH{}"):
+        got = drafted("colo", *(logged(part.format(number), 0, 1) for number in (1, 2, 3)))
+        assert not any(point.startswith("CH-") for point in got), part
+    same = [Candidate(f"trend:{number}", "Temp", "") for number in range(3)]
+    assert drafted("colo", *same, "CH-1 Evap Flow") == ["", "", "", "CH-1.flow"]
     assert drafted("colo", "AHU1/CHWS Temp", "AHU1/CHWR Temp", "AHU1/CHW Flow") == [""] * 3
 
 
