@@ -21,7 +21,7 @@ _MAX_TITLE_ROWS = 100
 class Records(NamedTuple):
     place: str
     columns: list[str]  # as `column_key` gives them
-    rows: list[Row]  # without blank rows and comments
+    rows: list[Row]  # without blank rows, comments and ruled lines
     separator: str
 
 
@@ -43,6 +43,7 @@ def read_records(path: Path, *headers: set[str]) -> Records | None:
                     row
                     for row in split_rows(below, separator, index + 2, _tidy)
                     if not row.cells[0].startswith(("#", "```"))
+                    and "".join(row.cells).strip("-:=")
                     and list(map(column_key, row.cells)) != columns
                 ]
             return Records(sheet.place, columns, rows, separator)

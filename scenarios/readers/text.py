@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import chardet
 
 from plant.base.errors import InputError
 
@@ -22,6 +23,8 @@ _SIGNATURES = {
     b"\xd0\xcf\x11\xe0": ("this is an Office file such as .xls, not a text file.", _SAVE_AS_TEXT),
     b"%PDF-": ("this is a PDF, not a text file.", _SAVE_AS_TEXT),
 }
+# Among all encodings, a short Windows-1252 file can be taken for another.
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
@@ -92,33 +95,15 @@ def decode(data: bytes) -> str:
     for signature, (cause, fix) in _SIGNATURES.items():
         if data.startswith(signature):
             raise InputError(cause, fix)
-    if wide := _utf16(data):
-        try:
-            text = data.decode(wide)
-        except UnicodeDecodeError:
-            raise InputError("the file is cut short, or is not text.", _SAVE_AS_TEXT) from None
-    else:
-        data = data.removeprefix(codecs.BOM_UTF8)
-        try:
-            text = data.decode("utf-8")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
+    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
+    text = data.decode(found["encoding"] or "utf-8", errors="replace")
     # Some loggers still end a file with the DOS end-of-file character, or pad it with zeros.
     text = text.lstrip("\ufeff").rstrip("\x1a\x00") or text.lstrip("\ufeff")
     if "\x00" in text or _CONTROL.search(text, 0, 4096):
         raise InputError("this is a binary file, not a text file.", _SAVE_AS_TEXT)
+    if text.endswith("\ufffd"):
+        raise InputError("the file is cut short, or is not text.", _SAVE_AS_TEXT)
     if not text or text.isspace():
         raise InputError("the file is empty.", "Check that it was saved or downloaded in full.")
     # Faster than two replacements, which matters in a year of logs.
     return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
-
-
-def _utf16(data: bytes) -> str | None:
-    """The UTF-16 codec that fits, if any: in mostly Latin text, every other byte is zero."""
-    head = data[:4096]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if head.startswith(codecs.BOM_UTF16_LE) or odd - even > len(head) / 4:
-        return "utf-16-le"
-    if head.startswith(codecs.BOM_UTF16_BE) or even - odd > len(head) / 4:
-        return "utf-16-be"
-    return None

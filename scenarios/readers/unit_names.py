@@ -51,7 +51,7 @@ _SPELLINGS = {
     "inH2O": rf"in(?:ch(?:es)?)?(?:{_WATER})",
     "ftH2O": rf"f(?:ee)?t(?:{_WATER})",
     "inHg": r"in ?hg",
-    "ton": r"tons?(?:[ _-]?(?:of )?refrigeration)?|tonref",
+    "ton": r"tons?(?:[ _-]?(?:of )?refrigeration)?|tonref|usrt",
     "Btu/h": rf"btus?{_PER}{_HOUR}|btuh",
     "kBtu/h": rf"(?:k|kilo[ _-]?)btus?{_PER}{_HOUR}|kbtuh|mbh",
     "MMBtu/h": rf"mmbtu{_PER}{_HOUR}",

@@ -111,26 +111,27 @@ def sites():
     every_key = schema.commented_site(load_site("row"))
     every_key = re.sub(r"(?m)^ *##.*\n|^#.*\n", "", every_key)
     sections = re.sub(r"(?m)^( +)# ", r"\1", every_key).split("\n\n")
-    found = [library.bundled("site")[name].read_text() for name in ("row", "hall")]
-    found += [each for each in examples("files.md", "leaks.md") if "duration" not in each]
+    found = [library.bundled("site")[name].read_text() for name in ("row", "hall", "pod")]
+    found += [each for each in examples("sites.md", "scenarios.md") if "events" not in each]
     return [*map(small, found), *(f"extends: row\n{each}\n" for each in sections[1:])]
 
 
 def scenarios():
     found = [path.read_text() for path in library.bundled("scenario").values()]
-    found += [each for each in examples("files.md", "leaks.md", "jobs.md") if "events" in each]
+    shown = examples("scenarios.md", "leaks.md")
+    found += [each for each in shown if "events" in each and "file:" not in each]
     return [small(each) for each in found]
 
 
 def plants():
-    found = [library.bundled("site")[name].read_text() for name in ("central", "colo", "pod")]
+    found = [library.bundled("site")[name].read_text() for name in ("central", "colo", "two-loops")]
     found = [re.sub(r"(?m)^ *#.*\n", "", each) for each in found]
     return [*found, *(each for each in examples("plant.md") if "plant:" in each), *[PLANT] * 8]
 
 
 def sequences():
     found = [(EXAMPLES / "own-controller/small-tanks-sequence.yaml").read_text()]
-    found += examples("sequences.md")
+    found += [each for each in examples("controllers.md") if "sequences:" in each]
     found = [each[each.index("\nsequences:") :] for each in map("\n{}".format, found)]
     return [f"extends: row{each}" for each in found]
 

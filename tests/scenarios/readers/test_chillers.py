@@ -231,6 +231,19 @@ def test_a_faulty_205_file_gets_its_cause(read, old, new, cause):
         read(json.dumps(rs0001()).replace(old, new), "data.json")
 
 
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("10,30,990,250\n20,30,1,200,300", "line 3: the row has more cells than the headings"),
+        ("10,30,990,250,1,1,1,1,1,1,1\n" * 4900, "over 5,000 rows or 50,000 cells"),
+    ],
+    ids=["a bare comma for thousands", "too large"],
+)
+def test_a_table_that_overflows(read, rows, cause):
+    with pytest.raises(InputError, match=cause):
+        read(HEAD + rows, "data.csv")
+
+
 def test_cbor_is_refused_with_a_way_to_convert_it(read):
     with pytest.raises(InputError, match="cbor2"):
         read("x", "data.a205.cbor")

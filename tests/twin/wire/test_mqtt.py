@@ -237,8 +237,10 @@ def test_a_heartbeat_that_stops_is_an_alarm_even_after_a_restart(tmp_path, monke
     ("text", "why"),
     [
         ("A011,x", "no columns called rack and id"),
-        ("rack,id\nA11,x", 'racks.csv:2: "A11" is not a rack'),
-        ("rack,id\nA011,x\nA011,y", "racks.csv:3: A011 needs exactly one id"),
+        ("rack,id\nA11,x", 'racks.csv, line 2: "A11" is not a rack'),
+        ("rack,id\nA011,x\nA011,y", "racks.csv, line 3: A011 needs exactly one id"),
+        ("rack,id\nA011,pod1,r05", "in quotes if it holds a comma"),
+        ("rack,id\nA011,1.23457E+11", "a spreadsheet has rounded"),
         ("rack,id\nA011,A012", 'A011 and A012 would both be "A012"'),
     ],
 )
