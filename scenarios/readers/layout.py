@@ -66,7 +66,9 @@ def check_not_hours(table: Table, time: Floats, keys: list[int], values: list[in
     for key in keys:
         name, cells = table.headings[key].key, table.columns[key]
         counts = len(set(cells.sample)) >= _HOURS and cells.mostly(looks_like_value)
-        if (counts or _OF_DAY.search(name)) and not (name.endswith("id") or table.headings[key].is_key):
+        if (counts or _OF_DAY.search(name)) and not (
+            name.endswith("id") or table.headings[key].is_key
+        ):
             suspects.append(key)
     if suspects and np.nanmax(time) > 3e8 and not (np.diff(np.unique(time)) < _HOURS * 3600).any():
         name = table.headings[suspects[0]].text

@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import chardet
-
 from plant.base.errors import InputError
 
 _SAVE_AS_TEXT = "Save it as plain text (from a spreadsheet, as CSV) and name that file."
@@ -25,6 +23,8 @@ _SIGNATURES = {
 }
 # Among all encodings, a short Windows-1252 file can be taken for another.
 _ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
+# Some loggers still end a file with the DOS end-of-file character, or pad it with zeros.
+_PADDING = b"\x1a\x00"
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
@@ -92,13 +92,14 @@ def _size(count: int) -> str:
 
 def decode(data: bytes) -> str:
     """What `read_text` makes of a file's contents."""
+    import chardet
+
     for signature, (cause, fix) in _SIGNATURES.items():
         if data.startswith(signature):
             raise InputError(cause, fix)
-    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
+    found = chardet.detect(data.rstrip(_PADDING), max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
     text = data.decode(found["encoding"] or "utf-8", errors="replace")
-    # Some loggers still end a file with the DOS end-of-file character, or pad it with zeros.
-    text = text.lstrip("\ufeff").rstrip("\x1a\x00") or text.lstrip("\ufeff")
+    text = text.lstrip("\ufeff").rstrip(_PADDING.decode()) or text.lstrip("\ufeff")
     if "\x00" in text or _CONTROL.search(text, 0, 4096):
         raise InputError("this is a binary file, not a text file.", _SAVE_AS_TEXT)
     if text.endswith("\ufffd"):

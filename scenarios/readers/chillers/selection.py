@@ -19,7 +19,14 @@ from plant.base.arrays import Array
 from plant.base.errors import InputError, quoted, suggest, within
 from plant.cooling.chiller_keys import rating_of
 from plant.cooling.chiller_map import PerformanceMap
-from scenarios.readers.cells import EITHER_WAY, Row, infer_decimal_mark, looks_like_value, number_of, split_number
+from scenarios.readers.cells import (
+    EITHER_WAY,
+    Row,
+    infer_decimal_mark,
+    looks_like_value,
+    number_of,
+    split_number,
+)
 from scenarios.readers.chillers.headings import (
     Heading,
     condenser_in,

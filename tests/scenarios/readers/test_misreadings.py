@@ -196,7 +196,7 @@ def test_a_devices_number_is_not_the_time(logs, heading, per_second, start):
     ("text", "message"),
     [
         (polled("Czas", 1), 'line 2: "0" in column "Gpu_Id" is the number of a device'),
-        (polled("Czas", 0).replace("Gpu_Id", "Slot"), "line 3: .* is also the time on line 2"),
+        (polled("Czas", 0).replace("Gpu_Id", "Slot"), "line 5: .* is also the time on line 2"),
         (log("p", 1) + "2024-07-14 25:00,2\n2024-07-14 26:00,3\n", "line 3: .* not a time"),
         (
             "Time,p\n" + "".join(f"2024-07-14 12:0{i},1\n,2\n,3\n,4\n" for i in range(4)),
