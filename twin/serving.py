@@ -22,7 +22,7 @@ from scenarios.case import Case
 from twin.http import listener
 from twin.http.app import build_app
 from twin.http.drills import Simulated
-from twin.http.guard import Guard
+from twin.http.guard import Access, Guard
 from twin.http.request import Served
 from twin.live.access import Writers
 from twin.live.clock import Clock
@@ -49,6 +49,7 @@ class Outlets:
     names: list[str] = field(default_factory=list)
     bbmd: tuple[str, int] | None = None
     exchange: Exchange | None = None
+    access: Access = field(default_factory=Access)
     token_is_generated: bool = False
     recipients: Sequence[tuple[str, int]] = ()
 
@@ -135,8 +136,9 @@ def _protocols(served: Served, outlets: Outlets, routers: Sequence[APIRouter]) -
         jobs.append(ModbusServer(live, served.addresses, outlets.writers).serve(sockets["modbus"]))
     if "http" in sockets:
         app = build_app(served, routers)
-        guard = Guard(app, outlets.host, outlets.token, outlets.names, served.note_refusal)
-        jobs.append(listener.serve(guard, sockets["http"]))
+        access = outlets.access
+        guard = Guard(app, outlets.host, outlets.token, outlets.names, served.note_refusal, access)
+        jobs.append(listener.serve(guard, sockets["http"], access.tls))
     return jobs
 
 
@@ -146,7 +148,7 @@ def _banner(served: Served, outlets: Outlets) -> list[str]:
     access = "" if outlets.writers.networks else "  (read-only: see --allow-write)"
     access = access if isinstance(served, Simulated) else "  (read-only)"
     if "http" in where:
-        url = f"http://{where['http'].replace('0.0.0.0', '127.0.0.1')}/"
+        url = f"{outlets.access.scheme}://{where['http'].replace('0.0.0.0', '127.0.0.1')}/"
         lines += [f"Console:     {url}{_token_hint(outlets)}"]
         lines += [f"API:         {url}docs"]
     if "bacnet" in where:

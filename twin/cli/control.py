@@ -11,6 +11,7 @@ from plant.base.errors import InputError
 from twin.cli import options, outlets
 
 
+@outlets.serves_http
 def control(
     site: options.SiteArgument,
     point_map: options.Map,
@@ -49,6 +50,13 @@ def control(
             help="Only isolate this rack or section, which waits for a second signal.",
         ),
     ] = None,
+    name: Annotated[
+        str | None,
+        Option("--name", metavar="NAME", help="Who resets or isolates; your login by default."),
+    ] = None,
+    note: Annotated[
+        str | None, Option("--note", metavar="TEXT", help="Why, for the log and the audit trail.")
+    ] = None,
     wet: Annotated[
         list[str] | None,
         Option(
@@ -78,6 +86,8 @@ def control(
     bacnet_network: outlets.Network = 3000,
     bacnet_recipient: outlets.Recipients = None,
     settings: options.Settings = None,
+    *,
+    web: outlets.Web,
 ) -> None:
     """Run the leak and throttle controllers on a real building. Without --arm, a dry run.
 
@@ -96,9 +106,13 @@ def control(
             raise InputError(cause, fix, "--reset" if reset else "--isolate")
         from twin.control.folder import ask_isolation, ask_reset
 
-        names = ask_reset(folder, reset) if reset else ask_isolation(folder, isolate or [])
+        ask = ask_reset if reset else ask_isolation
+        names = ask(folder, reset or isolate or [], name or "", note or "")
         what = f"{'reset' if reset else 'isolate'} {', '.join(names)}"
         return print(f"The armed controller will {what}: now, or when it next starts.")
+    if name or note:
+        fix = "Give it with --reset or --isolate."
+        raise InputError("there is nothing to sign.", fix, "--name" if name else "--note")
 
     import asyncio
 
@@ -112,6 +126,8 @@ def control(
     mapped = read_point_map(point_map, plant)
     ports = {"http": http, "bacnet": bacnet or "off", "modbus": modbus or "off"}
     numbering = Numbering(bacnet_base, bacnet_network)
-    with outlets.read_only(host, ports, numbering, allow_host or [], bacnet_recipient) as where:
+    with outlets.read_only(
+        host, ports, numbering, allow_host or [], bacnet_recipient, web
+    ) as where:
         confirmed = Confirmations(wet or (), forget or (), no_watchdog) if arm else None
         return asyncio.run(process.run(plant, mapped, folder, confirmed, priority, rate, where))

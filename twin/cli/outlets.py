@@ -7,13 +7,16 @@ import re
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Option
 
 from plant.base.errors import InputError, quoted
+from twin.cli.options import group
 
 if TYPE_CHECKING:
+    from twin.http.guard import Access
     from twin.serving import Outlets
     from twin.wire.addresses import Numbering
 
@@ -34,7 +37,7 @@ Host = Annotated[
         "--host",
         metavar="ADDR",
         help="The address to serve on. Off loopback, HTTP needs a token: TWIN_TOKEN, or else "
-        "one that is shown on a terminal.",
+        "one that is shown on a terminal. TWIN_VIEW_TOKEN is one that may only read.",
     ),
 ]
 AllowHost = Annotated[
@@ -67,6 +70,48 @@ Recipients = Annotated[
 ]
 
 
+class Web(NamedTuple):
+    """The flags for who reaches HTTP, and how."""
+
+    certificate: Path | None = None
+    key: Path | None = None
+    proxies: list[str] | None = None
+    user_header: str | None = None
+
+
+def _web(
+    tls_cert: Annotated[
+        Path | None,
+        Option("--tls-cert", metavar="FILE", help="Serve HTTPS, with this PEM certificate chain."),
+    ] = None,
+    tls_key: Annotated[
+        Path | None,
+        Option("--tls-key", metavar="FILE", help="Its private key, unless that file has it."),
+    ] = None,
+    trusted_proxy: Annotated[
+        list[str] | None,
+        Option(
+            "--trusted-proxy",
+            metavar="ADDR",
+            help="An address or network that is believed when it gives the user's name.",
+        ),
+    ] = None,
+    user_header: Annotated[
+        str | None,
+        Option(
+            "--user-header",
+            metavar="NAME",
+            help="The header in which it does; X-Forwarded-User by default.",
+        ),
+    ] = None,
+) -> Web:
+    return Web(tls_cert, tls_key, trusted_proxy, user_header)
+
+
+serves_http = group("web", _web)
+"""Gives a command these flags, as `web: Web`."""
+
+
 @contextmanager
 def read_only(
     host: str,
@@ -74,6 +119,7 @@ def read_only(
     numbering: Numbering,
     names: list[str],
     recipients: list[str] | None = None,
+    web: Web | None = None,
 ) -> Iterator[Outlets]:
     """Bind each protocol's port, unless it is "off". Nobody may write.
 
@@ -91,8 +137,9 @@ def read_only(
         }
         flag, has_bacnet = "--bacnet-recipient", "bacnet" in sockets
         peers = [reachable(each, flag, host, has_bacnet) for each in recipients or ()]
-        given = _given_token()
+        given = _given_token("TWIN_TOKEN")
         token = given or ("" if is_loopback(host) else secrets.token_urlsafe(24))
+        access = _access(web or Web(), token)
         machine_code.addresses()
         yield serving.Outlets(
             host,
@@ -101,6 +148,7 @@ def read_only(
             numbering,
             token,
             names,
+            access=access,
             token_is_generated=token != given,
             recipients=peers,
         )
@@ -115,12 +163,53 @@ def _port(text: str, protocol: str) -> int | None:
     return int(text)
 
 
-def _given_token() -> str:
-    token = os.environ.get("TWIN_TOKEN", "").strip()
+def _given_token(variable: str) -> str:
+    token = os.environ.get(variable, "").strip()
     if token and not re.fullmatch(r"[\w.~-]{8,}", token, re.ASCII):
         fix = "Give 8 or more letters, digits and dashes."
-        raise InputError("this is too short, or holds other characters.", fix, "TWIN_TOKEN")
+        raise InputError("this is too short, or holds other characters.", fix, variable)
     return token
+
+
+def _access(web: Web, token: str) -> Access:
+    from twin.http.guard import Access
+    from twin.live.access import Networks
+
+    view_token = _given_token("TWIN_VIEW_TOKEN")
+    if view_token and token in ("", view_token):
+        fix = "Set TWIN_TOKEN too, to something else."
+        raise InputError("whoever has it could change things all the same.", fix, "TWIN_VIEW_TOKEN")
+    if web.user_header and not web.proxies:
+        fix = "Name the proxy with --trusted-proxy."
+        raise InputError("nobody is trusted to send it.", fix, "--user-header")
+    header = web.user_header or "X-Forwarded-User"
+    if not re.fullmatch(r"[\w-]+", header, re.ASCII):
+        fix = "Write, for example, Remote-User."
+        raise InputError(f"{quoted(header)} is not a header's name.", fix, "--user-header")
+    return Access(view_token, Networks(web.proxies or (), "--trusted-proxy"), header, _tls(web))
+
+
+def _tls(web: Web) -> tuple[str, str] | None:
+    """The two files, once they have been tried. The certificate's may hold the key too."""
+    import ssl
+
+    from scenarios.files.disk import accessing
+
+    if web.certificate is None:
+        if web.key:
+            raise InputError("a key needs its certificate.", "Add --tls-cert.", "--tls-key")
+        return None
+    key = web.key or web.certificate
+    for path in (web.certificate, key):
+        with accessing(path, "read"):
+            path.open("rb").close()
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(web.certificate, key, password="")
+    except ssl.SSLError:
+        cause = f"{web.certificate} and {key} are not a certificate and its key."
+        fix = "Give both as PEM, with no passphrase on the key."
+        raise InputError(cause, fix, "--tls-cert") from None
+    return str(web.certificate), str(key)
 
 
 def reachable(text: str, flag: str, host: str, serving_bacnet: bool) -> tuple[str, int]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from scenarios.files.document import Node
 
 
+@outlets.serves_http
 def serve(
     site: options.SiteArgument,
     scenario: Annotated[
@@ -92,6 +93,8 @@ def serve(
     step: options.Step = None,
     seed: options.Seed = None,
     allow_code: options.AllowCode = False,
+    *,
+    web: outlets.Web,
 ) -> None:
     """Run a plant live, on BACnet/IP, Modbus TCP and HTTP, with its console.
 
@@ -118,7 +121,9 @@ def serve(
     ports = {"http": http, "bacnet": bacnet, "modbus": modbus}
     numbering = Numbering(bacnet_base, bacnet_network)
     addresses_of(case.site, numbering)  # refuse a clash before anything is opened or written
-    with outlets.read_only(host, ports, numbering, allow_host or [], bacnet_recipient) as bound:
+    with outlets.read_only(
+        host, ports, numbering, allow_host or [], bacnet_recipient, web
+    ) as bound:
         racks = case.site.points.labels("rack").ravel().tolist()
         rack_ids = read_rack_ids(mqtt_racks, racks) if mqtt_racks else {}
         where = replace(

@@ -14,6 +14,7 @@ from twin.cli import options, outlets
 from twin.cli.log_flags import MoreLogs, reads_logs
 
 
+@outlets.serves_http
 @reads_logs
 def shadow(
     site: options.SiteArgument,
@@ -60,6 +61,7 @@ def shadow(
     allow_code: options.AllowCode = False,
     *,
     reading: TrendOptions,
+    web: outlets.Web,
 ) -> None:
     """Run beside a real building: find what misbehaves, and forecast its ride-through.
 
@@ -99,7 +101,9 @@ def shadow(
 
     ports = {"http": http or "8081", "bacnet": bacnet or "off", "modbus": modbus or "off"}
     numbering = Numbering(bacnet_base, bacnet_network)
-    with outlets.read_only(host, ports, numbering, allow_host or [], bacnet_recipient) as where:
+    with outlets.read_only(
+        host, ports, numbering, allow_host or [], bacnet_recipient, web
+    ) as where:
         return asyncio.run(process.run(plant, mapped, rate, data, validation, where))
 
 

@@ -163,10 +163,13 @@ class Armed(Loop):
     def scan(self) -> None:
         if monotonic() - self._requests_at > _REQUESTS and self.inputs.all_polled:
             self._requests_at, units = monotonic(), self.controls.site.points.units
-            for name in self.folder.take("resets"):
-                self.say(name, "reset", "a person asked for it")
+            for name, by in self.folder.take("resets").items():
+                self.say(name, "reset", f"asked for {by.words()}")
+                self.audit(by, "reset", name)
                 self.controls.reset(_kind(name), units[_kind(name)] == name)
-            for name in self.folder.take("isolate"):
+            for name, by in self.folder.take("isolate").items():
+                self.say(name, "isolation", f"asked for {by.words()}")
+                self.audit(by, "isolate", name)
                 self.controls.isolate(_kind(name), units[_kind(name)] == name)
         super().scan()
 

@@ -7,6 +7,7 @@ log/DATE.jsonl      every write, before it is sent, with what was read back; and
 heartbeat.jsonl     the same for the heartbeat, of which only the latest are kept
 dry-run/DATE.jsonl  what a dry run would have done
 resets/, isolate/   a file for each reset, and each isolation, that a person has asked for
+journal.sqlite      the console's log, alarms, shelves and audit trail. A dry run's is dry-run.sqlite
 lock.sqlite         which only one armed process can have open
 
 Format 1 has no armed.json, no `limited`, and no `restore` or `wiring` in what is held.
@@ -16,6 +17,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import getpass
 import json
 import math
 import os
@@ -32,11 +34,14 @@ from pydantic import BaseModel, ConfigDict
 from plant.base.errors import InputError, quoted
 from scenarios.files.disk import accessing, inside, refuse_newer, replace_file
 from scenarios.files.output import prepare_data_folder
+from twin.live.access import Origin
 from twin.live.database import connect
+from twin.live.journal import Journal
 from twin.live.state_file import StateFile
 
 FORMAT = 2
 _STATE, _ROWS, _LOCK = "control.json", "armed.json", "lock.sqlite"
+_COMMAND_LINE = "command line"
 # A write waits this long [s] for the disk. A leak matters more than the record of it.
 _TIMEOUT = 1.0
 _MOST_WAITING, _HEARTBEAT_BYTES = 100_000, 10_000_000
@@ -76,19 +81,35 @@ def read_state(path: Path) -> dict[str, Any]:
         raise InputError("it cannot be read.", fix, str(path / _STATE)) from None
 
 
-def ask_reset(path: Path, labels: Sequence[str]) -> list[str]:
+def ask_reset(path: Path, labels: Sequence[str], name: str = "", note: str = "") -> list[str]:
     """Leave a reset for each latched rack or section that is named. Returns their full names."""
-    return _ask(path, "resets", labels, read_state(path)["latches"], "latched")
+    return _ask(path, "resets", labels, read_state(path)["latches"], "latched", _signed(name, note))
 
 
-def ask_isolation(path: Path, labels: Sequence[str]) -> list[str]:
+def ask_isolation(path: Path, labels: Sequence[str], name: str = "", note: str = "") -> list[str]:
     """The same, to isolate the racks or sections that wait for a second signal."""
-    waiting = [name for name, how in read_state(path)["limited"].items() if how == "withheld"]
-    return _ask(path, "isolate", labels, waiting, "waiting to be isolated")
+    waiting = [unit for unit, how in read_state(path)["limited"].items() if how == "withheld"]
+    return _ask(path, "isolate", labels, waiting, "waiting to be isolated", _signed(name, note))
+
+
+def _signed(name: str, note: str) -> bytes:
+    login = os.environ.get("SUDO_USER", "")
+    with contextlib.suppress(OSError, KeyError):  # a user in a container may have no name
+        login = login or getpass.getuser()
+    return json.dumps({"login": login, "name": name or login, "note": note}).encode()
+
+
+def _asker(file: Path) -> Origin:
+    """Who left a request. It is obeyed even if its file does not say."""
+    try:
+        by = json.loads(file.read_bytes())
+        return Origin(_COMMAND_LINE, by["login"].strip()).signed(by["name"], by["note"])
+    except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return Origin(_COMMAND_LINE, "")
 
 
 def _ask(
-    path: Path, request: str, labels: Sequence[str], names: Collection[str], state: str
+    path: Path, request: str, labels: Sequence[str], names: Collection[str], state: str, by: bytes
 ) -> list[str]:
     known = {name.removesuffix(".rack"): name for name in names}
     labels = [label.removesuffix(".rack") for label in labels]
@@ -99,7 +120,11 @@ def _ask(
     with accessing(path):
         inside(path, request).mkdir(exist_ok=True)  # a copy of the folder may have left it out
         for label in labels:
-            inside(path / request, Path(known[label]).name).touch()
+            file = inside(path / request, Path(known[label]).name)
+            try:
+                replace_file(file, [by])
+            except OSError:  # a full disk may still have room for an empty file
+                file.touch()
     return [known[label] for label in labels]
 
 
@@ -111,6 +136,7 @@ class Folder:
 
     def __init__(self, path: Path, armed: bool = True) -> None:
         self.path, self.fault, self._log = path, "", "log" if armed else "dry-run"
+        self._journal = "journal.sqlite" if armed else "dry-run.sqlite"
         prepare_data_folder(path, _LOCK, lambda staged: (staged / _LOCK).touch())
         self._file = StateFile(path / _STATE)
         with accessing(path):
@@ -226,14 +252,24 @@ class Folder:
             fix = "Free some space, or give --data another folder."
             raise InputError(f"it cannot be written ({self.fault}).", fix, str(self.path))
 
-    def take(self, request: Literal["resets", "isolate"]) -> list[str]:
-        """The equipment for which a person has asked for this. Each is given once."""
-        taken = []
+    def take(self, request: Literal["resets", "isolate"]) -> dict[str, Origin]:
+        """The equipment for which a person has asked for this, and who. Each is given once."""
+        taken = {}
         with contextlib.suppress(OSError):
-            for file in sorted((self.path / request).iterdir()):
+            for file in sorted((self.path / request).glob("[!.]*")):
+                by = _asker(file)
                 file.unlink()
-                taken.append(file.name)
+                taken[file.name] = by
         return taken
+
+    def journal(self) -> tuple[Journal, str]:
+        """The console's journal; or else a temporary one, and why. It never stops the control."""
+        try:
+            return Journal(self.path / self._journal, flushed=False), ""
+        except InputError as error:
+            return Journal(
+                None
+            ), f"a restart will lose the alarms' state: {error.place}: {error.cause}"
 
     def close(self) -> None:
         """Release the folder's lock."""

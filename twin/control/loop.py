@@ -17,6 +17,7 @@ from twin.control.command import HEARTBEAT, Command
 from twin.control.folder import Folder
 from twin.control.inputs import SOONER, Inputs
 from twin.field.building import QUALITIES, Building
+from twin.live.access import Origin
 
 # Seconds between looks for news of a leak, and between scans when there is none.
 _SOONEST, _LATEST = 0.05, 0.25
@@ -36,6 +37,7 @@ class Loop:
         self.commands = {command.name: command for command in commands}
         self.inputs = Inputs(controls.site, building)
         self.log: Callable[[list[Entry]], None] = lambda entries: None
+        self.audit: Callable[[Origin, str, str], None] = lambda by, action, target: None
         self.troubles: dict[str, dict[str, str]] = {}
         self.wanted: dict[str, tuple[float, str]] = {}
         """Each command's value, and the controller that wants it."""

@@ -13,6 +13,7 @@ from plant.equipment import status
 from twin.advice.cover import describe
 from twin.control.loop import Loop
 from twin.field.mirror import Mirror
+from twin.live.access import Origin
 from twin.live.directory import OwnKind
 
 CONTROL = OwnKind(
@@ -39,12 +40,16 @@ class View(Mirror):
     """It gives each line of the loop's log to `say`, which must not wait."""
 
     def __init__(self, loop: Loop, say: Callable[[str], None]) -> None:
-        super().__init__(loop.controls.site, loop.building, "control", None, (CONTROL,))
+        journal, self._not_kept = loop.folder.journal()
+        super().__init__(loop.controls.site, loop.building, "control", None, (CONTROL,), journal)
         self._loop, self._say = loop, say
         self._causes: dict[str, list[str]] = {}
         self.about["armed"] = loop.controls.acting
         self.mapped[self.directory.select(["site.control.*"])] = True
-        loop.log = self._tell
+        loop.log, loop.audit = self._tell, self._audit
+
+    def _audit(self, by: Origin, action: str, target: str) -> None:
+        self.journal.add_audit(self.time, by, (action, target, ""), refused=False)
 
     def _tell(self, entries: Iterable[Entry]) -> None:
         self.log(entries := [entry._replace(time=self.time) for entry in entries])
@@ -73,7 +78,7 @@ class View(Mirror):
     def problems(self) -> dict[str, str]:
         """The server's problems, with each kind of control fault."""
         standing = {words: names for words, names in self._loop.troubles.items() if names}
-        return super().problems() | {"control": "; ".join(standing)}
+        return super().problems() | {"control": "; ".join(standing), "journal": self._not_kept}
 
     def coverage(self) -> dict[str, Any]:
         return super().coverage() | {"control": describe(self._loop.controls)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 from time import monotonic
@@ -79,7 +79,9 @@ class Mirror(Monitored):
         mode: str,
         folder: Path | None = None,
         own: Sequence[OwnKind] = (),
+        journal: Journal | None = None,
     ) -> None:
+        """Without a folder, all that lasts is a `journal`, if it is given one."""
         super().__init__(site)
         self.building, self.mode, self._folder = building, mode, folder
         directory = self.directory = Directory(site.points, (FIELD, *own))
@@ -87,6 +89,9 @@ class Mirror(Monitored):
         """Of the building's rows."""
         self.clock_row = list(building.rows).index(POINT) if POINT in building.rows else None
         zero = data.prepare(folder, site)
+        if journal:
+            zero = int(journal.setting("time_zero") or zero)
+            journal.put_setting("time_zero", str(zero))
         self.clock = BuildingClock(zero if self.clock_row is None else None)
         self.about = {"time_zero": self.clock.zero}
         self.survey = building.survey()
@@ -113,10 +118,10 @@ class Mirror(Monitored):
             self._why[span][self.mapped[span]] = "it lacks a reading"
         self._at = np.full(directory.size, np.nan)
 
-        self.journal = Journal(folder and folder / "journal.sqlite")
+        self.journal = journal or Journal(folder and folder / "journal.sqlite")
         self.history = History(folder and folder / "history.sqlite", directory)
         self.alarms = Annunciator(site, directory, readings, {})
-        self.alarms.restore(self.journal.alarms())
+        self.restore_alarms()
         self._take_readings()
 
     @property
@@ -155,10 +160,6 @@ class Mirror(Monitored):
             "site.field.alarm_blind": [self.blind] * bool(self.blind),
             "site.field.alarm_silent": self._silent,
         }
-
-    def log(self, entries: Iterable[Entry]) -> None:
-        """Keep what happened."""
-        self.journal.add_log(entries)
 
     def put(self, point: str, value: float, why: str = "") -> None:
         """Set one of its own points. NaN is unknown, and leaves no last value standing."""
@@ -204,8 +205,8 @@ class Mirror(Monitored):
             self.readings.quality[slots], self._why[slots] = Quality.OFFLINE, why
             if why == power_loss.SILENT:
                 silent.update(map(self.directory.equipment, slots.tolist()))
-        self._silent = sorted(silent)
-        self.put("site.field.units_silent", len(silent))
+        self._silent = [name for name in sorted(silent) if not self.alarms.shelves.covering(name)]
+        self.put("site.field.units_silent", len(self._silent))
 
     def _update_blindness(self, good: Array, passed: float) -> None:
         """Track whether any point can be read. The building's clock does not count."""

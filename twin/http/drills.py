@@ -67,8 +67,12 @@ async def add_event(
     caller: Caller,
     event: Annotated[dict[str, str | int | float | None], Given(examples=[_LEAK])],
 ) -> dict[str, Any]:
-    """Add one event, written as in a scenario. Without `at`, it begins now."""
-    return _event(*plant.live.inject([event], caller)[0])
+    """Add one event, written as in a scenario. Without `at`, it begins now.
+
+    It may also have a `name` and a `note`, which say who asked for it and why.
+    """
+    by = caller.signed(*(str(event.pop(key, None) or "") for key in ("name", "note")))
+    return _event(*plant.live.inject([event], by)[0])
 
 
 @router.delete("/events/{number}")

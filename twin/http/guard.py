@@ -1,4 +1,4 @@
-"""Keeps out pages from other origins and, off loopback, whoever has no token."""
+"""Keeps out pages from other origins and, off loopback, whoever has no token. Says who asks."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ import hmac
 import ipaddress
 import socket
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from http import HTTPStatus
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -14,7 +16,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from twin.live.access import is_loopback
+from twin.live.access import Networks, is_loopback
 
 _LARGEST_BODY = 100_000
 _HEADERS = {
@@ -23,6 +25,41 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
 }
+
+
+@dataclass(frozen=True)
+class Access:
+    """How HTTP is reached, besides by its token."""
+
+    view_token: str = field(default="", repr=False)
+    """It may read, and change nothing."""
+    proxies: Networks = field(default_factory=Networks)
+    """Only these are believed when they give a user's name, in `user_header`."""
+    user_header: str = ""
+    tls: tuple[str, str] | None = None
+    """The files of the certificate and of its key."""
+
+    @property
+    def scheme(self) -> str:
+        """Of the console's address."""
+        return "https" if self.tls else "http"
+
+
+class Visitor(NamedTuple):
+    """Who a request is from. `name` is known only from a trusted proxy."""
+
+    name: str = ""
+    read_only: bool = False
+
+
+def visitor(request: HTTPConnection) -> Visitor:
+    """As the guard found."""
+    return request.scope.get("visitor", Visitor())
+
+
+def only_reads(request: HTTPConnection) -> bool:
+    """Whether a request changes nothing. A WebSocket changes nothing."""
+    return request.scope.get("method", "GET") in ("GET", "HEAD", "OPTIONS")
 
 
 class Guard:
@@ -39,10 +76,11 @@ class Guard:
         token: str = "",
         names: Sequence[str] = (),
         refused: Callable[[HTTPConnection, str], None] = lambda request, why: None,
+        access: Access | None = None,
     ) -> None:
         """`refused` is told of each request that it turns away."""
         self.app, self.token, self.on_loopback = app, token, is_loopback(host)
-        self.refused = refused
+        self.refused, self.access = refused, access or Access()
         own = () if self.on_loopback else (host, socket.gethostname())
         self.names = {name.lower() for name in (*names, *own)}
 
@@ -59,6 +97,7 @@ class Guard:
         answer = (
             self._refuse_foreign_origin(request)
             or self._without_token(request)
+            or self._refuse_change(request)
             or _too_big(request)
         )
         if answer and answer.status_code >= 400:
@@ -92,28 +131,50 @@ class Guard:
             return False
         return not self.on_loopback
 
+    def _is_proxy(self, request: HTTPConnection) -> bool:
+        return request.client is not None and request.client.host in self.access.proxies
+
     def _without_token(self, request: HTTPConnection) -> Response | None:
+        # A proxy that adds its header, and does not replace it, passes on the client's own too.
+        names = request.headers.getlist(self.access.user_header) * self._is_proxy(request)
+        name = names[0].encode("latin-1").decode(errors="replace") if len(names) == 1 else ""
+        request.scope["visitor"] = Visitor(name.strip())
         if not self.token:
             return None
         # Cookies take no notice of ports.
         cookie = f"ridethrough-{request.scope['server'][1]}"
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        in_query = self._is_token(request.query_params.get("token", ""))
+        in_query = self._known(request.query_params.get("token", ""))
         if in_query and "text/html" in request.headers.get("accept", ""):
             url = request.url.remove_query_params("token")
             moved = RedirectResponse(f"/{url.path.lstrip('/')}?{url.query}".rstrip("?"), 303)
-            moved.set_cookie(cookie, self.token, httponly=True, samesite="lax")
+            forwarded = request.headers.get("x-forwarded-proto", "") * self._is_proxy(request)
+            secure = "https" in (url.scheme, forwarded)
+            moved.set_cookie(cookie, in_query, secure=secure, httponly=True, samesite="lax")
             return moved
-        given = (request.cookies.get(cookie, ""), bearer * (scheme.lower() == "bearer"))
-        if in_query or any(map(self._is_token, given)):
+        given = (bearer * (scheme.lower() == "bearer"), request.cookies.get(cookie, ""))
+        if token := in_query or next(filter(None, map(self._known, given)), ""):
+            request.scope["visitor"] = visitor(request)._replace(read_only=token != self.token)
             return None
         fix = 'Send "Authorization: Bearer TOKEN", or add ?token=TOKEN to the address.'
         refusal = _refusal(401, f"This needs the server's token.\n{fix}")
         refusal.headers["WWW-Authenticate"] = "Bearer"
         return refusal
 
-    def _is_token(self, text: str) -> bool:
-        return hmac.compare_digest(text.strip().encode(errors="replace"), self.token.encode())
+    def _known(self, text: str) -> str:
+        """The token that this is, or ""."""
+        given, tokens = text.strip().encode(errors="replace"), (self.token, self.access.view_token)
+        return next((each for each in tokens if hmac.compare_digest(given, each.encode())), "")
+
+    def _refuse_change(self, request: HTTPConnection) -> Response | None:
+        if only_reads(request):
+            return None
+        if visitor(request).read_only:
+            return _refusal(403, "This token may only read.\nUse the operators' token.")
+        if self._is_proxy(request) and not visitor(request).name:
+            fix = f"Have it send one {self.access.user_header} header."
+            return _refusal(403, f"The trusted proxy did not say who is asking.\n{fix}")
+        return None
 
 
 def _too_big(request: HTTPConnection) -> Response | None:

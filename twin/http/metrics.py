@@ -95,6 +95,7 @@ class _Server:
         for name, words, value in (
             ("clock_speed_ratio", "Simulated time over real time, as asked for.", clock["speed"]),
             ("clock_keeping_up", "1 unless a step was missed lately.", clock["keeping_up"]),
+            ("suppressed_alarms", "Active alarms that shelves hide.", len(live.alarms.suppressed)),
             ("storage_ok", "1 unless something cannot be stored.", not live.storage_fault),
         ):
             yield GaugeMetricFamily(f"ridethrough_{name}", words, float(value))

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Query
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.requests import HTTPConnection
 
 from plant.base.arrays import Array
-from twin.live.access import Origin
+from twin.http.guard import only_reads, visitor
+from twin.live.access import LONGEST_NAME, LONGEST_NOTE, Origin
 from twin.live.monitored import Monitored, Timekeeper
 from twin.wire.addresses import Addresses
 
@@ -29,8 +30,9 @@ class Served:
 
     def note_refusal(self, request: HTTPConnection, why: str) -> None:
         """Audit a request that never reached the plant, unless it only meant to read."""
-        if (method := request.scope.get("method", "GET")) not in ("GET", "HEAD", "OPTIONS"):
-            self.live.note_refusal(_origin(request), method, request.scope["path"], why)
+        if not only_reads(request):
+            method, path = request.scope["method"], request.scope["path"]
+            self.live.note_refusal(_origin(request), method, path, why)
 
     def problems(self) -> dict[str, str]:
         """The server's faults, by component."""
@@ -48,7 +50,8 @@ async def _caller(request: HTTPConnection) -> Origin:
 
 
 def _origin(request: HTTPConnection) -> Origin:
-    return Origin("http", "{}:{}".format(*request.client) if request.client else "")
+    source = "{}:{}".format(*request.client) if request.client else ""
+    return Origin("http", source).signed(visitor(request).name)
 
 
 Plant = Annotated[Served, Depends(_served)]
@@ -62,6 +65,17 @@ class Body(BaseModel):
     """A request's body, in which a misspelt key or a NaN is an error."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Signed(Body):
+    """Who asks, and why."""
+
+    name: str = Field("", max_length=LONGEST_NAME, description="A trusted proxy's comes first.")
+    note: str = Field("", max_length=LONGEST_NOTE)
+
+    def by(self, caller: Origin) -> Origin:
+        """The caller, with these."""
+        return caller.signed(self.name, self.note)
 
 
 def numbers(values: Array, digits: int = 8) -> list[float | None]:

@@ -59,6 +59,7 @@ class _Stream:
         self.log_sent = tick["log"][-1]["id"] if tick["log"] else self.log_sent
         if self.alarms_sent != live.alarms.version:
             tick["alarms"], self.alarms_sent = live.alarms.listed(), live.alarms.version
+            tick["shelves"] = live.alarms.listed_shelves()
         tick |= {k: new for k, new in live.reports.items() if self.reports_sent.get(k) is not new}
         self.reports_sent = dict(live.reports)
         if self.blind_sent != live.blind:

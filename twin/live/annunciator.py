@@ -1,9 +1,13 @@
-"""Raises and clears the alarms, and lists each until it has cleared and been acknowledged."""
+"""Raises and clears the alarms, and lists each until it has cleared and been acknowledged.
+
+One that is shelved is judged and logged as ever, but is kept off the list.
+"""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -14,12 +18,20 @@ from controllers.design import Design
 from controllers.runner import Runner
 from plant.base.arrays import INSTANT, Array, some
 from plant.base.log import Entry
-from plant.base.wording import first_few
+from plant.base.wording import first_few, span
 from plant.points.point_list import Block
 from scenarios.files.site import Site
 from twin.live.access import Origin
 from twin.live.directory import Directory
 from twin.live.readings import Quality, Readings
+from twin.live.shelves import Shelf, Shelves, finding_name
+
+# What the log says as each kind of shelf begins, and as it ends.
+_WORDS = {
+    "shelved": ("shelved", "unshelved"),
+    "maintenance": ("under maintenance", "maintenance ended"),
+    "dismissed": ("finding dismissed", "dismissal ended"),
+}
 
 
 class Standing(NamedTuple):
@@ -28,6 +40,8 @@ class Standing(NamedTuple):
     since: float
     active: bool
     acknowledged: bool
+    acknowledged_by: str = ""
+    note: str = ""
 
 
 class Timing(NamedTuple):
@@ -108,7 +122,10 @@ def can_be_judged(site: Site, directory: Directory, mapped: Array) -> Array:
 
 
 class Annunciator:
-    """`standing` is by slot. `changed` gathers the slots that changed, for whoever stores them."""
+    """`standing` is the list, by slot, and `suppressed` has the active alarms that shelves hide.
+
+    `changed` gathers the slots that changed, for whoever stores them.
+    """
 
     def __init__(
         self, site: Site, directory: Directory, readings: Readings, runners: Mapping[str, Runner]
@@ -118,17 +135,26 @@ class Annunciator:
         self._true_from: dict[Block, Array] = {}
         self._unmapped = readings.quality == Quality.UNKNOWN
         self.standing: dict[int, Standing] = {}
+        self.suppressed: dict[int, Standing] = {}
+        self.shelves = Shelves(directory)
         self.changed: set[int] = set()
         self.version = 0
         self._causes: dict[int, tuple[str, ...]] = {}
+        self._hidden_findings: list[tuple[int, str, str]] = []
 
-    def restore(self, stored: Iterable[tuple[str, float, bool, bool]]) -> None:
-        """Take on the list from before a restart."""
-        for name, since, active, acknowledged in stored:
+    def restore(self, stored: Mapping[str, Standing], shelves: str) -> None:
+        """Take on the list and the shelves from before a restart."""
+        self.shelves.restore(shelves)
+        for name, standing in stored.items():
             slot = self._directory.slot(name)
             if slot is not None and self._readings.quality[slot] != Quality.UNKNOWN:
-                self.standing[slot] = Standing(since, bool(active), bool(acknowledged))
-                self._readings.values[slot] = self._readings.last_good[slot] = active
+                self._put(slot, standing)
+                self._readings.values[slot] = self._readings.last_good[slot] = standing.active
+        self.changed.clear()
+
+    def get(self, slot: int) -> Standing | None:
+        """An alarm that is on the list, or is suppressed."""
+        return self.standing.get(slot) or self.suppressed.get(slot)
 
     def judge(self, now: float, timing: Timing | None = None) -> list[Entry]:
         """Set the alarms' points from the present readings. Returns what to log.
@@ -152,7 +178,7 @@ class Annunciator:
             if some(active != was):
                 entries += self._announce(block, active & ~was, True, now)
                 entries += self._announce(block, was & ~active, False, now)
-        return entries
+        return entries + self.expire(now)
 
     def _is_due(self, block: Block, alarm: Alarm, excess: Array, timing: Timing) -> Array:
         """Whether to judge an alarm now. One that compares points waits until all are reread."""
@@ -165,9 +191,15 @@ class Annunciator:
     def _announce(self, block: Block, where: Array, active: bool, now: float) -> list[Entry]:
         slots = (block.start + np.flatnonzero(where)).tolist()
         for slot in slots:
-            raised = Standing(now, True, False)
-            self._put(slot, raised if active else self.standing[slot]._replace(active=False))
-        return self._entries(slots, now, "raised" if active else "cleared")
+            self._put(slot, Standing(now, True, False) if active else self._cleared(slot))
+        action, hidden = "raised" if active else "cleared", self.shelves.slots
+        return [
+            *self._entries([s for s in slots if s not in hidden], now, action),
+            *self._entries([s for s in slots if s in hidden], now, f"{action} while suppressed"),
+        ]
+
+    def _cleared(self, slot: int) -> Standing:
+        return (self.standing.get(slot) or self.suppressed[slot])._replace(active=False)
 
     def _entries(self, slots: list[int], now: float, action: str, by: str = "") -> list[Entry]:
         """One for each kind of alarm."""
@@ -179,31 +211,91 @@ class Annunciator:
 
     def set_causes(self, point: str, causes: Iterable[str], now: float) -> None:
         """Name the causes of an alarm that stands for many. A further one calls for an operator."""
-        slot, named = self._directory.slot(point), tuple(dict.fromkeys(causes))
-        if slot is None or not named or slot not in self.standing:
+        slot, named = self._directory.slot(point), tuple(causes)
+        if slot is None or not named or not (standing := self.get(slot)):
             return  # once it has cleared, it still says what it was about
         if named != (before := self._causes.get(slot, ())):
             self._causes[slot] = named
-            further = before and set(named) - set(before)
-            self._put(slot, Standing(now, True, False) if further else self.standing[slot])
+            further = before and Counter(named) - Counter(before)
+            self._put(slot, Standing(now, True, False) if further else standing)
 
-    def _message(self, slot: int, alarm: Alarm) -> str:
-        causes = self._causes.get(slot, ())
+    def _message(self, slot: int) -> str:
+        causes = list(dict.fromkeys(self._causes.get(slot, ())))
+        alarm = self._directory.alarms[self._directory.block(slot)]
         return alarm.message + f": {first_few(causes, 3)}" * bool(causes)
 
     def acknowledge(self, slots: Iterable[int], now: float, by: Origin) -> list[Entry]:
         """Acknowledge those of these that are waiting for it. Returns what to log."""
         waiting = [s for s in self.standing.keys() & slots if not self.standing[s].acknowledged]
         for slot in waiting:
-            self._put(slot, self.standing[slot]._replace(acknowledged=True))
-        return self._entries(waiting, now, "acknowledged", f"; over {by.protocol} from {by.source}")
+            since, active, *_ = self.standing[slot]
+            self._put(slot, Standing(since, active, True, by.name, by.note))
+        return self._entries(waiting, now, "acknowledged", f"; {by.words()}")
+
+    def shelved(self, shelf: Shelf, now: float, by: Origin) -> list[Entry]:
+        """Take off the list what a new shelf covers. Returns what to log."""
+        for slot in self.standing.keys() & self.shelves.slots.keys():
+            self._put(slot, self.standing[slot])
+        self.version += 1
+        why = f"for {span(shelf.until - shelf.since)}, {by.words()}"
+        return self._shelf_entries(shelf, now, _WORDS[shelf.kind][0], why)
+
+    def unshelve(self, number: int, now: float, why: str) -> list[Entry]:
+        """End a shelf. Whatever still stands comes back, unacknowledged. Returns what to log."""
+        shelf = self.shelves.remove(number)
+        back = list(self.suppressed.keys() - self.shelves.slots.keys())
+        for slot in back:
+            self._put(slot, Standing(now, True, False))
+        self.version += 1
+        ended = self._shelf_entries(shelf, now, _WORDS[shelf.kind][1], why)
+        return ended + self._entries(back, now, "raised")
+
+    def expire(self, now: float) -> list[Entry]:
+        """End the shelves whose time is up. Returns what to log."""
+        due = [each.id for each in self.shelves.all.values() if each.has_expired(now)]
+        return [entry for each in due for entry in self.unshelve(each, now, "its time is up")]
+
+    def _shelf_entries(self, shelf: Shelf, now: float, action: str, why: str) -> list[Entry]:
+        if shelf.kind == "shelved":
+            slots = [s for s in map(self._directory.slot, shelf.targets) if s is not None]
+            return self._entries(slots, now, action, f"; {why}")
+        if shelf.kind == "maintenance":
+            return [Entry(0, now, "operator", each, action, why) for each in shelf.targets]
+        subject, kind = shelf.targets[0].split(" ", 1)
+        return [Entry(0, now, "operator", subject, action, f"{kind}; {why}")]
+
+    def unsuppressed(self, findings: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+        """The findings that no shelf covers. The rest are listed with their shelves."""
+        shown, hidden = [], []
+        for each in findings:
+            if shelf := self.shelves.covering(finding_name(each), each["equipment"]):
+                hidden.append((shelf.id, each["equipment"], each["message"]))
+            else:
+                shown.append(each)
+        self.version += hidden != self._hidden_findings
+        self._hidden_findings = hidden
+        return shown
 
     def _put(self, slot: int, standing: Standing) -> None:
-        self.standing[slot] = standing
-        if standing.acknowledged and not standing.active:
-            del self.standing[slot]
+        is_hidden = slot in self.shelves.slots
+        self.standing.pop(slot, None)
+        self.suppressed.pop(slot, None)
+        if standing.active or not (standing.acknowledged or is_hidden):
+            (self.suppressed if is_hidden else self.standing)[slot] = standing
         self.changed.add(slot)
         self.version += 1
+
+    def listed_shelves(self) -> list[dict[str, Any]]:
+        """The shelves, the soonest to end first, each with what it is `suppressing` now."""
+        hidden: dict[int, list[dict[str, str]]] = {number: [] for number in self.shelves.all}
+        alarms = (
+            (self.shelves.slots[slot].id, self._directory.equipment(slot), self._message(slot))
+            for slot in sorted(self.suppressed)
+        )
+        for number, equipment, message in (*alarms, *self._hidden_findings):
+            hidden.get(number, []).append({"equipment": equipment, "message": message})
+        by_end = sorted(self.shelves.all.values(), key=lambda each: each.until)
+        return [each._asdict() | {"suppressing": hidden[each.id]} for each in by_end]
 
     def listed(self) -> list[dict[str, Any]]:
         """The list: those that are active first, then the critical, then the newest."""
@@ -212,8 +304,8 @@ class Annunciator:
             {
                 "point": directory.name(slot),
                 "equipment": directory.equipment(slot),
-                "severity": (alarm := directory.alarms[directory.block(slot)]).severity,
-                "message": self._message(slot, alarm),
+                "severity": directory.alarms[directory.block(slot)].severity,
+                "message": self._message(slot),
                 **standing._asdict(),
             }
             for slot, standing in sorted(self.standing.items())

@@ -11,14 +11,18 @@ from scenarios.files.disk import refuse_newer
 FORMAT = 1
 
 
-def connect(path: Path | None, schema: str, addition: str = "") -> sqlite3.Connection:
+def connect(
+    path: Path | None, schema: str, addition: str = "", flushed: bool = True
+) -> sqlite3.Connection:
     """Open a database. Without a path it is a temporary file, which leaves nothing behind.
 
-    `addition` is a statement for a new file and an older one alike.
+    `addition` has statements for a new file and an older one alike.
 
     A commit survives the death of the process. It is not flushed to the disk, so a power cut can
     lose the last few, but cannot damage the file. The exclusive lock keeps a second server out, and
     needs no shared-memory file, which could not be made on a full disk.
+
+    Unless it is `flushed`, nothing ever waits for the disk, so it is checked for damage instead.
     """
     try:
         database = sqlite3.connect(path or "", timeout=0.5, check_same_thread=False)
@@ -26,11 +30,13 @@ def connect(path: Path | None, schema: str, addition: str = "") -> sqlite3.Conne
         (stored,) = database.execute("PRAGMA user_version").fetchone()
         refuse_newer(stored, FORMAT, path or Path())
         database.execute("PRAGMA journal_mode = WAL")
-        database.execute("PRAGMA synchronous = NORMAL")
+        database.execute(f"PRAGMA synchronous = {'NORMAL' if flushed else 'OFF'}")
+        if not flushed and database.execute("PRAGMA quick_check").fetchone() != ("ok",):
+            raise InputError("it is damaged.", "Remove it.", str(path))
         database.execute("PRAGMA journal_size_limit = 8000000")
         if not stored:
             database.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
-        database.execute(addition)
+        database.executescript(addition)
     except sqlite3.Error as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             fix = "Stop that, or give this server another folder."

@@ -35,10 +35,21 @@ CREATE TABLE alarms (point TEXT PRIMARY KEY, since REAL, active INTEGER, acknowl
 CREATE TABLE audit (id INTEGER PRIMARY KEY, {_AUDIT});
 CREATE TABLE refused (id INTEGER PRIMARY KEY, {_AUDIT});
 """
-# The rest of the units that a row of the log stands for. An older journal gains it when opened.
-_OTHERS = "CREATE TABLE IF NOT EXISTS others (id INTEGER PRIMARY KEY, names TEXT)"
+# An older journal gains these when it is opened: the rest of the units that a row of the log stands
+# for, and the names and notes that go with the rows of three other tables.
+_ADDED = """
+CREATE TABLE IF NOT EXISTS others (id INTEGER PRIMARY KEY, names TEXT);
+CREATE TABLE IF NOT EXISTS audit_by (id INTEGER PRIMARY KEY, name TEXT, note TEXT);
+CREATE TABLE IF NOT EXISTS refused_by (id INTEGER PRIMARY KEY, name TEXT, note TEXT);
+CREATE TABLE IF NOT EXISTS alarms_by (point TEXT PRIMARY KEY, name TEXT, note TEXT);
+"""
+_BESIDE = {"log": "others", "audit": "audit_by", "refused": "refused_by"}
+_SIGNATURE = "coalesce(name, ''), coalesce(note, '')"
 _LOG_COLUMNS = ("id", "time", "source", "equipment", "action", "reason", "count", "alarm")
-_AUDIT_COLUMNS = ("id", "at", "time", "protocol", "source", "action", "target", "detail")
+_AUDIT_COLUMNS = (
+    *("id", "at", "time", "protocol", "source"),
+    *("action", "target", "detail", "name", "note"),
+)
 
 
 def _logged(row: tuple[Any, ...]) -> dict[str, Any]:
@@ -48,8 +59,9 @@ def _logged(row: tuple[Any, ...]) -> dict[str, Any]:
 class Journal:
     """`fault` says why it cannot be written, and is empty when it can."""
 
-    def __init__(self, path: Path | None) -> None:
-        self._db = connect(path, _SCHEMA, _OTHERS)
+    def __init__(self, path: Path | None, flushed: bool = True) -> None:
+        """One that is not `flushed` never waits for the disk, but a power cut may damage it."""
+        self._db = connect(path, _SCHEMA, _ADDED, flushed)
         self._waiting: deque[tuple[str, tuple[Any, ...]]] = deque(maxlen=_MOST_WAITING)
         self.last = {
             table: self._db.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0]
@@ -64,9 +76,8 @@ class Journal:
         row = (self.last[table], *values)
         self._waiting.append((f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row))
         if table in KEPT and row[0] % 100 == 0:
-            self._waiting.append((f"DELETE FROM {table} WHERE id <= ?", (row[0] - KEPT[table],)))
-            if table == "log":
-                self._waiting.append(("DELETE FROM others WHERE id <= ?", (row[0] - KEPT[table],)))
+            for each in (table, _BESIDE[table]):
+                self._waiting.append((f"DELETE FROM {each} WHERE id <= ?", (row[0] - KEPT[table],)))
         return row
 
     def add_input(self, now: float, given: Mapping[str, Any]) -> None:
@@ -98,7 +109,9 @@ class Journal:
         after = self.last["log"] - limit if after is None else after
         rows = [row for row in self._recent if row[0] > after]
         if after < self.last["log"] and (not rows or rows[0][0] > after + 1):
-            stored = self._rows("log", after, limit)
+            stored = self._db.execute(
+                "SELECT * FROM log WHERE id > ? ORDER BY id LIMIT ?", (after, limit)
+            ).fetchall()
             rows = stored + [row for row in rows if not stored or row[0] > stored[-1][0]]
         return list(map(_logged, rows[:limit]))
 
@@ -116,13 +129,20 @@ class Journal:
         self, now: float, origin: Origin, words: tuple[str, str, str], refused: bool
     ) -> None:
         """Keep who asked for what. `words` are the action, its target and the rest."""
-        text = (each[:500].encode(errors="replace").decode() for each in (*origin, *words))
-        self._insert("refused" if refused else "audit", time.time(), now, *text)
+        text = (each[:500].encode(errors="replace").decode() for each in (*origin[:2], *words))
+        table = "refused" if refused else "audit"
+        number, *_ = self._insert(table, time.time(), now, *text)
+        if origin.name or origin.note:
+            signed = number, origin.name, origin.note
+            self._waiting.append((f"REPLACE INTO {table}_by VALUES (?,?,?)", signed))
 
     def audit(self, after: int | None, limit: int, refused: bool) -> list[dict[str, Any]]:
         """As `log`, for what was done or else for what was refused."""
         table = "refused" if refused else "audit"
-        rows = self._rows(table, self.last[table] - limit if after is None else after, limit)
+        query = f"""SELECT {table}.*, {_SIGNATURE} FROM {table} LEFT JOIN {table}_by USING (id)
+            WHERE id > ? ORDER BY id LIMIT ?"""
+        after = self.last[table] - limit if after is None else after
+        rows = self._db.execute(query, (after, limit)).fetchall()
         dated = ((r[0], datetime.fromtimestamp(r[1], UTC).isoformat(), *r[2:]) for r in rows)
         return [dict(zip(_AUDIT_COLUMNS, row, strict=True)) for row in dated]
 
@@ -143,20 +163,22 @@ class Journal:
         with closing(self._db.execute(query, (target,))) as rows:
             yield from rows
 
-    def _rows(self, table: str, after: int, limit: int) -> list[tuple[Any, ...]]:
-        query = f"SELECT * FROM {table} WHERE id > ? ORDER BY id LIMIT ?"
-        return self._db.execute(query, (after, limit)).fetchall()
-
     def put_alarm(self, point: str, standing: Standing | None) -> None:
         """Keep an alarm's place on the list, or that it has left."""
         if standing:
-            self._waiting.append(("REPLACE INTO alarms VALUES (?,?,?,?)", (point, *standing)))
+            self._waiting.append(("REPLACE INTO alarms VALUES (?,?,?,?)", (point, *standing[:3])))
         else:
             self._waiting.append(("DELETE FROM alarms WHERE point = ?", (point,)))
+        if standing and standing.acknowledged:
+            self._waiting.append(("REPLACE INTO alarms_by VALUES (?,?,?)", (point, *standing[3:])))
 
-    def alarms(self) -> list[tuple[str, float, bool, bool]]:
-        """The list as it was last committed."""
-        return self._db.execute("SELECT * FROM alarms").fetchall()
+    def alarms(self) -> dict[str, Standing]:
+        """The list as it was last committed, with the alarms that were suppressed."""
+        query = f"SELECT alarms.*, {_SIGNATURE} FROM alarms LEFT JOIN alarms_by USING (point)"
+        return {
+            point: Standing(since, bool(active), bool(acknowledged), *(by if acknowledged else ()))
+            for point, since, active, acknowledged, *by in self._db.execute(query)
+        }
 
     def put_setting(self, name: str, value: str) -> None:
         """Keep something that was set from outside. Its table is made when it is first needed."""

@@ -8,22 +8,30 @@ from __future__ import annotations
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from plant.base.arrays import Array
-from plant.base.errors import InputError
+from plant.base.errors import InputError, quoted
+from plant.base.log import Entry
 from scenarios.files.jobs import Job
 from scenarios.files.site import Site
-from twin.live.access import Denied, Origin
+from twin.live.access import Denied, Origin, Unknown
 from twin.live.annunciator import Annunciator
 from twin.live.directory import Directory
 from twin.live.history import History
 from twin.live.journal import Journal
 from twin.live.readings import Readings
+from twin.live.shelves import Kind, Shelf, finding_name
+
+_ACTIONS = {"shelved": "shelve", "maintenance": "maintenance", "dismissed": "dismiss"}
+
+
+def _joined(which: str | Sequence[str]) -> str:
+    return which if isinstance(which, str) else " ".join(which)
 
 
 class Timekeeper(Protocol):
@@ -100,7 +108,10 @@ class Monitored(ABC):
         """Commit what has happened, and then wake those who wait for a change."""
         while self.alarms.changed:
             slot = self.alarms.changed.pop()
-            self.journal.put_alarm(self.directory.name(slot), self.alarms.standing.get(slot))
+            self.journal.put_alarm(self.directory.name(slot), self.alarms.get(slot))
+        if (shelves := self.alarms.shelves).changed:
+            shelves.changed = False
+            self.journal.put_setting("shelves", shelves.saved())
         self.journal.commit(self.time)
         self._change.set()
         self._change = asyncio.Event()
@@ -137,19 +148,61 @@ class Monitored(ABC):
         """Whether someone outside commands a point at this priority."""
         return self.held(slot, priority) is not None
 
+    def restore_alarms(self) -> None:
+        """Take on the alarm list and the shelves that the journal has."""
+        self.alarms.restore(self.journal.alarms(), self.journal.setting("shelves"))
+
+    def log(self, entries: Iterable[Entry]) -> None:
+        """Keep what happened."""
+        self.journal.add_log(entries)
+
     def acknowledge(self, which: str | Sequence[str], origin: Origin) -> int:
         """Acknowledge the alarms that match a glob, or those named. Returns how many waited."""
-        with self.audited(
-            origin, ("acknowledge", which if isinstance(which, str) else " ".join(which), "")
-        ):
-            if isinstance(which, str):
-                slots = self.directory.select([which])
-            else:
-                slots = np.array([self.directory.slot(name) or -1 for name in which], int)
-            listed = np.array(list(self.alarms.standing), int)
-            chosen = listed[np.isin(listed, slots)].tolist()
-            self.journal.add_log(entries := self.alarms.acknowledge(chosen, self.time, origin))
+        with self.audited(origin, ("acknowledge", _joined(which), "")):
+            self.log(entries := self.alarms.acknowledge(self._listed(which), self.time, origin))
             return sum(entry.units for entry in entries)
+
+    def _listed(self, which: str | Sequence[str]) -> list[int]:
+        """The alarms on the list that match a glob, or are named."""
+        if isinstance(which, str):
+            slots = self.directory.select([which])
+        else:
+            slots = np.array([self.directory.slot(name) or -1 for name in which], int)
+        listed = np.array(list(self.alarms.standing), int)
+        return listed[np.isin(listed, slots)].tolist()
+
+    def shelve(self, kind: Kind, which: str | Sequence[str], length: str, origin: Origin) -> Shelf:
+        """Silence some alarms, all those of some equipment, or a finding, for such as "2 h"."""
+        with self.audited(origin, (_ACTIONS[kind], _joined(which), f"for {length}")):
+            number, targets = self.journal.last["audit"] + 1, self._targets(kind, which)
+            shelf = self.alarms.shelves.add(number, kind, targets, length, self.time, origin)
+            self.log(self.alarms.shelved(shelf, self.time, origin))
+        return shelf
+
+    def _targets(self, kind: Kind, which: str | Sequence[str]) -> Sequence[str]:
+        """A glob takes only the alarms that are on the list, so it hides none that comes later."""
+        directory, names = self.directory, [which] if isinstance(which, str) else which
+        if kind == "maintenance":
+            return self.alarms.shelves.equipment(names)
+        if kind == "dismissed":
+            if which not in map(finding_name, self.reports.get("findings", ())):
+                raise Unknown(f"no finding {quoted(which)} stands.", "See /api/findings.")
+            return names
+        if isinstance(which, str) and directory.slot(which) is None:
+            if not (names := list(map(directory.name, self._listed(which)))):
+                raise Unknown(f"{quoted(which)} matches no alarm on the list.", "See /api/alarms.")
+        for name in names:
+            if directory.block(directory.slot(name) or 0) not in directory.alarms:
+                raise Unknown(f"{quoted(name)} is not an alarm.", "See /api/alarms.")
+        return names
+
+    def unshelve(self, number: int, origin: Origin) -> None:
+        """End a shelf before its time."""
+        shelf = self.alarms.shelves.all.get(number)
+        with self.audited(
+            origin, ("end shelf", str(number), _joined(shelf.targets if shelf else ""))
+        ):
+            self.log(self.alarms.unshelve(number, self.time, origin.words()))
 
     @contextmanager
     def audited(self, origin: Origin, *rows: tuple[str, str, str]) -> Iterator[None]:

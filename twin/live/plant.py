@@ -57,7 +57,7 @@ class LivePlant(Monitored):
             self._state.reserve(len(data.packed_state(*self.engine.saved())))
         self.readings = Sensed(self.engine, self.directory)
         self.alarms = Annunciator(self.site, self.directory, self.readings, self.engine.controllers)
-        self.alarms.restore(self.journal.alarms())
+        self.restore_alarms()
         self._saved_at, self._to_redo, self._state_fault = time.monotonic(), 0.0, ""
         self._look()
         self.publish()
@@ -189,9 +189,8 @@ class LivePlant(Monitored):
                 words = (action, f"set to {value:.6g} {unit}".strip() + ", ")
             if words[0]:
                 done[words].append(self.directory.name(slot))
-        over = f"over {by.protocol} from {by.source}"
         self.journal.add_log(
-            Entry.about(names, 0, self.time, "operator", action, shown + over)
+            Entry.about(names, 0, self.time, "operator", action, shown + by.words())
             for (action, shown), names in done.items()
         )
 
@@ -225,6 +224,11 @@ class LivePlant(Monitored):
         rows = [("event", str(each.get("do")), json.dumps(each)) for each in timed]
         with self.audited(origin, *rows):
             added = self._apply({"do": "events", "events": timed})
+            self.log(
+                Entry(0, self.time, "operator", each.action.equipment, action, origin.words())
+                for _, each in added
+                if (origin.name or origin.note) and (action := f"{each.keys['do']} asked for")
+            )
             self._look()
         return added
 
@@ -257,6 +261,9 @@ class LivePlant(Monitored):
         """Save the state from time to time, and try again whatever a full disk held up."""
         while True:
             await asyncio.sleep(1.0)
+            if expired := self.alarms.expire(self.time):  # as they do while it is paused, too
+                self.log(expired)
+                self.publish()
             self.journal.commit(self.time)
             # While the journal cannot be written, only the state keeps the latches.
             due = self.journal.fault or time.monotonic() - self._saved_at > _SAVE_EVERY

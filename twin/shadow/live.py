@@ -131,7 +131,8 @@ class Shadow(Mirror):
             self.modelled[:size] = outcome.modelled
             np.copyto(self._values[:size], outcome.estimated, where=~self.mapped[:size])
         # Those that stand are still listed, but that there are none is more than it knows.
-        standing = self._outcome.findings if self._outcome else []
+        found = self._outcome.findings if self._outcome else []
+        standing = self.alarms.unsuppressed(found)
         unseen = self.clock.unknown or self.blind or self.survey.quality.all()
         if standing or (outcome and not unseen):
             self.put("site.findings.standing", len(standing))
@@ -139,7 +140,7 @@ class Shadow(Mirror):
             self.put("site.findings.standing", math.nan, "the building is not being followed")
         if standing != self.reports["findings"]:
             self.reports["findings"] = standing
-            self.log(self._news.of_findings(self.time, standing))
+        self.log(self._news.of_findings(self.time, found))
 
     def _show_forecast(self) -> None:
         forecast, why, event = self._forecast, "", None

@@ -60,7 +60,7 @@ def acknowledge(objects: Objects, device: Device, request: Request) -> None:
     slot = objects.slot(device, int(asked.eventObjectIdentifier))
     if slot is None or live.directory.block(slot) not in live.directory.alarms:
         raise Failure("object", "noAlarmConfigured")
-    origin = Origin("bacnet", f"{request.station} {asked.acknowledgmentSource}".strip())
+    origin = Origin("bacnet", str(request.station)).signed(str(asked.acknowledgmentSource))
     name = live.directory.name(slot)
     if not (request.is_from(objects.writers) or request.is_from(objects.recipients.named_hosts)):
         live.note_refusal(origin, "acknowledge", name, "this source may not acknowledge alarms")

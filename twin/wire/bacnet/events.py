@@ -1,6 +1,7 @@
 """The console's list of alarms as BACnet's event states, and the transitions between them.
 
 An alarm that is active is `offnormal`. Its raising must be acknowledged, and its clearing need not.
+One that is shelved is `normal`, as the standard has it for an event algorithm that is inhibited.
 """
 
 from __future__ import annotations
@@ -97,6 +98,8 @@ class Events:
             directory = self._live.directory
             words = messages.get(directory.name(slot), directory.block(slot).point.description)
             words = f"{directory.equipment(slot)}: {words}"
+            if shelf := alarms.shelves.slots.get(slot):
+                words += f" (suppressed by {shelf.name}: {shelf.kind})"
             active, waiting = (was.active, not was.acknowledged) if was else (False, False)
             is_active, is_waiting = (now.active, not now.acknowledged) if now else (False, False)
             further = is_active > active or is_waiting > waiting

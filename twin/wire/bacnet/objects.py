@@ -215,7 +215,7 @@ class Objects:
 
     def _alarm_properties(self) -> dict[str, bytes | Getter]:
         """A binary input with intrinsic reporting. Its present value has already been delayed."""
-        events, quality = self.events, self.live.readings.quality
+        events, quality, shelves = self.events, self.live.readings.quality, self.live.alarms.shelves
         return self._point_properties("binary-input") | {
             "statusFlags": lambda slot: _FLAGS[events.is_active(slot)][quality.item(slot)],
             "eventState": lambda slot: _OFFNORMAL if events.is_active(slot) else _ZERO,
@@ -227,6 +227,7 @@ class Objects:
             "notifyType": _ZERO,
             "eventTimeStamps": lambda slot: [*map(encode, events.stamps(slot))],
             "eventDetectionEnable": lambda slot: encode(Boolean(not quality.item(slot))),
+            "eventAlgorithmInhibit": lambda slot: encode(Boolean(slot in shelves.slots)),
         }
 
     def _class_properties(self) -> Properties:
