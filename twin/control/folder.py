@@ -7,7 +7,8 @@ log/DATE.jsonl      every write, before it is sent, with what was read back; and
 heartbeat.jsonl     the same for the heartbeat, of which only the latest are kept
 dry-run/DATE.jsonl  what a dry run would have done
 resets/, isolate/   a file for each reset, and each isolation, that a person has asked for
-journal.sqlite      the console's log, alarms, shelves and audit trail. A dry run's is dry-run.sqlite
+journal.sqlite      the console's log, alarms, shelves and audit trail
+dry-run.sqlite      the same for a dry run
 lock.sqlite         which only one armed process can have open
 
 Format 1 has no armed.json, no `limited`, and no `restore` or `wiring` in what is held.
@@ -34,7 +35,7 @@ from pydantic import BaseModel, ConfigDict
 from plant.base.errors import InputError, quoted
 from scenarios.files.disk import accessing, inside, refuse_newer, replace_file
 from scenarios.files.output import prepare_data_folder
-from twin.live.access import Origin
+from twin.live.access import Origin, one_line
 from twin.live.database import connect
 from twin.live.journal import Journal
 from twin.live.state_file import StateFile
@@ -103,7 +104,7 @@ def _asker(file: Path) -> Origin:
     """Who left a request. It is obeyed even if its file does not say."""
     try:
         by = json.loads(file.read_bytes())
-        return Origin(_COMMAND_LINE, by["login"].strip()).signed(by["name"], by["note"])
+        return Origin(_COMMAND_LINE, one_line(by["login"])).signed(by["name"], by["note"])
     except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return Origin(_COMMAND_LINE, "")
 

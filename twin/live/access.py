@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from plant.base.errors import InputError, quoted
 
-
 LONGEST_NAME, LONGEST_NOTE = 100, 500
 
 
@@ -25,7 +24,7 @@ class Origin(NamedTuple):
 
     def signed(self, name: str, note: str = "") -> Origin:
         """With a name and a note, each as one line. A name that it already has is kept."""
-        name, note = self.name or _line(name, LONGEST_NAME), _line(note, LONGEST_NOTE)
+        name, note = self.name or one_line(name), one_line(note, LONGEST_NOTE)
         return self._replace(name=name, note=note)
 
     def words(self) -> str:
@@ -35,7 +34,8 @@ class Origin(NamedTuple):
         return f"{who}over {self.protocol}{where * bool(self.source)}{note}"
 
 
-def _line(text: str, longest: int) -> str:
+def one_line(text: str, longest: int = LONGEST_NAME) -> str:
+    """A person's text, with a space for whatever cannot be printed."""
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:longest]
 
 

@@ -189,8 +189,9 @@ class Monitored(ABC):
                 raise Unknown(f"no finding {quoted(which)} stands.", "See /api/findings.")
             return names
         if isinstance(which, str) and directory.slot(which) is None:
-            if not (names := list(map(directory.name, self._listed(which)))):
-                raise Unknown(f"{quoted(which)} matches no alarm on the list.", "See /api/alarms.")
+            names = list(map(directory.name, self._listed(which)))
+        if not names:
+            raise Unknown(f"{quoted(which)} matches no alarm on the list.", "See /api/alarms.")
         for name in names:
             if directory.block(directory.slot(name) or 0) not in directory.alarms:
                 raise Unknown(f"{quoted(name)} is not an alarm.", "See /api/alarms.")

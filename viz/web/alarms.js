@@ -12,7 +12,7 @@ import { buildingOf, capital, kindOf, labelOf, noun, pointOf } from "./names.js"
  */
 
 /** Its message, with the subject that a message leaves out: "Pump has stopped".
- * @param {Alarm} alarm @param {import("./units.js").Units} units */
+ * @param {Pick<Alarm, "equipment" | "message">} alarm @param {import("./units.js").Units} units */
 export function wording({ equipment, message }, units) {
   const subject = capital(noun(kindOf(equipment)));
   return units

@@ -11,6 +11,7 @@ import { drills } from "./panels/drills.js";
 import { inspector } from "./panels/inspector.js";
 import { logList } from "./panels/log.js";
 import { overrideList } from "./panels/overrides.js";
+import { shelfList } from "./panels/shelves.js";
 import { verdict } from "./panels/verdict.js";
 import { findingList } from "./shadow/findings.js";
 import { forecastPanel } from "./shadow/forecast.js";
@@ -23,6 +24,7 @@ import { helpDialog } from "./shell/help.js";
 import { preferred, startingTheme } from "./shell/preferences.js";
 import { search } from "./shell/search.js";
 import { sidePanel } from "./shell/side.js";
+import { signing } from "./shell/signing.js";
 import { timeline } from "./shell/timeline.js";
 import { toasts } from "./shell/toasts.js";
 import { Walkthrough } from "./shell/walkthrough.js";
@@ -33,18 +35,22 @@ import { countTimeFrom, Units } from "./units.js";
 const RETRY_MS = 2000;
 
 /** @param {Site} site @param {App["drawings"]} drawings
- * @param {import("./feeds/replay.js").Index | null} index */
-function assemble(site, drawings, index) {
+ * @param {import("./feeds/replay.js").Index | null} index
+ * @param {import("./types.js").Session} session */
+function assemble(site, drawings, index, session) {
   document.title = `${index ? `${index.scenario} on ` : ""}${site.name} · ridethrough`;
   const [names, address, messages] = [new Names(site), new Address(site.buildings), toasts()];
   const replay = index && new ReplayFeed(index, names);
   replay?.seek(Number(address.view.t));
   const mode = replay ? "replay" : (site.mode ?? "plant");
-  const [simulated, shadowed] = [mode === "plant", mode === "shadow"];
+  const viewing = session.read_only;
+  const [simulated, shadowed] = [mode === "plant" && !viewing, mode === "shadow"];
   countTimeFrom(site.time_zero ?? null);
   /** @type {App} */
   const app = {
     ...{ site, drawings, names, address, replay, simulated, act: messages.act, held: new Set() },
+    viewing,
+    sign: signing(session),
     feed: replay ?? new LiveFeed(site, () => lensOf(shadowed ? address.view.show : "")),
     units: new Units(
       (preferred("units") ?? document.documentElement.dataset.units) === "us" ? "us" : "si",
@@ -75,7 +81,8 @@ function assemble(site, drawings, index) {
     [
       ...(shadowed ? [forecastPanel(app)] : []),
       alarmList(app),
-      ...(simulated ? [overrideList(app)] : []),
+      shelfList(app),
+      ...(mode === "plant" ? [overrideList(app)] : []),
     ],
     {
       ...(shadowed && { Findings: findingList(app) }),
@@ -153,6 +160,7 @@ async function start() {
     get("api/site"),
     get("console/drawings"),
     isReplay ? get("console/replay") : null,
+    isReplay ? { name: "", read_only: true, longest: {} } : get("api/session"),
   ]).catch((error) => {
     document.getElementById("starting")?.replaceChildren(`${error.message} Trying again…`);
     setTimeout(start, RETRY_MS);

@@ -9,6 +9,32 @@
  * @property {number} since simulated seconds
  * @property {boolean} active false once its cause has gone, until it is acknowledged
  * @property {boolean} acknowledged
+ * @property {string} [acknowledged_by]
+ * @property {string} [note]
+ */
+
+/**
+ * Shelved alarms, equipment under maintenance, or a dismissed finding.
+ * @typedef {object} Shelf
+ * @property {number} id
+ * @property {"shelved" | "maintenance" | "dismissed"} kind
+ * @property {string[]} targets
+ * @property {number} until
+ * @property {string} name
+ * @property {string} note
+ * @property {{equipment: string, message: string}[]} suppressing what stands, and is not shown
+ */
+
+/** `name` is a trusted proxy's, or empty. `longest` is in seconds.
+ * @typedef {{name: string, read_only: boolean, longest: Record<string, number>}} Session */
+
+/**
+ * @typedef {object} Signing
+ * @property {string} verb
+ * @property {string} what
+ * @property {string} [effect]
+ * @property {Shelf["kind"]} [shelf] then it also asks for how long, and needs a reason
+ * @property {(signed: Record<string, string>) => Promise<unknown>} send
  */
 
 /**
@@ -17,6 +43,7 @@
  * @property {boolean} stale the values are the last that were known, and may no longer be true
  * @property {(name: string) => number} get NaN if bad, unknown or not recorded
  * @property {Alarm[]} alarms
+ * @property {Shelf[]} [shelves] not of a replay
  * @property {Shadow} [shadow] only of a real building
  */
 
@@ -215,7 +242,9 @@
  * @property {FullFeed} feed
  * @property {import("./feeds/replay.js").ReplayFeed | null} replay null if the plant is live
  * @property {Set<string>} held the points that are held by hand
- * @property {boolean} simulated a live plant of our own, which can be commanded and drilled
+ * @property {boolean} simulated a live plant of our own, which this user can command and drill
+ * @property {boolean} viewing nothing can be changed: it is a replay, or the token only reads
+ * @property {(asked: Signing) => void} sign asks for a name and a note, and then sends them
  * @property {import("./shell/address.js").Address} address
  * @property {(equipment: string | null, point?: string) => void} inspect
  * @property {(equipment: string, point?: string) => void} follow inspects it, and goes to it

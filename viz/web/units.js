@@ -80,9 +80,12 @@ export class Units {
     return /^[\d.,]*[1-9]/.test(words) ? `+${words}` : words;
   }
 
-  /** A sentence of the log, with its SI quantities in this system. @param {string} sentence */
+  /** A sentence of the log, with its SI quantities in this system. A person's note, which
+   * comes last and in quotation marks, is left as it was written. @param {string} sentence */
   restate(sentence) {
-    return sentence.replace(IN_TEXT, (whole, number, symbol) => {
+    const note = `${sentence}“`.indexOf("“");
+    return sentence.replace(IN_TEXT, (whole, number, symbol, ...rest) => {
+      if (rest.find(Number.isInteger) > note) return whole;
       if (this.system === "si") return whole.replace("degC", "°C");
       const [size, unit] = ONLY_IN_TEXT[symbol] ?? [
         1,

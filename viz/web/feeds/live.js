@@ -2,7 +2,7 @@
 
 import { get } from "./requests.js";
 
-/** @import { Alarm, Clock, Finding, Forecast, FullFrame, History, Lens, LogRow, Site } from "../types.js" */
+/** @import { Alarm, Clock, Finding, Forecast, FullFrame, History, Lens, LogRow, Shelf, Site } from "../types.js" */
 
 // The server speaks at least once a second. Silence is counted in beats of a timer, not by the
 // clock, so that a page which was itself held up does not blame the connection.
@@ -36,6 +36,8 @@ export class LiveFeed {
   #clock = null;
   /** @type {Alarm[]} */
   #alarms = [];
+  /** @type {Shelf[]} */
+  #shelves = [];
   /** @type {LogRow[]} */
   #log = [];
   #mostRows = MOST_LOG_ROWS;
@@ -105,6 +107,7 @@ export class LiveFeed {
       time: clock.time,
       stale: this.#stale,
       alarms: this.#alarms,
+      shelves: this.#shelves,
       log: this.#log,
       clock,
       get,
@@ -180,6 +183,7 @@ export class LiveFeed {
       if (message.clock.time < (this.#clock?.time ?? 0)) this.epoch++;
       this.#clock = message.clock;
       this.#alarms = message.alarms ?? this.#alarms;
+      this.#shelves = message.shelves ?? this.#shelves;
       const { findings = this.#answers.findings, forecast = this.#answers.forecast } = message;
       this.#answers = { findings, forecast, blind: message.blind ?? this.#answers.blind };
       this.#addToLog(message.log ?? []);

@@ -4,21 +4,40 @@ import { followWorst, grouped, wording } from "../alarms.js";
 import { button, draw, el, setText } from "../dom.js";
 import { send } from "../feeds/requests.js";
 import { alarmMark, icon } from "../icons.js";
-import { buildingOf } from "../names.js";
+import { buildingOf, capital, count } from "../names.js";
+import { signature } from "../shell/signing.js";
 import { clockTime } from "../units.js";
 
 /** @import { Group } from "../alarms.js" */
-/** @import { App } from "../types.js" */
+/** @import { Alarm, App } from "../types.js" */
 
 const [MOST_UNITS, NAMES_AT_ONCE] = [48, 1000];
+const SHELVING = /** @type {const} */ ({
+  shelf: "shelved",
+  effect:
+    "It leaves the list and pages nobody, and then comes back. The controllers act as before.",
+});
+
+/** Who acknowledged these, and their note. @param {Alarm[]} alarms */
+export function acknowledgement(alarms) {
+  const all = new Set(alarms.map((a) => signature(a.acknowledged_by ?? "", a.note ?? "")));
+  return `acknowledged${all.size > 1 ? " separately: see the log" : [...all][0]}`;
+}
 
 /** @param {App} app */
 export function alarmList(app) {
-  /** Just those that were shown. @param {import("../types.js").Alarm[]} alarms */
-  async function acknowledge(alarms) {
-    const names = alarms.map(({ point }) => point);
-    while (names.length)
-      await send("POST", "api/alarms/acknowledge", { match: names.splice(0, NAMES_AT_ONCE) });
+  /** Just those that were shown.
+   * @param {"acknowledge" | "shelve"} action @param {string} what @param {Alarm[]} alarms */
+  function ask(action, what, alarms) {
+    /** @param {Record<string, string>} signed */
+    async function sendAll(signed) {
+      const names = alarms.map(({ point }) => point);
+      while (names.length) {
+        const match = names.splice(0, NAMES_AT_ONCE);
+        await send("POST", `api/alarms/${action}`, { match, ...signed });
+      }
+    }
+    app.sign({ verb: capital(action), what, send: sendAll, ...(action === "shelve" && SHELVING) });
   }
   const all = button({ hidden: true }, "Acknowledge all");
   const [number, list] = [el("span", { class: "muted" }), el("ul")];
@@ -29,10 +48,11 @@ export function alarmList(app) {
   function line({ key, first, alarms, waiting }) {
     const unacknowledged = waiting && !app.replay;
     const several = alarms.length > 1;
-    const state = !first.active ? "cleared" : waiting || app.replay ? "" : "acknowledged";
+    const state = !first.active ? "cleared" : waiting || app.replay ? "" : acknowledgement(alarms);
     const buildings = alarms.map(({ equipment }) => buildingOf(equipment));
     const where = app.names.titleAndPlace(first.equipment, alarms.length, buildings);
     const when = `${several ? "first at " : ""}${clockTime(first.since)}`;
+    const what = `${wording(first, app.units)} (${where})`;
     const units = alarms.slice(0, MOST_UNITS).map(({ equipment }) => {
       const onclick = () => app.follow(equipment);
       return button(
@@ -56,14 +76,27 @@ export function alarmList(app) {
         el("strong", {}, wording(first, app.units)),
         el("span", {}, [where, when, state].filter(Boolean).join(" · ")),
       ),
-      unacknowledged &&
-        button(
-          {
-            "aria-label": `Acknowledge: ${first.message}`,
-            title: "Acknowledge",
-            onclick: () => app.act(acknowledge(alarms)),
-          },
-          "Ack",
+      !app.viewing &&
+        el(
+          "div",
+          { class: "responses" },
+          unacknowledged &&
+            button(
+              {
+                "aria-label": `Acknowledge: ${first.message}`,
+                title: "Acknowledge",
+                onclick: () => ask("acknowledge", what, alarms),
+              },
+              "Ack",
+            ),
+          button(
+            {
+              class: "link",
+              "aria-label": `Shelve: ${first.message}`,
+              onclick: () => ask("shelve", what, alarms),
+            },
+            "Shelve",
+          ),
         ),
       several &&
         el(
@@ -80,10 +113,11 @@ export function alarmList(app) {
     const groups = grouped(alarms);
     const none = el("li", { class: "none" }, icon("check"), "None");
     draw(list, groups.length ? groups.map(line) : [none]);
-    all.onclick = () => app.act(acknowledge(alarms));
+    const waiting = alarms.filter((alarm) => !alarm.acknowledged);
+    all.onclick = () => ask("acknowledge", count(waiting.length, "alarm"), waiting);
     const active = groups.filter((group) => group.first.active).length;
     setText(number, active ? `${active} active` : "");
-    all.hidden = Boolean(app.replay) || !groups.some((group) => group.waiting);
+    all.hidden = app.viewing || !waiting.length;
   });
   const heading = el("header", {}, el("h2", {}, "Alarms"), number, all);
   return el("section", { class: "alarms", "aria-label": "Alarms" }, heading, list);

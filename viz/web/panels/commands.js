@@ -29,24 +29,28 @@ export function actions(app, equipment, members) {
   const parts = members.filter(
     (name) => app.site.faults[kindOf(name)].failure || LATCHES.includes(kindOf(name)),
   );
-  /** @param {string} word @param {string[]} targets */
-  async function toEach(word, targets) {
-    for (const target of targets) await event(word, { target });
+  const latched = parts.length && rack ? [labelOf(equipment)] : parts;
+  /** @param {string} verb @param {string} effect @param {string[]} repaired @param {string} done */
+  function reset(verb, effect, repaired, done) {
+    /** @param {Record<string, string>} signed */
+    async function sendAll(signed) {
+      for (const target of repaired) await event("repair", { target, ...signed });
+      for (const target of latched) await event("reset", { target, ...signed });
+      app.act(Promise.resolve(), `${title} ${done}.`);
+    }
+    const onclick = () => app.sign({ verb, what: title, effect: `${effect}.`, send: sendAll });
+    return button({ title: effect, onclick }, verb);
   }
-  const reset = () => toEach("reset", rack ? [labelOf(equipment)] : parts);
-  // Even what cannot fail has sensors that can.
-  const repair = () => toEach("repair", members).then(() => (parts.length ? reset() : undefined));
-  return el(
-    "div",
-    { class: "actions", role: "group", "aria-label": "Actions" },
-    action(
+  return [
+    // Even what cannot fail has sensors that can.
+    reset(
       "Repair and reset",
       "Repair all that is listed here, mend and dry its sensors, and clear its latches and trips",
-      repair,
+      members,
       "is repaired and reset",
     ),
     parts.length > 0 &&
-      action("Reset", "Clear its latches and trips, but repair nothing", reset, "is reset"),
+      reset("Reset", "Clear its latches and trips, but repair nothing", [], "is reset"),
     failure && action("Fail", `Make it fail: ${failure}`, () => event("fail"), "has failed"),
     CAN_LEAK.includes(kind) &&
       action(
@@ -55,7 +59,7 @@ export function actions(app, equipment, members) {
         () => event("leak", { rate: "2 L/min" }),
         "is leaking",
       ),
-  );
+  ];
 }
 
 /** Set a command at an operator's priority, or give it up. It says who holds it, and so who wins.

@@ -10,6 +10,7 @@ import { clockTime } from "../units.js";
 import { actions, commandForm } from "./commands.js";
 import { logLines } from "./log.js";
 import { comparison, headline, limitOf, reading } from "./readings.js";
+import { maintenanceButton, shelfWords } from "./shelves.js";
 
 /** @import { App, FullFrame, LogRow } from "../types.js" */
 
@@ -106,7 +107,12 @@ function mount(element, app, equipment, point, walkTo) {
     ),
     state,
     alarms,
-    app.simulated ? actions(app, equipment, members) : "",
+    el(
+      "div",
+      { class: "actions", role: "group", "aria-label": "Actions" },
+      ...(app.simulated ? actions(app, equipment, members) : []),
+      !app.viewing && maintenanceButton(app, names.title(equipment), members),
+    ),
     plot,
     sampled,
     ...tables.flatMap(({ member, rows: own }) => [
@@ -134,10 +140,13 @@ function mount(element, app, equipment, point, walkTo) {
         chips.map((words) => el("span", {}, words)),
       );
       const own = frame.alarms.filter((alarm) => alarm.active && mine(alarm.equipment));
-      draw(
-        alarms,
-        own.map((each) => el("li", {}, alarmMark(each.severity), wording(each, units))),
+      const shelves = (frame.shelves ?? []).filter(({ targets }) =>
+        targets.some((target) => mine(target.split(" ")[0])),
       );
+      draw(alarms, [
+        ...own.map((each) => el("li", {}, alarmMark(each.severity), wording(each, units))),
+        ...shelves.map((each) => el("li", { class: "shelf" }, shelfWords(each, frame.time))),
+      ]);
       const none = logged && el("li", { class: "none" }, "Nothing is logged under its name.");
       draw(log, logged?.length ? logLines(app, logged, MOST_LOG_ROWS) : [none]);
       const oldest = Math.min(...rows.map((row) => frame.asOf(row.name)));

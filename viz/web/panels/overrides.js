@@ -30,7 +30,7 @@ export function overrideList(app) {
         button(link, app.names.title(point)),
         el("small", {}, `At ${at}, priority ${priority}${wins ? "" : ", overruled"}`),
       ),
-      button({ "aria-label": `Release ${point}`, onclick: release }, "Release"),
+      !app.viewing && button({ "aria-label": `Release ${point}`, onclick: release }, "Release"),
     );
   }
 

@@ -1,7 +1,7 @@
 // What is not behaving as it should, and how much of the building the shadow can see at all.
 
 import { button, draw, el } from "../dom.js";
-import { get } from "../feeds/requests.js";
+import { get, send } from "../feeds/requests.js";
 import { capital, count, equipmentOf, pointOf, spelt } from "../names.js";
 import { span } from "../units.js";
 
@@ -25,6 +25,12 @@ const MOST_DEVICES = 20;
 function line(app, { equipment, kind, message, point }, age) {
   const [words, ...rest] = app.units.restate(message).split(/(?<=\.) (?=[A-Z])/);
   const key = { class: "link", "data-key": `${equipment} ${kind}` };
+  const dismiss = () =>
+    app.sign({
+      ...{ verb: "Dismiss", what: words, shelf: "dismissed" },
+      effect: "It leaves the list and pages nobody. The forecast still allows for it.",
+      send: (signed) => send("POST", "api/findings/dismiss", { equipment, kind, point, ...signed }),
+    });
   return el(
     "li",
     { "data-kind": kind },
@@ -42,6 +48,7 @@ function line(app, { equipment, kind, message, point }, age) {
       : el("b", {}, words),
     el("small", {}, rest.join(" ")),
     el("small", {}, `${capital(spelt(kind))} · ${span(Math.max(age, 0))} so far`),
+    !app.viewing && button({ "aria-label": `Dismiss: ${words}`, onclick: dismiss }, "Dismiss"),
   );
 }
 
@@ -71,11 +78,14 @@ function covered({ measured, bad, estimated, unknown, devices, findings, advice 
 /** @param {App} app */
 export function findingList(app) {
   const list = el("ul");
-  app.feed.watch([], ({ shadow, time, stale }) => {
+  app.feed.watch([], ({ shadow, shelves = [], time, stale }) => {
     const blind = stale ? "the connection is lost" : shadow?.blind;
     const findings = shadow?.findings ?? [];
     const ages = findings.map(({ since }) => 60 * Math.round((time - since) / 60));
-    const none = blind ? `Not known: ${blind}.` : "None, in what the mapped points can show.";
+    const but = shelves.some(({ kind, suppressing }) => kind !== "shelved" && suppressing.length);
+    const none = blind
+      ? `Not known: ${blind}.`
+      : `None${but ? " but what is shelved" : ""}, in what the mapped points can show.`;
     draw(list, [
       ...(blind || !findings.length ? [el("li", { class: "none" }, none)] : []),
       ...findings.map((finding, i) => line(app, finding, ages[i])),

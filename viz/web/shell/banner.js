@@ -5,6 +5,7 @@ import { button, draw, el, setAttribute } from "../dom.js";
 import { alarmMark, icon } from "../icons.js";
 import { capital, count } from "../names.js";
 import { folded, sentence } from "../panels/log.js";
+import { suppressed } from "../panels/shelves.js";
 import { ageOf, countdown, eventOf, toneOf } from "../shadow/event.js";
 import { clockTime } from "../units.js";
 
@@ -53,10 +54,12 @@ export function banner(app) {
         return [mark, el("strong", {}, `${words}.`), timer, more && el("span", {}, more)];
       }
       if (!worst) {
+        const hidden = suppressed(frame.shelves ?? []);
         const partly = app.replay?.index.notes.length;
         return [
           icon("check"),
           el("strong", {}, partly ? "No alarms in what was recorded" : "No active alarms"),
+          hidden > 0 && el("span", {}, `but for ${hidden} shelved`),
         ];
       }
       const where = app.names.titleOfMany(worst.first.equipment, worst.alarms.length);

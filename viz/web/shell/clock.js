@@ -51,12 +51,13 @@ export function liveClock(app) {
   return { element: el("div", { class: "clock" }, face, pause.element, speeds), toggle };
 }
 
-/** A real building's time cannot be paused or hurried. @param {App} app */
-function buildingClock({ feed }) {
+/** A real building's time cannot be paused or hurried, nor can a viewer's. @param {App} app */
+function buildingClock({ feed, site }) {
   const [time, note] = [el("time"), el("span")];
   feed.watch([], ({ clock, stale }) => {
     setText(time, clockTime(clock.time));
-    setText(note, stale ? "stale" : "building");
+    const whose = site.mode !== "plant" ? "building" : clock.speed ? "simulated" : "paused";
+    setText(note, stale ? "stale" : whose);
     setAttribute(note, "class", stale ? "unusual" : "");
   });
   return { element: el("div", { class: "face" }, time, note), toggle() {} };

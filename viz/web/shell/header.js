@@ -55,6 +55,7 @@ export function header(app, { search, controls, restyle, togglePanel, help }) {
     shadow: " · shadow, reads only",
     control: site.armed ? " · control, ARMED" : " · control, dry run",
   }[site.mode ?? "plant"];
+  const access = app.viewing && !app.replay ? " · view only" : "";
   return el(
     "header",
     { class: "top" },
@@ -62,7 +63,7 @@ export function header(app, { search, controls, restyle, togglePanel, help }) {
       "div",
       { class: "brand", title: site.description },
       icon("logo"),
-      el("div", {}, el("span", {}, `ridethrough${role}`), el("h1", {}, subject)),
+      el("div", {}, el("span", {}, `ridethrough${role}${access}`), el("h1", {}, subject)),
     ),
     el("nav", { "aria-label": "Views" }, ...pages.map(({ tab }) => tab)),
     search,
