@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.twin.served import serve, wait_for
 from tests.twin.shadow.shadowed import USUAL, run, shadow, write_map
 from tests.viz.browser import browser, visit  # noqa: F401
-from tests.viz.test_console import NO_WEBGL, press
+from tests.viz.test_console import NO_WEBGL, press, sign
 
 # Each label that a line crosses, that leaves its block or the page, or that meets another.
 CLASHES = """() => [...document.querySelectorAll(".sheet")].flatMap((sheet) => {
@@ -76,6 +76,7 @@ def test_through_a_partial_repair_and_a_change_of_holder(visit):  # noqa: F811
         agree(page, plant)
         cleared = page.locator(".alarms li", has_text="cleared").filter(has_text="CWP-1")
         press(cleared, "Acknowledge: It has stopped")
+        sign(page)
         expect(cleared).to_have_count(0)
         waiting = [a["equipment"] for a in plant.get("/api/alarms") if not a["acknowledged"]]
         assert "CWP-2" in waiting
@@ -106,6 +107,7 @@ def test_through_a_partial_repair_and_a_change_of_holder(visit):  # noqa: F811
         expect(leaving).to_have_text("no reading")
         expect(inspector).to_contain_text("3 chillers: alarm raised")
         press(page, "Repair and reset")
+        sign(page)
         expect(leaving).to_contain_text("°C")
         assert plant.read("CH-1.leaving_temp") is None
         agree(page, plant)

@@ -185,7 +185,7 @@ class Monitored(ABC):
         if kind == "maintenance":
             return self.alarms.shelves.equipment(names)
         if kind == "dismissed":
-            if which not in map(finding_name, self.reports.get("findings", ())):
+            if not set(names) <= set(map(finding_name, self.reports.get("findings", ()))):
                 raise Unknown(f"no finding {quoted(which)} stands.", "See /api/findings.")
             return names
         if isinstance(which, str) and directory.slot(which) is None:

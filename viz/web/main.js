@@ -11,7 +11,6 @@ import { drills } from "./panels/drills.js";
 import { inspector } from "./panels/inspector.js";
 import { logList } from "./panels/log.js";
 import { overrideList } from "./panels/overrides.js";
-import { shelfList } from "./panels/shelves.js";
 import { verdict } from "./panels/verdict.js";
 import { findingList } from "./shadow/findings.js";
 import { forecastPanel } from "./shadow/forecast.js";
@@ -81,7 +80,6 @@ function assemble(site, drawings, index, session) {
     [
       ...(shadowed ? [forecastPanel(app)] : []),
       alarmList(app),
-      shelfList(app),
       ...(mode === "plant" ? [overrideList(app)] : []),
     ],
     {

@@ -180,6 +180,21 @@ def test_each_further_finding_calls_for_an_operator_again(pair):
     shut = [each for each in pair.shadow.get("/api/advice") if "would shut" in each["action"]]
     assert [each["equipment"] for each in shut] == racks
 
+    # Dismissing one, and maintenance on the other, leave nothing to page about until they end.
+    signed, first = (
+        {"name": "Ann", "note": "Known", "for": "1 h"},
+        pair.shadow.get("/api/findings")[0],
+    )
+    which = {key: first[key] for key in ("equipment", "kind", "point")}
+    dismissed = pair.shadow.ask("POST", "/api/findings/dismiss", which | signed)
+    work = pair.shadow.ask("POST", "/api/maintenance", {"equipment": racks[1], **signed})
+    wait_for(lambda: not standing("") and not pair.shadow.get("/api/findings"))
+    assert pair.shadow.get("/api/shelves")[0]["suppressing"][0]["equipment"] == racks[0]
+    for rack, shelf in zip(racks, (dismissed, work), strict=True):
+        pair.shadow.ask("POST", f"/api/shelves/{shelf['id']}/end")
+        assert not wait_for(lambda: standing(rack))["acknowledged"]  # noqa: B023
+        pair.shadow.ask("POST", "/api/alarms/acknowledge", {"match": "site.*"})
+
 
 def test_an_event_has_its_own_alarms_and_no_what_if_outranks_them(pair):
     pair.building.inject(do="fail", target="A.chiller*")

@@ -7,6 +7,7 @@ import { alarmMark, icon } from "../icons.js";
 import { buildingOf, capital, count } from "../names.js";
 import { signature } from "../shell/signing.js";
 import { clockTime } from "../units.js";
+import { shelfList } from "./shelves.js";
 
 /** @import { Group } from "../alarms.js" */
 /** @import { Alarm, App } from "../types.js" */
@@ -120,5 +121,5 @@ export function alarmList(app) {
     all.hidden = app.viewing || !waiting.length;
   });
   const heading = el("header", {}, el("h2", {}, "Alarms"), number, all);
-  return el("section", { class: "alarms", "aria-label": "Alarms" }, heading, list);
+  return el("section", { class: "alarms", "aria-label": "Alarms" }, heading, list, shelfList(app));
 }

@@ -45,8 +45,8 @@ export function signing(session) {
       refusal,
       el("footer", {}, button({ onclick: () => dialog.close() }, "Cancel"), submit),
     );
-    const onclose = () => dialog.remove();
-    const dialog = el("dialog", { class: "signing", "aria-label": verb, onclose }, form);
+    const dialog = el("dialog", { class: "signing", "aria-label": verb }, form);
+    dialog.onclose = () => dialog.remove();
     form.onsubmit = async (event) => {
       event.preventDefault();
       if (!session.name) prefer("name", name.value);
