@@ -125,7 +125,7 @@ def group(keyword: str, make: Callable[..., Any]) -> Callable[[Command], Command
             made = make(**{name: given.pop(name) for name in flags})
             command(**given, **{keyword: made})
 
-        both = [*own.values(), *flags.values()]
+        both = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own.values(), *flags.values())]
         with_flags.__signature__ = inspect.Signature(both)  # type: ignore[attr-defined]
         with_flags.__annotations__ = {each.name: each.annotation for each in both}
         return with_flags
