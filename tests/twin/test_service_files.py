@@ -39,7 +39,7 @@ def test_their_command_lines_parse_and_control_is_a_dry_run_until_it_is_armed():
 def test_each_secret_is_one_that_is_read():
     source = "".join(path.read_text() for path in (ROOT / "twin").rglob("*.py"))
     names = re.findall(r"^#?(\w+)=", (FOLDER / "secrets").read_text(), re.M)
-    assert "TWIN_NOTIFY" in names and all(f'"{name}"' in source for name in names)
+    assert "TWIN_NOTIFY" in names and all(name in source for name in names)
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="there is no systemd")

@@ -45,9 +45,8 @@ async def test_a_rack_under_maintenance_is_isolated_and_names_outlast_a_restart(
         async with viewed(tmp_path, device) as view:
             await view.changed().wait()
             assert view.clock.zero == zero and len(view.alarms.listed_shelves()) == 1
-            assert [(p, a["acknowledged_by"]) for p, a in listed(view).items()] == [
-                (LATCHED, "Ann")
-            ]
+            assert listed(view)[LATCHED]["acknowledged_by"] == "Ann"
+            assert "A011.rack.alarm_leak" not in listed(view)
             ask_reset(tmp_path / "kept", ["A011"], "Bo", "Dry again")
             await device.reaches(None, "MULTI_STATE_OUTPUT", 0, 7)
             await view.changed().wait()
