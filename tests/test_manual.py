@@ -24,7 +24,7 @@ pytestmark = pytest.mark.long
 
 # These install or test the project, need a cluster or a pager, or need something to be latched.
 NOT_RUN = re.compile(
-    r"python3 |bash |pip |(\w+=1 )?pytest |uv |dask |twin .*--(scheduler|reset)"
+    r"sudo |python3 |bash |pip |(\w+=1 )?pytest |uv |dask |twin .*--(scheduler|reset)"
     r"|export TWIN_NOTIFY|twin notify"
 )
 SERVES = re.compile(r"twin (serve|view|control|shadow(?!.*--trends))")

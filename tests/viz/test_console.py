@@ -109,7 +109,7 @@ def test_an_outage_drains_the_tanks(fresh_plant, visit):  # noqa: F811
     press(page, "Shelve: The utility has failed")
     sign(page, "Planned")
     expect(page.locator(".alarms > ul")).not_to_contain_text("The utility has failed")
-    page.get_by_text("Shelved: 1, hiding 1 now").click()
+    press(page, "1 shelved")
     expect(page.locator(".shelves")).to_contain_text("for 1 h more, by Ann: “Planned”")
     press(page.locator(".shelves"), re.compile("^End"))
     sign(page)

@@ -260,9 +260,9 @@ class Annunciator:
             slots = [s for s in map(self._directory.slot, shelf.targets) if s is not None]
             return self._entries(slots, now, action, f"; {why}")
         if shelf.kind == "maintenance":
-            return [Entry(0, now, "operator", each, action, why) for each in shelf.targets]
+            return [Entry(0, now, "shelves", each, action, why) for each in shelf.targets]
         subject, kind = shelf.targets[0].split(" ", 1)
-        return [Entry(0, now, "operator", subject, action, f"{kind}; {why}")]
+        return [Entry(0, now, "shelves", subject, action, f"{kind}; {why}")]
 
     def unsuppressed(self, findings: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         """The findings that no shelf covers. The rest are listed with their shelves."""

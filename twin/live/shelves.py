@@ -71,8 +71,8 @@ class Shelves:
             raise InputError("it needs a name and a reason.", 'Give "name" and "note".')
         with within("for"):
             seconds = bounded(length, TIME, "1 s", f"{LONGEST[kind]} h")
-        named = tuple(sorted(set(targets)))
-        kept = [each for each in self.all.values() if each.targets != named]
+        named = tuple(dict.fromkeys(targets))
+        kept = [each for each in self.all.values() if set(each.targets) != set(named)]
         if len(kept) >= _MOST:
             raise Conflict(f"there are {_MOST:,} shelves already.", "End some.")
         shelf = Shelf(number, kind, named, now, now + seconds, time.time(), by.name, by.note)

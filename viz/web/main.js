@@ -11,6 +11,7 @@ import { drills } from "./panels/drills.js";
 import { inspector } from "./panels/inspector.js";
 import { logList } from "./panels/log.js";
 import { overrideList } from "./panels/overrides.js";
+import { shelfList } from "./panels/shelves.js";
 import { verdict } from "./panels/verdict.js";
 import { findingList } from "./shadow/findings.js";
 import { forecastPanel } from "./shadow/forecast.js";
@@ -79,7 +80,7 @@ function assemble(site, drawings, index, session) {
   const side = sidePanel(
     [
       ...(shadowed ? [forecastPanel(app)] : []),
-      alarmList(app),
+      alarmList(app, () => side.show("Shelves", true)),
       ...(mode === "plant" ? [overrideList(app)] : []),
     ],
     {
@@ -87,6 +88,7 @@ function assemble(site, drawings, index, session) {
       ...(replay && { Verdict: verdict(app, replay) }),
       ...(drilling && { Drills: drilling.element }),
       Log: logList(app),
+      ...(!replay && { Shelves: shelfList(app) }),
       Inspector: inspector(app, (equipment) => walkthrough.goTo(equipment)),
     },
   );

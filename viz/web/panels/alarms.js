@@ -7,7 +7,6 @@ import { alarmMark, icon } from "../icons.js";
 import { buildingOf, capital, count } from "../names.js";
 import { signature } from "../shell/signing.js";
 import { clockTime } from "../units.js";
-import { shelfList } from "./shelves.js";
 
 /** @import { Group } from "../alarms.js" */
 /** @import { Alarm, App } from "../types.js" */
@@ -25,8 +24,9 @@ export function acknowledgement(alarms) {
   return `acknowledged${all.size > 1 ? " separately: see the log" : [...all][0]}`;
 }
 
-/** @param {App} app */
-export function alarmList(app) {
+/** The count of shelves is always in sight, so that none is forgotten.
+ * @param {App} app @param {() => void} showShelves */
+export function alarmList(app, showShelves) {
   /** Just those that were shown.
    * @param {"acknowledge" | "shelve"} action @param {string} what @param {Alarm[]} alarms */
   function ask(action, what, alarms) {
@@ -41,6 +41,7 @@ export function alarmList(app) {
     app.sign({ verb: capital(action), what, send: sendAll, ...(action === "shelve" && SHELVING) });
   }
   const all = button({ hidden: true }, "Acknowledge all");
+  const shelved = button({ class: "link shelved", hidden: true, onclick: showShelves });
   const [number, list] = [el("span", { class: "muted" }), el("ul")];
   /** The groups whose units are listed. @type {Set<string>} */
   const opened = new Set();
@@ -110,7 +111,9 @@ export function alarmList(app) {
     );
   }
 
-  app.feed.watch([], ({ alarms }) => {
+  app.feed.watch([], ({ alarms, shelves = [] }) => {
+    shelved.hidden = !shelves.length;
+    setText(shelved, `${shelves.length} shelved`);
     const groups = grouped(alarms);
     const none = el("li", { class: "none" }, icon("check"), "None");
     draw(list, groups.length ? groups.map(line) : [none]);
@@ -120,6 +123,6 @@ export function alarmList(app) {
     setText(number, active ? `${active} active` : "");
     all.hidden = app.viewing || !waiting.length;
   });
-  const heading = el("header", {}, el("h2", {}, "Alarms"), number, all);
-  return el("section", { class: "alarms", "aria-label": "Alarms" }, heading, list, shelfList(app));
+  const heading = el("header", {}, el("h2", {}, "Alarms"), number, shelved, all);
+  return el("section", { class: "alarms", "aria-label": "Alarms" }, heading, list);
 }

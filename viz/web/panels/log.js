@@ -15,6 +15,7 @@ const FOLD_WITHIN = 60;
 const SOURCES = {
   plant: "",
   alarms: "",
+  shelves: "",
   scenario: "injected",
   operator: "by an operator",
   jobs: "by the scheduler",
@@ -54,7 +55,7 @@ export function folded(rows) {
   /** @type {Map<string, {line: Line, last: number, seen: Set<string>}>} */
   const open = new Map();
   for (const row of rows) {
-    const about = ["alarms", "operator"].includes(row.source) ? row.reason : "";
+    const about = ["alarms", "operator", "shelves"].includes(row.source) ? row.reason : "";
     const key = [row.source, kindOf(row.equipment) || row.equipment, row.action, about].join("|");
     const run = open.get(key);
     const building = whereIs(row);

@@ -1,7 +1,7 @@
-// What has been silenced for a while. The list is always in sight, so that none is forgotten.
+// What has been silenced for a while: shelved alarms, maintenance and dismissed findings.
 
 import { wording } from "../alarms.js";
-import { button, draw, el, setText } from "../dom.js";
+import { button, draw, el } from "../dom.js";
 import { send } from "../feeds/requests.js";
 import { equipmentOf, pointOf, spelt } from "../names.js";
 import { signature } from "../shell/signing.js";
@@ -34,8 +34,7 @@ export function shelfWords({ kind, name, note, until }, time) {
 
 /** @param {App} app */
 export function shelfList(app) {
-  const [summary, list] = [el("summary"), el("ul")];
-  const element = el("details", { class: "shelves", hidden: true }, summary, list);
+  const list = el("ul", { class: "shelves" });
 
   /** @param {Shelf} shelf @param {number} time */
   function line(shelf, time) {
@@ -63,12 +62,11 @@ export function shelfList(app) {
   }
 
   app.feed.watch([], ({ shelves = [], time }) => {
-    element.hidden = !shelves.length;
-    setText(summary, `Shelved: ${shelves.length}, hiding ${suppressed(shelves) || "nothing"} now`);
+    const none = !shelves.length && el("li", { class: "none" }, "Nothing is silenced.");
     const more = shelves.length > MOST_LISTED && el("li", {}, "The rest are in /api/shelves.");
-    draw(list, [...shelves.slice(0, MOST_LISTED).map((each) => line(each, time)), more]);
+    draw(list, [...shelves.slice(0, MOST_LISTED).map((each) => line(each, time)), more, none]);
   });
-  return element;
+  return list;
 }
 
 /** @param {App} app @param {string} what @param {string[]} equipment */
