@@ -45,6 +45,7 @@ export function signing(session) {
       refusal,
       el("footer", {}, button({ onclick: () => dialog.close() }, "Cancel"), submit),
     );
+    /** @type {HTMLDialogElement} */
     const dialog = el("dialog", { class: "signing", "aria-label": verb }, form);
     dialog.onclose = () => dialog.remove();
     form.onsubmit = async (event) => {
