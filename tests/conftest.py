@@ -33,6 +33,12 @@ def pytest_xdist_auto_num_workers():
     return (os.cpu_count() or 1) + 1
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_data_folder(tmp_path_factory):
+    """Where a shadow keeps its history by default."""
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
+
+
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
     """Runs `twin` in this process, in an empty folder."""

@@ -43,8 +43,9 @@ def assets() -> dict[str, Path]:
 def replay_resources(run: StoredRun) -> dict[str, bytes]:
     """All that the page asks for to play a run, by path. The chunks are binary, the rest JSON."""
     replay = Replay(run)
+    clock = {"time_zero": run.summary.get("time_zero")}
     documents = {
-        "api/site": summarise(run.site, run.jobs),
+        "api/site": summarise(run.site, run.jobs) | {k: v for k, v in clock.items() if v},
         "console/drawings": for_console(run.site, sized(run.site)),
         "console/scene": describe(run.site),
         "console/replay": replay.index,

@@ -5,13 +5,14 @@ from __future__ import annotations
 import datetime
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from plant.base.errors import InputError, quoted, within
+from scenarios.readers.black_box import is_black_box, read_black_box
 from scenarios.readers.dates import find_zone
 from scenarios.readers.layout import Channel, find_channels
 from scenarios.readers.options import TrendOptions
@@ -40,18 +41,29 @@ class Trends:
     clock: Literal["utc", "local", "elapsed"]
     notes: tuple[str, ...]  # what was inferred or dropped, each with its file
     zone: datetime.tzinfo | None = None  # to show times in, if the clock is UTC
+    roles: dict[str, str] = field(default_factory=dict)  # that points had in a shadow's map
 
 
 def read_trends(paths: Sequence[Path], options: TrendOptions) -> Trends:
-    """Read logs and folders of logs, and join those that continue the same point."""
+    """Read logs, folders of logs and shadows' folders, and join those that continue the same point."""
     with within("--timezone"):
         zone = find_zone(options.timezone) if options.timezone else datetime.UTC
     files = log_files(paths)
     pieces: list[Piece] = []
     notes: list[str] = []
     clocks: dict[Literal["utc", "local", "elapsed"], str] = {}
-    tables = 0
+    tables, roles = 0, dict[str, str]()
     for path, was_named in files.items():
+        if is_black_box(path):
+            box = read_black_box(path)
+            for each in box.columns.values():
+                pieces.append(
+                    Piece(replace(each, time=each.time + (box.zero or 0)), path.name, tables)
+                )
+            clocks.setdefault("elapsed" if box.zero is None else "utc", path.name)
+            notes += [f"{path.name}: {note}" for note in box.notes]
+            tables, roles = tables + 1, roles | box.roles
+            continue
         try:
             channels, found = open_log(path, options)
         except NoTableError:
@@ -84,7 +96,7 @@ def read_trends(paths: Sequence[Path], options: TrendOptions) -> Trends:
         raise InputError("no trend log was found.", fix, ", ".join(map(str, paths)))
     _check_one_clock(clocks)
     (clock,) = clocks
-    return Trends(join(pieces), clock, tuple(notes), zone if clock == "utc" else None)
+    return Trends(join(pieces), clock, tuple(notes), zone if clock == "utc" else None, roles)
 
 
 def open_log(path: Path, options: TrendOptions) -> tuple[list[Channel], list[str]]:
@@ -119,6 +131,9 @@ def log_files(paths: Sequence[Path]) -> dict[Path, bool]:
     """Each file once, and whether the user named it or only its folder."""
     files: dict[Path, bool] = {}
     for path in paths:
+        if is_black_box(path):
+            files[path] = True
+            continue
         try:
             inside = sorted(path.iterdir())
         except (OSError, ValueError):  # a file, or something that the reader will explain

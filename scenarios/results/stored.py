@@ -86,7 +86,7 @@ def read_run(folder: Path) -> StoredRun:
 
     with _reading(folder / "points.csv") as text:
         headings, cells = read_points(text, duration)
-        columns = _find_columns(headings, site)
+        columns = find_columns(headings, site)
         time, values = _in_order(cells)
     notes = []
     match summary:
@@ -157,7 +157,8 @@ def _check_inputs(folder: Path, stored: object) -> None:
         raise InputError(cause, fix, str(folder))
 
 
-def _find_columns(headings: list[str], site: Site) -> dict[str, Array]:
+def find_columns(headings: list[str], site: Site) -> dict[str, Array]:
+    """The `columns` of a StoredRun, from the headings of its table."""
     points = site.points
     columns: dict[str, Array] = {}
     for column, heading in enumerate(headings[1:]):

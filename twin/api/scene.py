@@ -12,6 +12,7 @@ from scenarios.files import library
 from scenarios.files.site import Site
 from scenarios.results.files import write_run
 from scenarios.results.stored import read_run
+from scenarios.results.watched import read_playable
 from twin.api.result import Result
 from twin.api.running import load_site
 from twin.api.simulation import Simulation
@@ -37,7 +38,8 @@ def scene(
     Parameters
     ----------
     source : Site, Simulation, Result, str or Path
-        A site at its design point, a simulation as it now stands, a result or a run folder.
+        A site at its design point, a simulation as it now stands, a result, or the folder of a run,
+        a shadow or an event.
     colour : str, default "inlet"
         What to colour by: "inlet", "aisle", "gpu", "power", "flow", "throttle", "job", "role", or a
         kind of point such as "valve.position".
@@ -74,7 +76,7 @@ def subject_of(source: Site | Result | Simulation | str | Path) -> Subject:
         # These tests, unlike Path's own, do not raise on a name that is too long.
         path = Path(source, "summary.json") if source in library.bundled("site") else source
         if os.path.exists(path) and not os.path.isfile(source):  # noqa: PTH110, PTH113
-            return Subject.of_run(read_run(Path(source)))
+            return Subject.of_run(read_playable(Path(source)))
         if Path(source).name in _RUN_FILES and os.path.isfile(source):  # noqa: PTH113
             fix = f"Name the folder: {Path(source).parent}"
             raise InputError("this is a file in a run folder.", fix, str(source))

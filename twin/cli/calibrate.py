@@ -11,7 +11,7 @@ from typer import Exit, Option
 from plant.base.errors import InputError, within
 from scenarios.readers.options import TrendOptions
 from twin.cli import options
-from twin.cli.log_flags import Logs, MoreLogs, reads_logs
+from twin.cli.log_flags import LogMap, Logs, MoreLogs, reads_logs
 
 Out = Annotated[
     Path | None,
@@ -24,9 +24,9 @@ Out = Annotated[
 @reads_logs
 def calibrate(
     site: options.SiteArgument,
-    point_map: options.Map,
     logs: Logs,
     more_logs: MoreLogs = None,
+    point_map: LogMap = None,
     out: Out = None,
     holdout: Annotated[
         str,
@@ -55,9 +55,9 @@ def calibrate(
 @reads_logs
 def backtest(
     site: options.SiteArgument,
-    point_map: options.Map,
     logs: Logs,
     more_logs: MoreLogs = None,
+    point_map: LogMap = None,
     out: Out = None,
     units: options.Units = "si",
     *,
@@ -72,7 +72,7 @@ def backtest(
 
 def _study(
     name: str,
-    map_file: Path,
+    map_file: Path | None,
     files: list[Path],
     reading: TrendOptions,
     holdout: float,
@@ -83,7 +83,7 @@ def _study(
     from twin.api.result import unit_system
     from twin.api.running import load_site
     from twin.calibration import folder, logs, record, study
-    from twin.mapping.point_map import read_point_map
+    from twin.mapping.point_map import map_for_logs
     from viz.reports.fit_wording import summary
 
     system = unit_system(units)
@@ -91,13 +91,17 @@ def _study(
     kind = "calibration" if holdout < 1 else "backtest"
     out = out or Path("runs") / kind
     folder.check_target(out, kind, name)
-    point_map, read = read_point_map(map_file, site), read_trends(files, reading)
+    read = read_trends(files, reading)
+    point_map = map_for_logs(map_file, site, read)
     logged = logs.Logs.of(site, point_map, read, screened=True)
     if not any(row.is_logged for row in point_map.rows):
         fix = 'Name a column of the logs as a source, as in "trend:CHW supply".'
         raise InputError("no row of this map reads a trend log.", fix, str(map_file))
 
-    with options.progress_bar(f"{kind} of {site.name}", 1.0) as tell, within(str(map_file)):
+    with (
+        options.progress_bar(f"{kind} of {site.name}", 1.0) as tell,
+        within(str(map_file or files[0])),
+    ):
         try:
             found = study.study(site, logged, holdout, tell)
         except InputError:

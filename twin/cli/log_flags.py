@@ -11,7 +11,18 @@ from plant.base.errors import InputError, quoted, suggest
 from scenarios.readers.options import TrendOptions
 from twin.cli.options import group
 
-Logs = Annotated[list[Path], Option("--trends", metavar="FILE...", help="Trend logs.")]
+Logs = Annotated[
+    list[Path], Option("--trends", metavar="FILE...", help="Trend logs, or a shadow's folder.")
+]
+LogMap = Annotated[
+    Path | None,
+    Option(
+        "--map",
+        metavar="MAP",
+        help="Ties the site's points to the building's. Logs that have the site's own names, as a "
+        "shadow's folder does, need none.",
+    ),
+]
 # An option takes one value, so the files after the first arrive as arguments.
 MoreLogs = Annotated[list[Path] | None, Argument(metavar="FILE", help="The logs after the first.")]
 

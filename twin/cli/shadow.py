@@ -11,14 +11,14 @@ from typer import Option
 from plant.base.errors import InputError, within
 from scenarios.readers.options import TrendOptions
 from twin.cli import options, outlets
-from twin.cli.log_flags import MoreLogs, reads_logs
+from twin.cli.log_flags import LogMap, MoreLogs, reads_logs
 
 
 @reads_logs
 def shadow(
     site: options.SiteArgument,
-    point_map: options.Map,
     more_logs: MoreLogs = None,
+    point_map: LogMap = None,
     http: Annotated[
         str | None,
         Option(
@@ -31,7 +31,13 @@ def shadow(
     modbus: outlets.ReadOnlyModbus = None,
     host: outlets.Host = outlets.LOOPBACK,
     data: Annotated[
-        Path | None, Option("--data", metavar="DIR", help="Keep the history, log and alarms here.")
+        str | None,
+        Option(
+            "--data",
+            metavar="DIR",
+            help='Keep the history, the events, the log and the alarms here, or "off". By default, '
+            "in a folder for this site and map among your user's data.",
+        ),
     ] = None,
     validation: Annotated[
         Path | None,
@@ -81,7 +87,6 @@ def shadow(
         _refuse(logged, "this is for a run from logs.", "Name the logs with --trends, or drop it.")
     plant = as_calibrated(load_site(site).changed(options.layers(settings)), site)
     plant = plant.with_code_allowed(allow_code)
-    mapped = read_point_map(point_map, plant)
     if logs:
         from twin.shadow import from_logs
 
@@ -89,8 +94,12 @@ def shadow(
             period = bounded(every or "15 min", TIME, "1 s", "8760 h")
         files, out = [*logs, *(more_logs or ())], out or Path("runs/shadow")
         with options.progress_bar(f"shadow of {plant.name}", 1.0) as tell:
-            summary = from_logs.run(plant, mapped, files, reading, validation, period, out, tell)
+            summary = from_logs.run(plant, point_map, files, reading, validation, period, out, tell)
         return print(*summary, sep="\n")
+
+    if point_map is None:
+        raise InputError("a live building needs a point map.", "Name one: see twin map.", "--map")
+    mapped = read_point_map(point_map, plant)
 
     import asyncio
 

@@ -17,7 +17,10 @@ from twin.cli.log_flags import reads_logs
 @reads_logs
 def trends(
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="CSV, TSV or XLSX logs, or folders of them.")
+        list[Path],
+        Argument(
+            metavar="FILE...", help="CSV, TSV or XLSX logs, or folders of them or of a shadow."
+        ),
     ],
     out: Annotated[
         Path | None, Option("--out", metavar="FILE.csv", help="Write them as one tidy table.")

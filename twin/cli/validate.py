@@ -9,16 +9,16 @@ from typer import Exit, Option
 
 from scenarios.readers.options import TrendOptions
 from twin.cli import options
-from twin.cli.log_flags import Logs, MoreLogs, reads_logs
+from twin.cli.log_flags import LogMap, Logs, MoreLogs, reads_logs
 
 
 @reads_logs
 def validate(
     site: options.SiteArgument,
-    point_map: options.Map,
     logs: Logs,
     out: Annotated[Path, Option("--out", metavar="FILE.json", help="The record to write.")],
     more_logs: MoreLogs = None,
+    point_map: LogMap = None,
     chillers_held: Annotated[
         bool,
         Option("--chillers-held-off", help="The test kept the chillers off when power came back."),
@@ -34,12 +34,10 @@ def validate(
     For example: twin validate site.yaml --map map.csv --trends test.csv --out validation.json
     """
     from twin.api.running import load_site
-    from twin.mapping.point_map import read_point_map
     from twin.shadow import outage_check
 
     plant = load_site(site).with_code_allowed(allow_code)
     files = [*logs, *(more_logs or ())]
-    mapped = read_point_map(point_map, plant)
-    passed, summary = outage_check.run(plant, site, mapped, files, reading, chillers_held, out)
+    passed, summary = outage_check.run(plant, site, point_map, files, reading, chillers_held, out)
     print(*summary, sep="\n")
     raise Exit(int(not passed))

@@ -20,7 +20,9 @@ _PAGES = (".html", ".htm")
 
 
 def view(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A run folder.")],
+    folder: Annotated[
+        Path, Argument(metavar="DIR", help="A run folder, a shadow's, or an event's.")
+    ],
     http: Annotated[
         int | None,
         Option(
@@ -66,9 +68,9 @@ def _bind(port: int | None) -> socket.socket:
 
 
 def _read(folder: Path) -> StoredRun:
-    from scenarios.results.stored import read_run
+    from scenarios.results.watched import read_playable
 
-    return read_run(folder)
+    return read_playable(folder)
 
 
 def _resources(run: StoredRun) -> dict[str, bytes]:
@@ -82,7 +84,10 @@ def _resources(run: StoredRun) -> dict[str, bytes]:
 def export(
     source: Annotated[
         str,
-        Argument(metavar="SOURCE", help="A run folder. For a scene, a site will do too."),
+        Argument(
+            metavar="SOURCE",
+            help="A run's, a shadow's or an event's folder. For a scene, a site will do too.",
+        ),
     ],
     out: Annotated[
         Path | None,

@@ -114,7 +114,7 @@ class Mirror(Monitored):
         self._at = np.full(directory.size, np.nan)
 
         self.journal = Journal(folder and folder / "journal.sqlite")
-        self.history = History(folder and folder / "history.sqlite", directory)
+        self.history = self._open_history()
         self.alarms = Annunciator(site, directory, readings, {})
         self.alarms.restore(self.journal.alarms())
         self._take_readings()
@@ -137,12 +137,16 @@ class Mirror(Monitored):
             if not self.clock.unknown:
                 if self.time < self.history.end:
                     self._begin_another_history()
-                self.history.add(self.time, self.values)
+                self.record()
             self.publish()
             await asyncio.sleep(gap)
 
     def look(self) -> None:
         """Whatever else is to be done with each new `survey`, before the alarms are judged."""
+
+    def record(self) -> None:
+        """Add the present to the history."""
+        self.history.add(self.time, self.values)
 
     def clock_went_back(self) -> None:
         """Forget what rests on the time before."""
@@ -243,7 +247,12 @@ class Mirror(Monitored):
         self.history.close()
         if self._folder:
             data.set_history_aside(self._folder)
-        self.history = History(self._folder and self._folder / "history.sqlite", self.directory)
+        self.history = self._open_history()
+
+    def _open_history(self) -> History:
+        """The journal's lock keeps a second server out, so this can be open to readers."""
+        path = self._folder and self._folder / "history.sqlite"
+        return History(path, self.directory, shared=path is not None)
 
     def problems(self) -> dict[str, str]:
         """The server's problems, with each lost device, and the loss of all readings."""

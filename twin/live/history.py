@@ -8,6 +8,9 @@ simulated seconds.
 Age is counted in the minutes, quarter hours or days that have samples, not read from the clock. So
 a clock that jumps ahead, or a long stop, makes nothing old.
 
+A note is compressed JSON with a time and a kind. Those of the `_LASTING` kinds stay, and the rest
+are kept as long as the finest tier.
+
 The thread is given finished rows, and stores many in one statement. Each call into SQLite costs it
 a wait for the interpreter, so with a call for each row it would fall behind a fast clock.
 """
@@ -15,18 +18,22 @@ a wait for the interpreter, so with a call for each row it would fall behind a f
 from __future__ import annotations
 
 import asyncio
+import json
 import math
 import sqlite3
 import zlib
 from collections import deque
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from plant.base.arrays import INSTANT, Array
 from plant.points.point_list import Block
+from scenarios.readers.black_box import unpacked
 from twin.live.database import connect
 from twin.live.directory import Directory
 
@@ -44,6 +51,16 @@ CREATE TABLE series (id INTEGER PRIMARY KEY, key TEXT UNIQUE);
 CREATE TABLE samples (series INTEGER, time REAL, tier INTEGER, data BLOB, UNIQUE (series, time));
 CREATE INDEX by_age ON samples (tier, time);
 """
+_NOTES = """CREATE TABLE IF NOT EXISTS notes
+    (id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL, kind TEXT, body BLOB)"""
+_LASTING, _MOST_WAITING_NOTES = ("began", "measured"), 10_000
+# Each copies what is in force at :start, and all that follows.
+_COPY_SAMPLES = """INSERT OR IGNORE INTO copy.samples SELECT * FROM main.samples
+    WHERE series = :of AND time >= coalesce(
+        (SELECT max(time) FROM main.samples WHERE series = :of AND time <= :start), :start)"""
+_COPY_NOTES = """INSERT OR IGNORE INTO copy.notes SELECT * FROM main.notes
+    WHERE kind = :of AND time >= coalesce(
+        (SELECT max(time) FROM main.notes WHERE kind = :of AND time < :start), :start)"""
 
 
 class _Sample(NamedTuple):
@@ -56,10 +73,16 @@ class _Sample(NamedTuple):
 
 
 class History:
-    """`fault` says why it cannot be written. `dropped` counts the samples that were lost."""
+    """`fault` says why it cannot be written. `dropped` counts the samples that were lost.
 
-    def __init__(self, path: Path | None, directory: Directory) -> None:
-        self._db, self._directory = connect(path, _SCHEMA), directory
+    Other programs may read one that is `shared`.
+    """
+
+    def __init__(self, path: Path | None, directory: Directory, shared: bool = False) -> None:
+        self._db, self._directory = connect(path, _SCHEMA, _NOTES, shared), directory
+        self._notes: deque[tuple[float, str, bytes]] = deque()
+        query = "SELECT kind, body, max(id) FROM notes GROUP BY kind"
+        self._noted = {kind: body for kind, body, _ in self._db.execute(query)}
         self._thread = ThreadPoolExecutor(1, "history")
         self._waiting: deque[_Sample] = deque()
         self._reading = asyncio.Lock()
@@ -104,16 +127,59 @@ class History:
         self._waiting.append(_Sample(now, tier, bool(changed.all()), rows))
         self._thread.submit(self._write)
 
+    def note(self, time: float, kind: str, body: Any) -> None:
+        """Keep some JSON, unless it is the same as the last of its kind."""
+        packed = zlib.compress(json.dumps(body).encode())
+        has_room = kind in _LASTING or len(self._notes) < _MOST_WAITING_NOTES
+        if has_room and packed != self._noted.get(kind):
+            self._noted[kind] = packed
+            self._notes.append((time, kind, packed))
+            self._thread.submit(self._write)
+
+    def last_note(self, kind: str) -> Any:
+        """The body of the last note of a kind, or None."""
+        return json.loads(zlib.decompress(self._noted[kind])) if kind in self._noted else None
+
+    def after_writing(self, job: Callable[[], object]) -> Future[object]:
+        """Run a job on the thread, once all that has been added is stored."""
+        return self._thread.submit(job)
+
+    def copy(self, path: Path, start: float, keys: Iterable[str]) -> None:
+        """Bring another history up to date with some blocks and the notes, from `start` on.
+
+        Call it from `after_writing`.
+        """
+        with closing(connect(path, _SCHEMA, _NOTES, shared=True)) as copy:
+            query = "SELECT max(time) FROM samples WHERE series = ?"
+            (reached,) = copy.execute(query, (self._clock,)).fetchone()
+        query = "SELECT min(time) FROM samples WHERE series = ? AND time >= ?"
+        (first,) = self._db.execute(query, (self._clock, start)).fetchone()
+        if first is None:
+            return
+        since, numbers = max(first, reached or first), {self._clock, *map(self._series.get, keys)}
+        self._db.execute("ATTACH ? AS copy", (str(path),))
+        try:
+            with self._db:
+                self._db.execute("INSERT OR IGNORE INTO copy.series SELECT * FROM main.series")
+                self._db.executemany(_COPY_SAMPLES, ({"of": n, "start": since} for n in numbers))
+                self._db.executemany(
+                    _COPY_NOTES, ({"of": k, "start": first} for k in [*self._noted])
+                )
+        finally:
+            self._db.execute("DETACH copy")
+
     def _write(self) -> None:
         batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
         while self.fault and batch and not batch[0].whole:
             self.dropped += bool(batch.pop(0))
-        if not batch:
+        if not (batch or self._notes):
             return
+        notes = [self._notes[at] for at in range(len(self._notes))]
         try:
             with self._db:
                 named = [(self._series[key], key) for key in self._new]
                 self._db.executemany("INSERT INTO series VALUES (?, ?)", named)
+                self._db.executemany("INSERT INTO notes VALUES (NULL, ?, ?, ?)", notes)
                 self._insert([row for sample in batch for row in sample.rows])
                 for sample in batch:
                     self._count_periods(sample.time, sample.tier)
@@ -122,7 +188,9 @@ class History:
         except sqlite3.Error as error:
             self.fault, self.dropped = str(error), self.dropped + len(batch)
         else:
-            self.fault, self._new = "", []
+            self.fault, self._new = self.fault * (not batch), []
+            for _ in notes:
+                self._notes.popleft()
 
     def _insert(self, rows: list[tuple[int, float, int, bytes]]) -> None:
         for first in range(0, len(rows), _ROWS_AT_ONCE):
@@ -140,6 +208,9 @@ class History:
             if len(periods) == periods.maxlen:
                 until = periods[0] - INSTANT
                 self._db.execute("DELETE FROM samples WHERE tier = ? AND time < ?", (tier, until))
+                if not tier:
+                    query = "DELETE FROM notes WHERE time < ? AND kind NOT IN (?, ?)"
+                    self._db.execute(query, (until, *_LASTING))
 
     async def read(
         self, slots: Array, start: float, end: float, step: float
@@ -172,8 +243,7 @@ class History:
             latest = np.searchsorted(stored, times, "right") - 1
             rows = np.unique(latest[latest >= 0]).tolist()
             for row, data in zip(rows, self._data(series, stored[rows].tolist()), strict=True):
-                data = data if len(data) == 4 * block.units.size else zlib.decompress(data)
-                sample = np.frombuffer(data, "<f4")[units, None]
+                sample = unpacked(data, block.units.size)[units, None]
                 values[indices, latest.searchsorted(row) : latest.searchsorted(row + 1)] = sample
         return times, values
 

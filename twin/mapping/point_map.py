@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import difflib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from plant.base.errors import InputError, quoted, suggest, within
+from plant.base.wording import first_few
 from plant.equipment import Point
 from plant.graph.kinds import KINDS
 from scenarios.files import possible
 from scenarios.files.site import Site
 from scenarios.readers.cells import EITHER_WAY
 from scenarios.readers.records import Records, read_records
+from scenarios.readers.trends import Trends
 from twin.mapping.row import MapRow, parse_row
 
 FORMAT = 1
@@ -84,9 +87,39 @@ def read_point_map(path: Path, site: Site | None) -> PointMap:
         raise InputError("no row names a point.", fix, records.place)
     if unused := sum(not cells.get("point") for _, cells in named):
         notes.append(f"Rows with no point are not used: {unused} in all.")
+    return PointMap(path, _bounded(rows.values(), site), tuple(notes))
+
+
+def _bounded(rows: Iterable[MapRow], site: Site | None) -> tuple[MapRow, ...]:
     bounds = possible.on_site(site) if site else {}
-    bounded = (replace(row, possible=bounds.get(row.point, row.possible)) for row in rows.values())
-    return PointMap(path, tuple(bounded), tuple(notes))
+    return tuple(replace(row, possible=bounds.get(row.point, row.possible)) for row in rows)
+
+
+def map_for_logs(path: Path | None, site: Site, trends: Trends) -> PointMap:
+    """The map by which to read these logs. Without one, a column is the point of its name.
+
+    A shadow's folder holds its points converted, so of a live map only the points and roles count.
+    """
+    given = read_point_map(path, site) if path else None
+    if given and (not trends.roles or any(row.is_logged for row in given.rows)):
+        return given
+    points, roles = site_points(site), {name: trends.roles.get(name, "") for name in trends.columns}
+    if given:
+        roles = {r.point: r.role for r in given.rows if r.role != "command" and r.point in roles}
+    rows = [
+        parse_row({"point": name, "source": f"trend:{name}", "role": role}, points[name], name)
+        for name, role in roles.items()
+        if name in points and name != "site.clock.time"
+    ]
+    if not rows:
+        fix = 'Give --map a point map, which "twin map" drafts, or name the site that they are of.'
+        raise InputError(f"no column of these logs has the name of a point of {site.name}.", fix)
+    others = [name for name in roles if name not in points]
+    if strange := [name for name in others if name in trends.roles]:
+        cause = f"the shadow read {first_few(strange, 3)}, which {site.name} does not have."
+        raise InputError(cause, "Name the site that it shadowed, or pick the points with --map.")
+    note = f"These columns are no points of the site, and are not used: {first_few(others, 5)}."
+    return PointMap(path or Path("--trends"), _bounded(rows, site), (note,) * bool(others))
 
 
 def site_points(site: Site) -> dict[str, Point]:

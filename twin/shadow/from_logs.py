@@ -21,7 +21,7 @@ from scenarios.readers.trends import Trends, read_trends
 from twin.calibration.logs import Logged, Logs
 from twin.calibration.record import instant
 from twin.field.clock import POINT
-from twin.mapping.point_map import PointMap
+from twin.mapping.point_map import map_for_logs
 from twin.shadow import news
 from twin.shadow.forecast import Forecaster
 from twin.shadow.models import Models
@@ -47,7 +47,7 @@ Json = dict[str, Any]
 
 def run(
     site: Site,
-    point_map: PointMap,
+    map_file: Path | None,
     files: Sequence[Path],
     reading: TrendOptions,
     validation: Path | None,
@@ -59,6 +59,7 @@ def run(
     names = [f"{name}.csv" for name in _COLUMNS]
     (output := Output(out, "shadow", names, signature=b"time,what_if,")).check()
     forecaster, trends = Forecaster(site, validation), read_trends(files, reading)
+    point_map = map_for_logs(map_file, site, trends)
     logs = Logs.of(site, point_map, trends)
     read = [row for row in point_map.rows if row.role != "command" and row.point != POINT]
     rows = [row for row in read if row.is_logged and logs.series[row.point].good[0].size]

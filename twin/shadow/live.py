@@ -21,25 +21,27 @@ from plant.base.log import Entry
 from plant.base.wording import span
 from scenarios.files.document import Node
 from scenarios.files.site import Site, build_site
+from scenarios.readers.black_box import REPORT
 from twin.calibration.drive import LOADS, places
 from twin.field.building import Building
 from twin.field.mirror import Mirror
 from twin.live.monitored import Gauge
 from twin.mapping.point_map import site_points
 from twin.mapping.row import MapRow
-from twin.shadow import points
+from twin.shadow import event_report, points
+from twin.shadow.black_box import RECORDER, BlackBox
 from twin.shadow.forecast import Event, Forecaster, Snapshot
 from twin.shadow.models import Models, Outcome
 from twin.shadow.news import News, identity, last_seen, of_cover, when
 from twin.shadow.rounds import Frame, Rounds
-from twin.shadow.worker import Stopped, worker
+from twin.shadow.worker import AsyncWorker, Stopped, worker
 
 # All in seconds of the wall clock. Forecasts start this far apart at most, unless one takes longer.
 FORECAST_EVERY = 20.0
 # A forecast or an estimate is withdrawn once the building has moved on for this long without it.
 TOO_OLD = 90.0
 # The models are behind when a frame has waited this long. A worker that has died rests this long.
-_BEHIND, _REST = 30.0, 5.0
+_BEHIND, _REST, _LOOK_FOR_REPORTS = 30.0, 5.0, 1.0
 _MOST_WAITING, _ADVICE_KEPT = 32, 1000
 _NOT_YET = "the first has not been made yet"
 
@@ -59,7 +61,8 @@ class Shadow(Mirror):
         for own in site.own_controllers:
             own.load(allowed=False)  # raises, unless the user has allowed it
         self._forecaster = Forecaster(site, validation)  # a bad file is refused before all else
-        super().__init__(site, building, "shadow", folder, (points.FINDINGS, points.FORECAST))
+        own = points.FINDINGS, points.FORECAST, RECORDER
+        super().__init__(site, building, "shadow", folder, own)
         self._rounds, self._news = Rounds(building, self.clock), News()
         self.advice: deque[Entry] = deque(maxlen=_ADVICE_KEPT)
         self.modelled: Array = np.full(self.directory.size, np.nan)
@@ -76,6 +79,8 @@ class Shadow(Mirror):
         self._era, self._last_seen_event = 0, ""
         self._withheld: tuple[str, Event | None] = _NOT_YET, None
         self.reports = {"findings": [], "forecast": self._unknown(_NOT_YET)}
+        self.box = BlackBox(self, folder)
+        self._frame: Frame | None = None
 
     @property
     def values(self) -> Array:
@@ -97,6 +102,7 @@ class Shadow(Mirror):
         """The models are made anew."""
         super().clock_went_back()
         self._rounds.begin_again()
+        self._frame = None
         self._waiting.clear()
         self._made.clear()
         self._era, self._last_seen_event = self._era + 1, ""
@@ -105,6 +111,7 @@ class Shadow(Mirror):
     def look(self) -> None:
         """Hand on a frame if there is one, and show what is known and still fresh."""
         if frame := self._rounds.take(self.survey):
+            self._frame = frame
             self.clock.missed_ticks += len(self._waiting) == _MOST_WAITING
             self._waiting.append(frame)
             self._framed.set()
@@ -117,6 +124,31 @@ class Shadow(Mirror):
         self.clock.behind = behind * (lag > _BEHIND and "models" not in self._failures)
         self._show_models(None if lag > TOO_OLD else self._outcome)
         self._show_forecast()
+        trouble = self.box.trouble or self.storage_fault
+        self.put("site.recorder.recording", self.box.is_recording)
+        self.put("site.recorder.trouble", bool(trouble))
+
+    def record(self) -> None:
+        """The building's own clock may be read before the rest, so then only frames are kept."""
+        frame, self._frame = self._frame, None
+        if self.clock.zero is not None:
+            self.box.record(self.time, self.values)
+        elif frame:
+            values = self.values.copy()
+            values[np.delete(self.slots, [self.clock_row or 0])[np.isnan(frame.values)]] = np.nan
+            self.box.record(frame.time, values)
+        event = self._outcome and self._outcome.snapshot.event
+        self.box.follow(event or None)
+
+    def _begin_another_history(self) -> None:
+        self.box.end_history()
+        super()._begin_another_history()
+        self.box.begin_history()
+
+    def close(self) -> None:
+        """An event that is open goes on at the next start."""
+        self.box.save()
+        super().close()
 
     def _lag(self, reached: float | None) -> float:
         """For how long, on the wall clock, there has been a frame that is newer than this."""
@@ -159,6 +191,7 @@ class Shadow(Mirror):
         self._withheld = why, event
         shown = self._unknown(why, event) if why or not forecast else forecast
         self.reports["forecast"] = shown
+        self.history.note(self.time, "forecast", shown)
         if event or "unknown" not in shown["what_ifs"]["power_fails"]:
             self._last_seen_event = last_seen(shown, partial(when, self.clock.zero))
         for point, value, words in points.of_forecast(shown):
@@ -210,7 +243,11 @@ class Shadow(Mirror):
         arguments = self.site.name, self.site.given, self._validation
         async with worker(_forecaster, *arguments) as forecaster:
             while True:
-                await self._followed.wait()
+                await self._report(forecaster)
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._followed.wait(), _LOOK_FOR_REPORTS)
+                if not self._followed.is_set():
+                    continue
                 self._followed.clear()
                 if (outcome := self._outcome) is None:
                     continue
@@ -227,6 +264,15 @@ class Shadow(Mirror):
                         self._made.popleft()
                 await self._rest(outcome, began)
 
+    async def _report(self, forecaster: AsyncWorker) -> None:
+        """Write one report, if any is due. One that fails is tried again at the next start."""
+        if self.box.due:
+            path = self.box.due.popleft()
+            failure = await forecaster.call(_report, self.site.name, self.site.given, path)
+            action = f"{'no ' * bool(failure)}report of event {path.name}"
+            reason = failure or str(path / REPORT)
+            self.log([Entry(0, self.time, "recorder", "site.recorder", action, reason)])
+
     async def _rest(self, last: Outcome, began: float) -> None:
         """Until the next is due: sooner in an event or at speed, but never to fill a core."""
         soonest = began + min(2 * (monotonic() - began), FORECAST_EVERY)
@@ -241,11 +287,16 @@ class Shadow(Mirror):
     def causes(self) -> dict[str, list[str]]:
         """The equipment that has findings, too."""
         named = [each["equipment"] for each in self.reports["findings"]]
-        return super().causes() | {"site.findings.alarm_finding": named}
+        return super().causes() | {
+            "site.findings.alarm_finding": named,
+            "site.recorder.alarm_trouble": [
+                *filter(None, [self.box.trouble or self.storage_fault])
+            ],
+        }
 
     def problems(self) -> dict[str, str]:
         """A worker that has died is one, too."""
-        return super().problems() | self._failures
+        return super().problems() | self._failures | {"recorder": self.box.trouble}
 
     def coverage(self) -> dict[str, Any]:
         """What the findings and the advice can see, too."""
@@ -271,6 +322,17 @@ def _models(name: str, given: Node, rows: Sequence[MapRow], zero: float | None) 
 
 def _forecaster(name: str, given: Node, validation: Path | None) -> Forecaster:
     return Forecaster(build_site(name, [given]).with_code_allowed(), validation)
+
+
+def _report(_: Forecaster, name: str, given: Node, folder: Path) -> str:
+    """Why the report could not be written, or "". No event's files may stop the shadow."""
+    try:
+        event_report.write(build_site(name, [given]).with_code_allowed(), folder)
+    except Exception as error:
+        return " ".join(str(error).split()) or type(error).__name__
+    finally:
+        gc.collect()
+    return ""
 
 
 def _forecast(forecaster: Forecaster, snapshot: Snapshot) -> dict[str, Any]:

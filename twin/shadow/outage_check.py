@@ -16,7 +16,7 @@ from scenarios.readers.trends import read_trends
 from twin.calibration.folder import fitted_to
 from twin.calibration.logs import Logs
 from twin.calibration.record import instant
-from twin.mapping.point_map import PointMap
+from twin.mapping.point_map import map_for_logs
 from twin.shadow.forecast import outage_test, validation
 from twin.shadow.forecast.logged_outage import find_outage
 
@@ -24,7 +24,7 @@ from twin.shadow.forecast.logged_outage import find_outage
 def run(
     site: Site,
     named: str,
-    point_map: PointMap,
+    map_file: Path | None,
     files: Sequence[Path],
     reading: TrendOptions,
     chillers_held: bool,
@@ -36,6 +36,7 @@ def run(
     """
     validation.record_file(out).check()
     trends = read_trends(files, reading)
+    point_map = map_for_logs(map_file, site, trends)
     logs = Logs.of(site, point_map, trends)
     rows = [row for row in point_map.rows if row.role != "command"]
     with within(str(files[0])):
@@ -64,12 +65,17 @@ def run(
     refit = 'Fit the site to logs of another event with "twin calibrate", and validate again.'
     return passed, [
         f"{verdict} with the outage test of {site.name}, cut at {record['cut']}.",
-        *map(_line, found.checks),
-        *[f"Not tested: {'; '.join(found.untested)}."] * bool(found.untested),
+        *lines(found),
         *(f"Warning: {warning}" for warning in logs.warnings),
         *[refit] * (not passed),
         f"Record: {out}",
     ]
+
+
+def lines(found: outage_test.Replayed) -> list[str]:
+    """Each check in words, and what the outage did not test."""
+    untested = f"Not tested: {'; '.join(found.untested)}."
+    return [*map(_line, found.checks), *[untested] * bool(found.untested)]
 
 
 def _line(check: dict[str, Any]) -> str:

@@ -123,6 +123,7 @@ _OF_SITE = {
     "findings": _Home(94, 400, 100),
     "forecast": _Home(95, 500, 100),
     "control": _Home(96, 600, 100),
+    "recorder": _Home(98, 800, 100),
     # Of a plant that is on DSX Exchange.
     "dsx": _Home(99, 900, 100),
 }

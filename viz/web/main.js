@@ -15,6 +15,7 @@ import { verdict } from "./panels/verdict.js";
 import { findingList } from "./shadow/findings.js";
 import { forecastPanel } from "./shadow/forecast.js";
 import { lensOf, lensPicker } from "./shadow/lens.js";
+import { reportList } from "./shadow/reports.js";
 import { Address } from "./shell/address.js";
 import { banner } from "./shell/banner.js";
 import { liveClock } from "./shell/clock.js";
@@ -78,7 +79,7 @@ function assemble(site, drawings, index) {
       ...(simulated ? [overrideList(app)] : []),
     ],
     {
-      ...(shadowed && { Findings: findingList(app) }),
+      ...(shadowed && { Findings: findingList(app), Events: reportList() }),
       ...(replay && { Verdict: verdict(app, replay) }),
       ...(drilling && { Drills: drilling.element }),
       Log: logList(app),

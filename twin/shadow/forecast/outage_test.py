@@ -34,12 +34,13 @@ TOLERANCE = 0.1
 # The estimate starts this long before the cut [s], and the logs must go on this long after it.
 _BEFORE, _AFTER = 3 * 3600.0, 300.0
 # Logs coarser than this [s] cannot time an outage to within the tolerance.
-_COARSEST = 60.0
+# That is judged on so many samples.
+_COARSEST, _NEAR = 60.0, 60
 # What sensors alone can be off by, and the least change that tests anything: in K, and in charge.
 _SLACK, _CHANGE = {"K": 0.5, "%": 2.0}, {"K": 2.0, "%": 20.0}
 # A fifth of a size, in the standard deviations that a pass earns.
 _FIFTH = 0.2 / uncertainty.TESTED
-_CAPS = ("it.lowest_cap", "rack.applied_cap", "rack.power_cap")
+CAPS = ("it.lowest_cap", "rack.applied_cap", "rack.power_cap")
 _CHILLING, _RESTART = ("chiller.running",), "the chillers' restart"
 
 Json = dict[str, Any]
@@ -81,7 +82,7 @@ def replay(
         return [name for name in logs.named(*keys) if name in kept]
 
     water = named("primary.supply_temp", *tank_profile.KEYS)
-    interval = _interval(logs, water)
+    interval = _interval(logs, water, outage.cut)
     end = min(
         max(logs.series[name].good[0][-1] for name in water) - outage.cut,
         site.spec.forecast.horizon,
@@ -120,7 +121,7 @@ def replay(
             scale = 100.0 if names[0].endswith(".charge") else 1.0
             if title in LIMITS:
                 # A row with a limit of its own counts as being as far from the site's.
-                own = np.array([_own_limit(site, title, logs.places[name]) for name in names])
+                own = np.array([own_limit(site, title, logs.places[name]) for name in names])
                 by = getattr(site.spec.limits, title) - own
                 both = np.fmax.reduce(seen + by, axis=1), (modelled + by).max(axis=2)
             else:
@@ -128,7 +129,7 @@ def replay(
             courses[title] = Course(title, "%" if scale > 1 else "K", *both)
 
         checks = []
-        if caps := named(*_CAPS):
+        if caps := named(*CAPS):
             first = futures.times()[0].min(axis=1)
             capped = 1.0 * (np.fmin.reduce(logged(caps), axis=1) < 0.999)
             checks += _timing(
@@ -175,7 +176,8 @@ def replay(
     return Replayed(what_if, basis, untested, checks + followed, snapshot.assumes)
 
 
-def _own_limit(site: Site, name: str, place: Place) -> float:
+def own_limit(site: Site, name: str, place: Place) -> float:
+    """The limit of this name that holds for a point [°C]."""
     limits = site.spec.limit(name)[place.building]
     return float(limits[place.unit] if place.block.key == LIMITS[name] else limits.max())
 
@@ -186,8 +188,11 @@ def _restart(times: Array, running: Array) -> float:
     return crossing(times[stopped], running[stopped], 0.5)
 
 
-def _interval(logs: Logs, names: Sequence[str]) -> float:
-    sampled = [logs.series[name].interval for name in names if not logs.series[name].on_change]
+def _interval(logs: Logs, names: Sequence[str], cut: float) -> float:
+    """The usual time between samples after the cut. Long logs may be coarser elsewhere."""
+    series = [logs.series[name] for name in names if not logs.series[name].on_change]
+    near = [each.time[max(each.time.searchsorted(cut) - 1, 0) :][:_NEAR] for each in series]
+    sampled = [float(np.median(np.diff(time))) for time in near if len(time) > 1]
     if (interval := max(min(sampled, default=STEP), STEP)) > _COARSEST:
         cause = f"these logs have a sample every {span(interval)}, which cannot time an outage."
         raise InputError(cause, f"Log the test every {span(_COARSEST)} or more often.")

@@ -6,6 +6,8 @@ import { clockTime } from "../units.js";
 
 const TRUE_VALUES =
   "A replay shows true values, and judges its alarms on those. A live console shows what the sensors read.";
+const MEASURED =
+  "This shows only what the shadow measured, and judges its alarms on that. The log has those that it raised.";
 
 /** @param {import("../types.js").App} app @param {import("../feeds/replay.js").ReplayFeed} replay */
 export function verdict({ feed, units, site }, replay) {
@@ -22,14 +24,14 @@ export function verdict({ feed, units, site }, replay) {
   }
   feed.watch([], () =>
     draw(units.system, () => [
-      el("h3", {}, "The whole run"),
+      el("h3", {}, index.outcome === "watched" ? index.scenario : "The whole run"),
       limit &&
         button(
           { class: "link", onclick: () => replay.seek(replay.rowAt(limit.time)) },
           `Go to the first limit, at ${clockTime(limit.time)}`,
         ),
       ...[...index.verdict, about].map(paragraph),
-      el("p", { class: "muted" }, TRUE_VALUES),
+      el("p", { class: "muted" }, index.outcome === "watched" ? MEASURED : TRUE_VALUES),
     ]),
   );
   return element;
