@@ -45,7 +45,7 @@ class Trends:
 
 
 def read_trends(paths: Sequence[Path], options: TrendOptions) -> Trends:
-    """Read logs, folders of logs and shadows' folders, and join those that continue the same point."""
+    """Read logs, folders of them and shadows' folders, and join those that continue one point."""
     with within("--timezone"):
         zone = find_zone(options.timezone) if options.timezone else datetime.UTC
     files = log_files(paths)

@@ -122,7 +122,7 @@ class BlackBox:
         mirror.history.note(after, "measured", {"zero": mirror.clock.zero, "blocks": blocks})
 
     def record(self, time: float, values: Array) -> None:
-        """Add a sample. Readings that prove to have been frozen are disowned from when they froze."""
+        """Add a sample. Readings that prove frozen are disowned from when they froze."""
         history, still = self._mirror.history, self._mirror.standstill
         if still and not (self._frozen is not None and np.array_equal(still.slots, self._frozen)):
             self._note_measured(still.since, still.slots)

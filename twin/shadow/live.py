@@ -61,8 +61,8 @@ class Shadow(Mirror):
         for own in site.own_controllers:
             own.load(allowed=False)  # raises, unless the user has allowed it
         self._forecaster = Forecaster(site, validation)  # a bad file is refused before all else
-        own = points.FINDINGS, points.FORECAST, RECORDER
-        super().__init__(site, building, "shadow", folder, own)
+        kinds = points.FINDINGS, points.FORECAST, RECORDER
+        super().__init__(site, building, "shadow", folder, kinds)
         self._rounds, self._news = Rounds(building, self.clock), News()
         self.advice: deque[Entry] = deque(maxlen=_ADVICE_KEPT)
         self.modelled: Array = np.full(self.directory.size, np.nan)

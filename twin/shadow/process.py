@@ -51,7 +51,7 @@ def _events(plant: Plant) -> dict[Path, dict[str, Any]]:
 # These two are not coroutines, so that they read the disk beside the loop that polls.
 @router.get("/reports")
 def reports(plant: Plant, limit: Limit = 200) -> list[dict[str, Any]]:
-    """The events that it has kept, newest first. `report` is a link, or null until one is written."""
+    """The events that it has kept, newest first. `report` is a link, or null until then."""
     keys = ("title", "began", "last", "time_zero", "closed", "causes", "cut_short")
     return [
         {"name": path.name, **{key: about[key] for key in keys}}

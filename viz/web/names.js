@@ -11,6 +11,7 @@ export const OF_THE_WATCH = {
   "site.field": "Devices",
   "site.findings": "Findings",
   "site.forecast": "Forecast",
+  "site.recorder": "Recorder",
 };
 
 /** Several of these are best called so many buildings. */
