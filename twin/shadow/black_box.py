@@ -17,7 +17,7 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,20 +37,20 @@ from twin.shadow.forecast import Event
 
 # All on the building's clock [s]. An event is kept from BEFORE its first cause to AFTER its last.
 BEFORE, AFTER = 900.0, 600.0
-# A cause counts for this long, and then not until it has been gone for QUIET.
+# A cause counts for this long. A warning that returns within QUIET is the same cause.
 LONGEST_CAUSE, QUIET = 4 * 3600.0, 3600.0
 # An event that fresh causes keep open for this long goes on as another.
 LONGEST_EVENT = 8 * 3600.0
 # With less free space than these [bytes], it raises its alarm, and then keeps no more events.
 LOW_SPACE, NO_SPACE = 2e9, 0.5e9
 _SAVE_EVERY, _MOST_CAUSES, _MOST_UNSAVED = 60.0, 50, 20
-_TITLES = {"outage": "Outage", "cooling_loss": "Cooling loss", "recovery": "Recovery"}
+_WORDS = {"outage": "Outage", "cooling_loss": "Cooling loss", "recovery": "Recovery"}
 
 RECORDER = OwnKind(
     "recorder",
     (
         status("recording", "An event is being kept at full rate"),
-        status("trouble", "The disk is nearly full, or something cannot be stored"),
+        status("trouble", "The disk is nearly full or may fill, or cannot be written"),
     ),
     (
         Alarm(
@@ -63,16 +63,25 @@ RECORDER = OwnKind(
 Json = dict[str, Any]
 
 
+class Cause(NamedTuple):
+    since: float
+    words: str
+
+
 class BlackBox:
     """`due` gathers the folders of the events that lack a report."""
 
     def __init__(self, mirror: Mirror, folder: Path | None) -> None:
         self._mirror, self.folder = mirror, folder
-        self._fault, self.start_fault, self._space = "", "", ""
+        self._fault = self.start_fault = self._space = self._endless = ""
         self._logged, self._saved_at = mirror.journal.last["log"], -math.inf
         self._frozen: Array | None = None
-        # When each cause began, and when it was last seen.
-        self._seen: dict[str, tuple[float, float]] = {}
+        # When each warning began to come and go, and when it was last raised.
+        self._raised: dict[int, tuple[float, float]] = {}
+        self._told: dict[str, Cause] = {}
+        self._judged: object = None
+        self._keys = {mirror.directory.block(slot).key for slot in mirror.slots.tolist()}
+        self._keys |= {*(mirror.history.last_note("measured") or {}).get("blocks", ())}
         self._open: Json | None = None
         self._unsaved: deque[Json] = deque(maxlen=_MOST_UNSAVED)
         self._saving: Future[object] | None = None
@@ -96,7 +105,7 @@ class BlackBox:
     @property
     def trouble(self) -> str:
         """What puts the records at risk, or ""."""
-        return self._space or self._fault or self.start_fault
+        return self._space or self._fault or self.start_fault or self._endless
 
     def _begin(self) -> None:
         """Name the history, if it is new, and say what is measured from now on."""
@@ -138,69 +147,67 @@ class BlackBox:
         while rows := mirror.journal.log(self._logged, 1000):
             self._logged = rows[-1]["id"]
             mirror.history.note(now, "log", rows)
-        causes = self._counted(self._causes(event), now)
-        if about := self._open:
-            if any(words in about["causes"] for _, words in causes.values()):
-                about["last"] = now
-            if now > min(about["last"] + AFTER, about["began"] + LONGEST_EVENT):
-                self._close()
-        if causes and not self._open:
-            self._open = self._new(causes, now)
-        if causes and (about := self._open):
-            named = dict.fromkeys((*about["causes"], *(words for _, words in causes.values())))
-            about.update(last=now, causes=list(named)[:_MOST_CAUSES])
-            if event and about["title"] != _TITLES["outage"] and event.kind in causes:
-                is_worse = event.kind != "recovery"
-                about["title"] = _TITLES[event.kind] if is_worse else about["title"]
+        if (state := (now, mirror.alarms.version, event and event.kind)) != self._judged:
+            self._judged = state
+            self._judge(self._counted(self._causes(event)), now)
         if abs(now - self._saved_at) >= _SAVE_EVERY and (not self._saving or self._saving.done()):
             self.save()
 
-    def _causes(self, event: Event | None) -> dict[str, tuple[float, str]]:
-        """Since when each has stood, and its words. A warning counts only while it is news."""
-        mirror, found = self._mirror, {}
-        if event:
-            found[event.kind] = event.since, _TITLES[event.kind]
+    def _judge(self, causes: Mapping[str, Cause], now: float) -> None:
+        if about := self._open:
+            if any(each.words in about["causes"] for each in causes.values()):
+                about["last"] = now
+            if now > about["last"] + AFTER:
+                self._close()
+                self._endless = ""
+            elif now > about["began"] + LONGEST_EVENT:
+                self._close()
+                self._endless = f"disturbances have not stopped for over {span(LONGEST_EVENT)}"
+        if not causes:
+            self._endless *= self.is_recording
+            return
+        about = self._open = self._open or self._new(min(causes.values()), now)
+        named = dict.fromkeys((*about["causes"], *(each.words for each in causes.values())))
+        worst = _WORDS["outage"], _WORDS["cooling_loss"]
+        title = next((words for words in worst if words in named), about["title"])
+        worst_first = sorted(named, key=lambda words: words != title)
+        about.update(last=now, title=title, causes=worst_first[:_MOST_CAUSES])
+
+    def _causes(self, event: Event | None) -> dict[str, Cause]:
+        """The models' event, the building's critical alarms, and its warnings when raised."""
+        mirror, directory = self._mirror, self._mirror.directory
+        found = {event.kind: Cause(event.since, _WORDS[event.kind])} if event else {}
         for slot, standing in mirror.alarms.standing.items():
-            alarm = mirror.directory.alarms[mirror.directory.block(slot)]
-            if (
-                standing.active
-                and alarm.kind in mirror.site.points.kinds
-                and alarm.name != "sensor"
-            ):
-                name = mirror.directory.name(slot)
-                age = mirror.time - standing.since
-                is_news = name not in self._seen or self._seen[name][1] < standing.since
-                if (
-                    age < LONGEST_CAUSE + AFTER
-                    if alarm.severity == "critical"
-                    else is_news and age < AFTER
-                ):
-                    found[name] = standing.since, f"{name.rpartition('.')[0]}: {alarm.message}"
+            alarm, since = directory.alarms[directory.block(slot)], standing.since
+            is_own = alarm.kind not in mirror.site.points.kinds
+            if not standing.active or is_own or alarm.name == "sensor":
+                continue
+            if alarm.severity != "critical":
+                first, last = self._raised.get(slot, (since, -math.inf))
+                if since == last or mirror.time - since > AFTER:
+                    continue
+                since = first if since - last < QUIET else since
+                self._raised[slot] = since, standing.since
+            found[directory.name(slot)] = Cause(
+                since, f"{directory.equipment(slot)}: {alarm.message}"
+            )
         return found
 
-    def _counted(
-        self, causes: dict[str, tuple[float, str]], now: float
-    ) -> dict[str, tuple[float, str]]:
-        """Without those that have gone on, or have come and gone, for too long."""
-        self._seen = {name: each for name, each in self._seen.items() if now - each[1] < QUIET}
-        spent = []
-        for name, (since, words) in causes.items():
-            first, last = self._seen.get(name, (min(since, now), now))
-            self._seen[name] = first, now
-            if last - first < LONGEST_CAUSE <= now - first:
-                spent.append(words)
-        if spent:
-            why = f"{first_few(spent, 3)}: it has gone on for {span(LONGEST_CAUSE)}"
+    def _counted(self, causes: Mapping[str, Cause]) -> dict[str, Cause]:
+        """Without those that have gone on for too long. It says so once."""
+        now = self._mirror.time
+        spent = {name: each for name, each in causes.items() if now - each.since >= LONGEST_CAUSE}
+        if news := [each.words for name, each in spent.items() if self._told.get(name) != each]:
+            self._told |= spent
+            why = f"{first_few(news, 3)}, for over {span(LONGEST_CAUSE)}"
             self._log("no longer kept at full rate", why)
             if self._open:
                 self._open["cut_short"] = why
-        return {
-            name: each for name, each in causes.items() if now - self._seen[name][0] < LONGEST_CAUSE
-        }
+        return {name: each for name, each in causes.items() if name not in spent}
 
-    def _new(self, causes: Mapping[str, tuple[float, str]], now: float) -> Json:
+    def _new(self, cause: Cause, now: float) -> Json:
         self._number += 1
-        since, words = min(causes.values())
+        since, words = cause
         self._saved_at, name = -math.inf, f"{self._number:04d}-{datetime.now():%Y-%m-%d}"
         self._log(f"keeping event {name}", words)
         return {
@@ -233,7 +240,7 @@ class BlackBox:
 
     def begin_history(self) -> None:
         """Go on in a new history."""
-        self._seen, self._frozen = {}, None
+        self._raised, self._frozen = {}, None
         self._unsaved.clear()
         self._begin()
 
@@ -269,8 +276,7 @@ class BlackBox:
         path.mkdir(parents=True, exist_ok=True)
         if not (path / files.EVENT).exists() and (self.folder / files.SITE).is_dir():
             shutil.copytree(self.folder / files.SITE, path / files.SITE, dirs_exist_ok=True)
-        keys = {mirror.directory.block(slot).key for slot in mirror.slots.tolist()}
-        mirror.history.copy(path / files.HISTORY, about["began"] - BEFORE, keys)
+        mirror.history.copy(path / files.HISTORY, about["began"] - BEFORE, self._keys)
         replace_file(path / files.EVENT, [json.dumps(about, indent=2).encode()])
         return path
 

@@ -10,6 +10,7 @@ from tests.logged_sites import PLANT, simulate, write_logs
 from twin.field import folder
 from twin.field.mirror import FIELD
 from twin.live.directory import Directory
+from twin.shadow.black_box import RECORDER
 from twin.shadow.points import FINDINGS, FORECAST
 from twin.wire.addresses import Addresses, Numbering
 
@@ -79,9 +80,9 @@ def test_a_folder_keeps_the_clocks_zero(tmp_path, monkeypatch):
 
 def test_its_own_points_are_where_they_were():
     """A new point adds its row to addresses.csv. No row of that may ever change or go."""
-    directory = Directory(twin.load_site("row").points, (FIELD, FINDINGS, FORECAST))
+    directory = Directory(twin.load_site("row").points, (FIELD, FINDINGS, FORECAST, RECORDER))
     addresses, found = Addresses(directory, Numbering(200_000, 2000)), []
-    for slot in directory.select(["site.fi*", "site.forecast.*"]).tolist():
+    for slot in directory.select(["site.fi*", "site.forecast.*", "site.recorder.*"]).tolist():
         at = addresses.of(slot)
         keys = "bacnet_device", "bacnet_object", "modbus_unit", "modbus_table", "modbus_address"
         found.append([directory.name(slot), *(str(at[key]) for key in keys)])

@@ -83,4 +83,6 @@ def test_from_the_outage_to_its_report_and_its_replay(tmp_path, cli, visit):  # 
         page.get_by_role("button", name="Play").click()
         expect(charge).not_to_contain_text(f"{charges[CUT + 600]:.0f}")
     assert cli("export", folder, "--out", "replay.html").code == 0
-    expect(visit(Path("replay.html").absolute().as_uri()).locator(".verdict")).to_contain_text("Outage")
+    expect(visit(Path("replay.html").absolute().as_uri()).locator(".verdict")).to_contain_text(
+        "Outage"
+    )
