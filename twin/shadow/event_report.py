@@ -49,6 +49,8 @@ _DRAWN: tuple[tuple[str, tuple[str, ...], Callable[..., Array]], ...] = (
 )
 _MOMENTS = {"first_throttle": "First throttle", "first_limit": "First limit"}
 _MOST_FORECASTS = 12
+# The log, the readings and the models may date an event's start this far apart [s].
+_EARLY = 120.0
 
 Json = Mapping[str, Any]
 
@@ -85,7 +87,7 @@ class _Event:
         except InputError:
             return []
         self.outage = outage._replace(cut=outage.cut - (self.zero or 0))
-        self.began = self.outage.cut if abs(self.outage.cut - self.began) < 120 else self.began
+        self.began = self.outage.cut if abs(self.outage.cut - self.began) < _EARLY else self.began
         try:
             found = outage_test.replay(self.site, point_map.rows, logs, outage, False)
         except InputError as error:
@@ -124,7 +126,7 @@ class _Event:
                 during.append((made, f"{event['message']}", each | event))
             elif not event and made < self.began:
                 before.append((made, "If power fails now", each | each["what_ifs"]["power_fails"]))
-        return before[-1:] + [each for each in during if each[0] >= self.began - 120]
+        return before[-1:] + [each for each in during if each[0] >= self.began - _EARLY]
 
     def _judged(self, moment: str, came: float | None, made: float, case: Json) -> tuple[str, str]:
         """A forecast's time for a moment, and how far off that was."""
@@ -132,8 +134,9 @@ class _Event:
             return f"not known: {case['unknown']}", ""
         low, mid, high = (math.inf if t is None else t for t in case[f"{moment}_s"].values())
         horizon = case["horizon_s"]
-        ends = ("never" if math.isinf(t) else span(round(t)) for t in (low, high))
+        ends = (f"over {span(horizon)}" if math.isinf(t) else span(round(t)) for t in (low, high))
         told = f"in {span(round(mid))}" if mid < math.inf else f"none within {span(horizon)}"
+        told = told if mid else "already"
         told += " ({} to {})".format(*ends) * (low < high)
         if not case["event"]:
             if not self.outage or self.outage.cut != self.began:
@@ -169,11 +172,10 @@ class _Event:
             limit = self.site.limit(limits[keys[0]]).min() if keys[0] in limits else math.inf
             if combine is not np.sum:
                 at = np.nanargmax(values if combine == np.fmax.reduce else -values)
-                words = f"{figure(values[at])} {unit}, at {self.when(self.time[at])}"
-                words += f"; the lowest limit is {figure(limit)} {unit}" * math.isfinite(limit)
-            whole = self.site.points.blocks[keys[0]].units.size
-            some = f"{len(own):,} of {whole:,} measured" * (len(keys) == 1 and len(own) < whole)
-            some = some or f"from {len(own):,} point{'s' * (len(own) > 1)}"
+                words = f"{values[at]:.1f} {unit}, at {self.when(self.time[at])}"
+                words += f"; the limit is {figure(limit)} {unit}" if limit < math.inf else ""
+            blocks = {self.places[each.name].block for each in own}
+            some = f"{len(own):,} of {sum(each.units.size for each in blocks):,} points"
             line = Line("measured", self.time - self.began, values)
             yield Chart(title, some, unit, [line], limit), words
 
@@ -196,11 +198,14 @@ class _Event:
     def page(self) -> str:
         about, came = self.about, {moment: self._happened(moment) for moment in _MOMENTS}
         facts = [("Began", self.when(self.began))]
-        facts += [("Lasted", span(round(max(about["last"] - self.began, 0))))] * (
-            about["last"] > self.began + 1
-        )
+        if (lasted := round(about["last"] - self.began)) > 1:
+            facts.append(("Last cause seen", f"{self.when(about['last'])}, after {span(lasted)}"))
         if outage := self.outage:
-            lasts = span(round(outage.lasts)) if math.isfinite(outage.lasts) else "good, so far"
+            lasts = (
+                span(round(outage.lasts))
+                if math.isfinite(outage.lasts)
+                else "the rest of this record"
+            )
             facts.append(("The utility", f"Out from {self.when(outage.cut)}, for {lasts}"))
         for moment, time in came.items():
             words = "Not known: no mapped point shows it" if time is None else "None was measured"
@@ -217,6 +222,7 @@ class _Event:
                 made[i] for i in sorted({*some.astype(int), *range(len(made))[:2]})
             )
         ]
+        log = log_of(self.folder, self.began - _EARLY)
         return render_event_report(
             about=about,
             span=(self.time[0] - self.began, self.time[-1] - self.began),
@@ -230,5 +236,5 @@ class _Event:
                 *(chart for m in came for chart in self._countdown(m, came[m], made)),
                 *(chart for chart, _ in charts),
             ],
-            log=[(self.when(each.time), each) for each in log_of(self.folder, self.began - 120)],
+            log=[(self.when(each.time), each) for each in log if each.action != "cover"],
         )

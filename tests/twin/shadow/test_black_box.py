@@ -264,8 +264,9 @@ def test_a_folder_needs_no_map_and_a_live_map_gives_only_roles(tmp_path):
     (path := tmp_path / "live.csv").write_text(text)
     (row,) = map_for_logs(path, SITE, trends).rows
     assert (row.role, row.value({row.source.sources[0]: 32.1})) == ("drive", 32.1)
-    with pytest.raises(InputError, match="which row does not have"):
-        map_for_logs(None, twin.load_site("row", {"racks.per_row": 2}), trends)
+    trends.columns["B.it.power"], trends.roles["B.it.power"] = trends.columns[INLET], "drive"
+    with pytest.raises(InputError, match=r"read B\.it\.power, which row does not have"):
+        map_for_logs(None, SITE, trends)
 
     with closing(sqlite3.connect(folder / "history.sqlite")) as db, db:
         db.execute("UPDATE samples SET data = x'00'")

@@ -60,8 +60,8 @@ def test_from_the_outage_to_its_report_and_its_replay(tmp_path, cli, visit):  # 
             done = cli("validate", site, "--trends", folder, "--out", "validation.json")
             assert done.code == 0 and "PASS" in done.out, done
             assert json.loads(Path("validation.json").read_text())["outage_s"] == LASTS
-            done = cli("calibrate", site, "--trends", folder, "--out", "fitted")
-            print(done.out)
+            # The bundled site has 12.5 m3.
+            done = cli("calibrate", "row", "--trends", folder, "--out", "fitted")
             assert done.code == 0, done
             assert twin.load_site("fitted/site.yaml").spec.tanks.volume == pytest.approx(8, 0.05)
             assert cli("trends", folder / "events" / event["name"], "--out", "tidy.csv").code == 0
