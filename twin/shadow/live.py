@@ -7,7 +7,7 @@ import contextlib
 import gc
 import math
 from collections import deque
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import Callable, Collection, Coroutine, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -32,7 +32,7 @@ from twin.shadow import event_report, points
 from twin.shadow.black_box import RECORDER, BlackBox
 from twin.shadow.forecast import Event, Forecaster, Snapshot
 from twin.shadow.models import Models, Outcome
-from twin.shadow.news import News, identity, last_seen, of_cover, when
+from twin.shadow.news import News, identity, last_seen, of_cover, outlook, when
 from twin.shadow.rounds import Frame, Rounds
 from twin.shadow.worker import AsyncWorker, Stopped, worker
 
@@ -293,6 +293,11 @@ class Shadow(Mirror):
                 *filter(None, [self.box.trouble or self.storage_fault])
             ],
         }
+
+    def context(self, alarms: Collection[str]) -> list[str]:
+        """The time left, and the first findings."""
+        findings = self.reports["findings"][:5] * ("site.findings.alarm_finding" in alarms)
+        return [outlook(self.reports["forecast"]), *(each["message"] for each in findings)]
 
     def problems(self) -> dict[str, str]:
         """A worker that has died is one, too."""
