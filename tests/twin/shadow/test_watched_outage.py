@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import twin
+from tests.twin.paging.webhook import webhook
 from tests.twin.served import serve, started, wait_for
 from tests.twin.shadow.shadowed import USUAL, forecast, run, shadow, write_map
 from tests.viz.browser import browser, visit  # noqa: F401
@@ -21,14 +22,17 @@ CUT, LASTS, STEP = 600, 1200, 10
 def test_from_the_outage_to_its_report_and_its_replay(tmp_path, cli, visit):  # noqa: F811
     site, folder = tmp_path / "site.yaml", tmp_path / "data"
     site.write_text("format: 1\nextends: row\ntanks: {volume: 8 m3}\n")
-    with serve(site, "--step", "5s", modbus=0) as building:
+    with serve(site, "--step", "5s", modbus=0) as building, webhook() as pager:
         point_map = write_map(tmp_path / "map.csv", building, site, MAPPED, "modbus", "0.1 s")
         building.inject(do="utility_outage", at=f"{CUT} s", **{"for": f"{LASTS} s"})
-        with shadow(site, point_map, "--data", folder, rate=1000) as follower:
+        with shadow(
+            site, point_map, "--data", folder, "--notify", pager.url, rate=1000
+        ) as follower:
             run(building, follower, CUT - 30, 30)
             before = forecast(building, follower)["what_ifs"]["power_fails"]["first_throttle_s"]
             run(building, follower, 230, STEP)
             forecast(building, follower)
+            wait_for(lambda: [p for p in pager.pages if "The utility has failed" in p["message"]])
             follower.process.kill()
         with shadow(site, point_map, "--data", folder, rate=1000) as follower:
             run(building, follower, 1000, STEP)
