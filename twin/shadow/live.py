@@ -265,8 +265,9 @@ class Shadow(Mirror):
                 await self._rest(outcome, began)
 
     async def _report(self, forecaster: AsyncWorker) -> None:
-        """Write one report, if any is due. One that fails is tried again at the next start."""
-        if self.box.due:
+        """Write one that is due, but never in an event. If that fails, the next start tries."""
+        is_urgent = self.box.is_recording and self._outcome and self._outcome.snapshot.event
+        if self.box.due and not is_urgent:
             path = self.box.due.popleft()
             failure = await forecaster.call(_report, self.site.name, self.site.given, path)
             action = f"{'no ' * bool(failure)}report of event {path.name}"

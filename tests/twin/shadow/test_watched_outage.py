@@ -59,6 +59,7 @@ def test_from_the_outage_to_its_report_and_its_replay(tmp_path, cli, visit):  # 
             expect(report.locator("#checks")).to_contain_text("ok    first throttle")
             console.screenshot(path=tmp_path / "console.png")
             report.screenshot(path=tmp_path / "report.png", full_page=True)
+            console.close()
 
             # All of these read the folder while the shadow is still writing it.
             done = cli("validate", site, "--trends", folder, "--out", "validation.json")
