@@ -13,6 +13,7 @@ from plant.base.arrays import Array
 from plant.base.errors import InputError
 from plant.base.log import Entry
 from plant.base.wording import count
+from scenarios.engine.monitor import LIMITS
 from scenarios.files.document import Node
 from scenarios.files.site import read_site
 from scenarios.readers import black_box as box
@@ -58,6 +59,11 @@ def read_playable(folder: Path) -> StoredRun:
         "time_zero": recorded.zero,
     }
     values = np.column_stack([held(each, time).astype(np.float32) for each in series])
+    for key in LIMITS.values():  # a building's worst is known where all its units are measured
+        worst, own = f"it.max_{key.partition('.')[2]}", columns.get(key)
+        if own is not None and worst not in columns:
+            columns[worst] = values.shape[1] + np.arange(len(own))[:, None]
+            values = np.hstack([values, np.where(own < 0, np.nan, values[:, own]).max(axis=2)])
     log = log_of(folder, time[0])
     return StoredRun(site, (), summary, log, time, values, columns, None, notes + recorded.notes)
 

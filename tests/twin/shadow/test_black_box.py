@@ -109,6 +109,7 @@ def test_an_event_outlasts_a_kill_and_the_historys_thinning(tmp_path, cli):
     played = read_playable(folder)
     time, inlets = played.block("rack.inlet_temp")
     assert inlets[:, 0, 0] == pytest.approx([*kept.values()]) and np.isnan(inlets[:, 0, 1:]).all()
+    assert np.isnan(played.block("it.max_inlet_temp")[1]).all(), "one rack cannot show that"
     assert time.tolist() == [*kept] and played.site.name == "row"
     assert [
         (e.time, e.action) for e in played.log if "utility" in e.reason and e.source == "alarms"
