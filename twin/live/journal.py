@@ -61,7 +61,7 @@ class Journal:
 
     def __init__(self, path: Path | None, flushed: bool = True) -> None:
         """One that is not `flushed` never waits for the disk, but a power cut may damage it."""
-        self._db = connect(path, _SCHEMA, _ADDED, flushed)
+        self._db = connect(path, _SCHEMA, _ADDED, flushed=flushed)
         self._waiting: deque[tuple[str, tuple[Any, ...]]] = deque(maxlen=_MOST_WAITING)
         self.last = {
             table: self._db.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()[0]
