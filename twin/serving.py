@@ -23,7 +23,7 @@ from twin.field.mirror import Mirror
 from twin.http import listener
 from twin.http.app import build_app
 from twin.http.drills import Simulated
-from twin.http.guard import Guard
+from twin.http.guard import Access, Guard
 from twin.http.request import Served
 from twin.live.access import Writers, is_loopback
 from twin.live.clock import Clock
@@ -51,6 +51,7 @@ class Outlets:
     names: list[str] = field(default_factory=list)
     bbmd: tuple[str, int] | None = None
     exchange: Exchange | None = None
+    access: Access = field(default_factory=Access)
     token_is_generated: bool = False
     recipients: Sequence[tuple[str, int]] = ()
     paging: Paging = field(default_factory=Paging)
@@ -141,8 +142,9 @@ def _protocols(served: Served, outlets: Outlets, routers: Sequence[APIRouter]) -
         jobs.append(ModbusServer(live, served.addresses, outlets.writers).serve(sockets["modbus"]))
     if "http" in sockets:
         app = build_app(served, routers)
-        guard = Guard(app, outlets.host, outlets.token, outlets.names, served.note_refusal)
-        jobs.append(listener.serve(guard, sockets["http"]))
+        access = outlets.access
+        guard = Guard(app, outlets.host, outlets.token, outlets.names, served.note_refusal, access)
+        jobs.append(listener.serve(guard, sockets["http"], access.tls))
     return jobs
 
 
@@ -152,7 +154,7 @@ def _banner(served: Served, outlets: Outlets) -> list[str]:
     access = "" if outlets.writers.networks else "  (read-only: see --allow-write)"
     access = access if isinstance(served, Simulated) else "  (read-only)"
     if "http" in where:
-        url = f"http://{where['http'].replace('0.0.0.0', '127.0.0.1')}/"
+        url = f"{outlets.access.scheme}://{where['http'].replace('0.0.0.0', '127.0.0.1')}/"
         lines += [f"Console:     {url}{_token_hint(outlets)}"]
         lines += [f"API:         {url}docs"]
     if "bacnet" in where:
@@ -176,7 +178,7 @@ def _link(outlets: Outlets) -> str:
     host, port = outlets.sockets["http"].getsockname()
     if not is_loopback(host):
         host = next(iter(outlets.names), socket.gethostname() if host == "0.0.0.0" else host)
-    return f"http://{host}:{port}/"
+    return f"{outlets.access.scheme}://{host}:{port}/"
 
 
 def _token_hint(outlets: Outlets) -> str:

@@ -64,11 +64,10 @@ def check_not_hours(table: Table, time: Floats, keys: list[int], values: list[in
     suspects = [i for i in values if re.fullmatch(r"(h|he|hr|hour\w*?)?\d+", table.headings[i].key)]
     suspects *= len(suspects) >= _HOURS
     for key in keys:
-        name, cells = table.headings[key].key, table.columns[key]
+        heading, cells = table.headings[key], table.columns[key]
         counts = len(set(cells.sample)) >= _HOURS and cells.mostly(looks_like_value)
-        if (counts or _OF_DAY.search(name)) and not (
-            name.endswith("id") or table.headings[key].is_key
-        ):
+        is_id = heading.key.endswith("id") or heading.is_key
+        if (counts or _OF_DAY.search(heading.key)) and not is_id:
             suspects.append(key)
     if suspects and np.nanmax(time) > 3e8 and not (np.diff(np.unique(time)) < _HOURS * 3600).any():
         name = table.headings[suspects[0]].text

@@ -97,7 +97,9 @@ def decode(data: bytes) -> str:
     for signature, (cause, fix) in _SIGNATURES.items():
         if data.startswith(signature):
             raise InputError(cause, fix)
-    found = chardet.detect(data.rstrip(_PADDING), max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    found = chardet.detect(
+        data.rstrip(_PADDING), max_bytes=len(data) + 1, include_encodings=_ENCODINGS
+    )
     text = data.decode(found["encoding"] or "utf-8", errors="replace")
     text = text.lstrip("\ufeff").rstrip(_PADDING.decode()) or text.lstrip("\ufeff")
     if "\x00" in text or _CONTROL.search(text, 0, 4096):

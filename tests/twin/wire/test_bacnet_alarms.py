@@ -124,15 +124,29 @@ def test_a_leak_is_received_listed_and_acknowledged_and_the_console_shows_that(t
             assert not listed(plant, LEAK)["acknowledged"]
             await acknowledge(peer, row, stamp)
             assert listed(plant, LEAK)["acknowledged"]
-            assert "Ann" in str(plant.get("/api/audit")[-1])
+            assert listed(plant, LEAK)["acknowledged_by"] == "Ann"
+            assert plant.get("/api/audit")[-1]["name"] == "Ann"
             assert (await received(2))["notify_type"] == 2  # an acknowledgement
             assert waiting[:-1] + b"\xe0" in await peer.client.get_event_information(row)
+
+            signed = {"name": "Bo", "note": "Drying it", "for": "20 s"}
+            plant.ask("POST", "/api/alarms/shelve", {"match": LEAK, **signed})
+            told = await received(3)
+            assert told["to_state"] == NORMAL and "suppressed by Bo" in told["message_text"]
+            assert encoded(LEAK) not in await peer.client.get_event_information(row)
+            assert await peer.read(LEAK, P.EVENT_ALGORITHM_INHIBIT) and await peer.read(LEAK)
+            plant.step(20)
+            told = await received(4)
+            assert (told["to_state"], told["ack_required"]) == (OFFNORMAL, True)
+            assert waiting in await peer.client.get_event_information(row)
+            await acknowledge(peer, row, told["timestamp"])
+            await received(5)
 
             plant.inject(do="repair", target="A015")
             plant.inject(do="reset", target="A015")
             plant.step(10)
             assert not listed(plant, LEAK)
-            assert (await received(3))["to_state"] == NORMAL
+            assert (await received(6))["to_state"] == NORMAL
             assert encoded(LEAK) not in await peer.client.get_event_information(row)
 
     with serve("row", "--data", tmp_path / "kept", bacnet=0) as first:
