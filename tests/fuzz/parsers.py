@@ -170,7 +170,8 @@ def read_weather(path, rng):
 
 
 def read_chiller(path, rng):
-    name = [f"chillers.performance.name={rng.choice(('Screw', 'Centrifugal'))}"]
+    one = rng.choice((*["Screw"] * 6, "Centrifugal", "Variable"))  # the last two are slow to read
+    name = [f"chillers.performance.name={one}"]
     check("row", f"chillers.performance.file={path}", *name * (path.suffix == ".idf"))
 
 
