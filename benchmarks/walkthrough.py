@@ -53,6 +53,7 @@ class Motion(NamedTuple):
     rate: float
     cpu_ms: float
     draw_calls: int
+    triangles: int
     density: float
 
 
@@ -91,9 +92,10 @@ def motion(browser: Browser, server: Server, query: str, key: str) -> Motion:
         page.wait_for_timeout(TIMED * 1e3)
         end, cpu = page.evaluate(FRAMES_DONE), browser_cpu() - cpu
     frames = int(end["frames"]) - int(start["frames"])
-    calls = max(int(state["drawCalls"]) for state in (start, end))
+    counts = (max(int(state[key]) for state in (start, end)) for key in ("drawCalls", "triangles"))
     density = min(float(state["density"]) for state in (start, end))
-    return Motion(1e3 * frames / (end["now"] - start["now"]), 1e3 * cpu / frames, calls, density)
+    rate = 1e3 * frames / (end["now"] - start["now"])
+    return Motion(rate, 1e3 * cpu / frames, next(counts), next(counts), density)
 
 
 def consoles(browser: Browser, server: Server) -> tuple[int, float]:
@@ -132,7 +134,8 @@ def main() -> int:
                 for name, each in moves[site].items():
                     print(
                         f"  {name:22}{each.rate:5.1f} frames/s {each.cpu_ms:5.0f} ms of CPU each "
-                        f"{each.draw_calls:3} draw calls, at {each.density:.0%} of the resolution"
+                        f"{each.draw_calls:3} draw calls {each.triangles:6} triangles, "
+                        f"at {each.density:.0%} of the resolution"
                     )
                 if site == "hall":
                     first, size = seconds, unpacked

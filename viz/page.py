@@ -6,13 +6,15 @@ import base64
 import json
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
 from plant.base.wording import System
+from scenarios.files.site import Site
 from scenarios.results.stored import StoredRun
 from viz.drawings import for_console
 from viz.replay import Replay
@@ -31,6 +33,7 @@ _FILE_POLICY = (
     "img-src data: blob:; base-uri 'none'; form-action 'none'"
 )
 _IMPORT = re.compile(r"""(\b(?:from|import)\s*\(?\s*["'])(\.\.?/[\w./-]+\.js)(?=["'])""")
+_COMMENT = re.compile(r"/\*\*\s.*?\*/|^ *//[^\n]*", re.DOTALL | re.MULTILINE)
 
 
 @cache
@@ -40,13 +43,38 @@ def assets() -> dict[str, Path]:
     return {path.relative_to(_WEB).as_posix(): path for path in files}
 
 
+def asset(name: str) -> str:
+    """One of those files. Our scripts lose their comments, a fifth of them, but keep their lines."""
+    text = assets()[name].read_text("utf-8")
+    if name.endswith(".js") and not name.startswith("vendor/"):
+        return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+    return text
+
+
+def packed_scene(site: Site) -> dict[str, Any]:
+    """Its scene, with each batch's `centre` (by axis), `size` and `direction` made `_indexed`."""
+    scene = describe(site)
+    for batch in scene["parts"]:
+        batch["centre"] = [_indexed(axis) for axis in zip(*batch["centre"], strict=True)]
+        batch["size"] = _indexed(map(tuple, batch["size"]))
+        batch["direction"] = _indexed(batch["direction"])
+    return scene
+
+
+def _indexed(column: Iterable[object]) -> tuple[list[object], list[int]]:
+    """Its distinct values, and which of them each entry is."""
+    distinct: dict[object, int] = {}
+    places = [distinct.setdefault(value, len(distinct)) for value in column]
+    return list(distinct), places
+
+
 def replay_resources(run: StoredRun) -> dict[str, bytes]:
     """All that the page asks for to play a run, by path. The chunks are binary, the rest JSON."""
     replay = Replay(run)
     documents = {
         "api/site": summarise(run.site, run.jobs),
         "console/drawings": for_console(run.site, sized(run.site)),
-        "console/scene": describe(run.site),
+        "console/scene": packed_scene(run.site),
         "console/replay": replay.index,
     }
     return {path: as_json(document) for path, document in documents.items()} | {
@@ -66,7 +94,7 @@ def served_page(feed: str) -> str:
 
 def packed_page(resources: Mapping[str, bytes], system: System = "si") -> str:
     """The page with its code and these resources inside it, for opening from a disk."""
-    texts = {name: path.read_text("utf-8") for name, path in assets().items()}
+    texts = {name: asset(name) for name in assets()}
     modules = {
         f"twin/{name}": _data_url(name, _with_bare_imports(name, text))
         for name, text in texts.items()

@@ -173,7 +173,7 @@ def _standard(site: Site, plant: Plant) -> dict[str, Any]:
     series = graph.by_role(Tanks, "inlet").keys() & graph.by_role(Chillers, "outlet").keys()
     feeds = {each.kind: each.p.feed.ravel() for each in plant.consumers if each.names}
     return {
-        "racks_per_row": len(site.points.labels("rack")[0]) // len(graph.rows),
+        "racks_per_row": site.spec.layout.racks_per_row,
         "arrangement": {
             "tanks": "series" if series else "parallel",
             "cdus": "row" if plant.secondary.names else "in_rack",

@@ -214,14 +214,13 @@ def test_each_machines_pipes_show_the_flow_and_temperatures_that_the_solver_has(
                 wrong |= set() if any(near) else {(owner, round(flow, 1), round(temp, 1))}
     assert compared > 40
     assert not wrong, {name: solved[name] for name, *_ in sorted(wrong)[:3]}
-    # No point says how colo's chillers and its economizer share the condenser water.
     unknown = {
         owner
         for batch in scene["parts"]
         for owner, water in zip(batch["equipment"], batch.get("water", ()), strict=False)
-        if np.isnan(temps[water])
+        if np.isnan(temps[water]) or (np.isnan(flows[water]) and batch["name"].endswith("_pipe"))
     }
-    assert unknown == ({"CH-1", "CH-2", "CH-3"} if name == "colo" else set())
+    assert not unknown
 
 
 def test_power_is_traced_from_a_rack_to_its_sources():

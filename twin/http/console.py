@@ -12,7 +12,6 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from scenarios.files.site import Site
 from viz import page
 from viz.drawings import for_console
-from viz.scene import describe
 from viz.summary import sized
 
 
@@ -22,7 +21,7 @@ def add_console(app: FastAPI, site: Site) -> None:
     def resource(path: str) -> bytes | None:
         if path == "console/drawings":
             return page.as_json(for_console(site, sized(site)))
-        return page.as_json(describe(site)) if path == "console/scene" else None
+        return page.as_json(page.packed_scene(site)) if path == "console/scene" else None
 
     _add_page(app, page.served_page("live"), resource)
 
@@ -40,8 +39,8 @@ def _add_page(app: FastAPI, html: str, resource: Callable[[str], bytes | None], 
         """A body, compressed, with its media type and its tag. Only what exists is cached."""
         if path in ("", "walk"):
             body, media_type = html.encode(), "text/html"
-        elif file := page.assets().get(path.removeprefix("static/")):
-            body, media_type = file.read_bytes(), page.MEDIA_TYPES[file.suffix]
+        elif file := page.assets().get(name := path.removeprefix("static/")):
+            body, media_type = page.asset(name).encode(), page.MEDIA_TYPES[file.suffix]
         elif found := resource(path):
             body, media_type = (
                 found,

@@ -1,8 +1,8 @@
 """The flow and the temperature in every pipe, as formulas of the site's points.
 
 A picture knows only points, and most pipes have none. So a flow that no point gives is found from
-the balance at a node, and a node's temperature by mixing what flows into it. What the points do
-not settle, such as each of several towers' share of their flow, is left unknown.
+the balance at a node, which like units in parallel share by their resistances, and a node's
+temperature by mixing what flows into it. What the points do not settle is left unknown.
 """
 
 from __future__ import annotations
@@ -11,10 +11,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from plant.cooling.fluid import Fluids
 from plant.cooling.primary import Primary
 from plant.hall.row_loop import RowLoops
 from plant.solver.graph import reached
+from plant.solver.network import Links
 from viz.scene.sizes import Sizes
 
 Value = str | int | None
@@ -50,6 +53,8 @@ _COOLERS = {
     *((kind, "link") for kind in ("chiller", "dry_cooler", "tower", "tank", "bypass", "air_loop")),
     *(("exchanger", "hot"), ("economizer", "hot"), ("cdu", "coolant"), ("source", "link")),
 }
+# These have no meter, and a resistance that is fixed or that follows their chiller's valve.
+_SHARING = {("tower", "link"), ("dry_cooler", "link"), ("chiller", "condenser")}
 # The least range of a loop's colours, and the range of one that has no design point [K].
 _LEAST_RISE, _USUAL_RISE = 4.0, 10.0
 
@@ -265,20 +270,44 @@ class Waters(Formulas):
                     _join(self._header, start, back.end)
 
     def _balance_flows(self) -> None:
-        """Where only one flow at a node is unknown, it makes up the rest.
+        """Where only one flow at a node is unknown, it makes up the rest. Failing that, a bank does.
 
         Nodes with few links go first, so that a small flow is not the difference of large ones.
         """
         nodes = sorted({*self._into, *self._out_of}, key=lambda n: (len(self._touching(n)), n))
-        while True:
+        stuck = 0
+        while stuck < 2:
             before = len(self._flow)
             for node in nodes:
                 signs = self._touching(node)
-                if len(unknown := [name for name in signs if name not in self._flow]) == 1:
-                    sign = -signs.pop(link := unknown.pop())
-                    self._flow[link] = self.sum((sign * s, self._flow[n]) for n, s in signs.items())
-            if len(self._flow) == before:
-                return
+                unknown = [name for name in signs if name not in self._flow]
+                if len(unknown) == 1 or (stuck and self._is_bank(unknown)):
+                    known = signs.keys() - unknown
+                    rest = self.sum((-signs[unknown[0]] * signs[n], self._flow[n]) for n in known)
+                    self._flow |= zip(unknown, self._shares(unknown, rest), strict=True)
+            stuck = stuck + 1 if len(self._flow) == before else 0
+
+    def _is_bank(self, names: list[str]) -> bool:
+        alike = {self._links[name][1:] for name in names}
+        return len(alike) == 1 and alike.pop()[:2] in _SHARING
+
+    def _shares(self, names: list[str], flow: Value) -> list[Value]:
+        """Of a flow, among links in parallel: each as 1 / √resistance."""
+        if len(names) == 1:
+            return [flow]
+        places, links = self.graph.of_kind(Links), [self._links[name] for name in names]
+        resistance = self._sizes.plant.data[Links].resistance[0]
+        ease = np.array([resistance[places.index(name)] for name in names]) ** -0.5
+        shares = (ease / ease.sum()).round(5).tolist()
+        if links[0].kind != "chiller":
+            return [self.sum([(share, flow)]) for share in shares]
+        # The evaporator's flow shows how far the valves are open. With none, all count as open.
+        weights = []
+        for share, (unit, *_) in zip(shares, links, strict=True):
+            opening = round(1e3 * share * self._sizes.of(unit, "resistance") ** 0.5)
+            weights.append(self.sum([(opening, f"{unit}.flow"), (share, flow)]))
+        total = self.sum((1, weight) for weight in weights)
+        return [self.add("ratio", (flow, self.add("ratio", (total, w)))) for w in weights]
 
     def _touching(self, node: str) -> dict[str, int]:
         return dict.fromkeys(self._into[node], 1) | dict.fromkeys(self._out_of[node], -1)

@@ -7,7 +7,6 @@ import { middle, vec } from "./model.js";
 
 /** @type {Record<"live" | "dead", Rgb>} */
 export const FEEDER = { live: [22, 163, 84], dead: [38, 42, 48] };
-const SEGMENTS = 12;
 
 /** A line between two things, which is live if any of its `supplies` is.
  * @typedef {{ends: string[], supplies: string[]}} Feeder */
@@ -58,8 +57,9 @@ function topOf(model, name) {
 export function arcOf(model, ends) {
   const [from, to] = ends.map((name) => topOf(model, name));
   const rise = Math.min(0.5 + 0.1 * Math.hypot(to[0] - from[0], to[2] - from[2]), 3);
-  return Array.from({ length: SEGMENTS + 1 }, (_, n) => {
-    const t = (1 - Math.cos((Math.PI * n) / SEGMENTS)) / 2;
+  const segments = rise < 1 ? 5 : 12;
+  return Array.from({ length: segments + 1 }, (_, n) => {
+    const t = (1 - Math.cos((Math.PI * n) / segments)) / 2;
     const lift = 2 * rise * Math.sqrt(t * (1 - t));
     return vec((k) => from[k] + (to[k] - from[k]) * t + (k === 1 ? lift : 0));
   });

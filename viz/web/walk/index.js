@@ -162,7 +162,8 @@ class Walk {
 
   stats() {
     const position = this.rig.pose.at.map((value) => Number(value.toFixed(3)));
-    return { frames: this.frames, drawCalls: this.stage.renderer.info.render.calls, position };
+    const { calls: drawCalls, triangles } = this.stage.renderer.info.render;
+    return { frames: this.frames, drawCalls, triangles, position };
   }
 
   /** Go there, and inspect it. @param {string} name */
@@ -316,10 +317,11 @@ class Walk {
     const spared = this.pace.isCoarse ? notes.filter(({ style }) => style !== "row") : notes;
     this.tags.place(spared, rig, this.hud.rects());
     this.minimap.draw(notes);
-    const { frames, drawCalls, position } = this.stats();
+    const { frames, drawCalls, triangles, position } = this.stats();
     const state = {
       frames,
       "draw-calls": drawCalls,
+      triangles,
       position,
       mode: rig.pose.mode,
       building: letter,

@@ -57,6 +57,15 @@ const SUN = [-0.35, 0.87, 0.35];
 const CUT = 1.75;
 // Across a campus, a face repeats this many times less often.
 const FAR_TILES = 2.5;
+// A cylinder of less than this radius [m] is only a line from afar.
+const THIN = 0.1;
+
+/** @param {Item} item */
+export const isInHall = ({ room }) => room?.kind === "hall" || room?.kind === "container";
+
+/** @param {Item} item */
+const isFine = (item) =>
+  item.text !== undefined || (isInHall(item) && Math.max(...item.size) < 0.9);
 
 /** Light from above and a little from the south-west. A top is lit fully, so it matches the legend.
  * @param {Vec} normal */
@@ -82,8 +91,9 @@ export class Mesher {
   /** @param {Record<string, Cell>} cells */
   constructor(cells) {
     this.cells = cells;
-    /** @type {Record<"position" | "uv" | "paint" | "slot" | "index", number[]>} */
-    this.data = { position: [], uv: [], paint: [], slot: [], index: [] };
+    /** The triangles of `fine` are left out from afar.
+     * @type {Record<"position" | "uv" | "paint" | "slot" | "index" | "fine", number[]>} */
+    this.data = { position: [], uv: [], paint: [], slot: [], index: [], fine: [] };
     this.colour = [255, 255, 255];
     this.slot = SLOT.none;
   }
@@ -124,12 +134,19 @@ export class Mesher {
 
   /** @param {Item} item @param {number} slot */
   add(item, slot, whole = false) {
+    const first = this.data.index.length;
     this.colour = channels(item.batch.colour);
     this.slot = slot;
     if (item.batch.name === "tank_layer") this.layer(item);
     else if (item.batch.name === "tank_wall" && !whole) this.cutTank(item);
     else if (item.batch.shape === "box") this.box(item, whole ? FAR_TILES : 1);
     else this.cylinder(item);
+    if (isFine(item)) this.makeFine(first);
+  }
+
+  /** The triangles from here on. @param {number} first */
+  makeFine(first) {
+    this.data.fine.push(...this.data.index.splice(first));
   }
 
   /** @param {Item} item @param {number} stretch of its tiles */
@@ -195,7 +212,7 @@ export class Mesher {
     const axis = unit(direction);
     const [, right, up] = FACES.find(([facing]) => facing === direction) ?? FACES[0];
     const [length, radius] = [extent(size, axis), extent(size, right) / 2];
-    const sides = radius < 0.1 ? 6 : radius < 0.2 ? 8 : radius < 1 ? 12 : 20;
+    const sides = radius < THIN ? 5 : radius < 0.3 ? 8 : radius < 1 ? 12 : 20;
     const finish = FINISHES[batch.name] ?? {};
     const [u, v] = this.cells[finish.side ?? "plain"];
     const start = dot(centre, axis) - length / 2;
@@ -216,16 +233,18 @@ export class Mesher {
       }
       if (n) this.data.index.push(last - 3, last - 1, last, last - 3, last, last - 2);
     }
+    const [isUpright, first] = [direction[1] === "y", this.data.index.length];
     // A riser's ends are always inside something else.
-    if (water !== undefined && direction[1] === "y" && radius < 0.1) return;
-    // So is the start of a machine's pipe.
-    const isBranch = batch.name.endsWith("_pipe") && (direction[1] === "y" || !room);
+    if (water !== undefined && isUpright && radius < THIN) return;
+    // So is the start of a machine's pipe, and the foot of whatever stands.
+    const isRooted = isUpright || (batch.name.endsWith("_pipe") && !room);
     for (const end of [0, 1]) {
-      if (covered?.includes(end ? "end" : "start") || (isBranch && !end)) continue;
+      if (covered?.includes(end ? "end" : "start") || (isRooted && !end)) continue;
       const hub = vec((k) => centre[k] + axis[k] * length * (end - 0.5));
       const shade = light(vec((k) => axis[k] * (2 * end - 1)));
       this.fan(hub, end ? rims[1] : rims[0].reverse(), finish.top ?? "plain", shade);
     }
+    if (radius < THIN) this.makeFine(first);
   }
 
   /** A thin tube through points that lie in one upright plane. @param {Vec[]} path @param {number} radius */
@@ -237,9 +256,10 @@ export class Mesher {
     points.forEach((point, n) => {
       const ahead = (points[n + 1] ?? point).clone().sub(points[n - 1] ?? point);
       const up = side.clone().cross(ahead).setLength(radius);
-      for (const [k, out] of [up, side, up.clone().negate(), side.clone().negate(), up].entries()) {
+      const feet = [1, -1].map((way) => up.clone().multiplyScalar(-0.7).addScaledVector(side, way));
+      for (const [k, out] of [up, ...feet, up].entries()) {
         const last = this.vertex(point.clone().add(out).toArray(), u, v, 1.275);
-        if (n && k) this.data.index.push(last - 6, last - 5, last, last - 6, last, last - 1);
+        if (n && k) this.data.index.push(last - 5, last - 4, last, last - 5, last, last - 1);
       }
     });
   }
@@ -287,12 +307,12 @@ export class Mesher {
 
   /** @param {any} [geometry] one to fill, if not a plain one */
   build(geometry = new THREE.BufferGeometry()) {
-    const { position, uv, paint, slot, index } = this.data;
+    const { position, uv, paint, slot, index, fine } = this.data;
     geometry.setAttribute("position", new THREE.Float32BufferAttribute(position, 3));
     geometry.setAttribute("uv", new THREE.Float32BufferAttribute(uv, 2));
     geometry.setAttribute("paint", new THREE.Uint8BufferAttribute(paint, 4, true));
     geometry.setAttribute("slot", new THREE.Float32BufferAttribute(slot, 1));
-    geometry.setIndex(index);
+    geometry.setIndex(index.concat(fine));
     geometry.computeBoundingBox();
     return geometry;
   }

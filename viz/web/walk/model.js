@@ -3,6 +3,8 @@
 
 /** @import { Formula, Value } from "./formulas.js" */
 /** @typedef {[number, number, number]} Vec */
+/** A column's distinct values, and which of them each copy has.
+ * @template T @typedef {[T[], number[]]} Indexed */
 /** @typedef {{low: Vec, high: Vec}} Box */
 /** @typedef {Box & {name: string, kind: "container" | "hall" | "plant" | "power"}} Room */
 /**
@@ -26,9 +28,9 @@
  * @property {boolean} landmark
  * @property {string | null} running
  * @property {(string | null)[]} equipment
- * @property {Vec[]} centre
- * @property {Vec[]} size
- * @property {string[]} direction
+ * @property {Indexed<number>[]} centre by axis
+ * @property {Indexed<Vec>} size
+ * @property {Indexed<string>} direction
  * @property {number[]} [water]
  * @property {string[]} [text]
  */
@@ -164,18 +166,23 @@ export class Model {
     );
     /** @type {Item[]} */
     this.items = scene.parts.flatMap((batch) =>
-      batch.centre.map((centre, i) => ({
-        batch,
-        centre,
-        size: batch.size[i],
-        low: vec((k) => centre[k] - batch.size[i][k] / 2),
-        high: vec((k) => centre[k] + batch.size[i][k] / 2),
-        equipment: batch.equipment[i],
-        direction: batch.direction[i],
-        room: this.roomAt(centre[0], centre[2]),
-        water: batch.water?.[i],
-        text: batch.text?.[i],
-      })),
+      batch.equipment.map((equipment, i) => {
+        /** @template T @param {Indexed<T>} column */
+        const own = ([values, places]) => values[places[i]];
+        const [centre, size] = [vec((k) => own(batch.centre[k])), own(batch.size)];
+        return {
+          batch,
+          centre,
+          size,
+          low: vec((k) => centre[k] - size[k] / 2),
+          high: vec((k) => centre[k] + size[k] / 2),
+          equipment,
+          direction: own(batch.direction),
+          room: this.roomAt(centre[0], centre[2]),
+          water: batch.water?.[i],
+          text: batch.text?.[i],
+        };
+      }),
     );
     /** Each equipment's main body, which may be of several like parts. @type {Map<string, Item>} */
     this.bodies = new Map();

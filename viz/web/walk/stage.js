@@ -4,7 +4,7 @@ import { THREE } from "../vendor/three.js";
 import { drawAtlas } from "./atlas.js";
 import { arcOf } from "./feeders.js";
 import { makeMaterials, STATE_WIDTH } from "./materials.js";
-import { channels, Mesher, SLOT } from "./mesher.js";
+import { channels, isInHall, Mesher, SLOT } from "./mesher.js";
 import { around, clamp, sized, vec } from "./model.js";
 import { drawShadows } from "./shadows.js";
 
@@ -47,13 +47,6 @@ function isSoftware() {
   return /swiftshader|llvmpipe|software|basic render/i.test(renderer);
 }
 
-/** @param {Item} item */
-const isInHall = ({ room }) => room?.kind === "hall" || room?.kind === "container";
-
-/** @param {Item} item */
-const isFine = (item) =>
-  item.text !== undefined || (isInHall(item) && Math.max(...item.size) < 0.9);
-
 export class Stage {
   /** @param {HTMLCanvasElement} canvas @param {Model} model @param {Painter} painter
    * @param {string | undefined} quality "high" or "low", to overrule the choice */
@@ -75,8 +68,8 @@ export class Stage {
     this.world = new THREE.Scene();
     this.detail = new THREE.Group();
     this.world.add(this.detail);
-    /** @type {any[]} */
-    this.fine = [];
+    /** Each geometry, and how many of its indices are drawn from afar. @type {[any, number][]} */
+    this.coarse = [];
     /** North and south of the halls, whose doors are in their ends. @type {any[]} */
     this.beside = [];
     this.envelope = this.buildDetail(painter);
@@ -147,7 +140,7 @@ export class Stage {
           ? "plain"
           : "solid";
       const yard = !item.room && item.low[0] > west && item.high[0] < east ? "beside" : "yard";
-      let key = `${material} ${isInHall(item) ? length : yard} ${isFine(item) ? "fine" : ""}`;
+      let key = `${material} ${isInHall(item) ? length : yard}`;
       if (layer === "envelope") key = `${material} ${layer}`;
       if (name === "glass") key = name;
       if (!meshers.has(key)) meshers.set(key, new Mesher(this.cells));
@@ -155,10 +148,10 @@ export class Stage {
     }
     let envelope = { visible: false };
     for (const [key, mesher] of meshers) {
-      const [material, where, fine] = key.split(" ");
+      const [material, where] = key.split(" ");
       const kind = /** @type {"pipe" | "plain" | "solid" | "glass"} */ (material);
       const mesh = this.mesh(mesher.build(), this.materials[kind]);
-      if (fine) this.fine.push(mesh);
+      this.coarse.push([mesh.geometry, mesher.data.index.length]);
       if (where === "beside") this.beside.push(mesh);
       // What lies behind everything is drawn last, when most of its pixels are already taken.
       if (where === "envelope") envelope = Object.assign(mesh, { renderOrder: 1 });
@@ -305,8 +298,9 @@ export class Stage {
     const eye = rig.camera.position.clone().sub(this.detail.position);
     const fine = this.frugal ? FRUGAL_FINE : FINE;
     for (const mesh of this.beside) mesh.visible = true;
-    for (const mesh of this.fine) {
-      mesh.visible = rig.pixelsPerMetre(mesh.geometry.boundingBox.distanceToPoint(eye)) > fine;
+    for (const [geometry, count] of this.coarse) {
+      const isNear = rig.pixelsPerMetre(geometry.boundingBox.distanceToPoint(eye)) > fine;
+      geometry.setDrawRange(0, isNear ? Infinity : count);
     }
     const room = rig.seesWalls && this.model.roomAt(eye.x, eye.z);
     for (const mesh of room && room.kind === "hall" ? this.beside : []) {
@@ -340,5 +334,5 @@ const shares = (hex) => channels(hex).map((channel) => channel / 255);
 function replace(mesh, mesher) {
   mesh.geometry.dispose();
   mesh.geometry = mesher.build();
-  mesh.visible = mesher.data.index.length > 0;
+  mesh.visible = mesh.geometry.index.count > 0;
 }
