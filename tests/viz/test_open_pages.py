@@ -241,7 +241,9 @@ def test_no_line_crosses_a_label_on_any_screen(site, visit):  # noqa: F811
     changes = [word for change in ODD.get(site, ()) for word in ("--set", change)]
     with serve("row" if changes else site, *changes) as server:
         page = visit(server.url, has_touch=True)
-        for words, units in (("No active alarms", "SI"), ("The utility has failed", "US")):
+        # The site with every kind is not sized to hold its temperatures.
+        calm = "above design" if site.endswith(".yaml") else "No active alarms"
+        for words, units in ((calm, "SI"), ("The utility has failed", "US")):
             expect(page.locator(".banner")).to_contain_text(words)
             press(page, units)
             for card in page.locator(".cooling").all() if site in SITES else ():
@@ -252,7 +254,12 @@ def test_no_line_crosses_a_label_on_any_screen(site, visit):  # noqa: F811
                 page.wait_for_timeout(200)
                 assert page.evaluate(CLASHES) == [], width
                 parts = "html, main, .top, .banner, .figure, .card > header, [role=tabpanel]"
+                parts += ", .scroll, .buildings button, .cell span"
                 assert page.eval_on_selector_all(parts, SPILLING) == [], width
             server.inject(do="utility_outage")
             server.step(60)
+        if site == "two-loops":
+            press(page.locator(".power"), "Enlarge")
+            sheet = page.locator(".power .sheet")
+            assert sheet.bounding_box()["width"] == int(sheet.get_attribute("width"))
         page.close()

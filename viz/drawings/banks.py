@@ -151,7 +151,7 @@ class Painter:
 
     def _symbols(self, parent: Element, bank: Bank, left: int, right: int, y: int) -> int:
         pitch, count = self._pitch(bank), len(bank.units)
-        columns = min(count, (right - left + 3) // pitch)
+        columns = math.ceil(count / math.ceil(count / ((right - left + 3) // pitch)))
         group = add(parent, "g", live=["roving", columns])
         for index, (unit, mark) in enumerate(zip(bank.units, _marks(bank.units), strict=True)):
             row, column = divmod(index, columns)

@@ -1,6 +1,6 @@
 // A card for each loop's schematic, and one for the one-line.
 
-import { card, el, setText } from "../dom.js";
+import { button, card, el, setText } from "../dom.js";
 import { Sheet } from "./sheet.js";
 
 /** @import { App, Drawing, FullFrame } from "../types.js" */
@@ -21,18 +21,21 @@ export function schematics(app, building) {
     const tool = drawing.loop ? i === 0 && el("p", { class: "key" }, ...key) : total;
     return schematic(app, building, drawing, tool);
   });
-  const totals = ["site.grid.power_limit", `${power}.pue`, `${power}.power`];
+  const ofPower = ["pue", "power", "ups_charge", "on_battery"].map((point) => `${power}.${point}`);
+  const totals = ["site.grid.power_limit", ...ofPower];
   return {
     element: el("div", { class: "schematics" }, ...cards.map(({ element }) => element)),
     globs: app.names.globs([...totals, ...cards.flatMap(({ points }) => [...points])]),
     update(frame) {
       for (const each of cards) each.update(frame);
-      const [limit, pue, drawn] = totals.map(frame.get);
+      const [limit, pue, drawn, charge, onBattery] = totals.map(frame.get);
       const aside =
         limit > 0
           ? `site limit ${app.units.show(limit, "kW")}`
           : pue > 0 && `PUE ${pue.toFixed(2)}`;
-      setText(total, [app.units.show(drawn, "kW"), aside].filter(Boolean).join(" · "));
+      // The switchboards' meters count what recharges the batteries, and this total does not.
+      const more = charge < 100 && onBattery === 0 && drawn > 0 ? " + recharge" : "";
+      setText(total, [app.units.show(drawn, "kW") + more, aside].filter(Boolean).join(" · "));
     },
     dispose() {
       for (const { resizes } of cards) resizes.disconnect();
@@ -40,7 +43,8 @@ export function schematics(app, building) {
   };
 }
 
-/** Where there is no room for it, a loop flows down the page, and what is still too wide scrolls.
+/** Where there is no room for it, a loop flows down the page. What is still too wide is shown whole,
+ * with a button that enlarges it.
  * @param {App} app @param {string} building @param {Drawing} drawing
  * @param {import("../dom.js").Child} tool */
 function schematic(app, building, drawing, tool) {
@@ -48,8 +52,8 @@ function schematic(app, building, drawing, tool) {
   /** @param {string} markup */
   function make(markup) {
     const made = new Sheet(app, building, drawing, markup);
-    const [least, most] = [SMALLEST, LARGEST].map((share) => share * widthOf(made));
-    made.element.setAttribute("style", `min-width:${least}px;max-width:${most}px`);
+    const width = widthOf(made);
+    made.element.setAttribute("style", `--width:${width}px;max-width:${LARGEST * width}px`);
     return made;
   }
   const wide = make(drawing.wide);
@@ -57,15 +61,27 @@ function schematic(app, building, drawing, tool) {
   /** @type {FullFrame | undefined} */
   let last;
   const holder = el("div", { class: "scroll" }, sheet.element);
-  const element = card(drawing.loop ? "cooling" : "power", drawing.title, [tool], holder);
+  /** @param {boolean} large */
+  function enlarge(large) {
+    holder.classList.toggle("enlarged", large);
+    setText(zoom, large ? "Show all" : "Enlarge");
+  }
+  const onclick = () => enlarge(!holder.matches(".enlarged"));
+  const zoom = button({ class: "link", hidden: true, onclick }, "Enlarge");
+  const element = card(drawing.loop ? "cooling" : "power", drawing.title, [tool, zoom], holder);
   element.setAttribute("style", `flex:${widthOf(wide)} 1 ${USUAL * widthOf(wide) + 26}px`);
   const resizes = new ResizeObserver(([{ contentRect }]) => {
     const fits = !drawing.narrow || contentRect.width >= SMALLEST * widthOf(wide);
-    if (fits === (sheet === wide)) return;
-    sheet = fits ? wide : make(drawing.narrow);
-    if (last) sheet.update(last);
+    if (fits !== (sheet === wide)) {
+      sheet = fits ? wide : make(drawing.narrow);
+      if (last) sheet.update(last);
+    }
     // Not at once, since that would resize what is being observed.
-    requestAnimationFrame(() => holder.replaceChildren(sheet.element));
+    requestAnimationFrame(() => {
+      if (holder.firstChild !== sheet.element) holder.replaceChildren(sheet.element);
+      zoom.hidden = holder.clientWidth >= SMALLEST * widthOf(sheet);
+      if (zoom.hidden) enlarge(false);
+    });
   });
   resizes.observe(holder);
   /** @param {FullFrame} frame */
