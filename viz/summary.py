@@ -11,7 +11,6 @@ import numpy as np
 from controllers.alarms import ALARMS
 from plant.base.arrays import Array
 from plant.base.log import Log
-from plant.cooling.chiller import Chillers
 from plant.cooling.primary import Mains
 from plant.cooling.tank import Tanks
 from plant.equipment import FEEDS
@@ -170,7 +169,7 @@ def _design(plant: Plant, loops: list[dict[str, Any]], building: int) -> dict[st
 def _standard(site: Site, plant: Plant) -> dict[str, Any]:
     """How a site in the short form is arranged, in its own words. The page reads none of it."""
     graph = site.points.graph
-    series = graph.by_role(Tanks, "inlet").keys() & graph.by_role(Chillers, "outlet").keys()
+    series = any(in_series(graph, tank) for tank in graph.of_kind(Tanks))
     feeds = {each.kind: each.p.feed.ravel() for each in plant.consumers if each.names}
     return {
         "racks_per_row": site.spec.layout.racks_per_row,

@@ -1,6 +1,7 @@
 """The report of a calibration, in a real browser with no network."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -9,10 +10,13 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
+from twin.cli import options
+
 HOSTILE = "<img src=x onerror=document.title=1>{{7*7}}"
 
 
-def test_it_shows_the_fit_and_plots_what_was_measured_in_the_units_asked_for(cli):
+def test_it_shows_the_fit_and_plots_what_was_measured_in_the_units_asked_for(cli, monkeypatch):
+    monkeypatch.setattr(options, "LINE_EVERY", 0)
     power = 100 + 30 * np.sin(np.arange(200) / 9)
     gpu = 45 + power * 655 / 72 * 1.08 * 0.025
     times = pd.date_range("2025-03-01", periods=200, freq="10min")
@@ -23,8 +27,10 @@ def test_it_shows_the_fit_and_plots_what_was_measured_in_the_units_asked_for(cli
     )
     site = Path(f"{HOSTILE}.yaml")
     site.write_text("extends: row")
-    done = cli("calibrate", site, "--map", "map.csv", "--trends", "a.csv", "--units", "us")
+    flags = ("--map", "map.csv", "--trends", "a.csv", "--timezone", "America/Chicago")
+    done = cli("calibrate", site, *flags, "--units", "us")
     assert done.code == 0
+    assert re.search(r"^calibration of .*: \d+%$", done.err, re.MULTILINE)
 
     program = shutil.which(os.environ.get("CHROMIUM", "chromium")) or shutil.which("google-chrome")
     assert program, "This test needs Chromium or Chrome on PATH, or its path in CHROMIUM."
@@ -37,7 +43,10 @@ def test_it_shows_the_fit_and_plots_what_was_measured_in_the_units_asked_for(cli
         assert not problems
         assert page.inner_text("h1") == f"Calibration of {site.stem}"
         assert "0.025 K/W" in page.inner_text("#parameters")
-        assert "2025-03-01 16:35 to 2025-03-02 09:10" in page.inner_text("#verdict")
+        held_out = "2025-03-01 16:35 UTC-06:00 to 2025-03-02 09:10 UTC-06:00"
+        assert held_out in page.inner_text("#verdict")
+        axis = page.evaluate("document.querySelector('.plot').layout.xaxis")
+        assert (axis["title"]["text"], axis["range"][1]) == ("UTC-06:00", "2025-03-02 09:10")
         lines = page.evaluate("document.querySelector('.plot').data.map(d => [d.name, d.y])")
         browser.close()
     assert dict(lines)["measured"] == pytest.approx(gpu * 1.8 + 32, abs=0.01)

@@ -121,7 +121,8 @@ def test_through_a_partial_repair_and_a_change_of_holder(visit):  # noqa: F811
         agree(page, plant)
         assert page.evaluate(CLASHES) == []
 
-        for typed, found in {"chwp2": "CHWP-2", "chw supply temp": "chw.supply_temp"}.items():
+        wanted = {"chwp2": "CHWP-2", "chw supply temp": "chw.supply_temp"}
+        for typed, found in (wanted | {"L011 alarm leak": "L011.rack.alarm_leak"}).items():
             page.get_by_role("combobox", name="Find equipment").fill(typed)
             expect(page.locator("#hit-0 code")).to_have_text(found)
         page.close()
@@ -140,6 +141,28 @@ def test_the_log_goes_back_and_alarms_lead_to_the_worst(visit):  # noqa: F811
         for _ in range(3):
             press(page, "Show earlier lines")
         expect(page.locator("#panel-log")).to_contain_text("8 CDUs failed")
+
+        # Another rack opens at its top, however far the last was scrolled.
+        page.get_by_role("tab", name="Inspector").click()
+        page.locator("#panel-inspector").evaluate("panel => panel.scrollTo(0, 9999)")
+        page.locator('.cell[data-equipment="A031.rack"]').click()
+        expect(page.locator(".inspector h2")).to_have_text("Rack A031")
+        expect(page.locator(".inspector h2")).to_be_in_viewport(ratio=1)
+
+        # Its racks are switched off twice, and are never counted as more than there are.
+        for target in ("A03[1-6].rack", "A03?.rack"):
+            plant.inject(do="fail", target=target, **{"for": "2 s"})
+            plant.step(5)
+        plant.inject(do="reset", target="A03?")
+        plant.step(5)
+        expect(page.locator(".inspector .chips")).to_contain_text("Booting until 0:")
+        logged = page.locator("#panel-log").text_content()
+        assert max(map(int, re.findall(r"(?<![\d:])(?:\d:\d\d:\d\d)?(\d+) racks", logged))) == 8
+
+        page.get_by_role("tab", name="Drills").click()
+        press(page, "US")
+        expect(page.get_by_label("Rate")).to_have_value("0.5 gpm")
+        expect(page.locator(".controllers")).to_contain_text("CDU temperature")
 
         for row in ("A03", "A0[12]"):
             plant.inject(do="fail", target=f"{row}.aisle")
@@ -211,6 +234,7 @@ def test_a_shadow_through_a_repair_lost_devices_and_a_restart(tmp_path, visit): 
 
             building.process.kill()
             expect(page.locator(".banner")).to_contain_text("Blind")
+            expect(page.locator(".alarms")).to_contain_text(str(port))
             with serve("row", "--step", "5s", modbus=port) as again:
                 again.step(5)
                 wait_for(lambda: follower.get("/api/clock")["time"] < 10 and again.step(5))

@@ -80,8 +80,10 @@ def test_scrubbing_shows_the_values_of_points_csv(folder, viewed, visit):  # noq
     expect(page.locator(".timeline time")).to_have_text("0:01:30")
     page.locator(".marks .event").last.click()
     expect(page.locator(".timeline time")).to_have_text("0:03:20")
-    page.get_by_label("Speed").select_option("600")
+    page.get_by_label("Speed").select_option("10")
     press(page, "Play")
+    expect(page).to_have_url(re.compile(r"[?&]t=2[1-9]\d\b"))  # a link copied while it plays
+    page.get_by_label("Speed").select_option("600")
     expect(page.locator(".timeline time")).to_have_text("0:12:00")
     expect(page.get_by_role("button", name="Play")).to_be_visible()
 

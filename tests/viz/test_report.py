@@ -75,10 +75,25 @@ def test_us_units_throughout_and_on_a_phone(result, open_report):
     page = open_report("us", width=390)
     assert "passes 89.6 °F" in page.inner_text(".headline")
     for part in ("#verdict", "#plots", "#timeline", "#floor"):
-        assert "°C" not in page.text_content(part)
+        assert not re.search(r"°C|\d K\b", page.text_content(part))
     plotted = page.evaluate("document.querySelector('.plot').data[0].y")
     assert max(plotted) == pytest.approx(result.metrics["peak_cold_aisle_c"] * 1.8 + 32, abs=0.01)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_on_paper_nothing_is_folded_away_or_cut_off(open_report):
+    page = open_report("si", width=940)  # where the plots are widest
+    lines = "[...document.querySelectorAll('.plot')].slice(0, 3).map(p => [p.data, p.layout])"
+    for data, layout in page.evaluate(lines):
+        end, top = layout["xaxis"]["range"][1], layout["yaxis"]["range"][1]
+        shown = [y for line in data for x, y in zip(line["x"], line["y"], strict=True) if x <= end]
+        assert len(data) > 1 and max(shown) < top, "a what-if's line leaves its plot"
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.wait_for_function("document.querySelector('.main-svg').clientWidth < 700")
+    assert page.locator("#assumptions details td").last.evaluate("e => e.checkVisibility()")
+    assert not re.search("Drag to|Point at", page.inner_text("body"))
+    assert not page.locator("table:has(> tbody > tr:first-child > th + th)").count(), "no thead"
 
 
 def test_a_long_record_is_drawn_without_losing_a_spike():

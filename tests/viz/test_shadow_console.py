@@ -11,6 +11,14 @@ from tests.viz.browser import browser, visit  # noqa: F401
 SOME_RACKS = [f"A01[1-4].{point}" for point in ("rack.*let_temp", "rack.flow", "cdu.supply_temp")]
 MAPPED = [*(each for each in USUAL if "inlet" not in each), *SOME_RACKS]
 
+# Whether a person can scroll to it, and then nothing covers it.
+IN_REACH = """(part) => {
+  part.scrollIntoView({ block: "center" });
+  const { x, y, width, height } = part.getBoundingClientRect();
+  const isForced = getComputedStyle(document.body).overflowY === "hidden" && scrollY > 0;
+  return !isForced && part.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+}"""
+
 
 @pytest.fixture(scope="module")
 def both(tmp_path_factory):
@@ -30,6 +38,8 @@ def test_it_tells_measured_from_modelled_estimated_and_unknown(both, visit):  # 
     page = visit(both[1].url + "/?inspect=A013.rack")
     expect(cell(page, "A013")).to_have_attribute("aria-label", "Rack A013: 35.0 °C")
     expect(cell(page, "A017")).to_have_attribute("aria-label", "Rack A017: 32.0 °C · estimated")
+    expect(page.locator(".figure", has_text="Max rack inlet")).to_contain_text("35.0")
+    expect(page.locator(".forecast table")).to_contain_text("Aisle A01, cold temp")
     inlet = page.locator('[data-point="A013.rack.inlet_temp"]')
     expect(inlet).to_contain_text("Model 32.0 °C · Δ +3.0 K")
     expect(page.locator('[data-point="A013.rack.tray_leaks"] output')).to_have_text("unknown")
@@ -58,6 +68,25 @@ def test_both_answers_stay_in_sight_in_the_walkthrough(both, visit):  # noqa: F8
 
 
 @pytest.mark.long
+def test_an_open_target_is_a_warning_and_an_outage_keeps_every_what_if(both, visit):  # noqa: F811
+    """The page is given forecasts that this building cannot produce: it has but one service."""
+    given, page = forecast(*both), visit(both[1].url)
+    draw = """async (forecast) => {
+      const { forecastPanel } = await import("./static/shadow/forecast.js");
+      const { Units } = await import("./static/units.js");
+      const watch = (_, update) => update({ time: forecast.time, shadow: { forecast } });
+      const feed = { watch, history: () => new Promise(() => {}) };
+      const [site, names] = [{ buildings: ["A"] }, { title: (name) => name }];
+      const panel = forecastPanel({ feed, site, names, units: new Units("si") });
+      return [panel.dataset.severity, panel.textContent];
+    }"""
+    severity, words = page.evaluate(draw, given | {"below_target": None})
+    assert severity == "warning" and "Not known whether it meets the target of 13 min" in words
+    outage = {"kind": "outage", "message": "UTIL-A is out", "action": ""}
+    assert "Power fails now" in page.evaluate(draw, given | {"event": outage})[1]
+
+
+@pytest.mark.long
 def test_an_event_leads_the_page_with_a_countdown(both, visit):  # noqa: F811
     both[0].inject(do="fail", target="A.chiller*")
     run(*both, 300, 100)
@@ -71,7 +100,11 @@ def test_an_event_leads_the_page_with_a_countdown(both, visit):  # noqa: F811
     expect(page.locator('[data-timer="First limit"] b')).to_have_text(left)
     # No point shows that they have tripped, so they may yet restart in time.
     expect(page.locator(".event")).to_contain_text("Be ready to shed load. Check and restart")
-    assert "If power fails now" not in page.inner_text("body")
+    # On a phone, whichever way up, and on a short window, nothing is out of reach.
+    for width, height in ((390, 844), (844, 390), (1280, 600)):
+        page.set_viewport_size({"width": width, "height": height})
+        for part in (".event", ".forecast table", ".alarms header", ".findings ul"):
+            assert page.locator(part).evaluate(IN_REACH), (width, part)
 
 
 @pytest.mark.long

@@ -240,11 +240,14 @@ def test_a_draining_tank_is_warm_above_cold_and_loses_its_colours_when_the_serve
 
 @pytest.mark.long
 def test_a_search_stays_in_the_building_that_is_in_view_and_an_aisle_is_its_own(walk):
-    walker = walk()
+    walker = walk("colour=aisle")
+    expect(walker.page.locator(".walk-ramp").first).to_contain_text("32")
     walker.search("C02.aisle")
     expect(walker.page.locator(".walk-here")).to_contain_text("C02")
     walker.search("chiller 2")
     expect(walker.inspected).to_have_text("C.chiller02")
+    walker.search("building D")
+    expect(walker.page.locator(".walk")).to_have_attribute("data-building", "D")
 
 
 @pytest.mark.long

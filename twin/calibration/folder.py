@@ -48,16 +48,14 @@ def fitted_to(site: str, moment: datetime) -> Path | None:
     return None
 
 
-def write(
-    study: Study, record: dict[str, Any], site: str, folder: Path, clock: str, system: System
-) -> None:
+def write(study: Study, record: dict[str, Any], site: str, folder: Path, system: System) -> None:
     """`site` is the name or the path that the user gave."""
     kind = "calibration" if study.fitted else "backtest"
     curves = [
         Curves(c.name, c.dimension, c.time, c.measured, c.modelled, c.before)
         for c in study.comparisons
     ]
-    page = render_fit_report(record, curves, study.split if study.fitted else None, clock, system)
+    page = render_fit_report(record, curves, study.split if study.fitted else None, system)
     with (output := result_folder(folder, kind)).writing() as staged:
         if study.fitted:
             document = {"format": library.FORMAT, "extends": _reference(site, folder)} | study.keys

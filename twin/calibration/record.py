@@ -42,15 +42,22 @@ def instant(time: float, clock: str, zone: tzinfo | None = None) -> str | float:
 
 
 def record(
-    study: Study, clock: str, notes: list[str], guesses: list[str], problems: Sequence[str] = ()
+    study: Study,
+    clock: str,
+    notes: list[str],
+    guesses: list[str],
+    problems: Sequence[str] = (),
+    zone: tzinfo | None = None,
 ) -> dict[str, Any]:
-    """`notes` and `problems` are of the logs, and `guesses` are the map's guessed points."""
+    """`notes`, `problems` and `zone` are of the logs, and `guesses` are the map's guessed points."""
 
     def scores(start: float, end: float) -> dict[str, Any]:
         found = {each.name: each.score(start, end) for each in study.comparisons}
         return {name: score for name, score in found.items() if score}
 
-    period = {name: instant(getattr(study, name), clock) for name in ("start", "split", "end")}
+    period = {
+        name: instant(getattr(study, name), clock, zone) for name in ("start", "split", "end")
+    }
     plant = build([study.site])
     found = header() | {"site": study.site.name, "period": period}
     if study.fitted:

@@ -107,8 +107,8 @@ def _study(
             raise
     notes = [*read.notes, *point_map.notes, *logged.notes]
     guesses = [row.point for row in point_map.rows if row.guess]
-    document = record.record(found, read.clock, notes, guesses, logged.warnings)
-    folder.write(found, document, name, out, read.clock, system)
+    document = record.record(found, read.clock, notes, guesses, logged.warnings, read.zone)
+    folder.write(found, document, name, out, system)
     print(*summary(document, system), sep="\n")
     if found.fitted:
         print(f"Site: {out / 'site.yaml'}")

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -15,6 +16,9 @@ from typer import Argument, Option
 from plant.base.errors import InputError, quoted, within
 from plant.base.wording import printable
 from twin.cli.terminal import progress_display
+
+# Without a terminal, the least time between lines of progress [s].
+LINE_EVERY = 5.0
 
 if TYPE_CHECKING:
     from scenarios.files.document import Node
@@ -100,10 +104,20 @@ def _read_value(text: str) -> object:
 
 
 @contextmanager
-def progress_bar(title: str, total: float) -> Iterator[Callable[[float], object] | None]:
-    """A function to tell the amount done, which draws on stderr if that is a terminal."""
+def progress_bar(title: str, total: float) -> Iterator[Callable[[float], object]]:
+    """A function to tell the amount done: as a bar on a terminal, or else a line now and then."""
     if not sys.stderr.isatty():
-        yield None
+        due = monotonic() + LINE_EVERY
+
+        def tell(done: float) -> None:
+            nonlocal due
+            if monotonic() > due:
+                print(
+                    f"{printable(title)}: {int(100 * done / total)}%", file=sys.stderr, flush=True
+                )
+                due = monotonic() + LINE_EVERY
+
+        yield tell
         return
     from rich.markup import escape
 

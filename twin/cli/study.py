@@ -47,8 +47,6 @@ Scheduler = Annotated[
     Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
 ]
 
-# Without a terminal, the least time between lines of progress [s].
-_LINE_EVERY = 5.0
 _INTERRUPTED = 130
 
 
@@ -186,7 +184,7 @@ class _Lines:
         self.last_at, self.last = time.monotonic(), ""
 
     def __call__(self, title: str, done: float, total: int) -> None:
-        if done >= total or time.monotonic() > self.last_at + _LINE_EVERY:
+        if done >= total or time.monotonic() > self.last_at + options.LINE_EVERY:
             line = f"{title or 'Runs'}: {int(100 * done / total)}% of {total:,}"
             if line != self.last:
                 print(line, file=sys.stderr, flush=True)

@@ -130,6 +130,7 @@ class Shadow(Mirror):
         if outcome and not blind:
             self.modelled[:size] = outcome.modelled
             np.copyto(self._values[:size], outcome.estimated, where=~self.mapped[:size])
+            self._bound_by_readings()
         # Those that stand are still listed, but that there are none is more than it knows.
         standing = self._outcome.findings if self._outcome else []
         unseen = self.clock.unknown or self.blind or self.survey.quality.all()
@@ -140,6 +141,16 @@ class Shadow(Mirror):
         if standing != self.reports["findings"]:
             self.reports["findings"] = standing
             self.log(self._news.of_findings(self.time, standing))
+
+    def _bound_by_readings(self) -> None:
+        """An estimate of a building's warmest is never below one of its own readings."""
+        for kind, point in (("rack", "inlet_temp"), ("rack", "gpu_temp"), ("aisle", "cold_temp")):
+            blocks = self.directory.points.blocks
+            each, most = blocks[f"{kind}.{point}"], blocks[f"it.max_{point}"]
+            read = self.readings.values[each.start :][: each.units.size].reshape(each.units.shape)
+            warmest = np.fmax.reduce(read, axis=1, initial=-np.inf)
+            at = slice(most.start, most.start + most.units.size)
+            np.maximum(self._values[at], warmest, out=self._values[at], where=~self.mapped[at])
 
     def _show_forecast(self) -> None:
         forecast, why, event = self._forecast, "", None

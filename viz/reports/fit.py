@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,7 +26,6 @@ def render_fit_report(
     record: Mapping[str, Any],
     curves: Sequence[Curves],
     split: float | None,
-    clock: str,
     system: System = "si",
 ) -> str:
     """The whole page, from the contents of fit.json or backtest.json."""
@@ -52,13 +52,15 @@ def render_fit_report(
         without_inputs=sum(score["samples_without_inputs"] for score in scores.values()),
         plots=[(name, every[name]) for name in plotted],
         points=len(every),
-        figures=[figure_of(by_name[name], split, clock, system) for name in plotted],
+        figures=[
+            figure_of(by_name[name], split, record["period"]["start"], system) for name in plotted
+        ],
     )
 
 
 def _when(instant: str | float) -> str:
     if isinstance(instant, str):
-        return instant[:16].replace("T", " ") + " UTC" * instant.endswith("+00:00")
+        return f"{instant[:16].replace('T', ' ')} {datetime.fromisoformat(instant).tzname() or ''}".strip()
     return span(instant)
 
 
@@ -73,16 +75,18 @@ class Curves(NamedTuple):
     before: Array
 
 
-def figure_of(curves: Curves, split: float | None, clock: str, system: System) -> dict[str, Any]:
-    """The point, above its error. The hold-out, from `split` on, is shaded."""
+def figure_of(
+    curves: Curves, split: float | None, start: str | float, system: System
+) -> dict[str, Any]:
+    """The point, above its error, on the clock of `start`. The hold-out, from `split`, is shaded."""
+    first = datetime.fromisoformat(start) if isinstance(start, str) else None
+    offset = ((first and first.utcoffset()) or timedelta()).total_seconds()
     dimension, difference = curves.dimension, curves.dimension.difference
     gap = _GAP * np.median(np.diff(curves.time)) if len(curves.time) > 1 else np.inf
 
     def when(time: Array) -> list[Any]:
         """Plotly reads a date as milliseconds, and shows it in UTC."""
-        return (
-            (time / 3600).round(5).tolist() if clock == "elapsed" else (time * 1e3).round().tolist()
-        )
+        return (((time + offset) * 1e3).round() if first else (time / 3600).round(5)).tolist()
 
     def line(name: str, values: Array, of: units.Dimension, **style: Any) -> dict[str, Any]:
         known = np.flatnonzero(~np.isnan(values))
@@ -112,11 +116,11 @@ def figure_of(curves: Curves, split: float | None, clock: str, system: System) -
     data.append(error | {"yaxis": "y2", "showlegend": False})
 
     ends = when(curves.time[[0, -1]])
-    x_title = {"elapsed": "Time [h]", "utc": "UTC"}.get(clock, "")
+    x_title = (first.tzname() or "") if first else "Time [h]"
     frame = layout(x_title, symbol(dimension, system))
     frame["hovermode"] = "x unified"
     frame["xaxis"] |= {
-        "type": "linear" if clock == "elapsed" else "date",
+        "type": "date" if first else "linear",
         "anchor": "y2",
         "range": ends,
     }

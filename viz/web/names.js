@@ -146,7 +146,7 @@ export class Names {
     const [equipment, point] = [equipmentOf(name), pointOf(name)];
     if (!unitOf(equipment)) return name;
     const title = this.site.names[equipment] ?? this.#usualTitle(equipment);
-    return point ? `${title}, ${point}` : title;
+    return point ? `${title}, ${spelt(point)}` : title;
   }
 
   /** @param {string} equipment */

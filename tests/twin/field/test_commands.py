@@ -30,6 +30,10 @@ def test_a_plant_behind_a_router_is_discovered_and_then_read(cli):
         plant.inject(do="sensor_fault", target="A012.rack.flow", kind="dead")
         done = cli("read", "map.csv", "--site", "row", "--rate", 200)
         truth = plant.get("/api/points")
+        lines = Path("map.csv").read_text(encoding="utf-8").splitlines()
+        supply = next(line for line in lines if line.startswith("A.primary.supply_temp,"))
+        Path("one.csv").write_text(f"{lines[0]}\n{supply}\n", encoding="utf-8")
+        assert cli("read", "one.csv", "--units", "us").out.split()[1:3] == ["68", "degF"]
         assert len(plant.get("/api/audit")) == 1 and not plant.get("/api/audit", refused=True)
     read = dict(line.split(None, 1) for line in done.out.splitlines()[:-1])
     fault = "fault: its fault flag is set A012.rack.flow. Coolant flow"  # and the device's words

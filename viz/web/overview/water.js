@@ -104,6 +104,8 @@ export class Water {
         isOutlet ? [] : this.parts[part].entering(frame),
       );
       const temp = [this.#temp(from, frame), ...next].find(Number.isFinite) ?? Number.NaN;
+      // One that is still goes behind the others, so that it cuts no notch in a header.
+      if (state && !node.dataset.flow) node.parentNode?.firstChild?.after(node);
       setAttribute(node, "data-flow", state);
       setAttribute(node, "data-backward", flow < 0 ? "true" : "");
       setAttribute(node, "style", `--water:${css(waterColour(temp, this.sheet.loop))}`);

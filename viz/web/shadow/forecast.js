@@ -31,20 +31,18 @@ function cell({ low, mid, high }, horizon) {
 }
 
 /** @param {App} app @param {Forecast} forecast */
-function table({ units, site }, { what_ifs: whatIfs, horizon_s: horizon, event }) {
+function table({ units, site, names }, { what_ifs: whatIfs, horizon_s: horizon, event }) {
   const answers = Object.values(whatIfs);
   const reasons = new Set(answers.map((answer) => ("unknown" in answer ? answer.unknown : "")));
   const unknown = (/** @type {string} */ why) => [el("b", {}, "Not known. "), capital(why)];
   if (reasons.size === 1 && !reasons.has("")) {
     return el("p", { class: "unknown" }, ...unknown(units.restate([...reasons][0])));
   }
-  const isMoot = (/** @type {string} */ key) => key === "power_fails" && event?.kind === "outage";
-  const cases = Object.entries(WHAT_IFS).filter(([key]) => !isMoot(key));
-  const rows = cases.map(([key, label]) => {
+  const rows = Object.entries(WHAT_IFS).map(([key, label]) => {
     const answer = whatIfs[key];
     const { limit, building } = "limit" in answer ? answer : {};
     const [worst] = ("failures" in answer && answer.failures) || [];
-    const where = limit ?? (site.buildings.length > 1 && building && `Building ${building}`);
+    const where = limit ?? (site.buildings.length > 1 && building);
     return el(
       "tr",
       { "data-what-if": key },
@@ -53,8 +51,8 @@ function table({ units, site }, { what_ifs: whatIfs, horizon_s: horizon, event }
         { scope: "row" },
         el("i", { "data-line": key }),
         label,
-        el("small", {}, worst && `${worst.equipment} fails`),
-        el("small", {}, where),
+        el("small", {}, worst && `${names.title(worst.equipment)} fails`),
+        el("small", {}, where && names.title(where)),
       ),
       ...("unknown" in answer
         ? [el("td", { colspan: 2, class: "unknown" }, ...unknown(answer.unknown))]
@@ -66,15 +64,22 @@ function table({ units, site }, { what_ifs: whatIfs, horizon_s: horizon, event }
   return el("table", {}, head, ...rows);
 }
 
-/** The other single failures that would do harm. @param {Forecast} forecast */
-function otherFailures({ what_ifs: { worst_failure: worst } }) {
+/** The other single failures that would do harm. @param {App} app @param {Forecast} forecast */
+function otherFailures({ names }, { what_ifs: { worst_failure: worst } }) {
   const others = ("failures" in worst && worst.failures?.slice(1)) || [];
   const words = others.map(({ equipment, first_limit_s: limit, first_throttle_s: throttle }) =>
     limit === null
-      ? `${equipment} (throttle in ${minutes(throttle ?? 0)} min)`
-      : `${equipment} (${minutes(limit)} min)`,
+      ? `${names.title(equipment)} (throttle in ${minutes(throttle ?? 0)} min)`
+      : `${names.title(equipment)} (${minutes(limit)} min)`,
   );
-  return words.length ? `Next worst: ${words.join(", ")}` : "";
+  return words.length ? `Next worst: ${words.join("; ")}` : "";
+}
+
+/** Its tone, and the words before the target. @param {Forecast | null | undefined} forecast */
+function againstTarget(forecast) {
+  if (forecast?.below_target) return ["critical", "Below the target of"];
+  const isOpen = forecast?.target_s && forecast.below_target === null;
+  return isOpen ? ["warning", "Not known whether it meets the target of"] : ["calm", "Target"];
 }
 
 /** @param {App} app */
@@ -90,7 +95,8 @@ export function forecastPanel(app) {
   app.feed.watch([], (frame) => {
     const { shadow, stale } = frame;
     const [forecast, event] = [stale ? null : shadow?.forecast, eventOf(frame)];
-    const tone = event ? toneOf(event) : forecast?.below_target ? "critical" : "calm";
+    const [targetTone, targetWords] = againstTarget(forecast);
+    const tone = event ? toneOf(event) : targetTone;
     setAttribute(element, "data-severity", tone === "calm" ? "" : tone);
     drawMargin(forecast, frame.time);
     const age = Math.ceil(ageOf(frame));
@@ -104,13 +110,12 @@ export function forecastPanel(app) {
         const words = el("p", { class: "unknown" }, el("b", {}, "Not known. "), why);
         return [el("header", {}, title), words];
       }
-      const { validated, validation, target_s: target, below_target: below } = forecast;
+      const { validated, validation, target_s: target } = forecast;
       const whole = validated && !forecast.untested.length;
       const label = { class: whole ? "label" : "label unproven", title: validation };
       const standing = whole ? "Validated" : validated ? "Partly validated" : "Not validated";
-      const aim =
-        target && !event ? `${below ? "Below the target of" : "Target"} ${span(target)}` : "";
-      const lines = [otherFailures(forecast), validation, ...forecast.assumes].filter(Boolean);
+      const aim = target && !event ? `${targetWords} ${span(target)}` : "";
+      const lines = [otherFailures(app, forecast), validation, ...forecast.assumes].filter(Boolean);
       grounds.replaceChildren(
         ...lines.map((each) => el("p", {}, capital(app.units.restate(each)))),
       );
@@ -122,7 +127,7 @@ export function forecastPanel(app) {
         el(
           "footer",
           {},
-          el(below ? "strong" : "span", {}, aim),
+          el(targetTone === "calm" ? "span" : "strong", {}, aim),
           el("span", {}, forecast.time !== null && `As of ${clockTime(forecast.time)}`),
         ),
         details,
