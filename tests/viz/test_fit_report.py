@@ -46,7 +46,8 @@ def test_it_shows_the_fit_and_plots_what_was_measured_in_the_units_asked_for(cli
         held_out = "2025-03-01 16:35 UTC-06:00 to 2025-03-02 09:10 UTC-06:00"
         assert held_out in page.inner_text("#verdict")
         axis = page.evaluate("document.querySelector('.plot').layout.xaxis")
-        assert (axis["title"]["text"], axis["range"][1]) == ("UTC-06:00", "2025-03-02 09:10")
+        assert axis["title"]["text"] == "UTC-06:00"
+        assert pd.Timestamp(axis["range"][1], unit="ms") == times[-1]
         lines = page.evaluate("document.querySelector('.plot').data.map(d => [d.name, d.y])")
         browser.close()
     assert dict(lines)["measured"] == pytest.approx(gpu * 1.8 + 32, abs=0.01)
