@@ -44,7 +44,7 @@ def assets() -> dict[str, Path]:
 
 
 def asset(name: str) -> str:
-    """One of those files. Our scripts lose their comments, a fifth of them, but keep their lines."""
+    """One of those files. Our scripts lose their comments, but keep their line numbers."""
     text = assets()[name].read_text("utf-8")
     if name.endswith(".js") and not name.startswith("vendor/"):
         return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)

@@ -49,7 +49,7 @@ def record(
     problems: Sequence[str] = (),
     zone: tzinfo | None = None,
 ) -> dict[str, Any]:
-    """`notes`, `problems` and `zone` are of the logs, and `guesses` are the map's guessed points."""
+    """`notes`, `problems` and `zone` are the logs', and `guesses` are the map's guessed points."""
 
     def scores(start: float, end: float) -> dict[str, Any]:
         found = {each.name: each.score(start, end) for each in study.comparisons}

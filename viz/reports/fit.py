@@ -60,7 +60,7 @@ def render_fit_report(
 
 def _when(instant: str | float) -> str:
     if isinstance(instant, str):
-        return f"{instant[:16].replace('T', ' ')} {datetime.fromisoformat(instant).tzname() or ''}".strip()
+        return f"{datetime.fromisoformat(instant):%Y-%m-%d %H:%M %Z}".strip()
     return span(instant)
 
 
@@ -78,7 +78,7 @@ class Curves(NamedTuple):
 def figure_of(
     curves: Curves, split: float | None, start: str | float, system: System
 ) -> dict[str, Any]:
-    """The point, above its error, on the clock of `start`. The hold-out, from `split`, is shaded."""
+    """The point above its error, on the clock of `start`. The hold-out from `split` is shaded."""
     first = datetime.fromisoformat(start) if isinstance(start, str) else None
     offset = ((first and first.utcoffset()) or timedelta()).total_seconds()
     dimension, difference = curves.dimension, curves.dimension.difference

@@ -270,7 +270,7 @@ class Waters(Formulas):
                     _join(self._header, start, back.end)
 
     def _balance_flows(self) -> None:
-        """Where only one flow at a node is unknown, it makes up the rest. Failing that, a bank does.
+        """Where only one flow at a node is unknown, it makes up the rest; or else a bank does.
 
         Nodes with few links go first, so that a small flow is not the difference of large ones.
         """

@@ -113,9 +113,16 @@ function assemble(site, drawings, index) {
   function showPage() {
     const wanted = address.view.page === "walk" ? "walk" : `overview ${address.building}`;
     if (wanted === showing) return;
+    if (wanted !== "walk" && !app.drawings) return void fetchDrawings();
     showing = wanted;
     unmount();
     unmount = wanted === "walk" ? walkthrough.mount(main) : mountOverview(main, app);
+  }
+  /** A page that opens on the walkthrough has no need of them until it shows the overview. */
+  async function fetchDrawings() {
+    await app.act(get("console/drawings").then((found) => Object.assign(app, { drawings: found })));
+    if (app.drawings) showPage();
+    else address.set({ page: "walk" });
   }
   address.listen((wentBack) => {
     if (wentBack) {
@@ -151,7 +158,7 @@ async function start() {
   const isReplay = document.documentElement.dataset.feed === "replay";
   const loaded = await Promise.all([
     get("api/site"),
-    get("console/drawings"),
+    location.pathname.endsWith("/walk") ? null : get("console/drawings"),
     isReplay ? get("console/replay") : null,
   ]).catch((error) => {
     document.getElementById("starting")?.replaceChildren(`${error.message} Trying again…`);

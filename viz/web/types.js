@@ -209,7 +209,7 @@
  * What every view of the console is given.
  * @typedef {object} App
  * @property {Site} site
- * @property {Drawing[]} drawings
+ * @property {Drawing[] | null} drawings
  * @property {import("./names.js").Names} names
  * @property {import("./units.js").Units} units
  * @property {FullFeed} feed

@@ -11,7 +11,7 @@ const KEY = { on: "running", starting: "waiting", off: "standby", dead: "out" };
 
 /** @param {App} app @param {string} building @returns {import("./index.js").Part} */
 export function schematics(app, building) {
-  const own = app.drawings.filter(({ buildings }) => buildings.includes(building));
+  const own = (app.drawings ?? []).filter(({ buildings }) => buildings.includes(building));
   const key = Object.entries(KEY).map(([state, words]) =>
     el("span", {}, el("i", { "data-state": state }), words),
   );

@@ -65,7 +65,9 @@ export const isInHall = ({ room }) => room?.kind === "hall" || room?.kind === "c
 
 /** @param {Item} item */
 const isFine = (item) =>
-  item.text !== undefined || (isInHall(item) && Math.max(...item.size) < 0.9);
+  item.text !== undefined ||
+  (isInHall(item) && Math.max(...item.size) < 0.9) ||
+  (item.batch.name === "rail" && item.size[1] > 0.5);
 
 /** Light from above and a little from the south-west. A top is lit fully, so it matches the legend.
  * @param {Vec} normal */
