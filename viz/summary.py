@@ -172,7 +172,7 @@ def _standard(site: Site, plant: Plant) -> dict[str, Any]:
     series = any(in_series(graph, tank) for tank in graph.of_kind(Tanks))
     feeds = {each.kind: each.p.feed.ravel() for each in plant.consumers if each.names}
     return {
-        "racks_per_row": site.spec.layout.racks_per_row,
+        "racks_per_row": site.spec.lookup("layout.racks_per_row"),
         "arrangement": {
             "tanks": "series" if series else "parallel",
             "cdus": "row" if plant.secondary.names else "in_rack",
