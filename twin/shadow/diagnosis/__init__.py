@@ -13,10 +13,11 @@ from plant.base.wording import span
 from plant.graph.streams import Network
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.site import Site
+from twin.calibration.drive import Reader
 from twin.mapping.row import MapRow
 from twin.shadow.diagnosis.causes import Finding
 from twin.shadow.diagnosis.checks import all_checks
-from twin.shadow.diagnosis.coverage import coverage, held
+from twin.shadow.diagnosis.coverage import Coverage, hold
 from twin.shadow.diagnosis.evidence import Evidence
 from twin.shadow.diagnosis.explain import Table
 from twin.shadow.diagnosis.follower import Follower
@@ -66,13 +67,24 @@ class Diagnosis:
         Until they have begun, it is what they will show if the last values stand.
         """
         if self._coverage is None:
-            seen, judged = self._seen, self._judged
-            if judged is None:
-                plant = (self.ensemble or self._unstarted).plant
-                seen = held(self._site, self._rows, plant, self._values)
             with np.errstate(all="ignore"):
-                self._coverage = coverage(seen, *(judged or self._check(seen)))
+                self._coverage = self._cover.now(*self._judged) if self._judged else self._foresee()
         return self._coverage
+
+    def _foresee(self) -> dict[str, Any]:
+        (seen, cover), plant = self._held, (self.ensemble or self._unstarted).plant
+        if (values := self._values) is None:
+            values = Reader(self._site.points, [row.point for row in self._rows]).read(plant)[0]
+        return cover.now(*self._check(hold(seen, plant, values)))
+
+    @cached_property
+    def _cover(self) -> Coverage:
+        return Coverage(self._seen)
+
+    @cached_property
+    def _held(self) -> tuple[Evidence, Coverage]:
+        seen = Evidence(self._site, self._rows, History(len(self._rows)))
+        return seen, Coverage(seen)
 
     def _check(self, seen: Evidence) -> tuple[Water, Table]:
         water = Water(seen, self._network)

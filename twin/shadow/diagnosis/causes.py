@@ -82,20 +82,14 @@ def misreading(name: str, block: Block) -> Fault:
     )
 
 
-def lost_ua(fouling: float) -> float:
-    """The share of the rated UA that is lost to a resistance, which is against the rated one."""
-    return fouling / (1 + fouling)
-
-
 def _fouling(kind: str, tolerance: float, name: str) -> Fault:
     return Fault(
-        *(kind, tolerance, 0.5, name),
-        lambda size: f"has lost {percent(lost_ua(size))} of its rated UA",
+        *(kind, tolerance, 1 / 3, name),
+        lambda size: f"has lost {percent(min(size, 0.99))} of its rated UA",
         one_way=True,
     )
 
 
-FOULINGS = (FOULED, PLATES, FINS, SCALE)
 FAULTS = {
     # Calibration leaves units that are within 5% of each other alike: hence most of the 2.5%.
     "fouling": _fouling(FOULED, 0.025, "fouled plates"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,10 @@ from twin.mapping.row import MapRow
 from twin.shadow.diagnosis.causes import FAULTS, KELVIN, Fault, misreading, sensor_tolerance
 from twin.shadow.diagnosis.history import History, known_mean, since, spread
 from twin.shadow.diagnosis.naming import plain
-from twin.shadow.diagnosis.traced import Traced
+from twin.shadow.diagnosis.traced import Traced, trace
+
+# The shares of a UA, lost to fouling, at which its effect is worked out. The second gives its slope.
+_LOST = np.array([0.0, 1e-4, *np.arange(1, 10) / 10, 0.95, 0.99])
 
 
 class Check(NamedTuple):
@@ -62,12 +65,14 @@ class Evidence:
         self.model_started = -np.inf
         self.errors = np.zeros((2, len(names)))
         self.dimensions = [units.NUMBER] * len(names)
+        self.measures = np.zeros(len(names), bool)
         self.common = np.full(len(names), -1)
         """For each cause, the `shared` one that is the same in all units of its kind, or -1."""
         self.notes: dict[str, Any] = {}
         """What a check keeps from one window to the next."""
         self._faults: dict[tuple[str, str], Array] = {}
         self._read: dict[str, Traced] = {}
+        self._curves: dict[int, Array] = {}
         self._tolerances = np.zeros(0)
         reader = Reader(site.points, names)
         self.columns = reader.columns
@@ -76,6 +81,7 @@ class Evidence:
             for column in columns:
                 self.dimensions[column] = block.point.dimension
             if block.point.kind == "measurement":
+                self.measures[columns] = True
                 self._share(
                     self.columns(block.key), misreading(plain(block.point.name), block), block.kind
                 )
@@ -203,6 +209,36 @@ class Evidence:
         """1 plus such a fault, or with a `sign` of -1, less it."""
         fault = self.fault(name, kind)
         return Traced(fault.values + 1, (fault * sign).terms)
+
+    def fouled(
+        self, name: str, kind: str, formula: Callable[..., Array], *inputs: Traced
+    ) -> Traced:
+        """A formula of clean units. Its last argument is their fouling, against the rated 1 / UA.
+
+        Its effect is far from proportional: plates with much to spare can lose half of their UA
+        and hardly show it. So the curve is noted, for `true_sizes`.
+        """
+        fault, numbers = self.fault(name, kind), self._faults[name, kind]
+        fouling = _LOST / (1 - _LOST)
+        effect = formula(*(each.mean for each in inputs), fouling[:, None, None])
+        curves = fouling[1] * (effect - effect[0]) / (effect[1] - effect[0])
+        if numbers.size:
+            shared = known_mean(curves, axis=2)[:, self.common[numbers[:, 0]] >= 0]
+            self._curves[numbers[0, 0]] = np.hstack((curves.reshape(len(_LOST), -1), shared))
+        return trace(formula, *inputs, fault)
+
+    def true_sizes(self, causes: Array, sizes: Array) -> Array:
+        """Of causes that have these sizes by their slopes. A fouling's is the share of UA lost."""
+        true = 1.0 * sizes
+        for first, curves in self._curves.items():
+            own = (causes >= first) & (causes < first + curves.shape[1]) & (sizes > 0)
+            curve, size = curves[:, causes[own] - first], sizes[own]
+            above = (curve[:-1] < size).sum(axis=0).clip(1)
+            low, high = np.take_along_axis(curve, np.array([above - 1, above]), 0)
+            lost = _LOST[above - 1] + np.diff(_LOST)[above - 1] * (size - low) / (high - low)
+            # What no loss could do is given a size over 1, which makes it a poor explanation.
+            true[own] = np.fmin(np.where(size > high, size / high, lost), np.inf)
+        return true
 
     def fault_tolerances(self) -> Array:
         """For each cause that is no sensor, how large it may be in sound equipment."""

@@ -164,7 +164,7 @@ def _is_unshared(seen: Evidence, table: Table, cause: int) -> bool:
 def _priors(
     seen: Evidence, table: Table, causes: Array, sizes: Array, standing: Collection[int]
 ) -> Array:
-    scores = np.empty(len(causes))
+    scores, sizes = np.empty(len(causes)), seen.true_sizes(causes, sizes)
     for index, (number, size) in enumerate(zip(causes.tolist(), sizes.tolist(), strict=True)):
         cause = seen.causes[number]
         if fault := cause.fault:

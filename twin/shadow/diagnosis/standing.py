@@ -112,7 +112,8 @@ class Standing:
             if cause.shared:
                 letter, kind = self._where(cause.equipment).building, UNEXPLAINED
                 who = f"each {plain(cause.shared)}{f' of plant {letter}' * bool(letter)}"
-            message = f"{who} {cause.fault.words(found.size)}"
+            (size,) = seen.true_sizes(np.array([found.cause]), np.array([found.size]))
+            message = f"{who} {cause.fault.words(size)}"
             if cause.shared and cause.fault.one_way and found.size < 0:
                 message = f"{who} does better than the site says"
             return Finding(cause.equipment, kind, since, message, tuple(rivals))

@@ -58,6 +58,8 @@ MAPS = {
 PLACES = {
     "colo": {
         "sticking": "CDU-1.water_valve CDU-2.water_valve CDU-3.water_valve",
+        "fouling": "CDU-2 CDU-3 CDU-1",
+        "plates": "WSE",
         "drift": "chw.supply_temp chw.return_temp cw.supply_temp cw.return_temp tcs.supply_temp "
         "BUFFER.temp_05 WSE.leaving_temp CH-1.entering_temp CH-2.leaving_temp CT-2.leaving_temp",
         "coil": "CRAH-1 CRAH-2 CRAH-3 CRAH-4",
@@ -68,6 +70,7 @@ PLACES = {
     },
     "two-loops": {
         "sticking": "A011.valve F028.valve",
+        "fouling": "F028.cdu A011.cdu",
         "drift": "warm.supply_temp chw.supply_temp chw.return_temp BUFFER.temp_05 TES.temp_03 "
         "TES.temp_07 CH-1.leaving_temp CH-2.leaving_temp A011.cdu.return_temp F028.valve.delta_t",
         "coil": "FW-1 FW-2 FW-3 FW-4",
@@ -78,6 +81,7 @@ PLACES = {
     },
     "central": {
         "sticking": "A01.water_valve01 A01.water_valve02",
+        "fouling": "A01.cdu02 A01.cdu01",
         "drift": "chw.supply_temp chw.return_temp cw.supply_temp TO-AI.supply_temp TES.temp_04 "
         "TO-AI.return_temp TO-ENT.supply_temp WCH-1.leaving_temp A01.cdu01.supply_temp "
         "A01.secondary.return_temp",
@@ -96,30 +100,37 @@ KINDS = {
     "weakness": "weak_chiller",
     "wear": "worn_pump",
     "leak": "leak",
+    "fouling": "fouled_cdu",
+    "plates": "fouled_exchanger",
 }
 # In kelvin, as shares, and in L/min.
-_SIZES = dict(zip(KINDS, (0.2, 2.0, 0.5, 0.5, 0.2, 0.2, 5.0), strict=True))
+_SIZES = dict(zip(KINDS, (0.2, 2.0, 0.5, 0.5, 0.2, 0.2, 5.0, 0.75, 0.5), strict=True))
 # The chillers of `colo` show a loss only by running out, and `central` holds much more water.
+# The CDUs of both have plates to spare.
 SIZES = {
     "colo": _SIZES | {"weakness": 0.7},
-    "two-loops": _SIZES,
+    "two-loops": _SIZES | {"fouling": 0.5},
     "central": _SIZES | {"leak": 10.0},
 }
-# The first fault comes at this time [s]. Each must be found while it lasts, and then is put right.
-FIRST, LASTS, REST = 1200, 900, 900
-# A leak is last, as it may stop its loop.
-ROUNDS = (("weakness", "sticking", "coil", "wear", "cooler"), ("drift", "leak"))
-MINUTES = (FIRST + (LASTS + REST) * len(ROUNDS) - REST) // 60
+# Each fault must be found while it lasts [s], and then is put right.
+LASTS = 900
+# When each begins [s]. A leak is last, as it may stop its loop. An economizer needs cool weather.
+STARTS = {
+    "warm": dict.fromkeys(("weakness", "sticking", "coil", "wear", "cooler", "fouling"), 1200)
+    | {"drift": 3000, "leak": 3900},
+    "cool": {"plates": 1200},
+}
 _DESIGN_AIR = {"colo": (35, 24), "two-loops": (26, 19), "central": (35, 24)}
 
 
-def day(name, hours, seed, colder=0.0):
-    """A load that steps about every 20 min, and air that swings up to the site's design."""
+def day(name, hours, seed, weather="warm"):
+    """A load that steps about every 20 min, and air that swings up to the site's design if warm."""
     events = [each for each in busy(hours, seed=seed) if each["do"] == "load"]
     (dry, wet), phase = _DESIGN_AIR[name], np.random.default_rng(seed).uniform(0, 2 * np.pi)
+    dry, wet = (dry, wet) if weather == "warm" else (18, 12)
     for at in range(0, int(hours * 3600), 600):
         below = 1 + np.cos(phase + at / 13751)
-        bulbs = {"dry_bulb": dry - (5 + colder) * below, "wet_bulb": wet - (3 + colder) * below}
+        bulbs = {"dry_bulb": dry - 5 * below, "wet_bulb": wet - 3 * below}
         events.append(
             {"at": f"{at} s", "do": "weather"} | {k: f"{v:.2f} degC" for k, v in bulbs.items()}
         )
@@ -132,13 +143,13 @@ class Fault(NamedTuple):
     start: int
 
 
-def trial(name, seed):
-    """The faults of each round come together. Returns them, and the events of a day with them."""
-    events, faults = day(name, MINUTES / 60, seed), []
+def trial(name, seed, weather="warm"):
+    """Returns its faults, the events of a day with them, and how many minutes it takes."""
+    minutes = (max(STARTS[weather].values()) + LASTS) // 60
+    events, faults = day(name, minutes / 60, seed, weather), []
     random = np.random.default_rng(seed)
-    for index, fault in ((n, fault) for n, kinds in enumerate(ROUNDS) for fault in kinds):
-        size = SIZES[name][fault]
-        start, places = FIRST + index * (LASTS + REST), PLACES[name][fault].split()
+    for fault, start in STARTS[weather].items():
+        size, places = SIZES[name][fault], PLACES[name][fault].split()
         target = equipment = places[seed % len(places)]
         sign, event = int(random.choice((-1, 1))), {"do": "degrade", "by": f"{100 * size:g}%"}
         if fault == "drift":
@@ -158,7 +169,7 @@ def trial(name, seed):
             event = {"do": "fail"}
         events.append({"at": f"{start} s", "target": target, "for": f"{LASTS} s"} | event)
         faults.append(Fault(fault, equipment, start))
-    return faults, events
+    return faults, events, minutes
 
 
 def _time(event):

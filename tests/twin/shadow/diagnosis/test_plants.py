@@ -13,8 +13,10 @@ from tests.twin import hidden_plants
 from tests.twin.shadow.diagnosis import plants
 from tests.twin.shadow.diagnosis.buildings import watch
 from twin.calibration.drive import Reader
-from twin.shadow.diagnosis.coverage import held
+from twin.shadow.diagnosis.coverage import hold
+from twin.shadow.diagnosis.evidence import Evidence
 from twin.shadow.diagnosis.follower import Follower
+from twin.shadow.diagnosis.history import History
 from twin.shadow.diagnosis.water import Water
 
 
@@ -49,7 +51,8 @@ def test_streams_with_no_sensor_are_those_of_the_building_and_not_of_the_model()
     values = Reader(site.points, [row.point for row in rows]).read(real)[0]
     model = Follower.steady(site).plant
     with np.errstate(all="ignore"):
-        water = Water(held(site, rows, model, values), Network(site.points.graph))
+        seen = hold(Evidence(site, rows, History(len(rows))), model, values)
+        water = Water(seen, Network(site.points.graph))
     assert model.primary.flow[0, 0] > 1.2 * real.primary.flow[0, 0]
     assert water.through("pump").flow.mean[0, 2:5] == pytest.approx(real.pumps.flow[0, 2:5])
     tank = water.flows.flow.of(water.network.link("tank"))

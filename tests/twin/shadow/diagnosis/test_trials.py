@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ import twin
 from plant.base import units
 from tests.logged_sites import busy
 from tests.twin import hidden_plants
-from tests.twin.served import serve
+from tests.twin.served import PATIENCE, serve
 from tests.twin.shadow.diagnosis import plants, trials
 from tests.twin.shadow.diagnosis.buildings import (
     PLANT,
@@ -41,7 +42,7 @@ def folder(tmp_path_factory):
 
 
 async def read(rows):
-    """Every point once, in the unit of the point list."""
+    """A survey of every point, in the unit of the point list."""
     building = Building(rows, rate=1e4)
     polling = asyncio.create_task(building.run())
     while ((found := building.survey()).quality == QUALITIES.index("unread")).any():
@@ -50,6 +51,14 @@ async def read(rows):
     polling.cancel()
     with contextlib.suppress(asyncio.CancelledError):
         await polling
+    return found
+
+
+async def read_whole(rows):
+    """The building is paused, so it is read again if a busy machine has made it seem offline."""
+    deadline = time.monotonic() + PATIENCE
+    while (silent := (found := await read(rows)).quality == QUALITIES.index("offline")).any():
+        assert time.monotonic() < deadline, set(found.why[silent])
     return found.value
 
 
@@ -60,7 +69,7 @@ def follow(building, rows, minutes, every):
     async def steps():
         for _ in range(minutes * 60 // every):
             building.step(every)
-            samples.append(await read(rows))
+            samples.append(await read_whole(rows))
 
     asyncio.run(steps())
     columns = {
@@ -170,7 +179,7 @@ def test_sensors_anywhere_within_their_limits_are_seldom_blamed(folder):
 
 
 def plant_over_the_wire(folder, name, seed, events, minutes):
-    """The findings of a site's own file, on a building that differs from it, by Modbus."""
+    """The rows, times and values of a building that differs from its site file, by Modbus."""
     site, settings = twin.load_site(name), hidden_plants.hidden(name, seed)
     serving = hidden_plants.served(
         folder, name, settings, events, plants.MAPS[name], poll="1 h", seed=seed
@@ -178,33 +187,40 @@ def plant_over_the_wire(folder, name, seed, events, minutes):
     with serving as (building, path):
         rows = read_point_map(path, site).rows
         assert len(rows) <= 100
-        return watch(site, *follow(building, rows, minutes, 60))[1]
+        return follow(building, rows, minutes, 60)
 
 
 def plant_in_one_process(folder, name, seed, events, minutes):
     settings = hidden_plants.hidden(name, seed)
-    log = hidden_plants.record(name, settings, events, minutes / 60, 60, seed, plants.MAPS[name])
-    return watch(twin.load_site(name), *log)[1]
+    return hidden_plants.record(name, settings, events, minutes / 60, 60, seed, plants.MAPS[name])
 
 
-@pytest.mark.parametrize("findings", [plant_in_one_process, plant_over_the_wire])
-@pytest.mark.parametrize("name", plants.MAPS)
-def test_faults_are_found_in_any_plant(tmp_path, name, findings):
-    outcomes, others = {kind: [] for kind in plants.KINDS}, []
-    for seed in range(100, 110):
-        faults, events = plants.trial(name, seed)
-        seen = findings(tmp_path, name, seed, events, plants.MINUTES)
-        minutes, wrong = plants.judge(faults, seen)
+# Maps and sizes were chosen on the seeds that run in one process. The others are only for judging.
+FIRST_SEEDS = {plant_in_one_process: 100, plant_over_the_wire: 300}
+
+
+@pytest.mark.parametrize("log", FIRST_SEEDS)
+@pytest.mark.parametrize(
+    ("name", "weather"), [*((name, "warm") for name in plants.MAPS), ("colo", "cool")]
+)
+def test_faults_are_found_in_any_plant(tmp_path, name, weather, log):
+    site, others = twin.load_site(name), []
+    outcomes = {kind: [] for kind in plants.STARTS[weather]}
+    for seed in range(FIRST_SEEDS[log], FIRST_SEEDS[log] + 10):
+        faults, *run = plants.trial(name, seed, weather)
+        minutes, wrong = plants.judge(faults, watch(site, *log(tmp_path, name, seed, *run))[1])
+        print(name, seed, minutes, wrong, flush=True)
         others += wrong
         for kind, each in minutes.items():
             outcomes[kind].append(trials.Outcome(each, []))
     found = {kind: report(f"{name} {kind}", each)[0] for kind, each in outcomes.items()}
-    print(f"{name}, other findings:", others)
-    assert sum(count >= 9 for count in found.values()) >= 5
+    assert sum(count >= 9 for count in found.values()) >= min(5, len(found))
     assert len(others) <= len(found)
 
 
-@pytest.mark.parametrize("findings", [plant_in_one_process, plant_over_the_wire])
+@pytest.mark.parametrize("log", FIRST_SEEDS)
 @pytest.mark.parametrize("name", plants.MAPS)
-def test_a_healthy_day_has_no_finding_in_any_plant(tmp_path, name, findings):
-    assert findings(tmp_path, name, 200, plants.day(name, 24, 200), 24 * 60) == []
+def test_a_healthy_day_has_no_finding_in_any_plant(tmp_path, name, log):
+    seed = FIRST_SEEDS[log] + 100
+    day = log(tmp_path, name, seed, plants.day(name, 24, seed), 24 * 60)
+    assert watch(twin.load_site(name), *day)[1] == []

@@ -44,7 +44,7 @@ def checks(seen: Evidence, water: Water) -> Iterator[Check]:
 
     # A row CDU's pump is before its plates.
     warmed = coolant.entering + trace(np.divide, pump * p.kind, coolant.flow * p.coolant)
-    expected = trace(plates, coolant.flow, primary.flow, seen.fault("fouling", "cdu"))
+    expected = seen.fouled("fouling", "cdu", plates, coolant.flow, primary.flow)
     expected *= warmed - primary.entering
     yield Check("cdu", "its water's rise against its UA", rise - expected, flowing)
     yield Check("cdu", "its coolant's heat against its UA", by_coolant - expected, flowing, sigma)

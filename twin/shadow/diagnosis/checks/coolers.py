@@ -9,7 +9,7 @@ import numpy as np
 from plant.base import heat
 from plant.base.arrays import Array
 from twin.shadow.diagnosis.evidence import Check, Evidence
-from twin.shadow.diagnosis.traced import Traced, trace
+from twin.shadow.diagnosis.traced import Traced
 from twin.shadow.diagnosis.water import Stream, Water
 from twin.shadow.diagnosis.water.temperatures import FAN_LIMITS, cooler_setpoint, fan_speed
 
@@ -27,7 +27,7 @@ def checks(seen: Evidence, water: Water) -> Iterator[Check]:
         def tower(flow: Array, fouling: Array) -> Array:
             return -np.expm1(-p.ua / (1 + fouling) / (flow * stream.rho_cp))
 
-        share = trace(tower, stream.flow, seen.fault("scale", "tower"))
+        share = seen.fouled("scale", "tower", tower, stream.flow)
         air = seen["weather.wet_bulb"].of(np.zeros(p.shape[1], int))
         yield from _checks(seen, "tower", stream, share * (stream.entering - air))
     if seen.plant.dry_coolers.names:
@@ -37,7 +37,7 @@ def checks(seen: Evidence, water: Water) -> Iterator[Check]:
             ua = p.ua / (1 + fouling) / (p.air_film + heat.film(flow / p.flow))
             return heat.transfer(ua, flow * stream.rho_cp, p.capacity_rate) / (flow * stream.rho_cp)
 
-        share = trace(coil, stream.flow, seen.fault("scale", "dry_cooler"))
+        share = seen.fouled("scale", "dry_cooler", coil, stream.flow)
         air = seen["weather.dry_bulb"].of(np.zeros(p.shape[1], int))
         air += seen.constant(p.recirculation) + seen.fault("yard", "dry_cooler")
         yield from _checks(seen, "dry_cooler", stream, share * (stream.entering - air))

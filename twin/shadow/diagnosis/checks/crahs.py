@@ -39,7 +39,7 @@ def checks(seen: Evidence, water: Water) -> Iterator[Check]:
         ua = p.ua / (1 + fouling) / films
         return heat.transfer(ua, airflow * p.air_heat, flow * coil.rho_cp)
 
-    passes = trace(conductance, airflow, coil.flow, seen.fault("fins", "crah"))
+    passes = seen.fouled("fins", "crah", conductance, airflow, coil.flow)
     expected, by_water = per_air(passes * (hot - coil.entering)), per_air(coil.heat)
     by_air = hot - seen["crah.supply_temp"] + per_air(fans)
     sigma = p.coil_lag * np.abs(seen.rate(by_air | by_water).mean)

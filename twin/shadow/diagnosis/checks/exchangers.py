@@ -37,7 +37,7 @@ def _checks(seen: Evidence, kind: str, hot: Stream, cold: Stream) -> Iterator[Ch
     # With no meter on the cold side, its rise tells its flow.
     rise = cold.leaving - cold.entering
     cold_flow = cold.flow | trace(np.divide, given, rise * cold.rho_cp).only(rise.low > _LEAST_RISE)
-    expected = trace(plates, hot.flow, cold_flow, seen.fault("plates", kind))
+    expected = seen.fouled("plates", kind, plates, hot.flow, cold_flow)
     expected *= hot.entering - cold.entering
     sigma = _LAG * np.abs(seen.rate(given | cold.heat).mean)
     yield Check(kind, "the heat on its two sides", given - cold.heat, flowing, sigma)
