@@ -53,7 +53,9 @@ class Coverage:
         self._seen, self._losses = seen, Leaks(seen).losses
 
         def every(*kinds: str) -> list[str]:
-            return [name for kind in kinds for name in seen.site.points.units[kind].ravel().tolist()]
+            return [
+                name for kind in kinds for name in seen.site.points.units[kind].ravel().tolist()
+            ]
 
         loops = [str(name) for losses in self._losses for name in losses.names.ravel()]
         self._names = {
@@ -118,7 +120,10 @@ class Coverage:
         np.maximum.at(
             firmest, strength.col, np.abs(strength.data) * (assured / table.sigma)[strength.row]
         )
-        sizes, kelvin = seen.true_sizes(np.arange(len(firmest)), THRESHOLD / firmest), self._in_kelvin
+        sizes, kelvin = (
+            seen.true_sizes(np.arange(len(firmest)), THRESHOLD / firmest),
+            self._in_kelvin,
+        )
         absolute = seen.in_kelvin | self._is_share
         sizes[: len(absolute)] /= np.where(absolute, 1.0, np.abs(table.readings))
         shows = (sizes < np.where(kelvin, _LARGEST_KELVIN, _LARGEST)) & (self._of_cause >= 0)
@@ -133,7 +138,9 @@ class Coverage:
         seen = self._seen
         for kind, keys in WET.items():
             sensed = np.any([seen[key].known for key in keys], axis=0)
-            least[self._slots_of(causes.LEAK, seen.site.points.units[kind][sensed])] = "a wet sensor"
+            least[self._slots_of(causes.LEAK, seen.site.points.units[kind][sensed])] = (
+                "a wet sensor"
+            )
         for losses in (each for each in self._losses if each.mapped.any()):
             stock = losses.take_stock(0.0, water)
             litres = (1e3 * THRESHOLD * np.sqrt(2) * stock.uncertainty).reshape(losses.mapped.shape)

@@ -19,7 +19,7 @@ from twin.shadow.diagnosis.history import History, known_mean, since, spread
 from twin.shadow.diagnosis.naming import plain
 from twin.shadow.diagnosis.traced import Traced, trace
 
-# The shares of a UA, lost to fouling, at which its effect is worked out. The second gives its slope.
+# The shares of a UA, lost to fouling, at which its effect is found. The second gives the slope.
 _LOST = np.array([0.0, 1e-4, *np.arange(1, 10) / 10, 0.95, 0.99])
 
 

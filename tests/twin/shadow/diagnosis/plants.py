@@ -106,10 +106,10 @@ KINDS = {
 # In kelvin, as shares, and in L/min.
 _SIZES = dict(zip(KINDS, (0.2, 2.0, 0.5, 0.5, 0.2, 0.2, 5.0, 0.75, 0.5), strict=True))
 # The chillers of `colo` show a loss only by running out, and `central` holds much more water.
-# The CDUs of both have plates to spare.
+# The CDUs of both have plates to spare. Half of a dry cooler's UA is like 3 K of recirculation.
 SIZES = {
     "colo": _SIZES | {"weakness": 0.7},
-    "two-loops": _SIZES | {"fouling": 0.5},
+    "two-loops": _SIZES | {"fouling": 0.5, "cooler": 0.6},
     "central": _SIZES | {"leak": 10.0},
 }
 # Each fault must be found while it lasts [s], and then is put right.

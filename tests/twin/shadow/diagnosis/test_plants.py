@@ -20,27 +20,41 @@ from twin.shadow.diagnosis.history import History
 from twin.shadow.diagnosis.water import Water
 
 
-def findings(name, events, more=()):
+def watched(name, events, more=(), hours=0.2):
     globs = (*plants.MAPS[name], *more)
-    log = hidden_plants.record(name, hidden_plants.NOISY, events, 0.2, 60, 0, globs)
-    return {each.equipment: each for _, each in watch(twin.load_site(name), *log)[1]}
+    log = hidden_plants.record(name, hidden_plants.NOISY, events, hours, 60, 0, globs)
+    return watch(twin.load_site(name), *log)[1]
 
 
-def test_an_exchanger_a_pump_and_a_crah_are_each_found_with_their_size():
-    worn = {"WSE": 50, "CHWP-1": 15, "CRAH-3": 50}
+def test_an_exchanger_a_pump_a_crah_and_a_cdu_are_each_found_with_their_size():
+    worn = {"WSE": 50, "CHWP-1": 15, "CRAH-3": 50, "CDU-1": 50}
     events = [{"do": "degrade", "target": name, "by": f"{by}%"} for name, by in worn.items()]
     events += [{"do": "weather", "dry_bulb": "12 degC", "wet_bulb": "8 degC"}]
-    found = findings("colo", events, ("WSE.cold_flow", "WSE.entering_temp"))
+    more = ("WSE.cold_flow", "WSE.entering_temp")
+    found = {each.equipment: each for _, each in watched("colo", events, more)}
     kinds = {name: each.kind for name, each in found.items()}
+    # With plates to spare, its loss shows as under 1 K in its water's rise, and in nothing else.
+    assert kinds.pop("CDU-1") == "fouled_cdu"
+    assert found["CDU-1"].cannot_tell == (
+        "a wrong reading of CDU-1 water valve's temperature rise",
+    )
     assert kinds == {"WSE": "fouled_exchanger", "CHWP-1": "worn_pump", "CRAH-3": "fouled_coil"}
-    for name in ("WSE", "CRAH-3"):
+    for name in ("WSE", "CRAH-3", "CDU-1"):
         size = re.match(rf"{name} has lost (\d+)% of its rated UA, since", found[name].message)[1]
-        assert float(size) == pytest.approx(worn[name], rel=0.25)
+        assert float(size) == pytest.approx(worn[name], rel=0.1)
+
+
+def test_a_chiller_whose_sensor_reads_warm_is_not_also_said_to_hold_warm_water():
+    misread = {"do": "sensor_fault", "target": "CH-1.leaving_temp", "kind": "offset"}
+    events = [{"do": "load", "value": "30%"}, misread | {"at": "8 min", "value": "2 K"}]
+    events += [{"do": "weather", "dry_bulb": "16 degC", "wet_bulb": "12 degC"}]
+    ((_, finding),) = watched("two-loops", events, hours=0.3)
+    assert (finding.point, finding.kind) == ("CH-1.leaving_temp", "drifting_sensor")
 
 
 def test_a_branchs_meter_is_found_by_its_junction():
     misread = {"do": "sensor_fault", "target": "TO-AI.flow", "kind": "offset", "value": "-30 L/s"}
-    (finding,) = findings("central", [misread]).values()
+    ((_, finding),) = watched("central", [misread])
     assert "TO-AI's flow" in finding.message
 
 

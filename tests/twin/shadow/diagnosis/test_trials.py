@@ -181,10 +181,12 @@ def test_sensors_anywhere_within_their_limits_are_seldom_blamed(folder):
 def plant_over_the_wire(folder, name, seed, events, minutes):
     """The rows, times and values of a building that differs from its site file, by Modbus."""
     site, settings = twin.load_site(name), hidden_plants.hidden(name, seed)
-    serving = hidden_plants.served(
-        folder, name, settings, events, plants.MAPS[name], poll="1 h", seed=seed
-    )
-    with serving as (building, path):
+    scenario = {"format": 1, "site": name, "duration": f"{minutes + 1} min", "step": "10 s"}
+    scenario |= {"seed": seed, "set": settings, "events": events}
+    (folder / "building.yaml").write_text(yaml.safe_dump(scenario))
+    with serve(name, "--scenario", folder / "building.yaml", modbus=0) as building:
+        path = folder / f"{name}-{seed}.csv"  # A map is never written over.
+        write_map(path, building, site, plants.MAPS[name], "modbus", "1 h")
         rows = read_point_map(path, site).rows
         assert len(rows) <= 100
         return follow(building, rows, minutes, 60)

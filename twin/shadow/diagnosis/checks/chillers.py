@@ -94,9 +94,15 @@ def checks(seen: Evidence, water: Water) -> Iterator[Check]:
 
     if seen.has("chiller.power"):
         # One whose water leaves warm is at the top of its part-load curve, whatever it has lost.
-        run_out = (leaving - setpoint).mean > THRESHOLD * _CONTROL
+        # That rests on its sensor and its set point: if either is wrong, it has not run out.
+        above = leaving - setpoint
+        run_out = above.mean > THRESHOLD * _CONTROL
+        whole = seen.constant(np.ones(p.shape))
         left = seen.constant(np.where(run_out, np.fmin(loading, 1.0).clip(0.01), 1.0))
-        needed = trace(power, cooling, air, setpoint, left) * seen.factor("efficiency", "chiller")
+        needed, at_top = (trace(power, cooling, air, setpoint, each) for each in (whole, left))
+        is_so = Traced(whole.values, above.terms.scaled(1 / above.mean))
+        needed = (needed + (at_top - needed) * is_so).where(run_out, needed)
+        needed *= seen.factor("efficiency", "chiller")
         error, loaded = seen["chiller.power"] - needed, cooling.low > 0.1 * p.capacity
         yield Check("chiller", "its power against its cooling", error, on & loaded)
 
