@@ -127,6 +127,14 @@ FAULTS = {
         lambda size: f"has valves that pass {percent(size)} less than their positions imply",
         one_way=True,
     ),
+    "overdrawn": Fault(
+        *(UNEXPLAINED, 0.025, 0.5, "more demand for water than the pumps can meet"),
+        lambda size: (
+            f"is {percent(size)} short of its pressure with its pumps flat out, which stops the "
+            "checks of its valves and coils"
+        ),
+        one_way=True,
+    ),
     "liquid": Fault(
         *(UNEXPLAINED, 0.02, 0.1, "another split of heat between coolant and air"),
         _way("gives {} of its heat to the coolant than the site says", "more", "less"),

@@ -43,7 +43,7 @@ class Check(NamedTuple):
 
 
 class Cause(NamedTuple):
-    """A sensor (`point`) or a `fault`. One that is `shared` is in all of a building's units."""
+    """A sensor (`point`) or a `fault`. One that is `shared` is in all of a loop's units."""
 
     equipment: str
     point: str = ""
@@ -88,12 +88,20 @@ class Evidence:
         self.in_kelvin = np.array([each in KELVIN for each in self.dimensions], bool)
 
     def _share(self, numbers: Array, fault: Fault, kind: str) -> None:
-        """Add a cause for each building that has several of these, shaped (building, unit)."""
-        for plant, own in zip(self.site.points.units["primary"][:, 0], numbers, strict=False):
-            if (own >= 0).sum() > 1:
-                self.common[own[own >= 0]] = len(self.causes)
-                self.causes.append(Cause(str(plant), "", fault, kind))
-                self.common = np.append(self.common, -1)
+        """Add a cause for each loop that has several of these, shaped (building, unit)."""
+        if numbers.shape[1] < 2:
+            return
+        for loops, given in zip(self.loops_of(kind), numbers, strict=True):
+            for loop in dict.fromkeys(loops.tolist()):
+                if len(own := given[(loops == loop) & (given >= 0)]) > 1:
+                    self.common[own] = len(self.causes)
+                    self.causes.append(Cause(str(loop), "", fault, kind))
+                    self.common = np.append(self.common, -1)
+
+    def loops_of(self, kind: str) -> Array:
+        """The name of each unit's loop. One that is on none goes with the others of its kind."""
+        loop = self.by(kind, "loop", "primary").places
+        return self.site.points.units["primary"][:, np.where(loop < 0, loop.max(initial=0), loop)]
 
     def open(self, plant: Plant, model_started: float, window: int) -> None:
         """Look at the last `window` blocks."""
@@ -223,8 +231,9 @@ class Evidence:
         effect = formula(*(each.mean for each in inputs), fouling[:, None, None])
         curves = fouling[1] * (effect - effect[0]) / (effect[1] - effect[0])
         if numbers.size:
-            shared = known_mean(curves, axis=2)[:, self.common[numbers[:, 0]] >= 0]
-            self._curves[numbers[0, 0]] = np.hstack((curves.reshape(len(_LOST), -1), shared))
+            common = self.common[numbers]  # These are numbered next.
+            shared = (known_mean(curves[:, common == n], 1) for n in np.unique(common[common >= 0]))
+            self._curves[numbers[0, 0]] = np.column_stack((curves.reshape(len(_LOST), -1), *shared))
         return trace(formula, *inputs, fault)
 
     def true_sizes(self, causes: Array, sizes: Array) -> Array:

@@ -20,7 +20,7 @@ from twin.shadow.diagnosis.naming import plain, sensor, spoken
 
 # A cause must be the best explanation for this long [s] to stand, and be ruled out as long to go.
 CONFIRM = 120.0
-# This many alike in one building have one cause between them.
+# This many alike on one loop have one cause between them.
 _FLOOD = 8
 _MOST_RIVALS, _MOST_NAMED = 4, 40
 
@@ -111,7 +111,7 @@ class Standing:
             who, kind = spoken(cause.equipment), cause.fault.kind
             if cause.shared:
                 letter, kind = self._where(cause.equipment).building, UNEXPLAINED
-                who = f"each {plain(cause.shared)}{f' of plant {letter}' * bool(letter)}"
+                who = f"each {plain(cause.shared)} of {f'plant {letter}' if letter else who}"
             (size,) = seen.true_sizes(np.array([found.cause]), np.array([found.size]))
             message = f"{who} {cause.fault.words(size)}"
             if cause.shared and cause.fault.one_way and found.size < 0:
@@ -141,6 +141,11 @@ class Standing:
             rivals.insert(0, "that sensor being stuck")
         return Finding(cause.equipment, kind, since, message, tuple(rivals), cause.point)
 
+    def _loop_of(self, equipment: str) -> str:
+        """A fitting that is no unit stands for itself."""
+        kind, *at = self._seen.site.points.places.get(equipment, ("", 0, 0))
+        return str(self._seen.loops_of(kind)[tuple(at)]) if kind else equipment
+
     def _place(self, equipment: str) -> str:
         """A rack with its valve and CDU is one place. Any other equipment is its own."""
         return self._where(equipment).rack or equipment
@@ -161,9 +166,9 @@ class Standing:
             if case.stands and place not in taken:
                 taken |= {place} - {finding.equipment}
                 form = re.sub(r"\d+", "", finding.point or finding.equipment)
-                alike[self._where(finding.equipment).building, form, finding.kind].append(finding)
+                alike[self._loop_of(finding.equipment), form, finding.kind].append(finding)
         findings = []
-        for (building, *_), group in alike.items():
+        for (loop, *_), group in alike.items():
             if len(group) >= _FLOOD:
                 group.sort(key=lambda each: each.equipment)
                 names = ", ".join(each.equipment for each in group[1 : _MOST_NAMED + 1])
@@ -171,10 +176,6 @@ class Standing:
                 more = f"{'at least ' * self._overflows}{len(group) - 1} more are much the same"
                 message = f"{group[0].message}, and {more} ({names}): check the map and the site"
                 since = min(each.since for each in group)
-                points = self._seen.site.points
-                plant = points.units["primary"][
-                    points.buildings.index(building) if building else 0, 0
-                ]
-                group = [Finding(str(plant), UNEXPLAINED, since, message)]
+                group = [Finding(loop, UNEXPLAINED, since, message)]
             findings += group
         return findings

@@ -20,10 +20,14 @@ from twin.shadow.diagnosis.history import History
 from twin.shadow.diagnosis.water import Water
 
 
-def watched(name, events, more=(), hours=0.2):
+def run(name, events, more=(), hours=0.2):
     globs = (*plants.MAPS[name], *more)
     log = hidden_plants.record(name, hidden_plants.NOISY, events, hours, 60, 0, globs)
-    return watch(twin.load_site(name), *log)[1]
+    return watch(twin.load_site(name), *log)
+
+
+def watched(*arguments, **options):
+    return run(*arguments, **options)[1]
 
 
 def test_an_exchanger_a_pump_a_crah_and_a_cdu_are_each_found_with_their_size():
@@ -50,6 +54,23 @@ def test_a_chiller_whose_sensor_reads_warm_is_not_also_said_to_hold_warm_water()
     events += [{"do": "weather", "dry_bulb": "16 degC", "wet_bulb": "12 degC"}]
     ((_, finding),) = watched("two-loops", events, hours=0.3)
     assert (finding.point, finding.kind) == ("CH-1.leaving_temp", "drifting_sensor")
+
+
+def test_an_error_that_a_kind_shares_is_at_their_loop_and_lost_pressure_is_a_finding():
+    misread = {"do": "sensor_fault", "target": "CH-*.leaving_temp", "kind": "offset"}
+    fouled = {"do": "degrade", "target": "FW-*", "by": "65%"}
+    diagnosis, _ = run("two-loops", [misread | {"value": "2 K"}, fouled], hours=0.35)
+    assert {(each.equipment, each.kind) for each in diagnosis.findings} == {("chw", "unexplained")}
+    pressure, sensors = sorted(each.message for each in diagnosis.findings)[::-1]
+    assert re.match(r"chw is \d\d% short of its pressure with its pumps flat out", pressure)
+    assert re.match(
+        r"Each chiller of chw reads its leaving temperature (1.9|2.[01]) K high", sensors
+    )
+
+
+def test_one_hall_may_idle_while_the_others_are_busy():
+    idle = {"do": "load", "target": "A0*", "value": "25%"}
+    assert watched("central", [idle], ("ENT.room.cold_temp",), hours=0.6) == []
 
 
 def test_a_branchs_meter_is_found_by_its_junction():

@@ -101,7 +101,7 @@ def checks(seen: Evidence, water: Water) -> Iterator[Check]:
         left = seen.constant(np.where(run_out, np.fmin(loading, 1.0).clip(0.01), 1.0))
         needed, at_top = (trace(power, cooling, air, setpoint, each) for each in (whole, left))
         is_so = Traced(whole.values, above.terms.scaled(1 / above.mean))
-        needed = (needed + (at_top - needed) * is_so).where(run_out, needed)
+        needed = (needed + (at_top - needed).trusted() * is_so).where(run_out, needed)
         needed *= seen.factor("efficiency", "chiller")
         error, loaded = seen["chiller.power"] - needed, cooling.low > 0.1 * p.capacity
         yield Check("chiller", "its power against its cooling", error, on & loaded)

@@ -16,7 +16,7 @@ from twin.shadow.diagnosis.water.meters import EXCHANGERS
 
 # The hall's air and steel take about this long to forget a change [s].
 _SETTLES = 900.0
-# Racks with no meters may be off their share of the load by this much.
+# Racks with no meters may be off their share of the load by this much of their rating.
 _UNMETERED = 0.3
 # Water takes about this long through a plant's condensers and back [s].
 _ROUND = 120.0
@@ -79,7 +79,10 @@ class _Hall:
         self._seen, self._water = seen, water
         self._ready = seen.load_known() & (seen.model_age() > _SETTLES)
         meter, one = seen["it.power"], seen.constant(np.ones((seen.buildings, 1)))
-        self._unmetered = 1.0 - seen.followed("rack.power")
+        # One hall may idle while another is busy, so a light load is shared the less surely.
+        racks = seen.plant.racks
+        busy = racks.power.sum(axis=1, keepdims=True) / racks.p.power.sum(axis=1, keepdims=True)
+        self._unmetered = ~seen.followed("rack.power") / busy.clip(0.01, 1.0)
         drives = seen.followed("it.power") & self._unmetered.any(axis=1, keepdims=True)
         # 1, resting on the IT meter wherever the model's load does.
         load = Traced(one.values, meter.terms.scaled(1 / meter.mean))

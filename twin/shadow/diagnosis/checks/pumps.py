@@ -11,10 +11,13 @@ from plant.solver.relation import Relation
 from twin.shadow.diagnosis.evidence import Check, Evidence
 from twin.shadow.diagnosis.traced import next_known, trace
 from twin.shadow.diagnosis.water import Water
+from twin.shadow.diagnosis.water.flows import pressure_is_low
 from twin.shadow.diagnosis.water.meters import PUMPS
 
-# Below this share of its speed a pump's curve says little.
-_SLOWEST = 0.25
+# Below this share of its speed a pump's curve says little, and above this it has no more.
+_SLOWEST, _FLAT_OUT = 0.25, 0.97
+# Water this far above its design [K] is warm, and the loads take this long to get over it [s].
+_WARM, _RECOVERS = 2.0, 600.0
 
 
 def checks(seen: Evidence, water: Water) -> Iterator[Check]:
@@ -23,6 +26,23 @@ def checks(seen: Evidence, water: Water) -> Iterator[Check]:
         pumps = seen.plant.equipment[kind]
         if isinstance(pumps, Pumps) and pumps.names:
             yield from _checks(seen, water, pumps)
+    if seen.has("primary.dp", "pump.speed"):
+        yield _holds_pressure(seen)
+
+
+def _holds_pressure(seen: Evidence) -> Check:
+    """Too little pressure stops the checks of what it feeds, so it must not pass in silence."""
+    p, held = seen.plant.primary.p, seen.by("pump", "holds", "primary")
+    flat_out = held.total(1.0 * (seen["pump.speed"].low > _FLAT_OUT)) > 0
+    # Valves open wide for a plain reason while their water is warm, and for a while after.
+    supply = np.fmax.reduce(seen.past("primary.supply_temp", _RECOVERS))
+    cold = (supply < p.supply_temp + _WARM) | ~seen.mapped("primary.supply_temp")
+    wanted = seen.assumed("primary.dp_setpoint", seen.constant(p.dp_setpoint))
+    error = seen["primary.dp"] - wanted * seen.factor("overdrawn", "primary", -1)
+    holds = flat_out & cold & pressure_is_low(seen, "primary")
+    # Once it is back, that must show, for the finding to clear.
+    holds |= np.abs(error.mean) < 0.05 * wanted.mean
+    return Check("primary", "its pressure against its set point", error, holds, assured=False)
 
 
 def _checks(seen: Evidence, water: Water, pumps: Pumps) -> Iterator[Check]:
