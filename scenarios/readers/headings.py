@@ -16,7 +16,8 @@ _WORD = re.compile(
 )
 _DIVISOR = re.compile(rf"(?: ?/ ?|[ _]per[ _])(?:{UNIT.pattern}|rt|tr|m2|sq ?ft)(?![^\W_])", re.I)
 _CAMEL_CASE = re.compile(
-    r"(?<=[a-z])(KW|Kw|MW|Watts|[MUN]s(ec)?|Millis|Micros|Nanos|Sec|Seconds|Min|Minutes|Hours)$"
+    r"((?<=[a-z])(?:KW|Kw|MW|Watts|[MUN]s(?:ec)?|Millis|Micros|Nanos|Sec|Seconds|Min|Minutes|Hours)"
+    r"|(?i:(?<=time|tamp)(?:ms|[mun]sec)))$"
 )
 _LETTER = re.compile(r"(?i:temp|bulb|dew|^ts?\d*(?= ?\(.\)$)).*?([ _]\(?([CFcfK])\)?|\(([CFK])\))$")
 _ALSO_WORDS = ("bar", "Pa", "VA", "hp", "MiB", "GiB")  # a lobby's bar, a heat pump

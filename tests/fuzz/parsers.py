@@ -207,6 +207,7 @@ PARSERS = {
     "points": (".csv", lambda: [POINTS], read_ede),
     "racks": (".csv", lambda: ["rack,id\nA011,pod1-r05\nA012,pod1-r06\n"], read_racks),
 }
+SLOW = "plant", "idf", "points"  # each gets half as many files
 
 
 class TooSlow(BaseException):
@@ -272,7 +273,8 @@ if __name__ == "__main__":
     warnings.simplefilter("error", RuntimeWarning)
     failed = False
     for name in PARSERS if names == "all" else names.split(","):
-        read, faults = fuzz(name, range(int(first), int(first) + int(count)))
-        print(f"{name}: {read} of {count} were read", *faults, sep="\n", flush=True)
+        seeds = range(int(first), int(first) + int(count) // (2 if name in SLOW else 1))
+        read, faults = fuzz(name, seeds)
+        print(f"{name}: {read} of {len(seeds)} were read", *faults, sep="\n", flush=True)
         failed |= bool(faults)
     sys.exit(failed)

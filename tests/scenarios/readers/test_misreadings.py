@@ -184,7 +184,13 @@ def polled(heading, per_second, start=1762020000):
 @pytest.mark.parametrize("start", [1762020000, 0])
 @pytest.mark.parametrize(
     ("heading", "per_second"),
-    [("TimestampUsec", 10**6), ("time [µs]", 10**6), ("ts_ns", 10**9), ("timeMillis", 1000)],
+    [
+        ("TimestampUsec", 10**6),
+        ("TIMEMSEC", 1000),
+        ("time [µs]", 10**6),
+        ("ts_ns", 10**9),
+        ("timeMillis", 1000),
+    ],
 )
 def test_a_devices_number_is_not_the_time(logs, heading, per_second, start):
     read = logs(polled(heading, per_second, start))
