@@ -56,9 +56,8 @@ def report(browser: Browser) -> None:
         out = Path(folder, "outage")
         subprocess.run([sys.executable, "-m", "twin", "run", "outage", "--out", out], check=True)
         page = open_page(browser, (out / "report.html").as_uri(), 1100, 1100)
-        page.wait_for_selector(".js-plotly-plot .main-svg")
-        plot = page.locator(".js-plotly-plot").first.bounding_box()
-        page.set_viewport_size({"width": 1100, "height": round(plot["y"] + plot["height"])})
+        row = page.locator(".tornado tr").nth(3).bounding_box()
+        page.set_viewport_size({"width": 1100, "height": round(row["y"] + row["height"])})
         save(page, "report")
 
 

@@ -53,11 +53,11 @@ function topOf(model, name) {
 }
 
 /** An arc from the top of one to the top of the other.
- * @param {Model} model @param {string[]} ends @returns {Vec[]} */
-export function arcOf(model, ends) {
+ * @param {Model} model @param {string[]} ends @param {boolean} isFar @returns {Vec[]} */
+export function arcOf(model, ends, isFar) {
   const [from, to] = ends.map((name) => topOf(model, name));
   const rise = Math.min(0.5 + 0.1 * Math.hypot(to[0] - from[0], to[2] - from[2]), 3);
-  const segments = rise < 1 ? 5 : 12;
+  const segments = isFar && rise < 1 ? 5 : 12;
   return Array.from({ length: segments + 1 }, (_, n) => {
     const t = (1 - Math.cos((Math.PI * n) / segments)) / 2;
     const lift = 2 * rise * Math.sqrt(t * (1 - t));

@@ -257,7 +257,7 @@ export class Stage {
     const mesher = new Mesher(this.cells);
     for (const { ends, colour } of feeders) {
       mesher.colour = colour;
-      mesher.wire(arcOf(this.model, ends), radius);
+      mesher.wire(arcOf(this.model, ends, radius > 0.04), radius);
     }
     if (item) {
       const bar = clamp(0.012 * item.size[1], 0.012, 0.1);
