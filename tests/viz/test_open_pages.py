@@ -217,16 +217,17 @@ def test_a_shadow_through_a_repair_lost_devices_and_a_restart(tmp_path, visit): 
             findings(1)
             for part in (".banner .state", ".alarms li[data-active]", ".findings ul"):
                 expect(page.locator(part)).not_to_contain_text("A013")
-            listed.get_by_role("button").click()
+            listed.locator(".link").click()
             pressed = page.locator("[data-point][aria-pressed=true]")
             expect(pressed).to_have_attribute(
                 "data-point", follower.get("/api/findings")[0]["point"]
             )
 
+            parts = "html, .forecast, .top, [role=tablist]"
             for width, height in SCREENS:
                 page.set_viewport_size({"width": width, "height": height})
                 expect(page.locator(".forecast table")).to_be_in_viewport(ratio=1)
-                assert page.eval_on_selector_all("html, .forecast, .top", SPILLING) == [], width
+                assert page.eval_on_selector_all(parts, SPILLING) == [], width
             page.set_viewport_size({"width": 1440, "height": 900})
 
             second.process.kill()

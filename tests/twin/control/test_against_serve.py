@@ -46,6 +46,7 @@ def test_a_leak_an_outage_a_kill_the_watchdog_and_a_restart(tmp_path, cli, proto
             wait_for(lambda: read(cap) < 80)
             assert (read("A013.rack.powered"), read("A013.valve.position")) == (0, 0)
             assert control.read("site.control.alarm_latched")
+            before = control.get("/api/log", after=0, limit=2000)
             control.process.kill()
 
         operators = "A015.rack.power_cap"
@@ -64,13 +65,18 @@ def test_a_leak_an_outage_a_kill_the_watchdog_and_a_restart(tmp_path, cli, proto
             step_until(lambda: not running("throttle")["enabled"], 60)
             step_until(lambda: read(cap) == 100, 20)
             assert not read("site.clock.alarm_heartbeat")
-            assert not [row for row in control.get("/api/log") if "ALARM" in row["action"]]
+            log = control.get("/api/log", after=0, limit=2000)
+            assert log[: len(before)] == before
+            assert not [row for row in log[len(before) :] if "ALARM" in row["action"]]
             assert not control.get("/api/points", match="*.alarm_trouble")[TROUBLE]["value"]
             wait_for(lambda: holders(operators) == ["user", "default"])  # caps go one at a time
             assert read(operators) == 20
             assert (read("A013.valve.shutoff"), read("A013.rack.enable")) == (1, 0)
-            assert cli("control", "row", "--map", str(mapped), "--reset", "A013").code == 0
+            reset = ("--reset", "A013", "--name", "Ann", "--note", "Dry")
+            assert cli("control", "row", "--map", str(mapped), *reset).code == 0
             wait_for(lambda: read("A013.valve.shutoff") == 0)
+            (asked,) = wait_for(lambda: control.get("/api/audit"))
+            assert (asked["action"], asked["name"], asked["note"]) == ("reset", "Ann", "Dry")
             assert read("A013.rack.powered") == 0
             step_until(lambda: read("A013.rack.powered") == 1)
             wait_for(lambda: holders("A013.rack.enable") == ["default"])
