@@ -27,6 +27,7 @@ KINDS = (Utilities, Switchboards, Panelboards, Busways, Ties)
 """Those that no short site has."""
 # Each tie of a group is tried once for every other, at every step.
 _MOST_TIES = 32
+_MOST_IN_SERIES = 100
 
 
 class Entry(NamedTuple):
@@ -61,7 +62,7 @@ class Wiring:
         for name in entries:
             self._wire(name)
         self._wire_ties()
-        if self._has_circle():
+        if self._is_endless():
             self._inputs, self._tied = {}, {}
         self._call_generators()
 
@@ -152,8 +153,8 @@ class Wiring:
             else:
                 join_ties(self.graph, own, self._buses)
 
-    def _has_circle(self) -> bool:
-        """Boards that are tied count as one."""
+    def _is_endless(self) -> bool:
+        """Whether it has a circle, or too long a chain. Boards that are tied count as one."""
         sorter = TopologicalSorter[str]()
         for name, inputs in self._inputs.items():
             sorter.add(
@@ -166,7 +167,12 @@ class Wiring:
             first = next(n for n in self._inputs if n in error.args[1][0].split(" tied to "))
             self._fault(first, "feed", cause, "Feed one of these from outside the circle.")
             return True
-        return False
+        for _ in range(_MOST_IN_SERIES + 1):  # the first is the utility
+            sorter.done(*sorter.get_ready())
+        for name in sorter.get_ready()[:1]:
+            cause = f"it is behind {_MOST_IN_SERIES} others in series, which is the limit."
+            self._fault(name.partition(" tied to ")[0], "feed", cause, "Leave some boards out.")
+        return sorter.is_active()
 
     def _own_source(self, name: str) -> str:
         """What supplies it, if that is through nothing but boards."""

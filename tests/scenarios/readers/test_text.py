@@ -23,6 +23,14 @@ def test_valid_utf8_is_never_taken_for_another_encoding():
     assert decode(text.encode()) == text
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("padding", [b"", b"\x1a", bytes(512)], ids=len)
+@pytest.mark.parametrize("rows", [0, 20_000])
+def test_one_degree_sign_at_the_end_of_a_file(encoding, padding, rows):
+    text = "time,p\n" + "2026-01-01 00:00,5\n" * rows + "# 30 °C\n"
+    assert decode(text.encode(encoding) + padding) == text
+
+
 @pytest.mark.parametrize("encoding", ["shift_jis", "gbk"])
 def test_other_encodings_keep_their_numbers(encoding):
     text = decode("time,冷水温度 ℃\n2026-01-01 00:00,30.5\n".encode(encoding))
