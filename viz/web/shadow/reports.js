@@ -31,5 +31,5 @@ export function reportList() {
     setTimeout(follow, EVERY_MS);
   }
   follow();
-  return el("div", { class: "reports findings" }, list);
+  return el("div", { class: "reports" }, list);
 }
