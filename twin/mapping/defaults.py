@@ -11,7 +11,7 @@ import re
 
 from twin.mapping.patterns import Pattern
 from twin.mapping.phrase import EQUIPMENT, Phrase
-from twin.mapping.vocabulary import FLUIDS, QUANTITIES, SIDES
+from twin.mapping.vocabulary import FEEDBACK, FLUIDS, QUANTITIES, SIDES
 
 _STATES = {"status", "running", "enable", "available", "closed", "tripped"}
 _GROUPS = {
@@ -24,6 +24,7 @@ _GROUPS = {
     "/'coolingsystem/'cup/'chillers/'group/'all/'冷站/'系统/'系統",
     "ELECTRIC": "'elec/'electric/'electrical/'electricity/'consumption/'usage/'hvac/'pv/'meter"
     "/'electricload/'electricalload",
+    "FEEDBACK": "/".join(f"'{word}" for word in FEEDBACK),
     "WATER": "'water/'wtr/'w/'fluid/'liquid/'水",
 }
 
@@ -56,6 +57,12 @@ _CERTAIN = (
     "cdu facility: -facility primary",
     "crah evaporator fan: -evaporator -chiller",
     "crah cold air !SIDE: -cold supply",
+    "ups/generator leaving power/load: -leaving output",
+    "load FLUID POWER !EQUIPMENT: cooling",
+    "fuel tank: -tank",
+    "utility facility power/load: -utility",
+    "process cdu: -process secondary",
+    "process chiller !condenser: -process chilled",
     "generator emergency !transfer_switch: -emergency",
     "bypass dp position/command: -dp",
     "cold SIDE !air !aisle !crah !rack !tank !tower !exchanger !economizer: -cold chilled",
@@ -66,7 +73,7 @@ _CERTAIN = (
 )
 _USUAL = (
     # No quantity is named.
-    "drive !QUANTITY !STATE: speed",
+    "drive !QUANTITY !STATE UNIT/crah/output/command/setpoint/FEEDBACK: speed",
     "fan output !QUANTITY: speed",
     "!QUANTITY !command !setpoint !valve !UNIT ON_OFF: status",
     "!QUANTITY !command !setpoint !valve !UNIT SIDE FLUID/EQUIPMENT/header/air/primary/secondary"
@@ -81,6 +88,10 @@ _USUAL = (
     "cooling SIDE temp !FLUID !EQUIPMENT !air !HAS_CHILLERS: -cooling chilled",
     "chiller condenser/cw return temp !entering !leaving HAS_CONDENSER_OUT !HAS_CONDENSER_IN:"
     " -return entering",
+    # The load's side, in a list that has no other word for it.
+    "process pump !condenser !cw: -process secondary",
+    "process temp/flow/dp !condenser !cw !cooling !EQUIPMENT !HAS_CHILLED_METER: -process chilled",
+    "secondary !FLUID !EQUIPMENT CDUS !HAS_CHILLERS: coolant",
     # With no number, these words stand for the whole plant.
     "chiller UNNUMBERED temp SIDE !evaporator !UNKNOWN OF_SEVERAL: -chiller plant",
     "chiller UNNUMBERED flow FLUID !evaporator !UNKNOWN OF_SEVERAL: -chiller plant",
@@ -104,7 +115,7 @@ _USUAL = (
     # Coolant enters and leaves the servers.
     "coolant entering temp !EQUIPMENT !primary !secondary: -entering supply",
     "coolant leaving temp !EQUIPMENT !primary !secondary: -leaving return",
-    "energy/difference/cooling_power: other",
+    "energy/difference/cooling_power/process: other",
 )
 # These have no use once the rules have seen them.
 _HINTS = frozenset(("drive", "plant", "maybe_flow"))

@@ -13,10 +13,11 @@ from plant.points.point_list import PointList
 from twin.mapping.defaults import complete
 from twin.mapping.evidence import RESCALED, Candidate
 from twin.mapping.habits import Habits
+from twin.mapping.patterns import Pattern
 from twin.mapping.phrase import Phrase
 from twin.mapping.tank_sensors import Sensor, place_sensors
 from twin.mapping.targets import Member, Target, Targets, numbered
-from twin.mapping.vocabulary import FLUIDS, QUANTITIES, SIDES
+from twin.mapping.vocabulary import FEEDBACK, FLUIDS, SIDES
 from twin.mapping.words import chunks
 
 # Any one of several sensors will do for these. Several flows or powers are parts of a whole.
@@ -25,9 +26,10 @@ _SAMPLED = ("degC", "kPa")
 _WEAK = frozenset(("header", "facility", "mechanical"))
 # What a tank's thermometers are called, besides their numbers.
 _HEIGHTS = {"level", "lvl", "layer", "zone", "node", "probe", "rtd", "height", "elev", "strat"}
+
 # What shows that a name with no equipment is from a machine of each kind.
-_SIGNS = {"chiller": FLUIDS | {"compressor"}, "cdu": {"primary", "secondary", "coolant"}}
-_SIGNS |= {"crah": {"air", "fan"}, "ups": {"battery"}, "generator": {"fuel"}}
+_SIGNS = {"chiller": "chilled/condenser/warm !status !running !enable !power", "ups": "battery"}
+_SIGNS |= {"cdu": "primary/secondary/coolant", "crah": "air/fan", "generator": "fuel"}
 
 
 class Guess(NamedTuple):
@@ -88,7 +90,7 @@ class _Matcher:
     def __init__(self, candidates: list[Candidate], site: PointList, points: Mapping[str, Point]):
         self.targets, self.points, self.buildings = Targets(site), points, site.buildings
         letters = site.buildings if len(site.buildings) > 1 else ()
-        counts = {kind: site.units[kind].shape[1] for kind in ("chiller", "crah")}
+        counts = {kind: site.units[kind].shape[1] for kind in ("chiller", "crah", "cdu")}
         self.habits = habits = Habits(candidates, self.targets.own, letters, counts)
         self.cw = "condenser" if habits.tags & {"chilled", "evaporator"} else ""
         has_towers = site.units["tower"].size or self.targets.condensers
@@ -146,13 +148,9 @@ class _Matcher:
         return [] if phrase.subject or phrase.own or is_plant else strange
 
     def _unknown(self, phrase: Phrase) -> list[str]:
-        """The words that rule a guess out. A name with no number may have a meter's make."""
-        is_full = phrase.tags & {*FLUIDS, "wet", "it", "pue"} and phrase.tags & QUANTITIES
-        is_plain = is_full and not any(
-            text.isdigit() and text not in self.habits.plant_words for text in phrase.path
-        )
+        """The words that rule a guess out."""
         qualifiers = [text for text in phrase.qualifiers if text not in self.habits.plant_words]
-        return [*qualifiers, *([] if is_plain else self._elsewhere(phrase))]
+        return [*qualifiers, *self._elsewhere(phrase)]
 
     def _completed(self, candidate: Candidate, phrase: Phrase) -> Phrase:
         unit = candidate.unit or phrase.unit
@@ -171,6 +169,9 @@ class _Matcher:
         elsewhere = bool(self._elsewhere(phrase))
         strange = [text for text in phrase.unknown if text not in self.habits.plant_words]
         doubt = f'"{strange[0]}" is not understood' if strange else ""
+        # A bare "Run" or "Speed" may be the command, so one that says it is the feedback is first.
+        is_read = "status" in tags or phrase.texts & FEEDBACK or ("output" in tags and unit == "Hz")
+        is_bare = bool(tags & {"running", "speed", "valve"}) and not is_read
         if strange and "temp" in tags and tags & FLUIDS and not tags & SIDES:
             return  # that word may be the side
         for target, members, distance in self._units(phrase, tags):
@@ -191,7 +192,7 @@ class _Matcher:
                         target.kind != "weather" and (elsewhere or bool(phrase.ids))
                     )
                 # A name that is wholly understood comes before any that is not.
-                loose = (bool(spare), len(strange), unit in RESCALED, phrase.assumed)
+                loose = (bool(spare), len(strange), is_bare, unit in RESCALED, phrase.assumed)
                 fit = (distance, place, len(phrase.extra_ids), -("header" in tags))
                 rank = (1, elsewhere, *loose, *fit, len(phrase.unknown))
                 for each in [names] if target.shared else [[name] for name in names[:3]]:
@@ -204,12 +205,13 @@ class _Matcher:
         for target in self.targets.by_subject.get(phrase.subject, ()):
             distance = self._distance(target, phrase, tags)
             if distance is not None and (members := self._members(target, phrase)):
-                yield target, members, distance
+                # A unit that has the very number is nearer than one that is matched in order.
+                yield target, members, distance + (phrase.ids not in ((), members[0].ids))
         if phrase.subject or phrase.own or "total" in tags or self._elsewhere(phrase):
             return
         # An export from one machine need not name it.
         for subject, signs in _SIGNS.items():
-            if tags & signs or (subject == "chiller" and self.habits.is_one_chiller):
+            if Pattern.of(signs).holds(tags) or subject == self.habits.machine:
                 for target in self.targets.by_subject.get(subject, ()):
                     if len(members := self._members(target, phrase)) == 1:
                         yield target, members, 4
@@ -217,15 +219,16 @@ class _Matcher:
     def _distance(self, target: Target, phrase: Phrase, tags: frozenset[str]) -> int | None:
         """How far a target is from the obvious reading of a phrase, or None if it is no reading."""
         kind, secondary = target.kind, self.habits.secondary
+        is_towers = kind == "primary" and phrase.subject == "tower"  # whose own point is nearer
         if phrase.own:
-            return 0
+            return int(is_towers)
         if kind in ("primary", "secondary"):
             # A loop's meters are those on the side of its loads.
             is_inner = kind == "primary" and "primary" in tags and "" in secondary
             if is_inner or (phrase.ids and not target.members[0].ids):
                 return None
             is_vague = len(tags - {"total"}) < 2 or bool(tags & {"entering", "leaving"})
-            return 5 * (is_vague and not phrase.subject)
+            return 5 * (is_vague and not phrase.subject) + is_towers
         if phrase.subject == "pump":
             # "Pump 1" may be a condenser's, unless the list calls those so, or the site has a P-1.
             is_bare = not tags & {*FLUIDS, "primary", "secondary", "evaporator", "tower"}
@@ -234,8 +237,8 @@ class _Matcher:
                 return None
             if "primary" in tags and "pump" in secondary and not target.is_primary:
                 return None
-            # A plain "CHWP" is a chiller's pump only beside pumps that are called secondary.
-            return int(target.is_primary != ("pump" in secondary))
+            # Of two banks, a plain "CHWP" is the one that the list has no other word for.
+            return int(("primary" if target.is_primary else "secondary") in self.habits.pumps)
         if kind == "room" and (phrase.ids or phrase.label):
             return None
         if kind in ("ups", "utility", "aisle", "tower") and not (phrase.ids or target.shared):

@@ -10,7 +10,7 @@ from twin.mapping.evidence import Candidate
 from twin.mapping.patterns import Pattern
 from twin.mapping.phrase import EQUIPMENT, MACHINES, PARTS, Phrase, read_phrase
 from twin.mapping.vocabulary import FLUIDS, QUANTITIES, SIDES, TITLES
-from twin.mapping.words import Word, plain, split
+from twin.mapping.words import Word, plain, split, with_senses
 
 # The tags of a word that may be the building's own for a kind of machine.
 _STEMS = (set[str](), {"id"}, {"air_handler", "other"})
@@ -18,12 +18,14 @@ _STEMS = (set[str](), {"id"}, {"air_handler", "other"})
 _TOPICS = [{"weather"}, {"it", "pue"}, {"chilled", "warm"}, {"condenser", "cw"}, {"pump"}]
 _TOPICS += [{"chiller"}, {"tower"}]
 _NO_TITLES = SIDES | {"setpoint", "command", "pump", "valve", "primary", "secondary", "evaporator"}
+_OWN_FLUID = {*FLUIDS, *EQUIPMENT, "it", "pue"} - {"pump", "tank", "chiller"}
 _FILLER = frozenset(["filler"])
 # What a list shows if any of its names fits.
 _SHOWN_BY = {
     "HAS_PLANT": "chiller/chilled/condenser/cw/tower",
     "HAS_CHILLERS": "chiller/chilled",
     "HAS_CHILLED": "chilled/evaporator/cold",
+    "HAS_CHILLED_METER": "chilled temp/flow !process",
     "HAS_IT": "it/pue",
     "HAS_INDOORS": "crah/aisle/rack/air_handler",
     "HAS_CHILLER_POWER": "chiller power !load",
@@ -31,7 +33,9 @@ _SHOWN_BY = {
     "HAS_CONDENSER_IN": "chiller condenser/cw entering",
     "HAS_BARE_INLET": "entering !chiller !chilled !condenser !cw !tower",
 }
-_FACTS = {name: Pattern.of(text) for name, text in _SHOWN_BY.items()}
+# What shows the kind of machine that a list is from, with the surest first.
+_ALONE = {"crah": "air supply/return", "chiller": "evaporator/compressor"}
+_ALONE |= {"generator": "fuel", "ups": "battery"}
 
 
 class Habits:
@@ -60,13 +64,14 @@ class Habits:
         self.plant_words = {text for text, count in uses.items() if count > most}
         """Those that most names have, or that lead to the plant's equipment."""
         self.plant_words |= {text for each in first if _is_plant(each) for text in each.path}
-        self.plant_words |= _labels(first)
+        self.plant_words |= _labels(first) | TITLES
 
         every = [each for texts in self.phrases for each in texts]
         self.tags = frozenset().union(*(each.tags for each in every))
         self.secondary = {each.subject for each in every if "secondary" in each.tags}
         self.pumps = frozenset().union(*(each.tags for each in every if each.subject == "pump"))
         """All that is said of them."""
+        self.pumps |= {"secondary"} if "process" in self.pumps else set()
         self.chillers = {(p.own, p.ids) for p in every if p.subject == "chiller"} - {("", ())}
         self.numbers = defaultdict[tuple[str, frozenset[str]], set[tuple[str, ...]]](set)
         for each in every:
@@ -78,15 +83,20 @@ class Habits:
         )
         self.cw_is_not_condenser = bool(cw & condenser)
         """It has one point for both, as in "CH1_CW_FLOW" and "CH1_COND_FLOW"."""
-        others = {each.subject for each in every} - {"", "chiller", "weather"}
-        self.is_one_chiller = bool(self.tags & {"evaporator", "compressor"}) and not others
-        """It is an export from one machine, and so need not name it."""
-        shown = {name: any(each.holds(p.tags) for p in every) for name, each in _FACTS.items()}
-        shown["SEVERAL"] = counts["chiller"] > 1
-        is_of_one = len(self.chillers) == 1 or self.is_one_chiller
+        kinds = {each.subject for each in every} - {"", "weather"}
+        shows = [kind for kind, signs in _ALONE.items() if _is_shown(signs, every)]
+        self.machine = shows[0] if shows and kinds <= {shows[0]} else ""
+        """The kind of which it is an export, if of one, and which it so need not name."""
+        shown = {name: _is_shown(pattern, every) for name, pattern in _SHOWN_BY.items()}
+        shown |= {"SEVERAL": counts["chiller"] > 1, "CDUS": counts["cdu"] > 0}
+        is_of_one = len(self.chillers) == 1 or self.machine == "chiller"
         shown["OF_SEVERAL"] = shown["SEVERAL"] and not is_of_one
         self.facts = frozenset(name for name, is_so in shown.items() if is_so)
-        """For `defaults.py`. The site has SEVERAL chillers, or the list is OF_SEVERAL."""
+        """For `defaults.py`. The site has CDUS or SEVERAL chillers, or the list is OF_SEVERAL."""
+
+
+def _is_shown(pattern: str, phrases: list[Phrase]) -> bool:
+    return any(map(Pattern.of(pattern).holds, (each.tags for each in phrases)))
 
 
 def _is_plant(phrase: Phrase) -> bool:
@@ -180,17 +190,20 @@ def _drop_titles(names: list[list[Word]], most: float) -> None:
         has_machine = any(_is_machine(rest, at) for rest in rests for at in range(len(rest)))
         topics = sum(any(tags & each - word.tags for tags in said) for each in _TOPICS)
         are_whole = sum(bool(tags & QUANTITIES) for tags in said) > len(said) / 2
-        if word.tags & QUANTITIES or text in TITLES:
-            is_title = are_whole
+        if word.tags & {*QUANTITIES, "process"} or text in TITLES:
+            is_title = are_whole or was_title
         elif _is_id(word):
             is_title = was_title and text.isdigit()
         else:
             is_title = has_machine or topics > (2 if is_equipment and len(text) > 1 else 1)
+            is_title |= word.tags == {"chilled"}
             is_title &= bool(word.tags - _FILLER) and (text == "p" or not word.tags & _NO_TITLES)
             is_title &= are_whole or "other" not in word.tags
         for words, tags in zip(names, said, strict=True) if is_title else ():
-            if not word.tags & FLUIDS or tags & {*FLUIDS, "weather", "tower", "it", "pue"}:
-                words[place] = Word(text, _FILLER)
+            # "CHW Plant" gives its fluid only to a name that is understood, and has no other.
+            is_clear = "chilled" not in word.tags or all(each.tags for each in words[place:])
+            if not (word.tags & FLUIDS and is_clear) or tags & _OWN_FLUID:
+                words[place:] = Word(text, _FILLER), *with_senses(words[place + 1 :])
         was_title = is_title
 
 

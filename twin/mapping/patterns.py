@@ -104,7 +104,7 @@ _PATTERNS = {
     # These are known by other equipment than their own.
     "chiller:evap_pump.valve_position": "valve ?position",
     "ups:it.power": "output power/load | total power/load",
-    "utility:power.utility_ok": "available ?status ?power | status ?power",
+    "utility:power.utility_ok": "available ?status ?power | status/running ?power",
     "transfer_switch:power.utility_ok": "normal/utility available ?status ?power",
     "expansion:fill.pressure": "pressure",
     "towers:primary.supply_temp": "supply/leaving temp",

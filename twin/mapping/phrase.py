@@ -93,7 +93,8 @@ def read_phrase(words: list[Word], buildings: Collection[str]) -> Phrase:
                 qualifies = place == at - 1 and subject in _GENERIC and not words[at].own
                 qualifies = qualifies and words[at].tags == {subject}
             else:
-                qualifies = not is_full and (place < last or last < 0)
+                is_word = len(word.text.encode()) > 2 and not word.tags
+                qualifies = is_word if place > last >= 0 else not is_full  # as in "Temp Slope"
             qualifiers += [word.text] * qualifies
         else:
             # "Bldg 4" before a chiller says where it is.

@@ -9,10 +9,11 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from twin.mapping.vocabulary import FLUIDS, QUANTITIES, SENSES, SIDES, TAGS, UNITS
+from twin.mapping.vocabulary import FLUIDS, FOREIGN, QUANTITIES, SENSES, SIDES, TAGS, UNITS
 
 _LONGEST_NAME, _LONGEST_WORD, _LONGEST_PHRASE = 300, 40, 6
 _CHANGE_OF_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_MIXED_CASE = r"([kK]Wh?|(?<=[A-Z]{2})d[PT])(?![a-z])|kW(?=h)|OnOff"
 _WATERS = FLUIDS | {"evaporator"}
 # Letters that mean something only by what stands next to them.
 _BEFORE_A_FLUID = {"p": "primary", "s": "secondary", "e": "entering", "l": "leaving"}
@@ -33,12 +34,16 @@ _LEADING = ("ch", "ct", "cd", "oa", "sa", "da", "ra", "wb")
 _LETTERS = {*_BEFORE_A_FLUID, *_AFTER_A_FLUID, *_FLOWS}
 # Two letters that say nothing would spell too much: ECHWT is not EC, HW and T.
 _PIECES = _LETTERS | {w for w in TAGS if len(w) != 2 or not w.isascii() or TAGS[w] != {"filler"}}
-_PIECES -= {"ap", "bm", "cv", "eat", "eg", "lat", "pcw", "pd", "pin", "ramp", "rs"}  # likewise
+_NOT_PIECES = "ap bm cv eat eg lat pcw pd pin ramp rs acs ar bac bag cet cit cot del dep der "
+_NOT_PIECES += "des ecs eet ein elt est fu ida ist ol ore pot rat rit sai ti tp vel vf"
+_PIECES -= set(_NOT_PIECES.split())  # likewise
 _WAYS_TRIED = 4
 _NUMERALS = "一二三四五六七八九十"
 # What is picked out of letters that are otherwise unknown. East Asian scripts have no spaces.
 _ASIAN = sorted((word for word in TAGS if word[0] > "\u2e80"), key=len, reverse=True)
 _INSIDE = [word for word in _LONG if len(word) < 12 and "filler" not in TAGS[word]]
+# The rest of a compound such as "Nennleistung" changes its meaning.
+_INSIDE = [word for word in _INSIDE if word not in FOREIGN or "other" in TAGS[word]]
 _INSIDE.sort(key=len, reverse=True)
 _INSIDE += ["outdr", "power", "speed", "alarm", "pump", "temp", "flow", "evap", "chw", "cdw", "alm"]
 _STEMS = re.compile(f"({'|'.join(_INSIDE + _ASIAN)})")
@@ -60,15 +65,17 @@ def chunks(name: str) -> list[str]:
     """Split at punctuation, at changes of case and around numbers."""
     name = unicodedata.normalize("NFKC", name[:_LONGEST_NAME])
     name = re.sub(f"[{_NUMERALS}](?=[号號#])", lambda at: str(_NUMERALS.index(at[0]) + 1), name)
-    # Niagara's and URLs' escapes, an OPC UA namespace, and "No."
-    name = re.sub(r"\$[0-9a-f]{2}|%20|^ns=\d+;s=|[号號]|호기", " ", name)
+    # Niagara's and URLs' escapes, an OPC UA namespace, "No." and a Portuguese "of"
+    name = re.sub(r"\$[0-9a-f]{2}|%20|^ns=\d+;s=|(?<!信)[号號]|호기?| d[ao] (?=\D)", " ", name)
     name = re.sub(r"(?<![^\W_])[AB][IV][ _:-]?\d+", " ", name)  # a BACnet object's number
     name = re.sub(r"(?i)trend ?\d+|\.F_CV$|(?<![^\W_])\d+ ?min(ute)?s?\W*$", " ", name)  # its log's
     name = re.sub(r"(?i)(chiller|pump|tower)s(?=[\W_]*\d)", r"\1", name).replace("%", " pct ")
     name = re.sub(r"(?i)(?<![a-z])l(/s(ec)?\b|_s$)", " lps", name)
-    name = re.sub(r"(?i)(?<![a-z])(s[/_]s|[osr]/a|[wd]/b)(?![a-z])", lambda at: at[0][::2], name)
+    name = re.sub(
+        r"(?i)(?<![a-z])(s[/_]s|[osr]/a|[wd]/b|d/p)(?![a-z])", lambda at: at[0][::2], name
+    )
     name = re.sub(r"(?i)(?<![^\W_])(3p|(3|three)[ _-]?(ph(ase)?|way))(?![a-z])", " ", name)
-    name = re.sub(r"[kK]Wh?(?![a-z])|kW(?=h)", lambda found: f" {found[0].lower()} ", name)
+    name = re.sub(_MIXED_CASE, lambda found: f" {found[0].lower()} ", name)
     parts = []
     for run in re.findall(r"[一-鿿]+|[^\W\d_一-鿿]+|[0-9]+", name):
         parts += [run] if run.lower() in TAGS else _CHANGE_OF_CASE.split(run)
@@ -95,14 +102,14 @@ def split(name: str, own: Mapping[str, Word]) -> list[Word]:
                 break
         else:
             pair = parts[at : at + 2]  # a change of case may fall inside a word, as in "ChWS"
-            is_one = len(pair) > 1 and not _is_known(pair[1]) and _is_known("".join(pair))
-            if is_one and len(pair[1]) > 2:  # and not in "Pump Raw", which would be return air
+            is_one = "".join(pair) in name.lower() and not _is_known(pair[-1])
+            is_one = is_one and len(pair) > 1 and _is_known("".join(pair))
+            if is_one and len(pair[1]) > 2:  # and not in "PumpRaw", which would be return air
                 is_one = _run_together("".join(pair))[0].text != pair[0]
             size = 2 if is_one else 1
             found += _after_own("".join(pair[:size]), own)
         at += size
-    found = _in_context(found)
-    return [_sense(word, found) for word in found]
+    return with_senses(_in_context(found))
 
 
 def _after_own(text: str, own: Mapping[str, Word]) -> tuple[Word, ...]:
@@ -129,11 +136,17 @@ def _may_join(run: list[str]) -> bool:
     )
 
 
+def with_senses(words: list[Word]) -> list[Word]:
+    """Choose among each word's senses by the rest of the name."""
+    usual = [plain(each.text) if each.text in SENSES and not each.own else each for each in words]
+    return [_sense(word, usual) for word in usual]
+
+
 def _sense(word: Word, words: list[Word]) -> Word:
-    """Choose among a word's senses by the rest of the name."""
     if word.own or word.text not in SENSES:
         return word
     rest = frozenset().union(*(each.tags for each in words if each is not word))
+    rest |= {"foreign" for each in words if each.text in FOREIGN and len(each.text) > 4}
     senses = (tags for beside, tags in SENSES[word.text] if beside & rest)
     return word._replace(tags=next(senses, word.tags))
 
@@ -233,7 +246,7 @@ def _in_context(words: list[Word]) -> list[Word]:
             continue
         elif text == "p" and "difference" in before.tags:
             tags = "pressure"
-        elif text == "p" and after.tags & _POWERED:
+        elif text == "p" and (after.tags & _POWERED or after.text in ("el", "elec")):
             tags = "power"  # as in "P_chiller"
         elif text == "p" and ends_name and (before.subject or before.tags & {"chiller", "id"}):
             tags = "pump" if any(each.tags & QUANTITIES for each in done) else "power"

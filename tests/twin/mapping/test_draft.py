@@ -226,6 +226,29 @@ def test_a_description_does_not_outweigh_a_name_of_something_else():
         assert drafted("colo", Candidate(name, name, "", description)) == [""]
 
 
+@pytest.mark.parametrize(
+    ("bare", "read", "point"),
+    [
+        ("CHWP-1 Run", "CHWP-1 Sts", "CHWP-1.running"),
+        ("CHWP-1 Spd", "CHWP-1 Spd Fbk", "CHWP-1.speed"),
+        ("CHWP-1 Spd", "CHWP-1 Output Freq", "CHWP-1.speed"),
+    ],
+)
+def test_what_may_be_the_command_loses_to_what_says_that_it_is_the_feedback(bare, read, point):
+    assert drafted("colo", bare, read) == ["", point]
+
+
+def test_a_plain_pump_is_of_the_bank_that_the_list_has_no_other_word_for():
+    plain = "Chilled Water Pump 1 kW"
+    assert drafted("row", plain) == [""]
+    assert drafted("row", plain, "Process Pump 1 kW") == ["A.evap_pump01.power", "A.pump01.power"]
+    assert drafted("row", plain, "Pri Pump 1 kW") == ["A.pump01.power", "A.evap_pump01.power"]
+
+
+def test_letters_are_not_joined_across_a_separator():
+    assert [word.text for word in split("CHWS-PT", {})] == ["chw", "s", "pt"]
+
+
 def test_a_usual_meaning_loses_to_a_plain_name():
     assert drafted("colo", "T_out", "OAT") == ["", "site.weather.dry_bulb"]
     assert drafted("colo", "T_out", "T_in") == ["", ""]
