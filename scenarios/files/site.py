@@ -14,7 +14,6 @@ import numpy as np
 from controllers.sequences.sequence import Sequence as ControlSequence
 from plant.base.arrays import Array
 from plant.base.errors import Faults, InputError, quoted, suggest
-from plant.graph.one_line import faults_of
 from plant.graph.plan import Override, parameters
 from plant.hall.rack import Racks
 from plant.points.point_list import PointList
@@ -24,7 +23,7 @@ from scenarios.files.catalogue import with_models
 from scenarios.files.document import Node, keys_of, merge, undot, validate
 from scenarios.files.overrides import groups_of, read_override
 from scenarios.files.own_controllers import OwnController, split_own
-from scenarios.files.plant_section import PlantSection, read_plant
+from scenarios.files.plant_section import PlantSection, read_plant, review
 from scenarios.files.positions import Position, read_positions
 from scenarios.files.sequences import read_sequences
 from scenarios.files.site_spec import CommonSpec, GraphSiteSpec, SiteSpec
@@ -154,8 +153,8 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
         )
         raise given.nearest([key]).error(key, cause, "Split it into several sites.")
     is_alike = base and base.points.shape == spec.describe()
-    if plant and not is_alike:
-        _review(spec, given)
+    if plant and not is_alike and (faults := review(spec.describe(), given, plant.feeds)):
+        raise Faults(faults)
     points = base.points if base and is_alike else PointList(spec)
     for controller, settings in spec.controllers:
         try:
@@ -187,12 +186,6 @@ def _read_spec(plain: Node, given: Node) -> tuple[CommonSpec, PlantSection | Non
         plain, spec.buildings, [feed for each in entries if (feed := each.get("feed"))]
     )
     return spec.with_plant(plant.description, plant.sections), plant
-
-
-def _review(spec: CommonSpec, given: Node) -> None:
-    """Refuse a plant whose piping or one-line is wrong, with all that is wrong with both."""
-    if faults := faults_of(spec.describe()):
-        raise given.locate(Faults(faults))
 
 
 def _read_overrides(site: Site) -> Iterator[Override]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 from time import monotonic
@@ -84,7 +84,9 @@ class Mirror(Monitored):
         mode: str,
         folder: Path | None = None,
         own: Sequence[OwnKind] = (),
+        journal: Journal | None = None,
     ) -> None:
+        """Without a folder, all that lasts is a `journal`, if it is given one."""
         super().__init__(site)
         self.building, self.mode, self._folder = building, mode, folder
         directory = self.directory = Directory(site.points, (FIELD, *own))
@@ -92,6 +94,9 @@ class Mirror(Monitored):
         """Of the building's rows."""
         self.clock_row = list(building.rows).index(POINT) if POINT in building.rows else None
         zero = data.prepare(folder, site)
+        if journal:
+            zero = int(journal.setting("time_zero") or zero)
+            journal.put_setting("time_zero", str(zero))
         self.clock = BuildingClock(zero if self.clock_row is None else None)
         self.about = {"time_zero": self.clock.zero}
         self.survey = building.survey()
@@ -120,10 +125,10 @@ class Mirror(Monitored):
             self._why[span][self.mapped[span]] = "it lacks a reading"
         self._at = np.full(directory.size, np.nan)
 
-        self.journal = Journal(folder and folder / "journal.sqlite")
-        self.history = History(folder and folder / "history.sqlite", directory)
+        self.journal = journal or Journal(folder and folder / "journal.sqlite")
+        self.history = self._open_history()
         self.alarms = Annunciator(site, directory, readings, {})
-        self.alarms.restore(self.journal.alarms())
+        self.restore_alarms()
         self._take_readings()
 
     @property
@@ -144,12 +149,16 @@ class Mirror(Monitored):
             if not self.clock.unknown:
                 if self.time < self.history.end:
                     self._begin_another_history()
-                self.history.add(self.time, self.values)
+                self.record()
             self.publish()
             await asyncio.sleep(gap)
 
     def look(self) -> None:
         """Whatever else is to be done with each new `survey`, before the alarms are judged."""
+
+    def record(self) -> None:
+        """Add the present to the history."""
+        self.history.add(self.time, self.values)
 
     def clock_went_back(self) -> None:
         """Forget what rests on the time before."""
@@ -167,10 +176,6 @@ class Mirror(Monitored):
     def context(self, alarms: Collection[str]) -> list[str]:
         """What to add to a page about these alarms, the most urgent first."""
         return []
-
-    def log(self, entries: Iterable[Entry]) -> None:
-        """Keep what happened."""
-        self.journal.add_log(entries)
 
     def put(self, point: str, value: float, why: str = "") -> None:
         """Set one of its own points. NaN is unknown, and leaves no last value standing."""
@@ -217,8 +222,8 @@ class Mirror(Monitored):
             self.readings.quality[slots], self._why[slots] = Quality.OFFLINE, why
             if why == power_loss.SILENT:
                 silent.update(map(self.directory.equipment, slots.tolist()))
-        self._silent = sorted(silent)
-        self.put("site.field.units_silent", len(silent))
+        self._silent = [name for name in sorted(silent) if not self.alarms.shelves.covering(name)]
+        self.put("site.field.units_silent", len(self._silent))
 
     def _update_blindness(self, good: Array, passed: float) -> None:
         """Track whether any point can be read. The building's clock does not count."""
@@ -256,7 +261,12 @@ class Mirror(Monitored):
         self.history.close()
         if self._folder:
             data.set_history_aside(self._folder)
-        self.history = History(self._folder and self._folder / "history.sqlite", self.directory)
+        self.history = self._open_history()
+
+    def _open_history(self) -> History:
+        """The journal's lock keeps a second server out, so this can be open to readers."""
+        path = self._folder and self._folder / "history.sqlite"
+        return History(path, self.directory, shared=path is not None)
 
     def problems(self) -> dict[str, str]:
         """The server's problems, with each lost device, and the loss of all readings."""

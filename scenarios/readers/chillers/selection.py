@@ -19,7 +19,14 @@ from plant.base.arrays import Array
 from plant.base.errors import InputError, quoted, suggest, within
 from plant.cooling.chiller_keys import rating_of
 from plant.cooling.chiller_map import PerformanceMap
-from scenarios.readers.cells import EITHER_WAY, Row, infer_decimal_mark, number_of, split_number
+from scenarios.readers.cells import (
+    EITHER_WAY,
+    Row,
+    infer_decimal_mark,
+    looks_like_value,
+    number_of,
+    split_number,
+)
 from scenarios.readers.chillers.headings import (
     Heading,
     condenser_in,
@@ -31,7 +38,7 @@ from scenarios.readers.grid import separated, split_rows
 from scenarios.readers.sheets import Sheet
 from scenarios.readers.unit_names import is_known, unit_name
 
-_MOST_ROWS, _MOST_TEMPERATURES, _FULL = 5000, 60, 0.995
+_MOST_ROWS, _MOST_CELLS, _MOST_TEMPERATURES, _FULL = 5000, 50_000, 60, 0.995
 _CONDENSERS = "air", "water", "condenser"
 # The compressors' own power comes last, as each of the others has the fans' in it.
 _POWERS = "power", "kw_per_ton", "cop", "eer", "compressor"
@@ -103,8 +110,9 @@ class _Table:
             roles = [heading_of(cell).role for cell in row.cells[:200]]
             is_prose = any(len(cell) > 80 for cell in row.cells)
             if "capacity" in roles and {*roles} & {*_POWERS, "leaving"} and not is_prose:
-                if len(rows) > _MOST_ROWS:
-                    raise InputError(f"it has over {_MOST_ROWS:,} rows.", "Give one chiller's.")
+                if len(rows) > _MOST_ROWS or sum(len(each.filled) for each in rows) > _MOST_CELLS:
+                    cause = f"it has over {_MOST_ROWS:,} rows or {_MOST_CELLS:,} cells."
+                    raise InputError(cause, "Give one chiller's.")
                 return cls(sheet, rows, at, separator)
         return None
 
@@ -179,6 +187,9 @@ class _Table:
             if is_note or not any(split_number(row.cell(n))[0] for n in telling):
                 self._check_same_headings(row)
                 continue  # a note, or the headings again
+            if any(map(looks_like_value, row.cells[len(every) :])):
+                fix = "Give every column a heading, and write numbers without commas."
+                raise self._error("the row has more cells than the headings.", fix, row.line)
             for n in down:  # a cell that is merged with those above it is blank
                 if row.cell(n) or n not in last:
                     last[n] = self._value(row, n)
