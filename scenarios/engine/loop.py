@@ -157,8 +157,8 @@ class Loop:
         """When the last member's time stops."""
 
     def retire(self, members: Array, now: float) -> None:
-        """Stop the marked members' time at `now` [s], and let all the others go on."""
-        self._retired = np.where(members[:, None], now, math.inf)
+        """Stop the marked members' time at `now` [s], or leave it stopped. The others go on."""
+        self._retired = np.where(members[:, None], np.minimum(self._retired, now), math.inf)
         self._find_ends()
 
     def stop_from(self, time: float) -> float:

@@ -24,6 +24,8 @@ _FADES = 120.0
 _QUIET, _CREEP, _OF_ROOM = 240.0, 0.02, 1 / 3
 # It is looked at after this share of the time so far, and at least this often [s].
 _LOOKS, _SELDOM = 0.1, 30.0
+# While no member is this near a limit [K], half of the best estimate's time counts as gone.
+_NEAR = 4.0
 # The margin [K] of a point that has no limit.
 _FAR = -1e3
 _TRIPPED = "rack.tripped"
@@ -128,10 +130,12 @@ class Futures:
         self._open_ended, step = np.isinf(best).tolist(), self.members.step
         ensemble, plant, self.horizon = self.ensemble, self.ensemble.plant, horizon
         while (now := ensemble.now) < self.began + horizon - INSTANT:
-            ahead = np.clip(_LOOKS * (now - self.began), step, step if each_step else _SELDOM)
+            going = ~self.done.repeat(self.buildings)[:, None]
+            is_far = self.margins.max(where=going, initial=_FAR) < -_NEAR
+            gone = max(now - self.began, 0.5 * best[1] if is_far else 0.0)
+            ahead = np.clip(_LOOKS * gone, step, step if each_step else _SELDOM)
             until = min(step * ((now + ahead + INSTANT) // step), self.began + horizon)
             until = min(until, self.returns_at) if now < self.returns_at - INSTANT else until
-            going = ~self.done.repeat(self.buildings)[:, None]
             heat = self.unmetered + self.per_watt * plant.it.power
             plant.primary.add_heat(heat * (until - now) * going)
             ensemble.advance(until)
@@ -151,26 +155,27 @@ class Futures:
         if services.set_condition(failed=services.condition().failed & ~self._out) or changed:
             self._wake()
 
-    def values(self, key: str) -> Array:
+    def values(self, key: str, rows: Array | slice = slice(None)) -> Array:
         """A kind of point that has a limit, as the building's own sensors would show it."""
         names = ("rack_setpoints", "rack_offset", f"bias.{key}", f"passing.{key}")
-        setpoints, offset, bias, passing = (self.terms[name] for name in names)
+        setpoints, offset, bias, passing = (self.terms[name][rows] for name in names)
         left = np.exp((self.began - self.ensemble.now) / _FADES)
-        values = without_offset(self.ensemble, key, setpoints, offset) + bias + passing * left
-        return np.fmax(values, -273.15)  # a rack with no GPUs reads NaN, and is never the hottest
+        values = without_offset(self.ensemble.plant, key, setpoints, offset, rows)
+        # A rack with no GPUs reads NaN, and is never the hottest.
+        return np.fmax(values + bias + passing * left, -273.15)
 
     def _observe(self, dt: float) -> None:
         monitor, since = self.ensemble.monitor, self.ensemble.now - self.began
-        going = ~self.done.repeat(self.buildings)
+        going = np.flatnonzero(~self.done.repeat(self.buildings))
         for column, (key, limit) in enumerate(zip(LIMITS.values(), self._limits, strict=True)):
-            each = np.maximum(self.values(key) - limit, _FAR)
-            over = np.where(going, each.max(axis=1, initial=_FAR), self.margins[:, column])
-            if (passed := going & (over > 0)).any():
-                rose = np.fmax(over - self.margins[:, column], np.abs(over) + TINY)
-                is_seen = self.terms[f"measured.{key}"][:, 0] & (dt == 0)
-                at = since - dt * over / rose + self.terms["later"][:, 0] * ~is_seen
-                self._reach(np.where(passed, np.maximum(at, 0.0), np.inf), key, each)
-            self.margins[:, column] = over
+            each = self.values(key, going) - limit[going]
+            over = each.max(axis=1, initial=_FAR)
+            if (over > 0).any():
+                rose = np.fmax(over - self.margins[going, column], np.abs(over) + TINY)
+                is_seen = self.terms[f"measured.{key}"][going, 0] & (dt == 0)
+                at = since - dt * over / rose + self.terms["later"][going, 0] * ~is_seen
+                self._reach(going, np.where(over > 0, np.maximum(at, 0.0), np.inf), key, each)
+            self.margins[going, column] = over
         self.closest = np.maximum(self.closest, self.margins.max(axis=1))
         if not dt:  # the monitor has yet to see racks that are dark at the start
             dark = ~self.ensemble.plant.racks.condition().fed
@@ -182,19 +187,19 @@ class Futures:
 
     def _lose(self, first: Array, key: str, racks: Array) -> None:
         times = np.maximum(first[:, 0] - self.began, 0.0)
-        self._reach(times, key, racks)
+        self._reach(np.arange(len(times)), times, key, racks)
         self.lost = np.minimum(self.lost, times)
 
-    def _reach(self, times: Array, key: str, values: Array) -> None:
+    def _reach(self, rows: Array, times: Array, key: str, values: Array) -> None:
         block = self.site.points.blocks[key]
-        for row in np.flatnonzero(times < self.limit):
-            unit = block.units[row % self.buildings, values[row].argmax()]
-            self.limit[row], self.points[row] = times[row], f"{unit}.{block.point.name}"
+        for at in np.flatnonzero(times < self.limit[rows]):
+            unit = block.units[rows[at] % self.buildings, values[at].argmax()]
+            self.limit[rows[at]], self.points[rows[at]] = times[at], f"{unit}.{block.point.name}"
 
     def _temps(self) -> Array:
         """Those that rise while worse is to come."""
         mains, tanks = self.ensemble.plant.primary, self.ensemble.plant.tanks
-        stored = tanks.stored_heat() / (tanks.p.rho_cp * tanks.p.volume + TINY)
+        stored = tanks.views["mean_temp"]  # as the last step left it, which saves gauging anew
         return np.hstack((self.margins, mains.supply_temp, mains.return_temp, stored))
 
     def _creep(self, temps: Array) -> Array:

@@ -15,6 +15,7 @@ import numpy as np
 
 from plant.base.arrays import TINY, Array, total
 from plant.cooling.tank import LAYERS
+from plant.plant import Plant
 from scenarios.engine.ensemble import Ensemble
 from scenarios.engine.monitor import LIMITS
 from twin.shadow.forecast.power import is_out
@@ -70,6 +71,10 @@ class Trims:
         warmest = self.of_racks(self.plant.cdus.p.supply_temp)
         room = -self.loops.highest("rack", warmest - ensemble.cases[0].site.limit("rack_inlet"))
         self._most_offset = np.clip(0.5 * room, 0.0, _MOST_OFFSET)
+        # A mixed tank in series warms by the heat, at any flow. To match a meter's error there
+        # would only move water between the CDUs and the coils.
+        layered = self.loops.any("tank", self.plant.tanks.p.stratified > 0)
+        self._sets_flow = self.loops.has("cdu") & (layered | ~self.loops.in_series)
         design = self.plant.design
         self.share = np.minimum(design.heat / (design.it_power + TINY), 1.0) * self.loops.followed
         """Of the IT power, what each loop carries."""
@@ -149,7 +154,7 @@ class Trims:
         # An open bypass sets the flow, whatever the CDUs take.
         bypasses = self.read.points.relation("control_valve", "protects", "primary")
         has_hold = bypasses.total(self.plant.control_valves.position) < 0.01
-        offset = self.offset + gain * (wanted - self.offset) * has_hold * self.loops.has("cdu")
+        offset = self.offset + gain * (wanted - self.offset) * has_hold * self._sets_flow
         self.offset = np.clip(offset, -_MOST_OFFSET, self._most_offset)
         self._offset_shown -= (self.offset - self._offset_shown) * np.expm1(-dt / _FLOW_LAG)
         setpoints = self.coolant_setpoints() + self.loops.of("cdu", self.offset)
@@ -266,12 +271,12 @@ class Trims:
         flow = loops.total("cdu", flows)
         drive = loops.total("cdu", flows * plant.cdus.return_temp) / (flow + TINY)
         drive = np.maximum(drive - self.supply_setpoint, 2.0)
-        return drive / np.maximum(flow / (plant.primary.flow + TINY), 0.2) * loops.has("cdu")
+        return drive / np.maximum(flow / (plant.primary.flow + TINY), 0.2) * self._sets_flow
 
     def true(self, key: str) -> Array:
         """A kind of point that has a limit, without the trim that sets the flow."""
         setpoints = self.of_racks(self.coolant_setpoints())
-        return without_offset(self.ensemble, key, setpoints, self.loops.of("rack", self.offset))
+        return without_offset(self.plant, key, setpoints, self.loops.of("rack", self.offset))
 
     def residual(self, key: str) -> Array:
         """Measured less modelled, after the bias. Units without a sensor go with the rest."""
@@ -306,12 +311,21 @@ class Trims:
         return otherwise(self.of_racks(temps), shared.spread(read["secondary.supply_temp"], np.nan))
 
 
-def without_offset(ensemble: Ensemble, key: str, setpoints: Array, offset: Array) -> Array:
-    """A kind of point that has a limit, as it would be without the offset on each rack's CDU."""
-    values = ensemble.table.raw(ensemble.table.points.blocks[key])
-    if key.startswith("aisle") or not offset.any():
-        return values
+def without_offset(
+    plant: Plant, key: str, setpoints: Array, offset: Array, rows: Array | slice = slice(None)
+) -> Array:
+    """A kind of point that has a limit, as it would be without the offset on each rack's CDU.
+
+    The other arrays are of these `rows` of the plants.
+    """
+    # These are state, so there is no need to bring every gauge of every plant up to date.
+    racks = plant.racks.views
+    if key == "aisle.cold_temp":
+        return plant.aisles.views["cold_temp"][rows].copy()
+    values = inlet = racks["inlet_temp"][rows]
+    if key == "rack.gpu_temp":
+        values = np.where(plant.racks.p.gpus[rows] > 0, racks["die_temp"][rows], np.nan)
     # The offset is gone from a rack whose valve can no longer hold it.
-    above = (values if key == "rack.inlet_temp" else ensemble.plant.racks.inlet_temp) - setpoints
+    above = inlet - setpoints
     held = otherwise(np.where(offset > 0, 2 * offset - above, above), 0.0)
     return values - np.clip(held, np.minimum(offset, 0), np.maximum(offset, 0))
