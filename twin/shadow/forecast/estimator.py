@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from controllers.throttle import Throttle
-from plant.base.arrays import INSTANT, Array, total
+from plant.base.arrays import INSTANT, TINY, Array, total
 from plant.cooling.tank import Tanks
 from plant.graph.plan import Override, parameters
 from scenarios.engine.ensemble import Ensemble
@@ -30,7 +30,7 @@ from twin.shadow.forecast.water import Water
 # Commands that our controllers give are not followed: a forecast would find them frozen.
 _DRIVES = (
     *(*LOADS, *WEATHER, "primary.dp_setpoint", "secondary.dp_setpoint"),
-    *("crah.supply_setpoint", "crah.speed_setpoint", "transfer_switch.select", "tie.select"),
+    *("crah.speed_setpoint", "transfer_switch.select", "tie.select"),
 )
 _ON_COOLANT = (
     *(
@@ -44,7 +44,8 @@ _ON_COOLANT = (
 )
 # After a gap this long [s] nothing is known of what happened in it, and the estimate starts anew.
 _LONGEST_GAP = 1000.0
-# The model first runs on the first readings for this long [s], to learn its trims.
+# The model first runs on the first readings for this long [s], to learn its trims, and for as long
+# as its water takes to come back.
 _RUN_IN = 600.0
 # A throttle is not working if it caps nothing for this long [s] while ours would be below this.
 _THROTTLE_PATIENCE, _CLEARLY_CAPPED = 30.0, 0.9
@@ -166,7 +167,9 @@ class _Model:
         ensemble, tanks, trims = self.driven.ensemble, self.plant.tanks, self.trims
         trims.find_setpoint(1.0 * ~self._drawing(), at_once=True)
         full, stores = self.loops.of("tank", trims.supply_setpoint), self.loops.holds("tank")
-        while ensemble.now < _RUN_IN:
+        mains = self.plant.primary
+        transit = (mains.supply_volume() / (mains.flow + TINY))[:, self.loops.followed]
+        while ensemble.now < min(_RUN_IN + transit.max(initial=0.0), 2 * _RUN_IN):
             tanks.set_layers(np.where(stores[:, None], full[..., None], tanks.layers()[0]))
             self._advance(ensemble.now + 2 * STEP)
             trims.learn(2 * STEP, repeated=True)
@@ -176,7 +179,7 @@ class _Model:
         ensemble = self.driven.ensemble
         while (left := until - ensemble.now) > INSTANT:
             step = min(left, STEP - (ensemble.now + INSTANT) % STEP + INSTANT)
-            self.plant.primary.add_heat(self.trims.unmetered * step)
+            self.plant.primary.add_heat(self.trims.added() * step)
             self.driven.advance(round(ensemble.now + step, 6))
         ensemble.log.entries.clear()
 

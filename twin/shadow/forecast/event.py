@@ -6,7 +6,7 @@ import numpy as np
 
 from plant.base.wording import first_few, span
 from twin.shadow.forecast.essentials import covered
-from twin.shadow.forecast.power import POWER_KEYS, OneLine, is_out
+from twin.shadow.forecast.power import POWER_KEYS, OneLine, dead_boards, is_out
 from twin.shadow.forecast.reserve import FULL, HOT, Reserve
 from twin.shadow.forecast.result import Event
 
@@ -42,6 +42,7 @@ class EventWatch:
         """Take in the model as it now stands."""
         plant, reserve, trims, now = self.plant, self.reserve, self.reserve.trims, self.read.time
         held, out, loops = reserve.held(), is_out(plant), self.loops
+        out = out | np.hstack(list(dead_boards(plant).values())).any(axis=1, keepdims=True)
         offered = loops.total("chiller", plant.chillers.capacity * plant.chillers.running)
         # What an exchanger or a tower could take is not known, so there only the supply tells.
         short = offered + trims.other_cooling() < _CARRIES * trims.heat()
@@ -91,6 +92,13 @@ class EventWatch:
             "cooling_loss": f"The {coolers}s are not carrying the load",
             "recovery": "The plant is recovering",
         }[kind]
+        dead = [
+            name
+            for k, at in dead_boards(plant).items()
+            for name in names[k][building][at[building]]
+        ]
+        if dead and not is_out(plant)[building, 0]:
+            message = f"{first_few(dead, 4)}: no power"
         letters, read = self.read.points.buildings, self.read
         draws = read["it.power"][building, 0] > _IDLE * plant.design.it_power[building, 0]
         # Chillers that stop together may have lost a utility that no point shows.
@@ -101,6 +109,8 @@ class EventWatch:
         if not (plant.racks.condition().fed[building].any() or draws):
             message += ", and the racks have lost power"
             action = "Restore the power, and the cooling before the racks."
+        elif dead and not is_out(plant)[building, 0]:
+            action = f"Restore {first_few(dead, 4)}, or shut racks down in order before the UPS is empty."
         elif may_be_out and restart > 0:
             message = "The chillers have stopped, in a trip or an outage"
             action = (

@@ -53,8 +53,8 @@ def strongest(plant: Plant, kind: str, among: Array | bool, buildings: int) -> F
 def candidates(plant: Plant, points: PointList, banks: Array) -> Iterator[Failure]:
     """One for each set of like units that shares a duty, and for each piece of the one-line.
 
-    What serves one row is tried only where another of its kind there has failed. `banks` has a
-    number for each generator, which is the same for those in parallel.
+    Like rows' CDUs are one set. What else serves one row is tried only where another of its kind
+    there has failed. `banks` has a number for each generator, the same for those in parallel.
     """
     for kind, each in plant.equipment.items():
         for members in _duties(each, points, banks).values() if each.failure else ():
@@ -70,7 +70,8 @@ def _duties(each: Equipment, points: PointList, banks: Array) -> dict[Hashable, 
     is_wired = isinstance(each, (*ON_ONE_LINE, Panel))
     for place, unit in enumerate(units):
         at = unit.location
-        if each.can_fail(unit) and (not at.row or (at.row in weakened and not at.rack)):
+        in_row = (at.row in weakened or each.kind == "cdu") and not at.rack
+        if each.can_fail(unit) and (not at.row or in_row):
             duty = banks[place] if each.kind == "generator" else place if is_wired else unit.section
-            found[duty, at.row].append(place)
+            found[duty, at.row if at.row in weakened else ""].append(place)
     return found

@@ -16,6 +16,8 @@ from twin.shadow.forecast.trims import Trims
 
 # Standard deviations: of a group's load about the mean, as a share of that; and of a heat meter.
 _UNLIKE, _METER = 0.3, 0.03
+# Coolant is held while it is no more than this above its set point [K].
+_HOLDS = 1.0
 
 
 class Loads:
@@ -24,18 +26,21 @@ class Loads:
     def __init__(self, trims: Trims) -> None:
         self.trims, self.plant, self.read = trims, trims.plant, trims.read
         self._held = [self.read[key] for key in LOADS]
-        self._weights = self.plant.racks.full(1.0)
         self.uncertainty = self.plant.racks.zeros()
         """The shares by which one standard deviation would move load onto the GPUs."""
         self._reach = self._reaches()
+        self._shares = np.nan * self._heats()[0]
+        """Of the racks' power, what each meter has shown while it was steady, or NaN."""
         self.load = self.plant.racks.full(1.0)
 
     def _reaches(self) -> Array:
         """The share of each rack's power that each mains, and then each coolant loop, carries."""
         relation, p = self.read.points.relation, self.plant.racks.p
         mains = np.eye(len(self.plant.primary.names))
+        hot, cold = (relation("exchanger", role, "primary") for role in ("loop", "mains"))
         for _ in range(len(mains)):
-            mains = np.minimum(mains + relation("primary", "parent", "primary").spread(mains), 1.0)
+            parents = relation("primary", "parent", "primary").spread(mains)
+            mains = np.minimum(mains + parents + hot.mean(cold.spread(mains)), 1.0)
 
         def of(kind: str) -> Array:
             return relation(kind, "mains", "primary").spread(mains)
@@ -64,25 +69,38 @@ class Loads:
 
     def drive(self) -> None:
         """Give the model's racks their loads, from the latest readings."""
-        plant, trims = self.plant, self.trims
+        plant = self.plant
         self._held = [
             otherwise(self.read[k], was) for k, was in zip(LOADS, self._held, strict=True)
         ]
         even, power = rack_loads(plant, self._held[0], self._held[1]), plant.racks.p.power
         free = np.isnan(self._held[1]) & ~plant.layout.is_spare()
-        gain = np.where(trims.loops.followed, trims.gain, 1.0).min(axis=1)
         heats, others = self._heats()
+        shares, gain = (heats - others) / (total(even * power) + TINY), self._gains()
+        self._shares = np.where(
+            gain > 0, otherwise(self._shares + gain * (shares - self._shares), shares), self._shares
+        )
+        weights = plant.racks.full(1.0)
         for at in np.flatnonzero(~np.isnan(even).any(axis=1) & free.any(axis=1)).tolist():
-            found = self._share_out(at, even[at] * power[at], free[at], heats[at], others[at])
-            self._weights[at] += gain[at] * (found - self._weights[at])
+            weights[at] = self._share_out(at, even[at] * power[at], free[at])
         drawn = even * power * free
-        scale = total(drawn) / (total(drawn * self._weights) + TINY)
-        self.load = otherwise(even * np.where(free, self._weights * scale, 1.0), self.load)
+        scale = total(drawn) / (total(drawn * weights) + TINY)
+        self.load = otherwise(even * np.where(free, weights * scale, 1.0), self.load)
         plant.racks.set_load(self.load)
 
-    def _share_out(self, at: int, drawn: Array, free: Array, heats: Array, others: Array) -> Array:
+    def _gains(self) -> Array:
+        """For each meter. Coolant that holds its set point is steady, whatever the mains do."""
+        loops, read, trims = self.plant.equipment["secondary"], self.read, self.trims
+        holds = read["secondary.supply_temp"] < loops.views["setpoint"] + _HOLDS
+        holds &= read["secondary.flow"] > 0.5 * loops.views["flow"] + TINY
+        quick = trims.quick_gain * holds
+        mains = np.where(trims.loops.followed, trims.gain, 1.0).min(axis=1, keepdims=True)
+        return np.hstack((mains + 0 * trims.gain, np.where(mains > 0, mains, quick)))
+
+    def _share_out(self, at: int, drawn: Array, free: Array) -> Array:
         """One building's weights, given what each rack would draw [W] if they were all 1."""
-        p, reach = self.plant.racks.p, self._reach[at][metered := ~np.isnan(heats)]
+        p, shares = self.plant.racks.p, self._shares[at][metered := ~np.isnan(self._shares[at])]
+        reach = self._reach[at][metered]
         marks = np.vstack((p.gpus[at] > 0, p.liquid_fraction[at] > 0, reach > 0))[:, free]
         group = np.unique(marks, axis=1, return_inverse=True)[1].ravel()
         weights, self.uncertainty[at] = np.ones(len(free)), 0.0
@@ -90,8 +108,8 @@ class Loads:
             return weights
         belongs = np.eye(group.max() + 1)[group] * drawn[free, None] / drawn.sum()
         seen = np.vstack((reach[:, free] @ belongs, belongs.sum(axis=0)))
-        gaps = np.append(((heats - others)[metered] - reach @ drawn) / drawn.sum(), 0.0)
-        errors = np.append(_METER * np.abs(heats[metered]) / drawn.sum(), 0.0) + 1e-3
+        gaps = np.append(shares - reach @ drawn / drawn.sum(), 0.0)
+        errors = np.append(_METER * np.abs(shares), 0.0) + 1e-3
         seen, gaps = seen / errors[:, None], gaps / errors
         covariance = np.linalg.inv(seen.T @ seen + np.eye(seen.shape[1]) / _UNLIKE**2)
         weights[free] = np.maximum(1 + covariance @ seen.T @ gaps, 0.0)[group]

@@ -21,6 +21,11 @@ class Loops:
         self._on = cache(lambda kind: points.relation(kind, "loop", "primary"))
         self.followed = self.has("chiller") | self.has("rack") | self.has("aisle")
         """Those that carry the racks' heat. A condenser loop is left to the model."""
+        cold = points.relation("exchanger", "mains", "primary")
+        own = points.relation("primary", "loop", "primary")
+        for _ in range(len(self.followed)):
+            beyond = cold.total(self._on("exchanger").spread(self.followed[None], False))
+            self.followed = self.followed | (own.total(beyond)[0] > 0)
         reserves = self.followed & (self.has("chiller") | self.has("tank"))
         self.needed = reserves if reserves.any() else self.followed
         """Those without whose temperature there is no forecast."""

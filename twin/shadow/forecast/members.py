@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr
 
+from controllers.economizer import Economizer
 from controllers.staging import Staging
 from controllers.throttle import Throttle
 from plant.base.arrays import Array
@@ -102,6 +103,8 @@ class Members:
         self.ensemble.settles = False
         if throttle := built_in(self.ensemble, Throttle):
             throttle.controller.misread_by(uncertainty.THROTTLE_SENSOR * self.z["sensor"])
+        self._changeover = built_in(self.ensemble, Economizer)
+        self._advantage = self._changeover and self._changeover.controller.p.advantage
 
     def start(self, snapshot: Snapshot) -> dict[str, Array]:
         """Put each in that state, as moved by its draws. Returns the snapshot's terms for each."""
@@ -140,6 +143,9 @@ class Members:
         )
         for each in (plant.cdus, plant.crahs):
             each.set_condition(health=each.condition().health * np.exp(uncertainty.UA * z["ua"]))
+        if self._changeover:  # it goes by the building's water, not the model's
+            gap = loops.of("economizer", terms["return_gap"])
+            self._changeover.controller.p.advantage = self._advantage + gap
         plant.primary.shift_temps(*[loops.of("primary", error("loop"))] * 4)
         outdoors.set_measured(dry_bulb=outdoors.dry_bulb + error("weather"))
         outdoors.set_measured(wet_bulb=outdoors.wet_bulb + 0.5 * error("weather"))

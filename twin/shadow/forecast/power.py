@@ -17,11 +17,20 @@ POWER_KEYS = (*SERVICE_KEYS, *BUS_KEYS)
 # What is off, and by the model should be on, has failed after this long [s].
 PATIENCE = 30.0
 _LONG_AGO = 1e4
+BOARDS, _UPSS = ("switchboard", "panel", "busway"), ("ups", "cooling_ups")
+# A battery is discharging once it has lost this share, with no pause of this long [s].
+_FALLS, _PAUSE = 0.03, 90.0
 
 
 def is_out(plant: Plant) -> Array:
     """The plants that have lost any utility."""
     return ~plant.power.utility_ok | (total(~plant.utilities.present) > 0)
+
+
+def dead_boards(plant: Plant) -> dict[str, Array]:
+    """Those that have failed, in the plants where a UPS has lost its supply."""
+    drains = sum(total(ups.on_battery | ~ups.live) for ups in (plant.ups, plant.cooling_ups)) > 0
+    return {kind: plant.equipment[kind].condition().failed & drains for kind in BOARDS}
 
 
 def _any(values: Array) -> Array:
@@ -55,6 +64,17 @@ class OneLine:
         """Which generators share a bus."""
         self.banks = np.array([gears.index(gear) for gear in gears], int)
         """For each, the first of those."""
+        fed_by = [
+            feeders.get(roles.get("supply", roles.get("bus", "")), "").rpartition(".")[0]
+            for kind in (*_UPSS, "chiller")
+            for roles in (graph.units[name].roles for name in graph.of_kind(kinds[kind]))
+        ]
+        self.on_board = {
+            kind: np.equal.outer(np.array(names, object), np.array(fed_by, object))
+            for kind in BOARDS
+            if (names := graph.of_kind(kinds[kind]))
+        }
+        """For each board, the UPSs and then the chillers that it feeds."""
 
     def services(self, read: Readings) -> Array:
         """Whether each is present, shaped (building, service)."""
@@ -106,6 +126,26 @@ class PowerStates:
         self.plant, self.read, self.one_line = plant, read, one_line
         self._bus_failed = plant.generators.full(False)
         self._dark_from, self._off_from = (plant.generators.full(np.inf) for _ in range(2))
+        self._charge = self._fell_from = self._of_upss("charge")
+        self._fell_at = np.full(self._charge.shape, -np.inf)
+
+    def _of_upss(self, name: str) -> Array:
+        return np.hstack([self.read[f"{kind}.{name}"] for kind in _UPSS])
+
+    def boards(self, now: float, chillers: Array) -> dict[str, Array]:
+        """Whether each is live, by its own point or by the UPSs and the running `chillers` on it."""
+        charge = self._of_upss("charge")
+        self._fell_at = np.where(charge < self._charge, now, self._fell_at)
+        falls = (now - self._fell_at < _PAUSE) & ~(rises := charge > self._charge)
+        self._fell_from = np.where(falls, self._fell_from, otherwise(charge, self._charge))
+        self._charge = otherwise(charge, self._charge)
+        fed = np.where(rises, 1.0, np.where(self._fell_from - charge > _FALLS, 0.0, np.nan))
+        fed = otherwise(np.where(charge == 0, np.nan, 1 - self._of_upss("on_battery")), fed)
+        shown = np.hstack((fed, np.where(chillers == 1, 1.0, np.nan)))[:, None]
+        return {
+            kind: otherwise(self.read[f"{kind}.live"], _any(np.where(on, shown, np.nan)))
+            for kind, on in self.one_line.on_board.items()
+        }
 
     def follow_services(self) -> bool:
         """Take out the named services that are seen to be. Returns whether that is a change."""

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from controllers.economizer import Economizer
 from controllers.staging import Staging
 from plant.base.arrays import Array, total
 from plant.points.table import Priority
 from scenarios.engine.ensemble import Ensemble
-from twin.shadow.forecast.power import BUS_KEYS, PATIENCE, OneLine, PowerStates, is_out
+from twin.shadow.forecast.power import BOARDS, BUS_KEYS, PATIENCE, OneLine, PowerStates, is_out
 from twin.shadow.forecast.readings import Readings, otherwise
 from twin.shadow.forecast.reserve import FULL, SPENT, WINDOW, Reserve
-from twin.shadow.forecast.snapshot import HELD, command
+from twin.shadow.forecast.snapshot import HELD, built_in, command
 
 CHILLER_KEYS = ("chiller.running", "chiller.state", "chiller.power", "chiller.cooling")
 _BUS_KEYS = (*BUS_KEYS, "power.generators_running", "generator.running")
@@ -36,7 +37,7 @@ _STOPPED = (
     "air_loop.running",
     "coil_pump.running",
     *("crah.running", "cdu.running", "exchanger.running", "economizer.running"),
-    *("switchboard.closed", "panel.closed", "busway.closed"),
+    *(f"{kind}.closed" for kind in BOARDS),
 )
 
 
@@ -129,12 +130,21 @@ class RunStates:
     def _others(self, chilling: Array) -> None:
         """What is stopped has failed, unless the model too has it standing by."""
         read, plant = self.read, self.plant
-        for key in filter(read.__contains__, _STOPPED):
+        undecided = self._follow_changeover()
+        boards = self.power.boards(self.ensemble.now, chilling)
+        for key in _STOPPED:
             kind, seen = key.partition(".")[0], read[key]
+            if not (key in read or kind in boards):
+                continue
             each, block = plant.equipment[kind], read.points.blocks[key]
             failed, fed, _ = each.condition()
             wanted = block.point.read(each) & fed & read.points.can_fail(kind)
             wanted &= read.points.relation(kind, "leader", "chiller").spread(chilling, 1.0) == 1
+            if kind == "economizer":
+                wanted &= ~undecided
+            elif kind in boards:
+                wanted &= read.points.blocks[f"{kind}.live"].point.read(each) | (seen == 0)
+                seen = np.fmin(seen, boards[kind])
             stopped = self._lasted(key, (seen == 0) & wanted, PATIENCE)
             self._changed |= each.set_condition(failed=(failed | stopped) & (seen != 1))
         for each in (plant.ups, plant.cooling_ups):
@@ -144,6 +154,22 @@ class RunStates:
             self._changed |= each.set_condition(failed=bypassed)
         if "control_valve.position" in read:
             self._hand_valves()
+
+    def _follow_changeover(self) -> Array:
+        """Change the economizers over when the building does. Returns those that need not run.
+
+        Within its hysteresis of the threshold, a sensor's error decides whether one is enabled.
+        """
+        runner, seen = built_in(self.ensemble, Economizer), self.read["economizer.running"]
+        if not runner:
+            return np.zeros(seen.shape, bool)
+        own, air = runner.controller, self.plant.outdoors
+        water = self.plant.equipment["economizer"].views["entering_temp"]
+        advantage = water - np.where(own.towers > 0, air.wet_bulb, air.dry_bulb)
+        undecided = (advantage < own.p.advantage + own.p.hysteresis) & (own.p.enabled > 0)
+        differs = np.where(own.on, (seen == 0) & undecided, seen == 1)
+        own.remember(on=own.on ^ differs, due_since=np.where(differs, np.inf, own.due_since))
+        return undecided
 
     def _hand_valves(self) -> None:
         """A valve that no controller moves stays where it is seen."""

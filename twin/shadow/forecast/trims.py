@@ -66,15 +66,20 @@ class Trims:
         self.bias = {key: np.zeros(read[key].shape) for key in LIMITS.values()}
         self.age, self.gain = zeros(), zeros()
         """How long [s] it has learnt for, and the share of a gap that the last readings closed."""
+        self._air_reset, self.return_gap = self.plant.crahs.zeros(), zeros()
+        """The last is how much warmer [K] the model's return stands than the measured."""
+        self.quick_gain = 0.0
+        """That share for what is averaged over the shortest time, steady or not."""
         self.heat_seen, self.flow_seen = zeros() > 0, zeros() > 0
         self.steady, self._upset = zeros() == 0, zeros()
         warmest = self.of_racks(self.plant.cdus.p.supply_temp)
         room = -self.loops.highest("rack", warmest - ensemble.cases[0].site.limit("rack_inlet"))
         self._most_offset = np.clip(0.5 * room, 0.0, _MOST_OFFSET)
-        # A mixed tank in series warms by the heat, at any flow. To match a meter's error there
-        # would only move water between the CDUs and the coils.
+        # A mixed tank in series warms by the heat, at any flow. To match a meter that reads low
+        # would only give the CDUs' water to the coils, and so put their limit off.
         layered = self.loops.any("tank", self.plant.tanks.p.stratified > 0)
-        self._sets_flow = self.loops.has("cdu") & (layered | ~self.loops.in_series)
+        self._buffered = self.loops.in_series & ~layered
+        self._most_offset = self._most_offset * ~self._buffered
         design = self.plant.design
         self.share = np.minimum(design.heat / (design.it_power + TINY), 1.0) * self.loops.followed
         """Of the IT power, what each loop carries."""
@@ -118,6 +123,7 @@ class Trims:
         self.steady = loops.of("primary", steady)
         # That of a running mean, which becomes a filter once it is `_MEMORY` long.
         self.gain = -np.expm1(-dt / np.clip(self.age, _QUICK, _MEMORY)) * self.steady
+        self.quick_gain = float(-np.expm1(-dt / _QUICK))
         self.age += dt * self.steady * (not repeated)
 
         gain, rise = self.gain * loops.followed, read["primary.return_temp"] - supply
@@ -129,6 +135,8 @@ class Trims:
         flow = otherwise(heat, own) / (np.maximum(rise, 0.5) * primary.p.rho_cp)
         flow = otherwise(read["primary.flow"], flow)
         self._learn_flow(flow, gain, dt)
+        gap = primary.return_temp - read["primary.return_temp"]
+        self.return_gap += gain * otherwise(gap - self.return_gap, 0.0)
         self._learn_coils(flow)
         self._learn_coolers(supply, dt * (not repeated))
         for key, bias in self.bias.items():
@@ -143,8 +151,11 @@ class Trims:
         wanted = otherwise(self._unmetered_shown + missing, self.unmetered)
         most = 1.5 * MOST_UNMETERED * self.plant.design.heat
         self.unmetered = np.clip(self.unmetered + gain * (wanted - self.unmetered), -most, most)
-        behind = self.unmetered - self._unmetered_shown
-        self._unmetered_shown -= behind * np.expm1(-dt / _HEAT_LAG)
+        behind = self.added() - self._unmetered_shown
+        # It is given to the whole return trunk, which may take many minutes to flush.
+        primary = self.plant.primary
+        lag = 0.5 * primary.related("return_pipe").volume / (primary.flow + TINY)
+        self._unmetered_shown -= behind * np.expm1(-dt / np.maximum(lag, _HEAT_LAG))
 
     def _learn_flow(self, flow: Array, gain: Array, dt: float) -> None:
         self.flow_seen |= self.steady & ~np.isnan(flow)
@@ -154,7 +165,7 @@ class Trims:
         # An open bypass sets the flow, whatever the CDUs take.
         bypasses = self.read.points.relation("control_valve", "protects", "primary")
         has_hold = bypasses.total(self.plant.control_valves.position) < 0.01
-        offset = self.offset + gain * (wanted - self.offset) * has_hold * self._sets_flow
+        offset = self.offset + gain * (wanted - self.offset) * has_hold * self.loops.has("cdu")
         self.offset = np.clip(offset, -_MOST_OFFSET, self._most_offset)
         self._offset_shown -= (self.offset - self._offset_shown) * np.expm1(-dt / _FLOW_LAG)
         setpoints = self.coolant_setpoints() + self.loops.of("cdu", self.offset)
@@ -165,6 +176,14 @@ class Trims:
         read, each, relation = self.read, self.plant.crahs, self.read.points.relation
         if not each.names:
             return
+        # No air is colder than its set point, so that must have been lowered.
+        gain, usual = self.loops.of("crah", self.gain), each.p.supply_temp
+        below = read["crah.supply_temp"] - (usual + self._air_reset)
+        self._air_reset = np.minimum(self._air_reset + gain * otherwise(below, 0.0), 0.0)
+        lowered = np.where(self._air_reset < -_SENSOR, usual + self._air_reset, np.nan)
+        command(
+            self.ensemble, "crah.supply_setpoint", otherwise(read["crah.supply_setpoint"], lowered)
+        )
         water = otherwise(read["crah.coil_flow"], read["crah.valve_position"] * each.p.water_flow)
         works = each.running & (each.coil_flow > 0.05 * each.p.water_flow)
         ratio = np.where(works & (water > 0), water / (each.coil_flow + TINY), np.nan)
@@ -177,7 +196,7 @@ class Trims:
         metered = np.where(alone, flow / (self.plant.primary.flow + TINY), np.nan)
         ratio = otherwise(ratio, mains.spread(otherwise(rest, metered), np.nan))
         gap = np.clip(otherwise(ratio - 1, 0.0), -0.5, 0.5) * works
-        change = np.exp(-_PER_FLOW * gap * self.loops.of("crah", self.gain))
+        change = np.exp(-_PER_FLOW * gap * gain)
         each.set_condition(health=np.clip(each.condition().health * change, *_COILS))
 
     def _learn_coolers(self, supply: Array, dt: float) -> None:
@@ -189,9 +208,14 @@ class Trims:
             health = each.condition().health * loops.of(each.kind, change)
             each.set_condition(health=np.clip(health, _COILS[0], 1.0))
 
+    def added(self) -> Array:
+        """The heat [W] that the model's water is given. Heat cannot vanish, and behind a tank in
+        series no flow makes up for it, so there the meter that shows more is always believed."""
+        return np.where(self.loops.in_series, np.maximum(self.unmetered, 0.0), self.unmetered)
+
     def heat(self) -> Array:
         """What must be taken from each loop's water to hold it steady [W]."""
-        return np.maximum(self.plant.it.power * self.share + self.unmetered, 0.0)
+        return np.maximum(self.plant.it.power * self.share + self.added(), 0.0)
 
     def other_cooling(self) -> Array:
         """What each loop has besides its chillers [W]: dry coolers, economizers and the like."""
@@ -209,6 +233,7 @@ class Trims:
     def forget(self) -> None:
         """Drop what a sensor that is now suspect may have taught, and learn again quickly."""
         zeros, read = self.plant.primary.zeros, self.read
+        self._air_reset = self._air_reset * ~np.isnan(read["crah.supply_temp"])
         blind = ~read.shown("primary.supply_temp")
         self.supply_setpoint = np.where(
             blind, self.plant.primary.p.supply_temp, self.supply_setpoint
@@ -216,7 +241,7 @@ class Trims:
         self.heat_seen &= ~blind & read.shown("primary.return_temp", "primary.heat")
         self.flow_seen &= self.heat_seen | read.shown("primary.flow")
         self.unmetered, self.offset = self.unmetered * self.heat_seen, self.offset * self.flow_seen
-        self.age, self.flow_gap = zeros(), self.flow_gap * self.flow_seen
+        self.age, self.flow_gap, self.return_gap = zeros(), self.flow_gap * self.flow_seen, zeros()
         for key, bias in self.bias.items():
             kept, bias[:] = bias.copy(), 0.0
             gaps = self.residual(key)
@@ -227,22 +252,22 @@ class Trims:
     def terms(self) -> dict[str, Array]:
         """What a forecast needs of it."""
         lasting = {key: bias.copy() for key, bias in self.bias.items()}
-        # Coolant that is held colder than the site says will not be once the valves are wide open.
+        # What is held colder than the site says will not be once the valves are wide open.
         colder = np.minimum(lasting["rack.inlet_temp"], 0.0)
+        held_air = np.minimum(lasting["aisle.cold_temp"], 0.0) * ~self.air_follows()
         terms = {}
         for key, bias in lasting.items():
-            fades = colder if key.startswith("rack") else 0.0
+            fades = colder if key.startswith("rack") else held_air
             terms[f"bias.{key}"] = bias - fades
             passing = otherwise(self.residual(key), 0.0) * ~self._of(key, self.steady)
             terms[f"passing.{key}"] = passing + fades
         # Heat cannot vanish. Of the two meters that disagree, the one that shows more is believed.
         lacks = self.shortfall()
-        # Behind a tank in series no flow makes up for it, so that holds however little they differ.
-        unmetered = np.where(self.loops.in_series, np.maximum(self.unmetered, 0.0), self.unmetered)
         return terms | {
-            "unmetered": unmetered * (lacks == 0),
-            "offset": self.offset - lacks * self._kelvin_per_flow(),
+            "unmetered": self.added() * (lacks == 0),
+            "offset": self.offset - lacks * self._kelvin_per_flow() * ~self._buffered,
             "share": self.share,
+            "return_gap": self.return_gap,
             "setpoint": self.supply_setpoint,
             "flow_gap": self.flow_gap + lacks * ~self.loops.has("cdu"),
             "rack_setpoints": self.of_racks(self.coolant_setpoints()),
@@ -250,6 +275,10 @@ class Trims:
             "coolant_setpoints": self.coolant_setpoints(),
             "kelvin_per_flow": self._kelvin_per_flow(),
         }
+
+    def air_follows(self) -> Array:
+        """The aisles whose air follows their water, as no valve holds it at a set point."""
+        return np.isnan(self.plant.aisles.p.supply_temp) & self.read.points.can_fail("aisle")
 
     def coolant_setpoints(self) -> Array:
         """The building's own, without the offset."""
@@ -271,7 +300,7 @@ class Trims:
         flow = loops.total("cdu", flows)
         drive = loops.total("cdu", flows * plant.cdus.return_temp) / (flow + TINY)
         drive = np.maximum(drive - self.supply_setpoint, 2.0)
-        return drive / np.maximum(flow / (plant.primary.flow + TINY), 0.2) * self._sets_flow
+        return drive / np.maximum(flow / (plant.primary.flow + TINY), 0.2) * loops.has("cdu")
 
     def true(self, key: str) -> Array:
         """A kind of point that has a limit, without the trim that sets the flow."""

@@ -81,14 +81,17 @@ class Water:
             return
         supply = np.where(warm, read["primary.supply_temp"], primary.supply_temp)
         excess = supply - primary.supply_temp
-        # Only air that no valve holds at a set point shows how warm its water is.
-        follows = np.isnan(plant.aisles.p.supply_temp) & read.points.can_fail("aisle")
-        follows &= loops.holds("aisle")
+        back = (read["primary.return_temp"] - primary.return_temp) * warm
+        follows = self.trims.air_follows() & loops.holds("aisle")
         aisles = loops.mean("aisle", np.where(follows, self.trims.residual(_AISLES[0]), np.nan))
-        at_rows = np.minimum(np.maximum(otherwise(aisles, excess), 0.0), excess)
+        # Behind a tank in series the water changes slowly, so the rows' heat balance shows theirs.
+        rise = primary.return_temp - primary.supply_temp
+        balance = back + rise * (1 - primary.flow / (read["primary.flow"] + TINY))
+        balance = np.where(loops.in_series & (read["primary.flow"] > 0), balance, np.nan)
+        at_rows = np.minimum(np.maximum(otherwise(aisles, otherwise(balance, excess)), 0.0), excess)
         air = loops.of("aisle", at_rows) * follows
         plant.aisles.shift_temps(air, coil=air)
-        back = otherwise(read["primary.return_temp"] - primary.return_temp, at_rows) * warm
+        back = otherwise(back, at_rows) * warm
         at_rows, back = loops.of("primary", at_rows), loops.of("primary", back)
         near = np.where(loops.followed, excess, at_rows)
         primary.shift_temps(np.stack((near, at_rows), axis=2), back, at_rows, back)

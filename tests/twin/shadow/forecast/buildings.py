@@ -160,3 +160,18 @@ def ride(building, spec):
         throttle = min(throttle, since if cap < 100 else np.inf)
         limit = since - step * over / (over - was) if over > 0 else np.inf
     return throttle, limit
+
+
+def summary(errors, covered):
+    """Words for the errors of some forecast times, and for how many were in their bands."""
+    return (
+        f"{len(errors)} times; error: mean {errors.mean():+.1%}, median size "
+        f"{np.median(abs(errors)):.1%}, from {errors.min():+.1%} to {errors.max():+.1%}; "
+        f"{(abs(errors) <= 0.1).sum()} within 10%; {covered.sum()} in the band"
+    )
+
+
+def beside(forecast, throttle, limit):
+    """Words for the two times that came, each with its band."""
+    bands = (" ".join(f"{t:5.0f}" for t in band) for band in forecast[:2])
+    return f"throttle {throttle:5.0f} ({next(bands)}) limit {limit:5.0f} ({next(bands)})"

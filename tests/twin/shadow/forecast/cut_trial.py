@@ -15,9 +15,11 @@ import twin
 from tests.twin.shadow.forecast.buildings import (
     SURVEYED,
     Nearby,
+    beside,
     remote,
     ride,
     scenario_file,
+    summary,
     watch,
 )
 from twin.shadow.forecast import Estimator, Forecaster, WhatIf
@@ -139,18 +141,12 @@ def run(seeds, wire):
     for seed in seeds:
         with tempfile.TemporaryDirectory() as folder:
             outcomes.append(each := trial(seed, Path(folder), wire))
-        bands = (" ".join(f"{t:5.0f}" for t in band) for band in each.forecast[:2])
-        print(
-            f"{seed} {each.what_if[:8]} throttle {each.throttle:5.0f} ({next(bands)}) "
-            f"limit {each.limit:5.0f} ({next(bands)}) {each.state}",
-            flush=True,
-        )
+        times = beside(each.forecast, each.throttle, each.limit)
+        print(seed, each.what_if[:8], times, each.state, flush=True)
     for moment in ("throttle", "limit"):
         errors, covered, width = scores(outcomes, moment)
         print(
-            f"{moment}: {len(errors)} states; error: mean {errors.mean():+.1%}, median size "
-            f"{np.median(abs(errors)):.1%}, worst {abs(errors).max():.1%}, "
-            f"{(abs(errors) <= 0.1).sum()} within 10%; {covered.sum()} in the band; "
+            f"{moment}: {summary(errors, covered)}; "
             f"its wider side: median {np.median(width):.1%}, most {width.max():.1%}, "
             f"{(width <= 0.2).sum()} within 20%"
         )

@@ -19,8 +19,10 @@ from tests.twin import hidden_plants
 from tests.twin.calibration.test_any_plant import CHANGES
 from tests.twin.shadow.forecast.buildings import (
     Nearby,
+    beside,
     remote,
     scenario_file,
+    summary,
     watch,
 )
 from twin.shadow.forecast import Estimator, Forecaster, WhatIf
@@ -45,10 +47,14 @@ class Outcome(NamedTuple):
     asked: str
     forecast: WhatIf
     times: tuple[float, float]
+    course: list[tuple[float, float]]
 
 
-def ride(building, site, horizon=HORIZON):
-    """Seconds until the building caps its GPUs, and until it passes a limit or a rack goes off."""
+def ride(building, site, horizon=HORIZON, course=None):
+    """Seconds until the building caps its GPUs, and until it passes a limit or a rack goes off.
+
+    `course` is given each time, and how far [K] it is then past its nearest limit.
+    """
     began, throttle, limit, over = building.time, np.inf, np.inf, -np.inf
     limits = [site.limit(name)[0] for name in LIMITS]
     while building.time < began + horizon and np.inf in (throttle, limit):
@@ -60,8 +66,10 @@ def ride(building, site, horizon=HORIZON):
             np.fmax.reduce(each - most, initial=-1e3)
             for each, most in zip(temps, limits, strict=True)
         )
-        if over > 0:
-            limit = min(limit, since - step * over / (over - was))
+        if course is not None:
+            course.append((since, over))
+        if over > 0 and limit == np.inf:
+            limit = since - step * over / (over - was)
         if not powered.all():
             return throttle, min(limit, since - 0.5 * step)
         throttle = min(throttle, since - 0.5 * step if cap.item() < 100 else np.inf)
@@ -118,7 +126,14 @@ def trial(name, site, truth, seed, folder, wire):
             building.inject(do="fail", target=asked)
         if asked == "chillers_never_return":
             building.inject(do="fail", target=NAMES[name][0])
-        return Outcome(seed, asked, forecast, ride(building, site))
+        times = ride(building, site, course=(course := []))
+        if times[1] < forecast.first_limit.mid / 1.1:  # go on to when it was forecast
+            building.step(
+                round(max(min(forecast.first_limit.mid, HORIZON) / 1.1 - course[-1][0], 5))
+            )
+            ride(building, site, 5, last := [])
+            course.append((np.inf, last[0][1]))
+        return Outcome(seed, asked, forecast, times, course)
 
 
 def scores(outcomes):
@@ -128,6 +143,24 @@ def scores(outcomes):
     # What is beyond the horizon is known only to be no sooner than that.
     errors = [min(band.mid, HORIZON) / min(time, HORIZON) - 1 for band, time in pairs]
     return np.array(errors), np.array([band.low <= time <= band.high for band, time in pairs])
+
+
+def misses(outcomes):
+    """For each time that is over 10% out, the least error of temperature [K] that explains it.
+
+    For a throttle that is infinite.
+    """
+    found = []
+    for each in outcomes:
+        mids = (min(band.mid, HORIZON) for band in each.forecast[:2])
+        throttle, limit = (mid / min(t, HORIZON) for mid, t in zip(mids, each.times, strict=True))
+        found += [np.inf] * bool(abs(throttle - 1) > 0.1)
+        if limit > 1.1:
+            found.append(max(over for _, over in each.course))
+        elif limit < 0.9:
+            by = each.forecast.first_limit.mid / 0.9
+            found.append(-max(over for time, over in each.course if time <= by))
+    return found
 
 
 def calibrated(name, truth, folder):
@@ -147,18 +180,10 @@ def run(name, seeds, wire, fitted):
     for seed in seeds:
         with tempfile.TemporaryDirectory() as folder:
             outcomes.append(each := trial(name, site, truth, seed, Path(folder), wire))
-        bands = (" ".join(f"{t:5.0f}" for t in band) for band in each.forecast[:2])
-        print(
-            f"{seed} {each.asked[:12]:12} throttle {each.times[0]:5.0f} ({next(bands)}) "
-            f"limit {each.times[1]:5.0f} ({next(bands)}) {each.forecast.limit}",
-            flush=True,
-        )
-    errors, covered = scores(outcomes)
-    print(
-        f"{name}: {len(errors)} times; error: mean {errors.mean():+.1%}, median size "
-        f"{np.median(abs(errors)):.1%}, from {errors.min():+.1%} to {errors.max():+.1%}; "
-        f"{(abs(errors) <= 0.1).sum()} within 10%; {covered.sum()} in the band"
-    )
+        times = beside(each.forecast, *each.times)
+        gaps = (f"missed, {gap:.2f} K from the limit" for gap in misses([each]))
+        print(seed, each.asked[:12], times, each.forecast.limit, *gaps, flush=True)
+    print(f"{name}: {summary(*scores(outcomes))}")
     return outcomes
 
 
