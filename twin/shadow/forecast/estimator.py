@@ -171,6 +171,7 @@ class _Model:
         transit = (mains.supply_volume() / (mains.flow + TINY))[:, self.loops.followed]
         while ensemble.now < min(_RUN_IN + transit.max(initial=0.0), 2 * _RUN_IN):
             tanks.set_layers(np.where(stores[:, None], full[..., None], tanks.layers()[0]))
+            self.states.follow_changeover()
             self._advance(ensemble.now + 2 * STEP)
             trims.learn(2 * STEP, repeated=True)
             self.loads.drive()

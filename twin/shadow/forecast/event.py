@@ -110,7 +110,7 @@ class EventWatch:
             message += ", and the racks have lost power"
             action = "Restore the power, and the cooling before the racks."
         elif dead and not is_out(plant)[building, 0]:
-            action = f"Restore {first_few(dead, 4)}, or shut racks down in order before the UPS is empty."
+            action = f"Restore {first_few(dead, 4)}, or shut racks down before the UPS is empty."
         elif may_be_out and restart > 0:
             message = "The chillers have stopped, in a trip or an outage"
             action = (

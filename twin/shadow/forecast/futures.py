@@ -9,6 +9,7 @@ import numpy as np
 from controllers.throttle import Throttle
 from plant.base.arrays import INSTANT, TINY, Array, total
 from scenarios.engine.monitor import LIMITS
+from scenarios.engine.settling import SAMPLE_PERIOD
 from twin.shadow.forecast import uncertainty
 from twin.shadow.forecast.failures import Upset, strongest
 from twin.shadow.forecast.members import Members, lucky, tiled
@@ -23,7 +24,7 @@ _FADES = 120.0
 # has then warmed by this much [K], or fast enough to use this share of its margin by the horizon.
 _QUIET, _CREEP, _OF_ROOM = 240.0, 0.02, 1 / 3
 # It is looked at after this share of the time so far, and at least this often [s].
-_LOOKS, _SELDOM = 0.1, 30.0
+_LOOKS, _SELDOM = 0.1, SAMPLE_PERIOD
 # While no member is this near a limit [K], half of the best estimate's time counts as gone.
 _NEAR = 4.0
 # The margin [K] of a point that has no limit.
@@ -134,7 +135,8 @@ class Futures:
             is_far = self.margins.max(where=going, initial=_FAR) < -_NEAR
             gone = max(now - self.began, 0.5 * best[1] if is_far else 0.0)
             ahead = np.clip(_LOOKS * gone, step, step if each_step else _SELDOM)
-            until = min(step * ((now + ahead + INSTANT) // step), self.began + horizon)
+            grid = _SELDOM if ahead == _SELDOM else step  # the engine stops there anyway
+            until = min(grid * ((now + ahead + INSTANT) // grid), self.began + horizon)
             until = min(until, self.returns_at) if now < self.returns_at - INSTANT else until
             heat = self.unmetered + self.per_watt * plant.it.power
             plant.primary.add_heat(heat * (until - now) * going)

@@ -133,7 +133,7 @@ class PowerStates:
         return np.hstack([self.read[f"{kind}.{name}"] for kind in _UPSS])
 
     def boards(self, now: float, chillers: Array) -> dict[str, Array]:
-        """Whether each is live, by its own point or by the UPSs and the running `chillers` on it."""
+        """Whether each is live, by its own point or by the UPSs and running `chillers` on it."""
         charge = self._of_upss("charge")
         self._fell_at = np.where(charge < self._charge, now, self._fell_at)
         falls = (now - self._fell_at < _PAUSE) & ~(rises := charge > self._charge)

@@ -130,7 +130,7 @@ class RunStates:
     def _others(self, chilling: Array) -> None:
         """What is stopped has failed, unless the model too has it standing by."""
         read, plant = self.read, self.plant
-        undecided = self._follow_changeover()
+        undecided = self.follow_changeover()
         boards = self.power.boards(self.ensemble.now, chilling)
         for key in _STOPPED:
             kind, seen = key.partition(".")[0], read[key]
@@ -155,7 +155,7 @@ class RunStates:
         if "control_valve.position" in read:
             self._hand_valves()
 
-    def _follow_changeover(self) -> Array:
+    def follow_changeover(self) -> Array:
         """Change the economizers over when the building does. Returns those that need not run.
 
         Within its hysteresis of the threshold, a sensor's error decides whether one is enabled.

@@ -33,7 +33,8 @@ EXCHANGER = (
     {"tcs": {"supply_temp": "20 degC", "volume": "5 m3"}},
     yaml.safe_load("""
     TP-#: {kind: pump, count: 2, from: tcs.return, to: tcs.pumped, feed: UPS-M}
-    HX: {kind: exchanger, capacity: 2500 kW, approach: 2 K, hot: [tcs.pumped, tcs.supply], cold: chw}
+    HX: {kind: exchanger, capacity: 2500 kW, approach: 2 K,
+         hot: [tcs.pumped, tcs.supply], cold: chw}
     """),
 )
 
