@@ -279,30 +279,6 @@ class Ensemble:
         """A member's case at its start, in an ensemble of its own."""
         return Ensemble([self.cases[member]], self._controllers, self.halts)
 
-    def only(self, members: Sequence[int]) -> Ensemble:
-        """A smaller ensemble, in which these members go on exactly as they would in this one."""
-        other = Ensemble([self.cases[m] for m in members], self._controllers, self.halts)
-        plants = np.arange(self.monitor.shape[0]).reshape(-1, self.buildings)[list(members)].ravel()
-        rows = {len(self.cases): np.array(members), self.monitor.shape[0]: plants}
-        state = {
-            name: each[rows[len(each)]] if each.ndim and len(each) in rows else each
-            for name, each in self.get_state().items()
-        }
-        ours, theirs = self.plant.data.model, other.plant.data.model
-        for kind, names in theirs.units.items():  # there are circuits for every member's feeds
-            if names != ours.units[kind]:
-                kept = [ours.place[name] for name in names]
-                own = unprefixed(f"plant.{kind.kind}", state)
-                state |= prefixed(f"plant.{kind.kind}", {n: a[:, kept] for n, a in own.items()})
-        for member in other.ledgers:
-            state |= prefixed(f"jobs.{member}", self.ledgers[members[member]].get_state())
-        other.set_state(state)
-        places = {plant: place for place, plant in enumerate(plants.tolist())}
-        other.log.entries[:] = [
-            e._replace(plant=places[e.plant]) for e in self.log.entries if e.plant in places
-        ]
-        return other
-
 
 def _check_rivals(runners: Sequence[Runner], case: Case) -> None:
     """Refuse a controller that is missing, or that a built-in one would silently overrule."""

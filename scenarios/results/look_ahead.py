@@ -6,8 +6,11 @@ Members are judged at fixed times, so a result does not depend on which others s
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
 
 from plant.base.arrays import INSTANT
 from scenarios.case import RunSpec
@@ -56,20 +59,17 @@ class LookAhead:
 
         while ensemble.recorders:
             ensemble.recorders.pop().stop()
-        members = list(range(len(found)))
-        open_ = [place for place in members if is_open(found[place])]
+        open_ = [member for member, outcome in enumerate(found) if is_open(outcome)]
         while open_ and ensemble.now < last - INSTANT:
-            if 2 * len(open_) <= len(members):
-                ensemble, members = ensemble.only(open_), [members[place] for place in open_]
-                open_ = list(range(len(members)))
+            ensemble.loop.retire(~np.isin(np.arange(len(found)), open_), ensemble.now)
             stretch = max(_SOONEST, _SHARE * (ensemble.now - run.duration))
             # In whole steps, so that the stops are those of an unbroken run.
             until = min(math.ceil((ensemble.now + stretch) / run.step) * run.step, last)
             told = progress and (lambda _: progress(run.duration))
-            ahead = judged_at(ensemble, until, run.duration + HORIZON, told)
-            for place in open_:
-                found[members[place]] = replace(recorded[members[place]], ahead=ahead[place])
-            open_ = [place for place in open_ if is_open(ahead[place])]
+            ahead = judged_at(ensemble, until, run.duration + HORIZON, told, open_)
+            for member, outcome in zip(open_, ahead, strict=True):
+                found[member] = replace(recorded[member], ahead=outcome)
+            open_ = list(compress(open_, map(is_open, ahead)))
         return found
 
 
@@ -78,18 +78,24 @@ USUAL = LookAhead()
 
 
 def judged_at(
-    ensemble: Ensemble, until: float, horizon: float | None, progress: Progress | None
+    ensemble: Ensemble,
+    until: float,
+    horizon: float | None,
+    progress: Progress | None,
+    members: Sequence[int] = (),
 ) -> list[Outcome]:
     """Advance to `until` [s]. A member that leaves the models' range is judged as it does so.
 
-    By then other plants may have run ahead of it, so it is run again alone.
+    By then other plants may have run ahead of it, so it is run again alone. Given `members`,
+    only they are judged.
     """
     began = ensemble.now
     ensemble.advance(until, progress)
-    found = outcomes(ensemble, horizon)
-    for member, outcome in enumerate(found if len(ensemble.cases) * ensemble.buildings > 1 else ()):
-        if outcome.outside and outcome.end >= began:
+    members = members or range(len(ensemble.cases))
+    found = outcomes(ensemble, horizon, members)
+    for at, member in enumerate(members if len(ensemble.cases) * ensemble.buildings > 1 else ()):
+        if found[at].outside and found[at].end >= began:
             alone = ensemble.alone(member)
             alone.advance(until, in_step=True)
-            (found[member],) = outcomes(alone, horizon)
+            (found[at],) = outcomes(alone, horizon)
     return found

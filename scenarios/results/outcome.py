@@ -224,16 +224,18 @@ class Outcome:
         return min(crossed, key=lambda limit: limit.crossed_s or 0.0, default=None)
 
 
-def outcomes(ensemble: Ensemble, horizon: float | None = None) -> list[Outcome]:
-    """Every member's result so far. An event that ends after `horizon` [s] lasts for good."""
+def outcomes(
+    ensemble: Ensemble, horizon: float | None = None, members: Sequence[int] = ()
+) -> list[Outcome]:
+    """The result so far of `members`, or of all. An event past `horizon` [s] lasts for good."""
     plant, monitor, found, now = ensemble.plant, ensemble.monitor, [], ensemble.now
     stored = ensemble.plant.stored_heat() - monitor.first_stored
     unsettled = ensemble.settling.unsettled(now, horizon or now + HORIZON, ensemble.cases)
     logs: list[list[Entry]] = [[] for _ in ensemble.cases]
     for entry in sorted(ensemble.log.entries, key=lambda entry: entry.time):
         logs[entry.plant // ensemble.buildings].append(entry)
-    for member, case in enumerate(ensemble.cases):
-        rows = ensemble.rows(member)
+    for member in members or range(len(ensemble.cases)):
+        case, rows = ensemble.cases[member], ensemble.rows(member)
         end = min(now, float(monitor.outside_from[rows].min()))
         log = tuple(entry for entry in logs[member] if entry.time <= end + INSTANT)
         limits = tuple(

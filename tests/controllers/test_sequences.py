@@ -241,11 +241,7 @@ def test_members_with_their_own_numbers_do_as_they_would_alone():
     assert len(set(map(shape, cases))) == 1
     assert shape(case(sequences=BUSY, set=two | {"sequences.dp.enabled": False})) != shape(cases[0])
     together = Ensemble(cases)
-    together.advance(95)
-    rest = together.only([2, 1])
-    for each in (together, rest):
-        each.advance(150)
-    np.testing.assert_array_equal(every_point(rest), every_point(together)[[2, 1]])
+    together.advance(150)
     for member in range(3):
         alone = together.alone(member)
         alone.advance(150)

@@ -54,15 +54,17 @@ def test_a_member_equals_the_same_case_run_alone(layout):
     assert len(np.unique(every_point(together).round(3), axis=0)) == 5
 
 
-@pytest.mark.parametrize("kept", [[0], [2, 1]])
-def test_members_that_are_wired_differently_go_on_in_a_smaller_ensemble(kept):
+def test_retired_members_stay_stopped_and_the_rest_go_on_as_they_would():
     feeds = [{}, {"air.feed": "generator"}, {"cdus.feed": "utility"}]
-    together = Ensemble([case(OUTAGE | {"at": "5 s"}, set=THREE_ROWS | each) for each in feeds])
-    together.advance(10)
-    fewer = together.only(kept)
-    for ensemble in (together, fewer):
-        ensemble.advance(90)
-    assert np.array_equal(every_point(fewer), every_point(together)[kept])
+    cases = [case(OUTAGE | {"at": "5 s"}, set=THREE_ROWS | each) for each in feeds]
+    together, fewer = Ensemble(cases), Ensemble(cases)
+    for until, retired in ((10, [True, False, False]), (40, [True, False, True]), (90, None)):
+        for ensemble in (together, fewer):
+            ensemble.advance(until)
+        if retired:
+            fewer.loop.retire(np.array(retired), until)
+    assert fewer.loop.clocks.now[:, 0].tolist() == [10, 90, 40]
+    assert np.array_equal(every_point(fewer)[1], every_point(together)[1])
 
 
 @pytest.mark.parametrize("kind", [CapOnCharge, PlainCapOnCharge])

@@ -98,6 +98,8 @@ class Futures:
         lost = strongest(plant, "chiller", True, len(self.covered)).where
         lost = (lost & (what_if == "one_more_chiller_lost")) | (what_if == "chillers_never_return")
         chillers.set_condition(failed=chillers.condition().failed | lost)
+        own = plant.air_loop
+        own.set_condition(failed=own.condition().failed | (what_if == "chillers_never_return"))
         for member, (_, failure) in enumerate(upsets):
             if failure:
                 each = plant.equipment[failure.kind]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 import twin
 from scenarios.engine.monitor import LIMITS
@@ -112,28 +113,31 @@ def trial(name, site, truth, seed, folder, wire):
         )
         building.step(begins)
         watch(building, estimator, until - begins, 30)
-        asked = ASKED[seed % len(ASKED)]
-        forecaster, snapshot = Forecaster(site), estimator.snapshot()
-        assert not snapshot.why, snapshot.why
-        if asked != "worst_failure":
-            forecast = forecaster.what_if(snapshot, asked)
-            building.inject(do="utility_outage", **{"for": "20 min"})
-        else:
-            forecast = forecaster.forecast(snapshot).what_ifs[asked]
-            asked = (
-                forecast.failures[0].equipment if forecast.failures else NAMES[name][0][:-1] + "1"
-            )
-            building.inject(do="fail", target=asked)
-        if asked == "chillers_never_return":
-            building.inject(do="fail", target=NAMES[name][0])
-        times = ride(building, site, course=(course := []))
-        if times[1] < forecast.first_limit.mid / 1.1:  # go on to when it was forecast
-            building.step(
-                round(max(min(forecast.first_limit.mid, HORIZON) / 1.1 - course[-1][0], 5))
-            )
-            ride(building, site, 5, last := [])
-            course.append((np.inf, last[0][1]))
-        return Outcome(seed, asked, forecast, times, course)
+        last = building.read()[1]
+    if wire:
+        # A server takes ten times as long over two hours. So the same run goes on in this process.
+        rows, building = building.rows, Nearby(scenario, globs, scales)
+        building.step(int(until))
+        same = dict(zip((row.point for row in building.rows), building.read()[1], strict=True))
+        assert [same[row.point] for row in rows] == pytest.approx(last, rel=1e-3, abs=1e-3)
+    asked = ASKED[seed % len(ASKED)]
+    forecaster, snapshot = Forecaster(site), estimator.snapshot()
+    assert not snapshot.why, snapshot.why
+    if asked != "worst_failure":
+        forecast = forecaster.what_if(snapshot, asked)
+        building.inject(do="utility_outage", **{"for": "20 min"})
+    else:
+        forecast = forecaster.forecast(snapshot).what_ifs[asked]
+        asked = forecast.failures[0].equipment if forecast.failures else NAMES[name][0][:-1] + "1"
+        building.inject(do="fail", target=asked)
+    if asked == "chillers_never_return":
+        building.inject(do="fail", target=NAMES[name][0])
+    times = ride(building, site, course=(course := []))
+    if times[1] < forecast.first_limit.mid / 1.1:  # go on to when it was forecast
+        building.step(max(min(forecast.first_limit.mid, HORIZON) / 1.1 - course[-1][0], 5))
+        ride(building, site, 5, then := [])
+        course.append((np.inf, then[0][1]))
+    return Outcome(seed, asked, forecast, times, course)
 
 
 def scores(outcomes):

@@ -373,3 +373,19 @@ def test_a_rack_with_no_gpus_does_not_hide_the_others_from_the_forecast(tmp_path
     )
     futures.run(60.0)
     assert futures.limit[0] < 10 and futures.points[0] == "A011.rack.gpu_temp"
+
+
+@pytest.mark.long
+def test_an_air_loops_chiller_never_returns_either(tmp_path):
+    own = {"air.loop": "own", "air_loop.volume": "1 m3", "air_loop.restart_delay": "1 min"}
+    own |= {"tanks.volume": "40 m3"}
+    globs = (*USUAL, "*.air_loop.supply_temp")
+    site, building, estimator = pair(tmp_path, globs, own, site=site_with(**own))
+    watch(building, estimator, 30)
+    assert one(site, estimator).first_limit.mid == np.inf
+    found = one(site, estimator, "chillers_never_return")
+    building.inject(**CUT)
+    for target in ("A.chiller*", "A.air_loop"):
+        building.inject(do="fail", target=target)
+    assert found.first_limit.mid == pytest.approx(ride(building, site.spec)[1], rel=0.05)
+    assert found.limit.endswith("aisle.cold_temp") and found.first_limit.mid < np.inf
