@@ -24,7 +24,7 @@ pytestmark = pytest.mark.long
 
 # These install or test the project, need a cluster or a pager, or need something to be latched.
 NOT_RUN = re.compile(
-    r"python3 |bash |pip |(\w+=1 )?pytest |uv |dask |twin .*--(scheduler|reset)"
+    r"sudo |python3 |bash |pip |(\w+=1 )?pytest |uv |dask |twin .*--(scheduler|reset)"
     r"|export TWIN_NOTIFY|twin notify"
 )
 SERVES = re.compile(r"twin (serve|view|control|shadow(?!.*--trends))")
@@ -88,6 +88,7 @@ def prepare(page, cli):
     if page in ("calibration", "forecast"):
         shutil.copy("logged.csv", "map.csv")
     if page == "README":
+        Path("site.yaml").write_text(blocks("README.md", "yaml")[0])
         assert cli("run", "outage", "--step", "10s").code == 0
         Path("exports/a.csv").write_text(exported("hall")[1])
     if page == "control":
