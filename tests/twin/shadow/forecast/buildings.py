@@ -88,8 +88,7 @@ class Nearby:
 class Remote:
     """The same, as a `twin serve` that is read by Modbus and stepped by HTTP."""
 
-    def __init__(self, server, point_map, points):
-        self.points = points
+    def __init__(self, server, point_map):
         self.server, self.time, self.inject = server, 0.0, server.inject
         self.polled = point_map.rows
         self.rows = [row for row in point_map.rows if row.point != "site.clock.time"]
@@ -104,11 +103,6 @@ class Remote:
             for r in self.rows
         ]
         return found["site.clock.time"].value, np.array(values, float)
-
-    def truth(self, *keys):
-        blocks = [self.points.blocks[key] for key in keys]
-        found = self.server.get("/api/points", match=[f"*{key}" for key in keys])
-        return [np.array([found[n]["value"] for n in b.names()], float) for b in blocks]
 
     def supply(self):
         return self.server.read("A.primary.supply_temp")
@@ -130,7 +124,7 @@ def remote(scenario, site, globs, scales):
             csv.writer(file).writerows(
                 [[*header, "scale"], *([*r, scales.get(r[0], "")] for r in rows)]
             )
-        yield Remote(server, read_point_map(path, model), model.points)
+        yield Remote(server, read_point_map(path, model))
 
 
 def watch(building, estimator, seconds, every=15):
