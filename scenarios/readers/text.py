@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import re
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from plant.base.errors import InputError
@@ -20,6 +21,10 @@ _SIGNATURES = {
     b"\xd0\xcf\x11\xe0": ("this is an Office file such as .xls, not a text file.", _SAVE_AS_TEXT),
     b"%PDF-": ("this is a PDF, not a text file.", _SAVE_AS_TEXT),
 }
+# Among all encodings, a short Windows-1252 file can be taken for another.
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
+# Some loggers still end a file with the DOS end-of-file character, or pad it with zeros.
+_PADDING = b"\x1a\x00"
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
@@ -33,6 +38,16 @@ def read_text(path: Path, max_bytes: int) -> str:
         return decode(read_bytes(path, max_bytes))
     except InputError as error:
         raise error.at(str(path)) from None
+
+
+@contextmanager
+def in_file(place: str) -> Iterator[None]:
+    """Put the file in front of the line that an error names."""
+    try:
+        yield
+    except InputError as error:
+        whole = f"{place}, {error.place}" if error.place else place
+        raise type(error)(error.cause, error.fix, whole) from None
 
 
 def stamp(path: Path) -> tuple[int, int, int] | None:
@@ -77,36 +92,21 @@ def _size(count: int) -> str:
 
 def decode(data: bytes) -> str:
     """What `read_text` makes of a file's contents."""
+    import chardet
+
     for signature, (cause, fix) in _SIGNATURES.items():
         if data.startswith(signature):
             raise InputError(cause, fix)
-    if wide := _utf16(data):
-        try:
-            text = data.decode(wide)
-        except UnicodeDecodeError:
-            raise InputError("the file is cut short, or is not text.", _SAVE_AS_TEXT) from None
-    else:
-        data = data.removeprefix(codecs.BOM_UTF8)
-        try:
-            text = data.decode("utf-8")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
-    # Some loggers still end a file with the DOS end-of-file character, or pad it with zeros.
-    text = text.lstrip("\ufeff").rstrip("\x1a\x00") or text.lstrip("\ufeff")
+    found = chardet.detect(
+        data.rstrip(_PADDING), max_bytes=len(data) + 1, include_encodings=_ENCODINGS
+    )
+    text = data.decode(found["encoding"] or "utf-8", errors="replace")
+    text = text.lstrip("\ufeff").rstrip(_PADDING.decode()) or text.lstrip("\ufeff")
     if "\x00" in text or _CONTROL.search(text, 0, 4096):
         raise InputError("this is a binary file, not a text file.", _SAVE_AS_TEXT)
+    if text.endswith("\ufffd"):
+        raise InputError("the file is cut short, or is not text.", _SAVE_AS_TEXT)
     if not text or text.isspace():
         raise InputError("the file is empty.", "Check that it was saved or downloaded in full.")
     # Faster than two replacements, which matters in a year of logs.
     return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
-
-
-def _utf16(data: bytes) -> str | None:
-    """The UTF-16 codec that fits, if any: in mostly Latin text, every other byte is zero."""
-    head = data[:4096]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if head.startswith(codecs.BOM_UTF16_LE) or odd - even > len(head) / 4:
-        return "utf-16-le"
-    if head.startswith(codecs.BOM_UTF16_BE) or even - odd > len(head) / 4:
-        return "utf-16-be"
-    return None

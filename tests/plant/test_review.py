@@ -5,7 +5,9 @@ import re
 import pytest
 import yaml
 
+import twin
 from plant.base.errors import InputError
+from scenarios.files import library
 from tests.plant.sites import Rig, site
 
 LOOPS = "{chw: {supply_temp: 10 degC}, cw: {supply_temp: 27 degC}}"
@@ -79,6 +81,17 @@ def test_each_mistake_is_told_once_and_all_at_once(changes):
 )
 def test_equipment_that_starts_without_its_water_is_named(changes, words):
     assert re.match(words, Rig(LOOPS, changed(changes)).outcome.unsteady[0])
+
+
+def test_a_slip_in_a_feed_that_rows_share_is_told_once_at_its_line(tmp_path):
+    lines = library.bundled("site")["two-loops"].read_text().splitlines()
+    at = lines.index("    AI:") + 1
+    lines.insert(at, "      cooling_feed: UPS-9")
+    text = re.sub(r", cooling_feed: \[.*\]", "", "\n".join(lines))
+    (tmp_path / "site.yaml").write_text(text)
+    with pytest.raises(InputError, match=f'line {at + 1}: .*"UPS-9" is not part') as raised:
+        twin.load_site(tmp_path / "site.yaml")
+    assert len(raised.value.errors) == 1
 
 
 def test_a_decoupler_may_be_written_either_way_round():
