@@ -1,24 +1,28 @@
 """A week of a served plant and its shadow, with random faults and clients. Nothing may pile up.
 
 The faults and their times are seeded. So are the clients, but their number depends on the machine.
-`SOAK_DAYS` gives another length. Under four, too little has expired to judge the disk's growth.
+`SOAK_DAYS` gives another length. The folders are held to what the manual says that they keep.
 """
 
 import csv
 import os
 import random
+import socket
 import sqlite3
 import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 
 import numpy as np
 import psutil
 import pytest
 
+from scenarios.readers.black_box import events_in
+from tests.twin.paging.webhook import webhook
 from tests.twin.served import serve, wait_for
 from tests.twin.shadow.shadowed import USUAL, forecast, run, shadow, write_map
 from tests.twin.visitors import MOST_LINGERING, ROUTES, Visitors
+from twin.live.journal import KEPT
 
 HOUR, DAY = 3600, 86400
 DAYS = float(os.environ.get("SOAK_DAYS", 7))
@@ -29,7 +33,7 @@ LEAD = 600
 OVER_MODBUS = ("*.valve.flow", "*.valve.position", "*.cdu.*_temp", "A.fill.level", "A.fill.drum")
 RACKS = [f"A01{number}" for number in range(1, 9)]
 CHILLERS = [f"A.chiller0{number}" for number in (1, 2, 3)]
-MEASURES = ("memory", "handles", "threads", "processes", "history", "folder")
+MEASURES = ("memory", "handles", "threads", "processes", "history", "journal", "events", "others")
 
 
 def fault(chance):
@@ -88,16 +92,22 @@ def tree(server):
 
 
 def measure(server, folder):
-    """`MEASURES`, in MB where they are sizes. The folder's leaves out a state being written."""
-    processes = tree(server)
-    files = [each for each in folder.rglob("*") if each.suffix != ".partial"]
+    """`MEASURES`, in MB where they are sizes. Files that are being written are left out."""
+    processes, sizes = tree(server), dict.fromkeys(MEASURES[4:], 0)
+    for path in folder.rglob("*"):
+        kind = path.relative_to(folder).parts[0].removesuffix(".sqlite")
+        with suppress(FileNotFoundError):
+            size = path.stat().st_size / 1e6
+            if path.name.endswith("-wal"):
+                assert size < 20, path
+            elif path.suffix != ".partial":
+                sizes[kind if kind in sizes else "others"] += size
     return (
         sum(each.memory_info().rss for each in processes) / 1e6,
         sum(each.num_fds() for each in processes),
         sum(each.num_threads() for each in processes),
         len(processes),
-        (folder / "history.sqlite").stat().st_size / 1e6,
-        sum(each.stat().st_size for each in files) / 1e6,
+        *sizes.values(),
     )
 
 
@@ -142,28 +152,57 @@ def assert_bounded(name, days, samples):
     assert np.median(of["handles"][late]) <= np.median(of["handles"][early]) + MOST_LINGERING
     assert of["threads"][late].max() <= of["threads"][early].max() + 2
     assert np.ptp(of["processes"]) == 0
-    if DAYS < 4:
-        return
+    assert of["others"][late].max() < 1.2 * of["others"][early].max() + 0.1
 
-    def growth(key, start, end):
-        return np.diff(np.interp((start, end), days, of[key]))[0] / (end - start)
 
-    # After two days it keeps 96 more samples a day. Until then it is 1,440, or half in a shadow.
-    rates = growth("history", 0.5, 2), growth("folder", 3, DAYS)
-    print(name, "MB a day: the history's at first {:.2f}, the folder's later {:.2f}".format(*rates))
-    assert rates[1] < rates[0] / 3
+def times_in(history):
+    query = "SELECT time FROM samples JOIN series ON id = series WHERE key = 'clock.time'"
+    return np.sort([time for (time,) in history.execute(query)])
 
 
 def assert_retention(folder):
-    """Each tier holds what docs/serving.md says, and at most one period of the next more."""
+    """It holds what docs/serving.md says, and its files are no larger than that needs.
+
+    How many samples a shadow takes depends on the machine, so nothing here is a rate.
+    """
     with closing(sqlite3.connect(folder / "history.sqlite")) as history:
-        oldest = dict(history.execute("SELECT tier, min(time) FROM samples GROUP BY tier"))
-        (now,) = history.execute("SELECT max(time) FROM samples").fetchone()
-    assert now - oldest.get(0, now) < HOUR + 2 * 60
-    assert min(2 * DAY, now) - 900 < now - oldest[1] < 2 * DAY + 2 * 900
-    assert oldest[2] < 1800
+        times = times_in(history)
+        oldest = history.execute("SELECT tier, min(time) FROM samples GROUP BY tier").fetchall()
+        (held,) = history.execute("SELECT sum(length(data) + 60) FROM samples").fetchone()
+        query = "SELECT time FROM notes WHERE kind NOT IN ('began', 'measured')"
+        noted = [time for (time,) in history.execute(query)]
+    # Only the minutes and the quarter hours that have samples count towards an age.
+    hour = np.unique(times // 60)[-62:][0] * 60
+    days = np.unique(times // 900)[-194:][0] * 900
+    assert (np.diff(times[times < hour] // 60) > 0).all()
+    assert (np.diff(times[times < days] // 900) > 0).all()
+    assert all(time >= {0: hour, 1: days}.get(tier, 0) for tier, time in oldest)
+    assert min(noted, default=hour) >= hour
+    # Nor has it lost what it should keep. The plant waits for a shadow that is LEAD behind.
+    assert times[0] < 900
+    assert np.diff(times).max() <= 900 + LEAD
+    recent = times[times > times[-1] - 2 * DAY]
+    assert np.percentile(np.diff(recent), 99) <= LEAD
+    assert (folder / "history.sqlite").stat().st_size < 1.5 * held + 2e6
     with closing(sqlite3.connect(folder / "journal.sqlite")) as journal:
         assert journal.execute("SELECT count(*) FROM inputs").fetchone() == (0,)
+        rows = [journal.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in KEPT]
+    assert (folder / "journal.sqlite").stat().st_size < 300 * sum(rows) + 2e5
+
+
+def assert_events_kept(folder, outages):
+    """Each outage is in an event, and each event holds what docs/black-box.md says, and no more."""
+    events = events_in(folder)
+    spans = np.array([(about["began"], about["last"]) for about in events.values()])
+    print(f"{len(events)} events last {np.ptp(spans, axis=1).sum() / HOUR:.0f} h")
+    assert outages and all(((spans[:, 0] < end) & (spans[:, 1] > at)).any() for at, end in outages)
+    for path, about in events.items():
+        with closing(sqlite3.connect(path / "history.sqlite")) as history:
+            times = times_in(history)
+        assert about["began"] - 15 * 60 <= times[0] <= about["began"]
+        assert about["last"] <= times[-1] <= about["last"] + 10 * 60 + LEAD
+        assert about["last"] - about["began"] <= 8 * HOUR + LEAD
+        assert (path / "report.html").exists() == about["closed"]
 
 
 @pytest.mark.long
@@ -172,10 +211,18 @@ def test_a_week_of_faults_and_clients(tmp_path):
     scenario.write_text(f"format: 1\nsite: row\nduration: 1 h\nstep: {STEP} s\n")
     noisy = "--set=sensors.temperature_noise=0.1 K", "--set=sensors.flow_noise=1%"
     flags = "--bacnet", 0, "--modbus", 0, "--bacnet-network", 1000, "--data", folders[1]
-    with (
-        serve("row", "--scenario", scenario, "--data", folders[0], *noisy, bacnet=0, modbus=0) as b,
-        shadow("row", both_protocols(tmp_path, b), *flags) as follower,
-    ):
+    with ExitStack() as stack:
+        hook, dead = (stack.enter_context(webhook(status)) for status in (200, 500))
+        flags += "--notify", hook.url, "--notify", dead.url, "--notify-every", "10 s"
+        # A building system that is sent every alarm, and never answers.
+        deaf = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+        deaf.bind(("127.0.0.1", 0))
+        recipient = "--bacnet-recipient={}:{}".format(*deaf.getsockname())
+        own = "--scenario", scenario, "--data", folders[0], recipient, *noisy
+        b = stack.enter_context(serve("row", *own, bacnet=0, modbus=0))
+        follower = stack.enter_context(
+            shadow("row", both_protocols(tmp_path, b), recipient, *flags)
+        )
         servers, told = (b, follower), []
         threading.Thread(target=told.extend, args=[follower.process.stdout], daemon=True).start()
         run(b, follower, 20)
@@ -187,7 +234,12 @@ def test_a_week_of_faults_and_clients(tmp_path):
         ]
         with Visitors(random.Random(2), *servers) as visitors:
             samples = soak(b, follower, folders, visitors)
-        print(dict(visitors.count), f"{len(told)} lines told")
+        print(dict(visitors.count), f"{len(told)} lines told, {len(hook.pages)} pages")
+        assert any("As things stand" in page["message"] for page in hook.pages)
+        assert follower.read("site.field.alarm_notifier") == 1
+        assert deaf.recv(2000, socket.MSG_DONTWAIT)
+        closed = [path for path, about in events_in(folders[1]).items() if about["closed"]]
+        wait_for(lambda: all((path / "report.html").exists() for path in closed), 600)
 
         run(b, follower, 60)
         last = forecast(b, follower)
@@ -202,3 +254,8 @@ def test_a_week_of_faults_and_clients(tmp_path):
     for folder, own in zip(folders, np.hsplit(samples[:, 1:], 2), strict=True):
         assert_retention(folder)
         assert_bounded(folder.name, samples[:, 0], own)
+    planned = plan(random.Random(1), round(DAYS * DAY))
+    lasting = [
+        (at, 60 * int(e["for"].split()[0])) for at, e in planned if e["do"] == "utility_outage"
+    ]
+    assert_events_kept(folders[1], [(at, at + s) for at, s in lasting if s > LEAD])

@@ -35,7 +35,7 @@ class Visitors(ExitStack):
 
     def come_and_go(self, may_write):
         kinds = (self.http, self.stream, self.modbus, self.bacnet, self.subscribe, self.half_open)
-        visit = self.chance.choice((*kinds, self.http, *[self.write] * may_write))
+        visit = self.chance.choice((*kinds, self.http, *[self.write, self.shelve] * may_write))
         visit(self.chance.choice((self.building, self.follower)))
         self.count[visit.__name__] += 1
         if self._capped and visit != self.write:
@@ -108,3 +108,9 @@ class Visitors(ExitStack):
             assert answer in (request[:5], b"\x90\x0b")  # done, or its device has no power
         self._capped = True
         server.ask("POST", "/api/alarms/acknowledge", {"match": "*"})
+
+    def shelve(self, server):
+        """Someone works on a rack for a while."""
+        rack = f"A01{self.chance.randint(1, 8)}.rack"
+        work = {"equipment": rack, "for": "20 min", "name": "night shift", "note": "a swap"}
+        server.ask("POST", "/api/maintenance", work)
