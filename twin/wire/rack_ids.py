@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,13 +17,20 @@ def read_rack_ids(path: Path, racks: Sequence[str]) -> dict[str, str]:
         raise InputError("it has no columns called rack and id.", fix, str(path))
     found: dict[str, str] = {}
     for line, row in records.rows:
-        cells, place = dict(zip(records.columns, row, strict=False)), f"{records.place}:{line}"
+        cells, place = (
+            dict(zip(records.columns, row, strict=False)),
+            f"{records.place}, line {line}",
+        )
         rack, name = cells.get("rack", ""), cells.get("id", "")
         if rack not in racks:
             cause = f"{quoted(rack)} is not a rack of this site."
             raise InputError(cause, suggest(rack, racks, "racks"), place)
-        if rack in found or not name:
-            raise InputError(f"{rack} needs exactly one id.", "Give it on one line.", place)
+        if rack in found or not name or any(row[len(records.columns) :]):
+            fix = "Give it on one line, in quotes if it holds a comma."
+            raise InputError(f"{rack} needs exactly one id.", fix, place)
+        if re.fullmatch(r"\d[.,]\d+E\+\d+", name):
+            cause = f"a spreadsheet has rounded the id to {quoted(name)}."
+            raise InputError(cause, "Format the column as text, and enter it again.", place)
         found[rack] = name
     ids, owners = {rack: found.get(rack, rack) for rack in racks}, dict[str, str]()
     for rack, name in ids.items():
