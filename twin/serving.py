@@ -166,8 +166,9 @@ def _banner(served: Served, outlets: Outlets) -> list[str]:
         lines += [
             f"MQTT:        to {broker.host}:{broker.port}, requests from {exchange.integration}"
         ]
-    if notifiers := outlets.paging.notifiers:
-        lines += [f"Paging:      {', '.join(each.name for each in notifiers)}"]
+    if not isinstance(served, Simulated):
+        names = ", ".join(each.name for each in outlets.paging.notifiers)
+        lines += [f"Paging:      {names or 'nobody: see --notify'}"]
     return [*lines, "Ctrl-C stops it."]
 
 

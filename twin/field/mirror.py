@@ -38,7 +38,7 @@ FIELD = OwnKind(
         status("points_bad", "Mapped points that have no good value", 10**6),
         measurement("blind_for", TIME, "How long it has been blind, or 0"),
         status("units_silent", "Equipment whose instruments are all silent, unexplained", 10**6),
-        status("notifiers_dead", "Notifiers that did not deliver the last page", 10**6),
+        status("notifiers_dead", "Notifiers, or BACnet recipients, that take no alarms", 10**6),
     ),
     (
         Alarm(
@@ -52,7 +52,7 @@ FIELD = OwnKind(
             delay=10,
         ),
         Alarm(
-            *("field", "notifier", "warning", "Pages are not being delivered"),
+            *("field", "notifier", "warning", "Alarms are not being delivered"),
             lambda s: s["field.notifiers_dead"],
         ),
     ),
@@ -103,8 +103,6 @@ class Mirror(Monitored):
         self.devices: list[DeviceState] = []
         self.standstill: Standstill | None = None
         """While this is set, it is blind."""
-        self.dead_notifiers: dict[str, str] = {}
-        """What is wrong with each, as whoever pages finds it."""
         self._failing_for: dict[str, float] = {}
         self._lost: dict[str, str] = {}
         self._silent: list[str] = []
@@ -170,7 +168,7 @@ class Mirror(Monitored):
             "site.field.alarm_device": list(self._lost),
             "site.field.alarm_blind": [self.blind] * bool(self.blind),
             "site.field.alarm_silent": self._silent,
-            "site.field.alarm_notifier": list(self.dead_notifiers),
+            "site.field.alarm_notifier": [name for name, why in self.undelivered.items() if why],
         }
 
     def context(self, alarms: Collection[str]) -> list[str]:
@@ -213,7 +211,7 @@ class Mirror(Monitored):
         self._follow_devices(passed)
         self._update_blindness(good, passed)
         self.put("site.field.devices_lost", len(self._lost))
-        self.put("site.field.notifiers_dead", len(self.dead_notifiers))
+        self.put("site.field.notifiers_dead", sum(map(bool, self.undelivered.values())))
         self.put("site.field.points_bad", int((readings.quality[slots] != Quality.GOOD).sum()))
 
     def _follow_power(self) -> None:
@@ -270,7 +268,7 @@ class Mirror(Monitored):
 
     def problems(self) -> dict[str, str]:
         """The server's problems, with each lost device, and the loss of all readings."""
-        return super().problems() | {"building": self.blind} | self._lost | self.dead_notifiers
+        return super().problems() | {"building": self.blind} | self._lost
 
     def provenance(self, slots: Array) -> dict[str, Array]:
         """Where each value comes from, what the model says, its age [s], and why there is none."""

@@ -74,6 +74,8 @@ class Monitored(ABC):
         self.site, self._change = site, asyncio.Event()
         self.about: dict[str, Any] = {}
         """What `/api/site` says besides the site's summary."""
+        self.undelivered: dict[str, str] = {}
+        """For each way in which its alarms are sent, why that is failing, or ""."""
         self.reports: dict[str, Any] = {}
         """JSON that the stream sends whenever it is replaced."""
 
@@ -94,7 +96,7 @@ class Monitored(ABC):
 
     def problems(self) -> dict[str, str]:
         """What is wrong with each part. Nothing means that it is well."""
-        return {"storage": self.storage_fault}
+        return {"storage": self.storage_fault} | self.undelivered
 
     def provenance(self, slots: Array) -> dict[str, Array]:
         """What else is to be said of these points, by key."""

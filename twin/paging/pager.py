@@ -9,7 +9,7 @@ from datetime import datetime
 from time import monotonic
 
 from plant.base.log import Entry
-from plant.base.wording import count, first_few, printable
+from plant.base.wording import count, first_few, printable, span
 from twin.field.mirror import Mirror
 from twin.paging.notifier import Notifier, Page
 from twin.paging.schedule import Listed, Schedule, is_critical
@@ -36,17 +36,17 @@ async def page(live: Mirror, notifier: Notifier, repeat: float, link: str) -> No
         if (alarms := schedule.due(listed, monotonic())) is None:
             continue
         context = live.context({each["point"] for each in alarms if each["active"]})
+        if alarms:
+            age = max(round(live.time - alarms[0]["since"]), 0)
+            context.append(f"The first of these was raised {span(age)} ago.")
         message = compose(live.site.name, alarms, context, link)
         why = await notifier.send(message)
         schedule.tried(alarms, monotonic(), delivered=not why)
-        if not why or why != live.dead_notifiers.get(notifier.name):
+        if not why or why != live.undelivered.get(notifier.name):
             action, reason = ("not paged", why) if why else ("paged", message.title)
             words = f"{notifier.name}: {reason}"
             live.log([Entry(0, live.time, "paging", "site.field", action, words)])
-        if why:
-            live.dead_notifiers[notifier.name] = why
-        else:
-            live.dead_notifiers.pop(notifier.name, None)
+        live.undelivered[notifier.name] = why
 
 
 def compose(site: str, alarms: Sequence[Listed], context: Sequence[str], link: str) -> Page:
@@ -61,7 +61,7 @@ def compose(site: str, alarms: Sequence[Listed], context: Sequence[str], link: s
     lines = [f"{state}: {_about(names)}{words}." for (state, words), names in kinds.items()]
     active = [each for each in alarms if each["active"]]
     if not alarms:
-        lines = ["Pages reach you again. No alarm is waiting."]
+        lines = ["This tests a notifier that failed. The console has the alarms."]
     first, rest = lines[0], lines[1:_MOST_LINES]
     if more := lines[_MOST_LINES:]:
         rest.append(f"And {count(len(more), 'other kind')} of alarm.")
@@ -69,7 +69,8 @@ def compose(site: str, alarms: Sequence[Listed], context: Sequence[str], link: s
     sent = f"{datetime.now().astimezone():%F %T %Z}."
     sent += " This is repeated until it is acknowledged." * bool(active)
     body = [first, *context[:1], *filter(None, [link]), *rest, *context[1:], sent]
-    kind = "failure" if is_critical(active) else "warning" if active else "success"
+    calm = "success" if alarms else "info"
+    kind = "failure" if is_critical(active) else "warning" if active else calm
     title = f"{site}: {first.removesuffix('.')[:150]}{others}"
     return Page(_line(title), "\n".join(map(_line, body)), kind)
 

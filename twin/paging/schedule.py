@@ -11,8 +11,9 @@ Listed = Mapping[str, Any]
 
 # A page waits this long for the alarms that come with the first.
 GATHER = 3.0
-# Pages are this far apart, unless one is the first to be critical.
-QUIET = 60.0
+# Pages are this far apart, unless there is a critical alarm of a kind that is not already waiting.
+QUIET, URGENT = 60.0, 10.0
+# The wait after a failure. It doubles, since some of a notifier's recipients may have had the page.
 RETRY = 15.0
 
 
@@ -23,8 +24,9 @@ class Schedule:
         self._repeat = repeat
         self._told: dict[str, Listed] = {}
         self._new_since = math.inf
-        self._tried_at = -math.inf
-        self._was_critical = self._failing = False
+        self._tried_at = -1e9
+        self._failed: set[str] = set()
+        self._retry = 0.0
 
     def due(self, listed: Sequence[Listed], now: float) -> list[Listed] | None:
         """The alarms to page about now, or None. With none, it is to try a failed notifier again.
@@ -42,20 +44,22 @@ class Schedule:
         ended -= {each["point"] for each in new}
         owed = [each for each in waiting if each["active"] or each["point"] not in ended]
 
-        gathered = self._new_since + GATHER
-        if is_critical(new) and not self._was_critical:
-            at = gathered
-        elif self._failing:
-            at = self._tried_at + RETRY
-        elif new:
-            at = max(gathered, self._tried_at + min(QUIET, self._repeat))
-        else:
-            at = self._tried_at + self._repeat if owed else math.inf
+        known = {_kind(each) for each in told.values() if each["active"]}
+        untried = [each for each in new if each["point"] not in self._failed]
+        wait = self._retry or (self._repeat if owed else math.inf)
+        if self._retry and not owed:
+            wait = self._repeat
+        if untried:
+            is_urgent = is_critical([each for each in untried if _kind(each) not in known])
+            wait = min(wait, URGENT if is_urgent else QUIET)
+        at = max(self._tried_at + wait, self._new_since + GATHER if new else -math.inf)
         return owed if now >= at else None
 
     def tried(self, alarms: Sequence[Listed], now: float, delivered: bool) -> None:
         """Take note of a page."""
-        self._tried_at, self._failing, self._was_critical = now, not delivered, is_critical(alarms)
+        self._tried_at = now
+        self._failed = {each["point"] for each in alarms if not delivered}
+        self._retry = 0.0 if delivered else min(2 * self._retry or RETRY, self._repeat)
         if delivered:
             self._told |= {each["point"]: each for each in alarms}
             self._new_since = math.inf
@@ -67,6 +71,10 @@ def _is_new(alarm: Listed, told: Listed | None) -> bool:
         return True
     raised_again = alarm["since"] != told["since"]
     return raised_again and (not told["active"] or alarm["message"] != told["message"])
+
+
+def _kind(alarm: Listed) -> tuple[str, str]:
+    return alarm["point"].rpartition(".")[2], alarm["message"]
 
 
 def is_critical(alarms: Sequence[Listed]) -> bool:

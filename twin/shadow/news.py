@@ -109,9 +109,9 @@ def sentence(forecast: Json) -> str:
 
 def outlook(forecast: Json) -> str:
     """The time left in the event, or else if power fails."""
-    if forecast["event"]:
-        return sentence(forecast)
-    return f"If power fails now: {_time(forecast['what_ifs']['power_fails'], forecast)}."
+    words = f"If power fails now: {_time(forecast['what_ifs']['power_fails'], forecast)}."
+    words = sentence(forecast) if forecast["event"] else words
+    return words + " The forecast is not validated." * (not forecast["validated"])
 
 
 def _time(case: Json, forecast: Json) -> str:

@@ -69,6 +69,7 @@ def test_a_shadow_pages_an_outage_until_it_is_acknowledged(tmp_path):
             run(building, follower, 20)
             first = wait_for(lambda: with_words(hook, "As things stand"))[0]
             print(first["title"], first["message"], sep="\n")
+            assert "not validated" in first["message"]
             assert "tility" in first["message"]
             assert f"{follower.url}/" in first["message"].splitlines()
 

@@ -35,8 +35,28 @@ def test_a_flood_is_one_page_and_stragglers_are_one_more():
 
 
 def test_a_critical_alarm_does_not_wait_behind_a_warning():
-    sent = pages(lambda now: [alarm("leak", 5, "critical")] * (now >= 5) + [alarm("a")], 100)
-    assert sent == {3: ["a"], 8: ["leak", "a"]}
+    sent = pages(
+        lambda now: [alarm("leak", 5, "critical", message="It is wet")] * (now >= 5) + [alarm("a")],
+        100,
+    )
+    assert sent == {3: ["a"], 13: ["leak", "a"]}
+
+
+def test_nor_behind_a_critical_one_of_another_kind_or_one_that_was_acknowledged():
+    def listed(now):
+        leak = alarm("leak", 0, "critical", acknowledged=now > 40, message="It is wet")
+        again = alarm("leak2", 50, "critical", message="It is wet")
+        return [leak, *[alarm("a", 20, "critical")] * (now >= 20), *[again] * (now >= 50)]
+
+    assert pages(listed, 100) == {3: ["leak"], 23: ["leak", "a"], 53: ["a", "leak2"]}
+
+
+def test_a_notifier_that_half_works_is_no_flood_but_hears_of_a_new_alarm_at_once():
+    def listed(now):
+        return [alarm("a", severity="critical"), *[alarm("b", 700, "critical")] * (now >= 700)]
+
+    sent = pages(listed, 1400, works=lambda now: False)
+    assert list(sent) == [3, 18, 48, 108, 228, 468, 700, 1300]
 
 
 def test_one_that_clears_is_told_once_more_and_can_come_back():
@@ -62,12 +82,12 @@ def test_a_further_cause_is_paged():
 
 def test_a_page_that_fails_is_still_owed():
     sent = pages(lambda now: [alarm("a", severity="critical")], 500, works=lambda now: now > 30)
-    assert sent == {3: ["a"], 18: ["a"], 33: ["a"]}
+    assert sent == {3: ["a"], 18: ["a"], 48: ["a"]}
 
 
 def test_a_dead_notifier_is_tried_until_it_works_even_with_nothing_to_say():
     sent = pages(lambda now: [alarm("a", acknowledged=now > 5)], 900, works=lambda now: now > 30)
-    assert sent == {3: ["a"], 18: [], 33: []}
+    assert sent == {3: ["a"], 603: []}
 
 
 def test_a_page_of_a_flood_is_short_and_starts_with_what_matters():

@@ -108,7 +108,7 @@ class BacnetServer:
         self._links = links
         with contextlib.ExitStack() as stack:
             async with asyncio.TaskGroup() as group:
-                group.create_task(self._notifications.run(links))
+                group.create_task(self._notifications.run(self._live.undelivered))
                 await self._link.port.open(stack)
                 group.create_task(self._link.stay_registered(tell))
                 group.create_task(self._cov.run())
