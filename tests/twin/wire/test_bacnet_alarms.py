@@ -141,6 +141,7 @@ def test_a_leak_is_received_listed_and_acknowledged_and_the_console_shows_that(t
             assert waiting in await peer.client.get_event_information(row)
             await acknowledge(peer, row, told["timestamp"])
             await received(5)
+            await asyncio.sleep(1.1)  # the peer logs only a few from one source in a second
 
             plant.inject(do="repair", target="A015")
             plant.inject(do="reset", target="A015")
