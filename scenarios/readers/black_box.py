@@ -29,6 +29,7 @@ BUILDING, EVENT, EVENTS = "building.json", "event.json", "events"
 HISTORY, SITE, REPORT = "history.sqlite", "site", "report.html"
 # Older events are left out once this many values have been read.
 _MOST_VALUES = 100_000_000
+_THINNED_AFTER = 2 * 86400.0
 _DAMAGED = (sqlite3.Error, zlib.error, ValueError, TypeError, LookupError, AttributeError)
 
 Json = dict[str, Any]
@@ -67,6 +68,7 @@ def about_event(folder: Path) -> Json:
         whole = all(isinstance(about[key], number) and math.isfinite(about[key]) for key in numbers)
         whole &= all(isinstance(about[key], str) for key in ("title", "history", "cut_short"))
         whole &= isinstance(about["causes"], list) and isinstance(about["closed"], bool)
+        whole &= all(isinstance(each, str) for each in about["causes"])
         whole &= isinstance(about["time_zero"], (*number, type(None)))
     except (OSError, RecursionError, OverflowError, *_DAMAGED):
         return {}
@@ -99,6 +101,8 @@ def read_black_box(folder: Path, keys: Collection[str] | None = None) -> Recorde
         time, first = np.unique(np.concatenate([each.time for each in own]), return_index=True)
         values = _decimal(np.concatenate([each.values for each in own])[first])
         found.columns[name] = Series(name, own[0].unit, time, values)
+    if any(np.ptp(each.time) > _THINNED_AFTER for each in found.columns.values()):
+        found.notes.append("Outside events, older samples are sparser, which may show as gaps.")
     if not found.columns and keys is None:
         fix = "Let the shadow read the building first: its /health says what is wrong."
         raise InputError("it holds no readings yet.", fix, str(folder))
@@ -210,7 +214,7 @@ def _were_read(time: Floats, values: Floats, period: float, shelf_life: float) -
     starts, run = np.flatnonzero(changed), np.cumsum(changed) - 1
     left = np.append(time[starts[1:]], time[-1] + period)[run] - time
     goes_bad = np.append(np.isnan(values[starts[1:]]), False)[run]
-    due = np.diff(left // period, append=-1) != 0
+    due = (np.diff(left // period, append=-1) != 0) | np.roll(changed, -1)
     borne_out = left >= np.where(goes_bad, shelf_life, period)
     return changed | (due & borne_out & (time - time[starts][run] >= period / 2))
 

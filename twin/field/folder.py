@@ -81,4 +81,7 @@ def set_history_aside(folder: Path) -> None:
     """Keep a history, which must be closed, under the first name that is free."""
     with accessing(folder):
         names = (folder / f"history-{number}.sqlite" for number in itertools.count(1))
-        (folder / "history.sqlite").rename(next(name for name in names if not name.exists()))
+        aside = next(name for name in names if not name.exists())
+        for path in list(folder.glob("history.sqlite-*")):  # left if a reader has it open
+            path.rename(f"{aside}{path.name.removeprefix('history.sqlite')}")
+        (folder / "history.sqlite").rename(aside)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -175,7 +176,8 @@ class _Event:
                 words = f"{values[at]:.1f} {unit}, at {self.when(self.time[at])}"
                 words += f"; the limit is {figure(limit)} {unit}" if limit < math.inf else ""
             blocks = {self.places[each.name].block for each in own}
-            some = f"{len(own):,} of {sum(each.units.size for each in blocks):,} points"
+            whole = sum(each.units.size for each in blocks)
+            some = f"{len(own):,} of {whole:,} points" * (whole > 1)
             line = Line("measured", self.time - self.began, values)
             yield Chart(title, some, unit, [line], limit), words
 
@@ -193,7 +195,8 @@ class _Event:
             if came is not None and math.isfinite(came):
                 left = came - self.began
                 lines.append(Line("measured", np.array([0, left]), np.array([left / 60, 0])))
-            yield Chart(f"Time left to the {_MOMENTS[moment].lower()}", "", "min", lines, math.inf)
+            title = f"Time left to the {_MOMENTS[moment].lower()}"
+            yield Chart(title, "forecast in orange, actual in blue", "min", lines, math.inf)
 
     def page(self) -> str:
         about, came = self.about, {moment: self._happened(moment) for moment in _MOMENTS}
@@ -225,6 +228,9 @@ class _Event:
         log = log_of(self.folder, self.began - _EARLY)
         return render_event_report(
             about=about,
+            clock="on the building's own clock"
+            if self.zero is None
+            else f"in {datetime.fromtimestamp(self.zero + self.began).astimezone():%Z}",
             span=(self.time[0] - self.began, self.time[-1] - self.began),
             facts=facts,
             passed_limit=came["first_limit"] is not None and came["first_limit"] < math.inf,

@@ -61,7 +61,8 @@ def _ticks(low: float, high: float, most: int) -> Array:
 def _drawn(chart: Chart, start: float, end: float) -> dict[str, Any]:
     values = np.concatenate([*(line.values for line in chart.lines), [chart.limit]])
     values = values[np.isfinite(values)]
-    levels, end = _ticks(values.min(), values.max(), 4), max(end, start + 60)
+    lowest = values.min() if chart.unit == "°C" else min(values.min(), 0.0)
+    levels, end = _ticks(lowest, values.max(), 4), max(end, start + 60)
 
     def x(time: Any) -> Any:
         return np.interp(time, (start, end), (_LEFT, _RIGHT)).round(1)

@@ -2,7 +2,6 @@
 
 import asyncio
 import csv
-import json
 import math
 import shutil
 import sqlite3
@@ -30,17 +29,18 @@ from twin.shadow.forecast import WHAT_IFS, Band, Forecast, WhatIf
 HOUR, MINUTE = 3600, 60
 INLET, UTILITY, TANK = "A011.rack.inlet_temp", "A.power.utility_ok", "A.tank01.charge"
 NORMAL = {INLET: 32.1, UTILITY: 1, TANK: 100, "A013.rack.leak": 0}
+SAMPLES = Path(__file__).parents[2] / "release/samples/0.1.0"
 SITE = twin.load_site("row")
 
 
 class Watching:
     """A shadow on the wall clock, which `at` sets."""
 
-    def __init__(self, folder, points=NORMAL, poll=1):
+    def __init__(self, folder, points=NORMAL, poll=1, site=SITE):
         rows = (f"{name},modbus://127.0.0.1:9/1/input/{n},{poll}" for n, name in enumerate(points))
         (path := folder.with_suffix(".csv")).write_text("\n".join(["point,source,poll", *rows]))
-        self.building, self.told = Building(read_point_map(path, SITE).rows), []
-        self.shadow = live.Shadow(SITE, self.building, folder, None, self.told.append)
+        self.building, self.told = Building(read_point_map(path, site).rows), []
+        self.shadow = live.Shadow(site, self.building, folder, None, self.told.append)
         self.shadow.clock = type(self.shadow.clock)(self.shadow.clock.zero)
         self.points, self.folder = points, folder
 
@@ -154,8 +154,11 @@ def test_a_reading_is_not_repeated_until_the_next_is_known_to_agree(tmp_path):
     for time in range(50):
         value = 30 + max(min(time, 30) // 5 - 3, 0) if time < 48 else math.nan
         watching.at(time, {INLET: value})
+    for time, value in ((900, 30), (1800, 30), (2700, 31), (3600, 32)):
+        watching.at(time, {INLET: value})
     good = {time: value for time, value in read(folder).items() if not math.isnan(value)}
-    assert good == {0: 30, 5: 30, 10: 30, 15: 30, 20: 31, 25: 32, 30: 33}
+    assert [*good] == [0, 5, 10, 15, 20, 25, 30, 900, 1800, 2700, 3600]
+    assert [*good.values()] == [30, 30, 30, 30, 31, 32, 33, 30, 30, 31, 32]
     watching.shadow.close()
 
 
@@ -276,9 +279,30 @@ def test_a_folder_needs_no_map_and_a_live_map_gives_only_roles(tmp_path):
 
 
 def test_what_the_first_release_stored_is_never_taken_for_measurements(tmp_path):
-    old = shutil.copytree(
-        Path(__file__).parents[2] / "release/samples/0.1.0/shadow", tmp_path / "a"
-    )
+    old = shutil.copytree(SAMPLES / "shadow", tmp_path / "a")
     with pytest.raises(InputError, match="does not say which of its values were measured"):
         read_trends([old], TrendOptions())
-    assert json.loads((old / "building.json").read_text())["format"] == files.FORMAT
+    site = twin.load_site(SAMPLES / "site.yaml")
+    watching = Watching(old, {"A.it.power": 7}, site=site)
+    watching.at(90)
+    slot = watching.shadow.directory.select(["A.it.power"])
+    assert len(asyncio.run(watching.shadow.history.read(slot, 0, 90, 0))[0]) == 8 + 1
+    assert read(old, "A.it.power") == {90: 7}
+    assert "release 0.1.0 stored was left out" in read_trends([old], TrendOptions()).notes[0]
+    watching.shadow.close()
+
+
+def test_a_clock_that_goes_back_ends_the_event_and_mixes_no_times(tmp_path):
+    watching = Watching(folder := tmp_path / "data")
+    for time in (500, 501, 502):
+        watching.at(time, {UTILITY: time < 501, INLET: 40})
+    with files._opened(folder):  # as by a long calibration
+        for time in (10, 11):
+            watching.at(time)
+    watching.at(501)
+    (event,) = watching.events()
+    assert event["closed"] and read(folder / "events" / event["name"])[502] == 40
+    assert read(folder) == {11: 32.1, 501: 32.1}
+    watching.shadow.close()
+    with closing(sqlite3.connect(folder / "history-1.sqlite")) as aside:
+        assert aside.execute("SELECT max(time) FROM samples").fetchone() == (502,)

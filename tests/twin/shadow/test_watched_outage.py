@@ -49,7 +49,7 @@ def test_from_the_outage_to_its_report_and_its_replay(tmp_path, cli, visit):  # 
             with console.context.expect_page() as opened:
                 console.get_by_role("link", name="Outage").click()
             report = opened.value
-            expect(report.locator("h1")).to_have_text("Outage at site")
+            expect(report.locator("h1")).to_have_text("site: Outage")
             assert report.url.endswith(link)
             expect(report.locator("#verdict")).to_contain_text("for 20 min")
             cells = report.locator("#forecasts tr").nth(1).locator("td").all_inner_texts()

@@ -15,7 +15,7 @@ function line({ name, title, began, last, closed, report }) {
     "li",
     {},
     report
-      ? el("a", { class: "link", href: `.${report}`, target: "_blank" }, title)
+      ? el("a", { href: `.${report}`, target: "_blank" }, title)
       : el("b", {}, title),
     el("small", {}, `${clockTime(began)} · ${span(last - began)} · event ${name}${state}`),
   );
