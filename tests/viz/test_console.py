@@ -60,6 +60,15 @@ def press(scope, name):
     scope.get_by_role("button", name=name, exact=True).click()
 
 
+def sign(page, note=""):
+    """Fill in the dialog that an acknowledgement, a reset or a shelf opens."""
+    dialog = page.locator("dialog.signing")
+    dialog.locator("[name=name]").fill("Ann")
+    dialog.locator("[name=note]").fill(note)
+    page.keyboard.press("Enter")
+    expect(dialog).to_have_count(0)
+
+
 @pytest.fixture
 def fresh_plant():
     with serve("row") as server:
@@ -93,7 +102,19 @@ def test_an_outage_drains_the_tanks(fresh_plant, visit):  # noqa: F811
     wait_for(lambda: drawn.get_attribute("d").count("L") > 20)
 
     press(page, "Acknowledge: The utility has failed")
-    expect(page.locator(".alarms")).to_contain_text("acknowledged")
+    sign(page, note := "<i>Grid</i> says 30 degC")
+    press(page, "US")
+    expect(page.locator(".alarms")).to_contain_text(f"acknowledged by Ann: “{note}”")
+    expect(page.locator("#panel-log")).to_contain_text(f"“{note}”")
+    press(page, "Shelve: The utility has failed")
+    sign(page, "Planned")
+    expect(page.locator(".alarms > ul")).not_to_contain_text("The utility has failed")
+    press(page, "1 shelved")
+    expect(page.locator(".shelves")).to_contain_text("for 1 h more, by Ann: “Planned”")
+    press(page.locator(".shelves"), re.compile("^End"))
+    sign(page)
+    press(page, "Acknowledge: The utility has failed")
+    sign(page)
     press(page, "Restore utility")
     expect(page.get_by_role("button", name="Utility outage")).to_be_visible()
     expect(page.locator(".alarms")).not_to_contain_text("The utility has failed")
@@ -122,12 +143,14 @@ def test_a_leak_is_followed_to_its_rack_and_reset(plant, console):
     page.go_back()
     expect(page.locator(".overview")).to_be_visible()
     press(inspector, "Repair and reset")
+    sign(page)
     expect(page.locator(".toast")).to_have_text("Rack A015 is repaired and reset.")
     plant.step(300)
     expect(inspector.locator(".chips")).to_contain_text("Powered on")
     assert plant.read("A015.valve.flow") > 0.1
     expect(page.locator(".banner")).to_contain_text("No active alarms")
     press(page, "Acknowledge all")
+    sign(page)
     expect(page.locator(".alarms li")).to_have_text(["None"])
 
 
@@ -143,6 +166,7 @@ def test_a_repair_mends_all_that_the_inspector_lists(fresh_plant, visit):  # noq
     expect(page.locator(".floor .aisle[data-severity]")).to_have_count(0)
 
     press(page, "Repair and reset")
+    sign(page)
     expect(page.locator(".toast")).to_have_text("Rack A013 is repaired and reset.")
     plant.step(120)
     assert plant.read("A013.cdu.available") == 1

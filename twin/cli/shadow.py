@@ -15,6 +15,7 @@ from twin.cli import notify, options, outlets
 from twin.cli.log_flags import LogMap, MoreLogs, reads_logs
 
 
+@outlets.serves_http
 @reads_logs
 def shadow(
     site: options.SiteArgument,
@@ -70,6 +71,7 @@ def shadow(
     allow_code: options.AllowCode = False,
     *,
     reading: TrendOptions,
+    web: outlets.Web,
 ) -> None:
     """Run beside a real building: find what misbehaves, and forecast its ride-through.
 
@@ -119,7 +121,9 @@ def shadow(
     ports = {"http": http or "8081", "bacnet": bacnet or "off", "modbus": modbus or "off"}
     numbering = Numbering(bacnet_base, bacnet_network)
     paging = notify.paging(urls, repeat, link)
-    with outlets.read_only(host, ports, numbering, allow_host or [], bacnet_recipient) as where:
+    with outlets.read_only(
+        host, ports, numbering, allow_host or [], bacnet_recipient, web
+    ) as where:
         where = replace(where, paging=paging)
         return asyncio.run(process.run(plant, mapped, rate, data, validation, where))
 

@@ -11,6 +11,7 @@ import { drills } from "./panels/drills.js";
 import { inspector } from "./panels/inspector.js";
 import { logList } from "./panels/log.js";
 import { overrideList } from "./panels/overrides.js";
+import { shelfList } from "./panels/shelves.js";
 import { verdict } from "./panels/verdict.js";
 import { findingList } from "./shadow/findings.js";
 import { forecastPanel } from "./shadow/forecast.js";
@@ -24,6 +25,7 @@ import { helpDialog } from "./shell/help.js";
 import { preferred, startingTheme } from "./shell/preferences.js";
 import { search } from "./shell/search.js";
 import { sidePanel } from "./shell/side.js";
+import { signing } from "./shell/signing.js";
 import { timeline } from "./shell/timeline.js";
 import { toasts } from "./shell/toasts.js";
 import { Walkthrough } from "./shell/walkthrough.js";
@@ -34,18 +36,22 @@ import { countTimeFrom, Units } from "./units.js";
 const RETRY_MS = 2000;
 
 /** @param {Site} site @param {App["drawings"]} drawings
- * @param {import("./feeds/replay.js").Index | null} index */
-function assemble(site, drawings, index) {
+ * @param {import("./feeds/replay.js").Index | null} index
+ * @param {import("./types.js").Session} session */
+function assemble(site, drawings, index, session) {
   document.title = `${index ? `${index.scenario} on ` : ""}${site.name} · ridethrough`;
   const [names, address, messages] = [new Names(site), new Address(site.buildings), toasts()];
   const replay = index && new ReplayFeed(index, names);
   replay?.seek(Number(address.view.t));
   const mode = replay ? "replay" : (site.mode ?? "plant");
-  const [simulated, shadowed] = [mode === "plant", mode === "shadow"];
+  const viewing = session.read_only;
+  const [simulated, shadowed] = [mode === "plant" && !viewing, mode === "shadow"];
   countTimeFrom(site.time_zero ?? null);
   /** @type {App} */
   const app = {
     ...{ site, drawings, names, address, replay, simulated, act: messages.act, held: new Set() },
+    viewing,
+    sign: signing(session),
     feed: replay ?? new LiveFeed(site, () => lensOf(shadowed ? address.view.show : "")),
     units: new Units(
       (preferred("units") ?? document.documentElement.dataset.units) === "us" ? "us" : "si",
@@ -75,14 +81,15 @@ function assemble(site, drawings, index) {
   const side = sidePanel(
     [
       ...(shadowed ? [forecastPanel(app)] : []),
-      alarmList(app),
-      ...(simulated ? [overrideList(app)] : []),
+      alarmList(app, () => side.show("Shelves", true)),
+      ...(mode === "plant" ? [overrideList(app)] : []),
     ],
     {
       ...(shadowed && { Findings: findingList(app), Events: reportList() }),
       ...(replay && { Verdict: verdict(app, replay) }),
       ...(drilling && { Drills: drilling.element }),
       Log: logList(app),
+      ...(!replay && { Shelves: shelfList(app) }),
       Inspector: inspector(app, (equipment) => walkthrough.goTo(equipment)),
     },
   );
@@ -114,9 +121,16 @@ function assemble(site, drawings, index) {
   function showPage() {
     const wanted = address.view.page === "walk" ? "walk" : `overview ${address.building}`;
     if (wanted === showing) return;
+    if (wanted !== "walk" && !app.drawings) return void fetchDrawings();
     showing = wanted;
     unmount();
     unmount = wanted === "walk" ? walkthrough.mount(main) : mountOverview(main, app);
+  }
+  /** A page that opens on the walkthrough has no need of them until it shows the overview. */
+  async function fetchDrawings() {
+    await app.act(get("console/drawings").then((found) => Object.assign(app, { drawings: found })));
+    if (app.drawings) showPage();
+    else address.set({ page: "walk" });
   }
   address.listen((wentBack) => {
     if (wentBack) {
@@ -152,8 +166,9 @@ async function start() {
   const isReplay = document.documentElement.dataset.feed === "replay";
   const loaded = await Promise.all([
     get("api/site"),
-    get("console/drawings"),
+    location.pathname.endsWith("/walk") ? null : get("console/drawings"),
     isReplay ? get("console/replay") : null,
+    isReplay ? { name: "", read_only: true, longest: {} } : get("api/session"),
   ]).catch((error) => {
     document.getElementById("starting")?.replaceChildren(`${error.message} Trying again…`);
     setTimeout(start, RETRY_MS);
