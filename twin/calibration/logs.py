@@ -48,6 +48,11 @@ class Logged:
         """The usual time between samples."""
         return float(np.median(np.diff(self.time))) if len(self.time) > 1 else 0.0
 
+    def interval_at(self, time: Array) -> Array:
+        """As `interval`, but less where the samples are closer, as in a shadow's events."""
+        gaps = np.diff(self.time, prepend=-np.inf, append=np.inf)
+        return np.minimum(gaps[self.time.searchsorted(time, "right")], self.interval)
+
     @cached_property
     def good(self) -> tuple[Array, Array]:
         """The times and values of the good samples."""

@@ -18,6 +18,7 @@ from plant.base.errors import InputError
 from scenarios.readers import black_box as files
 from scenarios.readers.trends import TrendOptions, read_trends
 from scenarios.results.watched import read_playable
+from twin.calibration.logs import Logged
 from twin.field.building import Building
 from twin.field.folder import usual
 from twin.field.mirror import Standstill
@@ -306,3 +307,9 @@ def test_a_clock_that_goes_back_ends_the_event_and_mixes_no_times(tmp_path):
     watching.shadow.close()
     with closing(sqlite3.connect(folder / "history-1.sqlite")) as aside:
         assert aside.execute("SELECT max(time) FROM samples").fetchone() == (502,)
+
+
+def test_calibration_times_a_change_by_the_samples_around_it():
+    time = np.array([0, 900, 1800, 2700, 2705, 2710, 3600, 9000.0])
+    utility = Logged(time, 1.0 * (time < 2710), "drive", holds=True)
+    assert utility.interval_at(np.array([-5, 100, 2707, 5000])).tolist() == [900, 900, 5, 900]

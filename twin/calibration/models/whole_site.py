@@ -129,7 +129,7 @@ class WholeSite(SteppedModel):
         if block.key in LOADS:
             return log.at(time + plant.primary.p.meter_delay[building, 0])
         if log.holds and not log.on_change:  # it changed at some time since the last poll
-            time = time + 0.5 * log.interval
+            time = time + 0.5 * log.interval_at(time)
         if block.key == "chiller.running":  # it was enabled while its pump started
             return np.fmax(log.at(time), log.at(time + plant.chillers.p.prestart[building, unit]))
         return log.at(time)
