@@ -83,10 +83,10 @@ def test_from_the_outage_to_its_report_and_its_replay(tmp_path, cli, visit):  # 
     with started("view", folder, "--http", 0) as viewer:
         page = visit(f"{viewer.url}/?t={CUT + 200}&inspect=A.tank01")
         charge = page.locator('[data-point="A.tank01.charge"] output')
-        expect(charge).to_have_text(f"{charges[CUT + 200]:.1f}%")
+        expect(charge).to_have_text(f"{charges[CUT + 200]:.0f}%")
         page.screenshot(path=tmp_path / "replay.png")
         page.get_by_role("button", name="Play").click()
-        expect(charge).not_to_have_text(f"{charges[CUT + 200]:.1f}%")
+        expect(charge).not_to_have_text(f"{charges[CUT + 200]:.0f}%")
     assert cli("export", folder, "--out", "replay.html").code == 0
     expect(visit(Path("replay.html").absolute().as_uri()).locator(".verdict")).to_contain_text(
         "Outage"
