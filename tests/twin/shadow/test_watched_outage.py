@@ -87,6 +87,7 @@ def test_from_the_outage_to_its_report_and_its_replay(tmp_path, cli, visit):  # 
         page.screenshot(path=tmp_path / "replay.png")
         page.get_by_role("button", name="Play").click()
         expect(charge).not_to_have_text(f"{charges[CUT + 200]:.0f}%")
+        page.close()
     assert cli("export", folder, "--out", "replay.html").code == 0
     expect(visit(Path("replay.html").absolute().as_uri()).locator(".verdict")).to_contain_text(
         "Outage"
