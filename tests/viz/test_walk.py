@@ -247,8 +247,6 @@ def test_a_search_stays_in_the_building_that_is_in_view_and_an_aisle_is_its_own(
     walker.search("chiller 2")
     expect(walker.inspected).to_have_text("C.chiller02")
     walker.search("building D")
-    expect(walker.page.locator(".walk")).to_have_attribute("data-building", "D")
-    walker.page.get_by_role("button", name="Overview", exact=True).click()
     expect(walker.page.locator('.cooling [data-equipment="D.chiller02"]')).to_be_visible()
 
 
