@@ -188,9 +188,9 @@ class _Matcher:
                     continue
                 where = (*phrase.path, *phrase.extra_ids)
                 if declared.unit in _SAMPLED:
-                    where = phrase.path * (
-                        target.kind != "weather" and (elsewhere or bool(phrase.ids))
-                    )
+                    # "AB-1 CHWS" and "AB-2 CHWS" are of two units, whatever AB may be.
+                    apart = elsewhere or phrase.ids or any(map(str.isdigit, phrase.path))
+                    where = phrase.path if apart and target.kind != "weather" else ()
                 # A name that is wholly understood comes before any that is not.
                 loose = (bool(spare), len(strange), is_bare, unit in RESCALED, phrase.assumed)
                 fit = (distance, place, len(phrase.extra_ids), -("header" in tags))

@@ -19,7 +19,7 @@ _ANY_KIND = {
     "state": "",  # each maker numbers its states in its own way
     "available": "available ?status",
     "enable": "enable ?command ?running ?status | command ?running ?status",
-    "power": "power ?fan ?compressor ?load ?output",
+    "power": "power ?fan ?load ?output",
     "cooling": "cooling ?load ?power ?output ?capacity",
     "capacity": "",
     "load": "power ?output ?load | load ?output",

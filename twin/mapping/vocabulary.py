@@ -241,7 +241,7 @@ _SENSES = {
     "input": "ups: other | temp: entering | filler",
     "output": "temp: leaving | valve: command | output",
     "water wtr liquid liq lqd fluid glycol gly glicol glykol brine": "crah: chilled | filler",
-    "pm": "chilled/condenser/cw/primary/secondary: pump | power: filler | pump",  # a power meter
+    "pm": "chilled/condenser/cw/primary/secondary/running/status: pump | filler",  # a power meter
     "btumeter energymeter heatmeter energiezähler kältezähler kmz 冷量表 冷量计 "
     "能量计 能量表": "temp/flow/power: filler | cooling",
     "open abierta aberta aperta ouverte": "valve: position | other",

@@ -358,3 +358,8 @@ def test_a_log_with_a_column_of_names_is_not_a_list(cli):
     Path("log.csv").write_text("Time,Point Name,Value\n" + rows)
     assert cli("map", "colo", "log.csv").code == 0
     assert "chw.supply_temp,trend:CHWS Temp,degF" in Path("map.csv").read_text()
+
+
+def test_numbered_units_of_an_unknown_kind_are_not_taken_for_their_loop():
+    names = [f"XYZ-{number} CHW{side} Temp" for number in (1, 2, 3) for side in "SR"]
+    assert drafted("row", *names) == [""] * 6
