@@ -49,7 +49,7 @@ def test_from_the_outage_to_its_report_and_its_replay(tmp_path, cli, visit):  # 
             with console.context.expect_page() as opened:
                 console.get_by_role("link", name="Outage").click()
             report = opened.value
-            expect(report.locator("h1")).to_have_text("Outage at site")
+            expect(report.locator("h1")).to_have_text("site: Outage")
             assert report.url.endswith(link)
             expect(report.locator("#verdict")).to_contain_text("for 20 min")
             cells = report.locator("#forecasts tr").nth(1).locator("td").all_inner_texts()
@@ -83,10 +83,11 @@ def test_from_the_outage_to_its_report_and_its_replay(tmp_path, cli, visit):  # 
     with started("view", folder, "--http", 0) as viewer:
         page = visit(f"{viewer.url}/?t={CUT + 200}&inspect=A.tank01")
         charge = page.locator('[data-point="A.tank01.charge"] output')
-        expect(charge).to_have_text(f"{charges[CUT + 200]:.1f}%")
+        expect(charge).to_have_text(f"{charges[CUT + 200]:.0f}%")
         page.screenshot(path=tmp_path / "replay.png")
         page.get_by_role("button", name="Play").click()
-        expect(charge).not_to_have_text(f"{charges[CUT + 200]:.1f}%")
+        expect(charge).not_to_have_text(f"{charges[CUT + 200]:.0f}%")
+        page.close()
     assert cli("export", folder, "--out", "replay.html").code == 0
     expect(visit(Path("replay.html").absolute().as_uri()).locator(".verdict")).to_contain_text(
         "Outage"
