@@ -75,6 +75,8 @@ class PlantSection:
     amendments: dict[str, Node]
     """The entries that have no `kind`, and so change units that another has made."""
     logs: list[BoundaryLog]
+    feeds: dict[str, Node]
+    """Where the feed of each part of a row is written, which may be in its hall."""
 
 
 def read_plant(site: Node, buildings: Names, overridden_feeds: list[Node]) -> PlantSection:
@@ -82,11 +84,20 @@ def read_plant(site: Node, buildings: Names, overridden_feeds: list[Node]) -> Pl
     reader = _Reader(site)
     description = reader.describe(buildings, overridden_feeds)
     if reader.faults:
-        more = faults_of(description) if reader.is_whole else []
-        raise Faults([*reader.faults, *map(site.locate, more)])
-    return PlantSection(
-        description, reader.sections, reader.given, reader.open_keys, reader.amendments, reader.logs
-    )
+        more = review(description, site, reader.feeds) if reader.is_whole else []
+        raise Faults([*reader.faults, *more])
+    found = reader.sections, reader.given, reader.open_keys, reader.amendments, reader.logs
+    return PlantSection(description, *found, reader.feeds)
+
+
+def review(description: Description, site: Node, feeds: Mapping[str, Node]) -> list[InputError]:
+    """The faults of the piping and the one-line. A feed that rows share is faulted once."""
+    found: dict[object, InputError] = {}
+    for each in faults_of(description):
+        node = feeds.get(each.place)
+        error = node.error(each.place, each.cause, each.fix) if node else site.locate(each)
+        found.setdefault((node.place, each.cause) if node else error, error)
+    return list(found.values())
 
 
 def names_in(node: Node, place: str) -> Names:
@@ -112,6 +123,7 @@ class _Reader:
         self.open_keys: dict[str, set[str]] = {}
         self.amendments: dict[str, Node] = {}
         self.logs: list[BoundaryLog] = []
+        self.feeds: dict[str, Node] = {}
         self.loops = self._entries(self.plant, "plant", "loops")
         self.entries = self._entries(self.plant, "plant", "equipment")
         self.halls = self._entries(self.plant, "plant", "halls")
@@ -417,6 +429,7 @@ class _Reader:
                 fix = f'Give the row or its hall a "{feed}".'
                 raise row.error(place, f"nothing feeds its {noun.replace('cdus', 'CDUs')}.", fix)
             if node:
+                self.feeds[f"{place}.{key}.feed"] = node
                 found["fans" if key == "air" else key] = names_in(node, f"{place}.{key}.feed")
         return found
 
@@ -428,6 +441,7 @@ class _Reader:
             raise node.error(
                 place, "nothing feeds these racks.", 'Give the row or its hall a "feed".'
             )
+        self.feeds[f"{place}.feed"] = feed
         feeds = names_in(feed, f"{place}.feed")
         return RackGroup(_count(node, place) or 0, place, spec.liquid_fraction > 0, feeds)
 

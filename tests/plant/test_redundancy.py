@@ -281,6 +281,10 @@ def test_under_random_upsets_the_sources_give_the_loads_and_the_losses(seed):
         ({"UPS-1": unit("ups")}, "UPS-1", "UPS-1", "has no feed"),
         ({"UPS-1": unit("ups", "MSB-*")}, "UPS-1", "UPS-1.feed", "MSB-1 and MSB-2 together"),
         ({"MSB-1": unit("switchboard", "UPS-1")}, "UPS-1", "MSB-1.feed", "circle"),
+        (
+            {f"B{n}": unit("switchboard", f"B{n - 1}" if n else "utility") for n in range(101)},
+            *("B100", "B100.feed", "behind 100 others in series"),
+        ),
         ({"G": unit("generator")}, "UPS-1", "G", "nothing calls"),
         ({}, "GEN-1", "IT.feed", "only when a switch calls"),
         ({}, "UPS-1 UPS-1", "IT.feed", "two of its cords"),

@@ -19,7 +19,7 @@ _ANY_KIND = {
     "state": "",  # each maker numbers its states in its own way
     "available": "available ?status",
     "enable": "enable ?command ?running ?status | command ?running ?status",
-    "power": "power ?fan ?compressor ?load ?output",
+    "power": "power ?fan ?load ?output",
     "cooling": "cooling ?load ?power ?output ?capacity",
     "capacity": "",
     "load": "power ?output ?load | load ?output",
@@ -104,7 +104,7 @@ _PATTERNS = {
     # These are known by other equipment than their own.
     "chiller:evap_pump.valve_position": "valve ?position",
     "ups:it.power": "output power/load | total power/load",
-    "utility:power.utility_ok": "available ?status ?power | status ?power",
+    "utility:power.utility_ok": "available ?status ?power | status/running ?power",
     "transfer_switch:power.utility_ok": "normal/utility available ?status ?power",
     "expansion:fill.pressure": "pressure",
     "towers:primary.supply_temp": "supply/leaving temp",

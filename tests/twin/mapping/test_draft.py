@@ -226,6 +226,29 @@ def test_a_description_does_not_outweigh_a_name_of_something_else():
         assert drafted("colo", Candidate(name, name, "", description)) == [""]
 
 
+@pytest.mark.parametrize(
+    ("bare", "read", "point"),
+    [
+        ("CHWP-1 Run", "CHWP-1 Sts", "CHWP-1.running"),
+        ("CHWP-1 Spd", "CHWP-1 Spd Fbk", "CHWP-1.speed"),
+        ("CHWP-1 Spd", "CHWP-1 Output Freq", "CHWP-1.speed"),
+    ],
+)
+def test_what_may_be_the_command_loses_to_what_says_that_it_is_the_feedback(bare, read, point):
+    assert drafted("colo", bare, read) == ["", point]
+
+
+def test_a_plain_pump_is_of_the_bank_that_the_list_has_no_other_word_for():
+    plain = "Chilled Water Pump 1 kW"
+    assert drafted("row", plain) == [""]
+    assert drafted("row", plain, "Process Pump 1 kW") == ["A.evap_pump01.power", "A.pump01.power"]
+    assert drafted("row", plain, "Pri Pump 1 kW") == ["A.pump01.power", "A.evap_pump01.power"]
+
+
+def test_letters_are_not_joined_across_a_separator():
+    assert [word.text for word in split("CHWS-PT", {})] == ["chw", "s", "pt"]
+
+
 def test_a_usual_meaning_loses_to_a_plain_name():
     assert drafted("colo", "T_out", "OAT") == ["", "site.weather.dry_bulb"]
     assert drafted("colo", "T_out", "T_in") == ["", ""]
@@ -281,6 +304,17 @@ def test_a_part_is_not_taken_for_the_whole():
     assert drafted("colo", "CH-1 Comp 1 kW", "CH-1 Comp 2 kW") == ["", ""]
 
 
+def test_a_plants_terse_names():
+    names = "CH3.CHST", "CH3.CHRT", "CH3.CWST", "CH-3.S", "CHS1.WT", "CHR1.WT"
+    of_chiller = "leaving_temp", "entering_temp", "condenser_temp", "running"
+    wanted = [*(f"CH-3.{each}" for each in of_chiller), "chw.supply_temp", "chw.return_temp"]
+    assert drafted("colo", *names) == wanted
+
+
+def test_a_short_name_that_fills_most_of_a_list():
+    assert drafted("colo", "CH-1 Evap Leaving Temp", *["IT kW"] * 30)[0] == "CH-1.leaving_temp"
+
+
 def test_what_the_forecast_lacks_comes_in_order():
     def lacking(*mapped):
         return [each.points for each in missing(load("colo").points, mapped)]
@@ -293,6 +327,7 @@ def test_what_the_forecast_lacks_comes_in_order():
 @pytest.mark.parametrize(
     ("text", "sources"),
     [
+        ("| Name |\n|:--|\n| CHWS Temp |\n| CH-1 kW |\n", ["trend:CHWS Temp", "trend:CH-1 kW"]),
         ("Name\nCHWS Temp\nCH-1 kW\n", ["trend:CHWS Temp", "trend:CH-1 kW"]),
         (
             "Index,Name,Type\n1,CHWS Temp,Float\n2,CH-1 kW,Float\n",
@@ -323,3 +358,8 @@ def test_a_log_with_a_column_of_names_is_not_a_list(cli):
     Path("log.csv").write_text("Time,Point Name,Value\n" + rows)
     assert cli("map", "colo", "log.csv").code == 0
     assert "chw.supply_temp,trend:CHWS Temp,degF" in Path("map.csv").read_text()
+
+
+def test_numbered_units_of_an_unknown_kind_are_not_taken_for_their_loop():
+    names = [f"XYZ-{number} CHW{side} Temp" for number in (1, 2, 3) for side in "SR"]
+    assert drafted("row", *names) == [""] * 6

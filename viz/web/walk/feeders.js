@@ -7,7 +7,6 @@ import { middle, vec } from "./model.js";
 
 /** @type {Record<"live" | "dead", Rgb>} */
 export const FEEDER = { live: [22, 163, 84], dead: [38, 42, 48] };
-const SEGMENTS = 12;
 
 /** A line between two things, which is live if any of its `supplies` is.
  * @typedef {{ends: string[], supplies: string[]}} Feeder */
@@ -54,12 +53,13 @@ function topOf(model, name) {
 }
 
 /** An arc from the top of one to the top of the other.
- * @param {Model} model @param {string[]} ends @returns {Vec[]} */
-export function arcOf(model, ends) {
+ * @param {Model} model @param {string[]} ends @param {boolean} isFar @returns {Vec[]} */
+export function arcOf(model, ends, isFar) {
   const [from, to] = ends.map((name) => topOf(model, name));
   const rise = Math.min(0.5 + 0.1 * Math.hypot(to[0] - from[0], to[2] - from[2]), 3);
-  return Array.from({ length: SEGMENTS + 1 }, (_, n) => {
-    const t = (1 - Math.cos((Math.PI * n) / SEGMENTS)) / 2;
+  const segments = isFar && rise < 1 ? 5 : 12;
+  return Array.from({ length: segments + 1 }, (_, n) => {
+    const t = (1 - Math.cos((Math.PI * n) / segments)) / 2;
     const lift = 2 * rise * Math.sqrt(t * (1 - t));
     return vec((k) => from[k] + (to[k] - from[k]) * t + (k === 1 ? lift : 0));
   });

@@ -88,8 +88,7 @@ class Nearby:
 class Remote:
     """The same, as a `twin serve` that is read by Modbus and stepped by HTTP."""
 
-    def __init__(self, server, point_map, points):
-        self.points = points
+    def __init__(self, server, point_map):
         self.server, self.time, self.inject = server, 0.0, server.inject
         self.polled = point_map.rows
         self.rows = [row for row in point_map.rows if row.point != "site.clock.time"]
@@ -104,11 +103,6 @@ class Remote:
             for r in self.rows
         ]
         return found["site.clock.time"].value, np.array(values, float)
-
-    def truth(self, *keys):
-        blocks = [self.points.blocks[key] for key in keys]
-        found = self.server.get("/api/points", match=[f"*{key}" for key in keys])
-        return [np.array([found[n]["value"] for n in b.names()], float) for b in blocks]
 
     def supply(self):
         return self.server.read("A.primary.supply_temp")
@@ -130,7 +124,7 @@ def remote(scenario, site, globs, scales):
             csv.writer(file).writerows(
                 [[*header, "scale"], *([*r, scales.get(r[0], "")] for r in rows)]
             )
-        yield Remote(server, read_point_map(path, model), model.points)
+        yield Remote(server, read_point_map(path, model))
 
 
 def watch(building, estimator, seconds, every=15):
@@ -160,3 +154,18 @@ def ride(building, spec):
         throttle = min(throttle, since if cap < 100 else np.inf)
         limit = since - step * over / (over - was) if over > 0 else np.inf
     return throttle, limit
+
+
+def summary(errors, covered):
+    """Words for the errors of some forecast times, and for how many were in their bands."""
+    return (
+        f"{len(errors)} times; error: mean {errors.mean():+.1%}, median size "
+        f"{np.median(abs(errors)):.1%}, from {errors.min():+.1%} to {errors.max():+.1%}; "
+        f"{(abs(errors) <= 0.1).sum()} within 10%; {covered.sum()} in the band"
+    )
+
+
+def beside(forecast, throttle, limit):
+    """Words for the two times that came, each with its band."""
+    bands = (" ".join(f"{t:5.0f}" for t in band) for band in forecast[:2])
+    return f"throttle {throttle:5.0f} ({next(bands)}) limit {limit:5.0f} ({next(bands)})"
