@@ -1,4 +1,4 @@
-"""The trials behind docs/findings.md. Run with -s to see their figures."""
+"""The trials behind the findings in docs/accuracy.md. Run with -s to see their figures."""
 
 import asyncio
 import contextlib
@@ -128,7 +128,7 @@ def test_thirty_healthy_hours_among_ten_buildings_have_no_finding(folder):
     assert watch(fitted, rows, times, values)[1] == []
 
 
-# Down to what docs/findings.md publishes, and then one step below that.
+# Down to what docs/accuracy.md publishes, and then one step below that.
 LADDERS = {
     "drift": (1.5, 1.0),
     "fouling": (0.25, 0.2),
