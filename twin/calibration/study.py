@@ -17,6 +17,7 @@ from plant.points.point_list import PointList
 from scenarios.files.document import Node
 from scenarios.files.site import Site, build_site
 from scenarios.files.site_spec import GraphSiteSpec
+from scenarios.readers.series import Stretch
 from twin.calibration.fit import Estimate, Estimates, changed, fit
 from twin.calibration.holdout import MOST_REGRESSORS, Comparison, Loss, losers, regression
 from twin.calibration.logs import Logs
@@ -216,8 +217,14 @@ def _compare(model: Model, sites: list[Site], found: Study, tell: Tell) -> None:
             f"Points predicted by {model.title} are compared over the first "
             f"{span(model.longest_check)} of the hold-out. twin backtest runs through it all."
         )
-    time, measured = found.logs.samples(model.names, start, end)
-    modelled = model.run(sites, time, tell) if len(time) else np.empty((1, 0, len(model.names)))
+    runs = []
+    for stretch in _with_the_fitted(model, found, start, end):
+        time, measured = found.logs.samples(model.names, *stretch)
+        none = np.empty((len(sites), 0, len(model.names)))
+        told = tell if stretch[1] == end else lambda _: None
+        runs.append((time, measured, model.run(sites, time, told) if len(time) else none))
+    times, readings, predictions = zip(*runs, strict=True)
+    time, measured, modelled = np.hstack(times), np.vstack(readings), np.hstack(predictions)
     for column, name in enumerate(model.names):
         rows = ~np.isnan(measured[:, column])
         if np.isnan(modelled[0, rows, column]).all():
@@ -246,6 +253,18 @@ def _checked(model: Model, found: Study) -> tuple[float, float]:
         return found.start, found.end
     start = found.split - model.longest_fit
     return max(found.start, start), min(found.end, found.split + model.longest_check)
+
+
+def _with_the_fitted(model: Model, found: Study, start: float, end: float) -> list[Stretch]:
+    """These times and the model's busiest, without which a quiet spell would judge the fit."""
+    if start == found.start:
+        return [(start, end)]
+    time, measured = found.logs.samples(model.names, found.start, found.split)
+    if not (busiest := time[_rows_to_fit(model, time, measured)]).size:
+        return [(start, end)]
+    if busiest[-1] >= start:
+        return [(min(busiest[0], start), end)]
+    return [(busiest[0], np.nextafter(busiest[-1], np.inf)), (start, end)]
 
 
 class _Meter:

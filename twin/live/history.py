@@ -209,7 +209,9 @@ class History:
                 until = periods[0] - INSTANT
                 self._db.execute("DELETE FROM samples WHERE tier = ? AND time < ?", (tier, until))
                 if not tier:
-                    query = "DELETE FROM notes WHERE time < ? AND kind NOT IN (?, ?)"
+                    # The last of the log says how far that has been copied.
+                    query = """DELETE FROM notes WHERE time < ? AND kind NOT IN (?, ?)
+                        AND id IS NOT (SELECT max(id) FROM notes WHERE kind = 'log')"""
                     self._db.execute(query, (until, *_LASTING))
 
     async def read(

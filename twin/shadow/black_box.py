@@ -43,6 +43,8 @@ LONGEST_CAUSE, QUIET = 4 * 3600.0, 3600.0
 LONGEST_EVENT = 8 * 3600.0
 # With less free space than these [bytes], it raises its alarm, and then keeps no more events.
 LOW_SPACE, NO_SPACE = 2e9, 0.5e9
+# A longer break than this in its readings [s] could hide something.
+LONGEST_BREAK = 20.0
 _SAVE_EVERY, _MOST_CAUSES, _MOST_UNSAVED = 60.0, 50, 20
 _WORDS = {"outage": "Outage", "cooling_loss": "Cooling loss", "recovery": "Recovery"}
 
@@ -74,7 +76,10 @@ class BlackBox:
     def __init__(self, mirror: Mirror, folder: Path | None) -> None:
         self._mirror, self.folder = mirror, folder
         self._fault = self.start_fault = self._space = self._endless = ""
-        self._logged, self._saved_at = mirror.journal.last["log"], -math.inf
+        copied, last = mirror.history.last_note("log"), mirror.journal.last["log"]
+        self._logged, self._saved_at = min(copied[-1]["id"], last) if copied else last, -math.inf
+        self.was_away = bool(mirror.history.last_note("began"))
+        """It has been down, or without a clock, since the last sample."""
         self._frozen: Array | None = None
         # When each warning began to come and go, and when it was last raised.
         self._raised: dict[int, tuple[float, float]] = {}
@@ -137,6 +142,10 @@ class BlackBox:
             self._note_measured(still.since, still.slots)
             self._note_measured(history.end, np.zeros(0, int))
         self._frozen = still.slots if still else None
+        if self.was_away and LONGEST_BREAK < (away := time - history.end) < math.inf:
+            self._log("recording again", f"it saw nothing for {span(round(away))}")
+            history.add(history.end + 1, np.full_like(values, np.nan))  # so that no reading holds
+        self.was_away = False
         history.add(time, values)
 
     def follow(self, event: Event | None) -> None:
@@ -174,10 +183,13 @@ class BlackBox:
         about.update(last=now, title=title, causes=worst_first[:_MOST_CAUSES])
 
     def _causes(self, event: Event | None) -> dict[str, Cause]:
-        """The models' event, the building's critical alarms, and its warnings when raised."""
+        """The models' event, the building's critical alarms, and its warnings when raised.
+
+        A shelf changes only what is announced.
+        """
         mirror, directory = self._mirror, self._mirror.directory
         found = {event.kind: Cause(event.since, _WORDS[event.kind])} if event else {}
-        for slot, standing in mirror.alarms.standing.items():
+        for slot, standing in (mirror.alarms.standing | mirror.alarms.suppressed).items():
             alarm, since = directory.alarms[directory.block(slot)], standing.since
             is_own = alarm.kind not in mirror.site.points.kinds
             if not standing.active or is_own or alarm.name == "sensor":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +14,28 @@ import numpy as np
 from plant.base import units
 from plant.base.arrays import Array
 from plant.base.errors import InputError
-from plant.base.wording import figure, span, symbol
+from plant.base.wording import figure, first_few, span, symbol
 from scenarios.engine.monitor import LIMITS
 from scenarios.files.disk import replace_file
 from scenarios.files.site import Site
 from scenarios.readers import black_box as box
 from scenarios.readers.options import TrendOptions
-from scenarios.readers.series import Series, all_times
+from scenarios.readers.series import Series, Stretch, all_times
 from scenarios.readers.trends import read_trends
 from scenarios.results.watched import held, log_of
 from twin.calibration.drive import places
 from twin.calibration.logs import Logs
 from twin.mapping.point_map import map_for_logs
 from twin.shadow import news, outage_check
+from twin.shadow.black_box import LONGEST_BREAK
 from twin.shadow.forecast import outage_test
-from twin.shadow.forecast.logged_outage import Outage, crossing, find_outage
+from twin.shadow.forecast.logged_outage import (
+    WHY_OFF,
+    Outage,
+    crossing,
+    find_outage,
+    unless_switched_off,
+)
 from twin.shadow.forecast.power import SERVICE_KEYS
 from twin.shadow.forecast.result import UNPOWERED
 from twin.shadow.forecast.trims import WORST
@@ -67,14 +74,17 @@ class _Event:
 
     def __init__(self, site: Site, folder: Path) -> None:
         self.site, self.folder, self.about = site, folder, box.about_event(folder)
-        keys = {*(key for _, keys, _ in _DRAWN for key in keys), *SERVICE_KEYS, UNPOWERED}
+        keys = {*(key for _, keys, _ in _DRAWN for key in keys), *SERVICE_KEYS, UNPOWERED, *WHY_OFF}
         recorded = box.read_black_box(folder, keys)
         self.zero, self.columns = recorded.zero, recorded.columns
         self.places, self.when = places(site.points, self.columns), partial(news.when, self.zero)
         self.began = self.about["began"]
         self.time = all_times([*self.columns.values()]) if self.columns else np.array([self.began])
         self.outage: Outage | None = None
+        self.before = self.began - _EARLY
+        """A time that is known to be before it began."""
         self.checks = self._replayed()
+        self.excesses = {moment: self._excesses(moment) for moment in _MOMENTS}
 
     def _replayed(self) -> list[str]:
         """What `twin validate` would say of it, if it is an outage."""
@@ -88,7 +98,8 @@ class _Event:
         except InputError:
             return []
         self.outage = outage._replace(cut=outage.cut - (self.zero or 0))
-        self.began = self.outage.cut if abs(self.outage.cut - self.began) < _EARLY else self.began
+        if abs(self.outage.cut - self.began) < _EARLY:
+            self.began, self.before = self.outage.cut, outage.seen_on - (self.zero or 0)
         try:
             found = outage_test.replay(self.site, point_map.rows, logs, outage, False)
         except InputError as error:
@@ -98,25 +109,63 @@ class _Event:
     def _of(self, *keys: str) -> list[Series]:
         return [self.columns[n] for n, place in self.places.items() if place.block.key in keys]
 
-    def _excess(self, moment: str) -> Array | None:
-        """By how much the worst reading is past a limit or the throttle, if any could show that."""
-        found = []
+    def _held(self, name: str) -> Array:
+        return held(self.columns[name], self.time)
+
+    def _share(self, name: str) -> Array:
+        """A cap or a `powered` [%], which is whole for a rack that has been switched off."""
+        whole = 1.0 if self.places[name].block.key == UNPOWERED else 100.0
+
+        def at(other: str) -> Array:
+            return self._held(other) / (whole if other == name else 1.0)
+
+        return 100 * unless_switched_off(name, self.time, self.before, self.columns, at)
+
+    def _excesses(self, moment: str) -> list[Array]:
+        """For each kind of reading that shows a moment, how far the worst is past it."""
         if moment == "first_throttle":
-            found += [99.9 - held(each, self.time) for each in self._of(*outage_test.CAPS)]
+            kinds = [[99.9 - self._share(each.name) for each in self._of(*outage_test.CAPS)]]
         else:
+            kinds = [[50 - self._share(each.name) for each in self._of(UNPOWERED)]]
             for name, key in LIMITS.items():
-                for each in self._of(key, WORST[key]):
-                    limit = outage_test.own_limit(self.site, name, self.places[each.name])
-                    found.append(held(each, self.time) - limit)
-            found += [0.5 - held(each, self.time) for each in self._of(UNPOWERED)]
-        return np.fmax.reduce(found) if found else None
+                limit = partial(outage_test.own_limit, self.site, name)
+                own = [each.name for each in self._of(key, WORST[key])]
+                kinds.append([self._held(each) - limit(self.places[each]) for each in own])
+        worst = (np.fmax.reduce(each) for each in kinds if each)
+        return [each for each in worst if not np.isnan(each).all()]
 
     def _happened(self, moment: str) -> float | None:
-        """When it first came in the event. Infinity if it never did, and None if nothing shows."""
-        excess, within = self._excess(moment), self.time >= self.began
-        if excess is None or np.isnan(excess[within]).all():
+        """When it was first seen in the event. Infinity if never, and None if nothing shows it."""
+        if not (kinds := self.excesses[moment]):
             return None
-        return crossing(self.time[within], excess[within], 0.0)
+        within = self.time >= self.began
+        return crossing(self.time[within], np.fmax.reduce(kinds)[within], 0.0)
+
+    def _unseen(self, kinds: list[Array]) -> list[Stretch]:
+        """The breaks in any of these, each from the reading before it to the one after."""
+        lacking = np.isnan(kinds).any(axis=0)
+        edges = np.flatnonzero(np.diff(lacking, prepend=False, append=False)).reshape(-1, 2)
+        breaks = self.time[(edges - (1, 0)).clip(0, len(self.time) - 1)].tolist()
+        return [(a, b) for a, b in breaks if b - a > LONGEST_BREAK and b >= self.began]
+
+    def _hidden(self, moment: str, start: float, end: float) -> list[Stretch]:
+        """The breaks between these times in which a moment could have come unseen."""
+        return [(a, b) for a, b in self._unseen(self.excesses[moment]) if a < end and b > start]
+
+    def _stretches(self, stretches: list[Stretch]) -> str:
+        return first_few([f"from {self.when(a)} to {self.when(b)}" for a, b in stretches], 5)
+
+    def _came(self, moment: str, time: float | None) -> str:
+        if time is None:
+            return "Not known: no mapped point shows it"
+        if not (hidden := self._hidden(moment, self.began, time)):
+            if math.isinf(time):
+                return "None was measured"
+            return f"At {self.when(time)}, after {span(round(time - self.began))}"
+        seen = "none was measured"
+        if math.isfinite(time):
+            seen = f"it had come by {self.when(max(time, hidden[-1][1]))}"
+        return f"Not known: {seen}, but it was not watched {self._stretches(hidden)}"
 
     def _forecasts(self) -> list[tuple[float, str, Json]]:
         """When each was made, what it was of, and its times. The first is from before the event."""
@@ -145,8 +194,11 @@ class _Event:
             made = self.began  # it counts from the cut
         if came is None:
             return told, "not measured"
-        if came <= made:
+        hidden = self._hidden(moment, self.began, min(came, made + horizon))
+        if max([came, *(end for _, end in hidden)]) <= made:
             return told, "it had already come"
+        if hidden:
+            return told, "not known: it could have come unseen"
         took, watched = came - made, self.time[-1] - made
         if math.isinf(mid):
             missed = f"missed: it came after {span(round(min(took, horizon)))}"
@@ -165,7 +217,8 @@ class _Event:
         for title, keys, combine in _DRAWN:
             if not (own := self._of(*keys)):
                 continue
-            values = combine([held(each, self.time) for each in own], axis=0)
+            read = self._share if keys == outage_test.CAPS else self._held
+            values = combine([read(each.name) for each in own], axis=0)
             if np.isnan(values).all() or (keys == ("rack.leak",) and not np.nansum(values)):
                 continue
             dimension, words = self.places[own[0].name].block.point.dimension, ""
@@ -192,7 +245,7 @@ class _Event:
             lines = [
                 Line(n, time, bands[:, i]) for n, i in (("forecast", 1), ("band", 0), ("band", 2))
             ]
-            if came is not None and math.isfinite(came):
+            if came is not None and came < math.inf and not self._hidden(moment, self.began, came):
                 left = came - self.began
                 lines.append(Line("measured", np.array([0, left]), np.array([left / 60, 0])))
             title = f"Time left to the {_MOMENTS[moment].lower()}"
@@ -210,11 +263,10 @@ class _Event:
                 else "the rest of this record"
             )
             facts.append(("The utility", f"Out from {self.when(outage.cut)}, for {lasts}"))
-        for moment, time in came.items():
-            words = "Not known: no mapped point shows it" if time is None else "None was measured"
-            if time is not None and math.isfinite(time):
-                words = f"At {self.when(time)}, after {span(round(time - self.began))}"
-            facts.append((_MOMENTS[moment], words))
+        anything = reduce(np.fmax, map(self._held, self.columns), self.time * np.nan)
+        if unseen := self._unseen([anything]):
+            facts.append(("Not seen", f"It was blind or down {self._stretches(unseen)}"))
+        facts += [(_MOMENTS[moment], self._came(moment, time)) for moment, time in came.items()]
         charts = list(self._charts())
         facts += [(chart.title, words) for chart, words in charts if words]
         made = self._forecasts()

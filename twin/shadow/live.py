@@ -124,6 +124,7 @@ class Shadow(Mirror):
         self.clock.behind = behind * (lag > _BEHIND and "models" not in self._failures)
         self._show_models(None if lag > TOO_OLD else self._outcome)
         self._show_forecast()
+        self.box.was_away |= bool(self.clock.unknown)
         trouble = self.box.trouble or self.storage_fault
         self.put("site.recorder.recording", self.box.is_recording)
         self.put("site.recorder.trouble", bool(trouble))

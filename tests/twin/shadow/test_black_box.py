@@ -6,6 +6,7 @@ import math
 import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from types import SimpleNamespace
@@ -15,6 +16,7 @@ import pytest
 
 import twin
 from plant.base.errors import InputError
+from plant.base.log import Entry
 from scenarios.readers import black_box as files
 from scenarios.readers.trends import TrendOptions, read_trends
 from scenarios.results.watched import read_playable
@@ -22,9 +24,10 @@ from twin.calibration.logs import Logged
 from twin.field.building import Building
 from twin.field.folder import usual
 from twin.field.mirror import Standstill
+from twin.live.access import Origin
 from twin.live.readings import Quality
 from twin.mapping.point_map import map_for_logs, read_point_map
-from twin.shadow import black_box, event_report, live, process
+from twin.shadow import black_box, event_report, live, news, process
 from twin.shadow.forecast import WHAT_IFS, Band, Forecast, WhatIf
 
 HOUR, MINUTE = 3600, 60
@@ -232,6 +235,78 @@ def test_the_report_says_how_far_off_the_forecast_was(tmp_path):
     with pytest.raises(InputError, match="there is no report"):
         process.report(plant, "..")
     restarted.shadow.close()
+
+
+def reported(watching, steps):
+    """The report of these readings, by time, after a forecast that nothing would come of it."""
+    case = WhatIf(*2 * [Band(*3 * [math.inf])], None, None)
+    forecast = Forecast(90.0, dict.fromkeys(WHAT_IFS, case), horizon=3600)
+    watching.at(0, steps(0))
+    watching.shadow.history.note(95, "forecast", forecast.as_json())
+    for time in (99, 101, 110, 200, 210, 300, 400, 410, 700, 1400):
+        if (values := steps(time)) == "down":
+            watching.shadow.log([Entry(0, time, "field", "gateway", "lost", "its last words")])
+            watching.shadow.publish()
+            watching.kill()
+            watching = Watching(watching.folder, watching.points)
+        else:
+            watching.at(time, {UTILITY: not 100 < time < 700} | values)
+    watching.shadow.close()
+    (path,) = files.events_in(watching.folder)
+    event_report.write(SITE, path)
+    return (path / "report.html").read_text()
+
+
+OFF = {"A013.rack.powered": 0, "A013.rack.applied_cap": 0}
+RACKS = NORMAL | {
+    "A013.rack.powered": 1,
+    "A013.rack.applied_cap": 100,
+    "A012.rack.applied_cap": 100,
+}
+
+
+@pytest.mark.parametrize(
+    ("steps", "throttle", "limit"),
+    [
+        (lambda t: OFF, False, False),
+        (lambda t: OFF | {"A013.rack.leak": t == 210} if t >= 200 else {}, False, False),
+        (lambda t: OFF | {"A012.rack.applied_cap": 100 if t < 200 else 70}, True, False),
+        (lambda t: {"A013.rack.powered": 100 < t < 400}, False, True),
+    ],
+    ids=["off before", "isolated in it", "another is capped", "it came back and then lost power"],
+)
+def test_a_rack_that_is_switched_off_is_no_throttle_and_no_limit(tmp_path, steps, throttle, limit):
+    page = reported(Watching(tmp_path / "data", RACKS), steps)
+    assert ("First throttle</dt><dd>At" in page, "A limit was passed" in page) == (throttle, limit)
+    assert page.count("missed: it came") == throttle + limit == 2 - page.count("None was measured")
+    assert "Not seen" not in page
+
+
+@pytest.mark.parametrize(
+    ("lost", "hidden"),
+    [(dict.fromkeys(RACKS, math.nan), 2), ("down", 2), ({INLET: math.nan}, 1)],
+    ids=["blind", "down", "only the temperatures"],
+)
+def test_the_report_vouches_for_no_time_that_it_did_not_see(tmp_path, lost, hidden):
+    watching = Watching(tmp_path / "data", RACKS)
+    page = reported(watching, lambda time: lost if time == 300 else warming(time))
+    when = partial(news.when, watching.shadow.clock.zero)
+    stretch = f"from {when(210)} to {when(400)}"
+    assert (f"It was blind or down {stretch}" in page) == (hidden == 2)
+    assert page.count(f"none was measured, but it was not watched {stretch}") == hidden
+    assert page.count("not known: it could") == hidden == 2 - page.count("right: none came")
+    assert page.count("its last words") == page.count("recording again") == (lost == "down")
+
+
+def test_a_shelf_hides_nothing_from_it(tmp_path):
+    watching = Watching(tmp_path / "data")
+    watching.at(0)
+    watching.shadow.shelve("maintenance", ["A013.rack"], "2 h", Origin("http", "", "Ann", "a hose"))
+    for time in (100, 110, 800):
+        watching.at(time, {"A013.rack.leak": 1})
+    (event,) = watching.events()
+    assert (event["last"], event["closed"], watching.alarms()) == (800, False, set())
+    watching.shadow.close()
 
 
 def test_two_shadows_never_share_the_usual_folder(tmp_path, monkeypatch):

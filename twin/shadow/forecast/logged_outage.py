@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,12 @@ from scenarios.files.site import Site
 from twin.calibration.logs import Logs
 from twin.shadow.forecast.power import SERVICE_KEYS, OneLine
 from twin.shadow.forecast.readings import Readings
+
+# A rack that is told to be off, or whose leak calls for that, has these points at these values.
+_TOLD_OFF = {"enable": 0, "isolate": 1, "leak": 1}
+WHY_OFF = tuple(f"rack.{point}" for point in _TOLD_OFF)
+# The cause may be read this long before the rack is seen to act on it, or this long after [s].
+_ACTS_IN, _READ_LATE = 120.0, 30.0
 
 
 class Outage(NamedTuple):
@@ -56,6 +63,31 @@ def find_outage(site: Site, logs: Logs) -> Outage:
     if all(each.on_change for each in series):
         return Outage(times[start] - 1e-3, times[start], lasts, cut)
     return Outage(times[start - 1], 0.5 * (times[start - 1] + times[start]), lasts, cut)
+
+
+def unless_switched_off(
+    name: str, times: Array, before: float, logged: Container[str], at: Callable[[str], Array]
+) -> Array:
+    """A cap or a `powered` at these times, as a share, but 1 wherever a rack is low by intent.
+
+    A rack that is isolated, or was off at the time `before`, is not throttled or short of power.
+    """
+    values, (unit, _, point) = at(name).copy(), name.rpartition(".")
+    if not unit.endswith(".rack") or not (values < 1).any():
+        return values
+    signs = _TOLD_OFF | ({} if point == "powered" else {"powered": 0, point: 0})
+    meant = (times <= before) & (values == 0)
+    for other, value in signs.items():
+        if f"{unit}.{other}" in logged:
+            meant |= at(f"{unit}.{other}") == value
+    known = np.flatnonzero(~np.isnan(values))
+    edges = np.flatnonzero(np.diff(values[known] < 1, prepend=False, append=False))
+    for first, end in edges.reshape(-1, 2):
+        start = times[known[first]]
+        near = (times >= start - _ACTS_IN) & (times <= start + _READ_LATE)
+        if meant[near].any():
+            values[known[first:end]] = 1.0
+    return values
 
 
 def crossing(times: Array, values: Array, level: float) -> float:

@@ -22,7 +22,7 @@ from twin.shadow.forecast import tank_profile, uncertainty
 from twin.shadow.forecast.estimator import Estimator
 from twin.shadow.forecast.failures import Upset
 from twin.shadow.forecast.futures import Futures
-from twin.shadow.forecast.logged_outage import Outage, crossing
+from twin.shadow.forecast.logged_outage import Outage, crossing, unless_switched_off
 from twin.shadow.forecast.loops import Loops
 from twin.shadow.forecast.members import Members
 from twin.shadow.forecast.result import Band
@@ -92,6 +92,9 @@ def replay(
     def logged(names: Sequence[str]) -> Array:
         return np.column_stack([logs.series[name].at(outage.cut + times) for name in names])
 
+    def cap(name: str) -> Array:
+        return unless_switched_off(name, times, 0.0, logs.series, lambda n: logged([n])[:, 0])
+
     restart = np.inf
     if chilling := named(*_CHILLING):
         restart = _restart(times, np.fmax.reduce(logged(chilling), axis=1))
@@ -104,7 +107,7 @@ def replay(
     # It is held to the band that a pass would earn, however loosely its sizes are known now.
     known = dict.fromkeys(uncertainty.SIZES, uncertainty.TESTED)
     lasts = min(outage.lasts, 1e6)
-    groups = _groups(site, logs, kept)
+    groups, caps = _groups(site, logs, kept), [*map(cap, named(*CAPS))]
 
     def judge(shifts: Mapping[str, float]) -> tuple[list[Json], list[Json]]:
         """The checks of the times and of the courses, with these sizes moved."""
@@ -129,9 +132,9 @@ def replay(
             courses[title] = Course(title, "%" if scale > 1 else "K", *both)
 
         checks = []
-        if caps := named(*CAPS):
+        if caps:
             first = futures.times()[0].min(axis=1)
-            capped = 1.0 * (np.fmin.reduce(logged(caps), axis=1) < 0.999)
+            capped = 1.0 * (np.fmin.reduce(caps) < 0.999)
             checks += _timing(
                 "first throttle", crossing(times, capped, 0.5), first, times, interval
             )
