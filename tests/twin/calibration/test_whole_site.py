@@ -7,6 +7,7 @@ import pytest
 
 import twin
 from tests.logged_sites import HIDDEN, PLANT, TRENDED, busy, misses, racks, simulate, write_logs
+from twin.calibration.models.tank import TankLayers
 
 IN_A_ROW = {
     "chillers.carnot_fraction": "43 %",
@@ -60,6 +61,19 @@ def test_tanks_that_stay_full_are_named_as_undetermined_and_a_gap_is_passed_over
     assert misses(fit, hidden) == {"tanks.volume": None}
     assert twin.load_site("fit/site.yaml").spec.tanks.volume == 12.5
     assert fit["holdout"]["A.tank01.temp_07"]["rmse"] < 0.2
+
+
+def test_a_fit_is_judged_on_the_outage_that_it_was_fitted_to_however_long_ago(cli, monkeypatch):
+    monkeypatch.setattr(TankLayers, "longest_fit", 1200.0)
+    points = ("A.primary.*_temp", "A.tank01.flow", "A.tank01.temp_0[27]")
+    hidden = {"tanks.volume": "9 m3"}
+    logs = simulate("row", hidden, busy(1.5, [5]), 1.5, points)
+    roles = {name: "drive" for name in logs.names if ".temp_" not in name}
+    flags = write_logs(Path("logs"), logs, points, roles=roles)
+    fit = calibrate(cli, "row", flags, "--holdout", "0%")
+    assert misses(fit, hidden) == pytest.approx({"tanks.volume": 0}, abs=0.05)
+    score = fit["fit"]["A.tank01.temp_02"]
+    assert score["before"]["rmse"] > 3 * score["rmse"]
 
 
 @pytest.mark.long

@@ -226,7 +226,7 @@ export class Trend {
         svg(
           "text",
           { x: Math.min(this.#x(time), width - 20), y: height - 3, class: "middle" },
-          clockTime(time),
+          clockTime(time).replace(/^.*, /, ""), // a date would run into the next
         ),
       ),
       limit !== undefined && across(shown(limit), "limit"),

@@ -209,6 +209,11 @@ export class ReplayFeed {
     return place;
   }
 
+  /** Whether a point was recorded. @param {string} name */
+  has(name) {
+    return this.#find(name) !== null;
+  }
+
   /** @param {string} name @returns {Place | null} */
   #locate(name) {
     const dot = name.lastIndexOf(".");

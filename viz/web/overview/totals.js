@@ -8,14 +8,19 @@ export const sum = (values) => values.reduce((total, value) => total + value, 0)
 
 /** As the verdict counts it: by volume, with a shut tank empty. Null if they hold nothing.
  * @param {App} app @param {string} building @param {string[]} tanks @returns {Series | null} */
-export function storedCooling({ names, site }, building, tanks) {
+export function storedCooling({ names, site, replay }, building, tanks) {
   const volumes = tanks.map((tank) => site.tank_volumes[building][names.indexOf(tank)]);
   if (!sum(volumes)) return null;
+  // A shadow, too, takes a tank to be open if nothing is mapped that could show it shut.
+  const valved = tanks.filter((tank) => replay?.has(`${tank}.in_service`) ?? true);
+  /** @param {number[]} values @param {number} i */
+  const open = (values, i) =>
+    valved.includes(tanks[i]) ? values[tanks.length + valved.indexOf(tanks[i])] : 1;
   return {
     label: "Tanks",
-    points: tanks.flatMap((tank) => [`${tank}.charge`, `${tank}.in_service`]),
+    points: [...tanks.map((tank) => `${tank}.charge`), ...valved.map((t) => `${t}.in_service`)],
     combine: (values) =>
-      sum(volumes.map((volume, i) => volume * values[2 * i] * values[2 * i + 1])) / sum(volumes),
+      sum(volumes.map((volume, i) => volume * values[i] * open(values, i))) / sum(volumes),
   };
 }
 
