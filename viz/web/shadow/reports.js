@@ -14,9 +14,7 @@ function line({ name, title, began, last, closed, report }) {
   return el(
     "li",
     {},
-    report
-      ? el("a", { href: `.${report}`, target: "_blank" }, title)
-      : el("b", {}, title),
+    report ? el("a", { href: `.${report}`, target: "_blank" }, title) : el("b", {}, title),
     el("small", {}, `${clockTime(began)} · ${span(last - began)} · event ${name}${state}`),
   );
 }
