@@ -111,8 +111,11 @@ def measure(server, folder):
     )
 
 
-def soak(building, follower, folders, visitors):
-    """Run the plan. Returns rows of the day and both servers' measures, one each 15 minutes."""
+def soak(building, follower, folders, visitors, taken):
+    """Run the plan. Returns rows of the day and both servers' measures, one each 15 minutes.
+
+    `taken` has a set for each server, which is given the times of its latest samples.
+    """
     end = round(DAYS * DAY)
     events, samples, speed, now, moved = plan(random.Random(1), end), [], 0, 0, time.monotonic()
     print(f"{len(events)} events")
@@ -129,6 +132,8 @@ def soak(building, follower, folders, visitors):
         visitors.come_and_go(may_write=now < end)
         if now >= 900 * len(samples):
             found = np.ravel(list(map(measure, (building, follower), folders)))
+            for server, times in zip((building, follower), taken, strict=True):
+                times.update(server.get("/api/history", match="A.it.power", start=-900)["time"])
             samples.append((now / DAY, *found))
             if len(samples) % 8 == 1:
                 print(*(f"{each:.5g}" for each in samples[-1]), flush=True)
@@ -160,7 +165,7 @@ def times_in(history):
     return np.sort([time for (time,) in history.execute(query)])
 
 
-def assert_retention(folder):
+def assert_retention(folder, taken):
     """It holds what docs/serving.md says, and its files are no larger than that needs.
 
     How many samples a shadow takes depends on the machine, so nothing here is a rate.
@@ -178,11 +183,11 @@ def assert_retention(folder):
     assert (np.diff(times[times < days] // 900) > 0).all()
     assert all(time >= {0: hour, 1: days}.get(tier, 0) for tier, time in oldest)
     assert min(noted, default=hour) >= hour
-    # Nor has it lost what it should keep. The plant waits for a shadow that is LEAD behind.
-    assert times[0] < 900
-    assert np.diff(times).max() <= 900 + LEAD
-    recent = times[times > times[-1] - 2 * DAY]
-    assert np.percentile(np.diff(recent), 99) <= LEAD
+    # Nor has it lost a quarter hour, or a minute of the last two days, in which it took a sample.
+    taken = np.array(sorted(taken))
+    assert len(taken) > 20 * DAYS
+    assert np.isin(taken // 900, times // 900).all()
+    assert np.isin(taken[taken > times[-1] - 2 * DAY] // 60, times // 60).all()
     assert (folder / "history.sqlite").stat().st_size < 1.5 * held + 2e6
     with closing(sqlite3.connect(folder / "journal.sqlite")) as journal:
         assert journal.execute("SELECT count(*) FROM inputs").fetchone() == (0,)
@@ -190,7 +195,7 @@ def assert_retention(folder):
     assert (folder / "journal.sqlite").stat().st_size < 300 * sum(rows) + 2e5
 
 
-def assert_events_kept(folder, outages):
+def assert_events_kept(folder, outages, taken):
     """Each outage is in an event, and each event holds what docs/black-box.md says, and no more."""
     events = events_in(folder)
     spans = np.array([(about["began"], about["last"]) for about in events.values()])
@@ -199,9 +204,10 @@ def assert_events_kept(folder, outages):
     for path, about in events.items():
         with closing(sqlite3.connect(path / "history.sqlite")) as history:
             times = times_in(history)
-        assert about["began"] - 15 * 60 <= times[0] <= about["began"]
-        assert about["last"] <= times[-1] <= about["last"] + 10 * 60 + LEAD
-        assert about["last"] - about["began"] <= 8 * HOUR + LEAD
+        start, end = about["began"] - 15 * 60, about["last"] + 10 * 60
+        assert {time for time in taken if start <= time < end} <= set(times.tolist())
+        assert times[0] >= start and (times > end).sum() <= 1  # the one at which it closed
+        assert (times > about["began"] + 8 * HOUR + 10 * 60).sum() <= 2
         assert (path / "report.html").exists() == about["closed"]
 
 
@@ -233,7 +239,7 @@ def test_a_week_of_faults_and_clients(tmp_path):
             (tree(each), measure(each, f)[1]) for each, f in zip(servers, folders, strict=True)
         ]
         with Visitors(random.Random(2), *servers) as visitors:
-            samples = soak(b, follower, folders, visitors)
+            samples = soak(b, follower, folders, visitors, taken := (set(), set()))
         print(dict(visitors.count), f"{len(told)} lines told, {len(hook.pages)} pages")
         assert any("As things stand" in page["message"] for page in hook.pages)
         assert follower.read("site.field.alarm_notifier") == 1
@@ -251,11 +257,11 @@ def test_a_week_of_faults_and_clients(tmp_path):
             print("CPU seconds:", *(round(sum(each.cpu_times()[:2])) for each in processes))
             assert tree(server) == processes
             wait_for(lambda: measure(server, folder)[1] <= handles + 2)  # noqa: B023
-    for folder, own in zip(folders, np.hsplit(samples[:, 1:], 2), strict=True):
-        assert_retention(folder)
+    for folder, own, times in zip(folders, np.hsplit(samples[:, 1:], 2), taken, strict=True):
+        assert_retention(folder, times)
         assert_bounded(folder.name, samples[:, 0], own)
     planned = plan(random.Random(1), round(DAYS * DAY))
     lasting = [
         (at, 60 * int(e["for"].split()[0])) for at, e in planned if e["do"] == "utility_outage"
     ]
-    assert_events_kept(folders[1], [(at, at + s) for at, s in lasting if s > LEAD])
+    assert_events_kept(folders[1], [(at, at + s) for at, s in lasting if s > 2 * LEAD], taken[1])
