@@ -44,6 +44,8 @@ def _own_data_folder(tmp_path_factory):
 def cli(tmp_path, monkeypatch, capsys):
     """Runs `twin` in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
+    # What it prints must not depend on how busy the machine is.
+    monkeypatch.setattr("twin.cli.options.LINE_EVERY", float("inf"))
 
     def twin(*arguments):
         monkeypatch.setattr(sys, "argv", ["twin", *map(str, arguments)])
