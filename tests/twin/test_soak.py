@@ -206,8 +206,8 @@ def assert_events_kept(folder, outages, taken):
             times = times_in(history)
         start, end = about["began"] - 15 * 60, about["last"] + 10 * 60
         assert {time for time in taken if start <= time < end} <= set(times.tolist())
-        assert times[0] >= start and (times > end).sum() <= 1  # the one at which it closed
-        assert (times > about["began"] + 8 * HOUR + 10 * 60).sum() <= 2
+        assert start <= times[0] and times[-1] < end + HOUR  # it closes at the next frame
+        assert about["last"] < about["began"] + 9 * HOUR
         assert (path / "report.html").exists() == about["closed"]
 
 

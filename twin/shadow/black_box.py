@@ -157,7 +157,9 @@ class BlackBox:
         if about := self._open:
             if any(each.words in about["causes"] for each in causes.values()):
                 about["last"] = now
-            if now > about["last"] + AFTER:
+            # A frame is stored some time after the moment that it shows.
+            stored = now if self._mirror.blind else self._mirror.history.end
+            if stored > about["last"] + AFTER:
                 self._close()
                 self._endless = ""
             elif now > about["began"] + LONGEST_EVENT:
