@@ -43,6 +43,8 @@ class Loop:
         """Each command's value, and the controller that wants it."""
         self._began = self._throttled_at = monotonic()
         self._appraised = controls.acting
+        self.scanned_for = 0.0
+        """The seconds from the start to the last scan."""
 
     def jobs(self) -> list[Job]:
         """All that must run side by side."""
@@ -74,8 +76,8 @@ class Loop:
         }
         self.tell(entries)
         self.apply_commands(before)
-        starting = now - self._began < _STARTING
-        missing = inputs.lost() & (not starting)
+        self.scanned_for = now - self._began
+        missing = inputs.lost() & (self.scanned_for >= _STARTING)
         why = zip(inputs.names[missing], inputs.survey.why[missing], strict=True)
         self.report("an input is lost", dict(why))
         self.report(
@@ -136,6 +138,13 @@ class Loop:
     def say(self, what: str, action: str, reason: str, units: int = 1) -> None:
         """Log an action of the control loop itself."""
         self.tell([Entry(0, 0.0, "supervisory", what, action, reason, units)])
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it has had the time to find an input lost, or a valve stuck, since the start."""
+        return (
+            self.scanned_for >= _STARTING + self.controls.site.spec.controllers.leak.valve_timeout
+        )
 
     @property
     def has_heartbeat(self) -> bool:

@@ -72,6 +72,9 @@ class View(Mirror):
             "site.control.alarm_trouble": troubled,
         }
 
+    def unsettled(self) -> list[str]:
+        return super().unsettled() + ["site.control.alarm_trouble"] * (not self._loop.is_settled)
+
     def causes(self) -> dict[str, list[str]]:
         return super().causes() | self._causes
 

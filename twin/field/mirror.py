@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
@@ -27,7 +28,7 @@ from twin.live.directory import Directory, OwnKind
 from twin.live.history import History
 from twin.live.journal import Journal
 from twin.live.monitored import Gauge, Monitored
-from twin.live.readings import Quality, Readings
+from twin.live.readings import NOT_READ, ONBOARD, Quality, Readings
 
 FIELD = OwnKind(
     "field",
@@ -107,8 +108,9 @@ class Mirror(Monitored):
         """What is wrong with each, as whoever pages finds it."""
         self._failing_for: dict[str, float] = {}
         self._lost: dict[str, str] = {}
-        self._silent: list[str] = []
         self._elapsed, self._looked_at = 0.0, monotonic()
+        # For how long [s] it has looked, and whether it has had a good reading, since the start.
+        self._looked_for, self._has_read = 0.0, False
         # When it last had a good reading, on the monotonic clock, and for how long it has looked.
         self._last_seen, self._blind_seconds, self._unread = monotonic(), 0.0, ""
 
@@ -129,6 +131,9 @@ class Mirror(Monitored):
         self.history = self._open_history()
         self.alarms = Annunciator(site, directory, readings, {})
         self.restore_alarms()
+        self.alarms.hold()
+        self._silent = list(self.alarms.causes("site.field.alarm_silent"))
+        self._restore_blindness()
         self._take_readings()
 
     @property
@@ -141,6 +146,9 @@ class Mirror(Monitored):
         gap = np.clip(self.building.periods.min(initial=np.inf) / _LOOKS, _SOONEST, _LATEST)
         while True:
             self._take_readings()
+            awaited = self._looked_for < self.building.shelf_life + _GRACE
+            if self.alarms.held and not (awaited & (self.survey.quality == Quality.UNREAD)).any():
+                self.alarms.release(but_for=self.unsettled())
             self.look()
             timing = Timing(self._elapsed, self._looked_at, self.building.read_since(self.survey))
             self.journal.add_log(self.alarms.judge(self.time, timing))
@@ -155,6 +163,15 @@ class Mirror(Monitored):
 
     def look(self) -> None:
         """Whatever else is to be done with each new `survey`, before the alarms are judged."""
+
+    def unsettled(self) -> list[str]:
+        """The alarms whose causes it may not have found again yet, since the start."""
+        doubts = {
+            "site.field.alarm_blind": not self._has_read,
+            "site.field.alarm_device": self._failing_for.keys() - self._lost.keys(),
+            "site.field.alarm_notifier": self._looked_for < _GRACE,
+        }
+        return [point for point, doubt in doubts.items() if doubt]
 
     def record(self) -> None:
         """Add the present to the history."""
@@ -190,6 +207,7 @@ class Mirror(Monitored):
         was_timed = not self.clock.unknown
         # While this process stalls, it can read nothing.
         passed, self._looked_at = min(now - self._looked_at, 4 * _LATEST), now
+        self._looked_for += passed
         if (row := self.clock_row) is None:
             went_back = self.clock.follow_wall()
         else:
@@ -217,7 +235,7 @@ class Mirror(Monitored):
         self.put("site.field.points_bad", int((readings.quality[slots] != Quality.GOOD).sum()))
 
     def _follow_power(self) -> None:
-        silent: set[str] = set()
+        silent = set(filter(self._is_not_read, self._silent))
         for slots, why in power_loss.explained(self.site, self.directory, self.readings):
             self.readings.quality[slots], self._why[slots] = Quality.OFFLINE, why
             if why == power_loss.SILENT:
@@ -225,12 +243,44 @@ class Mirror(Monitored):
         self._silent = [name for name in sorted(silent) if not self.alarms.shelves.covering(name)]
         self.put("site.field.units_silent", len(self._silent))
 
+    def _is_not_read(self, equipment: str) -> bool:
+        """Whether nothing can be told of some of its instruments."""
+        names = {f"{equipment}.{point}" for points in ONBOARD.values() for point in points}
+        slots = [slot for slot in map(self.directory.slot, names) if slot is not None]
+        return bool(np.isin(self.readings.quality[slots], NOT_READ).any())
+
+    def _restore_blindness(self) -> None:
+        """It is as blind as it was, and since the same time, until it sees otherwise."""
+        stored = json.loads(self.journal.setting("blind") or "{}")
+        if unread := stored.get("unread"):
+            self._unread = unread
+            self._last_seen -= max(datetime.now().timestamp() - stored["last_seen"], 0.0)
+        if still := stored.get("standstill"):
+            why, since, names = still
+            slots = [self.directory.slot(name) for name in names if name in self.building.rows]
+            self.standstill = Standstill(why, since, np.array(slots)) if slots else None
+        self.blind = self._unread or (self.standstill.why if self.standstill else "")
+        self._stored = self._unread, self.standstill and self.standstill.why
+
+    def _store_blindness(self) -> None:
+        still = self.standstill
+        if self._stored != (state := (self._unread, still and still.why)):
+            self._stored = state
+            stored = {
+                "unread": self._unread,
+                "last_seen": datetime.now().timestamp() - (monotonic() - self._last_seen),
+                "standstill": still
+                and (*still[:2], [*map(self.directory.name, still.slots.tolist())]),
+            }
+            self.journal.put_setting("blind", json.dumps(stored))
+
     def _update_blindness(self, good: Array, passed: float) -> None:
         """Track whether any point can be read. The building's clock does not count."""
         sensed = good if self.clock_row is None else np.delete(good, self.clock_row)
         was, now, still = self.blind, monotonic(), self.standstill
         if sensed.any() or not sensed.size:
             self._last_seen, self._blind_seconds, self._unread = now, 0.0, ""
+            self._has_read = True
         else:
             self._blind_seconds += passed
         if self._blind_seconds > _GRACE and not self._unread:
@@ -238,7 +288,8 @@ class Mirror(Monitored):
             self._unread = f"nothing has been read from the building since {since:%F %T}"
         self.blind = self._unread or (still.why if still else "")
         lasted = self.time - still.since if still else now - self._last_seen
-        self.put("site.field.blind_for", round(lasted) * bool(self.blind))
+        self.put("site.field.blind_for", max(round(lasted), 1) * bool(self.blind))
+        self._store_blindness()
         if self.blind != was:
             action = "blind" if self.blind else "reads the building again"
             self.log([Entry(0, self.time, "field", "site.field", action, self.blind)])
@@ -270,7 +321,8 @@ class Mirror(Monitored):
 
     def problems(self) -> dict[str, str]:
         """The server's problems, with each lost device, and the loss of all readings."""
-        return super().problems() | {"building": self.blind} | self._lost | self.dead_notifiers
+        unseen = self.blind or "nothing has been read from it yet" * (not self._has_read)
+        return super().problems() | {"building": unseen} | self._lost | self.dead_notifiers
 
     def provenance(self, slots: Array) -> dict[str, Array]:
         """Where each value comes from, what the model says, its age [s], and why there is none."""

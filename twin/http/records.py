@@ -29,6 +29,9 @@ class Acknowledgement(Signed):
     match: str | list[str] = Field(
         description="A glob of their points, or a list of their names.", examples=["A073.*"]
     )
+    seen: dict[str, float] | None = Field(
+        None, description="The `since` of each as it was shown. Any other is left waiting."
+    )
 
 
 class Timed(Signed):
@@ -75,7 +78,7 @@ async def list_alarms(plant: Plant) -> JSONResponse:
 @router.post("/alarms/acknowledge")
 async def acknowledge(plant: Plant, caller: Caller, which: Acknowledgement) -> dict[str, int]:
     """Acknowledge alarms. That clears no latch: for one of those, send a `reset` event."""
-    return {"acknowledged": plant.live.acknowledge(which.match, which.by(caller))}
+    return {"acknowledged": plant.live.acknowledge(which.match, which.by(caller), which.seen)}
 
 
 @router.post("/alarms/shelve")

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from plant.points.point_list import Block
 from scenarios.files.site import Site
 from twin.live.access import Origin
 from twin.live.directory import Directory
-from twin.live.readings import Quality, Readings
+from twin.live.readings import NOT_READ, Quality, Readings
 from twin.live.shelves import Shelf, Shelves, finding_name
 
 # What the log says as each kind of shelf begins, and as it ends.
@@ -32,6 +32,8 @@ _WORDS = {
     "maintenance": ("under maintenance", "maintenance ended"),
     "dismissed": ("finding dismissed", "dismissal ended"),
 }
+# One that is raised again while the clock stands is dated this much [s] later, to tell it apart.
+_LATER = 0.01
 
 
 class Standing(NamedTuple):
@@ -42,6 +44,7 @@ class Standing(NamedTuple):
     acknowledged: bool
     acknowledged_by: str = ""
     note: str = ""
+    causes: tuple[str, ...] = ()
 
 
 class Timing(NamedTuple):
@@ -80,12 +83,16 @@ class _Seen:
 
     def blind(self, kind: str) -> Array:
         units = self.directory.points.units[kind]
-        bad = np.zeros(units.size, bool)
+        bad, unread = np.zeros((2, units.size), bool)
+        was = self.readings[f"{kind}.alarm_sensor"].ravel() > 0
         self.reads += 2  # its own, and what shows that it has power
-        for point in self.directory.points.kinds[kind].points if self.any_fault else ():
+        for point in (
+            self.directory.points.kinds[kind].points if self.any_fault or some(was) else ()
+        ):
             span = self.directory.span(self.directory.blocks[f"{kind}.{point.name}"])
             bad |= self.readings.quality[span] == Quality.FAULT
-        return bad.reshape(units.shape)
+            unread |= np.isin(self.readings.quality[span], NOT_READ) if some(was) else False
+        return np.where(was & unread & ~bad, np.nan, bad).reshape(units.shape)
 
 
 class _Probe:
@@ -139,7 +146,8 @@ class Annunciator:
         self.shelves = Shelves(directory)
         self.changed: set[int] = set()
         self.version = 0
-        self._causes: dict[int, tuple[str, ...]] = {}
+        self.held: set[int] = set()
+        """Those that were active before a restart, and have yet to be judged afresh."""
         self._hidden_findings: list[tuple[int, str, str]] = []
 
     def restore(self, stored: Mapping[str, Standing], shelves: str) -> None:
@@ -151,6 +159,19 @@ class Annunciator:
                 self._put(slot, standing)
                 self._readings.values[slot] = self._readings.last_good[slot] = standing.active
         self.changed.clear()
+
+    def hold(self) -> None:
+        """Let none that is active clear, or lose a cause, until it is found again or released."""
+        self.held = {s for s, each in (self.standing | self.suppressed).items() if each.active}
+
+    def release(self, but_for: Collection[str]) -> None:
+        """Judge those that are held as usual from now on, but for these points."""
+        self.held &= set(map(self._directory.slot, but_for))
+
+    def causes(self, point: str) -> tuple[str, ...]:
+        """What lies behind an alarm, while it is active."""
+        standing = self.get(self._directory.slot(point) or 0)
+        return standing.causes if standing and standing.active else ()
 
     def get(self, slot: int) -> Standing | None:
         """An alarm that is on the list, or is suppressed."""
@@ -174,6 +195,10 @@ class Annunciator:
             unmapped = self._unmapped[self._directory.span(block)].reshape(was.shape)
             excess = np.where(unmapped, np.nan, excess)
             active = self._is_due(block, alarm, excess, timing) | (was & ~(excess <= -alarm.band))
+            for slot in [s for s in self.held if 0 <= s - block.start < was.size]:
+                active.flat[slot - block.start] = True
+                if excess.flat[slot - block.start] > 0 and not self._get(slot).causes:
+                    self.held.remove(slot)
             self._readings.set(block, np.where(np.isnan(excess) & ~active, np.nan, active))
             if some(active != was):
                 entries += self._announce(block, active & ~was, True, now)
@@ -191,15 +216,16 @@ class Annunciator:
     def _announce(self, block: Block, where: Array, active: bool, now: float) -> list[Entry]:
         slots = (block.start + np.flatnonzero(where)).tolist()
         for slot in slots:
-            self._put(slot, Standing(now, True, False) if active else self._cleared(slot))
+            cleared = None if active else self._get(slot)._replace(active=False)
+            self._put(slot, cleared or Standing(now, True, False))
         action, hidden = "raised" if active else "cleared", self.shelves.slots
         return [
             *self._entries([s for s in slots if s not in hidden], now, action),
             *self._entries([s for s in slots if s in hidden], now, f"{action} while suppressed"),
         ]
 
-    def _cleared(self, slot: int) -> Standing:
-        return (self.standing.get(slot) or self.suppressed[slot])._replace(active=False)
+    def _get(self, slot: int) -> Standing:
+        return self.standing.get(slot) or self.suppressed[slot]
 
     def _entries(self, slots: list[int], now: float, action: str, by: str = "") -> list[Entry]:
         """One for each kind of alarm."""
@@ -212,15 +238,21 @@ class Annunciator:
     def set_causes(self, point: str, causes: Iterable[str], now: float) -> None:
         """Name the causes of an alarm that stands for many. A further one calls for an operator."""
         slot, named = self._directory.slot(point), tuple(causes)
-        if slot is None or not named or not (standing := self.get(slot)):
+        if slot is None or not named or not (was := self.get(slot)) or not was.active:
             return  # once it has cleared, it still says what it was about
-        if named != (before := self._causes.get(slot, ())):
-            self._causes[slot] = named
-            further = before and Counter(named) - Counter(before)
-            self._put(slot, Standing(now, True, False) if further else standing)
+        if slot in self.held and (awaited := Counter(was.causes) - Counter(named)):
+            named += tuple(awaited.elements())
+        else:
+            self.held.discard(slot)
+        if Counter(named) - Counter(was.causes):
+            stands = (was.causes or was.acknowledged) and 0 <= was.since - now < 1
+            since = was.since + _LATER if stands else now
+            self._put(slot, Standing(since, True, False, causes=named))
+        elif named != was.causes:
+            self._put(slot, was._replace(causes=named))
 
     def _message(self, slot: int) -> str:
-        causes = list(dict.fromkeys(self._causes.get(slot, ())))
+        causes = list(dict.fromkeys(self._get(slot).causes))
         alarm = self._directory.alarms[self._directory.block(slot)]
         return alarm.message + f": {first_few(causes, 3)}" * bool(causes)
 
@@ -228,8 +260,8 @@ class Annunciator:
         """Acknowledge those of these that are waiting for it. Returns what to log."""
         waiting = [s for s in self.standing.keys() & slots if not self.standing[s].acknowledged]
         for slot in waiting:
-            since, active, *_ = self.standing[slot]
-            self._put(slot, Standing(since, active, True, by.name, by.note))
+            was = self.standing[slot]
+            self._put(slot, was._replace(acknowledged=True, acknowledged_by=by.name, note=by.note))
         return self._entries(waiting, now, "acknowledged", f"; {by.words()}")
 
     def shelved(self, shelf: Shelf, now: float, by: Origin) -> list[Entry]:
@@ -245,7 +277,7 @@ class Annunciator:
         shelf = self.shelves.remove(number)
         back = list(self.suppressed.keys() - self.shelves.slots.keys())
         for slot in back:
-            self._put(slot, Standing(now, True, False))
+            self._put(slot, Standing(now, True, False, causes=self.suppressed[slot].causes))
         self.version += 1
         ended = self._shelf_entries(shelf, now, _WORDS[shelf.kind][1], why)
         return ended + self._entries(back, now, "raised")
@@ -306,7 +338,7 @@ class Annunciator:
                 "equipment": directory.equipment(slot),
                 "severity": directory.alarms[directory.block(slot)].severity,
                 "message": self._message(slot),
-                **standing._asdict(),
+                **{key: each for key, each in standing._asdict().items() if key != "causes"},
             }
             for slot, standing in sorted(self.standing.items())
         ]

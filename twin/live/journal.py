@@ -36,12 +36,13 @@ CREATE TABLE audit (id INTEGER PRIMARY KEY, {_AUDIT});
 CREATE TABLE refused (id INTEGER PRIMARY KEY, {_AUDIT});
 """
 # An older journal gains these when it is opened: the rest of the units that a row of the log stands
-# for, and the names and notes that go with the rows of three other tables.
+# for, and the names and notes that go with the rows of three other tables; and causes.
 _ADDED = """
 CREATE TABLE IF NOT EXISTS others (id INTEGER PRIMARY KEY, names TEXT);
 CREATE TABLE IF NOT EXISTS audit_by (id INTEGER PRIMARY KEY, name TEXT, note TEXT);
 CREATE TABLE IF NOT EXISTS refused_by (id INTEGER PRIMARY KEY, name TEXT, note TEXT);
 CREATE TABLE IF NOT EXISTS alarms_by (point TEXT PRIMARY KEY, name TEXT, note TEXT);
+CREATE TABLE IF NOT EXISTS causes (point TEXT PRIMARY KEY, since REAL, causes TEXT);
 """
 _BESIDE = {"log": "others", "audit": "audit_by", "refused": "refused_by"}
 _SIGNATURE = "coalesce(name, ''), coalesce(note, '')"
@@ -170,14 +171,20 @@ class Journal:
         else:
             self._waiting.append(("DELETE FROM alarms WHERE point = ?", (point,)))
         if standing and standing.acknowledged:
-            self._waiting.append(("REPLACE INTO alarms_by VALUES (?,?,?)", (point, *standing[3:])))
+            self._waiting.append(("REPLACE INTO alarms_by VALUES (?,?,?)", (point, *standing[3:5])))
+        if standing and standing.causes:
+            row = point, standing.since, json.dumps(standing.causes)
+            self._waiting.append(("REPLACE INTO causes VALUES (?,?,?)", row))
 
     def alarms(self) -> dict[str, Standing]:
         """The list as it was last committed, with the alarms that were suppressed."""
-        query = f"SELECT alarms.*, {_SIGNATURE} FROM alarms LEFT JOIN alarms_by USING (point)"
+        query = f"""SELECT alarms.*, {_SIGNATURE}, coalesce(causes, '[]') FROM alarms
+            LEFT JOIN alarms_by USING (point) LEFT JOIN causes USING (point, since)"""
         return {
-            point: Standing(since, bool(active), bool(acknowledged), *(by if acknowledged else ()))
-            for point, since, active, acknowledged, *by in self._db.execute(query)
+            point: Standing(
+                since, bool(on), bool(seen), name * seen, note * seen, tuple(json.loads(causes))
+            )
+            for point, since, on, seen, name, note, causes in self._db.execute(query)
         }
 
     def put_setting(self, name: str, value: str) -> None:

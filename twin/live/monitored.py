@@ -156,10 +156,18 @@ class Monitored(ABC):
         """Keep what happened."""
         self.journal.add_log(entries)
 
-    def acknowledge(self, which: str | Sequence[str], origin: Origin) -> int:
-        """Acknowledge the alarms that match a glob, or those named. Returns how many waited."""
+    def acknowledge(
+        self, which: str | Sequence[str], origin: Origin, seen: Mapping[str, float] | None = None
+    ) -> int:
+        """Acknowledge the alarms that match a glob, or those named. Returns how many waited.
+
+        `seen` has the `since` of each that was shown. Any other, or one raised again, still waits.
+        """
         with self.audited(origin, ("acknowledge", _joined(which), "")):
-            self.log(entries := self.alarms.acknowledge(self._listed(which), self.time, origin))
+            slots, name, standing = self._listed(which), self.directory.name, self.alarms.standing
+            if seen is not None:
+                slots = [slot for slot in slots if seen.get(name(slot)) == standing[slot].since]
+            self.log(entries := self.alarms.acknowledge(slots, self.time, origin))
             return sum(entry.units for entry in entries)
 
     def _listed(self, which: str | Sequence[str]) -> list[int]:
@@ -167,9 +175,15 @@ class Monitored(ABC):
         if isinstance(which, str):
             slots = self.directory.select([which])
         else:
-            slots = np.array([self.directory.slot(name) or -1 for name in which], int)
+            slots = np.array(list(map(self._alarm, which)), int)
         listed = np.array(list(self.alarms.standing), int)
         return listed[np.isin(listed, slots)].tolist()
+
+    def _alarm(self, name: str) -> int:
+        slot = self.directory.slot(name)
+        if slot is None or self.directory.block(slot) not in self.directory.alarms:
+            raise Unknown(f"{quoted(name)} is not an alarm.", "See /api/alarms.")
+        return slot
 
     def shelve(self, kind: Kind, which: str | Sequence[str], length: str, origin: Origin) -> Shelf:
         """Silence some alarms, all those of some equipment, or a finding, for such as "2 h"."""
@@ -192,10 +206,7 @@ class Monitored(ABC):
             names = list(map(directory.name, self._listed(which)))
         if not names:
             raise Unknown(f"{quoted(which)} matches no alarm on the list.", "See /api/alarms.")
-        for name in names:
-            if directory.block(directory.slot(name) or 0) not in directory.alarms:
-                raise Unknown(f"{quoted(name)} is not an alarm.", "See /api/alarms.")
-        return names
+        return [directory.name(self._alarm(name)) for name in names]
 
     def unshelve(self, number: int, origin: Origin) -> None:
         """End a shelf before its time."""

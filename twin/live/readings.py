@@ -42,6 +42,10 @@ class Quality(IntEnum):
     UNKNOWN = 5
 
 
+# These say nothing of whether a sensor works.
+NOT_READ = Quality.OFFLINE, Quality.STALE, Quality.UNREAD
+
+
 class Readings:
     """`values` is NaN where the quality is not good, and `last_good` holds what it was before.
 

@@ -29,6 +29,9 @@ class Paging:
 async def page(live: Mirror, notifier: Notifier, repeat: float, link: str) -> None:
     """Page through one notifier until cancelled."""
     schedule, version, listed = Schedule(repeat), -1, []
+    if notifier.name in live.alarms.causes("site.field.alarm_notifier"):
+        live.dead_notifiers[notifier.name] = "it has delivered nothing since before the restart"
+        schedule.tried([], monotonic(), delivered=False)
     while True:
         await asyncio.sleep(_LOOK)
         if version != live.alarms.version:

@@ -59,6 +59,7 @@ RECORDER = OwnKind(
         ),
     ),
 )
+_ENDLESS = f"disturbances have not stopped for over {span(LONGEST_EVENT)}"
 
 Json = dict[str, Any]
 
@@ -75,6 +76,8 @@ class BlackBox:
         self._mirror, self.folder = mirror, folder
         self._fault = self.start_fault = self._space = self._endless = ""
         self._logged, self._saved_at = mirror.journal.last["log"], -math.inf
+        self.has_tried = folder is None
+        """Whether it has tried to save since the start, and so knows of any `trouble`."""
         self._frozen: Array | None = None
         # When each warning began to come and go, and when it was last raised.
         self._raised: dict[int, tuple[float, float]] = {}
@@ -101,6 +104,8 @@ class BlackBox:
                 self._open = about | {"name": path.name}
             elif not (path / files.REPORT).exists():
                 self.due.append(path)
+        if self._open and _ENDLESS in mirror.alarms.causes("site.recorder.alarm_trouble"):
+            self._endless = _ENDLESS
 
     @property
     def trouble(self) -> str:
@@ -162,7 +167,7 @@ class BlackBox:
                 self._endless = ""
             elif now > about["began"] + LONGEST_EVENT:
                 self._close()
-                self._endless = f"disturbances have not stopped for over {span(LONGEST_EVENT)}"
+                self._endless = _ENDLESS
         if not causes:
             self._endless *= self.is_recording
             return
@@ -268,6 +273,7 @@ class BlackBox:
             self._fault = f"an event cannot be stored: {str(error).splitlines()[0]}"
         else:
             self._fault = ""
+        self.has_tried = True
 
     def _write(self, about: Json) -> Path:
         """event.json comes last, so that it never claims what the folder does not hold."""

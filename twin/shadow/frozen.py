@@ -28,6 +28,8 @@ class _Building:
         self._must_move, self._changed_at = is_real and len(columns) >= _SEVERAL, np.inf
         self.columns, self._last = columns, np.full(len(columns), np.nan)
         self._moved: deque[float] = deque(maxlen=_RESTS + 1)
+        self.stood_since: float | None = None
+        """Set if it was frozen before these values began, until one of them changes."""
 
     def frozen_since(self, time: float, values: Array) -> float | None:
         new = values[self.columns]
@@ -39,6 +41,10 @@ class _Building:
             self._moved.clear()
         if (change > 0).any() or np.isnan(change).all():
             self._changed_at = time
+        if (change > 0).any():
+            self.stood_since = None
+        if self.stood_since is not None:
+            return self.stood_since
         if np.isnan(new).all():
             return None
         if len(self._moved) <= _RESTS:
@@ -71,6 +77,12 @@ class Frozen:
         self._slots, self._when = slots, when
         self.standstill: Standstill | None = None
         """None unless some building's points are frozen."""
+
+    def go_on_from(self, earlier: Standstill | None) -> None:
+        """What was frozen before a restart is so until it moves."""
+        for each in self._buildings.values():
+            if earlier and np.isin(self._slots[each.columns], earlier.slots).any():
+                each.stood_since = earlier.since
 
     def sift(self, time: float, values: Array) -> Array:
         """The values, with NaN for the measurements that are frozen."""

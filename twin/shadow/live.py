@@ -24,12 +24,14 @@ from scenarios.files.site import Site, build_site
 from scenarios.readers.black_box import REPORT
 from twin.calibration.drive import LOADS, places
 from twin.field.building import Building
-from twin.field.mirror import Mirror
+from twin.field.mirror import Mirror, Standstill
 from twin.live.monitored import Gauge
 from twin.mapping.point_map import site_points
 from twin.mapping.row import MapRow
 from twin.shadow import event_report, points
 from twin.shadow.black_box import RECORDER, BlackBox
+from twin.shadow.diagnosis.history import BLOCK, WINDOW
+from twin.shadow.diagnosis.standing import CONFIRM
 from twin.shadow.forecast import Event, Forecaster, Snapshot
 from twin.shadow.models import Models, Outcome
 from twin.shadow.news import News, identity, last_seen, of_cover, outlook, when
@@ -43,6 +45,12 @@ TOO_OLD = 90.0
 # The models are behind when a frame has waited this long. A worker that has died rests this long.
 _BEHIND, _REST, _LOOK_FOR_REPORTS = 30.0, 5.0, 1.0
 _MOST_WAITING, _ADVICE_KEPT = 32, 1000
+# After a restart, the models have found again what still stands once they have judged for this long
+# [s] on the building's clock.
+_SETTLED = {
+    "site.findings.alarm_finding": WINDOW + CONFIRM,
+    **{f"site.forecast.alarm_{n}": BLOCK for n in ("cooling_loss", "limit_near", "tanks_low")},
+}
 _NOT_YET = "the first has not been made yet"
 
 
@@ -226,7 +234,7 @@ class Shadow(Mirror):
         rows = [replace(row, declared=None) for row in self._rounds.rows]  # type: ignore[arg-type]
         era = self._era
         async with worker(
-            _models, self.site.name, self.site.given, rows, self.clock.zero
+            _models, self.site.name, self.site.given, rows, self.clock.zero, self.standstill
         ) as models:
             while era == self._era:
                 if not self._waiting:
@@ -243,6 +251,8 @@ class Shadow(Mirror):
                 if era == self._era:
                     if self._outcome is None:
                         self.log(of_cover(outcome.time, outcome.watched))
+                    elif outcome.judged_for < self._outcome.judged_for:  # they were started again
+                        self.alarms.hold()
                     self._outcome, self.standstill = outcome, outcome.standstill
                     self._failures.pop("models", None)
                     self.advice += outcome.advice
@@ -297,6 +307,14 @@ class Shadow(Mirror):
                 return
             await asyncio.sleep(0.1)
 
+    def unsettled(self) -> list[str]:
+        """The models take minutes, and the black box looks at the disk once the time is known."""
+        judged_for = self._outcome.judged_for if self._outcome else 0.0
+        found = [point for point, needs in _SETTLED.items() if judged_for < needs]
+        return (
+            super().unsettled() + found + ["site.recorder.alarm_trouble"] * (not self.box.has_tried)
+        )
+
     def causes(self) -> dict[str, list[str]]:
         """The equipment that has findings, too."""
         named = [each["equipment"] for each in self.reports["findings"]]
@@ -332,10 +350,12 @@ class Shadow(Mirror):
 
 # A site and a map's rows hold functions, which cannot be pickled. So a worker builds its own.
 # Any code that the site names has been allowed, or the shadow would not have started.
-def _models(name: str, given: Node, rows: Sequence[MapRow], zero: float | None) -> Models:
+def _models(
+    name: str, given: Node, rows: Sequence[MapRow], zero: float | None, earlier: Standstill | None
+) -> Models:
     declared = site_points(site := build_site(name, [given]).with_code_allowed())
     rows = [replace(row, declared=declared[row.point]) for row in rows]
-    return Models(site, rows, partial(when, zero), is_real=zero is not None)
+    return Models(site, rows, partial(when, zero), zero is not None, earlier)
 
 
 def _forecaster(name: str, given: Node, validation: Path | None) -> Forecaster:

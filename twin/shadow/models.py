@@ -51,6 +51,7 @@ class Outcome(NamedTuple):
     modelled: Array
     watched: dict[str, Any]
     standstill: Standstill | None
+    judged_for: float
 
 
 def _is_left_out(finding: Finding, mains: Collection[str]) -> bool:
@@ -65,7 +66,7 @@ def _is_left_out(finding: Finding, mains: Collection[str]) -> bool:
 class Models:
     """`rows` are the map's that are read, less the clock's. `when` words a time.
 
-    A building `is_real` if it is read live on the wall clock.
+    A building `is_real` if it is read live on the wall clock. `earlier` is from before a restart.
     """
 
     def __init__(
@@ -74,6 +75,7 @@ class Models:
         rows: Sequence[MapRow],
         when: Callable[[float], str],
         is_real: bool = False,
+        earlier: Standstill | None = None,
     ) -> None:
         self._diagnosis, self._estimator = Diagnosis(site, rows, when), Estimator(site, rows)
         self._distrusted: set[str] = set()
@@ -81,6 +83,7 @@ class Models:
         self._advisor, self._directory = Advisor(site, rows), Directory(site.points)
         self._slots = np.array([self._directory.slot(row.point) for row in rows], int)
         self._frozen = Frozen(site.points, rows, self._slots, when, is_real)
+        self._frozen.go_on_from(earlier)
         self._scale = np.array([units.to_shown(1.0, row.declared.dimension) for row in rows])
         self._knowable = _knowable(self._directory, {row.point for row in rows})
 
@@ -120,7 +123,7 @@ class Models:
         if self._frozen.standstill:
             estimated[:] = modelled[:] = np.nan
         found = self.findings(), advice, self.snapshot(), estimated, modelled, self.watched()
-        return Outcome(frames[-1].time, *found, self._frozen.standstill)
+        return Outcome(frames[-1].time, *found, self._frozen.standstill, self._diagnosis.judged_for)
 
     def _points(
         self, ensemble: Ensemble | None, correction: Callable[[str], Array | float] = lambda _: 0.0

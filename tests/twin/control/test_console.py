@@ -59,6 +59,20 @@ async def test_a_rack_under_maintenance_is_isolated_and_names_outlast_a_restart(
     assert reset.startswith("asked for by Bo, ") and reset.endswith("“Dry again”")
 
 
+async def test_its_trouble_is_not_cleared_before_it_could_be_found_again(tmp_path):
+    trouble = "site.control.alarm_trouble"
+    async with controller() as device:
+        async with viewed(tmp_path, device) as view:
+            view._loop.troubles["a test"] = {"A011.valve": ""}
+            await until(lambda: trouble in listed(view))
+        async with viewed(tmp_path, device) as view:
+            await until(lambda: view.coverage()["measured"] and not view.coverage()["bad"])
+            await view.changed().wait()
+            assert listed(view)[trouble]["active"]
+            view._loop._began -= 3600
+            await until(lambda: not listed(view)[trouble]["active"])
+
+
 async def test_it_runs_with_a_damaged_journal_and_fails_its_health_when_blind(
     tmp_path, monkeypatch
 ):

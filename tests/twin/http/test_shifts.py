@@ -52,6 +52,23 @@ class Desk:
         return self.live.readings.values[self.live.directory.slot(name)]
 
 
+async def test_only_what_was_seen_is_acknowledged_and_a_misspelt_name_is_refused():
+    desk = Desk()
+    await desk.ask("events", LEAKS)
+    run(desk.live, 80)
+    seen = {LEAK: (await desk.alarms())[LEAK]["since"]}
+    for cause in ("one", "another"):  # the clock stands
+        shown = {LEAK: (await desk.alarms())[LEAK]["since"]}
+        desk.live.alarms.set_causes(LEAK, [cause], desk.live.time)
+        for stale in (seen, shown):
+            answer = await desk.ask("alarms/acknowledge", {"match": "*", "seen": stale})
+            assert answer == {"acknowledged": 0}
+    seen = {LEAK: (await desk.alarms())[LEAK]["since"]}
+    for wrong in ("A013.rack.alarm_leek", "A013.rack.leak"):
+        await desk.ask("alarms/acknowledge", {"match": [LEAK, wrong]}, 404)
+    assert await desk.ask("alarms/acknowledge", {"match": "*", "seen": seen}) == {"acknowledged": 1}
+
+
 async def test_names_notes_and_shelves_outlast_a_crash(tmp_path):
     desk = Desk(tmp_path / "kept")
     await desk.ask("events", LEAKS)

@@ -21,7 +21,7 @@ from twin.shadow.diagnosis.coverage import Coverage, hold
 from twin.shadow.diagnosis.evidence import Evidence
 from twin.shadow.diagnosis.explain import Table
 from twin.shadow.diagnosis.follower import Follower
-from twin.shadow.diagnosis.history import History
+from twin.shadow.diagnosis.history import BLOCK, History
 from twin.shadow.diagnosis.leaks import Leaks
 from twin.shadow.diagnosis.naming import dated
 from twin.shadow.diagnosis.standing import Standing
@@ -49,6 +49,8 @@ class Diagnosis:
         self._coverage: dict[str, Any] | None = None
         self.findings: list[Finding] = []
         """Those that stand, oldest first."""
+        self.judged_for = 0.0
+        """For how long [s] at least the checks have had readings to judge."""
 
     @property
     def ensemble(self) -> Ensemble | None:
@@ -112,6 +114,7 @@ class Diagnosis:
                 water, table = self._judged = self._check(self._seen)
                 self._standing.judge(time, table)
                 self._leaks.take_stock(time, water)
+            self.judged_for += BLOCK * bool(np.isfinite(values).any())
         found = self._leaks.findings()
         found += self._standing.findings(besides=[each.equipment for each in found])
         found.sort(key=lambda each: (each.since, each.equipment))

@@ -11,7 +11,7 @@ import { clockTime } from "../units.js";
 /** @import { Group } from "../alarms.js" */
 /** @import { Alarm, App } from "../types.js" */
 
-const [MOST_UNITS, NAMES_AT_ONCE] = [48, 1000];
+const [MOST_UNITS, NAMES_AT_ONCE] = [48, 400];
 const SHELVING = /** @type {const} */ ({
   shelf: "shelved",
   effect:
@@ -27,15 +27,16 @@ export function acknowledgement(alarms) {
 /** The count of shelves is always in sight, so that none is forgotten.
  * @param {App} app @param {() => void} showShelves */
 export function alarmList(app, showShelves) {
-  /** Just those that were shown.
+  /** Just those that were shown: one that is raised again meanwhile is not acknowledged.
    * @param {"acknowledge" | "shelve"} action @param {string} what @param {Alarm[]} alarms */
   function ask(action, what, alarms) {
     /** @param {Record<string, string>} signed */
     async function sendAll(signed) {
-      const names = alarms.map(({ point }) => point);
-      while (names.length) {
-        const match = names.splice(0, NAMES_AT_ONCE);
-        await send("POST", `api/alarms/${action}`, { match, ...signed });
+      for (let at = 0; at < alarms.length; at += NAMES_AT_ONCE) {
+        const some = alarms.slice(at, at + NAMES_AT_ONCE);
+        const seen = Object.fromEntries(some.map(({ point, since }) => [point, since]));
+        const which = { match: Object.keys(seen), ...(action === "acknowledge" && { seen }) };
+        await send("POST", `api/alarms/${action}`, { ...which, ...signed });
       }
     }
     app.sign({ verb: capital(action), what, send: sendAll, ...(action === "shelve" && SHELVING) });
