@@ -186,7 +186,7 @@ def test_a_journal_from_before_there_were_names_opens_whole(mode, tmp_path):
         alarms = {point: tuple(rest) for point, *rest in old.execute("SELECT * FROM alarms")}
         audit = [row[3:] for row in old.execute("SELECT * FROM audit")]
     journal = Journal(Path(path))
-    assert alarms and journal.alarms() == {k: (*v, "", "") for k, v in alarms.items()}
+    assert alarms and journal.alarms() == {k: (*v, "", "", ()) for k, v in alarms.items()}
     now = [tuple(row.values())[3:] for row in journal.audit(0, 100, refused=False)]
     assert now == [(*row, "", "") for row in audit]
     journal.close(0)

@@ -31,6 +31,7 @@ def unread(watching, quality, turns=1):
     """Some turns in which nothing is read."""
     news = watching.building._news
     news.value[:], news.quality[:] = np.nan, quality
+    watching.building._devices = {"plc": (SimpleNamespace(silence=""), np.arange(len(news.value)))}
     for _ in range(turns):
         asyncio.run(watching._turn())
 
@@ -137,7 +138,8 @@ def test_findings_are_awaited_and_only_a_new_one_calls_for_an_operator(tmp_path)
     assert not models(watching, 180, "A011.rack", "A015.rack")["acknowledged"]
     acknowledged(watching)
     assert models(watching, 900, "A015.rack")["message"].endswith(": A015.rack")
-    assert models(watching := restarted(watching), 900) is None
+    watching = restarted(watching)
+    assert models(watching, 900) is None
 
     watching = restarted(watching, **{FINDING: Standing(0, True, True)})  # with no causes
     assert not models(watching, 0, "A015.rack")["acknowledged"]
