@@ -161,7 +161,7 @@ def test_a_full_disk_is_not_cleared_before_it_is_looked_at(tmp_path, monkeypatch
 
 def test_a_notifier_is_dead_until_it_delivers(tmp_path, monkeypatch):
     watching, sent = Watching(tmp_path / "data"), []
-    watching.shadow.dead_notifiers["notifier 1"] = "it refused"
+    watching.shadow.undelivered["notifier 1"] = "it refused"
     watching.at(0)
     (before,) = acknowledged(watching)
     watching = restarted(watching)
@@ -178,12 +178,11 @@ def test_a_notifier_is_dead_until_it_delivers(tmp_path, monkeypatch):
                 await asyncio.sleep(0)
         paging.cancel()
 
-    asyncio.run(page_until(lambda: watching.shadow.dead_notifiers))
+    asyncio.run(page_until(lambda: watching.shadow.undelivered))
     for time in range(1, 14):
         watching.at(time)
     assert watching.shadow.alarms.listed() == [before]
     monkeypatch.setattr(pager, "_LOOK", 0)
-    monkeypatch.setattr(pager, "monotonic", itertools.count(0, 10).__next__)
     asyncio.run(page_until(lambda: sent))
     watching.at(14)
     assert not watching.alarms()
