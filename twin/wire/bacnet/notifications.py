@@ -64,6 +64,9 @@ class Notifications:
     async def run(self, links: dict[str, str]) -> None:
         """Notify until cancelled. Trouble with a recipient is reported in `links`."""
         self._links = links
+        failed = self._objects.live.alarms.causes("site.field.alarm_notifier")
+        if "BACnet alarms" in failed and self._objects.recipients.targets():
+            links["BACnet alarms"] = "none has been delivered since before the restart"
         async with self._group:
             while True:
                 changed = self._objects.live.changed()
