@@ -79,7 +79,7 @@ def test_behind_a_gateway_that_repeats_its_last_values_it_says_that_it_is_blind(
             assert server.get("/api/findings") == []
             follow(range(75, 300, 40), 0)
             wait_for(lambda: "site.field.alarm_blind" in active())
-            words = "every measurement of A has been frozen since 1 min 15 s"
+            words = "every measurement of A has been frozen since 0:01:15"
             for path in ("/health", "/api/findings"):
                 answer = server.http.get(path)
                 assert answer.status_code == 503 and words in answer.text
