@@ -61,6 +61,7 @@ RECORDER = OwnKind(
         ),
     ),
 )
+_ENDLESS = f"disturbances have not stopped for over {span(LONGEST_EVENT)}"
 
 Json = dict[str, Any]
 
@@ -76,6 +77,8 @@ class BlackBox:
     def __init__(self, mirror: Mirror, folder: Path | None) -> None:
         self._mirror, self.folder = mirror, folder
         self._fault = self.start_fault = self._space = self._endless = ""
+        self.has_tried = folder is None
+        """Whether it has tried to save since the start, and so knows of any `trouble`."""
         copied, last = mirror.history.last_note("log"), mirror.journal.last["log"]
         self._logged, self._saved_at = min(copied[-1]["id"], last) if copied else last, -math.inf
         self.was_away = bool(mirror.history.last_note("began"))
@@ -106,6 +109,8 @@ class BlackBox:
                 self._open = about | {"name": path.name}
             elif not (path / files.REPORT).exists():
                 self.due.append(path)
+        if self._open and _ENDLESS in mirror.alarms.causes("site.recorder.alarm_trouble"):
+            self._endless = _ENDLESS
 
     @property
     def trouble(self) -> str:
@@ -173,7 +178,7 @@ class BlackBox:
                 self._endless = ""
             elif now > about["began"] + LONGEST_EVENT:
                 self._close()
-                self._endless = f"disturbances have not stopped for over {span(LONGEST_EVENT)}"
+                self._endless = _ENDLESS
         if not causes:
             self._endless *= self.is_recording
             return
@@ -282,6 +287,7 @@ class BlackBox:
             self._fault = f"an event cannot be stored: {str(error).splitlines()[0]}"
         else:
             self._fault = ""
+        self.has_tried = True
 
     def _write(self, about: Json) -> Path:
         """event.json comes last, so that it never claims what the folder does not hold."""
