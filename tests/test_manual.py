@@ -98,7 +98,7 @@ def prepare(page, cli):
             Path(f"{name}.yaml").write_text(text)
     if page in ("shadow", "serving"):
         assert cli("init", "fitted" if page == "shadow" else "mine", "--site", "row").code == 0
-    for name in {"forecast": ["live-map.csv"], "shadow": ["live.csv"]}.get(page, ()):
+    if name := {"forecast": "live-map.csv", "shadow": "live.csv", "alarms": "live.csv"}.get(page):
         assert cli("points", "row", "--as-map", f"bacnet://{SERVER}", "--out", name).code == 0
     if page == "shadow":
         shutil.copy("logged.csv", "logs.csv")

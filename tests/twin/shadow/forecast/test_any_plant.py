@@ -325,5 +325,5 @@ def test_over_the_wire_and_calibrated_it_is_within_a_tenth(tmp_path, name):
     assert len(covered) >= 15 and covered.sum() >= binom.ppf(0.05, len(covered), 0.9)
     assert errors.max() <= 0.1
     if errors.min() < -0.1 and name == "colo":
-        pytest.xfail("colo is too soon where it only grazes its limit: see docs/forecast.md")
+        pytest.xfail("colo is too soon where it only grazes its limit: see docs/accuracy.md")
     assert errors.min() >= -0.1
