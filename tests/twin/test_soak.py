@@ -196,7 +196,7 @@ def assert_retention(folder, taken):
 
 
 def assert_events_kept(folder, outages, taken):
-    """Each outage is in an event, and each event holds what docs/shadow.md#the-black-box says, and no more."""
+    """Each outage is in an event, and each event holds what docs/shadow.md says, and no more."""
     events = events_in(folder)
     spans = np.array([(about["began"], about["last"]) for about in events.values()])
     print(f"{len(events)} events last {np.ptp(spans, axis=1).sum() / HOUR:.0f} h")
