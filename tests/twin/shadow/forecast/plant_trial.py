@@ -117,7 +117,9 @@ def trial(name, site, truth, seed, folder, wire):
     if wire:
         # A server takes ten times as long over two hours. So the same run goes on in this process.
         rows, building = building.rows, Nearby(scenario, globs, scales)
-        building.step(int(until))
+        while building.time < until:  # as the server does, it reads its sensors at each step
+            building.step(5)
+            building.read()
         same = dict(zip((row.point for row in building.rows), building.read()[1], strict=True))
         assert [same[row.point] for row in rows] == pytest.approx(last, rel=1e-3, abs=1e-3)
     asked = ASKED[seed % len(ASKED)]
