@@ -160,6 +160,10 @@ class Evidence:
         """The units that are known to have been off throughout the window."""
         return self[f"{kind}.running"].high < 1e-3
 
+    def has_run(self, kind: str) -> Array:
+        """The units that were not seen to be off at any time in the window."""
+        return ~(self[f"{kind}.running"].low < 1)
+
     def by(self, kind: str, role: str, other: str = "") -> Relation:
         """Which unit fills a role of each of a kind's. It is of the kind `other`, or `role`."""
         return self.site.points.relation(kind, role, other or role)

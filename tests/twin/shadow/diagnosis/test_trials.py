@@ -220,6 +220,12 @@ def test_faults_are_found_in_any_plant(tmp_path, name, weather, log):
     assert len(others) <= len(found)
 
 
+def test_an_economizer_that_stops_is_no_finding():
+    """It stops at 3 h 9 min, and the windows over that once blamed the return's sensor."""
+    log = plant_in_one_process(None, "colo", 400, plants.day("colo", 24, 400), 200)
+    assert watch(twin.load_site("colo"), *log)[1] == []
+
+
 @pytest.mark.parametrize("log", FIRST_SEEDS)
 @pytest.mark.parametrize("name", plants.MAPS)
 def test_a_healthy_day_has_no_finding_in_any_plant(tmp_path, name, log):

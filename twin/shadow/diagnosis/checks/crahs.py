@@ -27,7 +27,7 @@ def checks(seen: Evidence, water: Water) -> Iterator[Check]:
     fans = seen["crah.power"] | speed * speed * speed * p.fan_power
     in_room = seen["room.hot_temp"] | seen["aisle.hot_temp"].average(seen.by("aisle", "room"))
     in_room = in_room.of(room) + seen.assumption(crahs.full(_UNEVEN))
-    hot, holds = seen["crah.return_temp"] | in_room, coil.flowing & ~seen.is_stopped("crah")
+    hot, holds = seen["crah.return_temp"] | in_room, coil.flowing & seen.has_run("crah")
     holds &= ~(airflow.low < 0.2 * p.airflow)
 
     def per_air(watts: Traced) -> Traced:

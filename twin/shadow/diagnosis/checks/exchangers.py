@@ -27,7 +27,7 @@ def checks(seen: Evidence, water: Water) -> Iterator[Check]:
 
 
 def _checks(seen: Evidence, kind: str, hot: Stream, cold: Stream) -> Iterator[Check]:
-    p, flowing = seen.plant.equipment[kind].p, hot.flowing & ~seen.is_stopped(kind)
+    p, flowing = seen.plant.equipment[kind].p, hot.flowing & seen.has_run(kind)
 
     def plates(hot_flow: Array, cold_flow: Array, fouling: Array) -> Array:
         ua = p.ua / (films(p, hot_flow, cold_flow) + fouling)

@@ -129,7 +129,7 @@ class _Hall:
             seen.fed_by("aisle", "primary"),
         )
         unmetered = _UNMETERED * row.mean(self._unmetered)
-        ready = self._ready & ~(seen["aisle.running"].low < 1)
+        ready = self._ready & seen.has_run("aisle")
         loop = seen.by("aisle", "loop", "primary")
         stale = np.fmax(
             mains.spread(self._stale, np.nan),
@@ -140,7 +140,7 @@ class _Hall:
             ),
         )
         # The model's CRAHs do not stop with the building's.
-        whole = seen.by("crah", "room").total(1.0 * (seen["crah.running"].low < 1)) == 0
+        whole = seen.by("crah", "room").total(1.0 * ~seen.has_run("crah")) == 0
         if seen.has("aisle.cold_temp"):
             supply, model = (
                 each.of(mains) | each.of(loop).only(mains.has)

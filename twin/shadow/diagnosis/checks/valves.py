@@ -26,7 +26,7 @@ def checks(seen: Evidence, water: Water) -> Iterator[Check]:
         if seen.has(f"{kind}.position") and seen.site.spec.controllers.cdu_temperature.enabled:
             yield _holds_coolant(seen, water, kind)
     if seen.has("crah.valve_position"):
-        p, on = plant.equipment["crah"].p, powered & ~seen.is_stopped("crah")
+        p, on = plant.equipment["crah"].p, powered & seen.has_run("crah")
         yield _passes(seen, "crah", "coil_flow", p.water_flow)
         wanted = seen.assumed("crah.supply_setpoint", seen.constant(p.supply_temp))
         yield _holds(
