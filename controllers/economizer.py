@@ -78,6 +78,10 @@ class Economizer(BuiltIn):
     on, blind, due_since = state(False), state(False), state(math.inf)
     towers = subtotal(Stage.SCAN, saved=False)
 
+    def set_advantage(self, kelvin: Array) -> None:
+        """Change the threshold, as a water sensor's error would."""
+        self.p.advantage = kelvin
+
     @classmethod
     def suits(cls, points: PointList) -> bool:
         return bool(points.units["economizer"].size)

@@ -116,6 +116,10 @@ class Primary(Equipment):
     shutoff = constant()
     """The highest head [Pa] of the pumps that hold its pressure."""
 
+    def return_volume(self) -> Array:
+        """The water [m³] in each return main."""
+        return np.asarray(self.related("return_pipe").volume)
+
     def derive(self, p: Parameters) -> None:
         p.rho_cp = water_rho_cp(p)
         p.freezing_point = fluids.freezing_point(p.glycol, p.glycol_type)

@@ -136,6 +136,10 @@ class Tanks(Equipment):
     )
     charge, mean_temp = gauge(stage=Stage.GAUGE), gauge(stage=Stage.GAUGE)
 
+    def last_mean_temp(self) -> Array:
+        """The mean temperature [°C] as the last step left it, which saves gauging anew."""
+        return self.views["mean_temp"].copy()
+
     def derive(self, p: Parameters) -> None:
         p.mixed = (1 - p.figure_of_merit) / _LOST_PER_MIXED
         bank, loop = self.by("bypass", Bypasses), self.by("loop", Primary)

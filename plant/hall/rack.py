@@ -232,6 +232,10 @@ class Racks(Trippable):
     warming = state()
     """The rate of change of its outlet temperature in the last step [K/s]."""
 
+    def hottest_gpu(self) -> Array:
+        """As `gpu_temp` [°C], without bringing every gauge of the plant up to date."""
+        return np.where(self.p.gpus > 0, self.die_temp, np.nan)
+
     def derive(self, p: Parameters) -> None:
         # From here on, its power is what its shelves take in.
         kept = 1 - p.shelf_loss

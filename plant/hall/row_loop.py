@@ -100,6 +100,10 @@ class RowLoops(Equipment):
     setpoint, overheats, pinned = constant(), subtotal(Stage.SETTLE, saved=False), constant(False)
     """A loop that would overheat its racks is `pinned` at its set point for the start."""
 
+    def wanted_temp(self) -> Array:
+        """The supply temperature [°C] that its CDUs aim for."""
+        return np.asarray(self.setpoint)
+
     def derive(self, p: Parameters) -> None:
         self.dp_setpoint = p.dp_setpoint
         self.pipes: Headers = self.data[Headers]

@@ -67,7 +67,7 @@ SERVERS = {
     ),
     "control site.yaml --map live.csv --arm --data o": ("control", "control.json", "resets"),
 }
-WRITE_NOTHING = {"list", "check", "view", "topology", "read"}
+WRITE_NOTHING = {"list", "check", "view", "topology", "read", "notify"}
 
 
 def test_no_command_and_no_flag_that_writes_is_left_out():

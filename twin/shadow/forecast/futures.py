@@ -203,7 +203,7 @@ class Futures:
     def _temps(self) -> Array:
         """Those that rise while worse is to come."""
         mains, tanks = self.ensemble.plant.primary, self.ensemble.plant.tanks
-        stored = tanks.views["mean_temp"]  # as the last step left it, which saves gauging anew
+        stored = tanks.last_mean_temp()
         return np.hstack((self.margins, mains.supply_temp, mains.return_temp, stored))
 
     def _creep(self, temps: Array) -> Array:

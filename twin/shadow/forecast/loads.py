@@ -91,8 +91,8 @@ class Loads:
     def _gains(self) -> Array:
         """For each meter. Coolant that holds its set point is steady, whatever the mains do."""
         loops, read, trims = self.plant.equipment["secondary"], self.read, self.trims
-        holds = read["secondary.supply_temp"] < loops.views["setpoint"] + _HOLDS
-        holds &= read["secondary.flow"] > 0.5 * loops.views["flow"] + TINY
+        holds = read["secondary.supply_temp"] < loops.wanted_temp() + _HOLDS
+        holds &= read["secondary.flow"] > 0.5 * loops.flow + TINY
         quick = trims.quick_gain * holds
         mains = np.where(trims.loops.followed, trims.gain, 1.0).min(axis=1, keepdims=True)
         return np.hstack((mains + 0 * trims.gain, np.where(mains > 0, mains, quick)))

@@ -145,7 +145,7 @@ class Members:
             each.set_condition(health=each.condition().health * np.exp(uncertainty.UA * z["ua"]))
         if self._changeover:  # it goes by the building's water, not the model's
             gap = loops.of("economizer", terms["return_gap"])
-            self._changeover.controller.p.advantage = self._advantage + gap
+            self._changeover.controller.set_advantage(self._advantage + gap)
         plant.primary.shift_temps(*[loops.of("primary", error("loop"))] * 4)
         outdoors.set_measured(dry_bulb=outdoors.dry_bulb + error("weather"))
         outdoors.set_measured(wet_bulb=outdoors.wet_bulb + 0.5 * error("weather"))

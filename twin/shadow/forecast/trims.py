@@ -154,7 +154,7 @@ class Trims:
         behind = self.added() - self._unmetered_shown
         # It is given to the whole return trunk, which may take many minutes to flush.
         primary = self.plant.primary
-        lag = 0.5 * primary.related("return_pipe").volume / (primary.flow + TINY)
+        lag = 0.5 * primary.return_volume() / (primary.flow + TINY)
         self._unmetered_shown -= behind * np.expm1(-dt / np.maximum(lag, _HEAT_LAG))
 
     def _learn_flow(self, flow: Array, gain: Array, dt: float) -> None:
@@ -347,13 +347,11 @@ def without_offset(
 
     The other arrays are of these `rows` of the plants.
     """
-    # These are state, so there is no need to bring every gauge of every plant up to date.
-    racks = plant.racks.views
     if key == "aisle.cold_temp":
-        return plant.aisles.views["cold_temp"][rows].copy()
-    values = inlet = racks["inlet_temp"][rows]
+        return plant.aisles.cold_temp[rows]
+    values = inlet = plant.racks.inlet_temp[rows]
     if key == "rack.gpu_temp":
-        values = np.where(plant.racks.p.gpus[rows] > 0, racks["die_temp"][rows], np.nan)
+        values = plant.racks.hottest_gpu()[rows]
     # The offset is gone from a rack whose valve can no longer hold it.
     above = inlet - setpoints
     held = otherwise(np.where(offset > 0, 2 * offset - above, above), 0.0)
