@@ -15,6 +15,7 @@ from plant.cooling.chiller import Chillers
 from plant.cooling.chiller_pump import ChillerPumps
 from plant.cooling.control_valve import ControlValves
 from plant.cooling.dry_cooler import DryCoolers
+from plant.cooling.exchanger import Economizers
 from plant.cooling.fill import CoolantFill, Fill
 from plant.cooling.fluid import Fluids
 from plant.cooling.primary import Mains, Primary, PrimaryPipes
@@ -92,6 +93,7 @@ class Assembly:
         self.ups, self.cooling_ups = data[Ups], data[CoolingUps]
         self.transfer_switch, self.rooms = data[TransferSwitch], data[Rooms]
         self.utilities, self.crahs = data[Utilities], data[Crahs]
+        self.economizers = data[Economizers]
         self.control_valves = data[ControlValves]
         built = [each for each in self.equipment.values() if each.names]
         self.consumers = [each for each in built if type(each) in CONSUMERS]

@@ -90,7 +90,7 @@ class Loads:
 
     def _gains(self) -> Array:
         """For each meter. Coolant that holds its set point is steady, whatever the mains do."""
-        loops, read, trims = self.plant.equipment["secondary"], self.read, self.trims
+        loops, read, trims = self.plant.secondary, self.read, self.trims
         holds = read["secondary.supply_temp"] < loops.wanted_temp() + _HOLDS
         holds &= read["secondary.flow"] > 0.5 * loops.flow + TINY
         quick = trims.quick_gain * holds

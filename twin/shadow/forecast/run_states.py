@@ -164,7 +164,7 @@ class RunStates:
         if not runner:
             return np.zeros(seen.shape, bool)
         own, air = runner.controller, self.plant.outdoors
-        water = self.plant.equipment["economizer"].entering_temp
+        water = self.plant.economizers.entering_temp
         advantage = water - np.where(own.towers > 0, air.wet_bulb, air.dry_bulb)
         undecided = (advantage < own.p.advantage + own.p.hysteresis) & (own.p.enabled > 0)
         differs = np.where(own.on, (seen == 0) & undecided, seen == 1)
