@@ -83,8 +83,9 @@ def yours(tmp_path_factory):
     return home
 
 
-def prepare(page, cli):
+def prepare(path, cli):
     """What this page takes another to have made."""
+    page = path.stem
     if page in ("calibration", "forecast"):
         shutil.copy("logged.csv", "map.csv")
     if page == "README":
@@ -92,9 +93,9 @@ def prepare(page, cli):
         assert cli("run", "outage", "--step", "10s").code == 0
         Path("exports/a.csv").write_text(exported("hall")[1])
     if page == "control":
-        Path("map.csv").write_text(blocks("docs/control.md", "csv")[0])
+        Path("map.csv").write_text(blocks(path, "csv")[0])
     if page == "tutorial":
-        for name, text in zip(("site", "leak"), blocks("docs/tutorial.md", "yaml"), strict=True):
+        for name, text in zip(("site", "leak"), blocks(path, "yaml"), strict=True):
             Path(f"{name}.yaml").write_text(text)
     if page in ("shadow", "serving"):
         assert cli("init", "fitted" if page == "shadow" else "mine", "--site", "row").code == 0
@@ -107,10 +108,14 @@ def prepare(page, cli):
 @pytest.mark.parametrize("page", [p for p in PAGES if lines_of(p)], ids=lambda page: page.stem)
 def test_they_run(page, yours, cli, tmp_path):
     shutil.copytree(yours, tmp_path, symlinks=True, dirs_exist_ok=True)
-    prepare(page.stem, cli)
+    prepare(page, cli)
     lines = lines_of(page)
     if page.stem == "tutorial":  # test_docs.py runs the rest
         lines = blocks(page, "console")[0].splitlines()
+    run_lines(page, lines)
+
+
+def run_lines(page, lines):
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     with two_hosts() as (building, here), ExitStack() as stack:
         if any(re.search("discover|shadow", line) for line in lines):

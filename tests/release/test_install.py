@@ -40,13 +40,13 @@ def test_it_runs_the_outage_and_shows_the_walkthrough(source, tmp_path, visit): 
     done = subprocess.run([programs / "twin", "run", "outage"], check=True, **where)
     assert done.stdout.startswith("RIDES THROUGH AT FULL POWER")
 
-    serve = [programs / "twin", "serve", "hall", "--http", "0", "--bacnet", "0", "--modbus", "0"]
+    serve = [programs / "twin", "serve", "colo", "--http", "0", "--bacnet", "0", "--modbus", "0"]
     with (
         (tmp_path / "errors").open("w") as errors,
         subprocess.Popen(serve, stderr=errors, **where) as process,
     ):
         try:
-            walker = Walker(visit(Server(process, errors).url + "/walk?at=A073", 900, 600))
+            walker = Walker(visit(Server(process, errors).url + "/walk?at=D-3", 900, 600))
             assert int(walker.state("draw-calls")) > 5
             walker.page.screenshot(path=tmp_path / "walk.png")
             walker.page.close()
