@@ -92,10 +92,11 @@ class _Stream:
             return _json({"type": "error", "detail": str(error)})
         names: list[str] = []
         units: list[str] = []
-        async for first in self.plant.turns.each(range(0, len(slots), _AT_ONCE)):
-            some = slots[first : first + _AT_ONCE].tolist()
-            names += map(live.directory.name, some)
-            units += [live.directory.block(slot).point.unit for slot in some]
+        for first in range(0, len(slots), _AT_ONCE):
+            async with self.plant.turns.take():
+                some = slots[first : first + _AT_ONCE].tolist()
+                names += map(live.directory.name, some)
+                units += [live.directory.block(slot).point.unit for slot in some]
         self.slots, told = slots, {"type": "points", "names": names, "units": units}
         async with self.plant.turns.take():
             return _json(

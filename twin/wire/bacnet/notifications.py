@@ -59,14 +59,14 @@ class Notifications:
         self._bindings: dict[int | None, Station] = {}
         self._problems: dict[Target, str] = {}
         self._bound, self._group = asyncio.Event(), asyncio.TaskGroup()
-        self._links: dict[str, str] = {}
+        self._undelivered: dict[str, str] = {}
 
-    async def run(self, links: dict[str, str]) -> None:
-        """Notify until cancelled. Trouble with a recipient is reported in `links`."""
-        self._links = links
+    async def run(self, undelivered: dict[str, str]) -> None:
+        """Notify until cancelled. Trouble with a recipient is reported in `undelivered`."""
+        self._undelivered = undelivered
         failed = self._objects.live.alarms.causes("site.field.alarm_notifier")
         if "BACnet alarms" in failed and self._objects.recipients.targets():
-            links["BACnet alarms"] = "none has been delivered since before the restart"
+            undelivered["BACnet alarms"] = "none has been delivered since before the restart"
         async with self._group:
             while True:
                 changed = self._objects.live.changed()
@@ -93,7 +93,9 @@ class Notifications:
     def _report(self) -> None:
         listed = self._objects.recipients.targets()
         self._problems = {t: why for t, why in self._problems.items() if why and t in listed}
-        self._links["BACnet alarms"] = "; ".join(f"{t} {why}" for t, why in self._problems.items())
+        self._undelivered["BACnet alarms"] = "; ".join(
+            f"{t} {why}" for t, why in self._problems.items()
+        )
 
     async def _deliver(self, target: Target) -> None:
         waiting = self._waiting[target]
