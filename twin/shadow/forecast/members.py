@@ -187,7 +187,8 @@ def _time_chillers(
     late = now + np.abs(later) + terms["overdue"] * np.exp(-2 * unseen)
     ready_at = np.where(due > now, ready_at, np.where(overdue, late, -np.inf))
 
-    broken = (terms["suspect"] | terms["doubted"]) & (unseen < -0.5 * _EXTREME)
+    # One that stopped while it was called for is as likely to have failed as not.
+    broken = (terms["suspect"] & (unseen < -0.5 * _EXTREME)) | (terms["doubted"] & (unseen < 0))
     sound = lucky(terms, z)
     wait = chillers.p.restart_wait * np.clip(1 - unseen / _EXTREME, 0.0, 1.0)
     chillers.reschedule(np.where(sound & ~chillers.running, now + wait, ready_at))
