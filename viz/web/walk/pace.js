@@ -9,9 +9,11 @@
  * @property {(frame: {moved: boolean, density: number, seconds: number}) => void} draw
  */
 
-// Shares of the full resolution, and the times between frames [ms] that lead down and up them.
+// Shares of the full resolution, and the mean time between frames [ms] that leads down them.
 const STEPS = [1, 0.8, 0.65, 0.5];
-const [TOO_SLOW, EASY] = [85, 40];
+const TOO_SLOW = 85;
+// The mean is over this long [ms], so that a frame or two that waited on something else is no cause.
+const JUDGED_MS = 700;
 const REST_MS = 300;
 // The least time [ms] between frames that nobody's hand asked for, with a GPU and without.
 const [IDLE_MS, FRUGAL_IDLE_MS] = [33, 400];
@@ -24,8 +26,8 @@ export class Pace {
   #due = { camera: true, values: true };
   #last = { tick: 0, drawn: 0, moved: 0 };
   #step = 0;
-  /** Slow frames in a row, or if negative, easy ones. */
-  #streak = 0;
+  /** The frames of this movement that have yet to be judged, and their time [ms]. */
+  #recent = { frames: 0, ms: 0 };
   /** Whether the last frame was drawn at rest. */
   settled = false;
 
@@ -68,6 +70,8 @@ export class Pace {
     const elapsed = last.tick ? now - last.tick : 0;
     const moving = this.work.advance(Math.min(elapsed / 1000, 0.25)) || due.camera;
     if (moving && elapsed && last.moved === last.tick) this.#adapt(elapsed);
+    // The next view may be cheaper, so each movement tries one step finer than the last ended on.
+    if (moving && this.settled) this.#stepBy(-1);
     if (moving) last.moved = now;
     const settled = now - last.moved > REST_MS;
     const flows = !this.frugal && this.work.flows();
@@ -85,10 +89,17 @@ export class Pace {
 
   /** @param {number} elapsed [ms] between two frames of a movement */
   #adapt(elapsed) {
-    if (elapsed > TOO_SLOW) this.#streak = Math.max(this.#streak, 0) + 1;
-    else this.#streak = elapsed < EASY ? Math.min(this.#streak, 0) - 1 : 0;
-    if (this.#streak < 2 && this.#streak > -20) return;
-    this.#step = Math.max(0, Math.min(this.#step + Math.sign(this.#streak), STEPS.length - 1));
-    this.#streak = 0;
+    this.#recent = { frames: this.#recent.frames + 1, ms: this.#recent.ms + elapsed };
+    const { frames, ms } = this.#recent;
+    if (ms < JUDGED_MS) return;
+    // At worst a frame's time goes with its pixels, so a step up is never undone at once.
+    const finer = (STEPS[Math.max(this.#step - 1, 0)] / STEPS[this.#step]) ** 2;
+    this.#stepBy(ms / frames > TOO_SLOW ? 1 : (finer * ms) / frames < TOO_SLOW ? -1 : 0);
+  }
+
+  /** @param {number} steps down the resolutions */
+  #stepBy(steps) {
+    this.#step = Math.max(0, Math.min(this.#step + steps, STEPS.length - 1));
+    this.#recent = { frames: 0, ms: 0 };
   }
 }
