@@ -7,6 +7,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 RELEASE = "5fc84d82279c5429ff615e2ec040bc1717707aa9"
@@ -55,13 +57,20 @@ def judge(what: str, then: float, now: float, most: float, unit: str = "s") -> b
     return verdict == "met"
 
 
-def main() -> int:
+@contextmanager
+def released() -> Iterator[Path]:
+    """A folder with the release's tree, to run it from."""
     with tempfile.TemporaryDirectory() as folder:
-        trees = old, new = Path(folder, "old"), Path(folder, "new")
-        archive = Path(folder, "old.tar")
+        tree, archive = Path(folder, "old"), Path(folder, "old.tar")
         subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=ROOT, check=True)
-        shutil.unpack_archive(archive, old)
-        shutil.copytree(ROOT / "viz/web/vendor", old / "viz/web/vendor")
+        shutil.unpack_archive(archive, tree)
+        shutil.copytree(ROOT / "viz/web/vendor", tree / "viz/web/vendor")
+        yield tree
+
+
+def main() -> int:
+    with released() as old:
+        trees = old, new = old, old.with_name("new")
         for name in PACKAGES:
             shutil.copytree(ROOT / name, new / name, ignore=shutil.ignore_patterns("__pycache__"))
 

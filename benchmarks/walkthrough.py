@@ -4,7 +4,7 @@ It needs the `test` extra and Chromium. From the checkout, on an otherwise idle 
 
     python -m benchmarks.walkthrough
 
-It takes about three minutes, and exits 1 if a target is missed.
+It takes about six minutes, and exits 1 if a target is missed.
 """
 
 from __future__ import annotations
@@ -12,14 +12,16 @@ from __future__ import annotations
 import contextlib
 import os
 import platform
+import re
 import statistics
 import sys
 import time
 from typing import NamedTuple
 
 import psutil
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page, Route, sync_playwright
 
+from benchmarks.release import released
 from tests.twin.served import Server, serve
 from tests.viz.browser import launch
 
@@ -82,8 +84,16 @@ def load(browser: Browser, server: Server) -> tuple[float, float, float]:
     return seconds, sent / 1e6, unpacked / 1e6
 
 
-def motion(browser: Browser, server: Server, query: str, key: str) -> Motion:
+def _one_resolution(route: Route) -> None:
+    script = route.fetch()
+    route.fulfill(response=script, body=re.sub(r"STEPS = \[.*\]", "STEPS = [1]", script.text()))
+
+
+def motion(browser: Browser, server: Server, query: str, key: str, pinned: bool = False) -> Motion:
+    """If `pinned`, the page may not lower its resolution, so that frames' costs can be compared."""
     with new_page(browser) as page:
+        if pinned:
+            page.route("**/walk/pace.js", _one_resolution)
         page.goto(f"{server.url}/walk?{query}")
         page.wait_for_selector(".walk[data-settled=true]")
         page.keyboard.down(key)
@@ -92,8 +102,9 @@ def motion(browser: Browser, server: Server, query: str, key: str) -> Motion:
         page.wait_for_timeout(TIMED * 1e3)
         end, cpu = page.evaluate(FRAMES_DONE), browser_cpu() - cpu
     frames = int(end["frames"]) - int(start["frames"])
-    counts = (max(int(state[key]) for state in (start, end)) for key in ("drawCalls", "triangles"))
+    counts = (max(int(s.get(key, 0)) for s in (start, end)) for key in ("drawCalls", "triangles"))
     density = min(float(state["density"]) for state in (start, end))
+    assert density == 1 or not pinned, "the resolution was not pinned"
     rate = 1e3 * frames / (end["now"] - start["now"])
     return Motion(rate, 1e3 * cpu / frames, next(counts), next(counts), density)
 
@@ -119,7 +130,8 @@ def consoles(browser: Browser, server: Server) -> tuple[int, float]:
 def main() -> int:
     print(f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
     moves: dict[str, dict[str, Motion]] = {}
-    with sync_playwright() as playwright, launch(playwright) as browser:
+    costs: dict[str, list[list[float]]] = {}
+    with sync_playwright() as playwright, launch(playwright) as browser, released() as tree:
         print(f"Chromium {browser.version}, SwiftShader, {WINDOW['width']} × {WINDOW['height']}")
         for site in ("hall", "campus"):
             with serve(site, speed=1) as server:
@@ -137,16 +149,20 @@ def main() -> int:
                         f"{each.draw_calls:3} draw calls {each.triangles:6} triangles, "
                         f"at {each.density:.0%} of the resolution"
                     )
+                with serve(site, speed=1, prefix=("env", "-C", tree)) as old:
+                    costs[site] = [
+                        [motion(browser, each, *how, pinned=True).cpu_ms for each in (server, old)]
+                        for how in VIEWS.values()
+                    ]
+                listed = ", ".join(f"{now:.0f} against {then:.0f}" for now, then in costs[site])
+                print(f"  ms of CPU a frame at full resolution, against release 0.1.0: {listed}")
                 if site == "hall":
                     first, size = seconds, unpacked
                     missed, share = consoles(browser, server)
                     print(f"  {CONSOLES} consoles: {missed} missed ticks, {share:.0f}% of a core")
-    # A campus that was drawn coarser is charged as if all its cost went with the pixels.
-    ratio = max(
-        campus.cpu_ms / hall.cpu_ms * max(hall.density / campus.density, 1) ** 2
-        for hall, campus in zip(moves["hall"].values(), moves["campus"].values(), strict=True)
-    )
-    slowest = min(each.rate for each in moves["hall"].values())
+    ratio = max(c[0] / h[0] for h, c in zip(costs["hall"], costs["campus"], strict=True))
+    since = max(sum(c[0] for c in own) / sum(c[1] for c in own) for own in costs.values())
+    slowest = min(each.rate for own in moves.values() for each in own.values())
     calls = max(each.draw_calls for each in moves["hall"].values())
     targets = {
         f"first frame within {FIRST_FRAME:g} s: {first:.2f}": first <= FIRST_FRAME,
@@ -154,6 +170,7 @@ def main() -> int:
         f"under {DRAW_CALLS} draw calls: {calls}": calls < DRAW_CALLS,
         f"{FRAME_RATE:g} frames a second: {slowest:.1f}": slowest >= FRAME_RATE,
         f"campus at most {CAMPUS_RATIO:g} times hall: {ratio:.2f}": ratio <= CAMPUS_RATIO,
+        f"no dearer than release 0.1.0: {since:.2f}": since <= 1,
         f"no missed tick: {missed}": missed == 0,
     }
     print(
