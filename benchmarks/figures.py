@@ -1,8 +1,10 @@
-"""Print the tables of the manual: python benchmarks/figures.py"""
+"""Print the tables of the manual: python benchmarks/figures.py [DATA_FOLDER]"""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import twin
 from plant.base.wording import span
@@ -104,7 +106,18 @@ def loss_of_fans() -> None:
             row(label, power, *rises, span(len(temps) - 1))
 
 
+def weather_and_load() -> None:
+    data = Path(sys.argv[1]).resolve()
+    weather = {"weather.file": str(data / "weather/dallas-fort-worth.epw")}
+    trace = {"do": "load", "file": str(data / "frontier/cdu-heat.csv"), "start": "peak"}
+    events = [{"at": "60 s", "do": "utility_outage", "for": "30 min"}, trace | {"column": "*"}]
+    changes = [weather | {"events": events}, weather, weather | {"weather.start": "50-year"}]
+    for change in changes:
+        print(twin.run("outage", set=change).verdict, end="\n\n")
+
+
 if __name__ == "__main__":
-    for table in (throttle_gains, sensitivities, loss_of_flow, loss_of_fans):
+    tables = [throttle_gains, sensitivities, loss_of_flow, loss_of_fans]
+    for table in tables + [weather_and_load] * (len(sys.argv) > 1):
         print(f"\n{table.__name__}")
         table()
