@@ -12,7 +12,7 @@ from twin.cli import app
 
 def unexplained(then, now, changelog):
     """The lines that are gone, and that the changelog's breaks do not quote whole."""
-    breaks = " ".join(re.findall(r"(?s)### Breaks(.*?)(?:\n#|$)", changelog))
+    breaks = " ".join(re.findall(r"(?s)### Breaks(.*?)(?:\n#{2,3} |$)", changelog))
     quoted = set(re.findall(r"<!-- gone: (.+?) -->", breaks))
     # What was required may become optional.
     gone = (line for line in then - now if line.removesuffix(" required") not in now)
@@ -28,7 +28,7 @@ def test_nothing_goes_without_an_upgrade_step_and_nothing_is_added_by_accident()
 def test_a_name_may_go_only_if_the_changelog_has_it_among_the_breaks():
     then = {"site tanks.volume in m3", "site tanks.count required", "metric alarms"}
     now = {"site tanks.count", "metric alarms"}
-    breaks = "### Breaks, and how to upgrade\n\n{}\n\n### Added\n\n{}"
+    breaks = "### Breaks, and how to upgrade\n\n#### Sites\n\n{}\n\n### Added\n\n{}"
     step = "Write `tanks.size`. <!-- gone: site tanks.volume in m3 -->"
 
     assert unexplained(then, now, breaks.format(step, "")) == []
