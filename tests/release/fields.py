@@ -9,6 +9,8 @@ _BOTH = ("/health", "/api/site", "/api/points?match=A011.rack.power", "/api/poin
 _BOTH += ("/api/history?match=A.it.power", "/api/alarms", "/api/log", "/api/clock", "/metrics")
 PLANT = (*_BOTH, "/api/events", "/api/scenarios", "/api/controllers", "/api/audit")
 SHADOW = (*_BOTH, "/api/findings", "/api/advice", "/api/coverage")
+# What an operator's work shows in, on both.
+SHIFT = ("/api/site", "/api/session", "/api/alarms", "/api/shelves", "/api/audit", "/api/log")
 
 
 def _paths(value, above):
