@@ -41,7 +41,8 @@ class InputError(ValueError):
         place : str
             What goes in front of its own place, such as the name of a file.
         """
-        return InputError(self.cause, self.fix, ": ".join(filter(None, (place, self.place))))
+        joint = ", " if self.place.startswith("line ") else ": "
+        return InputError(self.cause, self.fix, joint.join(filter(None, (place, self.place))))
 
     def __str__(self) -> str:
         first = f"{self.place}: {self.cause}" if self.place else self.cause

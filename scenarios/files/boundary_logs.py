@@ -14,15 +14,15 @@ import numpy as np
 
 from plant.base import units
 from plant.base.arrays import Array
-from plant.base.errors import InputError, quoted
+from plant.base.errors import InputError, quoted, within
 from plant.base.spec import REQUIRED, Spec, key, key_of
 from plant.cooling.boundary import BoundarySpec
 from scenarios.files.document import Node, validate
 from scenarios.files.named_files import reading_named_log
 from scenarios.readers.options import TrendOptions
 from scenarios.readers.samples import read_samples
-from scenarios.readers.text import in_file, stamp
-from scenarios.readers.trace import bridgeable, select
+from scenarios.readers.text import stamp
+from scenarios.readers.trace import missing_samples, select
 from scenarios.readers.trends import open_log
 from scenarios.readers.unit_names import unit_name
 from scenarios.readers.values import conversion
@@ -79,13 +79,13 @@ def _read(path: Path, name: str, spec: LogSpec, _stamp: object) -> BoundaryLog:
     dimension = declared.dimension
     options = TrendOptions(spec.timezone, in_scenario=True, elapsed_only=True)
     channels, notes = open_log(path, options)
-    with in_file(str(path)):
+    with within(str(path)):
         channel, *others = select(channels, spec.column)
         if others:
             raise InputError(f"{1 + len(others)} columns match {quoted(spec.column)}.", "Name one.")
-    with in_file(channel.table.sheet.place):
-        samples = read_samples(channel, {})
-        series, known = samples.series, ~bridgeable(channel, samples)
+    with within(channel.table.sheet.place):
+        samples = read_samples(channel)
+        series, known = samples.series, ~missing_samples(samples)
         # A lone C or F is too little for the readers, but this is known to be a temperature.
         scale = _SCALES.get(series.name[-2:], "") * (name == "temp")
         unit = series.unit or unit_name(spec.unit or scale)
@@ -95,12 +95,9 @@ def _read(path: Path, name: str, spec: LogSpec, _stamp: object) -> BoundaryLog:
             raise InputError(f"{quoted(series.name)} {cause}.", fix)
         values = units.from_shown(series.values * line[0] + line[1], dimension)
         low, high = (units.parse(each, dimension) for each in (declared.low, declared.high))
-        if (absurd := (values < low) | (values > high)).any():
-            cause = f"is not from {declared.low} to {declared.high}."
-            fix = f"It was read in {unit}. Correct the unit, or empty the cell."
-            raise channel.table.error(
-                int(samples.rows[absurd.argmax()]), channel.column, cause, fix
-            )
+        cause = f"is not from {declared.low} to {declared.high}."
+        fix = f"It was read in {unit}. Correct the unit, or empty the cell."
+        samples.refuse((values < low) | (values > high), cause, fix)
     notes += [*channel.table.notes, *series.notes]
     if not known.all():
         notes.append(f"Missing values were bridged from their neighbours: {(~known).sum()} in all.")

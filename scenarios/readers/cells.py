@@ -34,6 +34,8 @@ _NUMBER = {
     )
     for mark, other in ((".", ","), (",", r"\."))
 }
+# The apostrophe that keeps a cell such as "-10 riser" from being run as a formula.
+FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")
 Rows = NDArray[np.intp]
 _SAMPLE = 200
 _VALUE = re.compile(
@@ -75,6 +77,14 @@ def infer_decimal_mark(cells: Iterable[str | None]) -> str | None:
             if len(marks) == 1:
                 return marks[0]
     return None
+
+
+def common_decimal_mark(columns: Iterable[list[str]], point_is_usual: bool) -> str | None:
+    """The decimal mark that the columns' numbers prove, if they agree on one."""
+    marks = set(map(infer_decimal_mark, columns)) - {None}
+    if point_is_usual and "," not in marks:
+        return "."
+    return marks.pop() if len(marks) == 1 else None
 
 
 def looks_like_value(cell: str) -> bool:

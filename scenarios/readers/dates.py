@@ -59,6 +59,11 @@ DAY = 86400.0
 EPOCH = datetime.datetime(1970, 1, 1)
 # Hours from UTC, as North America, Europe and a few others mean these. IST has three meanings.
 _SHORT_NAMES: dict[str, float] = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "bst": 1, "west": 1}
+_SHORT_NAMES |= {"cet": 1, "mez": 1, "cest": 2, "mesz": 2, "eet": 2, "eest": 3, "sast": 2, "msk": 3}
+_SHORT_NAMES |= {"gst": 4, "sgt": 8, "hkt": 8, "awst": 8, "jst": 9, "kst": 9, "acst": 9.5}
+_SHORT_NAMES |= {"acdt": 10.5, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "brt": -3}
+_SHORT_NAMES |= {"ast": -4, "adt": -3, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7}
+_SHORT_NAMES |= {"mdt": -6, "pst": -8, "pdt": -7, "akst": -9, "akdt": -8, "hst": -10}
 
 
 class Stamp(NamedTuple):
@@ -128,6 +133,18 @@ def date_readings(text: str) -> dict[str, datetime.date]:
     return readings
 
 
+def midnight(date: datetime.date) -> float:
+    """Seconds from 1970 to the start of a day."""
+    return (date - EPOCH.date()).days * DAY
+
+
+def read_moment(text: str) -> tuple[float | None, str]:
+    """Seconds from 1970 to a typed date and time, or None if the day is unclear; and its zone."""
+    stamp = split_stamp(text)
+    days = set(date_readings(stamp.date).values()) if has_year(stamp.date) else set()
+    return midnight(days.pop()) + stamp.seconds if len(days) == 1 else None, stamp.zone
+
+
 def is_dated(cell: str) -> bool:
     """Whether a cell is a date, with or without a time, and cannot be a mere number."""
     if _NUMBER.fullmatch(cell) or not _PARTED.search(cell):
@@ -149,13 +166,6 @@ def _month(text: str) -> int:
         ):
             return number
     return int(text)
-
-
-_SHORT_NAMES |= {"cet": 1, "mez": 1, "cest": 2, "mesz": 2, "eet": 2, "eest": 3, "sast": 2, "msk": 3}
-_SHORT_NAMES |= {"gst": 4, "sgt": 8, "hkt": 8, "awst": 8, "jst": 9, "kst": 9, "acst": 9.5}
-_SHORT_NAMES |= {"acdt": 10.5, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "brt": -3}
-_SHORT_NAMES |= {"ast": -4, "adt": -3, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7}
-_SHORT_NAMES |= {"mdt": -6, "pst": -8, "pdt": -7, "akst": -9, "akdt": -8, "hst": -10}
 
 
 def offset_of(text: str) -> float | None:
@@ -202,10 +212,15 @@ def find_zone(name: str) -> datetime.tzinfo:
     return zoneinfo.ZoneInfo(all_zones()[key])
 
 
-def offsets_at(zone: datetime.tzinfo, times: Floats) -> Floats:
-    """A zone's offset from UTC [s] at some instants."""
-    changes, offsets = _changes(zone, times)
-    return offsets[changes.searchsorted(times, "right")]
+def as_datetime(seconds: float, zone: datetime.tzinfo | None = None) -> datetime.datetime:
+    """Seconds from 1970 as the time in a zone, or else on the clock that they were read from."""
+    when = EPOCH + datetime.timedelta(seconds=seconds)  # Windows has no `fromtimestamp` before 1970
+    return when.replace(tzinfo=datetime.UTC).astimezone(zone) if zone else when
+
+
+def utc_offset(zone: datetime.tzinfo, local: datetime.datetime) -> float:
+    """A zone's offset from UTC [s] at a local time."""
+    return (zone.utcoffset(local) or datetime.timedelta()).total_seconds()
 
 
 def offsets_of_local(zone: datetime.tzinfo, local: Floats) -> tuple[Floats, Floats]:
@@ -214,36 +229,21 @@ def offsets_of_local(zone: datetime.tzinfo, local: Floats) -> tuple[Floats, Floa
     The first is the larger in the hour that autumn repeats, and the smaller in the one that spring
     skips. At all other times they are equal.
     """
-    changes, offsets = _changes(zone, local)
-    least, most = np.minimum(offsets[:-1], offsets[1:]), np.maximum(offsets[:-1], offsets[1:])
-    return (
-        offsets[(changes + most).searchsorted(local, "right")],
-        offsets[(changes + least).searchsorted(local, "right")],
-    )
 
+    def offsets(times: Floats, fold: int) -> Floats:
+        minutes, which = np.unique(times // 60, return_inverse=True)
+        moments = (as_datetime(60 * minute).replace(fold=fold) for minute in minutes.tolist())
+        return np.array([utc_offset(zone, moment) for moment in moments])[which]
 
-def _changes(zone: datetime.tzinfo, times: Floats) -> tuple[Floats, Floats]:
-    """The instants near `times` at which the clocks change, and the offsets between them."""
-
-    def offset(instant: float) -> float:
-        aware = (EPOCH + datetime.timedelta(seconds=instant)).replace(tzinfo=datetime.UTC)
-        return (aware.astimezone(zone).utcoffset() or datetime.timedelta()).total_seconds()
-
-    days = np.unique(np.add.outer(np.unique(times // DAY), (-1, 0, 1, 2))) * DAY
-    changes, offsets = [], [offset(days[0])]
-    for low, high in zip(days[:-1].tolist(), days[1:].tolist(), strict=True):
-        if (new := offset(high)) != offsets[-1]:
-            while high - low > 1:
-                middle = (low + high) // 2
-                low, high = (low, middle) if offset(middle) == new else (middle, high)
-            changes.append(high)
-            offsets.append(new)
-    return np.array(changes), np.array(offsets)
+    # Only the days on which the clocks change need more than their two ends looked up.
+    days = local // DAY * DAY
+    before, after = offsets(days, 0), offsets(days + DAY, 1)
+    changing = before != after
+    before[changing], after[changing] = offsets(local[changing], 0), offsets(local[changing], 1)
+    return before, after
 
 
 def written(seconds: float, zone: datetime.tzinfo | None = None) -> str:
     """An instant as people write it, in a zone or on the clock that it was read from."""
-    if zone:
-        seconds += offsets_at(zone, np.array([seconds]))[0]
-    when = EPOCH + datetime.timedelta(seconds=round(seconds))
+    when = as_datetime(round(seconds), zone).replace(tzinfo=None)
     return when.isoformat(" ", "seconds" if when.second else "minutes")

@@ -12,18 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plant.base import moist_air
-from plant.base.errors import InputError, quoted
+from plant.base.errors import InputError, quoted, within
 from scenarios.readers.dates import MONTHS
-from scenarios.readers.text import in_file, read_text
-from scenarios.readers.weather import (
-    PERCENTILES,
-    RETURN_PERIODS,
-    WeatherWindow,
-    WeatherYear,
-    dew_point_of,
-)
-
-__all__ = ["WeatherWindow", "WeatherYear", "is_epw", "read_epw"]
+from scenarios.readers.series import Floats
+from scenarios.readers.text import read_text
+from scenarios.readers.weather import PERCENTILES, RETURN_PERIODS, WeatherYear, dew_point_of
 
 MAX_BYTES = 30_000_000  # a year of 5-minute records is about 20 MB
 MAX_RECORDS_PER_HOUR = 12
@@ -46,7 +39,7 @@ def is_epw(path: Path) -> bool:
 def read_epw(path: Path) -> WeatherYear:
     """Read and check a whole year of weather."""
     text = read_text(path, MAX_BYTES)
-    with in_file(str(path)):
+    with within(str(path)):
         return _parse(text, path)
 
 
@@ -194,11 +187,8 @@ class _Records:
     def error(self, index: int, cause: str, fix: str) -> InputError:
         return InputError(cause, fix, f"line {self.lines[index]}")
 
-    def column(self, field: int) -> NDArray[np.float64]:
-        try:
-            return np.array([row[field] for row in self.rows], float)
-        except ValueError:
-            return np.array([_number(row[field]) for row in self.rows])
+    def column(self, field: int) -> Floats:
+        return np.array([_number(row[field]) for row in self.rows])
 
     def require(self, valid: NDArray[np.bool_], field: int, cause: str, fix: str) -> None:
         """Stop at the first record that is not valid, with its `field` put into `cause`."""
@@ -263,14 +253,14 @@ class _Records:
         return first
 
     def check_temperature(
-        self, values: NDArray[np.float64], field: int, name: str, low: float, high: float
+        self, values: Floats, field: int, name: str, low: float, high: float
     ) -> None:
         fix = f"Write the {name} in °C in field {field + 1}, or use another weather file."
         self.require(values != 99.9, field, f"the {name} is {{}}, which means missing.", fix)
         cause = f"the {name}, {{}}, is not a number from {low} to {high} °C."
         self.require((values >= low) & (values <= high), field, cause, fix)
 
-    def pressure(self, elevation: float) -> NDArray[np.float64]:
+    def pressure(self, elevation: float) -> Floats:
         values = self.column(_PRESSURE)
         missing = ~((values > 0) & (values < 999999))
         if -500 <= elevation <= 9000:

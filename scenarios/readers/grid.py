@@ -13,7 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plant.base.errors import InputError
-from scenarios.readers.cells import NO_VALUE, Cells, Row, Rows, infer_decimal_mark, looks_like_value
+from scenarios.readers.cells import (
+    NO_VALUE,
+    Cells,
+    Row,
+    Rows,
+    common_decimal_mark,
+    looks_like_value,
+)
 
 MAX_COLUMNS = 20_000
 MAX_CELLS = 30_000_000  # of a table too irregular to be read in bulk
@@ -162,11 +169,8 @@ def grid_in_bulk(text: str, separator: str, skip: int, line: int, width: int) ->
     width = max(width, *map(len, rows))
     check_size(width, 0)
     samples = [list(map(clipped, cells)) for cells in zip_longest(*rows, fillvalue="")]
-    marks = set(map(infer_decimal_mark, samples)) - {None}
     # With no one mark that is sure, numbers are left as text for the careful reader.
-    mark = (
-        "." if separator == "," and "," not in marks else marks.pop() if len(marks) == 1 else None
-    )
+    mark = common_decimal_mark(samples, point_is_usual=separator == ",")
     # 1.76202E+09 stays text, since only its spelling shows a time that a spreadsheet has rounded.
     number = re.compile(rf"(?i)[-+]?(?!0\d)\d{{0,15}}[{mark or '.'}]?\d*(e-\d+|e\+?0*[0-8])?")
     worded = [

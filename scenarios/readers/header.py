@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from scenarios.readers.cells import Row, looks_like_value
+from scenarios.readers.cells import FORMULA_GUARD, Row, looks_like_value
 from scenarios.readers.dates import is_clock, is_dated
 from scenarios.readers.headings import Heading, is_unit, parse_heading
 from scenarios.readers.unit_names import is_known
@@ -26,6 +26,7 @@ _NAME_LABEL = re.compile(
     r"( ?name)?|name|datenpunkt) ?[:=\t]+ ?(?P<name>[^\t]+).*",
     re.IGNORECASE,
 )
+_UNITS_ROW = re.compile(r"[#: ]*(units?|einheit)[#: ]*", re.IGNORECASE)
 _UNIT_LABEL = re.compile(r"#? ?((eng\w* )?units?|einheit|uom) ?[:=\t]+ ?(?P<unit>[^\t]+)", re.I)
 
 
@@ -35,6 +36,10 @@ class Header(NamedTuple):
     below: list[Row]  # units, or more of the names
     start: int  # the index of the first row of samples
     keys: list[int]  # a row of samples has a time in one of these columns
+
+    @property
+    def filled(self) -> list[str]:
+        return self.names.filled if self.names else []
 
     @property
     def units(self) -> Row:
@@ -87,13 +92,10 @@ def _named(candidates: list[Row], rows: list[Row]) -> Header | None:
         header = Header(rows[:index], row, below, start, keys)
         if run >= _RUN:
             # A report of several points may well begin with one that has few samples.
-            return next((h for h in short if _names(h) == row.filled), header)
-        short += [header] * bool(run)
-    return next((h for h in short if _names(h) == _names(short[-1])), None)
-
-
-def _names(header: Header) -> list[str]:
-    return header.names.filled if header.names else []
+            return next((h for h in short if h.filled == row.filled), header)
+        if run:
+            short.append(header)
+    return next((h for h in short if h.filled == short[-1].filled), None)
 
 
 def _first_run(
@@ -125,7 +127,7 @@ def _is_units_row(row: Row) -> bool:
     """Whether a row holds units, or placeholders for them, rather than the columns' names."""
     if all(re.fullmatch(r"[-–\s]*|\[.*\]|\(.*\)", cell) for cell in row.cells):
         return True
-    if row.filled[0].lower().strip("#: ") in ("unit", "units", "einheit"):
+    if _UNITS_ROW.fullmatch(row.filled[0]):
         return True
     times = [cell for cell in row.filled if parse_heading(cell).is_time]
     return any(map(is_unit, row.filled)) and all(map(is_unit, times))
@@ -162,10 +164,9 @@ def title_of(header: Header) -> Heading | None:
 def name_columns(header: Header, width: int) -> list[Heading]:
     """A heading for each column."""
     names = [header.names.cell(i) if header.names else "" for i in range(width)]
-    # The apostrophe is what keeps a name such as "-10 riser" from being run as a formula.
-    names = [re.sub(r"^'(?=[=+@-])", "", name) for name in names]
-    units = [header.units.cell(i) * (i not in header.keys[1:]) for i in range(width)]
-    if units[0].lower().strip("#: ") in ("unit", "units", "einheit"):
+    names = [FORMULA_GUARD.sub("", name) for name in names]
+    units = ["" if i in header.keys[1:] else header.units.cell(i) for i in range(width)]
+    if _UNITS_ROW.fullmatch(units[0]):
         units[0] = ""
     legend = _legend(header.titles, names)
     for index, name in enumerate(names):

@@ -10,15 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from plant.base.errors import InputError, quoted
-from scenarios.readers.cells import Rows
+from scenarios.readers.cells import Cells, Rows
 from scenarios.readers.dates import (
     DAY,
-    EPOCH,
     all_zones,
+    as_datetime,
     find_zone,
     offset_of,
     offset_text,
     offsets_of_local,
+    utc_offset,
     written,
 )
 from scenarios.readers.series import Floats
@@ -109,7 +110,16 @@ def place_in(text: str) -> datetime.tzinfo | None:
 
 def _offsets(zone: datetime.tzinfo) -> list[float]:
     """A zone's offsets from UTC [s]: that of winter, then that of summer."""
-    return sorted((zone.utcoffset(day) or datetime.timedelta()).total_seconds() for day in _SEASONS)
+    return sorted(utc_offset(zone, day) for day in _SEASONS)
+
+
+class Timeline(NamedTuple):
+    """Some rows in order of time."""
+
+    rows: Rows
+    time: Floats
+    repeats: bool
+    on_grid: bool
 
 
 class Clock(NamedTuple):
@@ -118,21 +128,21 @@ class Clock(NamedTuple):
     times: Times
     zone: datetime.tzinfo | None  # that of the rows that are still `local`
     local: np.ndarray
+    timelines: dict[int, Timeline]  # kept for the other points that have the same rows
 
 
 def read_zones(table: Table, times: Times) -> Clock:
     """Take each row's stated offset off its time. What a file states beats the user's zone."""
     local = ~np.isnan(times.seconds) & (times.kind == "local")
     if not local.any():
-        return Clock(times, None, local)
+        return Clock(times, None, local, {})
     given = find_zone(table.options.timezone) if table.options.timezone else None
     zone, seconds = stated_zone(table, times.column, given) or given, times.seconds.copy()
-    zones = times.zones.take(np.arange(len(local))) if times.zones else None
-    if zones and sum(name[:1] in "+-" for name in zones.texts if name) > 6:
+    zones = (times.zones or Cells([""], np.zeros(len(local), np.intp))).take(slice(None))
+    if sum(name.startswith(("+", "-")) for name in zones.texts) > 6:
         fix = "If each is a period, as in 12:00-12:15, export only its start or its end."
         raise table.error(0, times.column, "has an offset that changes from row to row.", fix)
-    for code, name in enumerate(zones.texts if zones else ()):
-        assert zones is not None
+    for code, name in enumerate(zones.texts):
         if name in _NO_ZONE or not (rows := local & (zones.codes == code)).any():
             continue
         if (offset := _offset(name, seconds[rows], given, table)) is not None:
@@ -156,18 +166,17 @@ def read_zones(table: Table, times: Times) -> Clock:
         if (~local & ~np.isnan(seconds)).any():
             cause = "is not a time with a known zone, as other rows are."
             raise table.error(int(local.argmax()), times.column, cause, _give_zone(table))
-        return Clock(times, None, local)
-    return Clock(times._replace(seconds=seconds, kind="utc"), zone, local)
+        return Clock(times, None, local, {})
+    return Clock(times._replace(seconds=seconds, kind="utc"), zone, local, {})
 
 
 def _offset(name: str, local: Floats, given: datetime.tzinfo | None, table: Table) -> float | None:
     """What a short name means: in the user's zone if it is used there, as CST is in China."""
     if name.isalpha() and given:
         for fold in (0, 1):
-            when = EPOCH + datetime.timedelta(seconds=float(np.median(local)))
-            when = when.replace(tzinfo=given, fold=fold)
-            if (when.tzname() or "").lower() == name:
-                return (when.utcoffset() or datetime.timedelta()).total_seconds()
+            when = as_datetime(float(np.median(local))).replace(fold=fold)
+            if (given.tzname(when) or "").lower() == name:
+                return utc_offset(given, when)
     offset = offset_of(name)
     if name in ("cst", "ast", "bst", "gst") and offset and not table.options.elapsed_only:
         table.notes.append(f"{name.upper()} was taken as UTC{offset / 3600:+.0f}.")
@@ -250,5 +259,5 @@ def _check_no_repeated_hour(table: Table, column: int, rows: Rows, local: Floats
 
 
 def _is_autumn_changeover(local: float) -> bool:
-    when = EPOCH + datetime.timedelta(seconds=float(local))
+    when = as_datetime(float(local))
     return when.weekday() == 6 and when.hour <= 3 and when.month in (4, 10, 11)

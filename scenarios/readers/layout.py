@@ -62,7 +62,7 @@ def find_keys(
 def check_not_hours(table: Table, time: Floats, keys: list[int], values: list[int]) -> None:
     """Beside bare dates, hours or intervals must not pass for so many points at midnight."""
     suspects = [i for i in values if re.fullmatch(r"(h|he|hr|hour\w*?)?\d+", table.headings[i].key)]
-    suspects *= len(suspects) >= _HOURS
+    suspects = suspects if len(suspects) >= _HOURS else []
     for key in keys:
         heading, cells = table.headings[key], table.columns[key]
         counts = len(set(cells.sample)) >= _HOURS and cells.mostly(looks_like_value)
@@ -181,26 +181,27 @@ class Channel:
 
 def find_channels(table: Table) -> list[Channel]:
     """Every point in a table. A note names each column that is neither a point nor the time."""
-    channels, used = [], set()
+    channels = []
+    named = {i for i, heading in enumerate(table.headings) if heading.text != f"column {i + 1}"}
+    unused = named | {i for i, cells in enumerate(table.columns) if cells.sample}
     for group in find_clocks(table):
         clock = read_zones(table, read_times(table, group.clock))
-        found, naming = _channels(table, clock, group.others)
+        found, naming = _channels(table, clock, [i for i in group.others if i in unused])
         channels += found
-        used |= {*group.clock.values(), *naming, *(channel.column for channel in found)}
-    _note_others(table, channels, used)
+        unused -= {*group.clock.values(), *naming, *(channel.column for channel in found)}
+    _note_others(table, channels, unused)
     return channels
 
 
-def _note_others(table: Table, channels: list[Channel], used: set[int]) -> None:
+def _note_others(table: Table, channels: list[Channel], unused: set[int]) -> None:
     flags = {column for channel in channels for column in channel.flag_columns}
     units = {channel.unit_column for channel in channels}
     others: dict[str, list[str]] = {}
-    for i, (heading, cells) in enumerate(zip(table.headings, table.columns, strict=True)):
-        if i in used or not (cells.sample or heading.text != f"column {i + 1}"):
-            continue
-        if not table.options.in_scenario or cells.mostly(looks_like_value):  # it asks for numbers
+    for i in sorted(unused):
+        # A scenario asks only for numbers.
+        if not table.options.in_scenario or table.columns[i].mostly(looks_like_value):
             fate = "flags" if i in flags else "units" if i in units else "labels or clocks"
-            others.setdefault(fate, []).append(quoted(heading.text, 30))
+            others.setdefault(fate, []).append(quoted(table.headings[i].text, 30))
     for fate, names in others.items():
         table.notes.append(f"Columns taken as {fate}, not as points: {', '.join(names)}.")
 
@@ -208,7 +209,6 @@ def _note_others(table: Table, channels: list[Channel], used: set[int]) -> None:
 def _channels(table: Table, clock: Clock, columns: list[int]) -> tuple[list[Channel], list[int]]:
     """The points in some columns, and the columns that name them."""
     headings, cells = table.headings, table.columns
-    columns = [i for i in columns if cells[i].sample or headings[i].text != f"column {i + 1}"]
     numeric = {i for i in columns if _is_numeric(table, i)}
     remarks = [i for i in columns if _REMARK.fullmatch(headings[i].key) and i not in numeric]
     units = [i for i in columns if i not in numeric and _holds_units(table, i)]
@@ -216,7 +216,7 @@ def _channels(table: Table, clock: Clock, columns: list[int]) -> tuple[list[Chan
     owners = {i: flags_of(headings[i], cells[i], len(numeric) - (i in numeric) <= 1) for i in rest}
     known = {headings[i].key for i in rest}
     flags = {
-        i: owner * (owner in known)
+        i: owner if owner in known else ""
         for i, owner in owners.items()
         # Flags that name no column here are for their neighbour, if they can be nothing but flags.
         if owner is not None
@@ -308,7 +308,6 @@ def _name(table: Table, own: Heading, key: str, label: str, only: bool) -> Headi
         return own
     found = parse_heading(name or title.text or table.sheet.name)
     if unit := own.unit or (title.unit if not name else ""):
-        return found._replace(
-            name=found.text if found.worded else found.name, unit=unit, worded=False
-        )
+        name = found.text if found.worded else found.name
+        return found._replace(name=name, unit=unit, worded=False)
     return found

@@ -13,21 +13,17 @@ from plant.base import moist_air, units
 from plant.base.errors import InputError, quoted, suggest, within
 from plant.base.wording import span
 from scenarios.readers.dates import (
-    DAY,
-    EPOCH,
-    date_readings,
+    as_datetime,
     find_zone,
-    has_year,
     offset_of,
-    offsets_of_local,
-    split_stamp,
+    read_moment,
+    utc_offset,
     written,
 )
 from scenarios.readers.layout import Channel
 from scenarios.readers.options import TrendOptions
 from scenarios.readers.samples import read_samples
 from scenarios.readers.series import Floats, Series
-from scenarios.readers.text import in_file
 from scenarios.readers.trace import select
 from scenarios.readers.trends import open_log
 from scenarios.readers.unit_names import unit_name
@@ -114,18 +110,16 @@ class LoggedWeather:
             return float(time[self.dry_bulb.values.argmax() if start.lower() == "hottest" else 0])
         if re.fullmatch(r"[\d.]+ ?(s|min|h|d)", start):
             return float(time[0] + units.parse(start, units.TIME))
-        stamp = split_stamp(start)
-        days = set(date_readings(stamp.date).values()) if has_year(stamp.date) else set()
-        offset = offset_of(stamp.zone) if stamp.zone and self.zone else None
-        if len(days) != 1 or not self.dated or (stamp.zone and offset is None):
+        local, zone = read_moment(start)
+        offset = offset_of(zone) if self.zone else None
+        if local is None or not self.dated or (zone and offset is None):
             example = f', a date such as "{written(time[0], self.zone)}"' * self.dated
             raise InputError(
                 f"{quoted(start)} is not a place to start in {self.path}, which is a trend log.",
                 f'Write "hottest", "first"{example}, or a time into the log such as "2 h".',
             )
-        local = (days.pop() - EPOCH.date()).days * DAY + stamp.seconds
         if offset is None and self.zone:
-            offset = offsets_of_local(self.zone, np.array([local]))[0][0]
+            offset = utc_offset(self.zone, as_datetime(local))
         return local - (offset or 0.0)
 
 
@@ -162,8 +156,9 @@ def read_logged_weather(
 
 
 def _read(channel: Channel, unit: str, may_be_humidity: bool) -> Series:
-    with in_file(channel.table.sheet.place):
-        series, rows = read_samples(channel, {})
+    with within(channel.table.sheet.place):
+        samples = read_samples(channel)
+        series = samples.series
         name, values = quoted(series.name), series.values
         relative = may_be_humidity and (series.unit == "%" or _HUMIDITY.search(series.name))
         unit = "%" if relative else series.unit or unit
@@ -175,10 +170,8 @@ def _read(channel: Channel, unit: str, may_be_humidity: bool) -> Series:
         if not relative:
             values = units.convert(values, units.TEMPERATURE, unit, "degC")
         low, high = (0, 105) if relative else (-60, 45 if may_be_humidity else 65)
-        if (absurd := (values < low) | (values > high)).any():
-            fix = f"It was read in {unit}. Correct the unit, or empty the cell."
-            row = int(rows[absurd.argmax()])
-            raise channel.table.error(row, channel.column, "is not possible outdoors.", fix)
+        fix = f"It was read in {unit}. Correct the unit, or empty the cell."
+        samples.refuse((values < low) | (values > high), "is not possible outdoors.", fix)
     known = ~np.isnan(values)
     unit = "%" if relative else "degC"
     return replace(series, unit=unit, time=series.time[known], values=values[known])

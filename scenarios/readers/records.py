@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from scenarios.readers.cells import Row
+from plant.base.errors import within
+from scenarios.readers.cells import FORMULA_GUARD, Row
 from scenarios.readers.grid import split_rows
 from scenarios.readers.sheets import Sheet, read_sheets
-from scenarios.readers.text import in_file
 
 MAX_BYTES = 100_000_000
 _MAX_TITLE_ROWS = 100
@@ -38,7 +38,7 @@ def read_records(path: Path, *headers: set[str]) -> Records | None:
             # A lone cell above a wider header is a title.
             index, separator, columns = max(found, key=lambda each: sum(map(bool, each[2])) > 1)
             below = "".join(sheet.text.split("\n", index + 1)[index + 1 :])
-            with in_file(sheet.place):
+            with within(sheet.place):
                 rows = [
                     row
                     for row in split_rows(below, separator, index + 2, _tidy)
@@ -59,6 +59,4 @@ def _lines(sheet: Sheet) -> Iterator[tuple[int, str, list[str]]]:
 
 
 def _tidy(cell: str) -> str:
-    """The apostrophe is what keeps a cell such as "-a + b" from being run as a formula."""
-    cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
-    return re.sub(r"^'(?=[=+@-])", "", cell)
+    return FORMULA_GUARD.sub("", unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip())

@@ -9,31 +9,25 @@ import numpy as np
 from plant.base.errors import quoted
 from scenarios.readers.cells import Rows
 from scenarios.readers.flags import flagged
-from scenarios.readers.instants import instants
+from scenarios.readers.instants import Timeline, instants
 from scenarios.readers.layout import Channel
 from scenarios.readers.series import Floats, Series
 from scenarios.readers.values import read_values
 
 
 class Samples(NamedTuple):
+    channel: Channel
     series: Series
     rows: Rows  # where in the table each sample is
 
-
-class _Timeline(NamedTuple):
-    """Rows in order of time, which all the columns of a wide table share."""
-
-    rows: Rows
-    time: Floats
-    repeats: bool
-    on_grid: bool
+    def refuse(self, bad: np.ndarray, cause: str, fix: str) -> None:
+        """Stop at the first of the `bad` samples, if there is one."""
+        if bad.any():
+            raise self.channel.table.error(self.rows[bad.argmax()], self.channel.column, cause, fix)
 
 
-Timelines = dict[object, _Timeline]
-
-
-def read_samples(channel: Channel, timelines: Timelines) -> Samples:
-    """A point's series. `timelines` saves work when it is shared among a table's points."""
+def read_samples(channel: Channel) -> Samples:
+    """A point's series. The caller adds the file to the place of any error."""
     table, heading = channel.table, channel.heading
     pick = slice(None) if channel.rows is None else channel.rows
     units = None if channel.unit_column is None else table.columns[channel.unit_column].take(pick)
@@ -52,17 +46,14 @@ def read_samples(channel: Channel, timelines: Timelines) -> Samples:
         values = _without_cut_value(channel, values, notes)
 
     unsampled = _unsampled(channel, read.empty, notes)
-    key = (id(channel.clock), id(channel.rows))
-    line = None if unsampled.any() else timelines.get(key)
-    if line is None:
-        line = _timeline(channel, np.flatnonzero(~unsampled), ~np.isnan(values))
-        if not unsampled.any():
-            timelines[key] = line
-    rows, time = line.rows, line.time
-    if len(rows) != len(values) or line.repeats or (np.diff(rows) != 1).any():
+    timelines = {} if unsampled.any() else channel.clock.timelines
+    if (key := id(channel.rows)) not in timelines:
+        timelines[key] = _timeline(channel, np.flatnonzero(~unsampled), ~np.isnan(values))
+    rows, time, repeats, on_grid = timelines[key]
+    if len(rows) != len(values) or repeats or (np.diff(rows) != 1).any():
         values = values[rows]
     rows = rows if channel.rows is None else channel.rows[rows]
-    if line.repeats:
+    if repeats:
         time, values, rows = _deduplicate_times(
             channel, time, values, rows, bool(read.states), notes
         )
@@ -74,10 +65,10 @@ def read_samples(channel: Channel, timelines: Timelines) -> Samples:
         tuple(notes),
         read.states,
         read.coded,
-        on_change=(bool(read.states) or not line.on_grid) and _changes_each_row(values),
+        on_change=(bool(read.states) or not on_grid) and _changes_each_row(values),
         aliases=(heading.name, heading.text, *channel.aliases),
     )
-    return Samples(series, rows)
+    return Samples(channel, series, rows)
 
 
 def _unsampled(channel: Channel, empty: np.ndarray, notes: list[str]) -> np.ndarray:
@@ -96,7 +87,7 @@ def _unsampled(channel: Channel, empty: np.ndarray, notes: list[str]) -> np.ndar
     return remarked & empty
 
 
-def _timeline(channel: Channel, rows: Rows, has_value: np.ndarray) -> _Timeline:
+def _timeline(channel: Channel, rows: Rows, has_value: np.ndarray) -> Timeline:
     """Sort a channel's rows by time. `rows` are indices into the channel's own."""
     table, clock = channel.table, channel.clock
     in_table = rows if channel.rows is None else channel.rows[rows]
@@ -107,22 +98,19 @@ def _timeline(channel: Channel, rows: Rows, has_value: np.ndarray) -> _Timeline:
     rows, in_table, time = rows[real], in_table[real], time[real]
     steps = np.diff(time)
     if (steps < 0).any():
+        line = table.lines[in_table[int((steps < 0).argmax()) + 1]]
+        where = f"; line {line} is one that was out of order" if channel.rows is None else ""
         if (steps <= 0).all():
             table.notes.append("The rows ran newest first, and were reversed.")
-        elif channel.rows is None:
-            line = table.lines[in_table[int((steps < 0).argmax()) + 1]]
-            table.notes.append(
-                f"The rows were sorted by time; line {line} is one that was out of order."
-            )
         else:
-            table.notes.append("The rows were sorted by time.")
+            table.notes.append(f"The rows were sorted by time{where}.")
         order = np.argsort(time, kind="stable")
         rows, time = rows[order], time[order]
         steps = np.diff(time)
     repeats, steps = bool((steps == 0).any()), steps[steps > 0]
     usual = np.median(steps) if len(steps) else 0.0
     on_grid = len(steps) < 5 or np.mean(np.abs(steps - usual) < 0.25 * usual) > 0.6
-    return _Timeline(rows, time, repeats, bool(on_grid))
+    return Timeline(rows, time, repeats, bool(on_grid))
 
 
 def _changes_each_row(values: Floats) -> bool:
@@ -135,15 +123,16 @@ def _deduplicate_times(
 ) -> tuple[Floats, Floats, Rows]:
     """One sample for each time. A value beats a blank; of two values, the later row is kept."""
     table, wanted = channel.table, channel.table.options.repeats
+    rule = "last" if not wanted or (wanted == "mean" and is_state) else wanted
     starts = np.flatnonzero(np.diff(time, prepend=-np.inf))
     known, at = ~np.isnan(values), np.arange(len(time))
     first = np.minimum.reduceat(np.where(known, at, len(time)), starts)
     last = np.maximum.reduceat(np.where(known, at, -1), starts)
     first, last = (np.where(last < 0, starts, each) for each in (first, last))
     clash = np.fmax.reduceat(values, starts) > np.fmin.reduceat(values, starts)
-    kept = first if wanted == "first" else last
+    kept = first if rule == "first" else last
     chosen = values[kept]
-    if wanted == "mean" and not is_state:
+    if rule == "mean":
         counts = np.maximum(np.add.reduceat(known, starts), 1)
         chosen = np.where(clash, np.add.reduceat(np.nan_to_num(values), starts) / counts, chosen)
     line = table.lines[rows[int((np.diff(time) == 0).argmax()) + 1]]
@@ -168,15 +157,8 @@ def _deduplicate_times(
             clash.sum() > max(10, 0.2 * len(starts)) or 2 * lost.sum() >= known.sum()
         ):
             raise error
-        what = (
-            "mean"
-            if wanted == "mean" and not is_state
-            else "first"
-            if wanted == "first"
-            else "last"
-        )
         note = f"Times with two or more different values: {clash.sum():,}, from {error.place}. "
-        notes.append(table.tolerate_flaw(error, f"{note}The {what} was kept."))
+        notes.append(table.tolerate_flaw(error, f"{note}The {rule} was kept."))
     return time[starts], chosen, rows[kept]
 
 
@@ -189,13 +171,8 @@ def _without_cut_value(channel: Channel, values: Floats, notes: list[str]) -> Fl
     if len(values) <= 10:
         notes.append("The last value is low or absent and has no line ending: it may be cut short.")
         return values
-    error = channel.table.error(
-        -1,
-        -1,
-        "looks cut short: the file ends there, with no line ending.",
-        "Delete the row, or add a line ending after it if it is right.",
-    )
-    notes.append(
-        channel.table.tolerate_flaw(error, "The last value looks cut short, and was left out.")
-    )
+    cause = "looks cut short: the file ends there, with no line ending."
+    fix = "Delete the row, or add a line ending after it if it is right."
+    note = "The last value looks cut short, and was left out."
+    notes.append(channel.table.tolerate_flaw(channel.table.error(-1, -1, cause, fix), note))
     return np.append(values[:-1], np.nan)

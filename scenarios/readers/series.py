@@ -5,16 +5,19 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+TimeBase = Literal["utc", "local", "elapsed"]
 
 # A sampled point has a gap where this many of its usual steps pass with no row.
 GAP_STEPS = 2.5
 Stretch = tuple[float, float]
 _MARKERS = [-999999, -99999, -32768, -32767, -9999, -3276.8, -999.9, -999, -327.68]
+_MARKERS += [327.67, 3276.7, 6553.5, 9999, 32767, 65535, 99999, 999999]
 _STUCK_FOR = 1800.0  # [s]
 # A meter on stopped equipment reads up to this share of its usual value.
 _AT_REST = 0.02
@@ -70,7 +73,9 @@ def all_times(series: list[Series]) -> Floats:
     return np.unique(np.concatenate([first, *others])) if others else first
 
 
-_MARKERS += [327.67, 3276.7, 6553.5, 9999, 32767, 65535, 99999, 999999]
+def runs(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The start and the end of each run of true values, as a row."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def gaps(series: Series) -> list[Stretch]:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from plant.base.errors import InputError, quoted
 from scenarios.readers import grid as grids
-from scenarios.readers.cells import Cells, Row, Rows, infer_decimal_mark, looks_like_value
+from scenarios.readers.cells import Cells, Row, Rows, common_decimal_mark, looks_like_value
 from scenarios.readers.dates import is_clock, is_dated
 from scenarios.readers.header import (
     Header,
@@ -24,6 +26,7 @@ from scenarios.readers.header import (
 )
 from scenarios.readers.headings import Heading
 from scenarios.readers.options import TrendOptions
+from scenarios.readers.series import runs
 from scenarios.readers.sheets import Sheet
 from scenarios.readers.unit_names import is_known
 
@@ -108,15 +111,7 @@ class Table:
 
     @cached_property
     def mark(self) -> str | None:
-        """The decimal mark that the table's numbers prove, if they agree on one."""
-        marks = {infer_decimal_mark(cells.sample) for cells in self.columns} - {None}
-        return (
-            "."
-            if self.sheet.typed and "," not in marks
-            else marks.pop()
-            if len(marks) == 1
-            else None
-        )
+        return common_decimal_mark((cells.sample for cells in self.columns), self.sheet.typed)
 
     def error(self, row: int, column: int, cause: str, fix: str) -> InputError:
         """An error about one cell, whose text goes in front of `cause`."""
@@ -135,24 +130,26 @@ def find_tables(sheet: Sheet, options: TrendOptions) -> list[Table]:
     """The table in a sheet, or each of them if a report puts one point below another."""
     separator, text = ("\t", sheet.text) if sheet.typed else grids.separated(sheet.text)
     sheet = sheet._replace(text="")  # a table outlives its text, which may be very long
-    header, grid, last = _cut(text, separator, 1)
-    timed = _timed(grid, header)
-    if not (breaks := _breaks(header, grid, timed)):
-        return [_table(sheet, options, separator, header, grid, timed, last)]
-    lines, tables = text.split("\n"), []
+    whole = _cut(text, separator, 1)
+    if not (breaks := _breaks(whole)):
+        return [_table(sheet, options, separator, whole)]
+    lines, blocks = text.split("\n"), []
     for first, end in pairwise([1, *breaks, len(lines) + 1]):
-        try:
-            header, grid, last = _cut(
-                "\n".join([*lines[first - 1 : end - 1], ""]), separator, first
-            )
-        except NoTableError:
-            continue
-        tables.append(_table(sheet, options, separator, header, grid, _timed(grid, header), last))
-    return tables
+        with suppress(NoTableError):
+            blocks.append(_cut("\n".join([*lines[first - 1 : end - 1], ""]), separator, first))
+    return [_table(sheet, options, separator, block) for block in blocks]
 
 
-def _cut(text: str, separator: str, line: int) -> tuple[Header, grids.Grid, Row | None]:
-    """The header, all that is below it, and the last row if it has no line ending."""
+class _Block(NamedTuple):
+    """A header and all the rows below it."""
+
+    header: Header
+    grid: grids.Grid
+    timed: np.ndarray  # which rows are samples
+    last: Row | None  # the last row, if it has no line ending
+
+
+def _cut(text: str, separator: str, line: int) -> _Block:
     remaining = grids.split_rows(text, separator, line)
     rows = list(islice(remaining, 60))
     across = find_horizontal_header(rows)
@@ -173,18 +170,19 @@ def _cut(text: str, separator: str, line: int) -> tuple[Header, grids.Grid, Row 
     if len(text) > BULK_SIZE and across is None:
         if grid := grids.grid_in_bulk(text, separator, first - line, first, width):
             tail = text[text.rfind("\n") + 1 :]
-            return header, grid, next(grids.split_rows(tail, separator, grid.lines[-1]), None)
+            last = next(grids.split_rows(tail, separator, grid.lines[-1]), None)
+            return _Block(header, grid, _timed(grid, header), last)
         grids.check_size(0, text.count(separator))
     rows += remaining
     unterminated = across is None and rows[-1].line == line + text.count("\n")
-    return header, grids.grid_of(rows[header.start :], width), rows[-1] if unterminated else None
+    grid = grids.grid_of(rows[header.start :], width)
+    return _Block(header, grid, _timed(grid, header), rows[-1] if unterminated else None)
 
 
 def _timed(grid: grids.Grid, header: Header) -> np.ndarray:
     """The rows of samples: those with a time, unless they stand under a label such as "Total"."""
     timed = np.logical_or.reduce([grid.columns[key].where(_could_be_time) for key in header.keys])
-    edges = np.flatnonzero(np.diff(timed, prepend=True, append=True)).tolist()
-    for first, start, end in zip(edges[::2], edges[1::2], [*edges[2::2], len(timed)], strict=False):
+    for (first, start), (end, _) in pairwise([*runs(~timed).tolist(), (len(timed), 0)]):
         above = [row for row in map(grid.row, range(max(first, start - 5), start)) if row.filled]
         labels = [row for row in above if _SUMMARY.fullmatch(" ".join(row.filled))]
         if not labels or start == end:
@@ -205,11 +203,11 @@ def _could_be_time(cell: str) -> bool:
     return (cell[4:5] == "-" and cell[0].isdigit()) or looks_like_value(cell) or is_dated(cell)
 
 
-def _breaks(header: Header, grid: grids.Grid, timed: np.ndarray) -> list[int]:
+def _breaks(block: _Block) -> list[int]:
     """The lines at which further tables begin: with other headings, or for another point."""
-    edges = np.flatnonzero(np.diff(timed, prepend=True, append=True)).reshape(-1, 2)
-    names, breaks = header.names.filled if header.names else [], []
-    for first, end in edges.tolist():
+    header, grid, timed, _ = block
+    names, breaks = header.filled, []
+    for first, end in runs(~timed).tolist():
         if not first or end == len(timed):
             continue
         rows = [row for row in map(grid.row, range(first, min(end, first + 500))) if row.filled]
@@ -221,21 +219,13 @@ def _breaks(header: Header, grid: grids.Grid, timed: np.ndarray) -> list[int]:
     return breaks
 
 
-def _table(
-    sheet: Sheet,
-    options: TrendOptions,
-    separator: str,
-    header: Header,
-    grid: grids.Grid,
-    timed: np.ndarray,
-    last: Row | None,
-) -> Table:
-    notes = (
-        [] if header.names else ["The file has no header, so its columns are named by position."]
-    )
+def _table(sheet: Sheet, options: TrendOptions, separator: str, block: _Block) -> Table:
+    header, grid, timed, last = block
     if not timed.any():
         raise NoTableError("no row below the header has a time.", TIME_FIX)
-    notes += _left_out(header, grid, timed, options)
+    notes = _left_out(block, options)
+    if not header.names:
+        notes.insert(0, "The file has no header, so its columns are named by position.")
     unterminated = last is not None and bool(timed[-1])
     if last and unterminated and timed.sum() > 1:
         above = grid.row(int(np.flatnonzero(timed)[-2])).cells
@@ -274,10 +264,9 @@ def _table(
     )
 
 
-def _left_out(
-    header: Header, grid: grids.Grid, timed: np.ndarray, options: TrendOptions
-) -> list[str]:
+def _left_out(block: _Block, options: TrendOptions) -> list[str]:
     """Notes on the rows that have no time."""
+    header, grid, timed, _ = block
     untimed = np.flatnonzero(~timed)
     filled = np.zeros(len(untimed), bool)
     for cells in grid.columns:

@@ -3,29 +3,15 @@
 from __future__ import annotations
 
 import io
-import re
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from plant.base.errors import InputError
+from plant.base.errors import InputError, within
 
-_SAVE_AS_TEXT = "Save it as plain text (from a spreadsheet, as CSV) and name that file."
-_SIGNATURES = {
-    b"PK\x03\x04": (
-        "this is a zip archive or a workbook such as .xlsx, not a text file.",
-        "Unzip it, or save the sheet as CSV, and name that file.",
-    ),
-    b"\x1f\x8b": ("this is a gzip archive, not a text file.", "Unpack it and name that file."),
-    b"\xd0\xcf\x11\xe0": ("this is an Office file such as .xls, not a text file.", _SAVE_AS_TEXT),
-    b"%PDF-": ("this is a PDF, not a text file.", _SAVE_AS_TEXT),
-}
 # Among all encodings, a short Windows-1252 file can be taken for another.
 _ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 # Some loggers still end a file with the DOS end-of-file character, or pad it with zeros.
 _PADDING = b"\x1a\x00"
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -34,20 +20,8 @@ def read_text(path: Path, max_bytes: int) -> str:
     UTF-8 and UTF-16 are recognised with or without a mark. Anything else is taken to be
     Windows-1252, which is what Excel's "CSV" means in the Americas and western Europe.
     """
-    try:
+    with within(str(path)):
         return decode(read_bytes(path, max_bytes))
-    except InputError as error:
-        raise error.at(str(path)) from None
-
-
-@contextmanager
-def in_file(place: str) -> Iterator[None]:
-    """Put the file in front of the line that an error names."""
-    try:
-        yield
-    except InputError as error:
-        whole = f"{place}, {error.place}" if error.place else place
-        raise type(error)(error.cause, error.fix, whole) from None
 
 
 def stamp(path: Path) -> tuple[int, int, int] | None:
@@ -94,18 +68,18 @@ def decode(data: bytes) -> str:
     """What `read_text` makes of a file's contents."""
     import chardet
 
-    for signature, (cause, fix) in _SIGNATURES.items():
-        if data.startswith(signature):
-            raise InputError(cause, fix)
     found = chardet.detect(
-        data.rstrip(_PADDING), max_bytes=len(data) + 1, include_encodings=_ENCODINGS
+        data.rstrip(_PADDING) or data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS
     )
-    text = data.decode(found["encoding"] or "utf-8", errors="replace")
-    text = text.lstrip("\ufeff").rstrip(_PADDING.decode()) or text.lstrip("\ufeff")
-    if "\x00" in text or _CONTROL.search(text, 0, 4096):
-        raise InputError("this is a binary file, not a text file.", _SAVE_AS_TEXT)
-    if text.endswith("\ufffd"):
-        raise InputError("the file is cut short, or is not text.", _SAVE_AS_TEXT)
+    if not found["encoding"]:
+        raise InputError(
+            f"this is a binary file ({found['mime_type']}), not a text file.",
+            "Unpack an archive, or save a workbook (.xls, .xlsx) as CSV, and name that file.",
+        )
+    text = data.decode(found["encoding"], "replace").lstrip("\ufeff").rstrip(_PADDING.decode())
+    if "\x00" in text or text.endswith("\ufffd"):
+        fix = "Export or download it again, as plain text (from a spreadsheet, as CSV)."
+        raise InputError("the file is cut short, or is partly binary.", fix)
     if not text or text.isspace():
         raise InputError("the file is empty.", "Check that it was saved or downloaded in full.")
     # Faster than two replacements, which matters in a year of logs.

@@ -10,7 +10,7 @@ import numpy as np
 
 from plant.base.errors import quoted
 from plant.base.wording import aligned, as_cell, count, first_few, span
-from scenarios.readers.dates import offset_text, offsets_at, written
+from scenarios.readers.dates import as_datetime, written
 from scenarios.readers.series import Floats, Series, Stretch, all_times, gaps, markers, stuck
 from scenarios.readers.trends import Trends
 from scenarios.readers.unit_names import is_known
@@ -37,11 +37,8 @@ def write_tidy(trends: Trends, file: TextIO) -> int:
 def _stamps(trends: Trends, time: Floats, fractions: bool) -> list[str]:
     if trends.clock == "elapsed":
         return [f"{each:.15g}" for each in time.tolist()]
-    offsets = offsets_at(trends.zone, time) if trends.zone else np.zeros(len(time))
-    local = np.round(1e6 * (time + offsets)).astype(np.int64).astype("datetime64[us]")
-    stamps = np.datetime_as_string(local, "us" if fractions else "s").tolist()
-    endings = {each: offset_text(each) * bool(trends.zone) for each in set(offsets.tolist())}
-    return [stamp + endings[each] for stamp, each in zip(stamps, offsets.tolist(), strict=True)]
+    precision = "microseconds" if fractions else "seconds"
+    return [as_datetime(each, trends.zone).isoformat("T", precision) for each in time.tolist()]
 
 
 def _cells(series: Series, time: Floats) -> list[str]:

@@ -2,31 +2,34 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from collections import Counter
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from plant.base.errors import InputError, quoted
-from scenarios.readers.cells import Cells, looks_like_value
+from scenarios.readers.cells import Cells, looks_like_value, split_number
 from scenarios.readers.dates import (
     DAY,
-    EPOCH,
     HALF_DAY,
+    as_datetime,
     date_readings,
     find_zone,
     half_day_last,
     has_year,
     is_clock,
     is_dated,
+    midnight,
     offset_text,
-    offsets_of_local,
+    read_moment,
     split_stamp,
+    utc_offset,
 )
 from scenarios.readers.headings import split_unit
-from scenarios.readers.series import Floats
+from scenarios.readers.series import Floats, TimeBase
 from scenarios.readers.table import TIME_FIX, Table
 from scenarios.readers.unit_names import TIME_UNITS, unit_name
 from scenarios.readers.values import read_values
@@ -36,7 +39,6 @@ _HOUR = re.compile(r"(hour|hr)(end(ing)?|begin(ning)?|start(ing)?|ofday)|he|hb|s
 _ZONE = re.compile(r"(time)?zone|tz|(utc|gmt|tz)offset.*")
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _CLOCK = re.compile(r"[ T]\d\d?:\d\d[\d:.]*( ?[AP]M)?(Z|[+-][\d:]+| [A-Z]{3,4})?")
-_NUMBER = re.compile(r"[-+−]?[\d.,\s'’]+([eE][-+]?\d+)?\s?[a-zA-Z]*")
 _DURATION = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
 _PACKED = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)?([0-5]\d)?)?")
 _SPREADSHEET_1970 = 25569  # days
@@ -173,7 +175,7 @@ def read_dates(table: Table, column: int, dates: Cells, seconds: Floats) -> Floa
 
     def midnights(order: str) -> Floats:
         days = (found.get(order) or found.get("ymd") for found in readings)
-        return DAY * np.array([(d - EPOCH.date()).days if d else np.nan for d in days])[dates.codes]
+        return np.array([midnight(day) if day else np.nan for day in days])[dates.codes]
 
     options = {order: midnights(order) for order in orders}
     example = next(
@@ -183,15 +185,12 @@ def read_dates(table: Table, column: int, dates: Cells, seconds: Floats) -> Floa
     converted = [found["ymd"] for found, is_iso in zip(readings, iso, strict=True) if is_iso]
     if not converted or max(d.day for d in converted) > 12 or not (most or table.sheet.typed):
         return chosen
-    swapped = [
-        (found["ymd"].replace(month=found["ymd"].day, day=found["ymd"].month) - found["ymd"]).days
-        if is_iso
-        else 0
-        for found, is_iso in zip(readings, iso, strict=True)
-    ]
-    return _undo_day_month_swap(
-        table, chosen, chosen + DAY * np.array(swapped)[dates.codes], seconds
-    )
+    shifts = [_swap_shift(f["ymd"]) if i else 0 for f, i in zip(readings, iso, strict=True)]
+    return _undo_day_month_swap(table, chosen, chosen + np.array(shifts)[dates.codes], seconds)
+
+
+def _swap_shift(date: datetime.date) -> float:
+    return midnight(date.replace(month=date.day, day=date.month)) - midnight(date)
 
 
 def _undo_day_month_swap(table: Table, days: Floats, swapped: Floats, seconds: Floats) -> Floats:
@@ -216,10 +215,6 @@ def _crosses_midnight(times: Floats) -> bool:
 
 def _longest_jump(times: Floats) -> float:
     return float(np.nanmax(np.diff(np.unique(times)), initial=0))
-
-
-def lacks_year(dates: Cells) -> bool:
-    return dates.mostly(lambda text: date_readings(text) and not has_year(text))
 
 
 def _choose(
@@ -275,7 +270,7 @@ class Times(NamedTuple):
     """Each row's time as it is written, and NaN where it cannot be read."""
 
     seconds: Floats
-    kind: Literal["utc", "local", "elapsed"]
+    kind: TimeBase
     column: int
     zones: Cells | None = None  # what each row says of its zone
 
@@ -322,9 +317,7 @@ def _read(table: Table, clock: dict[str, int]) -> Times:
         return Times(_past_midnight(table, _durations(table, column)), "elapsed", column)
     if cells.mostly(_PACKED.fullmatch) and not table.headings[column].unit:
         return Times(cells.each(_unpacked), "local", column)
-    if cells.mostly(
-        lambda cell: _NUMBER.fullmatch(cell) and not (is_dated(cell) or is_clock(cell))
-    ):
+    if cells.mostly(lambda cell: split_number(cell)[0] and not (is_dated(cell) or is_clock(cell))):
         return _counts(table, column)
     dates, seconds, zones = split_stamps(cells)
     if not dates.mostly(date_readings) and cells.mostly(is_clock):
@@ -334,13 +327,14 @@ def _read(table: Table, clock: dict[str, int]) -> Times:
 
 
 def _midnights(table: Table, column: int, dates: Cells, seconds: Floats) -> Floats:
-    if lacks_year(dates) and not table.options.elapsed_only:
+    lacks_year = dates.mostly(lambda text: date_readings(text) and not has_year(text))
+    if lacks_year and not table.options.elapsed_only:
         if not table.options.start:
             fix = 'Give the year with the day that it begins, as in --log-start "2025-01-01".'
             if table.options.in_scenario:
                 fix = "Write the dates with their year."
             raise table.error(0, column, "has no year.", fix)
-        year = 1970 + np.datetime64(int(_start(table)), "s").astype("datetime64[Y]").astype(int)
+        year = as_datetime(_log_start(table)[0]).year
         dates = Cells([f"{text}/{year}" for text in dates.texts], dates.codes)
     return read_dates(table, column, dates, seconds)
 
@@ -404,7 +398,7 @@ def _unpacked(cell: str) -> float:
     if not found or not (day := date_readings("-".join(found.groups()[:3])).get("ymd")):
         return np.nan
     hour, minute, second = map(int, found.groups("0")[3:])
-    return (day - EPOCH.date()).days * DAY + 3600 * hour + 60 * minute + second
+    return midnight(day) + 3600 * hour + 60 * minute + second
 
 
 def _counts(table: Table, column: int) -> Times:
@@ -412,7 +406,7 @@ def _counts(table: Table, column: int) -> Times:
     heading = table.headings[column]
     # Once a column is known to be the clock, the end of "runtime_min" can only be a unit.
     stated = heading.unit or unit_name(split_unit(heading.text[:200])[1])
-    stated *= stated.lower() not in ("utc", "unix", "epoch", "elapsed")
+    stated = "" if stated.lower() in ("utc", "unix", "epoch", "elapsed") else stated
     values, unit, _, notes, *_ = read_values(table, column, stated)
     table.notes.extend(notes if table.options.in_scenario else ())
     name_it = f'Put the unit in the header, as in "{heading.name} [s]": ms, s, min, h or d.'
@@ -428,7 +422,8 @@ def _counts(table: Table, column: int) -> Times:
     if 36526 <= usual < 73051 and unit in ("", "d"):
         dated = unit or re.search("date|datum|stamp|excel", heading.hint)
         if dated or (step < 0.05 and abs(1000 * step - round(1000 * step)) > 0.01):
-            table.notes.extend(["The times were read as a spreadsheet's days."] * (not unit))
+            if not unit:
+                table.notes.append("The times were read as a spreadsheet's days.")
             seconds = np.where(values > 20000, values - _SPREADSHEET_1970, np.nan) * DAY
             return Times(np.round(seconds, 0 if step * DAY > 0.9 else 2), "local", column)
         if step < 1:
@@ -487,28 +482,22 @@ def _anchored(table: Table, times: Times) -> Times:
     """Elapsed time counts from the start that the user gave, and a time of day from its date."""
     if times.kind != "elapsed" or not table.options.start:
         return times
-    start = _start(table)
+    start, zone = _log_start(table)
     if table.columns[times.column].mostly(is_clock) and np.nanmin(times.seconds) > 0:
         return Times(times.seconds + start // DAY * DAY, "local", times.column)
-    return times._replace(seconds=times.seconds + start, kind="local", zones=_start_zone(table))
+    # Elapsed time does not jump when the clocks do, so all rows have the offset of the start.
+    if not zone and table.options.timezone:
+        zone = offset_text(utc_offset(find_zone(table.options.timezone), as_datetime(start)))
+    zones = Cells([zone], np.zeros(len(table.lines), np.intp))
+    return Times(times.seconds + start, "local", times.column, zones)
 
 
-def _start(table: Table) -> float:
-    stamp = split_stamp(table.options.start or "")
-    readings = date_readings(stamp.date) if has_year(stamp.date) else {}
-    if len(days := set(readings.values())) != 1:
+def _log_start(table: Table) -> tuple[float, str]:
+    start, zone = read_moment(table.options.start or "")
+    if start is None:
         cause = f"--log-start {quoted(table.options.start)} is not one clear date."
         raise InputError(cause, 'Write it as in "2025-11-01 12:00".')
-    return (days.pop() - EPOCH.date()).days * DAY + stamp.seconds
-
-
-def _start_zone(table: Table) -> Cells:
-    """Elapsed time does not jump when the clocks do, so all rows have the offset of the start."""
-    zone = split_stamp(table.options.start or "").zone
-    if not zone and table.options.timezone:
-        local = np.array([_start(table)])
-        zone = offset_text(offsets_of_local(find_zone(table.options.timezone), local)[0][0])
-    return Cells([zone], np.zeros(len(table.lines), np.intp))
+    return start, zone
 
 
 def _zone_column(table: Table, column: int) -> Cells:

@@ -12,13 +12,12 @@ from typing import Literal
 
 import numpy as np
 
-from plant.base.errors import InputError, quoted, suggest
+from plant.base.errors import InputError, quoted, suggest, within
 from scenarios.readers.cells import looks_like_value
 from scenarios.readers.layout import Channel
 from scenarios.readers.options import TrendOptions
-from scenarios.readers.samples import Samples, Timelines, read_samples
-from scenarios.readers.series import Floats, all_times
-from scenarios.readers.text import in_file
+from scenarios.readers.samples import Samples, read_samples
+from scenarios.readers.series import Floats, all_times, runs
 from scenarios.readers.trends import open_log
 
 MAX_GAP = 10  # consecutive samples with no value
@@ -47,20 +46,19 @@ class Trace:
 def read_trace(path: Path, column: str | None, timezone: str | None = None) -> Trace:
     """Read the columns that `column` names or matches as a glob, or the only one if it is None."""
     channels, notes = open_log(path, TrendOptions(timezone, in_scenario=True, elapsed_only=True))
-    with in_file(str(path)):
+    with within(str(path)):
         channels = select(channels, column)
-    timelines: Timelines = {}
     logs, loads, units = [], [], []
     for channel in channels:
-        with in_file(channel.table.sheet.place):
-            samples = read_samples(channel, timelines)
-            load, unit = _load(channel, samples)
+        with within(channel.table.sheet.place):
+            samples = read_samples(channel)
+            load, unit = _load(samples)
         logs.append(samples.series)
         loads.append(load)
         units.append(unit)
     names = tuple(channel.heading.name for channel in channels)
     time = all_times(logs)
-    with in_file(str(path)):
+    with within(str(path)):
         for name, unit in zip(names, units, strict=True):
             if unit != units[0]:
                 raise InputError(
@@ -136,40 +134,31 @@ def _pattern(names: list[str]) -> str:
     return glob.escape(stem.rstrip("[( ")) + "*"
 
 
-def _load(channel: Channel, samples: Samples) -> tuple[Floats, Unit]:
+def _load(samples: Samples) -> tuple[Floats, Unit]:
     """One point in W, in percent or with no unit, and NaN where it has no value."""
-    table, series = channel.table, samples.series
-
-    def error(where: np.ndarray, cause: str, fix: str) -> InputError:
-        return table.error(int(samples.rows[where.argmax()]), channel.column, cause, fix)
-
-    missing = bridgeable(channel, samples)
+    series, missing = samples.series, missing_samples(samples)
     if series.unit not in _UNITS:
         cause = f"is in {quoted(series.unit)}, which is not a unit of load."
-        raise error(~missing, cause, "Choose columns in W, kW, MW or %.")
+        samples.refuse(~missing, cause, "Choose columns in W, kW, MW or %.")
     unit, factor = _UNITS[series.unit]
-    with np.errstate(over="ignore"):
-        values = series.values * factor
-    for bad, cause in ((values < 0, "is negative."), (values > 1e12, "is too large for a load.")):
-        if bad.any():
-            raise error(
-                bad, cause, "Correct it, or empty the cell if it stands for a missing value."
-            )
-    return values, unit
+    fix = "Correct it, or empty the cell if it stands for a missing value."
+    samples.refuse(series.values < 0, "is negative.", fix)
+    samples.refuse(series.values > 1e12 / factor, "is too large for a load.", fix)
+    return series.values * factor, unit
 
 
-def bridgeable(channel: Channel, samples: Samples) -> np.ndarray:
+def missing_samples(samples: Samples) -> np.ndarray:
     """The samples that have no value. It refuses more in a row than a straight line may bridge."""
-    table, series, name = channel.table, samples.series, quoted(channel.heading.text)
-    missing = np.isnan(series.values)
+    channel, series, rows = samples
+    name, missing = quoted(channel.heading.text), np.isnan(series.values)
     if missing.all() or series.states:
         raise InputError(f"column {name} has no numbers.", "Fill it in, or choose other columns.")
-    starts, ends = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2).T
+    starts, ends = runs(missing).T
     if (longest := (ends - starts).max(initial=0)) > MAX_GAP:
         raise InputError(
             f"column {name} has no value for {longest} samples, "
             f"and at most {MAX_GAP} in a row are bridged.",
             "Fill them in, or delete the rows to accept a straight line across the gap.",
-            f"line {table.lines[samples.rows[starts[(ends - starts).argmax()]]]}",
+            f"line {channel.table.lines[rows[starts[(ends - starts).argmax()]]]}",
         )
     return missing

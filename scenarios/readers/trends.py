@@ -6,7 +6,7 @@ import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,10 @@ from scenarios.readers.black_box import is_black_box, read_black_box
 from scenarios.readers.dates import find_zone
 from scenarios.readers.layout import Channel, find_channels
 from scenarios.readers.options import TrendOptions
-from scenarios.readers.samples import Timelines, read_samples
-from scenarios.readers.series import Series
+from scenarios.readers.samples import read_samples
+from scenarios.readers.series import Series, TimeBase
 from scenarios.readers.sheets import read_sheets
 from scenarios.readers.table import NoTableError, find_tables
-from scenarios.readers.text import in_file
 from scenarios.readers.values import conversion
 
 __all__ = ["Series", "TrendOptions", "Trends", "read_trends"]
@@ -38,7 +37,7 @@ class Trends:
     """
 
     columns: dict[str, Series]
-    clock: Literal["utc", "local", "elapsed"]
+    clock: TimeBase
     notes: tuple[str, ...]  # what was inferred or dropped, each with its file
     zone: datetime.tzinfo | None = None  # to show times in, if the clock is UTC
     roles: dict[str, str] = field(default_factory=dict)  # that points had in a shadow's map
@@ -51,18 +50,17 @@ def read_trends(paths: Sequence[Path], options: TrendOptions) -> Trends:
     files = log_files(paths)
     pieces: list[Piece] = []
     notes: list[str] = []
-    clocks: dict[Literal["utc", "local", "elapsed"], str] = {}
-    tables, roles = 0, dict[str, str]()
+    clocks: dict[TimeBase, str] = {}
+    roles: dict[str, str] = {}
     for path, was_named in files.items():
         if is_black_box(path):
             box = read_black_box(path)
             for each in box.columns.values():
-                pieces.append(
-                    Piece(replace(each, time=each.time + (box.zero or 0)), path.name, tables)
-                )
+                series = replace(each, time=each.time + (box.zero or 0))
+                pieces.append(Piece(series, path.name, path))
             clocks.setdefault("elapsed" if box.zero is None else "utc", path.name)
             notes += [f"{path.name}: {note}" for note in box.notes]
-            tables, roles = tables + 1, roles | box.roles
+            roles |= box.roles
             continue
         try:
             channels, found = open_log(path, options)
@@ -71,25 +69,20 @@ def read_trends(paths: Sequence[Path], options: TrendOptions) -> Trends:
                 raise
             notes.append(f"{path.name}: It is not a trend log, and was skipped.")
             continue
-        timelines: Timelines = {}
-        numbers = {
-            table: tables + i for i, table in enumerate(dict.fromkeys(c.table for c in channels))
-        }
-        tables += len(numbers)
         for channel in channels:
-            with in_file(channel.table.sheet.place):
-                series = read_samples(channel, timelines).series
+            with within(channel.table.sheet.place):
+                series = read_samples(channel).series
             if len(files) > 1:
                 series = replace(series, notes=tuple(f"{path.name}: {n}" for n in series.notes))
             if len(series.time):
-                pieces.append(Piece(series, channel.table.sheet.name, numbers[channel.table]))
+                pieces.append(Piece(series, channel.table.sheet.name, (path, id(channel.table))))
                 clocks.setdefault(channel.clock.times.kind, path.name)
-        found += [note for table in numbers for note in table.notes]
+        for table in dict.fromkeys(channel.table for channel in channels):
+            found += table.notes
         if worded := [c.heading for c in channels if c.heading.worded]:
             some = ", ".join(f"{quoted(h.text, 30)} in {h.unit}" for h in worded[:3])
-            found.append(
-                f"Units were taken from words in names: {some}{', ...' * (len(worded) > 3)}"
-            )
+            more = ", ..." if len(worded) > 3 else ""
+            found.append(f"Units were taken from words in names: {some}{more}")
         notes += [f"{path.name}: {note}" for note in dict.fromkeys(found)]
     if not pieces:
         fix = "Name files that have a column of times and a column of values."
@@ -103,15 +96,15 @@ def open_log(path: Path, options: TrendOptions) -> tuple[list[Channel], list[str
     """Where each of a file's points is, and notes on the sheets that hold none."""
     channels, notes, refusals = [], [], []
     for sheet in read_sheets(path, MAX_BYTES):
-        try:
-            with in_file(sheet.place):
+        with within(sheet.place):
+            try:
                 found = [c for table in find_tables(sheet, options) for c in find_channels(table)]
                 if not found:
                     raise NoTableError("there is no column of values beside the time.", "Add one.")
-            channels += found
-        except NoTableError as error:
-            refusals.append(error)
-            notes.append(f"Sheet {quoted(sheet.name)} holds no log, and was skipped.")
+                channels += found
+            except NoTableError as error:
+                refusals.append(NoTableError(error.cause, error.fix, sheet.place))
+                notes.append(f"Sheet {quoted(sheet.name)} holds no log, and was skipped.")
     if not channels:
         raise refusals[0]
     return channels, notes
@@ -135,7 +128,7 @@ def log_files(paths: Sequence[Path]) -> dict[Path, bool]:
     return files
 
 
-def _check_one_clock(clocks: dict[Literal["utc", "local", "elapsed"], str]) -> None:
+def _check_one_clock(clocks: dict[TimeBase, str]) -> None:
     if len(clocks) > 1 and "elapsed" in clocks:
         raise InputError(
             f"{clocks['elapsed']} counts time from its start, and other logs have dates.",
@@ -151,7 +144,7 @@ def _check_one_clock(clocks: dict[Literal["utc", "local", "elapsed"], str]) -> N
 class Piece(NamedTuple):
     series: Series
     origin: str  # the file or sheet
-    table: int  # two columns of one table are never the same point
+    table: object  # two columns of one table are never the same point
 
 
 def join(pieces: list[Piece]) -> dict[str, Series]:
@@ -167,9 +160,8 @@ def join(pieces: list[Piece]) -> dict[str, Series]:
         labels = next((e for e in (origins, units) if len(set(e)) == len(e) and all(e)), None)
         for number, point in enumerate(points):
             series = _joined([piece.series for piece in point])
-            unique = (
-                name if len(points) == 1 else f"{name} ({labels[number] if labels else number + 1})"
-            )
+            label = labels[number] if labels else number + 1
+            unique = name if len(points) == 1 else f"{name} ({label})"
             while unique in columns or (unique != name and unique in namesakes):
                 unique += "'"
             if unique != name:
@@ -239,9 +231,9 @@ def _joined(parts: list[Series]) -> Series:
     if len(parts) == 1:
         return parts[0]
     unit = next((part.unit for part in parts if part.unit), "")
-    notes = [f"A part with no unit was taken to be in {unit}."] * (
-        bool(unit) and not all(part.unit for part in parts)
-    )
+    notes = []
+    if unit and not all(part.unit for part in parts):
+        notes.append(f"A part with no unit was taken to be in {unit}.")
     parts = [_in_unit(part, unit) or part for part in parts]
     if any(part.coded for part in parts):
         parts = _recoded(parts)

@@ -109,9 +109,8 @@ def read_values(
     if flagged.any():
         values[flagged] = np.nan
         notes.append(f"Values that are flagged as bad were left out: {flagged.sum():,} in all.")
-    if not states and (any(written) or unit_cells is not None):
-        stated = Cells(list(written), cells.codes) if any(written) else unit_cells
-        assert stated is not None
+    stated = Cells(list(written), cells.codes) if any(written) else unit_cells
+    if stated is not None and not states:
         unit = _one_unit(column, values, stated, unit, notes)
     return Values(values, unit, empty, notes, states, coded)
 
@@ -178,13 +177,12 @@ def _decimal_mark(column: _Column, digits: tuple[str | None, ...]) -> tuple[str,
         return {"point": ".", "comma": ","}[table.options.decimal], []
     text = str(digits[doubtful.index(True)])
     if table.mark:
-        grouped = table.mark not in text
-        return table.mark, [f'Numbers such as "{text}" were read as thousands.'] * (
-            grouped and not table.options.in_scenario
-        )
+        if table.mark in text or table.options.in_scenario:
+            return table.mark, []
+        return table.mark, [f'Numbers such as "{text}" were read as thousands.']
     if "." in text and table.separator != ";":
         note = f'Numbers such as "{text}" were read as having a decimal point.'
-        return ".", [note] * (table.separator != ",")
+        return ".", [] if table.separator == "," else [note]
     whole, decimal = text.replace(".", "").replace(",", ""), text.replace(",", ".")
     fix = "Give the decimal mark: --decimal point, or --decimal comma."
     if table.options.in_scenario:

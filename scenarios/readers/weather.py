@@ -9,21 +9,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from plant.base import moist_air
 from plant.base.errors import InputError, quoted
-from scenarios.readers.dates import MONTHS, date_readings, split_stamp
+from scenarios.readers.dates import DAY, MONTHS, date_readings, split_stamp
+from scenarios.readers.series import Floats
 
 PERCENTILES = ("0.4%", "1%", "2%")
 RETURN_PERIODS = {"5-year": 5, "10-year": 10, "20-year": 20, "50-year": 50}
-DAY = 86400
 USUAL_DEW_POINT = 15.0  # [degC], where only a dry bulb is given
 
 
-def dew_point_of(
-    dry_bulb: NDArray[np.float64], humidity: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def dew_point_of(dry_bulb: Floats, humidity: Floats) -> Floats:
     """The dew point [degC] of air at `dry_bulb` [degC] and a relative `humidity` [%]."""
     vapour = humidity / 100 * moist_air.saturation_pressure(dry_bulb)
     table = np.linspace(-100, 70, 3401)
@@ -34,9 +31,9 @@ def dew_point_of(
 class WeatherWindow:
     """Samples to interpolate linearly. The first may be before the start of the run."""
 
-    time: NDArray[np.float64]  # [s] from the start
-    dry_bulb: NDArray[np.float64]  # [degC]
-    wet_bulb: NDArray[np.float64]  # [degC]
+    time: Floats  # [s] from the start
+    dry_bulb: Floats  # [degC]
+    wet_bulb: Floats  # [degC]
     description: str
     extreme: float | None = None  # [degC], the place's 50-year dry bulb if that is known
 
@@ -49,9 +46,9 @@ class WeatherYear:
     location: str
     design: dict[str, float]  # dry bulbs [degC]
     step: float  # [s]
-    dry_bulb: NDArray[np.float64] = field(repr=False)  # [degC]
-    dew_point: NDArray[np.float64] = field(repr=False)  # [degC]
-    pressure: NDArray[np.float64] = field(repr=False)  # [Pa]
+    dry_bulb: Floats = field(repr=False)  # [degC]
+    dew_point: Floats = field(repr=False)  # [degC]
+    pressure: Floats = field(repr=False)  # [Pa]
     elevation: float = 0.0  # [m]
 
     def window(self, start: str, duration: float, ahead: float = 0.0) -> WeatherWindow:

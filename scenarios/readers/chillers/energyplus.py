@@ -206,21 +206,18 @@ def _choose(chillers: list[IdfObject], name: str | None) -> IdfObject:
     if not chillers:
         raise InputError("it has no chiller.", _SUPPORTED)
     names = [each.text(0) for each in chillers]
-    wanted = " ".join((name or "").lower().split())
-    same = [each for each in chillers if " ".join(each.text(0).lower().split()) == wanted]
-    like = same or [each for each in chillers if wanted in " ".join(each.text(0).lower().split())]
+    wanted, *keys = (" ".join(each.lower().split()) for each in (name or "", *names))
+    like = [each for each, key in zip(chillers, keys, strict=True) if key == wanted]
+    like = like or [each for each, key in zip(chillers, keys, strict=True) if wanted in key]
     if not like:
         raise InputError(
             f"it has no chiller called {quoted(name, 100)}.", suggest(wanted, names, "chillers")
         )
     if len(like) > 1:
-        cause = f"it has {len(like)} chillers" + f" with {quoted(name, 100)} in their names" * bool(
-            name
-        )
+        alike = f" with {quoted(name, 100)} in their names" if name else ""
         some = ", ".join(quoted(each.text(0), 100) for each in like[:3])
-        raise InputError(
-            f"{cause}.", f"Choose one, as in {{file: ..., name: ...}}. The first are {some}."
-        )
+        fix = f"Choose one, as in {{file: ..., name: ...}}. The first are {some}."
+        raise InputError(f"it has {len(like)} chillers{alike}.", fix)
     found = like[0]
     if found.kind.lower() not in (_EIR, _REFORMULATED):
         is_205 = found.kind.lower().endswith("ashrae205")

@@ -24,8 +24,9 @@ from scenarios.case import Case
 from scenarios.events.outage import Outage as OutageAction
 from scenarios.files.document import Node
 from scenarios.files.site import Site
+from scenarios.readers.dates import DAY
 from scenarios.readers.logged_weather import LoggedWeather
-from scenarios.readers.weather import DAY, WeatherYear
+from scenarios.readers.weather import WeatherYear
 from scenarios.studies.keys import sizes_of, values_set_by
 from scenarios.studies.risk.assumptions import Assumptions, CommonCause
 from scenarios.studies.risk.distributions import Distribution, written
