@@ -22,7 +22,7 @@ from scenarios.events.base import Action, Event, Stage, rises
 from scenarios.files.document import Node
 from scenarios.files.named_files import reading_named_log
 from scenarios.readers.dates import find_zone
-from scenarios.readers.text import stamp
+from scenarios.readers.text import file_version
 from scenarios.readers.trace import Trace, read_trace
 
 if TYPE_CHECKING:
@@ -90,12 +90,12 @@ class Load(Event):
             if self.timezone:
                 find_zone(self.timezone)
         with within("file"), reading_named_log(given.nearest(["file"])):
-            trace = _trace(path, self.column, self.timezone, stamp(path))
+            trace = _trace(path, self.column, self.timezone, file_version(path))
         return TraceLoading(self, racks, names, trace, path.name, duration)
 
 
 @lru_cache(maxsize=4)
-def _trace(path: Path, column: str | None, timezone: str | None, _stamp: object) -> Trace:
+def _trace(path: Path, column: str | None, timezone: str | None, _version: object) -> Trace:
     """Every case of a sweep names the same file."""
     return read_trace(path, column, timezone)
 

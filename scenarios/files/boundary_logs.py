@@ -21,7 +21,7 @@ from scenarios.files.document import Node, validate
 from scenarios.files.named_files import reading_named_log
 from scenarios.readers.options import TrendOptions
 from scenarios.readers.samples import read_samples
-from scenarios.readers.text import stamp
+from scenarios.readers.text import file_version
 from scenarios.readers.trace import missing_samples, select
 from scenarios.readers.trends import open_log
 from scenarios.readers.unit_names import unit_name
@@ -63,7 +63,7 @@ def with_logs_read(entry: Node, section: str) -> tuple[Node, list[BoundaryLog]]:
             with file.blamed(f"{section}.{name}"), reading_named_log(file):
                 logs.append(
                     log := replace(
-                        _read(file.path(), name, spec, stamp(file.path())), section=section
+                        _read(file.path(), name, spec, file_version(file.path())), section=section
                     )
                 )
             design = log.values.max() if name == "flow" else log.values[0]
@@ -72,7 +72,7 @@ def with_logs_read(entry: Node, section: str) -> tuple[Node, list[BoundaryLog]]:
 
 
 @lru_cache(maxsize=8)
-def _read(path: Path, name: str, spec: LogSpec, _stamp: object) -> BoundaryLog:
+def _read(path: Path, name: str, spec: LogSpec, _version: object) -> BoundaryLog:
     """Every case of a sweep names the same file."""
     declared = key_of(BoundarySpec.model_fields[name])
     assert declared and declared.dimension

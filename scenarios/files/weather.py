@@ -17,7 +17,7 @@ from scenarios.files.named_files import reading_named_log
 from scenarios.readers.dates import find_zone
 from scenarios.readers.epw import is_epw, read_epw
 from scenarios.readers.logged_weather import LoggedWeather, read_logged_weather
-from scenarios.readers.text import stamp
+from scenarios.readers.text import file_version
 from scenarios.readers.weather import USUAL_DEW_POINT, WeatherWindow, WeatherYear
 
 _FROM_LOG = ("column", "moisture_column", "unit", "timezone")
@@ -85,7 +85,7 @@ class WeatherSpec(Spec):
             return None
         with within("file"), reading_named_log(file):
             keys = (self.column, self.moisture_column, self.unit, self.timezone)
-            return _read(file.path(), stamp(file.path()), keys)
+            return _read(file.path(), file_version(file.path()), keys)
 
     def window(
         self, given: Node, pressure: float, duration: float, ahead: float = 0.0
@@ -106,7 +106,9 @@ class WeatherSpec(Spec):
 
 
 @lru_cache(maxsize=4)
-def _read(path: Path, _stamp: object, keys: tuple[str | None, ...]) -> WeatherYear | LoggedWeather:
+def _read(
+    path: Path, _version: object, keys: tuple[str | None, ...]
+) -> WeatherYear | LoggedWeather:
     """Every case of a sweep names the same file."""
     if not is_epw(path):
         return read_logged_weather(path, *keys)
@@ -126,7 +128,7 @@ def with_altitude(site: Node) -> Node:
         path = file.path()
         if not (path.is_file() and is_epw(path)):  # whoever reads the weather says what is wrong
             return site
-        year = _read(path, stamp(path), (None,) * len(_FROM_LOG))
+        year = _read(path, file_version(path), (None,) * len(_FROM_LOG))
     assert isinstance(year, WeatherYear)
     source = Source("B", f"the elevation in {path.name}")
     altitude = replace(file, value=f"{year.elevation:.0f} m", source=source)

@@ -21,15 +21,15 @@ MONTHS = (
 )
 MONTH_PATTERN = "|".join(name[:3] for name in MONTHS)
 # How they begin in German, French, Spanish, Italian, Portuguese and Dutch, where that differs.
-_ABROAD = (
+_FOREIGN_MONTHS = (
     *("jan ene gen", "feb fev", "mar mrz mrt maa", "apr avr abr", "mai mayo mag mei"),
     *("jun juin giu", "jul juil lug", "aug aou ago", "sep set", "oct okt ott out", "nov"),
     "dec dez dic",
 )
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(星期|周|週)[一二三四五六天]?")
 _AM, _PM = "上午|午前|오전", "下午|午後|오후"
-HALF_DAY = re.compile(rf"[ap]\.? ?m\.?|{_AM}|{_PM}", re.IGNORECASE)
-_HALF_ABROAD = re.compile(rf" ?(?:({_AM})|{_PM}) ?(\d[\d:.]*)?")
+AM_PM = re.compile(rf"[ap]\.? ?m\.?|{_AM}|{_PM}", re.IGNORECASE)
+_ASIAN_AM_PM = re.compile(rf" ?(?:({_AM})|{_PM}) ?(\d[\d:.]*)?")
 _ZONE = (
     r"[a-z]{1,5}|(?:utc|gmt)? ?[+-]\d\d?(?::?\d\d)?(?: [a-z_]+| ?\[[\w/+-]+\]| \(.*\))?|z utc"
     r"|[a-z]+/[a-z_/-]+"
@@ -52,7 +52,7 @@ _RESPELLINGS = [
     (r"[日일]|\u0433\.", ""),  # the last is Russian for "year"
 ]
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d*|[\d.,]*[.,]\d{3}")
-_PARTED = re.compile(r"\d[-/.: 年]|[-/ ]\d|\d{8}[Tt_]")
+_HAS_PARTS = re.compile(r"\d[-/.: 年]|[-/ ]\d|\d{8}[Tt_]")
 _HOUR = re.compile(rf"(({_AM}|{_PM}) ?)?\d\d?(:|\s?[ap])", re.IGNORECASE)
 _ANY_LEAP_YEAR = 2000
 DAY = 86400.0
@@ -74,9 +74,9 @@ class Stamp(NamedTuple):
     zone: str
 
 
-def half_day_last(text: str) -> str:
+def with_am_pm_last(text: str) -> str:
     """A stamp with "AM" or "PM" behind its time, for the words that East Asia puts in front."""
-    if text.isascii() or not (found := _HALF_ABROAD.search(text)):
+    if text.isascii() or not (found := _ASIAN_AM_PM.search(text)):
         return text
     parts = (text[: found.start()], found[2], "AM" if found[1] else "PM")
     return " ".join(filter(None, parts)) + text[found.end() :]
@@ -84,7 +84,7 @@ def half_day_last(text: str) -> str:
 
 def split_stamp(text: str) -> Stamp:
     """Separate the time of day from the date. With no valid time, all of `text` is the date."""
-    text = " ".join(unicodedata.normalize("NFKC", half_day_last(text[:100])).lower().split())
+    text = " ".join(unicodedata.normalize("NFKC", with_am_pm_last(text[:100])).lower().split())
     if ":" not in text or not text.isascii() or not re.match(r"\d+[-/.]", text):
         for other, usual in _RESPELLINGS:
             text = re.sub(other, usual, text)
@@ -147,20 +147,20 @@ def read_moment(text: str) -> tuple[float | None, str]:
 
 def is_dated(cell: str) -> bool:
     """Whether a cell is a date, with or without a time, and cannot be a mere number."""
-    if _NUMBER.fullmatch(cell) or not _PARTED.search(cell):
+    if _NUMBER.fullmatch(cell) or not _HAS_PARTS.search(cell):
         return False
     stamp = split_stamp(cell)
     timed = stamp.date != cell.lower() and ":" in cell
     return (timed or has_year(stamp.date)) and bool(date_readings(stamp.date))
 
 
-def is_clock(cell: str) -> bool:
+def is_time_of_day(cell: str) -> bool:
     """Whether a cell is a time of day with no date."""
     return _HOUR.match(cell) is not None and not split_stamp(cell).date
 
 
 def _month(text: str) -> int:
-    for number, (name, others) in enumerate(zip(MONTHS, _ABROAD, strict=True), start=1):
+    for number, (name, others) in enumerate(zip(MONTHS, _FOREIGN_MONTHS, strict=True), start=1):
         if len(text) >= 3 and (
             name.lower().startswith(text) or text.startswith((*others.split(),))
         ):
@@ -243,7 +243,7 @@ def offsets_of_local(zone: datetime.tzinfo, local: Floats) -> tuple[Floats, Floa
     return before, after
 
 
-def written(seconds: float, zone: datetime.tzinfo | None = None) -> str:
+def format_time(seconds: float, zone: datetime.tzinfo | None = None) -> str:
     """An instant as people write it, in a zone or on the clock that it was read from."""
     when = as_datetime(round(seconds), zone).replace(tzinfo=None)
     return when.isoformat(" ", "seconds" if when.second else "minutes")

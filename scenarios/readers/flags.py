@@ -58,7 +58,7 @@ def is_failure(word: str) -> bool:
     return bool(re.match(r"bad|i/o|comm fail|scan off|pt created|no result|calc fail", word, re.I))
 
 
-def flags_of(heading: Heading, cells: Cells, single: bool) -> str | None:
+def flag_owner(heading: Heading, cells: Cells, single: bool) -> str | None:
     """If a column holds flags: the key of the heading they are for, or "" if it names none.
 
     "Status" may as well be a chiller's, so its words must show otherwise, unless the table has a
@@ -67,7 +67,7 @@ def flags_of(heading: Heading, cells: Cells, single: bool) -> str | None:
     named = _HEADING.fullmatch(heading.key)
     if named and named[3] and not (named[1] and cells.mostly(_is_measure)):
         return named[1]
-    if cells.mostly(lambda cell: cell[0] == "{" or _says_quality(cell)) and is_plain(cells):
+    if cells.mostly(lambda cell: cell[0] == "{" or _says_quality(cell)) and has_flag_words(cells):
         return named[1] if named else ""
     words = set(cells.sample)
     if not named or cells.mostly(looks_like_value):
@@ -80,7 +80,7 @@ def flags_of(heading: Heading, cells: Cells, single: bool) -> str | None:
     return named[1] if (single and usual) or any(map(_GOOD.search, words)) else None
 
 
-def is_plain(cells: Cells) -> bool:
+def has_flag_words(cells: Cells) -> bool:
     """Whether a column has words that only flags have."""
     return any(re.match(r"\{|good$|-n-", word, re.IGNORECASE) for word in cells.sample)
 

@@ -43,13 +43,13 @@ class Grid(NamedTuple):
         return Row(int(self.lines[index]), [cells[index] for cells in self.columns])
 
 
-def clipped(cell: str) -> str:
+def clean_cell(cell: str) -> str:
     """A cell without its padding. One that is cut can no longer pass for a number or a time."""
     cell = cell.strip()
     return cell if len(cell) <= LONGEST_CELL else cell[:LONGEST_CELL] + "…"
 
 
-def spread_lines(text: str, count: int = 100) -> list[str]:
+def sample_lines(text: str, count: int = 100) -> list[str]:
     """Some lines that are not blank, from all over a text."""
     if len(text) < 1000 * count:
         lines = [line for line in text.split("\n") if line.strip()]
@@ -60,14 +60,14 @@ def spread_lines(text: str, count: int = 100) -> list[str]:
     return list(filter(str.strip, (text[at : text.find("\n", at)] for at in starts if at)))
 
 
-def separated(text: str) -> tuple[str, str]:
+def find_separator(text: str) -> tuple[str, str]:
     """A text's separator, and the text: with tabs put in if its columns were only lined up."""
     first = _STAMPED.match(text)
     if not (first and first[1]) or len(_WORD.findall(first[2])) < 2 or _has_number(first[2]):
-        return _separated(text)
+        return _find_separator(text)
     # A tool's output with the time put in front of every line, its headings included.
     lines = _STAMPED.findall(text)
-    separator, text = _separated("".join(f"{rest}\n" for _, rest in lines))
+    separator, text = _find_separator("".join(f"{rest}\n" for _, rest in lines))
     times = ("time" if rest == first[2] else time * _has_number(rest) for time, rest in lines)
     rows = zip(times, text.split("\n"), strict=False)
     return separator, "\n".join(separator.join(row) if any(row) else "" for row in rows) + "\n"
@@ -77,15 +77,15 @@ def _has_number(line: str) -> bool:
     return any(map(looks_like_value, _WORD.findall(line)))
 
 
-def _separated(text: str) -> tuple[str, str]:
+def _find_separator(text: str) -> tuple[str, str]:
     if declared := re.match(r'"?sep=([^\w"\n])[^\n]*', text, re.IGNORECASE):
         return declared[1], text[declared.end() :]
-    lines = [line[:2000] for line in spread_lines(text)]
+    lines = [line[:2000] for line in sample_lines(text)]
     # A spreadsheet that opened the file with another separator saves each line as one cell.
     wrapped = r'(?m)^"((?:[^"\n]|"")*[,;\t](?:[^"\n]|"")*)"[,;]*$'
     if 2 * sum(bool(re.match(wrapped, line)) for line in lines) > len(lines):
         text = re.sub(wrapped, lambda found: found[1].replace('""', '"'), text)
-        lines = [line[:2000] for line in spread_lines(text)]
+        lines = [line[:2000] for line in sample_lines(text)]
     sample = [re.sub(r'"([^"]?)[^"]*"', r"\1", line) for line in lines]
     scores = {
         separator: sum(
@@ -104,7 +104,7 @@ def _separated(text: str) -> tuple[str, str]:
 
 
 def split_rows(
-    text: str, separator: str, first_line: int = 1, tidy: Callable[[str], str] = clipped
+    text: str, separator: str, first_line: int = 1, tidy: Callable[[str], str] = clean_cell
 ) -> Iterator[Row]:
     """The rows that are not blank. A quoted cell may span lines."""
     ended = False
@@ -161,19 +161,19 @@ def grid_in_bulk(text: str, separator: str, skip: int, line: int, width: int) ->
     offset = 0
     for _ in range(skip):
         offset = text.index("\n", offset) + 1
-    lines = [text[offset : text.find("\n", offset)], *spread_lines(text, 300)[3:]]
+    lines = [text[offset : text.find("\n", offset)], *sample_lines(text, 300)[3:]]
     try:
         rows = [next(csv.reader([s], delimiter=separator, skipinitialspace=True)) for s in lines]
     except csv.Error:
         return None
     width = max(width, *map(len, rows))
     check_size(width, 0)
-    samples = [list(map(clipped, cells)) for cells in zip_longest(*rows, fillvalue="")]
+    samples = [list(map(clean_cell, cells)) for cells in zip_longest(*rows, fillvalue="")]
     # With no one mark that is sure, numbers are left as text for the careful reader.
     mark = common_decimal_mark(samples, point_is_usual=separator == ",")
     # 1.76202E+09 stays text, since only its spelling shows a time that a spreadsheet has rounded.
     number = re.compile(rf"(?i)[-+]?(?!0\d)\d{{0,15}}[{mark or '.'}]?\d*(e-\d+|e\+?0*[0-8])?")
-    worded = [
+    textual = [
         index
         for index, cells in enumerate(samples)
         if not mark
@@ -190,8 +190,8 @@ def grid_in_bulk(text: str, separator: str, skip: int, line: int, width: int) ->
                 sep=separator,
                 decimal=mark or ".",
                 names=names,
-                dtype={names[i]: object for i in worded},
-                na_values={names[i]: [] if i in worded else list(NO_VALUE) for i in range(width)},
+                dtype={names[i]: object for i in textual},
+                na_values={names[i]: [] if i in textual else list(NO_VALUE) for i in range(width)},
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
@@ -202,7 +202,7 @@ def grid_in_bulk(text: str, separator: str, skip: int, line: int, width: int) ->
         return None  # a quoted cell spans lines
     data.close()
     columns = [
-        _cells(frame[names[i]].to_numpy(), None if i in worded else mark) for i in range(width)
+        _cells(frame[names[i]].to_numpy(), None if i in textual else mark) for i in range(width)
     ]
     return Grid(columns, np.arange(line, line + len(frame)))
 
@@ -213,7 +213,7 @@ def _cells(values: Any, mark: str | None) -> Cells:
 
     def distinct(texts: Any) -> tuple[list[str], Rows]:
         codes, found = pd.factorize(texts)
-        return ["", *map(clipped, map(str, found.tolist()))], codes + 1
+        return ["", *map(clean_cell, map(str, found.tolist()))], codes + 1
 
     if not mark:
         return Cells(*distinct(values)).take(slice(None))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from scenarios.readers.cells import FORMULA_GUARD, Row, looks_like_value
-from scenarios.readers.dates import is_clock, is_dated
+from scenarios.readers.dates import is_dated, is_time_of_day
 from scenarios.readers.headings import Heading, is_unit, parse_heading
 from scenarios.readers.unit_names import is_known
 
@@ -68,9 +68,9 @@ def time_names(row: Row) -> list[int]:
     """The columns that a row names as times, if it is a row of names."""
     names = [i for i, c in enumerate(row.cells) if 0 < len(c) < 60 and not looks_like_value(c)]
     times = [i for i in names if parse_heading(row.cells[i]).is_time]
-    if not times or len(row.filled) < 2 or any(is_dated(c) or is_clock(c) for c in row.filled):
+    if not times or len(row.filled) < 2:
         return []
-    return times
+    return [] if any(is_dated(cell) or is_time_of_day(cell) for cell in row.filled) else times
 
 
 def _named(candidates: list[Row], rows: list[Row]) -> Header | None:

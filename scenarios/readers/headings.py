@@ -48,7 +48,7 @@ class Heading(NamedTuple):
     unit: str  # as `unit_name` gives it, or empty
     hint: str  # lower case, with the units row: where to look for a format such as dd/mm/yyyy
     is_time: bool
-    worded: bool = False  # the unit is only a word of the name, as in "kW_CH1"
+    unit_in_name: bool = False  # the unit is only a word of the name, as in "kW_CH1"
 
     @property
     def key(self) -> str:
@@ -90,20 +90,20 @@ def parse_heading(text: str, below: str = "") -> Heading:
     bare = plain_text(name[:200])
     words = re.sub(r"[\s_/.,#<>&-]", "", _TIME_FORMAT.sub("", _BRACKETS.sub("", bare)))
     is_time = _TIME_NAME.fullmatch(words.lower()) is not None
-    worded = unit.isalpha() and not re.search(
+    unit_in_name = unit.isalpha() and not re.search(
         rf"[\[(]\s*(in )?{unit}\s*[\])]|(, | in ){unit}$", plain
     )
     if unit_name(unit) in TIME_UNITS and not is_time:
         # "seconds" is a clock, but "Row D", "power_min" and "Pump Sec" are only names.
         is_time = len(unit) > 3 and not name
-        if name and (worded or len(unit) == 1 or unit.lower() == "min") and "[" not in text:
+        if name and (unit_in_name or len(unit) == 1 or unit.lower() == "min") and "[" not in text:
             name, unit = text, ""
     elif unit and is_known(unit) and unit_name(unit) not in TIME_UNITS:
         is_time = False  # "T [°C]"
     if (stated := below.strip("[]() -–")) and (not unit or is_unit(stated)):
-        unit, worded = stated, False
+        unit, unit_in_name = stated, False
     hint = f"{plain} {below}".lower()
-    return Heading(text, name or text, unit_name(unit), hint, is_time, worded and bool(unit))
+    return Heading(text, name or text, unit_name(unit), hint, is_time, unit_in_name and bool(unit))
 
 
 def split_unit(text: str) -> tuple[str, str]:

@@ -16,11 +16,11 @@ from scenarios.readers.dates import (
     all_zones,
     as_datetime,
     find_zone,
+    format_time,
     offset_of,
     offset_text,
     offsets_of_local,
     utc_offset,
-    written,
 )
 from scenarios.readers.series import Floats
 from scenarios.readers.table import Table
@@ -227,7 +227,7 @@ def instants(table: Table, clock: Clock, rows: Rows, has_value: np.ndarray) -> F
 def _second_pass(table: Table, local: Floats) -> np.ndarray:
     """Which of the times in a repeated hour came after the clocks went back."""
     back = np.flatnonzero(np.diff(local) < 0)
-    when = written(local.min() // 3600 * 3600)
+    when = format_time(local.min() // 3600 * 3600)
     if len(back) == 1:
         table.notes.append(
             f"The hour from {when} comes twice, and was read in the order of the rows."

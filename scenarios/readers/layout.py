@@ -10,13 +10,13 @@ import numpy as np
 
 from plant.base.errors import InputError, quoted
 from scenarios.readers.cells import NO_VALUE, Cells, Rows, looks_like_value, split_number
-from scenarios.readers.flags import ON_OFF, flags_of, is_plain, without_flags
+from scenarios.readers.flags import ON_OFF, flag_owner, has_flag_words, without_flags
 from scenarios.readers.header import is_generic
 from scenarios.readers.headings import Heading, parse_heading, tidy_name
 from scenarios.readers.instants import Clock, read_zones
 from scenarios.readers.series import Floats
 from scenarios.readers.table import Table
-from scenarios.readers.times import find_clocks, read_times
+from scenarios.readers.times import find_time_columns, read_times
 from scenarios.readers.unit_names import is_known
 from scenarios.readers.values import MAX_STATES
 
@@ -51,7 +51,7 @@ def find_keys(
         if distinct(*keys, index) > distinct(*keys):
             keys.append(index)
     # With no telling name, a column is still a key if it parts rows that share their times.
-    times = (_moments(time),) if possible else ()
+    times = (_poll_numbers(time),) if possible else ()
     if possible and (parted := distinct(*keys, also=times)) < 0.6 * size:
         few = (i for i in possible if distinct(i) <= 2 * size / parted)
         keys += [i for i in few if distinct(*keys, i, also=times) > 0.95 * size][:1]
@@ -97,7 +97,7 @@ def rows_by_point(table: Table, time: Floats, keys: list[int]) -> list[tuple[str
     ]
 
 
-def _moments(time: Floats) -> Rows:
+def _poll_numbers(time: Floats) -> Rows:
     """A number for each time. Devices that are polled within a fraction of a second share one."""
     distinct, which = np.unique(time, return_inverse=True)
     steps = np.diff(distinct[~np.isnan(distinct)])
@@ -111,7 +111,7 @@ def _round_robin_keys(table: Table, time: Floats) -> list[tuple[str, Rows | None
     steps = np.diff(time)
     if len(steps) < 5 or not (steps >= 0).all() or not ((steps > 0) & (steps < 0.1)).any():
         return []
-    sizes = np.bincount(_moments(time))
+    sizes = np.bincount(_poll_numbers(time))
     if sizes[0] < 2 or len(sizes) < 3 or (sizes[:-1] != sizes[0]).any():
         return []
     table.notes.append(f"The rows come {sizes[0]} at a time, and were taken as that many devices.")
@@ -184,11 +184,11 @@ def find_channels(table: Table) -> list[Channel]:
     channels = []
     named = {i for i, heading in enumerate(table.headings) if heading.text != f"column {i + 1}"}
     unused = named | {i for i, cells in enumerate(table.columns) if cells.sample}
-    for group in find_clocks(table):
-        clock = read_zones(table, read_times(table, group.clock))
+    for group in find_time_columns(table):
+        clock = read_zones(table, read_times(table, group.roles))
         found, naming = _channels(table, clock, [i for i in group.others if i in unused])
         channels += found
-        unused -= {*group.clock.values(), *naming, *(channel.column for channel in found)}
+        unused -= {*group.roles.values(), *naming, *(channel.column for channel in found)}
     _note_others(table, channels, unused)
     return channels
 
@@ -213,7 +213,9 @@ def _channels(table: Table, clock: Clock, columns: list[int]) -> tuple[list[Chan
     remarks = [i for i in columns if _REMARK.fullmatch(headings[i].key) and i not in numeric]
     units = [i for i in columns if i not in numeric and _holds_units(table, i)]
     rest = [i for i in columns if i not in remarks + units and not _counts_rows(table, i, columns)]
-    owners = {i: flags_of(headings[i], cells[i], len(numeric) - (i in numeric) <= 1) for i in rest}
+    owners = {
+        i: flag_owner(headings[i], cells[i], len(numeric) - (i in numeric) <= 1) for i in rest
+    }
     known = {headings[i].key for i in rest}
     flags = {
         i: owner if owner in known else ""
@@ -221,7 +223,7 @@ def _channels(table: Table, clock: Clock, columns: list[int]) -> tuple[list[Chan
         # Flags that name no column here are for their neighbour, if they can be nothing but flags.
         if owner is not None
         and len(rest) > 1
-        and (not owner or owner in known or is_plain(cells[i]))
+        and (not owner or owner in known or has_flag_words(cells[i]))
     }
     rest = [i for i in rest if i not in flags]
     keys, labels = find_keys(table, clock.times.seconds, rest, numeric)
@@ -241,8 +243,8 @@ def _channels(table: Table, clock: Clock, columns: list[int]) -> tuple[list[Chan
     for column in values:
         own = headings[column]
         flagged = [i for i, owner in flags.items() if owner and owner == own.key]
-        flagged += _beside(column, values, shared)
-        unit = next(iter(_beside(column, values, units)), None)
+        flagged += _columns_for(column, values, shared)
+        unit = next(iter(_columns_for(column, values, units)), None)
         if len(values) > len(units) == 1 and not is_generic(own) and unit != column + 1:
             unit = None
         for key, rows in groups:
@@ -250,7 +252,7 @@ def _channels(table: Table, clock: Clock, columns: list[int]) -> tuple[list[Chan
             if column in typed and column not in (held[key] or typed[:1]):
                 continue
             if generic == [column] or held[key] == [column]:
-                heading = _name(table, own, key, label, len(values) == 1)
+                heading = _value_heading(table, own, key, label, len(values) == 1)
             elif key:
                 heading = own._replace(text=f"{own.text} ({key})", name=f"{own.name} ({key})")
             aliases = () if key else (own.name, own.text)
@@ -292,7 +294,7 @@ def _is_prose(table: Table, column: int) -> bool:
     return len(table.columns[column].texts) > MAX_STATES and not is_generic(table.headings[column])
 
 
-def _beside(column: int, values: list[int], others: list[int]) -> list[int]:
+def _columns_for(column: int, values: list[int], others: list[int]) -> list[int]:
     """Of columns of flags or units, those for this one: all, unless they alternate with values."""
     if not others or not any(others[0] < value < others[-1] for value in values):
         return others
@@ -300,7 +302,7 @@ def _beside(column: int, values: list[int], others: list[int]) -> list[int]:
     return [other for other in others if column < other < end]
 
 
-def _name(table: Table, own: Heading, key: str, label: str, only: bool) -> Heading:
+def _value_heading(table: Table, own: Heading, key: str, label: str, only: bool) -> Heading:
     """The heading of a point whose column says only "Value"."""
     title = table.title or parse_heading("")
     name = key or label
@@ -308,6 +310,6 @@ def _name(table: Table, own: Heading, key: str, label: str, only: bool) -> Headi
         return own
     found = parse_heading(name or title.text or table.sheet.name)
     if unit := own.unit or (title.unit if not name else ""):
-        name = found.text if found.worded else found.name
-        return found._replace(name=name, unit=unit, worded=False)
+        name = found.text if found.unit_in_name else found.name
+        return found._replace(name=name, unit=unit, unit_in_name=False)
     return found

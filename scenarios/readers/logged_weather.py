@@ -15,10 +15,10 @@ from plant.base.wording import span
 from scenarios.readers.dates import (
     as_datetime,
     find_zone,
+    format_time,
     offset_of,
     read_moment,
     utc_offset,
-    written,
 )
 from scenarios.readers.layout import Channel
 from scenarios.readers.options import TrendOptions
@@ -101,7 +101,7 @@ class LoggedWeather:
 
     def _name(self, instant: float) -> str:
         if self.dated:
-            return written(instant, self.zone) + " UTC" * (self.zone is datetime.UTC)
+            return format_time(instant, self.zone) + " UTC" * (self.zone is datetime.UTC)
         return f"{span(instant - self.dry_bulb.time[0])} into it"
 
     def _instant(self, start: str) -> float:
@@ -113,7 +113,7 @@ class LoggedWeather:
         local, zone = read_moment(start)
         offset = offset_of(zone) if self.zone else None
         if local is None or not self.dated or (zone and offset is None):
-            example = f', a date such as "{written(time[0], self.zone)}"' * self.dated
+            example = f', a date such as "{format_time(time[0], self.zone)}"' * self.dated
             raise InputError(
                 f"{quoted(start)} is not a place to start in {self.path}, which is a trend log.",
                 f'Write "hottest", "first"{example}, or a time into the log such as "2 h".',

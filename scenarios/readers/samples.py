@@ -58,7 +58,7 @@ def read_samples(channel: Channel) -> Samples:
             channel, time, values, rows, bool(read.states), notes
         )
     series = Series(
-        heading.text if heading.worded else heading.name,
+        heading.text if heading.unit_in_name else heading.name,
         read.unit,
         time,
         values,

@@ -15,7 +15,7 @@ import numpy as np
 from plant.base.errors import InputError, quoted
 from scenarios.readers import grid as grids
 from scenarios.readers.cells import Cells, Row, Rows, common_decimal_mark, looks_like_value
-from scenarios.readers.dates import is_clock, is_dated
+from scenarios.readers.dates import is_dated, is_time_of_day
 from scenarios.readers.header import (
     Header,
     find_header,
@@ -47,7 +47,7 @@ def find_horizontal_header(rows: list[Row]) -> int | None:
     """The index of a header that is mostly times, if there is one."""
     for index, (row, below) in enumerate(pairwise(rows[:30])):
         if (_mostly(row, is_dated) and not any(map(is_dated, below.cells[1:40]))) or (
-            _mostly(row, is_clock) and any(map(is_dated, below.cells[:10]))
+            _mostly(row, is_time_of_day) and any(map(is_dated, below.cells[:10]))
         ):
             return index
     return None
@@ -57,7 +57,8 @@ def transposed(rows: list[Row], at: int) -> list[Row]:
     """A row for each time, from a row for each point or from a row for each day."""
     header, body = rows[at], rows[at + 1 :]
     dated = _mostly(header, is_dated)
-    times = [i for i, cell in enumerate(header.cells) if (is_dated if dated else is_clock)(cell)]
+    is_time = is_dated if dated else is_time_of_day
+    times = [i for i, cell in enumerate(header.cells) if is_time(cell)]
     labels = range(times[0])
     if dated:
         names = [_heading(list(map(row.cell, labels))) for row in body]
@@ -128,15 +129,16 @@ class Table:
 
 def find_tables(sheet: Sheet, options: TrendOptions) -> list[Table]:
     """The table in a sheet, or each of them if a report puts one point below another."""
-    separator, text = ("\t", sheet.text) if sheet.typed else grids.separated(sheet.text)
+    separator, text = ("\t", sheet.text) if sheet.typed else grids.find_separator(sheet.text)
     sheet = sheet._replace(text="")  # a table outlives its text, which may be very long
-    whole = _cut(text, separator, 1)
-    if not (breaks := _breaks(whole)):
+    whole = _read_block(text, separator, 1)
+    if not (breaks := _table_starts(whole)):
         return [_table(sheet, options, separator, whole)]
     lines, blocks = text.split("\n"), []
     for first, end in pairwise([1, *breaks, len(lines) + 1]):
+        part = "\n".join([*lines[first - 1 : end - 1], ""])
         with suppress(NoTableError):
-            blocks.append(_cut("\n".join([*lines[first - 1 : end - 1], ""]), separator, first))
+            blocks.append(_read_block(part, separator, first))
     return [_table(sheet, options, separator, block) for block in blocks]
 
 
@@ -149,7 +151,7 @@ class _Block(NamedTuple):
     last: Row | None  # the last row, if it has no line ending
 
 
-def _cut(text: str, separator: str, line: int) -> _Block:
+def _read_block(text: str, separator: str, line: int) -> _Block:
     remaining = grids.split_rows(text, separator, line)
     rows = list(islice(remaining, 60))
     across = find_horizontal_header(rows)
@@ -171,15 +173,15 @@ def _cut(text: str, separator: str, line: int) -> _Block:
         if grid := grids.grid_in_bulk(text, separator, first - line, first, width):
             tail = text[text.rfind("\n") + 1 :]
             last = next(grids.split_rows(tail, separator, grid.lines[-1]), None)
-            return _Block(header, grid, _timed(grid, header), last)
+            return _Block(header, grid, _sample_rows(grid, header), last)
         grids.check_size(0, text.count(separator))
     rows += remaining
     unterminated = across is None and rows[-1].line == line + text.count("\n")
     grid = grids.grid_of(rows[header.start :], width)
-    return _Block(header, grid, _timed(grid, header), rows[-1] if unterminated else None)
+    return _Block(header, grid, _sample_rows(grid, header), rows[-1] if unterminated else None)
 
 
-def _timed(grid: grids.Grid, header: Header) -> np.ndarray:
+def _sample_rows(grid: grids.Grid, header: Header) -> np.ndarray:
     """The rows of samples: those with a time, unless they stand under a label such as "Total"."""
     timed = np.logical_or.reduce([grid.columns[key].where(_could_be_time) for key in header.keys])
     for (first, start), (end, _) in pairwise([*runs(~timed).tolist(), (len(timed), 0)]):
@@ -203,7 +205,7 @@ def _could_be_time(cell: str) -> bool:
     return (cell[4:5] == "-" and cell[0].isdigit()) or looks_like_value(cell) or is_dated(cell)
 
 
-def _breaks(block: _Block) -> list[int]:
+def _table_starts(block: _Block) -> list[int]:
     """The lines at which further tables begin: with other headings, or for another point."""
     header, grid, timed, _ = block
     names, breaks = header.filled, []
@@ -223,7 +225,7 @@ def _table(sheet: Sheet, options: TrendOptions, separator: str, block: _Block) -
     header, grid, timed, last = block
     if not timed.any():
         raise NoTableError("no row below the header has a time.", TIME_FIX)
-    notes = _left_out(block, options)
+    notes = _skipped_row_notes(block, options)
     if not header.names:
         notes.insert(0, "The file has no header, so its columns are named by position.")
     unterminated = last is not None and bool(timed[-1])
@@ -264,7 +266,7 @@ def _table(sheet: Sheet, options: TrendOptions, separator: str, block: _Block) -
     )
 
 
-def _left_out(block: _Block, options: TrendOptions) -> list[str]:
+def _skipped_row_notes(block: _Block, options: TrendOptions) -> list[str]:
     """Notes on the rows that have no time."""
     header, grid, timed, _ = block
     untimed = np.flatnonzero(~timed)

@@ -24,7 +24,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         return decode(read_bytes(path, max_bytes))
 
 
-def stamp(path: Path) -> tuple[int, int, int] | None:
+def file_version(path: Path) -> tuple[int, int, int] | None:
     """Something that changes whenever a file does, for keying a cache of its contents."""
     try:
         status = path.stat()

@@ -10,7 +10,7 @@ import numpy as np
 
 from plant.base.errors import quoted
 from plant.base.wording import aligned, as_cell, count, first_few, span
-from scenarios.readers.dates import as_datetime, written
+from scenarios.readers.dates import as_datetime, format_time
 from scenarios.readers.series import Floats, Series, Stretch, all_times, gaps, markers, stuck
 from scenarios.readers.trends import Trends
 from scenarios.readers.unit_names import is_known
@@ -80,7 +80,7 @@ def remarks(trends: Trends, columns: Iterable[Series]) -> Iterator[str]:
 
 def moment(trends: Trends, seconds: float) -> str:
     """A time on the logs' clock, as people write it."""
-    return span(seconds) if trends.clock == "elapsed" else written(seconds, trends.zone)
+    return span(seconds) if trends.clock == "elapsed" else format_time(seconds, trends.zone)
 
 
 def _row(series: Series) -> tuple[str, ...]:

@@ -13,20 +13,20 @@ import numpy as np
 from plant.base.errors import InputError, quoted
 from scenarios.readers.cells import Cells, looks_like_value, split_number
 from scenarios.readers.dates import (
+    AM_PM,
     DAY,
-    HALF_DAY,
     as_datetime,
     date_readings,
     find_zone,
-    half_day_last,
     has_year,
-    is_clock,
     is_dated,
+    is_time_of_day,
     midnight,
     offset_text,
     read_moment,
     split_stamp,
     utc_offset,
+    with_am_pm_last,
 )
 from scenarios.readers.headings import split_unit
 from scenarios.readers.series import Floats, TimeBase
@@ -40,19 +40,19 @@ _ZONE = re.compile(r"(time)?zone|tz|(utc|gmt|tz)offset.*")
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _CLOCK = re.compile(r"[ T]\d\d?:\d\d[\d:.]*( ?[AP]M)?(Z|[+-][\d:]+| [A-Z]{3,4})?")
 _DURATION = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
-_PACKED = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)?([0-5]\d)?)?")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)?([0-5]\d)?)?")
 _SPREADSHEET_1970 = 25569  # days
 _YEARS = (-70 * 365 * DAY, 230 * 365 * DAY)
 
 
-class Clocked(NamedTuple):
+class ColumnGroup(NamedTuple):
     """Columns that share their times."""
 
-    clock: dict[str, int]  # by job: "time", "date", "zone", "half" (AM or PM) or one of `PARTS`
+    roles: dict[str, int]  # by job: "time", "date", "zone", "am_pm" (AM or PM) or one of `PARTS`
     others: list[int]
 
 
-def find_clocks(table: Table) -> list[Clocked]:
+def find_time_columns(table: Table) -> list[ColumnGroup]:
     """One group, or one for each point if every point has a column of times of its own."""
     headings, columns = table.headings, table.columns
     dated = [i for i, cells in enumerate(columns) if cells.mostly(is_dated)]
@@ -61,7 +61,7 @@ def find_clocks(table: Table) -> list[Clocked]:
     sure = [i for i in named if not headings[i].may_be_temperature]
     if dated or sure:
         named = sure
-    clocks = [i for i, cells in enumerate(columns) if cells.mostly(is_clock)]
+    clocks = [i for i, cells in enumerate(columns) if cells.mostly(is_time_of_day)]
     times = sorted({*dated, *named, *clocks})
     # The same heading again, or "Flow Time" after "Temp Time", with values between them.
     starts = [i for i in times if i - 1 not in times]
@@ -74,7 +74,7 @@ def find_clocks(table: Table) -> list[Clocked]:
 
 def _group(
     table: Table, span: range, times: list[int], dated: list[int], clocks: list[int]
-) -> Clocked:
+) -> ColumnGroup:
     keys = {table.headings[i].key: i for i in reversed(span)}
     times, dated, clocks = ([i for i in each if i in span] for each in (times, dated, clocks))
     parts = {part: keys[part] for part in PARTS if part in keys}
@@ -88,22 +88,22 @@ def _group(
     ]
     numbers = [i for i in times if i not in stamps + days + clocks]
     if stamps:
-        clock = {"time": max(stamps, key=lambda i: _clock_score(table, i))}
+        roles = {"time": max(stamps, key=lambda i: _clock_score(table, i))}
     elif days and (clocks or "hour" not in parts) and (rest := clocks or _of_day(table, numbers)):
-        clock = {"date": days[0], "time": rest[0]}
+        roles = {"date": days[0], "time": rest[0]}
     elif days and "hour" in parts:
-        clock = {"date": days[0]} | {part: parts[part] for part in PARTS[3:] if part in parts}
+        roles = {"date": days[0]} | {part: parts[part] for part in PARTS[3:] if part in parts}
     elif {"year", "month", "day"} <= parts.keys():
-        clock = parts | ({"time": clocks[0]} if clocks else {})
+        roles = parts | ({"time": clocks[0]} if clocks else {})
     else:
-        clock = {"time": [*numbers, *days, *clocks, table.header.keys[0]][0]}
+        roles = {"time": [*numbers, *days, *clocks, table.header.keys[0]][0]}
     zones = [i for key, i in keys.items() if _ZONE.fullmatch(key) and key != "zone"]
-    clock |= {"zone": zones[0]} if zones else {}
-    halves = [i for i in span if table.columns[i].mostly(HALF_DAY.fullmatch)]
-    clock |= {"half": halves[0]} if halves else {}
+    roles |= {"zone": zones[0]} if zones else {}
+    am_pm = [i for i in span if table.columns[i].mostly(AM_PM.fullmatch)]
+    roles |= {"am_pm": am_pm[0]} if am_pm else {}
     spare = [i for i in times if i not in numbers or not table.headings[i].may_be_temperature]
-    used = {*spare, *clock.values(), *(parts.values() if len(parts) > 2 else ())}
-    return Clocked(clock, [i for i in span if i not in used])
+    used = {*spare, *roles.values(), *(parts.values() if len(parts) > 2 else ())}
+    return ColumnGroup(roles, [i for i in span if i not in used])
 
 
 def _of_day(table: Table, numbers: list[int]) -> list[int]:
@@ -129,7 +129,7 @@ def split_stamps(cells: Cells) -> Stamps:
     """The parts of each cell. A year of minutes has few dates and few times of day to read."""
     cells = cells.as_text
     if not all(map(str.isascii, cells.texts)):
-        cells = Cells(list(map(half_day_last, cells.texts)), cells.codes)
+        cells = Cells(list(map(with_am_pm_last, cells.texts)), cells.codes)
     # Cut in front of the hour. Where that does not leave a time of day, the whole cell is read.
     cuts = [(at := text.find(":") - 3) + (text[at : at + 1] not in " T") for text in cells.texts]
     fronts = Cells.of([text[:at] for text, at in zip(cells.texts, cuts, strict=True)])
@@ -181,7 +181,7 @@ def read_dates(table: Table, column: int, dates: Cells, seconds: Floats) -> Floa
     example = next(
         (t for t, f, i in zip(dates.texts, readings, iso, strict=True) if f and not i), ""
     )
-    chosen = options[_choose(table, column, options, seconds, example)]
+    chosen = options[_choose_order(table, column, options, seconds, example)]
     converted = [found["ymd"] for found, is_iso in zip(readings, iso, strict=True) if is_iso]
     if not converted or max(d.day for d in converted) > 12 or not (most or table.sheet.typed):
         return chosen
@@ -217,7 +217,7 @@ def _longest_jump(times: Floats) -> float:
     return float(np.nanmax(np.diff(np.unique(times)), initial=0))
 
 
-def _choose(
+def _choose_order(
     table: Table, column: int, options: dict[str, Floats], seconds: Floats, example: str
 ) -> str:
     heading, asked = table.headings[column], table.options.order
@@ -275,13 +275,13 @@ class Times(NamedTuple):
     zones: Cells | None = None  # what each row says of its zone
 
 
-def read_times(table: Table, clock: dict[str, int]) -> Times:
-    """The times in the columns that `find_clocks` chose."""
-    if "half" in clock:
-        _join_half_day(table, clock)
-    times = _anchored(table, _read(table, clock))
-    if "zone" in clock and not (times.zones and any(times.zones.texts)):
-        times = times._replace(zones=_zone_column(table, clock["zone"]))
+def read_times(table: Table, roles: dict[str, int]) -> Times:
+    """The times in the columns that `find_time_columns` chose."""
+    if "am_pm" in roles:
+        _join_am_pm(table, roles)
+    times = _from_log_start(table, _read_columns(table, roles))
+    if "zone" in roles and not (times.zones and any(times.zones.texts)):
+        times = times._replace(zones=_zone_column(table, roles["zone"]))
     low, high = (-1e12, 1e12) if times.kind == "elapsed" else _YEARS
     seconds = np.where((times.seconds > low) & (times.seconds < high), times.seconds, np.nan)
     # Columns of times that belong to different points need not be equally long.
@@ -296,31 +296,33 @@ def read_times(table: Table, clock: dict[str, int]) -> Times:
     return times._replace(seconds=seconds)
 
 
-def _join_half_day(table: Table, clock: dict[str, int]) -> None:
+def _join_am_pm(table: Table, roles: dict[str, int]) -> None:
     """Put AM or PM behind each time, from its own column. A time that lacks it is unreadable."""
-    column = clock.get("time")
+    column = roles.get("time")
     if column is None or not table.columns[column].mostly(lambda cell: ":" in cell):
         fix = 'Write it with the time, as in "1:00 PM".'
-        raise table.error(0, clock["half"], "has no time such as 1:00 to belong to.", fix)
-    times, halves = table.columns[column], table.columns[clock["half"]]
-    if not times.mostly(HALF_DAY.search):
-        pairs = zip(times.each(str).tolist(), halves.each(str).tolist(), strict=True)
+        raise table.error(0, roles["am_pm"], "has no time such as 1:00 to belong to.", fix)
+    times, am_pm = table.columns[column], table.columns[roles["am_pm"]]
+    if not times.mostly(AM_PM.search):
+        pairs = zip(times.each(str).tolist(), am_pm.each(str).tolist(), strict=True)
         table.columns[column] = Cells.of(time and f"{time} {half or '?'}" for time, half in pairs)
 
 
-def _read(table: Table, clock: dict[str, int]) -> Times:
-    if "date" in clock or "year" in clock:
-        return _joined(table, clock)
-    column = clock["time"]
+def _read_columns(table: Table, roles: dict[str, int]) -> Times:
+    if "date" in roles or "year" in roles:
+        return _date_and_time(table, roles)
+    column = roles["time"]
     cells = table.columns[column]
     if cells.mostly(_DURATION.fullmatch):
         return Times(_past_midnight(table, _durations(table, column)), "elapsed", column)
-    if cells.mostly(_PACKED.fullmatch) and not table.headings[column].unit:
-        return Times(cells.each(_unpacked), "local", column)
-    if cells.mostly(lambda cell: split_number(cell)[0] and not (is_dated(cell) or is_clock(cell))):
-        return _counts(table, column)
+    if cells.mostly(_COMPACT.fullmatch) and not table.headings[column].unit:
+        return Times(cells.each(_compact_time), "local", column)
+    if cells.mostly(
+        lambda cell: split_number(cell)[0] and not (is_dated(cell) or is_time_of_day(cell))
+    ):
+        return _numeric_times(table, column)
     dates, seconds, zones = split_stamps(cells)
-    if not dates.mostly(date_readings) and cells.mostly(is_clock):
+    if not dates.mostly(date_readings) and cells.mostly(is_time_of_day):
         seconds = np.where(dates.where(bool) | ~cells.where(bool), np.nan, seconds)
         return Times(_past_midnight(table, seconds), "elapsed", column)
     return Times(_midnights(table, column, dates, seconds) + seconds, "local", column, zones)
@@ -339,39 +341,39 @@ def _midnights(table: Table, column: int, dates: Cells, seconds: Floats) -> Floa
     return read_dates(table, column, dates, seconds)
 
 
-def _joined(table: Table, clock: dict[str, int]) -> Times:
+def _date_and_time(table: Table, roles: dict[str, int]) -> Times:
     """A date and a time of day from columns of their own."""
-    parts = {p: _part(table, clock[p], p) for p in PARTS if p in clock}
-    column, zones = clock.get("time", clock.get("date", clock.get("year", 0))), None
+    parts = {p: _read_part(table, roles[p], p) for p in PARTS if p in roles}
+    column, zones = roles.get("time", roles.get("date", roles.get("year", 0))), None
     seconds = np.zeros(len(table.lines))
-    if "time" not in clock:
+    if "time" not in roles:
         for part, length in (("hour", 3600), ("minute", 60), ("second", 1)):
             seconds += length * parts.get(part, 0.0)
-    elif table.columns[column].mostly(is_clock):
+    elif table.columns[column].mostly(is_time_of_day):
         rest, seconds, zones = split_stamps(table.columns[column])
         seconds[rest.where(bool) | ~table.columns[column].where(bool)] = np.nan
     else:
         seconds = _numeric_time_of_day(table, column)
-    if "date" not in clock:
+    if "date" not in roles:
         days = zip(parts["year"], parts["month"], parts["day"], strict=True)
         dates = Cells.of(f"{y:04.0f}{m:02.0f}{d:02.0f}" for y, m, d in days)
-        return Times(dates.each(_unpacked) + seconds, "local", column, zones)
-    cells = table.columns[clock["date"]]
+        return Times(dates.each(_compact_time) + seconds, "local", column, zones)
+    cells = table.columns[roles["date"]]
     # A report may give the date only where it changes.
     filled = np.maximum.accumulate(np.where(cells.where(bool), np.arange(len(cells)), 0))
-    if cells.mostly(_PACKED.fullmatch):
-        midnights = cells.each(_unpacked)[filled]
+    if cells.mostly(_COMPACT.fullmatch):
+        midnights = cells.each(_compact_time)[filled]
     elif cells.mostly(re.compile(r"\d{5}([.,]0*)?").fullmatch):
-        midnights = (read_values(table, clock["date"], "").values[filled] - _SPREADSHEET_1970) * DAY
+        midnights = (read_values(table, roles["date"], "").values[filled] - _SPREADSHEET_1970) * DAY
     else:
         midnights = _midnights(
-            table, clock["date"], split_stamps(cells.take(filled)).dates, seconds
+            table, roles["date"], split_stamps(cells.take(filled)).dates, seconds
         )
     unread = np.isnan(midnights).sum() > np.isnan(seconds).sum()
-    return Times(midnights + seconds, "local", clock["date"] if unread else column, zones)
+    return Times(midnights + seconds, "local", roles["date"] if unread else column, zones)
 
 
-def _part(table: Table, column: int, part: str) -> Floats:
+def _read_part(table: Table, column: int, part: str) -> Floats:
     """A column of years, hours or the like. A 25th hour is not the first of the next day."""
     read = read_values(table, column, "")
     if (wrong := ((read.values > 24) & (part == "hour")) | bool(read.states)).any():
@@ -392,16 +394,16 @@ def _numeric_time_of_day(table: Table, column: int) -> Floats:
     raise table.error(0, column, "is not a time of day.", fix)
 
 
-def _unpacked(cell: str) -> float:
+def _compact_time(cell: str) -> float:
     """A stamp such as 20251101120000."""
-    found = _PACKED.fullmatch(cell)
+    found = _COMPACT.fullmatch(cell)
     if not found or not (day := date_readings("-".join(found.groups()[:3])).get("ymd")):
         return np.nan
     hour, minute, second = map(int, found.groups("0")[3:])
     return midnight(day) + 3600 * hour + 60 * minute + second
 
 
-def _counts(table: Table, column: int) -> Times:
+def _numeric_times(table: Table, column: int) -> Times:
     """Plain numbers: elapsed time, Unix time, or a spreadsheet's days."""
     heading = table.headings[column]
     # Once a column is known to be the clock, the end of "runtime_min" can only be a unit.
@@ -478,12 +480,12 @@ def _past_midnight(table: Table, seconds: Floats) -> Floats:
     return seconds
 
 
-def _anchored(table: Table, times: Times) -> Times:
+def _from_log_start(table: Table, times: Times) -> Times:
     """Elapsed time counts from the start that the user gave, and a time of day from its date."""
     if times.kind != "elapsed" or not table.options.start:
         return times
     start, zone = _log_start(table)
-    if table.columns[times.column].mostly(is_clock) and np.nanmin(times.seconds) > 0:
+    if table.columns[times.column].mostly(is_time_of_day) and np.nanmin(times.seconds) > 0:
         return Times(times.seconds + start // DAY * DAY, "local", times.column)
     # Elapsed time does not jump when the clocks do, so all rows have the offset of the start.
     if not zone and table.options.timezone:

@@ -25,7 +25,7 @@ __all__ = ["Series", "TrendOptions", "Trends", "read_trends"]
 
 MAX_BYTES = 2_000_000_000
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm")
-_MOST_NAMESAKES = 1000  # each is compared with every other
+_MAX_SAME_NAME = 1000  # each is compared with every other
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +79,9 @@ def read_trends(paths: Sequence[Path], options: TrendOptions) -> Trends:
                 clocks.setdefault(channel.clock.times.kind, path.name)
         for table in dict.fromkeys(channel.table for channel in channels):
             found += table.notes
-        if worded := [c.heading for c in channels if c.heading.worded]:
-            some = ", ".join(f"{quoted(h.text, 30)} in {h.unit}" for h in worded[:3])
-            more = ", ..." if len(worded) > 3 else ""
+        if unit_in_name := [c.heading for c in channels if c.heading.unit_in_name]:
+            some = ", ".join(f"{quoted(h.text, 30)} in {h.unit}" for h in unit_in_name[:3])
+            more = ", ..." if len(unit_in_name) > 3 else ""
             found.append(f"Units were taken from words in names: {some}{more}")
         notes += [f"{path.name}: {note}" for note in dict.fromkeys(found)]
     if not pieces:
@@ -149,11 +149,11 @@ class Piece(NamedTuple):
 
 def join(pieces: list[Piece]) -> dict[str, Series]:
     """Each point under a name of its own, in the order in which they were read."""
-    namesakes: dict[str, list[Piece]] = {}
+    by_name: dict[str, list[Piece]] = {}
     for piece in pieces:
-        namesakes.setdefault(piece.series.name, []).append(piece)
+        by_name.setdefault(piece.series.name, []).append(piece)
     columns: dict[str, Series] = {}
-    for name, same in namesakes.items():
+    for name, same in by_name.items():
         points = _points(same)
         units = [point[0].series.unit for point in points]
         origins = [point[0].origin for point in points]
@@ -162,7 +162,7 @@ def join(pieces: list[Piece]) -> dict[str, Series]:
             series = _joined([piece.series for piece in point])
             label = labels[number] if labels else number + 1
             unique = name if len(points) == 1 else f"{name} ({label})"
-            while unique in columns or (unique != name and unique in namesakes):
+            while unique in columns or (unique != name and unique in by_name):
                 unique += "'"
             if unique != name:
                 note = "Another point has the same name and other values, so this was renamed."
@@ -176,8 +176,8 @@ def _points(pieces: list[Piece]) -> list[list[Piece]]:
     latest: list[Piece] = []
     for piece in sorted(pieces, key=lambda piece: piece.series.time[0]):
         at = next((i for i, last in enumerate(latest) if _continues(last, piece)), None)
-        if at is None and len(points) == _MOST_NAMESAKES:
-            cause = f"over {_MOST_NAMESAKES:,} columns are named {quoted(piece.series.name)}."
+        if at is None and len(points) == _MAX_SAME_NAME:
+            cause = f"over {_MAX_SAME_NAME:,} columns are named {quoted(piece.series.name)}."
             raise InputError(cause, "Export them with a name for each.", piece.origin)
         if at is None:
             points.append([piece])

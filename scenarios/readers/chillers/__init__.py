@@ -19,7 +19,7 @@ from scenarios.readers.chillers.ashrae205 import read_205
 from scenarios.readers.chillers.energyplus import read_idf
 from scenarios.readers.chillers.selection import read_selection
 from scenarios.readers.sheets import read_sheets
-from scenarios.readers.text import stamp
+from scenarios.readers.text import file_version
 
 _MOST_BYTES = 50_000_000
 _LEAVING, _CONDENSER = (-40.0, 60.0), (-60.0, 80.0)
@@ -29,11 +29,11 @@ _HIGHEST_COP = 100.0
 
 def read_performance(path: Path, name: str | None = None) -> PerformanceMap:
     """`name` chooses among an IDF file's chillers, or a table's sheets or models."""
-    return _read(path, name, stamp(path))
+    return _read(path, name, file_version(path))
 
 
 @lru_cache(maxsize=32)
-def _read(path: Path, name: str | None, _stamp: object) -> PerformanceMap:
+def _read(path: Path, name: str | None, _version: object) -> PerformanceMap:
     """Every case of a study names the same file."""
     if path.suffix.lower() == ".cbor":
         fix = 'Convert it to JSON: "pip install cbor2", then "python -m cbor2.tool IN > OUT.json".'

@@ -38,7 +38,7 @@ _TEMPERATURE = re.compile(
 )
 
 
-class Heading(NamedTuple):
+class Column(NamedTuple):
     """`temp` is a temperature that is written in it, with its unit, as in "Capacity at 35 °C"."""
 
     role: str
@@ -47,7 +47,7 @@ class Heading(NamedTuple):
     temp: tuple[str, str] | None
 
 
-def heading_of(text: str) -> Heading:
+def heading_of(text: str) -> Column:
     """Its role is empty if it is of no use."""
     text = plain_text(text).replace("_", " ")
     temp = temperature_in(text)
@@ -63,7 +63,7 @@ def heading_of(text: str) -> Heading:
     role = next((each for each in roles if re.search(_ROLES[each], usual)), None)
     if role is None and re.fullmatch(r"\W*((unit|total) )?kw\W*(at)?", words):
         role = "power"
-    return Heading(role or "", unit, words, temp)
+    return Column(role or "", unit, words, temp)
 
 
 def temperature_in(text: str) -> tuple[str, str] | None:

@@ -28,13 +28,13 @@ from scenarios.readers.cells import (
     split_number,
 )
 from scenarios.readers.chillers.headings import (
-    Heading,
+    Column,
     condenser_in,
     heading_of,
     is_entering,
     temperature_in,
 )
-from scenarios.readers.grid import separated, split_rows
+from scenarios.readers.grid import find_separator, split_rows
 from scenarios.readers.sheets import Sheet
 from scenarios.readers.unit_names import is_known, unit_name
 
@@ -104,7 +104,7 @@ class _Table:
 
     @classmethod
     def found_in(cls, sheet: Sheet) -> _Table | None:
-        separator, text = ("\t", sheet.text) if sheet.typed else separated(sheet.text)
+        separator, text = ("\t", sheet.text) if sheet.typed else find_separator(sheet.text)
         rows = list(islice(split_rows(text, separator), _MOST_ROWS + 1))
         for at, row in enumerate(rows[:50]):
             roles = [heading_of(cell).role for cell in row.cells[:200]]
@@ -250,8 +250,8 @@ class _Table:
         if digits and not self.mark and EITHER_WAY.fullmatch(digits):
             cause = f"the mark in {quoted(digits)} could be for thousands or decimals."
             raise self._error(cause, "Write the numbers with no mark for thousands.", row.line)
-        is_slip = unit[:1].isalpha() and not is_known(unit)  # a footnote's mark is none
-        if not digits or is_slip or (number := number_of(digits, self.mark or ".")) is None:
+        is_typo = unit[:1].isalpha() and not is_known(unit)  # a footnote's mark is none
+        if not digits or is_typo or (number := number_of(digits, self.mark or ".")) is None:
             cause = f"{quoted(row.cell(column))} under {quoted(heading.words)} is not a number."
             raise self._error(cause, "Correct that cell.", row.line)
         return number, unit_name(unit) if is_known(unit) else heading.unit
@@ -286,7 +286,7 @@ class _Table:
             return cooling, self._convert(given, units.POWER, row, power)
         return cooling, cooling / self._cop(given[0], heading, size[1], row)
 
-    def _cop(self, value: float, heading: Heading, capacity_unit: str, row: Row) -> float:
+    def _cop(self, value: float, heading: Column, capacity_unit: str, row: Row) -> float:
         """An EER is in Btu/Wh in the US, and is a COP in Europe."""
         if heading.role == "kw_per_ton":
             return _TON / value
@@ -312,7 +312,7 @@ def _on_a_grid(points: list[_Point], name: str, water_cooled: bool | None) -> Pe
             cause = f"it has the same temperatures as line {full[each[:2]].line}, and other values."
             fix = 'Remove one of them. Part loads need a column such as "Load (%)".'
             raise InputError(cause, fix, f"line {each.line}")
-    _check_slips(sorted(each for each in full.values() if each.cooling))
+    _check_full_loads(sorted(each for each in full.values() if each.cooling))
     if not any(each.cooling for each in full.values()):
         raise InputError("the table has no capacity at full load.", "Add a row that has.")
     leaving, condenser = (np.unique(each) for each in zip(*full, strict=True))
@@ -353,7 +353,7 @@ def _on_a_grid(points: list[_Point], name: str, water_cooled: bool | None) -> Pe
     return replace(mapped(leaving, condenser, values), notes=tuple(notes))
 
 
-def _check_slips(full: list[_Point]) -> None:
+def _check_full_loads(full: list[_Point]) -> None:
     """Refuse a full load that would flatter the chiller. They are in order of temperatures."""
     fix = "Check that row's values, and their units."
     for last, each in pairwise([*full[:1], *full]):

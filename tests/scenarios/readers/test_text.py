@@ -45,11 +45,13 @@ def test_other_encodings_keep_their_numbers(encoding):
         (b"x" * 1001, "1,001 bytes, and the limit is 1,000 bytes"),
         (b"PK\x03\x04abc", ".xlsx"),
         (b"\x1f\x8b\x08abc", "gzip"),
+        (b"%PDF-1.4\n1 0 obj", "pdf"),
+        (b"t,p\n" + b"0,12\n" * 50 + b"1,1\x002\n", "partly binary"),
         (bytes(range(256)), "binary"),
         (bytes(100), "binary"),
         (TEXT.encode("utf-16")[:-1], "cut short"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_unusable_contents(tmp_path, data, cause):
     path = tmp_path / "a.txt"

@@ -62,6 +62,7 @@ def drafted(site, *sources):
         ("Condenser Water Flow", "gpm", None),
         ("Chiller 9 kW", "kW", None),
         ("Chiller 1 load", "%", None),
+        ("Chiller 1 kW/Ton", "kW/ton", None),
         ("AHU-3 Supply Air Temp", "degF", None),
     ],
 )
@@ -309,6 +310,12 @@ def test_a_plants_terse_names():
     of_chiller = "leaving_temp", "entering_temp", "condenser_temp", "running"
     wanted = [*(f"CH-3.{each}" for each in of_chiller), "chw.supply_temp", "chw.return_temp"]
     assert drafted("colo", *names) == wanted
+
+
+def test_a_chillers_own_panel():
+    units = {"CH2.CHST": "degC", "Starter Input Power": "kW", "LCW Setpoint": "degC"}
+    wanted = ["A.chiller02.leaving_temp", "A.chiller02.power", "A.chiller01.setpoint"]
+    assert drafted("row", *(logged(name, unit=unit) for name, unit in units.items())) == wanted
 
 
 def test_a_short_name_that_fills_most_of_a_list():
