@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plant.base.errors import InputError, quoted
-from scenarios.readers.cells import Cells, looks_like_value, split_number
+from scenarios.readers.cells import Cells, looks_like_value
 from scenarios.readers.dates import (
     AM_PM,
     DAY,
@@ -39,6 +39,7 @@ _HOUR = re.compile(r"(hour|hr)(end(ing)?|begin(ning)?|start(ing)?|ofday)|he|hb|s
 _ZONE = re.compile(r"(time)?zone|tz|(utc|gmt|tz)offset.*")
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _CLOCK = re.compile(r"[ T]\d\d?:\d\d[\d:.]*( ?[AP]M)?(Z|[+-][\d:]+| [A-Z]{3,4})?")
+_NUMBER = re.compile(r"[-+−]?[\d.,\s'’]+([eE][-+]?\d+)?\s?[a-zA-Z]*")
 _DURATION = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)?([0-5]\d)?)?")
 _SPREADSHEET_1970 = 25569  # days
@@ -48,7 +49,7 @@ _YEARS = (-70 * 365 * DAY, 230 * 365 * DAY)
 class ColumnGroup(NamedTuple):
     """Columns that share their times."""
 
-    roles: dict[str, int]  # by job: "time", "date", "zone", "am_pm" (AM or PM) or one of `PARTS`
+    roles: dict[str, int]  # the column of "time", "date", "zone", "am_pm" or one of `PARTS`
     others: list[int]
 
 
@@ -318,7 +319,7 @@ def _read_columns(table: Table, roles: dict[str, int]) -> Times:
     if cells.mostly(_COMPACT.fullmatch) and not table.headings[column].unit:
         return Times(cells.each(_compact_time), "local", column)
     if cells.mostly(
-        lambda cell: split_number(cell)[0] and not (is_dated(cell) or is_time_of_day(cell))
+        lambda cell: _NUMBER.fullmatch(cell) and not (is_dated(cell) or is_time_of_day(cell))
     ):
         return _numeric_times(table, column)
     dates, seconds, zones = split_stamps(cells)

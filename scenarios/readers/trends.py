@@ -79,9 +79,9 @@ def read_trends(paths: Sequence[Path], options: TrendOptions) -> Trends:
                 clocks.setdefault(channel.clock.times.kind, path.name)
         for table in dict.fromkeys(channel.table for channel in channels):
             found += table.notes
-        if unit_in_name := [c.heading for c in channels if c.heading.unit_in_name]:
-            some = ", ".join(f"{quoted(h.text, 30)} in {h.unit}" for h in unit_in_name[:3])
-            more = ", ..." if len(unit_in_name) > 3 else ""
+        if inferred := [c.heading for c in channels if c.heading.unit_in_name]:
+            some = ", ".join(f"{quoted(h.text, 30)} in {h.unit}" for h in inferred[:3])
+            more = ", ..." if len(inferred) > 3 else ""
             found.append(f"Units were taken from words in names: {some}{more}")
         notes += [f"{path.name}: {note}" for note in dict.fromkeys(found)]
     if not pieces:
