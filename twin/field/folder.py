@@ -33,9 +33,11 @@ from scenarios.results.files import write_inputs
 def usual(site: Site, point_map: Path) -> Iterator[Path]:
     """The folders that a shadow tries if it is given none, until one is not in use."""
     of = os.fsencode(os.path.realpath(point_map)) + _layout(site).encode()
-    name = f"{site.name}-{hashlib.sha256(of).hexdigest()[:8]}"
-    first = platformdirs.user_data_path("ridethrough") / "shadows" / name
-    return (first.with_name(name + f"-{n}" * (n > 1)) for n in itertools.count(1))
+    code = hashlib.sha256(of).hexdigest()[:8]
+    home = platformdirs.user_data_path("ridethrough") / "shadows"
+    # Calibrating a site gives it another name, and must not part it from its history.
+    first = min(home.glob(f"*-{code}"), default=home / f"{site.name}-{code}")
+    return (first.with_name(first.name + f"-{n}" * (n > 1)) for n in itertools.count(1))
 
 
 def _layout(site: Site) -> str:

@@ -6,6 +6,7 @@ import math
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -326,6 +327,7 @@ def test_two_shadows_never_share_the_usual_folder(tmp_path, monkeypatch):
     shadows[0].close()
     shadows[0] = start("a.csv")
     assert shadows[0].box.folder == folders[0]
+    assert next(usual(replace(SITE, name="fitted"), tmp_path / "a.csv")) == folders[0]
     monkeypatch.setenv("XDG_DATA_HOME", str(folders[0] / "building.json"))
     shadows.append(start("a.csv"))
     assert shadows[-1].problems()["recorder"].startswith("nothing is kept")
