@@ -25,10 +25,17 @@ from scenarios.files.checks import CheckSpec
 from scenarios.files.document import keys_of, subsection
 from scenarios.files.jobs import JobSpec
 from scenarios.files.plant_section import ROW_SECTIONS
+from scenarios.files.site import Site
 from scenarios.files.site_spec import SiteSpec
 from scenarios.schema import describe, json_schema
 from twin.api.running import load_site
 from twin.cli import app
+from twin.control.view import CONTROL
+from twin.field.mirror import FIELD
+from twin.live.directory import Directory
+from twin.shadow.black_box import RECORDER
+from twin.shadow.points import FINDINGS, FORECAST
+from twin.wire.addresses import Addresses, Numbering
 
 _MADE = "<!-- Written by docs/reference/make.py. Change the code, not this page. -->"
 
@@ -161,6 +168,23 @@ def points() -> Iterator[str]:
             if alarm.kind == kind.kind
         ]
         yield from _table(("Point", "Kind", "Unit", "Meaning"), rows)
+    yield "\n## Beside a real building\n"
+    yield "`twin control` adds `site.field` and `site.control`, and `twin shadow` adds all but"
+    yield "`site.control`. They are in the site's BACnet device, and in Modbus unit 1."
+    yield from _table(("Point", "Kind", "Unit", "BACnet", "Modbus", "Meaning"), _added(sites[-1]))
+
+
+def _added(site: Site) -> Iterator[list[str]]:
+    own = (FIELD, FINDINGS, FORECAST, RECORDER, CONTROL)
+    directory = Directory(site.points, own)
+    addresses = Addresses(directory, Numbering(0, 1))
+    for block in (b for each in own for b in directory.blocks.values() if b.kind == each.kind):
+        at, point, alarm = addresses.of(block.start), block.point, directory.alarms.get(block)
+        yield [
+            *(f"`{directory.name(block.start)}`", alarm.severity if alarm else point.kind),
+            *(point.unit, f"{at['bacnet_object']}", f"{at['modbus_table']}/{at['modbus_address']}"),
+            _plain(point.description),
+        ]
 
 
 def _flag(parameter: Any) -> list[str]:
