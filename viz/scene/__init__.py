@@ -55,7 +55,7 @@ and these lists, with one entry for each copy:
 
 All of it follows from the site's graph. `blocks.py` sorts the equipment into halls, rooms and
 yards, each about a street (`street.py`), and `plot.py` places those and joins their pipes. Every
-dimension is assumed: docs/walkthrough.md lists them. Where overrides make the buildings differ,
+dimension is assumed, in `rows.py` and `machines.py`. Where overrides make the buildings differ,
 the first one's sizes are drawn.
 """
 
