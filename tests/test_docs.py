@@ -10,7 +10,6 @@ from typer.main import get_command
 
 import twin
 from scenarios.events.catalogue import EVENTS
-from scenarios.metrics import METRICS
 from tests.weather_files import write_epw
 from twin.cli import app
 
@@ -90,9 +89,8 @@ def test_the_yaml_examples_are_valid(page, cli, tmp_path):
         assert "Warning" not in done.out
 
 
-def test_every_event_and_metric_is_described():
+def test_every_event_is_described():
     assert not [name for name in EVENTS if f"`{name}`" not in text("docs/scenarios.md")]
-    assert not [name for name in METRICS if f"`{name}`" not in text("docs/results.md")]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -25,8 +25,11 @@ from scenarios.files.checks import CheckSpec
 from scenarios.files.document import keys_of, subsection
 from scenarios.files.jobs import JobSpec
 from scenarios.files.plant_section import ROW_SECTIONS
+from scenarios.files.sequences import LoopSpec, SequenceSpec
 from scenarios.files.site_spec import SiteSpec
+from scenarios.metrics import METRICS
 from scenarios.schema import describe, json_schema
+from scenarios.studies.risk.assumptions import AssumptionSpec
 from twin.api.running import load_site
 from twin.cli import app
 
@@ -52,6 +55,8 @@ def _key_rows(model: type[BaseModel], prefix: str = "") -> Iterator[list[str]]:
         declared, default = key_of(field), field.default
         if isinstance(default, tuple):
             default = f"[{', '.join(default)}]"
+        if isinstance(default, dict):
+            default = str(default).replace("'", "")
         default = str(default).lower() if isinstance(default, bool) else default
         shown = "required" if field.is_required() else "" if default in (None, "") else default
         source = declared.source if declared else None
@@ -136,13 +141,21 @@ def keys() -> Iterator[str]:
         yield f"\n### {name}\n\n{field.description}"
         yield from _key_table(_key_rows(subsection(field), f"{name}."))
     yield from _plant({subsection(field): name for name, field in sections.items()})
-    for title, model in (("Scenario", RunSpec), ("A check", CheckSpec), ("A job", JobSpec)):
+    for title, model in (
+        *(("A sequence", SequenceSpec), ("A PI loop", LoopSpec)),
+        *(("Scenario", RunSpec), ("A check", CheckSpec), ("A job", JobSpec)),
+    ):
         yield f"\n## {title}"
         yield from _key_table(_key_rows(model))
     yield "\n## Events"
     for word, event in EVENTS.items():
         yield f"\n### {word}\n\n{inspect.getdoc(event)}"
         yield from _key_table(row for row in _key_rows(event) if row[0] != "`do`")
+    yield "\n## Metrics"
+    rows = ([f"`{name}`", _plain(metric.description)] for name, metric in METRICS.items())
+    yield from _table(("Metric", "Meaning"), rows)
+    yield "\n## Risk assumptions\n\nHere grade B is second-hand, and U is assumed."
+    yield from _key_table(_key_rows(AssumptionSpec))
 
 
 def points() -> Iterator[str]:
