@@ -84,7 +84,7 @@ def run(
             if sensitivity is not False and (study := result._study(sensitivity)):
                 print(f"How far to trust it: {summary(study, system)}")
             print(f"Report: {report}{surprise}")
-            if not case.site.plant:  # the walkthrough cannot draw one
+            if finished.floor:
                 print(f"Replay: twin view {shlex.quote(str(folder))}")
         else:
             print(
