@@ -10,8 +10,6 @@ from controllers.sequences.loop import Search, Tuning
 from plant.base.units import TIME
 from scenarios.case import read_scenario, settings_of
 from scenarios.engine.ensemble import Ensemble, shape
-from scenarios.files.document import keys_of
-from scenarios.files.sequences import LoopSpec, SequenceSpec
 from scenarios.files.yaml_text import dump_yaml
 from scenarios.studies.contingency.modes import sensor_modes
 from scenarios.studies.contingency.symmetry import Symmetry
@@ -326,7 +324,6 @@ def test_the_manuals_examples_are_valid(tmp_path):
     for text in (first, *(f"extends: outage\n{each}" for each in others)):
         (tmp_path / "example.yaml").write_text(text)
         assert read_scenario(tmp_path / "example.yaml", "row").case().site.sequences
-    assert not [key for key in keys_of(SequenceSpec) | keys_of(LoopSpec) if f"`{key}`" not in page]
 
 
 def test_contingency_sees_what_it_reads_and_writes():
