@@ -74,7 +74,8 @@ def decode(data: bytes) -> str:
     if not found["encoding"]:
         raise InputError(
             f"this is a binary file ({found['mime_type']}), not a text file.",
-            "Unpack an archive, or save a workbook (.xls, .xlsx) as CSV, and name that file.",
+            "Unpack an archive, or save a workbook (.xls, .xlsx) as CSV, and name that file. "
+            "If it is text, remove its control characters, such as a terminal's colour codes.",
         )
     text = data.decode(found["encoding"], "replace").lstrip("\ufeff").rstrip(_PADDING.decode())
     if "\x00" in text or text.endswith("\ufffd"):
