@@ -229,7 +229,7 @@ def _with_row_above(
         heading = parse_heading(names[index], units[index])
         if not above or is_generic(parse_heading(above)):
             continue
-        if is_unit(names[index]) and not (counts[names[index]] > 1 and heading.worded):
+        if is_unit(names[index]) and not (counts[names[index]] > 1 and heading.unit_in_name):
             names[index], units[index] = above, names[index]
         elif is_generic(heading):
             names[index], units[index] = above, heading.unit

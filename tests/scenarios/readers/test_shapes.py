@@ -112,6 +112,11 @@ SHAPES = {
         ("CH1 Temp", "CH1 Flow"),
         ("", ""),
     ),
+    "one unit under each name": (
+        ",CH1,CH2\nTime,kW,kW\n" + WIDE,
+        ("CH1 kW", "CH2 kW"),
+        ("kW",) * 2,
+    ),
     "flags for each": (
         "Time,Temp,Temp Status,Flow,Flow Status\n" + rows("{iso},{a},{{ok}},{b},Good"),
         NAMES,
