@@ -312,7 +312,13 @@ def test_one_command_shadows_the_campus(tmp_path):
         for _ in range(2):
             now = both[0].step(30)["time"] - 0.01
             wait_for(lambda: (both[1].get("/api/clock")["followed"] or 0) >= now, 240)  # noqa: B023
-        event = wait_for(lambda: both[1].get("/api/forecast")["event"], 240)
+
+        def latest():
+            """At the first reading, the chillers had not been off long enough to have failed."""
+            forecast = both[1].get("/api/forecast")
+            return (forecast["time"] or 0) >= now and forecast["event"]
+
+        event = wait_for(latest, 240)
     assert event["building"] == "K" and event["first_limit_s"]["mid"] > 0
 
 
