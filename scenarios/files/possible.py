@@ -37,7 +37,7 @@ _BY_NAME: dict[str, Bounds] = {
 _IT_OVERLOAD, _OVERLOAD = 2.0, 5.0
 # A power meter at rest may read below zero by this share of the most that it could read.
 _METER_OFFSET = 0.01
-# The primary loop's water cannot be this far [K] below its freezing point.
+# A loop's water cannot be this far [K] below its freezing point.
 _SUPERCOOLING = 10.0
 _HEAT = ("heat", "cooling", "capacity", "full_capacity")
 
@@ -50,12 +50,7 @@ def on_any_site(point: Point) -> Bounds:
 
 
 def on_site(site: Site) -> dict[str, Bounds]:
-    """The same, by name, for the points that a site's sizes or its fluid narrow further.
-
-    They are of the standard plant, where one loop's flow and the racks' power bound the rest.
-    """
-    if site.plant:
-        return {}
+    """The same, by name, for the points that a site's sizes or its fluid narrow further."""
     try:
         plant = Plant([site.spec], [site.overrides], Log(site.points.buildings))
     except InputError as error:
@@ -74,32 +69,43 @@ def on_site(site: Site) -> dict[str, Bounds]:
 def _bounds(site: Site, plant: Plant) -> Iterator[tuple[str, Array | float, Array | float]]:
     """Each kind of point's lowest and highest, in the units inside."""
     racks, chillers, cdus = plant.racks.p, plant.chillers.p, plant.cdus.p
-    it = total(racks.power) + total(plant.network.p.power)
+
+    def summed(key: str, *kinds: str) -> Array:
+        return total(np.hstack([getattr(plant.equipment[kind].p, key) for kind in kinds]))
+
+    def largest(sizes: Array) -> Array:
+        return sizes.max(axis=1, keepdims=True, initial=0.0)
+
+    it = summed("power", "rack", "network", "load_bank")
     # What has no rating of its own here can do no more than the whole plant.
-    flow = np.maximum(total(plant.pumps.p.flow), total(racks.flow))
-    heat = np.maximum(it, total(chillers.capacity))
+    flow = np.maximum(summed("flow", "pump", "coil_pump", "source"), summed("flow", "rack"))
+    heat = np.maximum(it, summed("capacity", "chiller", "dry_cooler", "tower"))
+    power = np.max([it, heat / 3, summed("rating", "ups")], axis=0)  # UPSs recharge
+    air = summed("airflow", "aisle", "crah")
+    freezes = plant.primary.p.freezing_point.min(axis=1, keepdims=True, initial=0.0)
     most = {"rack.power": _IT_OVERLOAD * racks.power, "it.power": _IT_OVERLOAD * it}
     ratings = {
         "chiller.power": chillers.capacity / 3,  # a poor chiller's, whatever the site claims
-        "chiller.flow": plant.chiller_pumps.p.flow,
+        "chiller.flow": np.maximum(chillers.design_flow, largest(plant.chiller_pumps.p.flow)),
         **dict.fromkeys((f"chiller.{name}" for name in _HEAT), chillers.capacity),
         "pump.flow": plant.pumps.p.flow,
         "cdu.cooling": cdus.capacity,
         "cdu.flow": cdus.rated_flow,
-        "rack.flow": np.maximum(racks.flow, plant.valves.p.max_flow),
+        "rack.flow": np.maximum(racks.flow, largest(plant.valves.p.max_flow)),
         "valve.flow": plant.valves.p.max_flow,
         "water_valve.flow": plant.water_valves.p.max_flow,
         "aisle.airflow": plant.aisles.p.airflow,
+        **dict.fromkeys(("room.airflow", "crah.airflow"), air),
     }
     for key, block in site.points.blocks.items():
         point = block.point
         if point.kind != "measurement" or not block.units.size:
             continue
         if point.unit == "degC" and block.kind in ("primary", "tank"):
-            yield key, plant.primary.p.freezing_point - _SUPERCOOLING, on_any_site(point)[1]
+            yield key, freezes - _SUPERCOOLING, on_any_site(point)[1]
         elif point.unit == "L/s" or (point.unit == "kW" and point.name in _HEAT):
             high = _OVERLOAD * ratings.get(key, flow if point.unit == "L/s" else heat)
             yield key, -high, high
         elif point.unit == "kW":
-            high = most.get(key, _OVERLOAD * ratings.get(key, it))
+            high = most.get(key, _OVERLOAD * ratings.get(key, power))
             yield key, -_METER_OFFSET * high, high

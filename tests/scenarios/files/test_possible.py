@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import twin
 from scenarios.case import read_scenario
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files import library
@@ -39,3 +40,15 @@ def test_not_as_a_plant_without_chillers_cooks(site):
 @pytest.mark.parametrize("name", library.bundled("scenario"))
 def test_nor_in_any_bundled_scenario(name):
     assert not ruled_out(read_scenario(name).case())
+
+
+@pytest.mark.parametrize("site", ["colo", "two-loops", "central"])
+def test_nor_in_an_outage_of_a_plant_of_ones_own_in_which_the_chillers_never_return(site):
+    events = {"at": "0 s", "do": "fail", "target": "*.chiller*"}, {"do": "utility_outage"}
+    assert not ruled_out(case(*events, site=site, duration="25 min", step="10 s"))
+
+
+def test_garbage_is_ruled_out_on_a_plant_of_ones_own():
+    bounds = on_site(twin.load_site("colo"))
+    assert bounds["L011.rack.power"][1] < 6553.5 and bounds["chw.flow"][1] < 6553.5
+    assert bounds["CH-1.power"][0] > -100 and bounds["chw.supply_temp"][0] == -10
