@@ -25,10 +25,20 @@ from scenarios.files.checks import CheckSpec
 from scenarios.files.document import keys_of, subsection
 from scenarios.files.jobs import JobSpec
 from scenarios.files.plant_section import ROW_SECTIONS
+from scenarios.files.sequences import LoopSpec, SequenceSpec
+from scenarios.files.site import Site
 from scenarios.files.site_spec import SiteSpec
+from scenarios.metrics import METRICS
 from scenarios.schema import describe, json_schema
+from scenarios.studies.risk.assumptions import AssumptionSpec
 from twin.api.running import load_site
 from twin.cli import app
+from twin.control.view import CONTROL
+from twin.field.mirror import FIELD
+from twin.live.directory import Directory
+from twin.shadow.black_box import RECORDER
+from twin.shadow.points import FINDINGS, FORECAST
+from twin.wire.addresses import Addresses, Numbering
 
 _MADE = "<!-- Written by docs/reference/make.py. Change the code, not this page. -->"
 
@@ -52,6 +62,8 @@ def _key_rows(model: type[BaseModel], prefix: str = "") -> Iterator[list[str]]:
         declared, default = key_of(field), field.default
         if isinstance(default, tuple):
             default = f"[{', '.join(default)}]"
+        if isinstance(default, dict):
+            default = str(default).replace("'", "")
         default = str(default).lower() if isinstance(default, bool) else default
         shown = "required" if field.is_required() else "" if default in (None, "") else default
         source = declared.source if declared else None
@@ -136,13 +148,21 @@ def keys() -> Iterator[str]:
         yield f"\n### {name}\n\n{field.description}"
         yield from _key_table(_key_rows(subsection(field), f"{name}."))
     yield from _plant({subsection(field): name for name, field in sections.items()})
-    for title, model in (("Scenario", RunSpec), ("A check", CheckSpec), ("A job", JobSpec)):
+    for title, model in (
+        *(("A sequence", SequenceSpec), ("A PI loop", LoopSpec)),
+        *(("Scenario", RunSpec), ("A check", CheckSpec), ("A job", JobSpec)),
+    ):
         yield f"\n## {title}"
         yield from _key_table(_key_rows(model))
     yield "\n## Events"
     for word, event in EVENTS.items():
         yield f"\n### {word}\n\n{inspect.getdoc(event)}"
         yield from _key_table(row for row in _key_rows(event) if row[0] != "`do`")
+    yield "\n## Metrics"
+    rows = ([f"`{name}`", _plain(metric.description)] for name, metric in METRICS.items())
+    yield from _table(("Metric", "Meaning"), rows)
+    yield "\n## Risk assumptions\n\nHere grade B is second-hand, and U is assumed."
+    yield from _key_table(_key_rows(AssumptionSpec))
 
 
 def points() -> Iterator[str]:
@@ -161,6 +181,23 @@ def points() -> Iterator[str]:
             if alarm.kind == kind.kind
         ]
         yield from _table(("Point", "Kind", "Unit", "Meaning"), rows)
+    yield "\n## Beside a real building\n"
+    yield "`twin control` adds `site.field` and `site.control`, and `twin shadow` adds all but"
+    yield "`site.control`. They are in the site's BACnet device, and in Modbus unit 1."
+    yield from _table(("Point", "Kind", "Unit", "BACnet", "Modbus", "Meaning"), _added(sites[-1]))
+
+
+def _added(site: Site) -> Iterator[list[str]]:
+    own = (FIELD, FINDINGS, FORECAST, RECORDER, CONTROL)
+    directory = Directory(site.points, own)
+    addresses = Addresses(directory, Numbering(0, 1))
+    for block in (b for each in own for b in directory.blocks.values() if b.kind == each.kind):
+        at, point, alarm = addresses.of(block.start), block.point, directory.alarms.get(block)
+        yield [
+            *(f"`{directory.name(block.start)}`", alarm.severity if alarm else point.kind),
+            *(point.unit, f"{at['bacnet_object']}", f"{at['modbus_table']}/{at['modbus_address']}"),
+            _plain(point.description),
+        ]
 
 
 def _flag(parameter: Any) -> list[str]:
