@@ -1,0 +1,3 @@
+format: 1
+racks:
+  ours: {power: 120 kW, source: data sheet, grade: A}

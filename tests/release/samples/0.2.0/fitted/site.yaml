@@ -1,0 +1,3 @@
+# Written by twin calibrate. report.html says how well each value is known.
+format: 1
+extends: ../site.yaml

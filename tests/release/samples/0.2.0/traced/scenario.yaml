@@ -1,0 +1,13 @@
+# As resolved by ridethrough 0.2.0, with every default written out.
+format: 1
+site: site.yaml
+expects: anything
+duration: 1 min
+step: 10 s
+seed: 0
+events:
+- do: load
+  file: inputs/load.csv
+  at: 0 s
+  target: '*'
+  shape: flat
