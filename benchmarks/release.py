@@ -48,6 +48,15 @@ def python(tree: Path, *arguments: str) -> tuple[str, float, float]:
         return printed.read(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
 
 
+def released(folder: Path) -> Path:
+    """Unpack the release in this folder."""
+    archive, tree = folder / "old.tar", folder / "old"
+    subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=ROOT, check=True)
+    shutil.unpack_archive(archive, tree)
+    shutil.copytree(ROOT / "viz/web/vendor", tree / "viz/web/vendor")
+    return tree
+
+
 def judge(what: str, then: float, now: float, most: float, unit: str = "s") -> bool:
     verdict = "met" if now <= most * then else "MISSED"
     print(f"{what}: {now:.3g} against {then:.3g} {unit}, or {now / then:.2f} times.", end=" ")
@@ -57,11 +66,7 @@ def judge(what: str, then: float, now: float, most: float, unit: str = "s") -> b
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
-        trees = old, new = Path(folder, "old"), Path(folder, "new")
-        archive = Path(folder, "old.tar")
-        subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=ROOT, check=True)
-        shutil.unpack_archive(archive, old)
-        shutil.copytree(ROOT / "viz/web/vendor", old / "viz/web/vendor")
+        trees = old, new = released(Path(folder)), Path(folder, "new")
         for name in PACKAGES:
             shutil.copytree(ROOT / name, new / name, ignore=shutil.ignore_patterns("__pycache__"))
 

@@ -103,6 +103,18 @@ def _over_limit(s: Seen) -> Array:
     return np.where(limit == 0, -1.0, drawn - limit)
 
 
+def _utility_failed(s: Seen) -> Array:
+    """Where it only sums up the named services, it is left to their own alarms if they can tell."""
+    out = 1 - s["power.utility_ok"]
+    if not (s.design().points.units["utility"].size and s.design().only_named):
+        return out
+    try:
+        present = s["utility.present"]
+    except LookupError:  # a run need not have recorded them
+        return out
+    return out - ((present == 0).any(-1, keepdims=True) | (present == 1).all(-1, keepdims=True))
+
+
 def _chiller_fault(s: Seen) -> Array:
     state = s["chiller.state"]
     unfed = (state == STATES.index("no power")) * _fed(s, "chiller")
@@ -154,7 +166,7 @@ _BOARDS = ("switchboard", "panel", "busway")
 
 _OF_CONDITIONS = (
     _on("clock.heartbeat_lost", "heartbeat", "critical", "The outside controller has stopped"),
-    _off("power.utility_ok", "utility", "critical", "The utility has failed"),
+    Alarm("power", "utility", "critical", "The utility has failed", _utility_failed),
     _off("power.bus_live", "dead_bus", "critical", "No generator has taken the load", 90),
     _on("power.on_battery", "on_battery", "warning", "A UPS is on its battery"),
     Alarm(
@@ -241,7 +253,7 @@ _OF_CONDITIONS = (
         lambda s: 25 - s["generator.fuel"],
         band=2,
     ),
-    _off("utility.present", "lost", "critical", "The utility has failed"),
+    _off("utility.present", "lost", "critical", "This utility service has failed"),
     *(_off(f"{kind}.live", "dead", "critical", "Its bus is dead") for kind in _BOARDS),
     *(
         _on(f"{kind}.tripped", "tripped", "critical", "It has tripped on overload")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 from collections.abc import Callable, Sequence
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from plant.base.arrays import Array, Parameters
 from plant.electrical.wiring import NO_STANDBY, UTILITY
 from plant.graph.description import Names, each_name, joins_of
 from plant.graph.kinds import ON_ONE_LINE, WORDS
+from plant.graph.one_line import CONSUMERS
 from plant.graph.plan import Override, Plan, parameters
 from plant.points.point_list import PointList
 
@@ -56,6 +57,13 @@ class Design:
     def _matching(self, patterns: Names) -> list[str]:
         known = [*self._joins, UTILITY]
         return [n for each in patterns if each != NO_STANDBY for n in fnmatch.filter(known, each)]
+
+    @cached_property
+    def only_named(self) -> bool:
+        """Whether its utility services have names, with nothing on the feed called `utility`."""
+        feeds = [names for joins in self._joins.values() for names in joins.values()]
+        feeds += [cords for kind in CONSUMERS for cords, _ in self._feeds(kind.kind)]
+        return not any(UTILITY in self._named(each) for each in feeds)
 
     def fed(self, read: Read, kind: str) -> Array:
         """1 where the feed of any of a unit's cords reads as live, and otherwise 0 or NaN."""

@@ -99,6 +99,16 @@ class Ups(Equipment):
     """What it takes from its supply while on battery [W]."""
     overload_used = state()
     """The share of its overload time that it has used."""
+    input_open = state(False)
+    """It takes nothing from its supply, live or not."""
+
+    def is_cut_off(self) -> Array:
+        """Whether its input is open."""
+        return self.input_open
+
+    def open_input(self, where: Array) -> bool:
+        """Part these from their supplies, and join the others. Returns whether that is a change."""
+        return self._update(True, input_open=where)
 
     def size_for_duty(self, load: Array) -> None:
         """Size what is left at auto for `load` [W]."""
@@ -133,7 +143,8 @@ def input_factor(ups: Any, bypassed: bool) -> float:
 def switch(ups: Ups, supply: Buses, output: Buses, first_bus: Buses, step: Steps) -> None:
     """Decide how to carry the load [W] on what its source has to spare, and take that from it."""
     p, load, source = ups.p, output.load + output.charging, source_of(supply, first_bus)
-    spare = 0.0 if supply.voltage == DEAD else max(source.available - source.drawn, 0.0)
+    is_cut = supply.voltage == DEAD or ups.input_open
+    spare = 0.0 if is_cut else max(source.available - source.drawn, 0.0)
     spare /= supply.gain
     too_much = load > p.rating * p.overload * (1 + 1e-9)
     bypassed = load > p.continuous and (ups.bypassed or too_much or ups.overload_used >= 1)
@@ -179,8 +190,9 @@ def meter(ups: Ups, supply: Buses, output: Buses) -> None:
     """Take its load [W]. That is no direct load of its supply."""
     ups.load = output.load + output.charging if ups.live else output.direct_load
     factor = input_factor(ups, ups.bypassed)
-    supply.load += output.load * factor
-    supply.charging += output.charging * factor + _charger(ups)
+    if not ups.input_open:
+        supply.load += output.load * factor
+        supply.charging += output.charging * factor + _charger(ups)
     supply.ups_input += ups.taken if ups.on_battery else ups.load * factor * ups.live - ups.drain
 
 

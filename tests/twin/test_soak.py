@@ -88,12 +88,16 @@ def both_protocols(folder, building):
 
 def tree(server):
     parent = psutil.Process(server.process.pid)
-    return [parent, *parent.children(recursive=True)]
+    return [parent, *sorted(parent.children(recursive=True), key=psutil.Process.create_time)]
 
 
 def measure(server, folder):
-    """`MEASURES`, in MB where they are sizes. Files that are being written are left out."""
-    processes, sizes = tree(server), dict.fromkeys(MEASURES[4:], 0)
+    """`MEASURES`, in MB where they are sizes. Files that are being written are left out.
+
+    The process that writes a report, which comes after a shadow's own three, is only counted.
+    """
+    family, sizes = tree(server), dict.fromkeys(MEASURES[4:], 0)
+    processes = family[:3]
     for path in folder.rglob("*"):
         kind = path.relative_to(folder).parts[0].removesuffix(".sqlite")
         with suppress(FileNotFoundError):
@@ -106,7 +110,7 @@ def measure(server, folder):
         sum(each.memory_info().rss for each in processes) / 1e6,
         sum(each.num_fds() for each in processes),
         sum(each.num_threads() for each in processes),
-        len(processes),
+        len(family),
         *sizes.values(),
     )
 
@@ -156,7 +160,7 @@ def assert_bounded(name, days, samples):
     assert np.median(of["memory"][late]) < np.median(of["memory"][early]) + 5 * of["processes"][0]
     assert np.median(of["handles"][late]) <= np.median(of["handles"][early]) + MOST_LINGERING
     assert of["threads"][late].max() <= of["threads"][early].max() + 2
-    assert np.ptp(of["processes"]) == 0
+    assert np.ptp(of["processes"]) <= (name == "shadow")
     assert of["others"][late].max() < 1.2 * of["others"][early].max() + 0.1
 
 
@@ -255,7 +259,7 @@ def test_a_week_of_faults_and_clients(tmp_path):
         assert any(": cleared: " in line for line in told)
         for server, folder, (processes, handles) in zip(servers, folders, before, strict=True):
             print("CPU seconds:", *(round(sum(each.cpu_times()[:2])) for each in processes))
-            assert tree(server) == processes
+            wait_for(lambda: tree(server) == processes)  # noqa: B023
             wait_for(lambda: measure(server, folder)[1] <= handles + 2)  # noqa: B023
     for folder, own, times in zip(folders, np.hsplit(samples[:, 1:], 2), taken, strict=True):
         assert_retention(folder, times)

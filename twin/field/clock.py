@@ -46,6 +46,11 @@ class BuildingClock:
         """Whether the time has ever been known."""
         return bool(self._read)
 
+    @property
+    def stands(self) -> bool:
+        """Whether its last two readings were the same."""
+        return self.has_started and self._read[-1][0] > self.since
+
     def follow_wall(self) -> bool:
         """As `follow`, in whole seconds. The monotonic clock bridges a step that does not last."""
         assert self.zero is not None

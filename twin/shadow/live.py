@@ -36,7 +36,7 @@ from twin.shadow.forecast import Event, Forecaster, Snapshot
 from twin.shadow.models import Models, Outcome
 from twin.shadow.news import News, identity, last_seen, of_cover, outlook, when
 from twin.shadow.rounds import Frame, Rounds
-from twin.shadow.worker import AsyncWorker, Stopped, worker
+from twin.shadow.worker import Stopped, worker
 
 # All in seconds of the wall clock. Forecasts start this far apart at most, unless one takes longer.
 FORECAST_EVERY = 20.0
@@ -98,7 +98,8 @@ class Shadow(Mirror):
     def work(self) -> list[Coroutine[Any, Any, None]]:
         """All that must run side by side."""
         workers = {"models": self._follow, "forecast": self._look_ahead}
-        return [self.building.run(), self.run(), *map(self._keep, workers, workers.values())]
+        kept = map(self._keep, workers, workers.values())
+        return [self.building.run(), self.run(), self._write_reports(), *kept]
 
     def log(self, entries: Iterable[Entry]) -> None:
         """Keep and tell what happened."""
@@ -266,11 +267,7 @@ class Shadow(Mirror):
         arguments = self.site.name, self.site.given, self._validation
         async with worker(_forecaster, *arguments) as forecaster:
             while True:
-                await self._report(forecaster)
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._followed.wait(), _LOOK_FOR_REPORTS)
-                if not self._followed.is_set():
-                    continue
+                await self._followed.wait()
                 self._followed.clear()
                 if (outcome := self._outcome) is None:
                     continue
@@ -287,12 +284,17 @@ class Shadow(Mirror):
                         self._made.popleft()
                 await self._rest(outcome, began)
 
-    async def _report(self, forecaster: AsyncWorker) -> None:
-        """Write one that is due, but never in an event. If that fails, the next start tries."""
-        is_urgent = self.box.is_recording and self._outcome and self._outcome.snapshot.event
-        if self.box.due and not is_urgent:
-            path = self.box.due.popleft()
-            failure = await forecaster.call(_report, self.site.name, self.site.given, path)
+    async def _write_reports(self) -> None:
+        """Each in a process of its own, but none is begun in an event. The next start retries."""
+        while True:
+            is_urgent = self.box.is_recording and self._outcome and self._outcome.snapshot.event
+            if is_urgent or not self.box.due:
+                await asyncio.sleep(_LOOK_FOR_REPORTS)
+                continue
+            path, failure = self.box.due.popleft(), "its process has died"
+            with contextlib.suppress(Stopped):
+                async with worker(_site, self.site.name, self.site.given) as writer:
+                    failure = await writer.call(_report, path)
             action = f"{'no ' * bool(failure)}report of event {path.name}"
             reason = failure or str(path / REPORT)
             self.log([Entry(0, self.time, "recorder", "site.recorder", action, reason)])
@@ -351,26 +353,28 @@ class Shadow(Mirror):
 
 # A site and a map's rows hold functions, which cannot be pickled. So a worker builds its own.
 # Any code that the site names has been allowed, or the shadow would not have started.
+def _site(name: str, given: Node) -> Site:
+    return build_site(name, [given]).with_code_allowed()
+
+
 def _models(
     name: str, given: Node, rows: Sequence[MapRow], zero: float | None, earlier: Standstill | None
 ) -> Models:
-    declared = site_points(site := build_site(name, [given]).with_code_allowed())
+    declared = site_points(site := _site(name, given))
     rows = [replace(row, declared=declared[row.point]) for row in rows]
     return Models(site, rows, partial(when, zero), zero is not None, earlier)
 
 
 def _forecaster(name: str, given: Node, validation: Path | None) -> Forecaster:
-    return Forecaster(build_site(name, [given]).with_code_allowed(), validation)
+    return Forecaster(_site(name, given), validation)
 
 
-def _report(_: Forecaster, name: str, given: Node, folder: Path) -> str:
+def _report(site: Site, folder: Path) -> str:
     """Why the report could not be written, or "". No event's files may stop the shadow."""
     try:
-        event_report.write(build_site(name, [given]).with_code_allowed(), folder)
+        event_report.write(site, folder)
     except Exception as error:
         return " ".join(str(error).split()) or type(error).__name__
-    finally:
-        gc.collect()
     return ""
 
 

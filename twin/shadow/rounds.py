@@ -21,6 +21,8 @@ _FIRST = 30.0
 _SUSPENDED = 10.0
 # On the building's clock, a value is never held to be stale sooner than this [s].
 _LEAST_SHELF_LIFE = 60.0
+# A building whose clock goes further than this [s] without a rest is running, and not in a step.
+_LONGEST_STEP = 300.0
 
 
 class Frame(NamedTuple):
@@ -33,7 +35,8 @@ class Frame(NamedTuple):
 class Rounds:
     """A round opens when the clock moves, and closes once the points have all been read since.
 
-    So a building that is stepped is never seen half before and half after. Points that are bad, or
+    A building that is stepped must also have come to rest, so it is never seen half before and half
+    after. The frame of one that runs is dated by when its points were read. Points that are bad, or
     are read only seldom, are not waited for, and a slow device for no more than one timeout.
     """
 
@@ -45,12 +48,14 @@ class Rounds:
         self._shelf_life = np.maximum(building.shelf_life[self._kept], _LEAST_SHELF_LIFE)
         self._awaited = periods <= max(USUAL_PERIOD, periods.min())
         self._period = periods[self._awaited].max()
-        self._open: tuple[float, float] | None = None
+        self._opened: float | None = None
+        # When the building was last at rest after a frame, by the monotonic clock and by its own.
+        self._rested = -math.inf, -math.inf
         self._last, self._looked_at, self._resumed_at = -math.inf, monotonic(), -math.inf
 
     def begin_again(self) -> None:
         """The clock has gone back."""
-        self._open, self._last = None, -math.inf
+        self._opened, self._last = None, -math.inf
 
     def take(self, survey: Survey) -> Frame | None:
         """A frame, if this closes a round."""
@@ -62,11 +67,18 @@ class Rounds:
         catching_up = now < self._resumed_at + self._period + poller.TIMEOUT
         if catching_up and (quality[self._awaited] != Quality.GOOD).any():
             return None
-        if self._open is None:
+        if clock.stands and clock.time == self._last and not on_wall:
+            self._rested = now, clock.time
+        if self._opened is None:
             if clock.unknown or clock.time <= self._last:
                 return None
-            self._open = clock.time, clock.since
-        (time, opened), at = self._open, survey.at[self._kept]
+            self._opened = clock.since
+        is_stepped = now < self._rested[0] + 2 * self._period + poller.TIMEOUT
+        if is_stepped and clock.time <= self._rested[1] + _LONGEST_STEP:
+            self._opened = clock.since
+            if not clock.stands:
+                return None
+        opened, at = self._opened, survey.at[self._kept]
         waited = now - opened
         if (quality == Quality.UNREAD).any() and self._last == -math.inf and waited < _FIRST:
             return None
@@ -75,8 +87,11 @@ class Rounds:
             return None
         if on_wall and not due.any() and waited < self._period:
             return None
-        self._open, self._last = None, clock.time if on_wall else time
-        values = survey.value[self._kept] * self._scale
+        time, values = clock.time, survey.value[self._kept] * self._scale
         if not on_wall:  # a few seconds of ours may be many minutes of the building's
-            values[time - clock.time_at(at) > self._shelf_life] = np.nan
-        return Frame(self._last, values)
+            read_at, fresh = clock.time_at(at), due & (at >= opened)
+            values[clock.time_at(np.array(opened)) - read_at > self._shelf_life] = np.nan
+            time = round(float(read_at[fresh].mean()), 3) if fresh.any() else time
+            self._rested = (now, time) if clock.stands and time == clock.time else self._rested
+        self._opened, self._last = None, time
+        return Frame(time, values)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import twin
+from controllers.alarms import ALARMS
+from controllers.design import Design
 from tests.cases import case
 from twin.live.access import Origin
 from twin.live.plant import LivePlant
@@ -92,8 +94,24 @@ def test_one_dead_switch_hides_nothing_that_is_on_another():
 def test_a_lost_utility_and_low_fuel_are_raised():
     plant = live("central", fail("UTIL-B"), set={"plant.equipment.GEN-B#.fuel": "5 L"})
     alarms = raised(plant, 90)
-    assert named(alarms, ".alarm_lost") == {"UTIL-B"}
+    assert named(alarms, ".alarm_lost") == {"UTIL-B"} and "power.alarm_utility" not in alarms
     assert named(alarms, ".alarm_low_fuel") == {f"GEN-B{n}" for n in range(1, 6)}
+
+
+def test_the_utility_as_a_whole_is_raised_where_no_service_is():
+    cut = {"do": "utility_outage", "for": "1 h"}
+    mixed = live("central", cut, set={"plant.equipment.ATS-A.feed": "utility"})
+    assert {"power.alarm_utility", "UTIL-B.alarm_lost"} <= raised(mixed, 10)
+    site = twin.load_site("central")
+    (alarm,) = (each for each in ALARMS if each.name == "utility")
+
+    class Seen(dict):
+        def design(self):
+            return Design(site.points, site.spec, site.overrides, site.limit)
+
+    for present, raises in (([np.nan] * 2, 1), ([1, np.nan], 1), ([0, np.nan], 0), ([1, 1], 0)):
+        seen = Seen({"power.utility_ok": np.zeros((1, 1)), "utility.present": np.array([present])})
+        assert alarm.excess(seen).item() == raises
 
 
 def test_a_tie_that_closes_is_raised():

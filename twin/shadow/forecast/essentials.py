@@ -10,7 +10,7 @@ from plant.base.arrays import Array, total
 from plant.base.wording import first_few
 from twin.calibration.drive import LOADS
 from twin.shadow.forecast import tank_profile
-from twin.shadow.forecast.power import POWER_KEYS, is_out
+from twin.shadow.forecast.power import POWER_KEYS, is_out, unsupplied
 from twin.shadow.forecast.readings import Readings
 from twin.shadow.forecast.reserve import Reserve
 from twin.shadow.forecast.run_states import CHILLER_KEYS
@@ -155,6 +155,7 @@ def assumed(
     that, `seen` each chiller's state, and `unshared` where no meter shows how the load is shared.
     """
     coarse = tank_profile.resolution(trims.plant.tanks, read) > _COARSE
+    is_cut = total(np.hstack(list(unsupplied(trims.plant).values()))) > 0
     unknown = {
         "the utility is on": ~read.known(*POWER_KEYS),
         "chillers that no point shows are sound, unless the water shows otherwise": total(
@@ -177,8 +178,9 @@ def assumed(
         "the water's meters read low, as it carries less heat than the IT draws": trims.shortfall()
         > 0,
         "the weather is as last read, or the site file's": ~knows_weather(read, trims.plant),
-        "the UPS holds what the model has left in it": is_out(trims.plant)
+        "the UPS holds what the model has left in it": (is_out(trims.plant) | is_cut)
         & ~read.known("ups.charge", "power.ups_charge"),
+        "a UPS that is on battery gets nothing from its supply": is_cut,
     }
     letters, wanted = np.array(read.points.buildings), covered(read)[:, 0]
     found, loops = [], read.loops

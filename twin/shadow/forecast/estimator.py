@@ -212,9 +212,12 @@ class _Model:
         return ~self.loops.any("chiller", np.isnan(self.states.seen) & ~self.states.cannot_run())
 
     def _measured_cap(self) -> Array:
-        racks = otherwise(self.read["rack.applied_cap"], self.read["rack.power_cap"])
-        racks = np.where(self.plant.racks.p.gpus > 0, racks, np.nan)
-        return otherwise(median_known(racks), self.read["it.lowest_cap"])
+        """A rack that is off shows nothing of it, and may read 0, as the lowest then does."""
+        read, lowest = self.read, self.read["it.lowest_cap"]
+        racks = otherwise(read["rack.applied_cap"], read["rack.power_cap"])
+        is_on = (racks > 0) & (read["rack.powered"] != 0) & (read["rack.enable"] != 0)
+        racks = np.where(is_on & (self.plant.racks.p.gpus > 0), racks, np.nan)
+        return otherwise(median_known(racks), np.where(lowest > 0, lowest, np.nan))
 
     def _throttle_caps(self) -> Array:
         return (

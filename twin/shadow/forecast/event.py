@@ -6,7 +6,7 @@ import numpy as np
 
 from plant.base.wording import first_few, span
 from twin.shadow.forecast.essentials import covered
-from twin.shadow.forecast.power import POWER_KEYS, OneLine, dead_boards, is_out
+from twin.shadow.forecast.power import BOARDS, IDLE, POWER_KEYS, OneLine, is_out, unsupplied
 from twin.shadow.forecast.reserve import FULL, HOT, Reserve
 from twin.shadow.forecast.result import Event
 
@@ -19,8 +19,6 @@ _DRAWN = 0.05
 _GAIN, _STALLS = 0.02, 600.0
 # A chiller that starts sends a slug of hot water for less than this long [s].
 _SLUG = 60.0
-# Racks that draw less than this share of their design power are off.
-_IDLE = 0.05
 
 
 def _minutes(seconds: float) -> str:
@@ -42,7 +40,7 @@ class EventWatch:
         """Take in the model as it now stands."""
         plant, reserve, trims, now = self.plant, self.reserve, self.reserve.trims, self.read.time
         held, out, loops = reserve.held(), is_out(plant), self.loops
-        out = out | np.hstack(list(dead_boards(plant).values())).any(axis=1, keepdims=True)
+        out = out | np.hstack(list(unsupplied(plant).values())).any(axis=1, keepdims=True)
         offered = loops.total("chiller", plant.chillers.capacity * plant.chillers.running)
         # What an exchanger or a tower could take is not known, so there only the supply tells.
         short = offered + trims.other_cooling() < _CARRIES * trims.heat()
@@ -92,15 +90,15 @@ class EventWatch:
             "cooling_loss": f"The {coolers}s are not carrying the load",
             "recovery": "The plant is recovering",
         }[kind]
-        dead = [
-            name
-            for k, at in dead_boards(plant).items()
-            for name in names[k][building][at[building]]
-        ]
-        if dead and not is_out(plant)[building, 0]:
-            message = f"{first_few(dead, 4)}: no power"
+        lost = {k: names[k][building][at[building]].tolist() for k, at in unsupplied(plant).items()}
+        boards = [name for k in BOARDS for name in lost.pop(k)]
+        dead = first_few(boards or [name for own in lost.values() for name in own], 4)
+        if dead:
+            words = f"{dead}: no {'power' if boards else 'supply'}"
+            message = f"{message}. {words}" if is_out(plant)[building, 0] else words
+        no_generator = dark and plant.generators.condition().failed[building].any()
         letters, read = self.read.points.buildings, self.read
-        draws = read["it.power"][building, 0] > _IDLE * plant.design.it_power[building, 0]
+        draws = read["it.power"][building, 0] > IDLE * plant.design.it_power[building, 0]
         # Chillers that stop together may have lost a utility that no point shows.
         may_be_out = kind == "cooling_loss" and not read.known(*POWER_KEYS)[building, 0]
         may_be_out &= own.any() and not chillers.running[building].any()
@@ -109,15 +107,16 @@ class EventWatch:
         if not (plant.racks.condition().fed[building].any() or draws):
             message += ", and the racks have lost power"
             action = "Restore the power, and the cooling before the racks."
-        elif dead and not is_out(plant)[building, 0]:
-            action = f"Restore {first_few(dead, 4)}, or shut racks down before the UPS is empty."
+        elif dead and not no_generator:
+            dead = dead if boards else f"the supply of {dead}"
+            action = f"Restore {dead}, or shut racks down before the UPS is empty."
         elif may_be_out and restart > 0:
             message = "The chillers have stopped, in a trip or an outage"
             action = (
                 f"In an outage they restart in about {_minutes(restart)}. Otherwise check and "
                 f"restart them. Map {names['power'][building, 0]}.utility_ok to tell which it is."
             )
-        elif dark and plant.generators.condition().failed[building].any():
+        elif no_generator:
             some = (self._one_line.needed(plant) & plant.generators.running)[building].any()
             message += ", and a bus is dead" if some else ", and no generator has taken the load"
             action = "Start a generator, or shut racks down in order before the UPS is empty."

@@ -68,14 +68,14 @@ def find_outage(site: Site, logs: Logs) -> Outage:
 def unless_switched_off(
     name: str, times: Array, before: float, logged: Container[str], at: Callable[[str], Array]
 ) -> Array:
-    """A cap or a `powered` at these times, as a share, but 1 wherever a rack is low by intent.
+    """A cap or a `powered` at these times, as a share, but for where a rack is low by intent.
 
-    A rack that is isolated, or was off at the time `before`, is not throttled or short of power.
+    A rack that is isolated, or was off at the time `before`, is not short of power, so its
+    `powered` is 1. Its cap is NaN, as that cannot show whether the others are throttled.
     """
     values, (unit, _, point) = at(name).copy(), name.rpartition(".")
-    if not unit.endswith(".rack") or not (values < 1).any():
-        return values
     signs = _TOLD_OFF | ({} if point == "powered" else {"powered": 0, point: 0})
+    signs = signs if unit.endswith(".rack") else {}
     meant = (times <= before) & (values == 0)
     for other, value in signs.items():
         if f"{unit}.{other}" in logged:
@@ -86,7 +86,7 @@ def unless_switched_off(
         start = times[known[first]]
         near = (times >= start - _ACTS_IN) & (times <= start + _READ_LATE)
         if meant[near].any():
-            values[known[first:end]] = 1.0
+            values[known[first:end]] = 1.0 if point == "powered" else np.nan
     return values
 
 

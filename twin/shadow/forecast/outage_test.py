@@ -40,6 +40,8 @@ _COARSEST, _NEAR = 60.0, 60
 _SLACK, _CHANGE = {"K": 0.5, "%": 2.0}, {"K": 2.0, "%": 20.0}
 # A fifth of a size, in the standard deviations that a pass earns.
 _FIFTH = 0.2 / uncertainty.TESTED
+# A log shows nothing unless it has this share of the test. A cap below this share is in force.
+_SEEN, _CAPPED = 0.8, 0.999
 CAPS = ("it.lowest_cap", "rack.applied_cap", "rack.power_cap")
 _CHILLING, _RESTART = ("chiller.running",), "the chillers' restart"
 
@@ -108,6 +110,7 @@ def replay(
     known = dict.fromkeys(uncertainty.SIZES, uncertainty.TESTED)
     lasts = min(outage.lasts, 1e6)
     groups, caps = _groups(site, logs, kept), [*map(cap, named(*CAPS))]
+    caps = [each for each in caps if (each < _CAPPED).any() or (each >= 0).mean() >= _SEEN]
 
     def judge(shifts: Mapping[str, float]) -> tuple[list[Json], list[Json]]:
         """The checks of the times and of the courses, with these sizes moved."""
@@ -134,7 +137,7 @@ def replay(
         checks = []
         if caps:
             first = futures.times()[0].min(axis=1)
-            capped = 1.0 * (np.fmin.reduce(caps) < 0.999)
+            capped = 1.0 * (np.fmin.reduce(caps) < _CAPPED)
             checks += _timing(
                 "first throttle", crossing(times, capped, 0.5), first, times, interval
             )
@@ -307,7 +310,7 @@ def _course(course: Course, times: Array, interval: float) -> Json:
     # The odd spike in a log is not the forecast's fault.
     worst = max(float(np.quantile(outside, 0.98)), 0.0) if seen.any() else 0.0
     change = float(np.ptp(course.logged[seen])) if seen.any() else 0.0
-    telling = bool(change >= _CHANGE[unit] and seen.mean() >= 0.8)
+    telling = bool(change >= _CHANGE[unit] and seen.mean() >= _SEEN)
     away = np.abs(course.logged[seen] - course.logged[seen][:1])
     return {
         "name": course.name,

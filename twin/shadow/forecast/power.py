@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from plant.base.arrays import Array, total
 from plant.electrical.power import Power, Utilities
+from plant.electrical.ups import Ups
 from plant.plant import Plant
 from scenarios.files.site import Site
 from twin.field.power_loss import one_lines
@@ -20,6 +23,8 @@ _LONG_AGO = 1e4
 BOARDS, _UPSS = ("switchboard", "panel", "busway"), ("ups", "cooling_ups")
 # A battery is discharging once it has lost this share, with no pause of this long [s].
 _FALLS, _PAUSE = 0.03, 90.0
+# A UPS may shut down with this share left. Racks that draw less than this share are off.
+_EMPTY, IDLE = 0.05, 0.05
 
 
 def is_out(plant: Plant) -> Array:
@@ -27,10 +32,12 @@ def is_out(plant: Plant) -> Array:
     return ~plant.power.utility_ok | (total(~plant.utilities.present) > 0)
 
 
-def dead_boards(plant: Plant) -> dict[str, Array]:
-    """Those that have failed, in the plants where a UPS has lost its supply."""
-    drains = sum(total(ups.on_battery | ~ups.live) for ups in (plant.ups, plant.cooling_ups)) > 0
-    return {kind: plant.equipment[kind].condition().failed & drains for kind in BOARDS}
+def unsupplied(plant: Plant) -> dict[str, Array]:
+    """The boards that have failed where a UPS has lost its supply, and UPSs whose input is open."""
+    both = plant.ups, plant.cooling_ups
+    drains = sum(total(ups.on_battery | ~ups.live) for ups in both) > 0
+    boards = {kind: plant.equipment[kind].condition().failed & drains for kind in BOARDS}
+    return boards | {ups.kind: ups.is_cut_off() for ups in both}
 
 
 def _any(values: Array) -> Array:
@@ -126,26 +133,67 @@ class PowerStates:
         self.plant, self.read, self.one_line = plant, read, one_line
         self._bus_failed = plant.generators.full(False)
         self._dark_from, self._off_from = (plant.generators.full(np.inf) for _ in range(2))
-        self._charge = self._fell_from = self._of_upss("charge")
+        self._upss = plant.ups, plant.cooling_ups
+        self._charge = self._fell_from = self._of_upss("charge", "ups_charge")
         self._fell_at = np.full(self._charge.shape, -np.inf)
+        self._unfed_from = np.full(self._charge[:, :-1].shape, -np.inf)
 
-    def _of_upss(self, name: str) -> Array:
-        return np.hstack([self.read[f"{kind}.{name}"] for kind in _UPSS])
+    def _of_upss(self, name: str, of_all: str) -> Array:
+        """A column for each, and a last for the point that sums them up."""
+        own = [self.read[f"{kind}.{name}"] for kind in _UPSS]
+        return np.hstack([*own, self.read[f"power.{of_all}"]])
 
-    def boards(self, now: float, chillers: Array) -> dict[str, Array]:
-        """Whether each is live, by its own point or by the UPSs and running `chillers` on it."""
-        charge = self._of_upss("charge")
-        self._fell_at = np.where(charge < self._charge, now, self._fell_at)
+    def _in_model(self, name: str) -> Array:
+        return np.hstack([getattr(ups, name) for ups in self._upss])
+
+    def _cut_off(self) -> Array:
+        return np.hstack([ups.is_cut_off() for ups in self._upss])
+
+    def _per_kind(self, values: Array) -> Iterator[tuple[Ups, Array]]:
+        return zip(self._upss, np.split(values, [len(self.plant.ups.names)], axis=1), strict=True)
+
+    def upss_fed(self, now: float) -> tuple[Array, Array]:
+        """Whether each has its supply, and where the latest reading alone shows that it has not."""
+        charge = self._of_upss("charge", "ups_charge")
+        self._fell_at = np.where(fell := charge < self._charge, now, self._fell_at)
         falls = (now - self._fell_at < _PAUSE) & ~(rises := charge > self._charge)
         self._fell_from = np.where(falls, self._fell_from, otherwise(charge, self._charge))
         self._charge = otherwise(charge, self._charge)
         fed = np.where(rises, 1.0, np.where(self._fell_from - charge > _FALLS, 0.0, np.nan))
-        fed = otherwise(np.where(charge == 0, np.nan, 1 - self._of_upss("on_battery")), fed)
+        said = 1 - self._of_upss("on_battery", "on_battery")
+        # One that is empty is no longer on its battery.
+        is_spent = (charge <= _EMPTY) | (self._of_upss("live", "bus_live") == 0)
+        is_spent |= self.read["it.power"] < IDLE * self.plant.design.it_power
+        fed, drains = otherwise(np.where(is_spent & (said == 1), np.nan, said), fed), said == 0
+        drains |= fell
+        # The sum speaks for those with no point of their own, unless another explains it.
+        known = (fed[:, :-1] == 0) | (self._in_model("on_battery") & ~self._cut_off())
+        of_all = np.where((fed[:, -1:] == 0) & (total(known) > 0), np.nan, fed[:, -1:])
+        is_unseen = np.isnan(fed) & np.isnan(charge) & ~is_spent
+        drains = np.where(is_unseen, drains[:, -1:], drains)
+        return np.where(is_unseen, of_all, fed)[:, :-1], drains[:, :-1]
+
+    def boards(self, fed: Array, chillers: Array) -> dict[str, Array]:
+        """Whether each is live, by its own point or by the `fed` UPSs and `chillers` on it."""
         shown = np.hstack((fed, np.where(chillers == 1, 1.0, np.nan)))[:, None]
         return {
             kind: otherwise(self.read[f"{kind}.live"], _any(np.where(on, shown, np.nan)))
             for kind, on in self.one_line.on_board.items()
         }
+
+    def follow_inputs(self, now: float, fed: Array, drains: Array) -> bool:
+        """Open the input of each UPS that discharges while the model supplies it.
+
+        It closes when the UPS is seen to be fed, or its charge holds. Returns whether any moved.
+        """
+        unexplained = (fed == 0) & ~self._in_model("on_battery") & self._in_model("live")
+        self._unfed_from = np.where(unexplained, np.minimum(self._unfed_from, now), np.inf)
+        is_open = self._cut_off() | (drains & (now - self._unfed_from >= PATIENCE))
+        charge = self._of_upss("charge", "ups_charge")
+        holds = np.isnan(fed) & (otherwise(charge, charge[:, -1:]) > _EMPTY)[:, :-1]
+        holds &= self._of_upss("live", "bus_live")[:, :-1] != 0
+        moved = [ups.open_input(own) for ups, own in self._per_kind(is_open & (fed != 1) & ~holds)]
+        return any(moved)
 
     def follow_services(self) -> bool:
         """Take out the named services that are seen to be. Returns whether that is a change."""
@@ -180,10 +228,9 @@ class PowerStates:
 
     def follow_batteries(self) -> None:
         """A point of the emptiest is that of the model's emptiest, and bounds the others."""
-        lower, both = self.read["power.ups_charge"], (self.plant.ups, self.plant.cooling_ups)
-        charges = np.hstack([each.charge for each in both])
+        lower, charges = self.read["power.ups_charge"], self._in_model("charge")
         emptiest = charges <= charges.min(axis=1, keepdims=True, initial=1.0)
         seen = np.where(emptiest, lower, np.maximum(lower, charges))
-        for ups, own in zip(both, np.split(seen, [len(both[0].names)], axis=1), strict=True):
+        for ups, own in self._per_kind(seen):
             ups.set_measured(charge=np.clip(otherwise(self.read[f"{ups.kind}.charge"], own), 0, 1))
         self.plant.power.meter()

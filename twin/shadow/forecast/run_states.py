@@ -107,7 +107,11 @@ class RunStates:
         chilling = total(running == 1) > 0
         self._changed |= self.power.follow_generators(self.ensemble.now, chilling, self._first)
         self._wake()
-        self._others(running)
+        fed, drains = self.power.upss_fed(self.ensemble.now)
+        self._others(running, self.power.boards(fed, running))
+        if (fed == 0).any():  # a board that has just failed may explain it
+            self._wake()
+        self._changed |= self.power.follow_inputs(self.ensemble.now, fed, drains)
         self.power.follow_batteries()
         self.seen = self._with_silent(running)
         self._chillers(self.seen, reserve)
@@ -127,11 +131,10 @@ class RunStates:
         self._since[name] = np.where(holds, np.minimum(since, now), np.inf)
         return now - self._since[name] >= seconds
 
-    def _others(self, chilling: Array) -> None:
+    def _others(self, chilling: Array, boards: dict[str, Array]) -> None:
         """What is stopped has failed, unless the model too has it standing by."""
         read, plant = self.read, self.plant
         undecided = self.follow_changeover()
-        boards = self.power.boards(self.ensemble.now, chilling)
         for key in _STOPPED:
             kind, seen = key.partition(".")[0], read[key]
             if not (key in read or kind in boards):

@@ -13,7 +13,7 @@ import { clockTime } from "../units.js";
 
 // Rows of the log in which to look for others like the newest.
 const LOOK_BACK = 1000;
-const SAID_BY_EVENT = /^site\.forecast\.|\.power\.alarm_utility$/;
+const SAID_BY_EVENT = /^site\.forecast\.|\.alarm_(utility|lost)$/;
 
 /** @param {App} app */
 export function banner(app) {

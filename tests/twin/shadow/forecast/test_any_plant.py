@@ -22,6 +22,7 @@ from twin.shadow.forecast.power import OneLine
 from twin.shadow.forecast.readings import Readings
 from twin.shadow.news import sentence
 
+LONG = pytest.mark.long
 NAN = np.nan
 OWN = ("site.weather.dry_bulb", "it.power", "power.utility_ok", "chw.*_temp", "chw.flow")
 OWN += ("CH-?.running", "*.aisle.cold_temp", "CRAH-?.supply_temp")
@@ -206,6 +207,47 @@ def test_a_dead_board_is_counted_down_by_the_batteries_on_it(tmp_path, more):
     watch(building, estimator, 120, 30)
     assert estimator.ensemble.plant.racks.powered.all()
     assert "MSB" not in estimator.snapshot().event.message
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        ("UPS-IT.charge", "UPS-M.charge"),
+        pytest.param(("UPS-M.on_battery", "UPS-IT.on_battery", "UPS-IT.charge"), marks=LONG),
+        pytest.param(("power.on_battery", "power.ups_charge", "UPS-M.on_battery"), marks=LONG),
+        pytest.param(("UPS-IT.on_battery",), marks=LONG),
+        pytest.param(("power.ups_charge",), marks=LONG),
+    ],
+)
+def test_a_ups_whose_input_opens_is_counted_down(tmp_path, points):
+    """Only the building has the breaker."""
+    site = twin.load_site(own_site(tmp_path, ROW_CDU), set=SURVEYED)
+    fed = {"IN": {"kind": "panel", "feed": "ATS"}, "UPS-IT": {"kind": "ups", "feed": "IN"}}
+    scenario = scenario_file(tmp_path, own_site(tmp_path, ROW_CDU, fed), {}, [at(20, "fail", "IN")])
+    building = Nearby(scenario, (*OWN, *points))
+    watch(building, estimator := Estimator(site, building.rows), 90, 30)
+    event = Forecaster(site).forecast(estimator.snapshot()).event
+    assert event.message.startswith("UPS-IT") and "Restore the supply of UPS-IT" in event.action
+    assert event.course.first_limit.mid == pytest.approx(ride(building, site)[1], rel=0.05)
+    watch(building, estimator, 120, 30)
+    assert "the racks have lost power" in estimator.snapshot().event.message
+    building.inject(do="repair", target="IN")
+    watch(building, estimator, 60, 30)
+    assert not estimator.ensemble.plant.ups.is_cut_off().any()
+
+
+@pytest.mark.parametrize(
+    ("charges", "opens"),
+    [([100, 90, 90, 90, 90], False), ([100, 95, 90, 85], True), ([95, 90, 85, *[80] * 5], False)],
+    ids=["its gauge is corrected", "it goes on falling", "it stops"],
+)
+def test_a_battery_is_discharging_only_while_its_charge_falls(charges, opens):
+    names = ("A.it.power", "A.primary.supply_temp", "A.tank01.charge", "A.ups.charge")
+    estimator = Estimator(site := site_with(), [SimpleNamespace(point=name) for name in names])
+    for count, charge in enumerate(charges):
+        supply = site.spec.primary.supply_temp
+        estimator.update(30.0 * count, np.array([8e5, supply, 1.0, charge / 100]))
+    assert bool(estimator.snapshot().event) == opens
 
 
 @pytest.mark.long

@@ -86,14 +86,17 @@ def test_a_passing_record_validates_this_site_and_no_other(validate):
         )
 
 
-def test_a_rack_that_is_off_is_not_taken_for_a_throttle(cli, logged):
+@pytest.mark.parametrize("alone", [pytest.param(False, marks=pytest.mark.long), True])
+def test_a_rack_that_is_off_is_not_taken_for_a_throttle(cli, logged, alone):
     header, rows = logged
     cap = rows[:, header.index("A.it.lowest_cap [%]")]
     names = [f"A01{rack}.rack.applied_cap [%]" for rack in (1, 2, 3)]
-    write_logs(header + names, np.column_stack([rows, cap, cap, 0 * cap]))
+    others = ("lowest_cap", "A011.rack.applied_cap", "A012.rack.applied_cap") * alone
+    write_logs(header + names, np.column_stack([rows, cap, cap, 0 * cap]), others)
     Path("site.yaml").write_text(SITE.format("6 m3"))
     done = cli("validate", "site.yaml", *FILES)
-    assert done.code == 0 and "ok    first throttle" in done.out, done
+    timed = "supply at the throttle's start" if alone else "first throttle"
+    assert done.code == 0 and f"ok    {timed}" in done.out, done
 
 
 @pytest.mark.parametrize(
