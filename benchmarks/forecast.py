@@ -9,10 +9,8 @@ import os
 import resource
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack
-from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 
@@ -70,10 +68,10 @@ def alone(name):
 
 def beside_the_release():
     """They take turns, so that both meet the same load. Each one's first builds its models."""
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+    with released() as old, ExitStack() as stack:
         threads = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
         command, times = [sys.executable, __file__, "--turns"], {}
-        for tree in (released(Path(folder)), ROOT):
+        for tree in (old, ROOT):
             own = os.environ | threads | {"PYTHONPATH": str(tree)}
             pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
             times[stack.enter_context(subprocess.Popen(command, env=own, text=True, **pipes))] = []

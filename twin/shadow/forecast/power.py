@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from plant.base.arrays import Array, total
+from plant.base.arrays import TINY, Array, total
 from plant.electrical.power import Power, Utilities
 from plant.electrical.ups import Ups
 from plant.plant import Plant
@@ -137,6 +137,7 @@ class PowerStates:
         self._charge = self._fell_from = self._of_upss("charge", "ups_charge")
         self._fell_at = np.full(self._charge.shape, -np.inf)
         self._unfed_from = np.full(self._charge[:, :-1].shape, -np.inf)
+        self._at = np.nan
 
     def _of_upss(self, name: str, of_all: str) -> Array:
         """A column for each, and a last for the point that sums them up."""
@@ -187,6 +188,13 @@ class PowerStates:
         It closes when the UPS is seen to be fed, or its charge holds. Returns whether any moved.
         """
         unexplained = (fed == 0) & ~self._in_model("on_battery") & self._in_model("live")
+        # Until then the model's battery is not drawn on, and perhaps no point shows its charge.
+        was = np.isfinite(self._unfed_from) & ~self._cut_off()
+        seconds = 0.5 * (now - self._at) * (1 * was + ((was | unexplained) & (fed == 0)))
+        for ups, own in self._per_kind(np.nan_to_num(seconds)):
+            used = own * ups.load / (ups.p.rating * ups.p.runtime + TINY)
+            ups.set_measured(charge=np.maximum(ups.charge - used, 0.0))
+        self._at = now
         self._unfed_from = np.where(unexplained, np.minimum(self._unfed_from, now), np.inf)
         is_open = self._cut_off() | (drains & (now - self._unfed_from >= PATIENCE))
         charge = self._of_upss("charge", "ups_charge")
