@@ -18,6 +18,12 @@ MAPPED = (*USUAL, "?.it.lowest_cap", "?.tank*.charge", "?.chiller*.cooling")
 CUT, LASTS, STEP = 600, 1200, 10
 
 
+def up_to_a_switching(building, follower, seconds):
+    """The last is in single steps, since a switching is dated midway between two samples."""
+    run(building, follower, seconds - STEP, STEP)
+    run(building, follower, STEP, 5)
+
+
 @pytest.mark.long
 def test_from_the_outage_to_its_report_and_its_replay(tmp_path, cli, visit):  # noqa: F811
     site, folder = tmp_path / "site.yaml", tmp_path / "data"
@@ -30,13 +36,13 @@ def test_from_the_outage_to_its_report_and_its_replay(tmp_path, cli, visit):  # 
         ) as follower:
             run(building, follower, CUT - 30, 30)
             before = forecast(building, follower)["what_ifs"]["power_fails"]["first_throttle_s"]
-            run(building, follower, 30, STEP)
+            up_to_a_switching(building, follower, 30)
             run(building, follower, 200, STEP)
             forecast(building, follower)
             wait_for(lambda: [p for p in pager.pages if "The utility has failed" in p["message"]])
             follower.process.kill()
         with shadow(site, point_map, "--data", folder, rate=1000) as follower:
-            run(building, follower, 1000, STEP)
+            up_to_a_switching(building, follower, 1000)
             (event,) = follower.get("/api/reports")
             assert (event["title"], event["report"]) == ("Outage", None)
             while not follower.get("/api/reports")[0]["closed"]:

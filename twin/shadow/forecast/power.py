@@ -137,7 +137,7 @@ class PowerStates:
         self._charge = self._fell_from = self._of_upss("charge", "ups_charge")
         self._fell_at = np.full(self._charge.shape, -np.inf)
         self._unfed_from = np.full(self._charge[:, :-1].shape, -np.inf)
-        self._at = np.nan
+        self._at, self._was_fed = np.nan, np.isnan(self._unfed_from)
 
     def _of_upss(self, name: str, of_all: str) -> Array:
         """A column for each, and a last for the point that sums them up."""
@@ -200,7 +200,10 @@ class PowerStates:
         charge = self._of_upss("charge", "ups_charge")
         holds = np.isnan(fed) & (otherwise(charge, charge[:, -1:]) > _EMPTY)[:, :-1]
         holds &= self._of_upss("live", "bus_live")[:, :-1] != 0
-        moved = [ups.open_input(own) for ups, own in self._per_kind(is_open & (fed != 1) & ~holds)]
+        # One reading is not enough: a UPS that has just run out may be read before its racks.
+        is_open &= ~(holds | ((fed == 1) & self._was_fed))
+        self._was_fed = fed == 1
+        moved = [ups.open_input(own) for ups, own in self._per_kind(is_open)]
         return any(moved)
 
     def follow_services(self) -> bool:
