@@ -2,31 +2,34 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 from collections import Counter
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from plant.base.errors import InputError, quoted
 from scenarios.readers.cells import Cells, looks_like_value
 from scenarios.readers.dates import (
+    AM_PM,
     DAY,
-    EPOCH,
-    HALF_DAY,
+    as_datetime,
     date_readings,
     find_zone,
-    half_day_last,
     has_year,
-    is_clock,
     is_dated,
+    is_time_of_day,
+    midnight,
     offset_text,
-    offsets_of_local,
+    read_moment,
     split_stamp,
+    utc_offset,
+    with_am_pm_last,
 )
 from scenarios.readers.headings import split_unit
-from scenarios.readers.series import Floats
+from scenarios.readers.series import Floats, TimeBase
 from scenarios.readers.table import TIME_FIX, Table
 from scenarios.readers.unit_names import TIME_UNITS, unit_name
 from scenarios.readers.values import read_values
@@ -38,19 +41,19 @@ _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _CLOCK = re.compile(r"[ T]\d\d?:\d\d[\d:.]*( ?[AP]M)?(Z|[+-][\d:]+| [A-Z]{3,4})?")
 _NUMBER = re.compile(r"[-+−]?[\d.,\s'’]+([eE][-+]?\d+)?\s?[a-zA-Z]*")
 _DURATION = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?")
-_PACKED = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)?([0-5]\d)?)?")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)?([0-5]\d)?)?")
 _SPREADSHEET_1970 = 25569  # days
 _YEARS = (-70 * 365 * DAY, 230 * 365 * DAY)
 
 
-class Clocked(NamedTuple):
+class ColumnGroup(NamedTuple):
     """Columns that share their times."""
 
-    clock: dict[str, int]  # by job: "time", "date", "zone", "half" (AM or PM) or one of `PARTS`
+    roles: dict[str, int]  # the column of "time", "date", "zone", "am_pm" or one of `PARTS`
     others: list[int]
 
 
-def find_clocks(table: Table) -> list[Clocked]:
+def find_time_columns(table: Table) -> list[ColumnGroup]:
     """One group, or one for each point if every point has a column of times of its own."""
     headings, columns = table.headings, table.columns
     dated = [i for i, cells in enumerate(columns) if cells.mostly(is_dated)]
@@ -59,7 +62,7 @@ def find_clocks(table: Table) -> list[Clocked]:
     sure = [i for i in named if not headings[i].may_be_temperature]
     if dated or sure:
         named = sure
-    clocks = [i for i, cells in enumerate(columns) if cells.mostly(is_clock)]
+    clocks = [i for i, cells in enumerate(columns) if cells.mostly(is_time_of_day)]
     times = sorted({*dated, *named, *clocks})
     # The same heading again, or "Flow Time" after "Temp Time", with values between them.
     starts = [i for i in times if i - 1 not in times]
@@ -72,7 +75,7 @@ def find_clocks(table: Table) -> list[Clocked]:
 
 def _group(
     table: Table, span: range, times: list[int], dated: list[int], clocks: list[int]
-) -> Clocked:
+) -> ColumnGroup:
     keys = {table.headings[i].key: i for i in reversed(span)}
     times, dated, clocks = ([i for i in each if i in span] for each in (times, dated, clocks))
     parts = {part: keys[part] for part in PARTS if part in keys}
@@ -86,22 +89,22 @@ def _group(
     ]
     numbers = [i for i in times if i not in stamps + days + clocks]
     if stamps:
-        clock = {"time": max(stamps, key=lambda i: _clock_score(table, i))}
+        roles = {"time": max(stamps, key=lambda i: _clock_score(table, i))}
     elif days and (clocks or "hour" not in parts) and (rest := clocks or _of_day(table, numbers)):
-        clock = {"date": days[0], "time": rest[0]}
+        roles = {"date": days[0], "time": rest[0]}
     elif days and "hour" in parts:
-        clock = {"date": days[0]} | {part: parts[part] for part in PARTS[3:] if part in parts}
+        roles = {"date": days[0]} | {part: parts[part] for part in PARTS[3:] if part in parts}
     elif {"year", "month", "day"} <= parts.keys():
-        clock = parts | ({"time": clocks[0]} if clocks else {})
+        roles = parts | ({"time": clocks[0]} if clocks else {})
     else:
-        clock = {"time": [*numbers, *days, *clocks, table.header.keys[0]][0]}
+        roles = {"time": [*numbers, *days, *clocks, table.header.keys[0]][0]}
     zones = [i for key, i in keys.items() if _ZONE.fullmatch(key) and key != "zone"]
-    clock |= {"zone": zones[0]} if zones else {}
-    halves = [i for i in span if table.columns[i].mostly(HALF_DAY.fullmatch)]
-    clock |= {"half": halves[0]} if halves else {}
+    roles |= {"zone": zones[0]} if zones else {}
+    am_pm = [i for i in span if table.columns[i].mostly(AM_PM.fullmatch)]
+    roles |= {"am_pm": am_pm[0]} if am_pm else {}
     spare = [i for i in times if i not in numbers or not table.headings[i].may_be_temperature]
-    used = {*spare, *clock.values(), *(parts.values() if len(parts) > 2 else ())}
-    return Clocked(clock, [i for i in span if i not in used])
+    used = {*spare, *roles.values(), *(parts.values() if len(parts) > 2 else ())}
+    return ColumnGroup(roles, [i for i in span if i not in used])
 
 
 def _of_day(table: Table, numbers: list[int]) -> list[int]:
@@ -127,7 +130,7 @@ def split_stamps(cells: Cells) -> Stamps:
     """The parts of each cell. A year of minutes has few dates and few times of day to read."""
     cells = cells.as_text
     if not all(map(str.isascii, cells.texts)):
-        cells = Cells(list(map(half_day_last, cells.texts)), cells.codes)
+        cells = Cells(list(map(with_am_pm_last, cells.texts)), cells.codes)
     # Cut in front of the hour. Where that does not leave a time of day, the whole cell is read.
     cuts = [(at := text.find(":") - 3) + (text[at : at + 1] not in " T") for text in cells.texts]
     fronts = Cells.of([text[:at] for text, at in zip(cells.texts, cuts, strict=True)])
@@ -173,25 +176,22 @@ def read_dates(table: Table, column: int, dates: Cells, seconds: Floats) -> Floa
 
     def midnights(order: str) -> Floats:
         days = (found.get(order) or found.get("ymd") for found in readings)
-        return DAY * np.array([(d - EPOCH.date()).days if d else np.nan for d in days])[dates.codes]
+        return np.array([midnight(day) if day else np.nan for day in days])[dates.codes]
 
     options = {order: midnights(order) for order in orders}
     example = next(
         (t for t, f, i in zip(dates.texts, readings, iso, strict=True) if f and not i), ""
     )
-    chosen = options[_choose(table, column, options, seconds, example)]
+    chosen = options[_choose_order(table, column, options, seconds, example)]
     converted = [found["ymd"] for found, is_iso in zip(readings, iso, strict=True) if is_iso]
     if not converted or max(d.day for d in converted) > 12 or not (most or table.sheet.typed):
         return chosen
-    swapped = [
-        (found["ymd"].replace(month=found["ymd"].day, day=found["ymd"].month) - found["ymd"]).days
-        if is_iso
-        else 0
-        for found, is_iso in zip(readings, iso, strict=True)
-    ]
-    return _undo_day_month_swap(
-        table, chosen, chosen + DAY * np.array(swapped)[dates.codes], seconds
-    )
+    shifts = [_swap_shift(f["ymd"]) if i else 0 for f, i in zip(readings, iso, strict=True)]
+    return _undo_day_month_swap(table, chosen, chosen + np.array(shifts)[dates.codes], seconds)
+
+
+def _swap_shift(date: datetime.date) -> float:
+    return midnight(date.replace(month=date.day, day=date.month)) - midnight(date)
 
 
 def _undo_day_month_swap(table: Table, days: Floats, swapped: Floats, seconds: Floats) -> Floats:
@@ -218,11 +218,7 @@ def _longest_jump(times: Floats) -> float:
     return float(np.nanmax(np.diff(np.unique(times)), initial=0))
 
 
-def lacks_year(dates: Cells) -> bool:
-    return dates.mostly(lambda text: date_readings(text) and not has_year(text))
-
-
-def _choose(
+def _choose_order(
     table: Table, column: int, options: dict[str, Floats], seconds: Floats, example: str
 ) -> str:
     heading, asked = table.headings[column], table.options.order
@@ -275,18 +271,18 @@ class Times(NamedTuple):
     """Each row's time as it is written, and NaN where it cannot be read."""
 
     seconds: Floats
-    kind: Literal["utc", "local", "elapsed"]
+    kind: TimeBase
     column: int
     zones: Cells | None = None  # what each row says of its zone
 
 
-def read_times(table: Table, clock: dict[str, int]) -> Times:
-    """The times in the columns that `find_clocks` chose."""
-    if "half" in clock:
-        _join_half_day(table, clock)
-    times = _anchored(table, _read(table, clock))
-    if "zone" in clock and not (times.zones and any(times.zones.texts)):
-        times = times._replace(zones=_zone_column(table, clock["zone"]))
+def read_times(table: Table, roles: dict[str, int]) -> Times:
+    """The times in the columns that `find_time_columns` chose."""
+    if "am_pm" in roles:
+        _join_am_pm(table, roles)
+    times = _from_log_start(table, _read_columns(table, roles))
+    if "zone" in roles and not (times.zones and any(times.zones.texts)):
+        times = times._replace(zones=_zone_column(table, roles["zone"]))
     low, high = (-1e12, 1e12) if times.kind == "elapsed" else _YEARS
     seconds = np.where((times.seconds > low) & (times.seconds < high), times.seconds, np.nan)
     # Columns of times that belong to different points need not be equally long.
@@ -301,83 +297,84 @@ def read_times(table: Table, clock: dict[str, int]) -> Times:
     return times._replace(seconds=seconds)
 
 
-def _join_half_day(table: Table, clock: dict[str, int]) -> None:
+def _join_am_pm(table: Table, roles: dict[str, int]) -> None:
     """Put AM or PM behind each time, from its own column. A time that lacks it is unreadable."""
-    column = clock.get("time")
+    column = roles.get("time")
     if column is None or not table.columns[column].mostly(lambda cell: ":" in cell):
         fix = 'Write it with the time, as in "1:00 PM".'
-        raise table.error(0, clock["half"], "has no time such as 1:00 to belong to.", fix)
-    times, halves = table.columns[column], table.columns[clock["half"]]
-    if not times.mostly(HALF_DAY.search):
-        pairs = zip(times.each(str).tolist(), halves.each(str).tolist(), strict=True)
+        raise table.error(0, roles["am_pm"], "has no time such as 1:00 to belong to.", fix)
+    times, am_pm = table.columns[column], table.columns[roles["am_pm"]]
+    if not times.mostly(AM_PM.search):
+        pairs = zip(times.each(str).tolist(), am_pm.each(str).tolist(), strict=True)
         table.columns[column] = Cells.of(time and f"{time} {half or '?'}" for time, half in pairs)
 
 
-def _read(table: Table, clock: dict[str, int]) -> Times:
-    if "date" in clock or "year" in clock:
-        return _joined(table, clock)
-    column = clock["time"]
+def _read_columns(table: Table, roles: dict[str, int]) -> Times:
+    if "date" in roles or "year" in roles:
+        return _date_and_time(table, roles)
+    column = roles["time"]
     cells = table.columns[column]
     if cells.mostly(_DURATION.fullmatch):
         return Times(_past_midnight(table, _durations(table, column)), "elapsed", column)
-    if cells.mostly(_PACKED.fullmatch) and not table.headings[column].unit:
-        return Times(cells.each(_unpacked), "local", column)
+    if cells.mostly(_COMPACT.fullmatch) and not table.headings[column].unit:
+        return Times(cells.each(_compact_time), "local", column)
     if cells.mostly(
-        lambda cell: _NUMBER.fullmatch(cell) and not (is_dated(cell) or is_clock(cell))
+        lambda cell: _NUMBER.fullmatch(cell) and not (is_dated(cell) or is_time_of_day(cell))
     ):
-        return _counts(table, column)
+        return _numeric_times(table, column)
     dates, seconds, zones = split_stamps(cells)
-    if not dates.mostly(date_readings) and cells.mostly(is_clock):
+    if not dates.mostly(date_readings) and cells.mostly(is_time_of_day):
         seconds = np.where(dates.where(bool) | ~cells.where(bool), np.nan, seconds)
         return Times(_past_midnight(table, seconds), "elapsed", column)
     return Times(_midnights(table, column, dates, seconds) + seconds, "local", column, zones)
 
 
 def _midnights(table: Table, column: int, dates: Cells, seconds: Floats) -> Floats:
-    if lacks_year(dates) and not table.options.elapsed_only:
+    lacks_year = dates.mostly(lambda text: date_readings(text) and not has_year(text))
+    if lacks_year and not table.options.elapsed_only:
         if not table.options.start:
             fix = 'Give the year with the day that it begins, as in --log-start "2025-01-01".'
             if table.options.in_scenario:
                 fix = "Write the dates with their year."
             raise table.error(0, column, "has no year.", fix)
-        year = 1970 + np.datetime64(int(_start(table)), "s").astype("datetime64[Y]").astype(int)
+        year = as_datetime(_log_start(table)[0]).year
         dates = Cells([f"{text}/{year}" for text in dates.texts], dates.codes)
     return read_dates(table, column, dates, seconds)
 
 
-def _joined(table: Table, clock: dict[str, int]) -> Times:
+def _date_and_time(table: Table, roles: dict[str, int]) -> Times:
     """A date and a time of day from columns of their own."""
-    parts = {p: _part(table, clock[p], p) for p in PARTS if p in clock}
-    column, zones = clock.get("time", clock.get("date", clock.get("year", 0))), None
+    parts = {p: _read_part(table, roles[p], p) for p in PARTS if p in roles}
+    column, zones = roles.get("time", roles.get("date", roles.get("year", 0))), None
     seconds = np.zeros(len(table.lines))
-    if "time" not in clock:
+    if "time" not in roles:
         for part, length in (("hour", 3600), ("minute", 60), ("second", 1)):
             seconds += length * parts.get(part, 0.0)
-    elif table.columns[column].mostly(is_clock):
+    elif table.columns[column].mostly(is_time_of_day):
         rest, seconds, zones = split_stamps(table.columns[column])
         seconds[rest.where(bool) | ~table.columns[column].where(bool)] = np.nan
     else:
         seconds = _numeric_time_of_day(table, column)
-    if "date" not in clock:
+    if "date" not in roles:
         days = zip(parts["year"], parts["month"], parts["day"], strict=True)
         dates = Cells.of(f"{y:04.0f}{m:02.0f}{d:02.0f}" for y, m, d in days)
-        return Times(dates.each(_unpacked) + seconds, "local", column, zones)
-    cells = table.columns[clock["date"]]
+        return Times(dates.each(_compact_time) + seconds, "local", column, zones)
+    cells = table.columns[roles["date"]]
     # A report may give the date only where it changes.
     filled = np.maximum.accumulate(np.where(cells.where(bool), np.arange(len(cells)), 0))
-    if cells.mostly(_PACKED.fullmatch):
-        midnights = cells.each(_unpacked)[filled]
+    if cells.mostly(_COMPACT.fullmatch):
+        midnights = cells.each(_compact_time)[filled]
     elif cells.mostly(re.compile(r"\d{5}([.,]0*)?").fullmatch):
-        midnights = (read_values(table, clock["date"], "").values[filled] - _SPREADSHEET_1970) * DAY
+        midnights = (read_values(table, roles["date"], "").values[filled] - _SPREADSHEET_1970) * DAY
     else:
         midnights = _midnights(
-            table, clock["date"], split_stamps(cells.take(filled)).dates, seconds
+            table, roles["date"], split_stamps(cells.take(filled)).dates, seconds
         )
     unread = np.isnan(midnights).sum() > np.isnan(seconds).sum()
-    return Times(midnights + seconds, "local", clock["date"] if unread else column, zones)
+    return Times(midnights + seconds, "local", roles["date"] if unread else column, zones)
 
 
-def _part(table: Table, column: int, part: str) -> Floats:
+def _read_part(table: Table, column: int, part: str) -> Floats:
     """A column of years, hours or the like. A 25th hour is not the first of the next day."""
     read = read_values(table, column, "")
     if (wrong := ((read.values > 24) & (part == "hour")) | bool(read.states)).any():
@@ -398,21 +395,21 @@ def _numeric_time_of_day(table: Table, column: int) -> Floats:
     raise table.error(0, column, "is not a time of day.", fix)
 
 
-def _unpacked(cell: str) -> float:
+def _compact_time(cell: str) -> float:
     """A stamp such as 20251101120000."""
-    found = _PACKED.fullmatch(cell)
+    found = _COMPACT.fullmatch(cell)
     if not found or not (day := date_readings("-".join(found.groups()[:3])).get("ymd")):
         return np.nan
     hour, minute, second = map(int, found.groups("0")[3:])
-    return (day - EPOCH.date()).days * DAY + 3600 * hour + 60 * minute + second
+    return midnight(day) + 3600 * hour + 60 * minute + second
 
 
-def _counts(table: Table, column: int) -> Times:
+def _numeric_times(table: Table, column: int) -> Times:
     """Plain numbers: elapsed time, Unix time, or a spreadsheet's days."""
     heading = table.headings[column]
     # Once a column is known to be the clock, the end of "runtime_min" can only be a unit.
     stated = heading.unit or unit_name(split_unit(heading.text[:200])[1])
-    stated *= stated.lower() not in ("utc", "unix", "epoch", "elapsed")
+    stated = "" if stated.lower() in ("utc", "unix", "epoch", "elapsed") else stated
     values, unit, _, notes, *_ = read_values(table, column, stated)
     table.notes.extend(notes if table.options.in_scenario else ())
     name_it = f'Put the unit in the header, as in "{heading.name} [s]": ms, s, min, h or d.'
@@ -428,7 +425,8 @@ def _counts(table: Table, column: int) -> Times:
     if 36526 <= usual < 73051 and unit in ("", "d"):
         dated = unit or re.search("date|datum|stamp|excel", heading.hint)
         if dated or (step < 0.05 and abs(1000 * step - round(1000 * step)) > 0.01):
-            table.notes.extend(["The times were read as a spreadsheet's days."] * (not unit))
+            if not unit:
+                table.notes.append("The times were read as a spreadsheet's days.")
             seconds = np.where(values > 20000, values - _SPREADSHEET_1970, np.nan) * DAY
             return Times(np.round(seconds, 0 if step * DAY > 0.9 else 2), "local", column)
         if step < 1:
@@ -483,32 +481,26 @@ def _past_midnight(table: Table, seconds: Floats) -> Floats:
     return seconds
 
 
-def _anchored(table: Table, times: Times) -> Times:
+def _from_log_start(table: Table, times: Times) -> Times:
     """Elapsed time counts from the start that the user gave, and a time of day from its date."""
     if times.kind != "elapsed" or not table.options.start:
         return times
-    start = _start(table)
-    if table.columns[times.column].mostly(is_clock) and np.nanmin(times.seconds) > 0:
+    start, zone = _log_start(table)
+    if table.columns[times.column].mostly(is_time_of_day) and np.nanmin(times.seconds) > 0:
         return Times(times.seconds + start // DAY * DAY, "local", times.column)
-    return times._replace(seconds=times.seconds + start, kind="local", zones=_start_zone(table))
+    # Elapsed time does not jump when the clocks do, so all rows have the offset of the start.
+    if not zone and table.options.timezone:
+        zone = offset_text(utc_offset(find_zone(table.options.timezone), as_datetime(start)))
+    zones = Cells([zone], np.zeros(len(table.lines), np.intp))
+    return Times(times.seconds + start, "local", times.column, zones)
 
 
-def _start(table: Table) -> float:
-    stamp = split_stamp(table.options.start or "")
-    readings = date_readings(stamp.date) if has_year(stamp.date) else {}
-    if len(days := set(readings.values())) != 1:
+def _log_start(table: Table) -> tuple[float, str]:
+    start, zone = read_moment(table.options.start or "")
+    if start is None:
         cause = f"--log-start {quoted(table.options.start)} is not one clear date."
         raise InputError(cause, 'Write it as in "2025-11-01 12:00".')
-    return (days.pop() - EPOCH.date()).days * DAY + stamp.seconds
-
-
-def _start_zone(table: Table) -> Cells:
-    """Elapsed time does not jump when the clocks do, so all rows have the offset of the start."""
-    zone = split_stamp(table.options.start or "").zone
-    if not zone and table.options.timezone:
-        local = np.array([_start(table)])
-        zone = offset_text(offsets_of_local(find_zone(table.options.timezone), local)[0][0])
-    return Cells([zone], np.zeros(len(table.lines), np.intp))
+    return start, zone
 
 
 def _zone_column(table: Table, column: int) -> Cells:
