@@ -253,7 +253,7 @@ _OF_CONDITIONS = (
         lambda s: 25 - s["generator.fuel"],
         band=2,
     ),
-    _off("utility.present", "lost", "critical", "This utility service has failed"),
+    _off("utility.present", "lost", "critical", "The utility has failed"),
     *(_off(f"{kind}.live", "dead", "critical", "Its bus is dead") for kind in _BOARDS),
     *(
         _on(f"{kind}.tripped", "tripped", "critical", "It has tripped on overload")
