@@ -19,6 +19,7 @@ from tests.test_manual import lines_of, prepare, run_lines, yours  # noqa: F401
 from twin.cli import app
 
 RELEASE = "5fc84d8"
+STUDY = re.compile("twin (size|sweep|risk) ")
 
 
 def git(*arguments):
@@ -64,9 +65,11 @@ def examples(page):
 @pytest.mark.parametrize("name", OLD_PAGES, ids=lambda name: Path(name).stem)
 def test_its_shell_examples_run(name, old, request, cli):
     """A page is run whole, unless today's manual has every example on it and so runs them."""
-    page = old / name
-    if not (lines := lines_of(page)) or examples(page) <= set().union(*map(examples, PAGES)):
+    page, today = old / name, set().union(*map(examples, PAGES))
+    if not (lines := lines_of(page)) or examples(page) <= today:
         pytest.skip("it has no shell example that today's manual lacks")
+    # These are slow, and no other line needs what they write.
+    lines = [each for each in lines if not (each in today and STUDY.match(each))]
     request.getfixturevalue("home")
     prepare(page, cli)
     # The changelog's upgrade step: arming needs a building that answers.
