@@ -114,7 +114,10 @@ async def run(
     jobs = [*_protocols(served, outlets, routers), *jobs, _report(served)]
     if isinstance(live := served.live, Mirror):
         paging = outlets.paging
-        jobs += [page(live, each, paging.repeat, _link(outlets)) for each in paging.notifiers]
+        jobs += [
+            page(live, each, paging.repeat, _link(outlets), paging.system)
+            for each in paging.notifiers
+        ]
     tasks = [asyncio.create_task(job) for job in (*jobs, stop.wait())]
     print(headline, *_banner(served, outlets), sep="\n", flush=True)
     try:

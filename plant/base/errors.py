@@ -88,5 +88,6 @@ def suggest(word: str, known: Iterable[str], what: str = "choices") -> str:
     if nearest:
         return f"Did you mean {quoted(by_lower[nearest[0]])}?"
     names = list(by_lower.values())
-    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-    return f"The {what} are: {', '.join(names[:20])}{more}."
+    shown = names if len(names) <= 40 else names[:20]
+    more = f" and {len(names) - len(shown)} more" * (shown != names)
+    return f"The {what} are: {', '.join(shown)}{more}."

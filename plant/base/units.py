@@ -44,6 +44,7 @@ DIFFERENCE = Dimension("a temperature difference", "K", "K", "delta_degF", ("5 K
 POWER = Dimension("a power", "W", "kW", "kW", ("132 kW", "600 ton"))
 COOLING = Dimension("a power", "W", "kW", "ton", ("2100 kW", "600 ton"))
 VOLUME = Dimension("a volume", "m3", "m3", "gal", ("250 m3", "66000 gal"))
+AIR_VOLUME = Dimension("a volume", "m3", "m3", "ft3", ("20 m3", "700 ft3"))
 LENGTH = Dimension("a length", "m", "m", "ft", ("39 m", "6 in"))
 FLOW = Dimension("a flow", "m3/s", "L/s", "gpm", ("80 L/min", "21 gpm"))
 AIRFLOW = Dimension("a flow", "m3/s", "L/s", "cfm", ("14 m3/s", "30000 cfm"))
@@ -206,6 +207,8 @@ def _parse(value: object, dimension: Dimension) -> float:
         noun = DIFFERENCE.noun if is_span else _noun(given)
         if dimension is PRESSURE and unit in ("ft", "m"):
             fix = f"For a head of water, write {quoted(f'{match[1].strip()} {unit}H2O')}."
+        if dimension is POWER and unit == "A":
+            fix = "Write it in kVA, which for three phases is amps × volts × 1.732 / 1000."
         raise InputError(f"{shown} is {noun}, and {dimension.noun} is needed.", fix)
     result = float(f"{convert(number, dimension, unit, dimension.base):.12g}")
     if not math.isfinite(result):

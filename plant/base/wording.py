@@ -17,6 +17,7 @@ SYSTEMS: tuple[System, ...] = ("si", "us")
 _SPOKEN: ContextVar[System] = ContextVar("system", default="si")
 
 _SYMBOLS = {"degC": "°C", "degF": "°F", "delta_degF": "°F", "m3": "m³", "ton": "tons"}
+_SYMBOLS |= {"ft3": "ft³"}
 _IN_TEXT = {
     "°C": units.TEMPERATURE,
     "K": units.DIFFERENCE,

@@ -39,6 +39,8 @@ class Duty(NamedTuple):
     case: Array
     sized_for: Array
     """The same load, but for a generator that of its group's worst case with one of them out."""
+    with_all: Array
+    """The same load, but for a generator that with all of its group running."""
 
 
 def connect_one_line(data: Data) -> None:
@@ -79,7 +81,7 @@ def size_one_line(
     """Size for the consumers' design `powers` [W], and a UPS for their `ups_margins` [W] too."""
     count = len(data.buffer)
     duties = defaultdict[str, Duty](
-        lambda: Duty(np.zeros(count), np.full(count, "", object), np.zeros(count))
+        lambda: Duty(np.zeros(count), np.full(count, "", object), *np.zeros((2, count)))
     )
     loads = np.stack([_on_buses(data, each) for each in (powers, ups_margins)])
     kinds = [kind for kind in data.tables if issubclass(kind, Panel | Ups | Generators)]
@@ -135,7 +137,7 @@ class _Cases:
     def _duty(loads: Array, words: Array) -> Duty:
         """Of cases that differ only by rounding, the first is named: that with nothing lost."""
         most = loads.max(axis=1)
-        return Duty(most, words[(loads >= (1 - 1e-9) * most[:, None]).argmax(axis=1)], most)
+        return Duty(most, words[(loads >= (1 - 1e-9) * most[:, None]).argmax(axis=1)], most, most)
 
     def _called(self, name: str) -> str:
         if self.units[name].kind is Switchgear:
@@ -217,5 +219,6 @@ class _Cases:
                 lost = np.delete(ratings, place, axis=1).max(axis=1, keepdims=True, initial=0.0)
                 share = ratings[:, [place]] / (ratings.sum(axis=1, keepdims=True) - lost * one_out)
                 duty = self._duty(found[gear] * share, words)
-                worst[name] = duty._replace(sized_for=most / max(count - 1, 1))
+                with_all = most * ratings[:, place] / ratings.sum(axis=1)
+                worst[name] = duty._replace(sized_for=most / max(count - 1, 1), with_all=with_all)
         return worst

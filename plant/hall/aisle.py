@@ -35,6 +35,7 @@ from plant.base.fluids import AIR_HEAT_PER_VOLUME
 from plant.base.kernels import Real, Stage, formula, kernel
 from plant.base.spec import AUTO, Source, Spec, key
 from plant.base.units import (
+    AIR_VOLUME,
     AIRFLOW,
     COOLING,
     DIFFERENCE,
@@ -46,7 +47,6 @@ from plant.base.units import (
     SHARE,
     TEMPERATURE,
     TIME,
-    VOLUME,
 )
 from plant.cooling.section import Sections
 from plant.equipment import Equipment, Fans, Feed, feed_key, measurement, status
@@ -142,7 +142,7 @@ class AirSpec(Spec):
     volume_per_rack: float | None = key(
         AUTO,
         "Air on both sides. Auto: 20 m3; 6 m3 in a container, and 2 m3 in a closed rack.",
-        VOLUME,
+        AIR_VOLUME,
         "0.5 m3",
         "1000 m3",
     )

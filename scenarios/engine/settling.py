@@ -312,12 +312,18 @@ def _warm_on_its_way(plant: Plant, warmer: Array) -> Array:
 
 
 def _would_trip(plant: Plant) -> Array:
-    """The running chillers whose loop's return holds water that is too hot for them."""
+    """The running chillers whose loop's return may become too hot for them.
+
+    One row's return may always be that hot, so long as the others' dilute it.
+    """
     mains, pipes, chillers = plant.primary, plant.primary.pipes, plant.chillers
-    own = pipes.by("mains", Primary)
+    own, loop, warmest = pipes.by("mains", Primary), mains.by("loop", Primary), mains.warmest()
     flows = pipes.related("link", Links).flow > _NO_FLOW * own.spread(plant.design.flow)
-    back = own.highest(np.where((pipes.loss == 0) & flows, mains.warmest(), -np.inf))
-    back = chillers.by("loop", Primary).spread(mains.by("loop", Primary).highest(back), -np.inf)
+    returns = (pipes.loss == 0) & flows
+    back = loop.highest(own.highest(np.where(returns, warmest, -np.inf)))
+    to_come = loop.total(own.total((warmest - pipes.temps[..., -1]) * returns))
+    back = np.minimum(back, mains.return_temp + to_come)
+    back = chillers.by("loop", Primary).spread(back, -np.inf)
     # What is cooled on the way, by a dry cooler or an economizer, is still counted.
     return chillers.running & (back > chillers.p.max_entering_temp)
 

@@ -129,6 +129,7 @@ def _expand(section: Node, kinds: list[str], models: Node) -> Node:
         name: keys for kind in kinds for name, keys in models.nearest([kind]).section("").items()
     }
     name = named.text("model")
+    name = name if name in known else {each.lower(): each for each in known}.get(name.lower(), name)
     if name not in known:
         raise named.error(
             f"{kinds[0]}.model",

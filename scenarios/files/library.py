@@ -109,6 +109,13 @@ def layers(name: Node, kind: Kind) -> list[Node]:
     return found[::-1]
 
 
+def site_name(name: Node) -> str:
+    """Its file's. A site.yaml, as calibration writes, has that of a user's file that it extends."""
+    stem = Path(name.text("site")).stem
+    base = stem == "site" and _read(name, locate(name, "site")).get("extends")
+    return site_name(base) if base and base.value not in bundled("site") else stem
+
+
 def check_format(node: Node) -> None:
     """Refuse a file from a later release. One that does not state its format is format 1."""
     stated = node.section("the file").get("format")

@@ -435,6 +435,9 @@ class _Reader:
 
     def _racks(self, node: Node, row: Node, place: str) -> RackGroup:
         spec = self._section(ShelvedRackSpec, node, place, "count", "feed")
+        if not (spec.liquid_fraction or node.get("gpus")):  # the defaults are an NVL72's
+            node = merge(Node.of({"gpus": "0", "gpu_fraction": "1%"}, node.place), node)
+            self._section(ShelvedRackSpec, node, place, "count", "feed")
         if not node.get("count"):
             raise node.error(place, "it does not say how many racks.", 'Add "count: 8".')
         if not (feed := node.get("feed") or row.get("feed")):

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from pathlib import Path
 
 import numpy as np
 
@@ -128,7 +127,7 @@ def read_site(name: Node) -> Site:
     first, *others = with_models([undot(layer) for layer in layers])
     for layer in others:
         first = _over(sizes.remember_layout(first, extended=True), layer)
-    return build_site(Path(name.text("site")).stem, [sizes.adopt(first)])
+    return build_site(library.site_name(name), [sizes.adopt(first)])
 
 
 def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> Site:
@@ -175,8 +174,10 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
 def _read_spec(plain: Node, given: Node) -> tuple[CommonSpec, PlantSection | None]:
     if not plain.get("plant"):
         return validate(SiteSpec, plain), None
-    for name in keys_of(PlantSpec).keys() - keys_of(GraphSiteSpec).keys():
-        if node := plain.get(name):
+    for name, node in plain.without("plant", *keys_of(GraphSiteSpec)).section("").items():
+        if meant := _under_plant(plain, name):
+            raise node.error(name, 'this belongs under "plant".', f"Write {quoted(meant, 80)}.")
+        if name in keys_of(PlantSpec):
             cause = 'this is a key of the short form, and the site has "plant".'
             fix = 'Say it under "plant". To build on a short site, write it out with "twin expand".'
             raise node.error(name, cause, fix)
@@ -186,6 +187,16 @@ def _read_spec(plain: Node, given: Node) -> tuple[CommonSpec, PlantSection | Non
         plain, spec.buildings, [feed for each in entries if (feed := each.get("feed"))]
     )
     return spec.with_plant(plant.description, plant.sections), plant
+
+
+def _under_plant(site: Node, word: str) -> str:
+    """The dotted key of the first entry that has this name, or is of this kind, as "tanks"."""
+    for part in ("equipment", "loops", "halls"):
+        entries = site.nearest(["plant", part]).value
+        for name, entry in entries.items() if isinstance(entries, dict) else ():
+            if word in (name, f"{entry.nearest(['kind']).value}s"):
+                return f"plant.{part}.{name}"
+    return ""
 
 
 def _read_overrides(site: Site) -> Iterator[Override]:

@@ -168,7 +168,7 @@ class _Figures:
             drawn = tanks.of(flow / table.p.diffuser_flow).max().item()
             hard = f"; that is {drawn:.1f} times their diffuser_flow, so they mix" * (drawn >= 1.05)
             text = (
-                f"which lasts {span(lasts)} at the design flow{hard}"
+                f"stratified, which lasts {span(lasts)} at the design flow{hard}"
                 if tanks.key("stratified").all()
                 else f"mixed, with a time constant of {span(turns)} at the design flow"
             )
@@ -303,8 +303,9 @@ class _Figures:
         (racks,), (aisles,) = (self.some(kind, inside(kind)) for kind in ("rack", "aisle"))
         power = racks.of(plant.racks.p.power * ~points.floor.is_spare())
         liquid = (power * racks.key("liquid_fraction")).sum() / power.sum()
-        text = f"{racks.count} of {racks('power', units.POWER)} in {count(len(rows), 'row')}; "
-        yield Figure("Racks", text + f"{liquid:.0%} of their heat goes to liquid")
+        text = f"{racks.count} of {racks('power', units.POWER)} in {count(len(rows), 'row')}"
+        gpus = count(int(racks.key("gpus").sum()), "GPU")
+        yield Figure("Racks", f"{text}, with {gpus}; {liquid:.0%} of their heat goes to liquid")
         in_row = np.array([unit.location.level == "row" for unit in points.in_graph("cdu")], bool)
         for cdus in self.by_entry("cdu", inside("cdu") & in_row):
             number = str(max(unit.number for unit in cdus.units))
@@ -378,6 +379,8 @@ class _Figures:
             idle = group.key("idle_fuel_use")
             burn = group.key("fuel_use") * (idle + (1 - idle) * np.minimum(worst / rating, 1))
             text += f"; fuel for {span((tank / burn).min() // 60 * 60)} at that"
+        if (with_all := duties[most].with_all[0]) < 0.99 * worst[most]:
+            text += f"; {with_all / rating[most]:.0%} with all of them running"
         return group.figure(label, text, "count", "rating")
 
     def sequences(self) -> Iterator[Figure]:

@@ -19,6 +19,8 @@ _BATCHES_EACH = 4
 # Rough costs [s], only to tell whether workers would pay for their start. The rest of a plant
 # costs about as much as `_PLANT` racks.
 _RACK_STEP, _POOL_START, _PLANT = 3e-7, 2.0, 12
+# Following a trace or a weather file takes a call of Python in each step, which costs this many.
+_TRACE = 100
 
 
 def racks_of(case: Case) -> int:
@@ -28,7 +30,8 @@ def racks_of(case: Case) -> int:
 
 def rack_steps(case: Case) -> float:
     """The work of a run, in steps of one rack."""
-    return case.run.duration / case.run.step * (racks_of(case) + _PLANT)
+    follows = any(action.varies for action in case.actions)
+    return case.run.duration / case.run.step * (racks_of(case) + _PLANT + _TRACE * follows)
 
 
 def members_at_once(case: Case) -> int:

@@ -83,10 +83,11 @@ def _check_model(file: str, layers: list[Node], system: System, allow_code: bool
     for title, figures in parts.items():
         lines += [title] * bool(title)
         for figure in figures:
-            marks = " (auto)" * bool(figure.auto) + " (inherited)" * bool(figure.inherited)
+            auto = ", ".join(dict.fromkeys(key.rpartition(".")[2] for key in figure.auto))
+            marks = f" (auto: {auto})" * bool(auto) + " (inherited)" * bool(figure.inherited)
             lines.append(f"  {figure.label:<14} {figure.text}{marks}")
     if any(figure.auto for figures in parts.values() for figure in figures):
-        lines.append("(auto) is sized to fit the load, since the site does not give it.")
+        lines.append("Keys marked auto are sized to fit the load, since the site omits them.")
     lines += [WORST_LOAD] * any("at worst" in figure.text for figure in parts.get("Power", ()))
     for title, drawn in diagrams(quiet).items():
         lines += [

@@ -35,11 +35,11 @@ Link = Annotated[
 ]
 
 
-def _notifiers(urls: list[str] | None) -> list[Notifier]:
+def _notifiers(urls: list[str] | None, flag: str = "--notify") -> list[Notifier]:
     from twin.paging.notifier import Notifier
 
     given = urls or os.environ.get(_VARIABLE, "").split()
-    with within("--notify" if urls else _VARIABLE):
+    with within(flag if urls else _VARIABLE):
         return [Notifier(url, number) for number, url in enumerate(given, 1)]
 
 
@@ -74,7 +74,7 @@ def notify(
 
     from twin.paging.notifier import Page
 
-    if not (notifiers := _notifiers(urls)):
+    if not (notifiers := _notifiers(urls, "twin notify")):
         raise InputError("there is nobody to page.", f"Give a URL, or set {_VARIABLE}.", "URL")
     test = Page("ridethrough: a test page", "Alarms will reach you this way.", "info")
     failed = False

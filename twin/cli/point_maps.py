@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -68,7 +69,9 @@ def draft_map(
         print(f"The list has no IP addresses: replace {NO_ADDRESS}, or give --address.")
     if any(each.type and f"/{NO_DEVICE}/" in each.source for each in candidates):
         print(f"The list has no device numbers: replace {NO_DEVICE}.")
-    print(f"Next: twin check {out} --site {site}{' --trends FILE...' * bool(logs)}")
+    words = ["twin", "check", out, "--site", site, *["--trends"] * bool(logs), *logs]
+    words += ["--timezone", reading.timezone] if logs and reading.timezone else []
+    print(f"Next: {shlex.join(map(str, words))}")
 
 
 def write_draft(candidates: list[Candidate], site: Site, out: Path) -> None:

@@ -67,6 +67,10 @@ def shadow(
     urls: notify.Urls = None,
     repeat: notify.Repeat = "10 min",
     link: notify.Link = None,
+    units: Annotated[
+        str | None,
+        Option("--units", metavar="si|us", help="Of pages and the terminal; si by default."),
+    ] = None,
     settings: options.Settings = None,
     allow_code: options.AllowCode = False,
     *,
@@ -81,6 +85,7 @@ def shadow(
     """
     from plant.base.spec import bounded
     from plant.base.units import TIME
+    from twin.api.result import unit_system
     from twin.api.running import load_site
     from twin.mapping.point_map import read_point_map
     from twin.shadow.forecast.uncertainty import as_calibrated
@@ -92,7 +97,7 @@ def shadow(
             "--modbus": modbus,
             "--data": data,
         }
-        live |= {"--rate": rate, "--notify": urls}
+        live |= {"--rate": rate, "--notify": urls, "--units": units}
         _refuse(live, "this is for a live building.", "Drop it, or --trends.")
     else:
         logged = {"--out": out, "--forecast-every": every, "FILE": more_logs or None}
@@ -120,7 +125,7 @@ def shadow(
 
     ports = {"http": http or "8081", "bacnet": bacnet or "off", "modbus": modbus or "off"}
     numbering = Numbering(bacnet_base, bacnet_network)
-    paging = notify.paging(urls, repeat, link)
+    paging = replace(notify.paging(urls, repeat, link), system=unit_system(units or "si"))
     with outlets.read_only(
         host, ports, numbering, allow_host or [], bacnet_recipient, web
     ) as where:

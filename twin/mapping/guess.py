@@ -89,6 +89,7 @@ class _Matcher:
 
     def __init__(self, candidates: list[Candidate], site: PointList, points: Mapping[str, Point]):
         self.targets, self.points, self.buildings = Targets(site), points, site.buildings
+        self.halls = {"".join(chunks(each.name)): f"{each.name}.room" for each in site.shape.halls}
         letters = site.buildings if len(site.buildings) > 1 else ()
         counts = {kind: site.units[kind].shape[1] for kind in ("chiller", "crah", "cdu")}
         self.habits = habits = Habits(candidates, self.targets.own, letters, counts)
@@ -122,6 +123,9 @@ class _Matcher:
             if "weather" in phrase.tags and phrase.subject in ("chiller", "tower", "dry_cooler"):
                 tags = phrase.tags - {phrase.subject, "named"}  # its own thermometer for the air
                 phrase = phrase._replace(subject="weather", own="", tags=tags, extra_ids=("1",))
+            names = (text + "".join(phrase.ids) for text in phrase.texts if phrase.ids)
+            if phrase.subject == "aisle" and (hall := self.halls.keys() & set(names)):
+                phrase = phrase._replace(own=self.halls[min(hall)], ids=())  # "DH2" is not row 2
             phrase = self._completed(candidate, phrase)
             matches = sorted(self._matches(candidate, phrase), key=lambda each: each.rank)
             if not matches:

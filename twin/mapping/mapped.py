@@ -153,7 +153,7 @@ def _in_states(row: MapRow, log: Series) -> Series:
         found = [names.get(value, f"{value:g}") for value in np.unique(log.values[unknown])[:8]]
         raise InputError(
             f"{quoted(log.name)} has states with no value: {', '.join(map(quoted, found))}.",
-            f'Give each a value, as in "{found[0]}=0", or list a number under invalid.',
+            'Give each a value, as in "Idle=0; Cooling=1", or list a number under invalid.',
             "states",
         )
     return replace(log, values=values, states={str(k): to for k, to in row.states.items()})

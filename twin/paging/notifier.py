@@ -26,6 +26,8 @@ class Notifier:
 
         if (service := apprise.Apprise.instantiate(url.strip())) is None:
             fix = "Write it as Apprise does, as in json://127.0.0.1:9000/ or ntfys://HOST/TOPIC."
+            if url.strip().lower().startswith("http"):
+                fix = "For a webhook, write json:// in place of http://, or jsons:// for https://."
             raise InputError(f"URL {number} is not one that Apprise can use.", fix)
         self.name = f"notifier {number} ({service.service_name})"
         self._apprise = apprise.Apprise(service)

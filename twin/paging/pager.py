@@ -9,7 +9,7 @@ from datetime import datetime
 from time import monotonic
 
 from plant.base.log import Entry
-from plant.base.wording import count, first_few, printable, span
+from plant.base.wording import System, count, first_few, printable, restate, span
 from twin.field.mirror import Mirror
 from twin.paging.notifier import Notifier, Page
 from twin.paging.schedule import Listed, Schedule, is_critical
@@ -19,14 +19,17 @@ _LOOK, _MOST_LINES = 0.5, 8
 
 @dataclass(frozen=True)
 class Paging:
-    """Whom to page, how often to repeat [s], and the console's address if it is given."""
+    """Whom to page, how often to repeat [s], the console's address if given, and the units."""
 
     notifiers: Sequence[Notifier] = ()
     repeat: float = 600.0
     link: str = ""
+    system: System = "si"
 
 
-async def page(live: Mirror, notifier: Notifier, repeat: float, link: str) -> None:
+async def page(
+    live: Mirror, notifier: Notifier, repeat: float, link: str, system: System = "si"
+) -> None:
     """Page through one notifier until cancelled."""
     schedule, version, listed = Schedule(repeat), -1, []
     if notifier.name in live.alarms.causes("site.field.alarm_notifier"):
@@ -42,7 +45,7 @@ async def page(live: Mirror, notifier: Notifier, repeat: float, link: str) -> No
         if alarms:
             age = max(round(live.time - alarms[0]["since"]), 0)
             context.append(f"The first of these was raised {span(age)} ago.")
-        message = compose(live.site.name, alarms, context, link)
+        message = compose(live.site.name, alarms, [restate(each, system) for each in context], link)
         why = await notifier.send(message)
         schedule.tried(alarms, monotonic(), delivered=not why)
         if not why or why != live.undelivered.get(notifier.name):

@@ -14,7 +14,7 @@ from fastapi.responses import FileResponse
 
 from plant.base.errors import InputError, quoted
 from plant.base.log import Entry
-from plant.base.wording import count
+from plant.base.wording import count, restate
 from scenarios.files.site import Site
 from scenarios.readers.black_box import REPORT, events_in
 from twin import serving
@@ -105,7 +105,8 @@ async def run(
     def tell(entry: Entry) -> None:
         if entry.source == "field" and entry.equipment != "site.clock":
             return  # it is a problem, and those go to stderr
-        say(news.line(entry, news.when(shadow.clock.zero, entry.time)))
+        line = news.line(entry, news.when(shadow.clock.zero, entry.time))
+        say(restate(line, outlets.paging.system))
 
     start = partial(Shadow, site, Building(rows, rate), validation=validation, tell=tell)
     shadow, kept = _started(start, data, usual(site, point_map.path))

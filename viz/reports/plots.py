@@ -195,6 +195,9 @@ def _loop_flows(run: Run, loop: Loop, named: bool, system: System) -> Plot:
     chillers &= np.array(
         [u.roles["inlet"] not in outlets for u in site.points.in_graph("chiller")], bool
     )
+    tanks &= np.array(
+        [not u.values.get("after_chillers") for u in site.points.in_graph("tank")], bool
+    )
     title = "Flow" + f" in {loop.name}" * named
     title += "; the tanks make up the difference" * (
         bool(chillers.any() and tanks.any()) and not named

@@ -189,7 +189,7 @@ def _singles(study: Study) -> Iterator[tuple[str, str]]:
     earlier: list[Row] = []
     for condition, _, _ in study.baselines:
         rows = study.where("single", condition, "fails")
-        for label, sensors in (("Equipment", False), ("Sensors", True)):
+        for label, sensors in (("Single points", False), ("Single-point sensors", True)):
             own = [row for row in rows if bool(row.family.modes[0].sensor) == sensors]
             yield (
                 f"{label} {'also ' * bool(earlier)}{condition.words}",

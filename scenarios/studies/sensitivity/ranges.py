@@ -96,6 +96,7 @@ RANGES = (
     Range("valve section", "stroke_time", 0.4, 1.7, "the valve actuator's data sheet", "spill"),
     Range("valve", "hose_volume", 0.5, 2, "the schedule of hoses", "spill"),
     Range("fill coolant_fill", "tank_volume", 0.5, 2, "the expansion tank's data sheet", "spill"),
+    Range("fill coolant_fill", "drum_volume", 0.3, 3, "the make-up unit's data sheet", "spill"),
 )
 
 
@@ -128,6 +129,8 @@ def assumed_values(site: Site, outcome: Outcome) -> Iterator[Assumed]:
             equipment = plant.equipment[kind]
             values = getattr(equipment.p, each.name)
             where = _is_assumed(site, kind, each.name) & np.isfinite(values) & (values != 0)
+            if kind == "tank":  # its keys are those of a thermocline
+                where &= equipment.p.stratified > 0
             if where.any() and equipment.spec:
                 declared = key_of(equipment.spec.model_fields[each.name])
                 assert declared
