@@ -97,6 +97,5 @@ def test_calibration_gives_each_row_the_water_that_its_cdus_ask_for(cli, site):
     Path("map.csv").write_text("point,source,role\n" + "".join(rows))
     cli("backtest", site, "--map", "map.csv", "--trends", "run/points.csv", "--out", "test")
     found = json.loads(Path("test/backtest.json").read_text())["compared"]["CHW.return_temp"]
-    print(found["rmse"])
     assert "loop" in found["model"]
     assert found["rmse"] < 0.1
