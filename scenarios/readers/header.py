@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from scenarios.readers.cells import Row, looks_like_value
-from scenarios.readers.dates import is_clock, is_dated
+from scenarios.readers.cells import FORMULA_GUARD, Row, looks_like_value
+from scenarios.readers.dates import is_dated, is_time_of_day
 from scenarios.readers.headings import Heading, is_unit, parse_heading
 from scenarios.readers.unit_names import is_known
 
@@ -26,6 +26,7 @@ _NAME_LABEL = re.compile(
     r"( ?name)?|name|datenpunkt) ?[:=\t]+ ?(?P<name>[^\t]+).*",
     re.IGNORECASE,
 )
+_UNITS_ROW = re.compile(r"[#: ]*(units?|einheit)[#: ]*", re.IGNORECASE)
 _UNIT_LABEL = re.compile(r"#? ?((eng\w* )?units?|einheit|uom) ?[:=\t]+ ?(?P<unit>[^\t]+)", re.I)
 
 
@@ -35,6 +36,10 @@ class Header(NamedTuple):
     below: list[Row]  # units, or more of the names
     start: int  # the index of the first row of samples
     keys: list[int]  # a row of samples has a time in one of these columns
+
+    @property
+    def filled(self) -> list[str]:
+        return self.names.filled if self.names else []
 
     @property
     def units(self) -> Row:
@@ -63,9 +68,9 @@ def time_names(row: Row) -> list[int]:
     """The columns that a row names as times, if it is a row of names."""
     names = [i for i, c in enumerate(row.cells) if 0 < len(c) < 60 and not looks_like_value(c)]
     times = [i for i in names if parse_heading(row.cells[i]).is_time]
-    if not times or len(row.filled) < 2 or any(is_dated(c) or is_clock(c) for c in row.filled):
+    if not times or len(row.filled) < 2:
         return []
-    return times
+    return [] if any(is_dated(cell) or is_time_of_day(cell) for cell in row.filled) else times
 
 
 def _named(candidates: list[Row], rows: list[Row]) -> Header | None:
@@ -87,13 +92,10 @@ def _named(candidates: list[Row], rows: list[Row]) -> Header | None:
         header = Header(rows[:index], row, below, start, keys)
         if run >= _RUN:
             # A report of several points may well begin with one that has few samples.
-            return next((h for h in short if _names(h) == row.filled), header)
-        short += [header] * bool(run)
-    return next((h for h in short if _names(h) == _names(short[-1])), None)
-
-
-def _names(header: Header) -> list[str]:
-    return header.names.filled if header.names else []
+            return next((h for h in short if h.filled == row.filled), header)
+        if run:
+            short.append(header)
+    return next((h for h in short if h.filled == short[-1].filled), None)
 
 
 def _first_run(
@@ -125,7 +127,7 @@ def _is_units_row(row: Row) -> bool:
     """Whether a row holds units, or placeholders for them, rather than the columns' names."""
     if all(re.fullmatch(r"[-–\s]*|\[.*\]|\(.*\)", cell) for cell in row.cells):
         return True
-    if row.filled[0].lower().strip("#: ") in ("unit", "units", "einheit"):
+    if _UNITS_ROW.fullmatch(row.filled[0]):
         return True
     times = [cell for cell in row.filled if parse_heading(cell).is_time]
     return any(map(is_unit, row.filled)) and all(map(is_unit, times))
@@ -162,10 +164,9 @@ def title_of(header: Header) -> Heading | None:
 def name_columns(header: Header, width: int) -> list[Heading]:
     """A heading for each column."""
     names = [header.names.cell(i) if header.names else "" for i in range(width)]
-    # The apostrophe is what keeps a name such as "-10 riser" from being run as a formula.
-    names = [re.sub(r"^'(?=[=+@-])", "", name) for name in names]
-    units = [header.units.cell(i) * (i not in header.keys[1:]) for i in range(width)]
-    if units[0].lower().strip("#: ") in ("unit", "units", "einheit"):
+    names = [FORMULA_GUARD.sub("", name) for name in names]
+    units = ["" if i in header.keys[1:] else header.units.cell(i) for i in range(width)]
+    if _UNITS_ROW.fullmatch(units[0]):
         units[0] = ""
     legend = _legend(header.titles, names)
     for index, name in enumerate(names):
@@ -228,7 +229,7 @@ def _with_row_above(
         heading = parse_heading(names[index], units[index])
         if not above or is_generic(parse_heading(above)):
             continue
-        if is_unit(names[index]) and not (counts[names[index]] > 1 and heading.worded):
+        if is_unit(names[index]) and not (counts[names[index]] > 1 and heading.unit_in_name):
             names[index], units[index] = above, names[index]
         elif is_generic(heading):
             names[index], units[index] = above, heading.unit
