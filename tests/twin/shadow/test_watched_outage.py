@@ -19,7 +19,7 @@ CUT, LASTS, STEP = 600, 1200, 10
 
 
 def up_to_a_switching(building, follower, seconds):
-    """The last is in single steps: a clock that is read in mid-leap would date it a step early."""
+    """The last is in single steps, since a switching is dated midway between two samples."""
     run(building, follower, seconds - STEP, STEP)
     run(building, follower, STEP, 5)
 
