@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import twin
@@ -88,6 +89,55 @@ def test_the_racks_of_a_hall_take_their_fitted_key(cli, site, rack, section):
     assert len(fitted(calibrate(cli, "site.yaml", write(columns)))) == 1
     racks = twin.load_site("fit/site.yaml").spec.section(f"plant.halls.AI.rows.{section}")
     assert racks.liquid_fraction == pytest.approx(0.75, abs=0.015)
+
+
+FANS_ON_GENERATOR = """
+format: 1
+plant:
+  loops:
+    chw: {supply_temp: 15.5 degC, volume: 13 m3}
+  equipment:
+    P-#: {kind: pump, count: 2, from: chw.return, to: chw.pumped, feed: UPS}
+    CH-#: {kind: chiller, count: 4, capacity: 880 kW, restart_delay: 5 min,
+           from: chw.pumped, to: chw.chilled, feed: ATS}
+    TANK: {kind: tank, stratified: false, volume: 16 m3, from: chw.chilled, to: chw.supply}
+    CRAH-#: {kind: crah, count: 4, capacity: 140 kW, airflow: 10 m3/s, supply_temp: 22 degC,
+             approach: 7.5 K, serves: DH, from: chw.supply, to: chw.return, feed: ATS}
+    GEN: {kind: generator, rating: 4 MW, start_time: 20 s}
+    ATS: {kind: transfer_switch, feed: utility, standby: GEN}
+    UPS: {kind: ups, feed: ATS}
+  halls:
+    DH:
+      feed: UPS
+      cooling_feed: UPS
+      rows:
+        R#: {count: 2, racks: {count: 7, model: gb200}, water: chw,
+             cdus: {kind: row, count: 2, capacity: 1000 kW, approach: 5 K, supply_temp: 30 degC}}
+        N: {racks: {count: 10, model: storage, power: 12 kW}}
+"""
+
+
+def test_a_break_in_the_fans_power_that_no_point_shows_bends_nothing_behind_the_cdus(cli):
+    Path("site.yaml").write_text(FANS_ON_GENERATOR)
+    loads = {0: 79, 40: 67, 80: 72, 110: 90, 170: 75}
+    events = [{"at": f"{at} min", "do": "load", "value": f"{load}%"} for at, load in loads.items()]
+    events.append({"at": "2 h", "do": "utility_outage", "for": "30 min"})
+    test = {"site": "site.yaml", "duration": "3.5 h", "step": "5 s", "record_every": "60 s"}
+    test |= {"events": events, "set": {"plant.loops.chw.volume": "16 m3"}}
+    Path("test.yaml").write_text(json.dumps(test))
+    cli("run", "test.yaml", "--no-sensitivity", "--out", "test")
+    logs = pd.read_csv("test/points.csv", index_col=0)
+    noise = np.random.default_rng(0).standard_normal(logs.shape)
+    (logs * (1 + 0.002 * noise)).to_csv("logs.csv")
+    drives = ("it.power,kW", "chw.flow,L/s", "chw.supply_temp,degC")
+    roles = dict.fromkeys(drives, "drive")
+    roles |= dict.fromkeys(("chw.return_temp,degC", "DH.room.cold_temp,degC"), "compare")
+    rows = (f"{each},{role},trend:{each.split(',')[0]}\n" for each, role in roles.items())
+    Path("map.csv").write_text("point,unit,role,source\n" + "".join(rows))
+    flags = "--map", "map.csv", "--trends", "logs.csv", "--holdout", "0%"
+    changes = fitted(calibrate(cli, "site.yaml", flags))
+    assert changes["loops.chw.volume"] == pytest.approx(16, rel=0.05)
+    assert not [key for key in changes if key.startswith("halls.")]
 
 
 def true_values(name, settings, fit):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple
 
@@ -89,7 +89,7 @@ class Model:
     """Scanned keys to try in every combination first, since each can pass for another."""
     absorbing: ClassVar[tuple[str, ...]] = ()
     """The keys that shape its whole curve, and so take up an error that several could explain."""
-    cannot_show: ClassVar[tuple[str, ...]] = ()
+    cannot_show: Collection[str] = ()
     """Keys that it neither changes nor vouches for, though its ranges allow for them."""
     stand_ins: ClassVar[tuple[str, ...]] = ()
     """Keys that take up what the model leaves out, so that it cannot call their values wrong."""

@@ -14,6 +14,7 @@ from plant.rig.rig import Rig
 from twin.calibration.boundaries import Building
 from twin.calibration.drive import LOADS, rack_loads
 from twin.calibration.models.base import Output, Part, SteppedModel, steady
+from twin.calibration.parameters import SPLIT
 from twin.calibration.signals import ONE, Sampler, Signal, total
 
 _AIR = ("aisle.cold_temp", "aisle.hot_temp", "aisle.cooling")
@@ -100,6 +101,17 @@ class HallLoop(SteppedModel):
             self.shaped_by(at, at.of_kind("primary")[:1] if key in _METER else units, key)
         if shaping:
             self.shares_load(at)
+        # The shape of a transient also holds what is left out here, such as the CDUs' valves and a
+        # break in the fans' power. So what lies behind a CDU or a coil needs a sensor there, or
+        # else must show in the loop's heat balance.
+        seen = {self.logs.places[name].block.key for name in self.inputs}
+        coolant, heat = seen & {*_ROW, *_COOLANT}, seen & {*_AIR[1:], *_ROOM[1:]}
+        shows = {
+            ("cdus.volume",): coolant,
+            ("racks.liquid_fraction",): coolant or heat or split,
+            SPLIT: coolant or heat or split or len(racks) < len(at.of_kind("rack")),
+        }
+        self.cannot_show = {key for keys, shown in shows.items() if not shown for key in keys}
 
     def _is_auto(self, at: Building, aisle: str) -> bool:
         air = self.site.spec.section(at.units[aisle].section)
