@@ -96,6 +96,7 @@ def inputs(cli, monkeypatch):
     """A site of two racks. The picture and the building are stand-ins, but not their writing."""
     server = "modbus://127.0.0.1:9"
     for name, text in TYPED.items():
+        Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)
     Path("short.yaml").write_text(SHORT)
     Path("brief.yaml").write_text("outages: {length: 20 s}\nuncertain: {}\nlongest_run: 1 min\n")
