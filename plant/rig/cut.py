@@ -162,8 +162,11 @@ class Cut:
         meter, units = self._meter(owner, "link"), self.whole.units
         loads = [link for link in links if self.whole.ports[link].regulates]
         controlled = {link for link in loads if issubclass(units[_owner(link)].kind, Valves)}
+        in_rows = (n for n in self.whole.of_kind(Cdus) if "coolant" in units[n].roles)
+        served = {units[n].roles["valve"]: n for n in in_rows}
         for link in loads:
             branch = self._share(meter, _owner(link), "link")
+            self.graph.join(branch, cdu=served.get(_owner(link)))
             self.graph.units[branch].values["follows"] = bool(controlled) and link not in controlled
             self.seeds.append(((branch, "weight"), (link, "set_flow")))
         if cdus := [_owner(link) for link in links if link.endswith(".coolant")]:

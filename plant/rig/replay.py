@@ -9,14 +9,21 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from plant.base.arrays import FOREVER, TINY
+from plant.base.arrays import FOREVER, TINY, limit
 from plant.base.kernels import Stage, formula, kernel
+from plant.hall.cdu import Cdus
 from plant.solver.memory import floats, following, integers, run_stages
 from plant.solver.network import Links, Steps
-from plant.solver.records import Table, constant, subtotal
+from plant.solver.records import Table, constant, state, subtotal
 
 # A state is steady once a round changes it by less than this, in kelvins and shares of each output.
 _STEADY = 1e-8
+# A row CDU's valve makes up half of its coolant's error in this long [s], as its controller does.
+_CORRECTS_IN = 15.0
+# It moves by at most this share in a step, and its water rises by at least this much [K].
+_MOST_MOVE, _LEAST_RISE = 0.25, 2.0
+# An idle row keeps this much water, against its coolant's flow, from which it can open again.
+_LEAST_WATER = 0.01
 
 
 class Meters(Table):
@@ -26,17 +33,19 @@ class Meters(Table):
 
     flow = constant()
     wanted, weights = (subtotal(Stage.FLOWS, saved=False) for _ in range(2))
+    moved, movable = (subtotal(Stage.ACTUATE, saved=False) for _ in range(2))
 
 
 class Branches(Table):
     """A link that takes a part of a meter's flow, by its `weight` while it is `in_use`.
 
     One that `follows` its own valve takes what that asks for, and leaves the rest to the others.
+    One that serves a row `cdu` changes its weight, as that CDU's valve would move.
     """
 
     kind = "branch"
 
-    weight, in_use, follows = constant(1.0), constant(1.0), constant(False)
+    weight, move, in_use, follows = state(1.0), state(), constant(1.0), constant(False)
 
 
 class Tapes(Table):
@@ -48,6 +57,27 @@ class Tapes(Table):
     played, recorded, lengths, writes, reads = (constant(0) for _ in range(5))
     """`writes` and `reads` are where each column's field lies in the plant's buffer."""
     rows, inputs, outputs, most_rounds = (constant(0) for _ in range(4))
+
+
+@kernel(Stage.ACTUATE)
+def ask_for_water(branch: Branches, link: Links, cdu: Cdus, meter: Meters, step: Steps) -> None:
+    """Find the share by which a CDU's valve would open. Warm water reaches the far rows later."""
+    branch.move = 0.0
+    if not step.steady:
+        rise = max(cdu.cooling / (link.flow * link.rho_cp + TINY), _LEAST_RISE)
+        short = cdu.flow * (cdu.supply_temp - cdu.supply_setpoint) / (rise * link.flow + TINY)
+        branch.move = limit(0.5 * short * min(step.dt / _CORRECTS_IN, 1.0), -_MOST_MOVE, _MOST_MOVE)
+    if link.flow > 0:
+        meter.moved += branch.weight * branch.move
+        meter.movable += branch.weight
+
+
+@kernel(Stage.ACTUATE)
+def trade_water(branch: Branches, link: Links, cdu: Cdus, meter: Meters) -> None:
+    """The meter gives the total, so a CDU gains only what it asks for beyond the others."""
+    if link.flow > 0:
+        gain = 1 + branch.move - meter.moved / meter.movable
+        branch.weight = max(branch.weight * gain, _LEAST_WATER * cdu.flow)
 
 
 @kernel(Stage.FLOWS)

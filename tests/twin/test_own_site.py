@@ -1,5 +1,6 @@
 """A small site as a new user typed it from its schedules, and what once went wrong on it."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -86,3 +87,15 @@ def test_one_rows_hot_return_does_not_keep_a_steady_plant_undecided(cli, site):
     """The CDU that is left heats its water past the chillers' limit, and the rest dilute that."""
     shut = "{at: 1 min, do: write, target: R1.water_valve01.shutoff, value: on}"
     assert run(cli, site, shut).startswith("RIDES THROUGH")
+
+
+def test_calibration_gives_each_row_the_water_that_its_cdus_ask_for(cli, site):
+    """Warm water reaches the far row minutes later. With even shares, false keys were fitted."""
+    run(cli, site, "{at: 12 min, do: utility_outage}")
+    roles = dict.fromkeys(("it.power", "CHW.flow", "CHW.supply_temp"), "drive")
+    rows = (f"{p},trend:{p},{r}\n" for p, r in (roles | {"CHW.return_temp": "compare"}).items())
+    Path("map.csv").write_text("point,source,role\n" + "".join(rows))
+    cli("backtest", site, "--map", "map.csv", "--trends", "run/points.csv", "--out", "test")
+    found = json.loads(Path("test/backtest.json").read_text())["compared"]["CHW.return_temp"]
+    assert "loop" in found["model"]
+    assert found["rmse"] < 0.1
