@@ -117,7 +117,7 @@ plant:
 """
 
 
-def test_a_break_in_the_fans_power_that_no_point_shows_bends_nothing_behind_the_cdus(cli):
+def test_a_loops_return_through_an_outage_bends_nothing_behind_its_cdus(cli):
     Path("site.yaml").write_text(FANS_ON_GENERATOR)
     loads = {0: 79, 40: 67, 80: 72, 110: 90, 170: 75}
     events = [{"at": f"{at} min", "do": "load", "value": f"{load}%"} for at, load in loads.items()]

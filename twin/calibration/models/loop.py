@@ -101,7 +101,7 @@ class HallLoop(SteppedModel):
             self.shaped_by(at, at.of_kind("primary")[:1] if key in _METER else units, key)
         if shaping:
             self.shares_load(at)
-        # The shape of a transient also holds what is left out here, such as the CDUs' valves and a
+        # The shape of a transient also holds what is left out here, such as a valve's lag or a
         # break in the fans' power. So what lies behind a CDU or a coil needs a sensor there, or
         # else must show in the loop's heat balance.
         seen = {self.logs.places[name].block.key for name in self.inputs}
