@@ -79,7 +79,7 @@ _CHARGE_BAND = 2.0
 # A fall is logged again each time that the cap has dropped this much further [%].
 _LOG_EVERY = 20.0
 _REASONS = (
-    "supply at {1:.1f} °C is above {2:.1f} °C",
+    "supply at {1:.1f} °C is above the throttle's start",
     "the tanks are down to {1:.0f}%",
     "only {1:.0f}% of the chillers' capacity is available",
     "the coldest water in the tanks and chillers is at {1:.1f} °C",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from plant.cooling.valve import USUAL_CDU_VALVE
 from plant.equipment import FEEDS
 from plant.graph.description import Entry, Hall, Joins
 from plant.graph.kinds import WORDS
@@ -14,6 +15,7 @@ from scenarios.files.document import keys_of
 from scenarios.files.library import FORMAT
 from scenarios.files.overrides import groups_of
 from scenarios.files.performance import with_maps_renamed
+from scenarios.files.plant_section import has_usual_valve
 from scenarios.files.site import Site
 from scenarios.files.site_spec import GraphSiteSpec
 from scenarios.resolved import Rename, rename_logs, site_document
@@ -94,6 +96,8 @@ class _Writer:
                 "count": str(row.row_cdus),
                 "valve": self._keys("cdus.valve"),
             }
+            if has_usual_valve(self.site.given.nearest(["cdus"])):
+                sections["cdus"]["valve"]["max_flow"] = USUAL_CDU_VALVE
             sections["secondary"] = self._keys("secondary")
         assert hall.sections
         named = {"name": hall.sections.name, "count": str(hall.sections.count)}

@@ -39,9 +39,9 @@ _TRIPPED, _CANNOT_START = (
 )
 BEYOND_MAP, OVER_MAX_FLOW, STALLED = "ran beyond its map", "ran above max_flow", "had no capacity"
 _WARM_WATER, _COLD_WATER, _HOT_CONDENSER, _COLD_CONDENSER = (
-    message(BEYOND_MAP, f"its {what} at {{0:.1f}} °C is {side} the map's {{1:.1f}} °C")
+    message(BEYOND_MAP, f"its {what} is at {{0:.1f}} °C, and the map {side} at {{1:.1f}} °C")
     for what in ("set point", "condenser")
-    for side in ("above", "below")
+    for side in ("ends", "begins")
 )
 _OVER_MAX_FLOW = message(OVER_MAX_FLOW, "its flow is {0:.1f} L/s, and its limit is {1:.1f} L/s")
 _STALLED = message(STALLED, "its condenser at {0:.1f} °C is too warm for water at {1:.1f} °C")

@@ -33,6 +33,9 @@ LEAST_DP = 3e4
 """The least pressure [Pa] at which a valve that is part of other equipment holds its flow."""
 _FAIL_POSITIONS = np.array([1.0, 0.0, np.nan])
 
+USUAL_CDU_VALVE = "2600 L/min"
+"""It suits the largest of the catalogue's row CDUs."""
+
 
 class ValveSpec(Spec):
     """The pressure-independent valve at each rack."""
@@ -69,8 +72,8 @@ class CduValveSpec(ValveSpec):
 
     max_flow: float | None = key(  # type: ignore[assignment]
         AUTO,
-        "Flow fully open. Auto: 1.2 times its CDU's rated_primary_flow, or 2600 L/min if only "
-        "rated_flow is given.",
+        "Flow fully open. Auto: 1.2 times its CDU's rated_primary_flow. A bundled model that "
+        f"has only a rated_flow, or any such CDU in the short form, has {USUAL_CDU_VALVE}.",
         *(FLOW, "1 L/min", "20000 L/min"),
     )
     stroke_time: float = key("30 s", "From shut to open.", TIME, "0.1 s", "30 min")

@@ -25,7 +25,7 @@ from plant.cooling.fluid import Fluids
 from plant.cooling.insulation import ambient_key, insulation_key
 from plant.cooling.pipe import Material, Pipes, diameter_key, material_key, shift, wall_key
 from plant.cooling.pump import drive, power_on_curve, speed_for
-from plant.cooling.valve import CduValves, Valves, temperature_rise
+from plant.cooling.valve import USUAL_CDU_VALVE, CduValves, Valves, temperature_rise
 from plant.equipment import Equipment, Feed, command, feed_key, measurement
 from plant.hall.cdu import Cdus, exchange, settle_valve, turn_pump
 from plant.hall.rack import Racks, resistance, take_coolant
@@ -44,8 +44,8 @@ _HOTTEST_START = 90.0
 # Rated flow for each watt of capacity: that of the catalogue's row CDUs, up to what its
 # thirstiest rack takes.
 _LEAN, _THIRSTY = parse("1 L/min", FLOW) / 1e3, parse("1.5 L/min", FLOW) / 1e3
-# A valve that suits the largest of those CDUs, and how far that exceeds its rated flow.
-_WATER_VALVE, _VALVE_MARGIN = parse("2600 L/min", FLOW), 1.2
+# How far a CDU's valve exceeds its rated flow.
+_VALVE_MARGIN = 1.2
 
 
 class SecondarySpec(Spec):
@@ -121,7 +121,10 @@ class RowLoops(Equipment):
         asked = sized_alike.total(flow) / (sized_alike.total(heat) + TINY)
         per_watt = np.maximum(np.clip(asked, _LEAN, _THIRSTY), sized_alike.highest(flow / capacity))
         rated = cdus.p.capacity * own.spread(sized_alike.spread(per_watt))
-        valve = np.where(np.isnan(cdus.p.rated_flow), _VALVE_MARGIN * rated, _WATER_VALVE)
+        units, given = self.data.model.graph.units, cdus.p.rated_flow
+        in_short_form = np.array([units[name].section == cdus.section for name in cdus.names], bool)
+        valve = np.where(in_short_form, parse(USUAL_CDU_VALVE, FLOW), _VALVE_MARGIN * given)
+        valve = np.where(np.isnan(given), _VALVE_MARGIN * rated, valve)
         water = cdus.p.rated_primary_flow
         valve = np.where(np.isnan(water), valve, _VALVE_MARGIN * water)
         self.data[CduValves].p.fill("max_flow", cdus.by("valve", CduValves).total(valve))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import cache, reduce
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from plant.base.errors import quoted, suggest
 from plant.base.spec import Source
 from plant.graph.build import SHARED_TOWERS
 from scenarios.files.document import Node, merge
+from scenarios.files.faults import defer
 from scenarios.files.library import check_format
 from scenarios.files.named_files import read_named_yaml
 from scenarios.files.yaml_text import read_yaml
@@ -131,11 +133,9 @@ def _expand(section: Node, kinds: list[str], models: Node) -> Node:
     name = named.text("model")
     name = name if name in known else {each.lower(): each for each in known}.get(name.lower(), name)
     if name not in known:
-        raise named.error(
-            f"{kinds[0]}.model",
-            f"{quoted(name)} is not in the catalogue.",
-            suggest(name, known, "models"),
-        )
+        cause = f"{quoted(name)} is not in the catalogue."
+        defer(named.error(f"{kinds[0]}.model", cause, suggest(name, known, "models")))
+        name = get_close_matches(name[:100], known, 1, 0.0)[0]  # to check the rest with
     about = known[name].plain() or {}
     stated = Source(about.get("grade", "U"), f"{name}: {about.get('source', 'assumed')}")
     keys = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +15,12 @@ from plant.base.spec import Source
 
 M = TypeVar("M", bound=BaseModel)
 _MOST_FAULTS = 20
+MISSING = "this key is missing."
+# Words of data sheets, with the keys that hold the same fact in other terms.
+_OTHER_TERMS = {
+    ("efficiency", "loss"): 'Give "loss", which is 100% less the efficiency.',
+    ("efficiency", "cop"): 'Give "cop", as a number or in kW/ton.',
+}
 
 
 class SizedFor(NamedTuple):
@@ -215,6 +221,12 @@ def _fault(model: type[BaseModel], node: Node, name: str, joint: str, fault: Any
     )
 
 
+def key_fix(name: str, known: Collection[str]) -> str:
+    """What to write in place of an unknown key."""
+    fixes = (fix for (word, key), fix in _OTHER_TERMS.items() if word == name and key in known)
+    return next(fixes, "") or suggest(name, known, "keys")
+
+
 def keys_of(model: type[BaseModel]) -> dict[str, Any]:
     """A model's fields, under the names that a file uses."""
     return {field.alias or name: field for name, field in model.model_fields.items()}
@@ -240,15 +252,15 @@ def _explain(model: type[BaseModel], path: list[str], kind: str, given: Any) -> 
     for name in path[:-1]:
         owner = subsection(keys_of(owner)[name]) or owner
     if kind == "extra_forbidden":
-        fix = suggest(path[-1], keys_of(owner), "keys")
+        fix = key_fix(path[-1], keys_of(owner))
         elsewhere = [name for name, _ in dotted_keys(model) if name.endswith(f".{path[-1]}")]
-        if elsewhere and not fix.startswith("Did"):
+        if elsewhere and fix.startswith("The keys"):
             fix = f"Did you mean {' or '.join(map(quoted, elsewhere[:3]))}?"
         return InputError("there is no such key.", fix)
     field = keys_of(owner)[path[-1]]
     if kind == "missing":
         start = ' Or start from a bundled site, with "extends: hall".' * (len(path) > 1)
-        return InputError("this key is missing.", f"Add it. {field.description}{start}")
+        return InputError(MISSING, f"Add it. {field.description}{start}")
     found = "a list or a section" if isinstance(given, list | dict) else quoted(given or "")
     if inner := subsection(field):
         fix = f"Write {path[-1]}: {{key: value}}. {suggest('', keys_of(inner), 'keys')}"

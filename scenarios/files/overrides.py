@@ -8,14 +8,13 @@ from itertools import compress
 import numpy as np
 
 from plant.base.arrays import as_number
-from plant.base.errors import suggest
 from plant.base.spec import AUTO, Spec, key_of
 from plant.cooling.piping import Piping
 from plant.cooling.pump import Pumps
 from plant.graph.plan import Override, Plan
 from plant.points.point_list import PointList
 from plant.solver.graph import Unit
-from scenarios.files.document import Node, keys_of, merge, validate
+from scenarios.files.document import Node, key_fix, keys_of, merge, validate
 from scenarios.files.performance import replaced_by
 from scenarios.files.plant_section import names_in
 
@@ -57,9 +56,7 @@ def read_override(
             if name in _JOINS or any(name in keys_of(type(spec)) for spec in specs.values()):
                 raise child.error(f"{place}: {name}", *_SHARED)
             known = [each for keys in takes.values() for each in keys]
-            fix = (
-                suggest(name, known, "keys") if known else "This equipment has no keys of its own."
-            )
+            fix = key_fix(name, known) if known else "This equipment has no keys of its own."
             raise child.error(f"{place}: {name}", "there is no such key.", fix)
     found = []
     for (kind, key), where in parts.items():

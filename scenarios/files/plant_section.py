@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from controllers.catalogue import BUILT_IN, PlantControllersSpec
 from plant.base.errors import Faults, InputError, quoted, suggest
-from plant.base.spec import AUTO, Spec
+from plant.base.spec import ASSUMED, AUTO, Spec
 from plant.base.spec import key as declare
 from plant.cooling.primary import MainsSpec
 from plant.cooling.section import SectionSpec
-from plant.cooling.valve import ValveSpec
+from plant.cooling.valve import USUAL_CDU_VALVE, ValveSpec
 from plant.electrical.panel import PanelSpec
 from plant.graph.description import (
     Description,
@@ -35,7 +35,8 @@ from plant.hall.network_rack import NetworkSpec
 from plant.hall.rack import ShelvedRackSpec
 from plant.hall.row_loop import GallerySpec, SecondarySpec
 from scenarios.files.boundary_logs import BoundaryLog, with_logs_read
-from scenarios.files.document import Node, keys_of, merge, validate
+from scenarios.files.document import MISSING, Node, key_fix, keys_of, merge, validate
+from scenarios.files.faults import defer, deferring, distinct, gathering
 from scenarios.files.site_spec import Limits
 
 S = TypeVar("S", bound=Spec)
@@ -85,7 +86,7 @@ def read_plant(site: Node, buildings: Names, overridden_feeds: list[Node]) -> Pl
     description = reader.describe(buildings, overridden_feeds)
     if reader.faults:
         more = review(description, site, reader.feeds) if reader.is_whole else []
-        raise Faults([*reader.faults, *more])
+        raise Faults(distinct([*reader.faults, *more]))
     found = reader.sections, reader.given, reader.open_keys, reader.amendments, reader.logs
     return PlantSection(description, *found, reader.feeds)
 
@@ -98,6 +99,18 @@ def review(description: Description, site: Node, feeds: Mapping[str, Node]) -> l
         error = node.error(each.place, each.cause, each.fix) if node else site.locate(each)
         found.setdefault((node.place, each.cause) if node else error, error)
     return list(found.values())
+
+
+def has_usual_valve(cdus: Node) -> bool:
+    """Whether a section of CDUs has a `rated_flow`, and no other key that sizes their valves."""
+    nodes = cdus.get("rated_flow"), cdus.get("rated_primary_flow"), cdus.get("valve", "max_flow")
+    given = [bool(node) and str(node and node.value).strip().lower() != AUTO for node in nodes]
+    return given == [True, False, False]
+
+
+def without_effect(spec: Spec) -> tuple[str, ...]:
+    """The keys of a section that its other keys leave with nothing to do."""
+    return () if getattr(spec, "stratified", True) else ("figure_of_merit", "diffuser_flow")
 
 
 def names_in(node: Node, place: str) -> Names:
@@ -139,8 +152,7 @@ class _Reader:
             yield
         except InputError as error:
             self.is_whole &= only_values
-            if str(error) not in map(str, self.faults):
-                self.faults.append(error)
+            self.faults.append(error)
 
     def _entries(self, parent: Node, place: str, name: str) -> dict[str, Node]:
         """The named parts of one section. Too many are refused before any is read."""
@@ -209,14 +221,24 @@ class _Reader:
 
     def _section(self, model: type[S], node: Node, place: str, *others: str, **known: object) -> S:
         """Check the values of one part. `others` are its further keys, and `known` is settled."""
-        _only(node, place, [*others, *(key for key in keys_of(model) if key not in known)])
-        values = node.without(*others)
+        unknown = _unknown(node, place, [*others, *(k for k in keys_of(model) if k not in known)])
+        values = node.without(*others, *unknown)
+        if (flow := values.get("rated_flow")) and flow.is_bundled and has_usual_valve(values):
+            values = _with_usual_valve(values, flow)
         known = {name: value for name, value in known.items() if name in keys_of(model)}
         self.given[place] = values.holding(
             Node.of(known, node.place).section("") | values.section("")
         )
         self.open_keys[place] = keys_of(model).keys() - {*others, *known}
-        self.sections[place] = found = validate(model, self.given[place], place, ".")
+        with gathering():
+            for error in unknown.values():
+                defer(error)
+            try:
+                self.sections[place] = found = validate(model, self.given[place], place, ".")
+            except Faults as faults:  # a misspelt key is the cause of the missing one
+                for error in faults.errors:
+                    if not (unknown and error.cause == MISSING):
+                        defer(error)
         return found
 
     def _loop(self, name: str, node: Node) -> Loop:
@@ -297,8 +319,8 @@ class _Reader:
             node, logs = with_logs_read(node, place)
             self.logs += logs
         others = ["kind", "count", *keys, *["controllers"] * (word == "mains")]
-        _only(node, place, [*others, *(key for key in keys_of(model) if key not in settled)])
-        with self._trying(only_values=word not in ("pipe", "mains")):
+        misspelt = node.section(place).keys() - {*others, *keys_of(model)}
+        with self._trying(only_values=word not in ("pipe", "mains") and not misspelt):
             self._section(model, self._with_loop(word, node, place), place, *others, **settled)
             self.open_keys[place] -= _NOT_OPEN.get(word, set())
         spec = self.sections.get(place)
@@ -368,21 +390,25 @@ class _Reader:
         row, empty = merge(common, own), own.holding({})
         for key in ("cdus", "valves"):
             _refuse_clash(common.get(key), own.get(key), f"{place}.{key}")
-        racks = [self._racks(each, row, at) for at, each in _rack_groups(own, common, place)]
+        racks = []
+        with gathering():
+            for at, each in _rack_groups(own, common, place):
+                with deferring():
+                    racks.append(self._racks(each, row, at))
+            limits = merge(self.site.get("limits") or empty, row.get("limits") or empty)
+            for key, model in ROW_SECTIONS.items():
+                node = limits if key == "limits" else row.get(key) or empty
+                others = ["feed"] * ("feed" in keys_of(model)) + ["water"] * (key == "air")
+                if key == "cdus" and node.get("valve"):
+                    node = node.holding(
+                        node.section(key) | {"valve": node.nearest(["valve"]).without("feed")}
+                    )
+                settled = {"loop": "shared"} if key == "air" else {}
+                with deferring():
+                    self._section(model, node, f"{place}.{key}", *others, **settled)
         if not 0 < (count := sum(each.count for each in racks)) <= MOST["racks in a row"]:
             fix = f"Give 1 to {MOST['racks in a row']}."
             raise own.error(f"{place}.racks", f"the row has {count} racks.", fix)
-        limits = merge(self.site.get("limits") or empty, row.get("limits") or empty)
-        for key, model in ROW_SECTIONS.items():
-            node = limits if key == "limits" else row.get(key) or empty
-            others = ["feed"] * ("feed" in keys_of(model)) + ["water"] * (key == "air")
-            if key == "cdus" and node.get("valve"):
-                node = node.holding(
-                    node.section(key) | {"valve": node.nearest(["valve"]).without("feed")}
-                )
-            self._section(
-                model, node, f"{place}.{key}", *others, **{"loop": "shared"} if key == "air" else {}
-            )
         joins = {k: names_in(n, f"{place}.{k}") for k in ("water", "coolant") if (n := row.get(k))}
         if own.get("water") and not own.get("coolant"):
             joins.pop("coolant", None)
@@ -479,16 +505,28 @@ _MISSING = {
 }
 
 
-def _only(node: Node, place: str, known: Iterable[str]) -> None:
-    """Refuse every key that is not known."""
-    known = list(known)
-    errors = [
-        each.error(f"{place}.{name[:60]}", "there is no such key.", suggest(name, known, "keys"))
+def _unknown(node: Node, place: str, known: Collection[str]) -> dict[str, InputError]:
+    """Each key that is not known, with its fault."""
+    return {
+        name: each.error(f"{place}.{name[:60]}", "there is no such key.", key_fix(name, known))
         for name, each in node.section(place).items()
         if name not in known
-    ]
-    if errors:
-        raise Faults(errors)
+    }
+
+
+def _only(node: Node, place: str, known: Collection[str]) -> None:
+    """Refuse every key that is not known."""
+    if errors := _unknown(node, place, known):
+        raise Faults([*errors.values()])
+
+
+def _with_usual_valve(cdus: Node, rated_flow: Node) -> Node:
+    """It is written out with the model's keys, so that a stored run keeps it."""
+    size = replace(rated_flow, value=USUAL_CDU_VALVE, source=ASSUMED)
+    valve = cdus.get("valve") or cdus.holding({})
+    if isinstance(valve.value, str | list):  # which is refused with its other faults
+        return cdus
+    return merge(cdus, cdus.holding({"valve": valve.holding({"max_flow": size})}))
 
 
 def _check_name(name: str, node: Node, place: str, counted: bool = True) -> None:

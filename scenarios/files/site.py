@@ -20,6 +20,7 @@ from plant.standard.spec import PlantSpec
 from scenarios.files import library, performance, sizes
 from scenarios.files.catalogue import with_models
 from scenarios.files.document import Node, keys_of, merge, undot, validate
+from scenarios.files.faults import defer, deferring, gathering
 from scenarios.files.overrides import groups_of, read_override
 from scenarios.files.own_controllers import OwnController, split_own
 from scenarios.files.plant_section import PlantSection, read_plant, review
@@ -116,6 +117,7 @@ class Site:
                     raise node.error(f"{key}.{name}", cause, fix)
 
 
+@gathering()
 def read_site(name: Node) -> Site:
     """The site with a bundled name or a path."""
     layers = library.layers(name, "site")
@@ -130,6 +132,7 @@ def read_site(name: Node) -> Site:
     return build_site(library.site_name(name), [sizes.adopt(first)])
 
 
+@gathering()
 def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> Site:
     """Merge and check layers. If the first is that of `base`, what still fits of that is reused."""
     given = reduce(_over, with_models([undot(layer) for layer in layers]))
@@ -159,9 +162,8 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
         try:
             settings.check(points)
         except InputError as error:
-            raise given.nearest(["controllers", controller]).locate(
-                error, f"controllers.{controller}."
-            ) from None
+            node = given.nearest(["controllers", controller])
+            defer(node.locate(error, f"controllers.{controller}."))
     names = read_names(given.get("names"), points)
     sequences = read_sequences(given.get("sequences"), points, [each.name for each in own])
     positions = read_positions(given.get("positions"), points)
@@ -174,18 +176,26 @@ def build_site(name: str, layers: Sequence[Node], base: Site | None = None) -> S
 def _read_spec(plain: Node, given: Node) -> tuple[CommonSpec, PlantSection | None]:
     if not plain.get("plant"):
         return validate(SiteSpec, plain), None
-    for name, node in plain.without("plant", *keys_of(GraphSiteSpec)).section("").items():
-        if meant := _under_plant(plain, name):
-            raise node.error(name, 'this belongs under "plant".', f"Write {quoted(meant, 80)}.")
-        if name in keys_of(PlantSpec):
-            cause = 'this is a key of the short form, and the site has "plant".'
-            fix = 'Say it under "plant". To build on a short site, write it out with "twin expand".'
-            raise node.error(name, cause, fix)
-    spec = validate(GraphSiteSpec, plain.without("plant"))
     entries = (node for group in groups_of(given) for node in group.section("overrides").values())
-    plant = read_plant(
-        plain, spec.buildings, [feed for each in entries if (feed := each.get("feed"))]
-    )
+    feeds, spec = [feed for each in entries if (feed := each.get("feed"))], None
+    with gathering():
+        for name, node in plain.without("plant", *keys_of(GraphSiteSpec)).section("").items():
+            if meant := _under_plant(plain, name):
+                cause, fix = 'this belongs under "plant".', f"Write {quoted(meant, 80)}."
+            elif name in keys_of(PlantSpec):
+                cause = 'this is a key of the short form, and the site has "plant".'
+                fix = 'Say it under "plant". To build on a short site, write it out with '
+                fix += '"twin expand".'
+            else:
+                continue
+            defer(node.error(name, cause, fix))
+            plain = plain.without(name)
+        with deferring():
+            spec = validate(GraphSiteSpec, plain.without("plant"))
+        plant = read_plant(plain, spec.buildings if spec else ("",), feeds)
+        for error in () if spec else review(plant.description, given, plant.feeds):
+            defer(error)
+    assert spec
     return spec.with_plant(plant.description, plant.sections), plant
 
 
@@ -211,7 +221,8 @@ def _read_overrides(site: Site) -> Iterator[Override]:
     for group in groups_of(site.given):
         entries += [(p, node, f"overrides: {p}") for p, node in group.section("overrides").items()]
     for pattern, node, place in entries:
-        yield from read_override(pattern, node, place, site.spec, site.points, site.keys_given)
+        with deferring():
+            yield from read_override(pattern, node, place, site.spec, site.points, site.keys_given)
 
 
 def _overrides_unchanged(base: Site, site: Site, changes: Sequence[Node]) -> bool:

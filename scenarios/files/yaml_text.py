@@ -14,6 +14,7 @@ import yaml
 
 from plant.base.errors import InputError, quoted
 from scenarios.files.document import Node
+from scenarios.files.faults import defer
 from scenarios.readers.text import read_text
 
 MAX_BYTES = 1_000_000
@@ -137,7 +138,11 @@ def _section(children: list[Node]) -> dict[str, Node]:
             raise name.error("", cause, "Keep one, or join the two into one section.")
         elif node.value is None and re.match(r"\d", name.value):
             cause = f"{quoted(name.value)} stands alone: inside braces, a comma ends a value."
-            raise name.error("", cause, "Write numbers without commas, as in 66000 or 2.5.")
+            defer(name.error("", cause, "Write numbers without commas, as in 66000 or 2.5."))
+            last = next(reversed(section), "")
+            if last and isinstance(start := section[last].value, str):  # so that it is told once
+                joint = "" if re.match(r"\d{3}\b", name.value) else "."
+                section[last] = section[last].holding(start + joint + name.value)
         elif node.value is None and re.match(r"[\w.]+[:=]", name.value):
             cause = f"{quoted(name.value)} is not a key with its value."
             raise name.error("", cause, 'Write "key: value", with a space after the colon.')

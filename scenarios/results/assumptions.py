@@ -13,7 +13,7 @@ from plant.base.spec import ASSUMED, AUTO, key_of
 from plant.base.wording import System, listed, restate, show
 from scenarios.files.document import dotted_keys
 from scenarios.files.performance import IN_A_MAP
-from scenarios.files.plant_section import OF_A_ROOM
+from scenarios.files.plant_section import OF_A_ROOM, without_effect
 from scenarios.files.site import Site
 from scenarios.files.sizes import origins
 from scenarios.results.naming import given_node, keys_for, own_names, written
@@ -143,7 +143,8 @@ def _keys(site: Site) -> Iterator[tuple[str, str, Any]]:
         if kind == "aisle":  # one that has its room's air has no keys for that
             sections = sections * ("room" not in unit.roles) + [f"{section[:-3]}limits"]
         for each in filter(site.plant.open_keys.__contains__, sections):
-            names = OF_A_ROOM if kind == "room" else site.plant.open_keys[each]
+            own = site.plant.open_keys[each] - {*without_effect(site.spec.section(each))}
+            names = OF_A_ROOM if kind == "room" else own
             for name, field in dotted_keys(type(site.spec.section(each))):
                 # A row's limits are the site's, but for those that it or its hall gives.
                 is_sites = each.endswith(".limits") and given_node(

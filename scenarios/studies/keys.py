@@ -21,7 +21,7 @@ from scenarios.case import Case, RunSpec, Scenario
 from scenarios.events.catalogue import EVENTS
 from scenarios.files.document import dotted_keys
 from scenarios.files.jobs import JobSpec
-from scenarios.files.plant_section import Count
+from scenarios.files.plant_section import Count, without_effect
 from scenarios.files.sequences import sequence_field
 from scenarios.files.site import Site
 
@@ -113,7 +113,11 @@ def values_of_kind(site: Site, key: str) -> list[Value]:
     kinds = [word for word, kind in site.points.kinds.items() if kind.section == outer]
     sections = dict.fromkeys(unit.section for kind in kinds for unit in site.points.in_graph(kind))
     values = (Value(f"{each}.{name}", site.spec.section(each), name) for each in sections)
-    return [value for value in values if name in type(value.spec).model_fields]
+    return [value for value in values if name in _effective(value.spec)]
+
+
+def _effective(spec: Spec) -> dict[str, FieldInfo]:
+    return {k: v for k, v in type(spec).model_fields.items() if k not in without_effect(spec)}
 
 
 def is_whole(key: Key | None) -> bool:
@@ -147,7 +151,7 @@ def _sizes(site: Site, plant: Plant) -> Iterator[tuple[str, Sizes]]:
         sections = [unit.section if has_part else "" for unit, has_part in units]
         for section in filter(None, dict.fromkeys(sections)):
             spec, where = site.spec.section(section), np.array(sections) == section
-            for name, field in type(spec).model_fields.items():
+            for name, field in _effective(spec).items():
                 if may_be_auto(field) and spec.lookup(name) is None and hasattr(equipment.p, name):
                     values = getattr(equipment.p, name)[:, where]
                     yield f"{section}.{name}", Sizes(kind, name, where, values)

@@ -29,9 +29,8 @@ def test_the_cap_falls_in_a_line_and_rises_slowly_after_the_hysteresis():
     caps = [at(result, "A.it.lowest_cap", time) for time in (15, 25, 35, 55, 115, 395, 720)]
     assert caps == pytest.approx([100, 65, 30, 30, 40, 58, 100])
     assert result.outcome.metrics["first_throttle_s"] == 20
-    assert (
-        logged(result, "capped the GPUs at 65%")[0].reason == "supply at 31.0 °C is above 26.0 °C"
-    )
+    reason = logged(result, "capped the GPUs at 65%")[0].reason
+    assert reason == "supply at 31.0 °C is above the throttle's start"
 
 
 def test_a_dead_sensor_freezes_the_cap():

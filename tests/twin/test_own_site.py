@@ -1,11 +1,24 @@
 """A small site as a new user typed it from its schedules, and what once went wrong on it."""
 
+import csv
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import twin
+from plant.base.units import from_shown
+from plant.cooling.chiller import STATES
+from scenarios.case import settings_of
+from scenarios.results.assumptions import assumptions
+from scenarios.studies.keys import sizes_of
+from twin.calibration.parameters import KNOBS, build, parameters_of, site_keys
+from twin.live.directory import Directory
+from twin.mapping.point_map import read_point_map
+from twin.shadow.models import Models
+from twin.shadow.rounds import Frame
+from viz.reports.fit_wording import amount
 
 SITE = """
 format: 1
@@ -99,3 +112,90 @@ def test_calibration_gives_each_row_the_water_that_its_cdus_ask_for(cli, site):
     found = json.loads(Path("test/backtest.json").read_text())["compared"]["CHW.return_temp"]
     assert "loop" in found["model"]
     assert found["rmse"] < 0.1
+
+
+def auto_sizes(site, **changes):
+    return sizes_of(twin.load_site(site).changed(settings_of(changes, "")))
+
+
+@pytest.mark.parametrize("gpm", [160, 320])
+def test_a_cdus_water_valve_suits_its_rated_flow(site, gpm):
+    cdus = "plant.halls.DH2.rows.R#.cdus"
+    sizes = auto_sizes(site, **{f"{cdus}.rated_flow": f"{gpm} gpm", f"{cdus}.capacity": "500 kW"})
+    assert sizes[f"{cdus}.valve.max_flow"].values == pytest.approx(1.2 * gpm * 6.309e-5, 1e-4)
+
+
+def test_a_short_sites_valve_is_as_it_was_even_when_expanded(cli):
+    Path("short.yaml").write_text("{extends: pod, cdus: {rated_flow: 2000 L/min}}")
+    assert auto_sizes("short.yaml")["cdus.valve.max_flow"].values == pytest.approx(2600 / 6e4)
+    assert "max_flow: 2600 L/min" in cli("expand", "short.yaml").out
+
+
+def test_faults_of_every_kind_are_told_at_once_and_each_once(cli, site):
+    text = SITE
+    for right, wrong in (
+        ("4100 gal", "4,100 gal"),
+        ("GB200", "GB2OO"),
+        ("108°F}", "108°F, altitude: 1240 ft}\ntanks: {count: 1}"),
+        ("ups, feed: ATS", "ups, feed: ATS, efficiency: 96.5%, runtime: 5"),
+        ("capacity: 250 tons", "capacty: 250 tons"),
+        ("9°F", "9 gal"),
+        ("count: 7", "count: 7, power: 130"),
+    ):
+        text = text.replace(right, wrong)
+    Path(site).write_text(text, encoding="utf-8")
+    said = cli("check", site).err
+    for each in ("100 gal", "GB2OO", "altitude", "tanks", '"loss"', "runtime", "capacty", "9 gal"):
+        assert each in said
+    assert said.count(f"{site}, line ") == 9
+
+
+def test_a_mixed_tank_has_no_thermocline_to_assume(site):
+    keys = [each.key for each in assumptions(twin.load_site(site), "si")] + [*auto_sizes(site)]
+    assert "plant.equipment.BT-1.insulation" in keys
+    assert not [key for key in keys if key.endswith(("figure_of_merit", "diffuser_flow"))]
+
+
+def test_the_map_knows_a_buffers_thermometer_a_switchs_position_and_cdus_a_and_b(cli, site):
+    heads = "BT1_TEMP (°F),ATS Position,CDU-R2B_SEC_SUP_T (°F),CDU-R2A_SEC_SUP_T (°F)"
+    Path("log.csv").write_text(
+        f"time [s],{heads}\n0,60,Normal,86,86\n60,61,Emergency,87,87\n", encoding="utf-8"
+    )
+    cli("map", site, "log.csv", "--out", "map.csv")
+    rows = list(csv.DictReader(Path("map.csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert [row["point"] for row in rows] == [
+        *("BT-1.temp_05", "ATS.on_generator", "R2.cdu02.supply_temp", "R2.cdu01.supply_temp")
+    ]
+    assert {*rows[1]["states"].split("; ")} == {"normal=0", "emergency=1"}
+    Path(site).write_text(SITE.replace("stratified: no, ", ""), encoding="utf-8")
+    assert "BT-1.temp" not in cli("map", site, "log.csv", "--out", "2.csv").out.split("Wrote")[1]
+
+
+def test_a_fit_is_written_and_shown_in_the_users_units(site):
+    loaded = twin.load_site(site)
+    fitted = {"tanks.volume": 15.0, "chillers.capacity": 800e3, "crah.approach": 8.0}
+    plant = build([loaded])
+    changes = {parameters_of(loaded, plant, KNOBS[key])[0]: v for key, v in fitted.items()}
+    keys = site_keys(loaded, changes, ())["plant"]["equipment"]
+    found = keys["BT-1"]["volume"], keys["ACC-#"]["capacity"], keys["CRAH-#"]["approach"]
+    assert found == ("3963 gal", "227.5 tons", "14.4 °F")
+    assert amount(879.2132, "kW", "us", 4, "chillers.capacity") == "250 ton"
+
+
+def test_the_shadow_tells_chillers_that_wait_to_restart_from_the_spare(site):
+    loaded = twin.load_site(site)
+    chillers = [f"ACC-{n}" for n in range(1, 5)]
+    points = ["it.power", "CHW.flow", "CHW.supply_temp", "CHW.return_temp", "power.utility_ok"]
+    points += ["site.weather.dry_bulb", "ATS.on_generator", *(f"{c}.running" for c in chillers)]
+    Path("map.csv").write_text("point,source\n" + "".join(f"{p},trend:{p}\n" for p in points))
+    rows = read_point_map(Path("map.csv"), loaded).rows
+    models, slots = Models(loaded, rows, str), Directory(loaded.points)
+    building = twin.Simulation(site, step=5)
+    building.inject({"at": "20 s", "do": "utility_outage"})
+    for _ in range(16):
+        building.step(5)
+        values = [from_shown(building.read(row.point), row.declared.dimension) for row in rows]
+        found = models.follow([Frame(building.time, np.array(values))])
+    states = [building.read(f"{each}.state") for each in chillers]
+    assert STATES.index("waiting to start") in states
+    assert [found.estimated[slots.slot(f"{each}.state")] for each in chillers] == states

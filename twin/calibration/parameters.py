@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -12,8 +13,9 @@ import numpy as np
 
 from plant.base import units
 from plant.base.arrays import Array
+from plant.base.errors import InputError
 from plant.base.log import Log
-from plant.base.spec import key_of
+from plant.base.spec import AUTO, key_of
 from plant.graph.kinds import KINDS
 from plant.graph.plan import Override
 from plant.plant import Plant
@@ -228,11 +230,27 @@ def build(sites: Sequence[Site]) -> Plant:
     return Plant(specs, [site.overrides for site in sites], Log(specs[0].buildings))
 
 
-def written(value: float, dimension: units.Dimension) -> str:
-    """A value as a site file has it, to four figures."""
-    unit = "K/W" if dimension is units.RESISTANCE else dimension.si
-    number = float(f"{units.convert(value, dimension, dimension.base, unit):.4g}")
-    text = np.format_float_positional(number, trim="-")
+def typed_unit(site: Site, parameter: Parameter, name: str) -> str:
+    """The unit in which the user's own file gives that key of a parameter's units, if it does."""
+    section = site.points.in_graph(parameter.knob.kind)[np.argwhere(parameter.where)[0, 1]].section
+    node = (given := site.keys_given(section)) and given.get(name)
+    if not node or node.is_bundled or str(node.value).strip().lower() == AUTO:
+        return ""
+    return re.sub(r"^[-+\d.,\s]*([eE][-+]?\d+)?\s*", "", units.plain_text(str(node.value))).strip()
+
+
+def written(value: float, dimension: units.Dimension, unit: str = "") -> str:
+    """A value as a site file has it, to four figures: in `unit` if that measures it, or in SI."""
+    try:
+        zero, one = (units.parse(f"{n} {unit}", dimension) for n in (0, 1))
+    except InputError:
+        unit = ""
+    if unit:
+        number = (value - zero) / (one - zero)
+    else:
+        unit = "K/W" if dimension is units.RESISTANCE else dimension.si
+        number = units.convert(value, dimension, dimension.base, unit)
+    text = np.format_float_positional(float(f"{number:.4g}"), trim="-")
     return f"{text}%" if unit == "%" else f"{text} {unit}"
 
 
@@ -251,7 +269,12 @@ def site_keys(
     for each in sorted(values, key=lambda each: (bool(each.own), -each.where.sum())):
         given = each.keys_at(values[each]) | _rating(site, plant, each, each in changes)
         prefix = each.knob.key.partition(".")[0]
-        texts = {n: written(v, Knob(f"{prefix}.{n}", 0.0).dimension) for n, v in given.items()}
+        texts = {
+            name: written(
+                value, Knob(f"{prefix}.{name}", 0.0).dimension, typed_unit(site, each, name)
+            )
+            for name, value in given.items()
+        }
         paths = [["overrides", name] for name in each.own]
         for path in paths or [key.split(".") for key in each.sections]:
             reduce(lambda parent, name: parent.setdefault(name, {}), path, keys).update(texts)

@@ -19,7 +19,7 @@ from twin.calibration.evidence import Z95
 from twin.calibration.fit import Estimate
 from twin.calibration.holdout import beaten
 from twin.calibration.logs import Logs
-from twin.calibration.parameters import KNOBS, Parameter, build, parameters_of, written
+from twin.calibration.parameters import KNOBS, Parameter, build, parameters_of, typed_unit, written
 from twin.calibration.study import Study
 
 MOST_WARNINGS = 8
@@ -93,14 +93,16 @@ def _parameter(parameter: Parameter, estimate: Estimate, study: Study) -> dict[s
     knob, dimension = parameter.knob, parameter.knob.dimension
     unit = written(1.0, dimension).lstrip("0123456789. ")
 
-    def shown(value: float) -> float:
-        return float(f"{units.convert(value, dimension, dimension.base, unit):.4g}")
+    def shown(value: float, figures: int = 4) -> float:
+        return float(f"{units.convert(value, dimension, dimension.base, unit):.{figures}g}")
 
+    # These two read, in any unit, as the site files have them.
+    text = written(estimate.value, dimension, typed_unit(study.site, parameter, knob.name))
     found: dict[str, Any] = {
         "status": estimate.status,
-        "value": shown(estimate.value),
+        "value": shown(units.parse(text, dimension), 7),
         "unit": unit,
-        "original": shown(parameter.original),
+        "original": shown(parameter.original, 7),
         "model": estimate.model,
         "note": _note(parameter, estimate, study),
     }
@@ -113,8 +115,8 @@ def _parameter(parameter: Parameter, estimate: Estimate, study: Study) -> dict[s
         found |= {
             "uncertainty": shown(belief.sigma * (1 if knob.linear else estimate.value)),
             "interval_95": [
-                shown(min(ends[0], estimate.value)),
-                shown(max(ends[1], estimate.value)),
+                min(shown(ends[0]), found["value"]),
+                max(shown(ends[1]), found["value"]),
             ],
             "at_limit": estimate.at_limit,
         }

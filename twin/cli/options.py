@@ -106,11 +106,19 @@ def _read_value(text: str) -> object:
 @contextmanager
 def progress_bar(title: str, total: float) -> Iterator[Callable[[float], object]]:
     """A function to tell the amount done: as a bar on a terminal, or else a line now and then."""
+    most = 0.0
+
+    def furthest(done: float) -> float:
+        """Work that is begun again does not move it back."""
+        nonlocal most
+        return (most := max(most, done))
+
     if not sys.stderr.isatty():
         due = monotonic() + LINE_EVERY
 
         def tell(done: float) -> None:
             nonlocal due
+            done = furthest(done)
             if monotonic() > due:
                 print(
                     f"{printable(title)}: {int(100 * done / total)}%", file=sys.stderr, flush=True
@@ -123,7 +131,7 @@ def progress_bar(title: str, total: float) -> Iterator[Callable[[float], object]
 
     with progress_display() as bar:
         task = bar.add_task(escape(printable(title)), total=total)
-        yield lambda done: bar.update(task, completed=done)
+        yield lambda done: bar.update(task, completed=furthest(done))
 
 
 def group(keyword: str, make: Callable[..., Any]) -> Callable[[Command], Command]:

@@ -50,6 +50,8 @@ _CERTAIN = (
     "PERCENT battery/ups/tank capacity !QUANTITY: -capacity charge",
     "PERCENT battery !QUANTITY: charge",
     "PERCENT bypass !QUANTITY !ups: position",
+    "SOURCES transfer_switch position/status: emergency position",
+    "MIXED tank temp: buffer",
     "OUTPUT !setpoint !enable: command",
     # Words that mean something else beside others.
     "cooling cooling_power: -cooling_power",

@@ -6,12 +6,14 @@ from collections.abc import Iterable
 
 from plant.base import units
 from plant.base.errors import InputError
+from plant.cooling.tank import Tanks
 from plant.equipment import Point
+from plant.graph.plan import parameters
 from scenarios.files.site import Site
 from scenarios.readers.flags import ON_OFF
 from scenarios.readers.point_lists import ListedPoint
 from scenarios.readers.trends import Trends
-from twin.mapping.evidence import Candidate
+from twin.mapping.evidence import SOURCES, Candidate
 from twin.mapping.formula import trend_source
 from twin.mapping.guess import Guess, guess_points
 from twin.mapping.point_map import FORMAT, site_points
@@ -55,7 +57,11 @@ def draft(candidates: list[Candidate], site: Site) -> list[dict[str, str]]:
     No point is given twice, and none has the role of a command.
     """
     points, rows = site_points(site), []
-    guessed = guess_points([each for each in candidates if not each.meaning], site.points, points)
+    mixed = site.points.units["tank"][
+        parameters(Tanks, [site.spec], [site.overrides]).stratified == 0
+    ]
+    named = [each for each in candidates if not each.meaning]
+    guessed = guess_points(named, site.points, points, {*mixed})
     taken = {name for guess, _ in guessed if guess for name in guess.points}
     placed = place([each.meaning for each in candidates if each.meaning], site.points, taken)
     by_name, by_standard = iter(guessed), iter(placed)
@@ -105,6 +111,7 @@ def _mapped(candidate: Candidate, guess: Guess, name: str, point: Point) -> dict
 def _states(words: list[str], point: Point) -> dict[str, float]:
     """Draft a row's states. "Normal" is off for an alarm, and on for the utility."""
     known = ON_OFF | (_SOUND if point.name in ("utility_ok", "present", "available") else {})
+    known |= SOURCES if point.name == "on_generator" else {}
     others = [known[word] for word in words if word in known]
     unknown = 1 - others[0] if len(words) == 2 and len(others) == 1 else 0
     return {word: known.get(word, unknown) for word in words}

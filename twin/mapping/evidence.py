@@ -18,6 +18,8 @@ from twin.mapping.row import check_unit
 
 RESCALED = {"Hz": "speed", "rpm": "speed", "kg/s": "flow", "t/h": "flow"}
 """Units in which buildings give these quantities, and which a map must scale."""
+SOURCES = {"normal": 0.0, "utility": 0.0, "emergency": 1.0, "generator": 1.0}
+"""The states of a transfer switch, as values of `on_generator`."""
 _BY_UNIT = {"TEMP": units.TEMPERATURE, "FLOW": units.FLOW, "POWER": units.POWER}
 _BY_UNIT |= {"PRESSURE": units.PRESSURE}
 _THERMAL_UNITS = ("ton", "Btu/h", "kBtu/h", "MMBtu/h")
@@ -96,6 +98,8 @@ class Candidate:
         shown |= {"UNIT": bool(unit), "TONS": unit in _THERMAL_UNITS, "PERCENT": unit == "%"}
         shown |= {"HERTZ": unit == "Hz", "OUTPUT": self.type.endswith("-output"), "STATE": is_state}
         shown["FLOW"] |= RESCALED.get(unit, "") == "flow"
+        states = {word.lower() for word in self.log.states} if self.log else set()
+        shown["SOURCES"] = bool(states) and states <= SOURCES.keys()
         shown["ON_OFF"] = is_state or (bool(self.values.size) and "state" in self.can_be)
         return {name for name, is_so in shown.items() if is_so}
 

@@ -51,10 +51,10 @@ class Outcome(NamedTuple):
 
 
 def guess_points(
-    candidates: list[Candidate], site: PointList, points: Mapping[str, Point]
+    candidates: list[Candidate], site: PointList, points: Mapping[str, Point], mixed: set[str]
 ) -> list[Outcome]:
-    """What each source is. No point is given twice."""
-    matcher = _Matcher(candidates, site, points)
+    """What each source is. No point is given twice. The `mixed` tanks have one temperature."""
+    matcher = _Matcher(candidates, site, points, mixed)
     guesses, notes = list[list[Guess]](), list[str]()
     for candidate, phrases in zip(candidates, matcher.habits.phrases, strict=True):
         sure, note = matcher.guesses(candidate, phrases)
@@ -87,7 +87,14 @@ def guess_points(
 class _Matcher:
     """Finds the points that fit a name, its unit and its values."""
 
-    def __init__(self, candidates: list[Candidate], site: PointList, points: Mapping[str, Point]):
+    def __init__(
+        self,
+        candidates: list[Candidate],
+        site: PointList,
+        points: Mapping[str, Point],
+        mixed: set[str],
+    ):
+        self.mixed = mixed
         self.targets, self.points, self.buildings = Targets(site), points, site.buildings
         self.halls = {"".join(chunks(each.name)): f"{each.name}.room" for each in site.shape.halls}
         letters = site.buildings if len(site.buildings) > 1 else ()
@@ -161,6 +168,8 @@ class _Matcher:
         facts = self.habits.facts | candidate.facts(unit)
         if not (phrase.own or phrase.ids):
             facts |= {"UNNUMBERED"}
+        if phrase.own in self.mixed:
+            facts |= {"MIXED"}
         strange = {*phrase.unknown, *(() if phrase.subject else phrase.path)}
         if not all(map(str.isdigit, strange - self.habits.plant_words)):
             facts |= {"UNKNOWN"}

@@ -234,6 +234,8 @@ def _is_its_number(words: list[Word], subject: int, place: int, has_one: bool) -
         return False
     if all("id" in word.tags or word.text in ("no", "num", "unit") for word in between):
         return True
+    if "cdu" in words[subject].tags and [word.tags for word in between] == [{"row_label"}]:
+        return True  # "CDU-R1A"
     if words[place].text.isdigit() and not any(word.tags for word in between):
         return True  # "CH-RF-2"
     is_last = words[place].text.isdigit() and all(

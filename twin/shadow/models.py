@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from controllers.staging import Staging
 from plant.base import units
 from plant.base.arrays import Array
 from plant.base.log import Entry
@@ -14,6 +15,7 @@ from plant.cooling.chiller import STATES
 from plant.electrical.panel import Busways, Panelboards
 from plant.electrical.ups import CoolingUps
 from plant.graph.kinds import ON_ONE_LINE
+from plant.points.table import Priority
 from scenarios.engine.ensemble import Ensemble
 from scenarios.files.site import Site
 from twin.advice import Advisor
@@ -26,7 +28,7 @@ from twin.shadow.forecast import Estimator, Snapshot
 from twin.shadow.frozen import Frozen
 from twin.shadow.rounds import Frame
 
-_DECIMALS = 6
+_DECIMALS, _WAITING = 6, STATES.index("waiting to start")
 # What comes from outside, or tells of a fault or of someone's act. The model merely assumes that
 # there is none, and "dry" or "closed" would pass that off as knowledge.
 _KINDS = ("weather", "clock", "grid", "leaks", "fill", "coolant_fill", "section")
@@ -135,8 +137,21 @@ class Models:
                 shown = ensemble.table.true(block) + correction(block.key)
                 if block.key == "chiller.state":  # it is off, but only a sensor can tell a trip
                     shown = np.where(shown < STATES.index("tripped"), shown, np.nan)
+                    shown = np.where((shown == 0) & _waiting(ensemble), _WAITING, shown)
                 values[span] = shown[: len(block.units)].ravel()
         return np.where(self._knowable, values.round(_DECIMALS), np.nan)
+
+
+def _waiting(ensemble: Ensemble) -> Array:
+    """The chillers that are called for but cannot restart yet.
+
+    A model disables those that are seen to be off, so its own state for them is standby.
+    """
+    table = ensemble.table
+    called = (
+        table.held(table.points.blocks["chiller.enable"], Priority.AUTOMATIC, Staging.kind) != 0
+    )
+    return called & (ensemble.plant.chillers.ready_time() > ensemble.now)
 
 
 def _knowable(directory: Directory, mapped: Collection[str]) -> Array:

@@ -29,10 +29,11 @@ _RIVALS = {
 _SYMBOLS = {"m3": "m³", "delta_degF": "°F", "%/degF": "%/°F"}
 
 
-def amount(value: float, unit: str, system: System = "si", digits: int = 0) -> str:
-    """A parameter or an error, with its unit."""
-    if system == "us" and unit in _US:
-        value, unit = units.convert(value, _US[unit], unit, _US[unit].us), _US[unit].us
+def amount(value: float, unit: str, system: System = "si", digits: int = 0, name: str = "") -> str:
+    """A parameter or an error, with its unit. Its `name` tells heat from power."""
+    is_heat = unit == "kW" and name.endswith((".capacity", ".cooling", ".heat"))
+    if system == "us" and (of := units.COOLING if is_heat else _US.get(unit)):
+        value, unit = units.convert(value, of, unit, of.us), of.us
     text = figure(value)
     if digits:
         text = f"{float(f'{value:.{digits}g}'):,.10g}"
@@ -48,7 +49,7 @@ def parameter_row(name: str, found: Mapping[str, Any], system: System) -> list[s
     """Its name, its value before and after, and its 95% range."""
 
     def shown(value: float) -> str:
-        return amount(value, found["unit"], system, 4)
+        return amount(value, found["unit"], system, 4, name)
 
     if found["status"] == "at_least":
         return [name, shown(found["original"]), shown(found["value"]), "or more"]
@@ -69,7 +70,7 @@ def score_row(name: str, score: Score, system: System) -> list[str]:
     """Under SCORE_COLUMNS. A temperature has its bias in place of an NMBE."""
 
     def rmse(of: Score | None) -> str:
-        return amount(of["rmse"], score["unit"], system) if of else ""
+        return amount(of["rmse"], score["unit"], system, name=name) if of else ""
 
     bias = amount(round(score["bias"], 2), score["unit"], system)
     return [
@@ -132,7 +133,10 @@ def rejections(record: Mapping[str, Any], system: System) -> list[str]:
     keys: dict[str, list[str]] = {}
     for name, each in record.get("rejected", {}).items():
         lost = each["lost"]
-        own, other = (amount(lost[key], lost["unit"], system) for key in ("rmse", "rival_rmse"))
+        own, other = (
+            amount(lost[key], lost["unit"], system, name=lost["point"])
+            for key in ("rmse", "rival_rmse")
+        )
         rival = lost["rival"]
         rival += ", in the fit" * (rival == "before" and not record["holdout"])
         why = f"{lost['point']} has an RMSE of {own} {_RIVALS[rival].format(other)}"

@@ -70,7 +70,7 @@ def test_the_verdict_says_when_a_chiller_runs_beyond_its_map(cli):
     run = "run", "short.yaml", "--site", "mine/site.yaml"
     assert "Chiller data" not in cli(*run).out
     said = cli(*run, "--set", "weather.dry_bulb=44degC", "--set", "chillers.capacity=900kW").out
-    assert "beyond its map from the start: its condenser at 47.0 °C is above the map's 45.0" in said
+    assert "from the start: its condenser is at 47.0 °C, and the map ends at 45.0" in said
     assert "selection.csv: it is scaled by 1.5, from 600 kW" in said
 
 

@@ -3,6 +3,7 @@
 import { worstOf } from "../alarms.js";
 import { count, kindOf } from "../names.js";
 import { statesOf } from "../panels/readings.js";
+import { untraced } from "../shadow/lens.js";
 import { NO_VALUE } from "../units.js";
 import { sum } from "./totals.js";
 import { isLive } from "./wires.js";
@@ -44,6 +45,13 @@ const either =
     return typeof phrase === "string" ? phrase : phrase(frame);
   };
 
+/** A warning if a point has that value, or else the usual phrase. It is in italics only if the
+ * point that gave the words is estimated.
+ * @param {Reader<number>} read @param {number} value @param {string} warning
+ * @param {Reader<string>} usual @returns {Reader<string>} */
+const unless = (read, value, warning, usual) => (frame) =>
+  read(untraced(frame)) === value && read(frame) === value ? warning : usual(frame);
+
 /** @param {Sheet} sheet @param {string} point @returns {Reader<string>} */
 function shown(sheet, point) {
   const read = sheet.read(point);
@@ -56,26 +64,26 @@ export const PHRASES = {
   utility: (sheet, point) => either(sheet.read(point), "!Failed", "Present"),
   tie: (sheet, unit) => either(sheet.read(`${unit}.closed`), "Open", "!Closed"),
   board: (sheet, unit) =>
-    either(sheet.read(`${unit}.live`), "!Bus dead", shown(sheet, `${unit}.load`)),
+    unless(sheet.read(`${unit}.live`), 0, "!Bus dead", shown(sheet, `${unit}.load`)),
   switch: (sheet, unit, usual, standby) =>
-    either(
+    unless(
       isLive(sheet, unit),
+      0,
       "!Bus dead",
       either(sheet.read(`${unit}.on_generator`), `On ${usual}`, `!On ${standby}`),
     ),
   ups(sheet, unit) {
-    const read = sheet.all(["live", "on_battery", "on_bypass"].map((point) => `${unit}.${point}`));
-    const load = shown(sheet, `${unit}.load`);
-    return (frame) => {
-      const [live, onBattery, onBypass] = read(frame);
-      if (live === 0) return "!Output off";
-      return onBattery ? "!On battery" : onBypass ? "!On bypass" : load(frame);
-    };
+    const read = (/** @type {string} */ point) => sheet.read(`${unit}.${point}`);
+    const load = unless(read("on_bypass"), 1, "!On bypass", shown(sheet, `${unit}.load`));
+    return unless(
+      read("live"),
+      0,
+      "!Output off",
+      unless(read("on_battery"), 1, "!On battery", load),
+    );
   },
-  charge(sheet, tank) {
-    const [inService, charge] = [sheet.read(`${tank}.in_service`), shown(sheet, `${tank}.charge`)];
-    return (frame) => (inService(frame) === 0 ? "shut" : charge(frame));
-  },
+  charge: (sheet, tank) =>
+    unless(sheet.read(`${tank}.in_service`), 0, "shut", shown(sheet, `${tank}.charge`)),
   /** @param {string[]} chillers */
   states(sheet, chillers) {
     const read = sheet.all(chillers.map((unit) => `${unit}.state`));

@@ -7,6 +7,9 @@ import { button, el, setAttribute } from "../dom.js";
 /** @type {Record<Lens, string>} */
 const LENSES = { measured: "Measured", modelled: "Modelled", difference: "Difference" };
 
+/** @type {WeakMap<object, object>} */
+const UNTRACED = new WeakMap();
+
 /** The lens that a URL's word names. @param {string | undefined} word @returns {Lens} */
 export const lensOf = (word) => (word === "modelled" || word === "difference" ? word : "measured");
 
@@ -41,5 +44,11 @@ export function traced(frame, read) {
     estimated ||= shadow.isEstimate(name);
     return frame.get(name);
   };
-  return [read({ ...frame, get }), estimated];
+  const seen = { ...frame, get };
+  UNTRACED.set(seen, frame);
+  return [read(seen), estimated];
 }
+
+/** The frame, for a look at values that what is shown will not rest on.
+ * @template {object} F @param {F} frame @returns {F} */
+export const untraced = (frame) => /** @type {F} */ (UNTRACED.get(frame) ?? frame);
