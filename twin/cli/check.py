@@ -60,6 +60,7 @@ def _check_model(file: str, layers: list[Node], system: System, allow_code: bool
     from plant.base.wording import count, span
     from scenarios.case import quiet_scenario, read_scenario, settings_of
     from scenarios.engine.ensemble import Ensemble
+    from scenarios.files.faults import gathering
     from scenarios.files.library import kind_of
     from scenarios.results.assumptions import premises
     from scenarios.results.design_point import WORST_LOAD, design_point, diagrams, undisturbed
@@ -67,8 +68,9 @@ def _check_model(file: str, layers: list[Node], system: System, allow_code: bool
     from twin.api.running import load_site
     from viz.scene import describe
 
-    kind = kind_of(file)
-    scenario = read_scenario(file) if kind == "scenario" else quiet_scenario(load_site(file))
+    with gathering():
+        kind = kind_of(file)
+        scenario = read_scenario(file) if kind == "scenario" else quiet_scenario(load_site(file))
     unread = () if allow_code else scenario.changed_site(layers).own_controllers
     off = settings_of({f"controllers.{own.name}.enabled": False for own in unread}, "")
     case = scenario.case(layers + off, allow_code)
