@@ -475,16 +475,12 @@ def worst_words(judged: Judged, system: System | None = None) -> str:
         return ""
     side = "over" if judged.sign > 0 else "under"
     beyond = f", {side} for {span(judged.longest_s)}" if judged.longest_s else ""
-    return (
-        value_of(judged, judged.value, system) + " of margin" * (judged.name == DEW_POINT) + beyond
-    )
+    return value_of(judged, judged.value, system) + beyond
 
 
 def limit_words(judged: Judged, system: System | None = None) -> str:
     """What a check asks for, without its window."""
     check, limit = judged.check, value_of(judged, judged.limit, system)
-    if judged.name == DEW_POINT:
-        return "coolant above the dew point"
     if check and check.within:
         change = "rise" if check.sign > 0 else "fall"
         return f"a {change} of at most {limit} in {span(check.within)}"

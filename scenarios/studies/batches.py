@@ -20,7 +20,7 @@ _BATCHES_EACH = 4
 # costs about as much as `_PLANT` racks.
 _RACK_STEP, _POOL_START, _PLANT = 3e-7, 2.0, 12
 # Following a trace or a weather file takes a call of Python in each step, which costs this many.
-_TRACE = 100
+_TRACE = 600
 
 
 def racks_of(case: Case) -> int:

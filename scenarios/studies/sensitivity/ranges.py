@@ -10,11 +10,11 @@ import numpy as np
 
 from plant.base import units
 from plant.base.arrays import Array
-from plant.base.log import Log
 from plant.base.spec import AUTO, Key, key_of
 from plant.graph.kinds import KINDS
 from plant.graph.plan import Override
-from plant.plant import Plant
+from scenarios.case import Case
+from scenarios.engine.ensemble import Ensemble
 from scenarios.events.weather import Outdoors
 from scenarios.files.document import dotted_keys
 from scenarios.files.site import Site
@@ -114,9 +114,10 @@ class Assumed(NamedTuple):
     ends: tuple[Override, Override]
 
 
-def assumed_values(site: Site, outcome: Outcome) -> Iterator[Assumed]:
+def assumed_values(case: Case, outcome: Outcome) -> Iterator[Assumed]:
     """Those that could bear on a run like `outcome`."""
-    plant = Plant([site.spec], [site.overrides], Log(site.spec.buildings))
+    # A loop's expansion tank and drum are sized only when it is started.
+    site, plant = case.site, Ensemble([case]).plant
     stops = (entry for entry in outcome.log if re.search("^failed|(stopp|tripp)ed$", entry.action))
     places = outcome.case.site.points.places
     stopped = {places[entry.equipment][0] for entry in stops if entry.equipment in places}

@@ -119,7 +119,7 @@ def sensitivity(run: Run, wanted: bool | None = None) -> Sensitivity | None:
             return [None] if len(cases) == 1 else [trials(case, [each])[0] for each in changes]
 
     for case in _stand_ins(outcome):
-        values = list(assumed_values(case.site, outcome.final))
+        values = list(assumed_values(case, outcome.final))
         work = 2 * len(values) * rack_steps(case) * outcome.final.end / outcome.end
         if work > _MOST_WORK and not wanted:
             break

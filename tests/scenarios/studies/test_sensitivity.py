@@ -19,7 +19,7 @@ LEAK = {"at": "30 s", "do": "leak", "target": "A013.rack", "rate": "2 L/min"}
 
 
 def tried(one):
-    return {key for value in assumed_values(one.site, run_case(one).outcome) for key in value.keys}
+    return {key for value in assumed_values(one, run_case(one).outcome) for key in value.keys}
 
 
 def by_key(study):
