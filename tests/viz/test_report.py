@@ -48,7 +48,7 @@ def test_it_has_the_verdict_the_timeline_the_plots_the_plan_and_the_assumptions(
     assert page.inner_text(".headline") == result.verdict.splitlines()[0]
     timeline = page.inner_text("#timeline")
     assert "utility failed" in timeline
-    assert "is above 26.0 °C" in timeline
+    assert "°C is above the throttle's start" in timeline
     assert "cold aisle passed 32.0 °C" in timeline
 
     assert page.locator(".plot:has(.scatterlayer path)").count() == 8
