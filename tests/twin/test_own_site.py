@@ -10,7 +10,6 @@ import pytest
 import twin
 from plant.base.units import from_shown
 from plant.cooling.chiller import STATES
-from plant.hall.leak import LeakSpec
 from scenarios.case import settings_of
 from scenarios.results.assumptions import assumptions
 from scenarios.results.run import run_case
@@ -154,13 +153,11 @@ def test_faults_of_every_kind_are_told_at_once_and_each_once(cli, site):
     assert said.count(f"{site}, line ") == 9
 
 
-def test_a_leak_is_tried_with_other_expansion_tanks_and_a_typed_default_is_not(site):
+def test_a_leak_is_tried_with_other_expansion_tanks(site):
     leak = {"at": "10 s", "do": "leak", "target": "R2", "rate": "2 gpm"}
-    typed = {"leaks.rack_sensor": LeakSpec.model_fields["rack_sensor"].default}
-    one = case(leak, site=site, duration="1 min", set=typed)
+    one = case(leak, site=site, duration="1 min")
     tried = {key for each in assumed_values(one, run_case(one).outcome) for key in each.keys}
     assert {"plant.halls.DH2.cdus.fill.tank_volume", "leaks.floor_sensor"} <= tried
-    assert not typed.keys() & tried
 
 
 def test_a_mixed_tank_has_no_thermocline_to_assume(site):

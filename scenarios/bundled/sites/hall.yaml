@@ -18,14 +18,14 @@ chillers:
   kind: air_cooled
   count: 24
   capacity: 2100 kW
-  # restart_delay is left at its default of 10 min
+  restart_delay: 10 min
 tanks:
   count: 2
   volume: 250 m3
 pumps:
   count: 4
 power:
-  # generator_start is left at its default of 30 s
+  generator_start: 30 s
   transition: closed
   generators:
     count: 24

@@ -16,7 +16,6 @@ from plant.graph.plan import Override
 from scenarios.case import Case
 from scenarios.engine.ensemble import Ensemble
 from scenarios.events.weather import Outdoors
-from scenarios.files.document import dotted_keys
 from scenarios.files.site import Site
 from scenarios.files.sizes import origins
 from scenarios.results.naming import given_node, keys_for
@@ -124,15 +123,13 @@ def assumed_values(case: Case, outcome: Outcome) -> Iterator[Assumed]:
     outage, spill = outage_start(outcome.case) is not None, bool(outcome.metrics["spilled_l"])
     weather = (each.window for each in outcome.case.actions if isinstance(each, Outdoors))
     met = {"": True, "spill": spill, "frost": any(each.dry_bulb.min() < 0 for each in weather)}
-    written_out = _is_written_out(site)
     for each in RANGES:
         for kind in each.kinds.split():
             if not met.get(each.needs, outage or kind in stopped):
                 continue
             equipment = plant.equipment[kind]
             values = getattr(equipment.p, each.name)
-            where = np.isfinite(values) & (values != 0)
-            where &= _is_assumed(site, kind, each.name, written_out)
+            where = _is_assumed(site, kind, each.name) & np.isfinite(values) & (values != 0)
             if kind == "tank":  # its keys are those of a thermocline
                 where &= equipment.p.stratified > 0
             if where.any() and equipment.spec:
@@ -142,16 +139,10 @@ def assumed_values(case: Case, outcome: Outcome) -> Iterator[Assumed]:
                 yield _spread(each, kind, keys, declared, where, values[where])
 
 
-def _is_written_out(site: Site) -> bool:
-    """Whether it gives far more defaults than anyone types, as a run folder's copy of it does."""
-    nodes = [(site.given.get(*key.split(".")), each) for key, each in dotted_keys(type(site.spec))]
-    return 4 * sum(bool(n and n.value == str(each.default)) for n, each in nodes) > len(nodes)
-
-
-def _is_assumed(site: Site, kind: str, name: str, written_out: bool) -> Array:
+def _is_assumed(site: Site, kind: str, name: str) -> Array:
     """Which units have a value that neither the user nor its maker's own document gave.
 
-    In a site that is `written_out`, a default's very text is still assumed.
+    A run folder and `twin init` write out the defaults, so a default's very text is still assumed.
     """
     # A row that has its room's air has no keys for that.
     own = [
@@ -161,7 +152,7 @@ def _is_assumed(site: Site, kind: str, name: str, written_out: bool) -> Array:
     for section in set(own) - {""}:
         field = type(site.spec.section(section)).model_fields.get(name)
         node = given_node(site, section, name)
-        if field and node and str(node.value).strip() not in (AUTO, *[field.default] * written_out):
+        if field and node and str(node.value).strip() not in (field.default, AUTO):
             is_ours = node.is_bundled or f"{section}.{name}" in inherited
             assumed[section] = node.source.grade != "A" if node.source else is_ours
         else:

@@ -1,7 +1,6 @@
 """The margin's range over the assumed values, against runs that set each value by its key."""
 
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
@@ -61,9 +60,8 @@ def test_what_changes_the_verdict_comes_first_and_then_what_moves_the_margin(out
 
 def test_a_value_that_the_user_gives_is_not_tried_unless_it_is_the_default_written_out():
     assert "chillers.ramp_time" in tried(case(OUTAGE))
-    assert "chillers.ramp_time" not in tried(case(OUTAGE, set={"chillers.ramp_time": "3 min"}))
-    stored = Path(__file__).parents[2] / "release/samples/0.1.0/run/site.yaml"
-    assert "chillers.ramp_time" in tried(case(OUTAGE, site=str(stored)))
+    assert "chillers.ramp_time" in tried(case(OUTAGE, set={"chillers.ramp_time": "3 min"}))
+    assert "chillers.ramp_time" not in tried(case(OUTAGE, set={"chillers.ramp_time": "180 s"}))
     every = {"overrides": {"A.chiller*": {"ramp_time": "1 min"}}}
     assert "chillers.ramp_time" not in tried(case(OUTAGE, set=every))
 
