@@ -295,12 +295,16 @@ def test_frozen_points_do_not_hold_a_draining_tank_full(tmp_path, points):
 
 @pytest.mark.long
 def test_the_warm_sensor_of_a_stopped_row_cdu_is_not_the_racks_inlet(tmp_path):
+    """The model's stopped CDU keeps its temperature, so here its sensor is made to read warm."""
+    warm = {"do": "sensor_fault", "target": "A01.cdu01.supply_temp", "kind": "offset"}
     events = [{"at": "10 s", "do": "fail", "target": "A01.cdu01"}]
+    events.append({"at": "20 s", "value": "8 K"} | warm)
     _, building, estimator = pair(
         tmp_path, (*USUAL, "*.cdu*.supply_temp"), None, events, base="pod"
     )
     watch(building, estimator, 240, every=30)
-    assert building.ensemble.plant.cdus.supply_temp[0, 0] > 50
+    read = dict(zip((row.point for row in building.rows), building.read()[1], strict=True))
+    assert read["A01.cdu01.supply_temp"] > 50
     assert estimator.snapshot().terms["bias.rack.inlet_temp"].max() < 1
 
 
