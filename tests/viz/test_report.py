@@ -120,6 +120,6 @@ def test_a_site_with_plant_has_its_halls_and_its_drawings_and_no_link(visit, tmp
     assert {"Loop chw", "Loop cw", "Loop tcs"} <= set(page.locator("#plots h3").all_inner_texts())
     assert page.locator(".plan").nth(1).locator("rect").count() == 164
     assert "BUFFER ─► supply" in page.locator(".diagram").first.inner_text()
-    assert "no 3D replay" in page.inner_text("#floor")
+    assert "no 3D replay" not in page.inner_text("body")
     assert not page.locator("a[href]").count()
     assert page.evaluate("document.documentElement.scrollWidth") <= 400

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -116,7 +117,8 @@ class Assumed(NamedTuple):
 def assumed_values(case: Case, outcome: Outcome) -> Iterator[Assumed]:
     """Those that could bear on a run like `outcome`."""
     # A loop's expansion tank and drum are sized only when it is started.
-    site, plant = case.site, Ensemble([case]).plant
+    uncontrolled = replace(case, run=case.run.model_copy(update={"needs": ""}))
+    site, plant = case.site, Ensemble([uncontrolled]).plant
     stops = (entry for entry in outcome.log if re.search("^failed|(stopp|tripp)ed$", entry.action))
     places = outcome.case.site.points.places
     stopped = {places[entry.equipment][0] for entry in stops if entry.equipment in places}
