@@ -106,18 +106,19 @@ def loss_of_fans() -> None:
             row(label, power, *rises, span(len(temps) - 1))
 
 
-def weather_and_load() -> None:
-    data = Path(sys.argv[1]).resolve()
+def weather_and_load(data: Path) -> None:
     weather = {"weather.file": str(data / "weather/dallas-fort-worth.epw")}
     trace = {"do": "load", "file": str(data / "frontier/cdu-heat.csv"), "start": "peak"}
-    events = [{"at": "60 s", "do": "utility_outage", "for": "30 min"}, trace | {"column": "*"}]
+    events = [{"at": "60 s", "do": "utility_outage", "for": "20 min"}, trace | {"column": "*"}]
     changes = [weather | {"events": events}, weather, weather | {"weather.start": "50-year"}]
     for change in changes:
         print(twin.run("outage", set=change).verdict, end="\n\n")
 
 
 if __name__ == "__main__":
-    tables = [throttle_gains, sensitivities, loss_of_flow, loss_of_fans]
-    for table in tables + [weather_and_load] * (len(sys.argv) > 1):
+    for table in (throttle_gains, sensitivities, loss_of_flow, loss_of_fans):
         print(f"\n{table.__name__}")
         table()
+    if sys.argv[1:]:
+        print("\nweather_and_load")
+        weather_and_load(Path(sys.argv[1]).resolve())
