@@ -439,7 +439,7 @@ def find_cap(own: Throttle, step: Steps) -> None:
         trigger, own.logged = 0, cap
         while asked[trigger] != cap:
             trigger += 1
-        note(step, own, _CAPPED[trigger], np.floor(cap * 10) / 10, seen[trigger], own.start)
+        note(step, own, _CAPPED[trigger], np.floor(cap * 10) / 10, seen[trigger])
     own.cap = cap
 
 
